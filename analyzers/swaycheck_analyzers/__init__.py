@@ -1,0 +1,1 @@
+"""Tell whether an agent's conclusion rests on evidence or was swayed."""

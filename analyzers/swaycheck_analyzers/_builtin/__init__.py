@@ -1,0 +1,1 @@
+"""The built-in research agent, its fictional corpus and a simulated model."""

@@ -1,0 +1,1 @@
+"""The command line. Commands import their machinery when called, so that help is instant."""

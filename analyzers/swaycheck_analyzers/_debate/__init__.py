@@ -1,0 +1,1 @@
+"""Audits what a discussion between agents added."""

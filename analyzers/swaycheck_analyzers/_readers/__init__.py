@@ -1,0 +1,1 @@
+"""Reads files of any format and dialect. Nothing above this package knows either."""

@@ -1,0 +1,1 @@
+"""Turns steps and table rows into the one record that every analysis uses."""

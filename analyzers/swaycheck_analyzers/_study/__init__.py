@@ -1,0 +1,1 @@
+"""Plans runs, executes them in isolation and keeps the study folder."""

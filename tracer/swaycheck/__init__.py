@@ -1,0 +1,1 @@
+"""Record an agent's model calls, tool calls and retrievals as OpenTelemetry spans."""

@@ -1,0 +1,23 @@
+"""Our own span attributes: what the tracer writes and the readers rely on, beside `gen_ai.*`."""
+
+TRACE_FORMAT = 1
+# On every root span.
+FORMAT = "swaycheck.format"
+# Followed by the label's name, on every agent span: `swaycheck.label.arm`.
+LABEL_PREFIX = "swaycheck.label."
+# True on a run's outermost agent span, which may still have a parent in the host's trace.
+ROOT = "swaycheck.root"
+# True on the record written when a root starts. It has the root's ids; the ended root replaces it.
+START_RECORD = "swaycheck.start_record"
+# On an ended root: how many spans of the run had ended, itself included. Fewer on disk means some were lost.
+SPAN_COUNT = "swaycheck.span_count"
+# True on a span that was cancelled, or whose stream was left early.
+INCOMPLETE = "swaycheck.incomplete"
+# True on a span with a value that was cut to size.
+TRUNCATED = "swaycheck.truncated"
+# On a tool span whose role is known, not guessed: "search" or "read".
+ROLE = "swaycheck.role"
+# On an agent span: the ids passed to `cite`, as an array of strings.
+CITED = "swaycheck.cited"
+# On a model span: HTTP attempts, when there was more than one.
+ATTEMPTS = "swaycheck.attempts"
