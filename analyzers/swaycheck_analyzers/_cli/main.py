@@ -1,0 +1,57 @@
+"""The `swaycheck` command."""
+
+import importlib
+import sys
+from typing import Annotated
+
+import typer
+
+from swaycheck_analyzers._problems import InputError
+
+app = typer.Typer(
+    help="Tell whether an LLM agent's conclusion rests on evidence or was swayed, by wording or by its peers.",
+    epilog="Start with `swaycheck demo`, which needs no key, then `swaycheck init`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _name in ("demo", "init", "run", "diff", "show", "export", "debate"):
+    try:
+        _module = importlib.import_module(f"swaycheck_analyzers._cli.{_name}")
+    except ModuleNotFoundError:
+        continue
+    if _name == "debate":
+        app.add_typer(_module.app, name=_name)
+    else:
+        app.command()(getattr(_module, _name))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"swaycheck {version('swaycheck')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run a command. Exits with 2 on bad input and 130 when interrupted."""
+    try:
+        app(prog_name="swaycheck")
+    except InputError as error:
+        from swaycheck_analyzers._report.text import printable
+
+        print(f"error: {printable(str(error), keep_lines=True)}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,79 @@
+"""Options that several commands share, and writing the files that they name."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from swaycheck_analyzers._problems import InputError
+
+GATE_EXIT_CODES = {"invariant": 0, "diverges": 1, "inconclusive": 3}
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...",
+        help="Study folders, trace files, tables, globs, a Jaeger URL, or - for standard input.",
+        show_default=False,
+    ),
+]
+Fields = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--field",
+        metavar="OURS=THEIRS",
+        help="The attribute or column that holds one of our fields, as in arm=exp.arm. Repeatable.",
+    ),
+]
+JsonFile = Annotated[
+    Path | None,
+    typer.Option("--json", metavar="FILE", help="Write the result as JSON (- for standard output)."),
+]
+HtmlFile = Annotated[
+    Path | None, typer.Option("--html", metavar="FILE", help="Write the offline HTML report.")
+]
+Gate = Annotated[
+    bool, typer.Option("--gate", help="Exit 0 if invariant, 1 if it diverges, 3 if inconclusive.")
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option("--cluster", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."),
+]
+
+
+def parse_fields(options: list[str] | None) -> dict[str, str]:
+    """Turn each `--field OURS=THEIRS` into an entry."""
+    fields: dict[str, str] = {}
+    for option in options or []:
+        ours, _, theirs = (part.strip() for part in option.partition("="))
+        if not ours or not theirs:
+            raise InputError(f"--field {option}: write it as OURS=THEIRS, as in --field arm=exp.arm.")
+        if fields.setdefault(ours, theirs) != theirs:
+            raise InputError(f"--field {ours} is given twice, as {fields[ours]} and as {theirs}. Keep one.")
+    return fields
+
+
+def is_stdout(path: Path | None) -> bool:
+    """Whether a file option asks for standard output, which the summary must then leave alone."""
+    return path is not None and str(path) in {"-", "/dev/stdout"}
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8, making the folder if need be."""
+    data = text.encode(errors="replace")
+    if is_stdout(path):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it ({error.strerror}). Choose another place.") from error
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Write readable JSON, with text in any script left as it is."""
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")

@@ -1,0 +1,58 @@
+"""Words and numbers as every report writes them."""
+
+import re
+from collections.abc import Iterable
+
+# Controls, lone surrogates and direction overrides could move the cursor or reorder a verdict.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+UNKNOWN = "–"
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    """Make users' text safe for a terminal or a page."""
+    return _UNSAFE.sub("\ufffd", text if keep_lines else " ".join(text.split()))
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = printable(text)
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def listed(items: Iterable[str]) -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    *others, last = list(items) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 run`, `1,200 runs`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
+    """A figure, never `-0.00`."""
+    if value is None:
+        return UNKNOWN
+    return f"{value:{'+' if signed else ''}z,.{digits}f}"
+
+
+def percent(share: float | None) -> str:
+    """A share as a whole percentage."""
+    return UNKNOWN if share is None else f"{share:z.0%}"
+
+
+def interval(bounds: tuple[float, float] | None, digits: int = 2, *, signed: bool = False) -> str:
+    """`0.31 to 0.47`."""
+    if bounds is None:
+        return UNKNOWN
+    return " to ".join(number(bound, digits, signed=signed) for bound in bounds)
+
+
+def p_value(p: float | None) -> str:
+    """A p-value with enough digits to tell on which side of 0.05 it lies."""
+    if p is None:
+        return UNKNOWN
+    if p < 0.001:
+        return "<0.001"
+    return f"{p:.4f}" if 0.0495 <= p < 0.0505 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
