@@ -22,8 +22,9 @@ Trace = dict[str, Any]
 Parameters = list[tuple[str, str]]
 
 PAGE_TRACES = 1000
+_PROBE_TRACES = 10
 _TIMEOUT_SECONDS = (10, 300)  # to connect, and between two bytes
-_ATTEMPTS = 3
+_RETRY_DELAYS_SECONDS = (1, 3)
 _BUSY = frozenset({429, 502, 503, 504})
 _MICROSECONDS = {"s": 10**6, "m": 60 * 10**6, "h": 3600 * 10**6, "d": 86400 * 10**6, "w": 7 * 86400 * 10**6}
 _FILTERS = ("operation", "tag", "tags", "minDuration", "maxDuration")
@@ -128,33 +129,38 @@ class _Jaeger:
             start, end = windows.pop()
             page = self._page(filters, start, end, self._limit)
             yield from self._unseen(page)
-            if not page:
-                continue
             if len(page) < self._limit:
-                if not self._has_more(filters, start, end, page):
+                if not page or not self._is_capped(filters, start, end, page):
                     continue
-                self._limit = len(page)  # The server has a lower limit of its own.
-            if start < end:
-                windows += _cut(start, end, page)
+                self._limit = len(page)
+            times = _times_within(start, end, page)
+            # Some stores keep time coarsely, and then a narrower window gives the same traces.
+            if start < end and 2 * len(times) > len(page):
+                windows += _cut(start, end, times)
             else:
-                yield from self._unseen(self._instant(filters, start, len(page)))
+                yield from self._unseen(self._whole(filters, start, end))
 
-    def _has_more(self, filters: Parameters, start: int, end: int, page: list[Trace]) -> bool:
-        """Look on both sides of a short answer, where nothing should be left."""
+    def _is_capped(self, filters: Parameters, start: int, end: int, page: list[Trace]) -> bool:
+        """Whether a short answer met a limit of the server's own: then more lies on one side of it."""
+        ids = {trace["traceID"] for trace in page}
         times = [span["startTime"] for trace in page for span in trace["spans"]]
-        sides = ((start, min(times) - 1), (max(times) + 1, end))
-        return any(first <= last and self._page(filters, first, last, 1) for first, last in sides)
+        sides = [side for side in ((start, min(times) - 1), (max(times) + 1, end)) if side[0] <= side[1]]
+        beside = (trace for side in sides for trace in self._page(filters, *side, _PROBE_TRACES))
+        if all(trace["traceID"] in ids for trace in beside):
+            return False
+        # If the answer can grow, those traces only arrived after we asked.
+        return len(self._page(filters, start, end, self._limit)) <= len(page)
 
-    def _instant(self, filters: Parameters, moment: int, count: int) -> list[Trace]:
-        """Raise the limit for a microsecond, which cannot be cut, until the answer is short."""
-        limit = count
+    def _whole(self, filters: Parameters, start: int, end: int) -> list[Trace]:
+        """Raise the limit for a window that cannot be cut, until the answer is short."""
+        limit = self._limit
         while True:
-            limit *= 2
-            page = self._page(filters, moment, moment, limit)
-            if len(page) == count < PAGE_TRACES:
+            limit = 2 * limit + 1
+            page = self._page(filters, start, end, limit)
+            if len(page) == self._limit:
                 raise self._error(
-                    f"Jaeger gives at most {count} traces a search, and that many start in the same "
-                    "microsecond. Narrow the search with tag=KEY:VALUE, or read the Collector's files."
+                    f"Jaeger gives at most {len(page)} traces a search, and that many start at the same "
+                    "time. Narrow the search with tag=KEY:VALUE, or read the Collector's files."
                 )
             if len(page) < limit:
                 return page
@@ -198,8 +204,8 @@ class _Jaeger:
         return answer.data or []
 
     def _request(self, path: str, parameters: Parameters) -> requests.Response:
-        for attempt in range(_ATTEMPTS):
-            time.sleep(attempt)
+        for delay in (0, *_RETRY_DELAYS_SECONDS):
+            time.sleep(delay)
             try:
                 response = self._session.get(
                     f"{self._api}/{path}", params=parameters, timeout=_TIMEOUT_SECONDS
@@ -229,10 +235,16 @@ class _Jaeger:
         return InputError(f"{shown(self._url)}: {message}")
 
 
-def _cut(start: int, end: int, page: list[Trace]) -> list[tuple[int, int]]:
-    """Cut a window into two or more, so that few of a full page's traces share a piece with unseen ones."""
-    times = sorted(min(span["startTime"] for span in trace["spans"]) for trace in page)
-    times = [moment for moment in times if start <= moment <= end] or [(start + end) // 2]
+def _times_within(start: int, end: int, page: list[Trace]) -> list[int]:
+    """Return, in order, when each trace first has a span in the window."""
+    times = (
+        [span["startTime"] for span in trace["spans"] if start <= span["startTime"] <= end] for trace in page
+    )
+    return sorted(min(of_trace) for of_trace in times if of_trace)
+
+
+def _cut(start: int, end: int, times: list[int]) -> list[tuple[int, int]]:
+    """Cut a window so that few of a full page's traces share a piece with unseen ones."""
     low, middle, high = (times[len(times) * eighths // 8] for eighths in (1, 4, 7))
     # The middle microsecond is a piece of its own, so that every piece is smaller than the window.
     edges = sorted({start, low, middle, middle + 1, high, end + 1})
