@@ -1,8 +1,15 @@
 """A span as every trace format gives it, before any dialect is understood."""
 
+import base64
+import re
 from typing import Any
 
 import msgspec
+
+TRACE_ID_DIGITS = 32
+SPAN_ID_DIGITS = 16
+_KINDS = {"internal": 1, "server": 2, "client": 3, "producer": 4, "consumer": 5}
+_HEX = re.compile("(?:0x)?([0-9a-f]+)")
 
 
 class Span(msgspec.Struct, gc=False):
@@ -21,3 +28,28 @@ class Span(msgspec.Struct, gc=False):
     dropped_attributes: int = 0
     events: tuple[tuple[str, dict[str, Any]], ...] = ()  # name and attributes
     resource: dict[str, Any] = {}  # shared between spans: never change it
+    kind: int = 0  # as OTLP numbers it
+    event_times_ns: tuple[int, ...] = ()  # one for each event
+
+
+def hex_id(written: str, digits: int) -> str:
+    """Return an id as lower-case hex, whether it was written so, in base64, or without its leading zeros."""
+    if written.endswith("="):
+        return base64.urlsafe_b64decode(written).hex().zfill(digits)
+    if not written:
+        raise ValueError("a span has no id")
+    match = _HEX.fullmatch(written.lower().replace("-", ""))
+    return match[1].zfill(digits) if match else written
+
+
+def parent_id(written: str | None) -> str | None:
+    """Return a parent's id, or None for each of the ways to write that there is no parent."""
+    found = hex_id(written, SPAN_ID_DIGITS) if written else ""
+    return found if found.strip("0") else None
+
+
+def kind_number(written: object) -> int:
+    """Return the number for `3`, `SPAN_KIND_CLIENT`, `SpanKind.CLIENT` or `client`."""
+    if isinstance(written, int):
+        return written
+    return _KINDS.get(str(written).lower().rpartition("_")[2].rpartition(".")[2], 0)

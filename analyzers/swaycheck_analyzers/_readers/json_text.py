@@ -1,0 +1,95 @@
+"""JSON and JSON Lines as programs really write them: with NaN, half a surrogate pair, or a torn end."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._readers import limits
+
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\x1e]+|(?://|#)[^\n]*)*+")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def torn_line(place: str) -> Notice:
+    """The warning for a last line or message that its writer never finished."""
+    return Notice("torn_line", f"{place} is cut short, as when its writer is killed. It was left out.")
+
+
+def json_values(name: str, text: str, notices: list[Notice]) -> Iterator[tuple[int, Any]]:
+    """Yield each JSON value in `text` with the line that it starts on."""
+    line, counted, position, any_read = 1, 0, 0, False
+    while (position := _skip(text, position)) < len(text):
+        line += text.count("\n", counted, position)
+        counted = position
+        try:
+            value, position = parse_value(text, position)
+        except RecursionError:
+            raise limits.too_deep(f"{name}, line {line}") from None
+        except ValueError as error:
+            if any_read and is_torn(text[position:]):
+                notices.append(torn_line(f"{name}, line {line}"))
+                return
+            where = f"line {line}"
+            if isinstance(error, json.JSONDecodeError) and not _is_one_line_record(text, position, any_read):
+                where = f"line {error.lineno}, column {error.colno}"
+            raise InputError(
+                f"{name}, {where}: this is not valid JSON ({reason(error)}). Correct or remove that line."
+            ) from None
+        any_read = True
+        yield line, value
+
+
+def parse_value(text: str, position: int = 0) -> tuple[Any, int]:
+    """Return the value at `position`, and where it ends. Raises ValueError, or RecursionError if too deep."""
+    value, end = _DECODER.raw_decode(text, position)
+    check_depth(value)
+    if _SURROGATE_ESCAPE.search(text, position, end):
+        # A lone surrogate can be neither printed nor saved.
+        whole = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+        value = json.loads(whole.decode("utf-16", "replace"))
+    return value, end
+
+
+def check_depth(value: object) -> None:
+    """Raise RecursionError if `value` is nested past the limit."""
+    level = [value]
+    for _ in range(limits.MAX_NESTING + 1):
+        level = [item for item in level if isinstance(item, dict | list)]
+        if not level:
+            return
+        level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]  # type: ignore[attr-defined]
+    raise RecursionError
+
+
+def reason(error: Exception) -> str:
+    """What a parser objected to, in few words."""
+    if isinstance(error, json.JSONDecodeError):
+        return error.msg.removesuffix(" at").removesuffix(" starting").lower()
+    return str(error).removeprefix("JSON is malformed: ")[:200]
+
+
+def _is_one_line_record(text: str, position: int, any_read: bool) -> bool:
+    """Whether this is JSON Lines, where the parser notices a cut only on the next line."""
+    return any_read and not text.startswith(("{\n", "[\n"), position)
+
+
+def is_torn(rest: str) -> bool:
+    """Whether the invalid JSON that ends a file is one line that stops early, and no mistake of its author."""
+    line = rest.rstrip("\n\0 ")
+    if "\n" in line:
+        return False
+    try:
+        msgspec.json.decode(line, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError) as error:
+        return "truncated" in str(error) or not line.endswith(("}", "]"))
+    return False
+
+
+def _skip(text: str, position: int) -> int:
+    match = _BETWEEN_VALUES.match(text, position)
+    return match.end() if match else position
