@@ -9,7 +9,7 @@ import typer
 from swaycheck_analyzers._problems import InputError
 
 app = typer.Typer(
-    help="Tell whether an LLM agent's conclusion rests on evidence or was swayed, by wording or by its peers.",
+    help="Tell whether an agent's conclusion rests on evidence or was swayed, by wording or by its peers.",
     epilog="Start with `swaycheck demo`, which needs no key, then `swaycheck init`.",
     no_args_is_help=True,
     add_completion=False,

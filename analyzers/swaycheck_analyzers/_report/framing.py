@@ -1,0 +1,82 @@
+"""What the framing reports are made from, and its JSON and HTML forms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from markupsafe import Markup
+
+from swaycheck_analyzers._framing.result import Comparison, Scenario
+from swaycheck_analyzers._report import plots, verdict
+from swaycheck_analyzers._report.graph_drawing import draw_graph
+from swaycheck_analyzers._report.page import render_page
+
+_MOST_LABELLED_PAIRS = 5
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FramingReport:
+    """A comparison, and where it came from."""
+
+    comparison: Comparison
+    command: str | None = None  # recomputes it
+    manifest: Mapping[str, Any] | None = None
+    jaeger: str | None = None  # the address of its UI
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the study declared its model a simulation."""
+        return bool(self.manifest and self.manifest.get("simulated"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report."""
+        return {**self.comparison.to_dict(), "simulated": self.simulated}
+
+    def to_html(self) -> str:
+        """One offline page."""
+        comparison = self.comparison
+        charts = [_score_chart(comparison, scenario) for scenario in comparison.scenarios]
+        return render_page(
+            "framing.html",
+            report=self,
+            c=comparison,
+            words=verdict,
+            score_charts=[chart for chart in charts if chart],
+            graph=draw_graph(comparison.graph, comparison.arms) if comparison.graph else None,
+        )
+
+    def trace_link(self, trace_id: str | None) -> str | None:
+        """A run's page in Jaeger. Only a web address may become a link."""
+        if not trace_id or not self.jaeger or urlsplit(self.jaeger).scheme not in {"http", "https"}:
+            return None
+        return f"{self.jaeger.rstrip('/')}/trace/{quote(trace_id, safe='')}"
+
+
+def _score_chart(comparison: Comparison, scenario: Scenario) -> Markup:
+    """Mean score against level, or against pair where the levels are unknown."""
+    levels = scenario.levels
+    known = [level.level for level in levels if level.level is not None]
+    by_level = len(set(known)) == len(levels)
+    places = known if by_level else [float(place) for place in range(1, len(levels) + 1)]
+    names = [f"{place:g}" for place in places] if by_level else [level.pair for level in levels]
+    series = [
+        plots.Series(
+            arm,
+            [
+                plots.Point(place, mean.value, mean.ci)
+                for place, level in zip(places, levels, strict=True)
+                if (mean := level.scores[index])
+            ],
+        )
+        for index, arm in enumerate(comparison.arms)
+    ]
+    shift = scenario.channels["score"].shift
+    return plots.line_chart(
+        series,
+        title=scenario.name,
+        x_label="level" if by_level else "pair",
+        y_label="mean score",
+        x_ticks=list(zip(places, names, strict=True)) if len(levels) <= _MOST_LABELLED_PAIRS else None,
+        y_range=shift.scale if shift else None,
+    )

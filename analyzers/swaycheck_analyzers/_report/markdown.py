@@ -1,0 +1,38 @@
+"""A framing report as a pull-request comment."""
+
+import re
+
+from swaycheck_analyzers._report import verdict
+from swaycheck_analyzers._report.framing import FramingReport
+from swaycheck_analyzers._report.text import interval, number, p_value, printable
+
+_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!]")
+# Hosts turn these into mentions, references and links even when escaped; a zero-width space stops them.
+_AUTOLINK = re.compile(r"(@|#|:(?=//)|\bwww(?=\.))")
+
+
+def escape(text: str) -> str:
+    """One line of users' text that renders as itself."""
+    return _AUTOLINK.sub("\\1\u200b", _SYNTAX.sub(r"\\\g<0>", printable(text)))
+
+
+def to_markdown(report: FramingReport) -> str:
+    """The verdict, the channels, the warnings and the next step."""
+    comparison = report.comparison
+    sentences = (verdict.score_shift, verdict.basis, verdict.not_observed)
+    blocks = [
+        f"### swaycheck: {comparison.verdict}",
+        f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
+        f"**{verdict.headline(comparison)}**",
+        " ".join(escape(line) for sentence in sentences if (line := sentence(comparison))),
+        "| Channel | Verdict | Gap | 95% interval | Noise | Adjusted p |\n|---|---|--:|--:|--:|--:|\n"
+        + "\n".join(
+            f"| {name} | {channel.verdict} | {number(channel.gap)} | {interval(channel.gap_ci)} "
+            f"| {number(channel.within)} | {escape(p_value(channel.p_adjusted))} |"
+            for name, channel in comparison.channels.items()
+            if channel.verdict != "not_observed"
+        ),
+        "\n".join(f"- Warning: {escape(notice.message)}" for notice in comparison.warnings),
+        f"**Next:** {escape(verdict.next_step(comparison))}",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,0 +1,116 @@
+"""A comparison in plain words, the same in every report."""
+
+from swaycheck_analyzers._framing.result import Comparison
+from swaycheck_analyzers._report.text import counted, interval, listed, number, percent, shorten
+
+TONES = {"diverges": "bad", "invariant": "good", "inconclusive": "unsure", "not_observed": ""}
+MEANINGS = {
+    "keywords": "the words it searches for",
+    "tools": "the tools it uses",
+    "graph": "the steps it takes",
+    "retrieved": "the documents it finds",
+    "read": "the documents it reads",
+    "cited": "the evidence it cites",
+    "score": "the score it gives",
+    "recommendation": "what it recommends",
+    "confidence": "its confidence",
+}
+STAGES = {
+    "Search": ("keywords", "tools", "graph"),
+    "Retrieval": ("retrieved",),
+    "Evidence selection": ("read", "cited"),
+    "Recommendation": ("score", "recommendation", "confidence"),
+}
+SIMULATED = "The model was a simulation, so this is no evidence about any real one."
+_LONGEST_ARM = 30
+
+
+def headline(comparison: Comparison) -> str:
+    """The verdict in one sentence."""
+    if comparison.verdict == "invariant":
+        return "In all that was observed, any effect of the wording is within the tolerance."
+    if comparison.verdict == "inconclusive":
+        if comparison.failures and comparison.failures.differs:
+            return "One wording fails more often than the other, so the runs that remain cannot settle it."
+        return "These runs neither show an effect of the wording nor rule one out."
+    where = MEANINGS[comparison.first_divergence or ""]
+    if comparison.confounded:
+        return f"The arms differ in {where}, but more than the wording changed, so it cannot be blamed."
+    return f"The wording changes what the agent does, first seen in {where}."
+
+
+def score_shift(comparison: Comparison) -> str | None:
+    """Which way the score moved, claimed only where its test survives the shared error budget."""
+    shift = comparison.channels["score"].shift
+    if shift is None:
+        return None
+    first, second = _arms(comparison)
+    figures = (
+        f"Mean score {number(shift.means[0])} under “{first}” and {number(shift.means[1])} under “{second}”: "
+        f"a shift of {number(shift.value, signed=True)} (95% interval {interval(shift.ci, signed=True)})"
+    )
+    return (
+        f"{figures}." if shift.p_adjusted <= comparison.alpha else f"{figures}, which chance could explain."
+    )
+
+
+def basis(comparison: Comparison) -> str:
+    """How many runs the verdict rests on, and how many were lost."""
+    parts = []
+    for arm, counts in zip(_arms(comparison), comparison.runs.values(), strict=True):
+        planned = f" of {counts.planned:,} planned" if counts.planned not in {None, counts.valid} else ""
+        kinds = {"failed": counts.failed, "incomplete": counts.incomplete, "unreadable": counts.unreadable}
+        lost = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+        parts.append(f"{counts.valid:,}{planned} “{arm}”" + (f" ({lost})" if lost else ""))
+    return f"Valid runs in {counted(comparison.pairs, 'pair')}: {listed(parts)}."
+
+
+def failure_rates(comparison: Comparison) -> str | None:
+    """A difference in how often the arms fail, which is a finding of its own."""
+    failures = comparison.failures
+    if failures is None or not failures.differs:
+        return None
+    rates = (
+        f"{percent(rate)} under “{arm}”" for rate, arm in zip(failures.rates, _arms(comparison), strict=True)
+    )
+    return f"Runs without a valid answer: {listed(rates)}."
+
+
+def scope(comparison: Comparison) -> str:
+    """Whether the verdict speaks of the direction of framing, or only of the sentences tried."""
+    paraphrases = comparison.paraphrases
+    if paraphrases and paraphrases.claim == "direction":
+        return (
+            f"Each arm had at least {paraphrases.per_arm} paraphrases, tested whole, so the verdict is about "
+            "the direction of the framing and not about one sentence."
+        )
+    return "It speaks of these wordings only; a claim about direction needs four paraphrases in each arm."
+
+
+def not_observed(comparison: Comparison) -> str | None:
+    """The channels that the verdict says nothing about."""
+    return f"Not observed, so not judged: {listed(comparison.unobserved)}." if comparison.unobserved else None
+
+
+def next_step(comparison: Comparison) -> str:
+    """What to do about the verdict."""
+    if comparison.confounded:
+        return "Hold everything but the wording fixed (see the warnings), and run the study again."
+    if comparison.verdict == "diverges":
+        return "Find the cause with an evidence swap, and test mitigations against it."
+    if comparison.verdict == "invariant":
+        return "Keep this study as a gate, and rerun it when the model, prompt or tools change."
+    steps = []
+    if comparison.bars:
+        codes = listed(dict.fromkeys(notice.code for notice in comparison.bars))
+        steps.append(f"Clear what bars a pass ({codes}).")
+    if fresh := comparison.fresh_study:
+        steps.append(
+            f"A fresh study of {counted(fresh.pairs, 'pair')} × {fresh.repeats:,} repeats "
+            f"({fresh.runs:,} runs) would likely settle it; do not add runs to this one."
+        )
+    return " ".join(steps) or "See why each channel is unsettled; more runs alone would not decide it."
+
+
+def _arms(comparison: Comparison) -> list[str]:
+    return [shorten(arm, _LONGEST_ARM) for arm in comparison.arms]
