@@ -1,1 +1,6 @@
 """Record an agent's model calls, tool calls and retrievals as OpenTelemetry spans."""
+
+from swaycheck._agents import cite, labels
+from swaycheck._decorators import agent, model, reader, retriever, tool
+
+__all__ = ["agent", "cite", "labels", "model", "reader", "retriever", "tool"]

@@ -9,7 +9,7 @@ LABEL_PREFIX = "swaycheck.label."
 ROOT = "swaycheck.root"
 # True on the record written when a root starts. It has the root's ids; the ended root replaces it.
 START_RECORD = "swaycheck.start_record"
-# On an ended root: how many spans of the run had ended, itself included. Fewer on disk means some were lost.
+# On an ended root: how many spans the run had begun, itself included. Fewer on disk means some were lost.
 SPAN_COUNT = "swaycheck.span_count"
 # True on a span that was cancelled, or whose stream was left early.
 INCOMPLETE = "swaycheck.incomplete"
@@ -21,3 +21,7 @@ ROLE = "swaycheck.role"
 CITED = "swaycheck.cited"
 # On a model span: HTTP attempts, when there was more than one.
 ATTEMPTS = "swaycheck.attempts"
+# True on a tool span made from a model's request and the result sent back: its times are estimates.
+INFERRED = "swaycheck.inferred"
+# True on a root span whose run was recorded without prompts, arguments or results.
+NO_CONTENT = "swaycheck.no_content"

@@ -1,0 +1,217 @@
+"""Start runs and sub-agents, and say which labels and folder they get."""
+
+import dataclasses
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from enum import Enum
+from types import MappingProxyType
+
+import msgspec
+
+from swaycheck import _integrations, _names
+from swaycheck._guard import guarded, warn_once
+from swaycheck._hook import active_hooks
+from swaycheck._otlp import encode_line
+from swaycheck._secrets import remember_environment
+from swaycheck._settings import read_settings
+from swaycheck._steps import Run, Step, clean_name, current_step, find_host, new_trace_id
+from swaycheck._streams import finish_streams
+from swaycheck._values import dump
+
+_MAX_LABELS = 64
+_MAX_CITED = 2000
+_ENVELOPE_BYTES = 80
+
+
+@dataclasses.dataclass(slots=True)
+class Recording:
+    """Where a study's runs go, and the trace ids of those started so far."""
+
+    folder: str
+    trace_ids: list[str] = dataclasses.field(default_factory=list)
+
+
+active_labels: ContextVar[Mapping[str, str]] = ContextVar("swaycheck_labels", default=MappingProxyType({}))
+active_recording: ContextVar[Recording | None] = ContextVar("swaycheck_recording", default=None)
+
+
+class AgentStep(Step):
+    __slots__ = ("cited", "labels")
+
+    def __init__(self, run: Run, parent: Step | None, name: str) -> None:
+        super().__init__(run, parent, "agent", "invoke_agent", clean_name(name))
+        above = nearest_agent(parent)
+        self.labels: dict[str, str] = {**(above.labels if above else {}), **active_labels.get()}
+        self.cited: dict[str, None] | None = None
+        self.attributes["gen_ai.agent.name"] = self.name
+        for key, value in list(self.labels.items())[:_MAX_LABELS]:
+            self.set(_names.LABEL_PREFIX + clean_name(key), value)
+        if len(self.labels) > _MAX_LABELS:
+            self.attributes[_names.TRUNCATED] = True
+            warn_once("labels", f"only the first {_MAX_LABELS} labels of a run are recorded.")
+
+    def set_result(self, value: object) -> None:
+        if value is not None:
+            self.set_message("gen_ai.output.messages", "assistant", value)
+
+    @guarded
+    def set_message(self, key: str, role: str, value: object) -> None:
+        if not self.run.content:
+            return
+        limit = room = self.run.settings.value_bytes
+        while True:
+            text, cut = dump(value, room - _ENVELOPE_BYTES, open_objects=role == "assistant")
+            encoded = msgspec.json.encode([{"role": role, "parts": [{"type": "text", "content": text}]}])
+            if len(encoded) <= limit or room < 2 * _ENVELOPE_BYTES:
+                break
+            room = room * 2 // 3  # escaping made it longer
+        self.attributes[key] = encoded.decode()
+        if cut:
+            self.attributes[_names.TRUNCATED] = True
+
+    def finish(self) -> bool:
+        if self.cited is not None:
+            self.attributes[_names.CITED] = list(self.cited)[:_MAX_CITED]
+            if len(self.cited) > _MAX_CITED:
+                self.attributes[_names.TRUNCATED] = True
+        if self.parent is None:
+            self.run.open = False
+            self.attributes[_names.SPAN_COUNT] = next(self.run.begun)
+        return True
+
+
+def nearest_agent(step: Step | None) -> AgentStep | None:
+    while step is not None and not isinstance(step, AgentStep):
+        step = step.parent
+    return step
+
+
+@guarded
+def start_agent(name: str, given: object, *, parent: Step | None = None) -> AgentStep | None:
+    """Start a sub-agent, or a run if none is under way. None means that tracing is off."""
+    parent = parent or current_step()
+    run = parent.run if parent else _new_run()
+    if run is None:
+        return None
+    step = AgentStep(run, parent, name)
+    if parent is None:
+        step.attributes |= {_names.ROOT: True, _names.FORMAT: _names.TRACE_FORMAT}
+        if not run.content:
+            step.attributes[_names.NO_CONTENT] = True
+    step.begin()
+    if given is not None:
+        step.set_message("gen_ai.input.messages", "user", given)
+    if parent is None:
+        _announce(step)
+    return step
+
+
+def _new_run() -> Run | None:
+    settings = read_settings()
+    recording, labels = active_recording.get(), active_labels.get()
+    if recording:
+        settings = dataclasses.replace(settings, folder=recording.folder, folder_bytes=None)
+    elif settings.disabled:
+        return Run(settings, new_trace_id(), recording=False, study=False) if active_hooks.get() else None
+    remember_environment()
+    trace_id, host = new_trace_id(), None if settings.disabled else find_host()
+    study = bool(recording) or "study" in labels or "arm" in labels
+    above = host.current_parent() if host and settings.follows_parent else None
+    sampled = above[1] if above else int(trace_id[16:], 16) < settings.sample_rate * 2**64
+    run = Run(settings, trace_id, recording=study or sampled, study=study)
+    if run.recording:
+        run.host = host
+        if settings.endpoint and not _start_sender(settings.endpoint, settings.resource):
+            run.settings = dataclasses.replace(settings, endpoint=None)
+    return run
+
+
+@guarded
+def _start_sender(endpoint: str, resource: tuple[tuple[str, str], ...]) -> object:
+    """Load the exporter now, and not in the middle of a step or while the interpreter is closing."""
+    from swaycheck._network import sender_for
+
+    return sender_for(endpoint, resource)
+
+
+def _announce(root: AgentStep) -> None:
+    """Write the start record, by which a run that never ends is known. Only local files get it."""
+    run = root.run
+    if run.host and root.twin:
+        run.trace_id = root.twin.trace_id
+        root.parent_id = above[0] if (above := run.host.current_parent()) else None
+    else:
+        run.host = None
+    if recording := active_recording.get():
+        recording.trace_ids.append(run.trace_id)
+    if run.folder:
+        record = root.record(root.start_ns)
+        record.attributes = {**record.attributes, _names.START_RECORD: True}
+        run.folder.append(encode_line(record, run.settings.resource))
+
+
+@contextmanager
+def labels(**values: object) -> Iterator[None]:
+    """Label the runs and sub-agents that start inside the block, as in `labels(pair="a", arm="negative")`.
+
+    Values are stored as text, and None is left out. Inner blocks add to outer ones. A coroutine or generator
+    starts when it is first awaited or advanced, not when it is created.
+    """
+    _integrations.install()
+    texts = {
+        key: str(value.value if isinstance(value, Enum) else value)
+        for key, value in values.items()
+        if value is not None
+    }
+    token = active_labels.set({**active_labels.get(), **texts})
+    try:
+        yield
+    finally:
+        with suppress(ValueError):  # the block spans a `yield`, and was closed from another context
+            active_labels.reset(token)
+
+
+@guarded
+def _add_citations(documents: Iterable[object]) -> None:
+    agent = nearest_agent(current_step())
+    if agent is None:
+        return
+    if agent.ended:
+        warn_once("cite", "cite() was called after its agent had returned, or in another process; ignored.")
+    if agent.cited is None:
+        agent.cited = {}
+    for document in documents:
+        several = isinstance(document, list | tuple | set | frozenset)
+        for item in document if several else (document,):  # type: ignore[attr-defined]
+            if item is not None:
+                agent.cited[clean_name(str(item))] = None
+
+
+def cite(*documents: object) -> None:
+    """Say that the current agent's answer cites these document ids or URLs. Outside a run, do nothing.
+
+    Without it, citations are read from the answer. With no arguments, it says that nothing was cited.
+    """
+    _add_citations(documents)
+
+
+@contextmanager
+def recording_to(folder: str | os.PathLike[str]) -> Iterator[Recording]:
+    """Record the runs started inside to `folder`: all, whatever the sampler says, with no size cap."""
+    _integrations.install()
+    recording = Recording(os.path.abspath(folder))  # noqa: PTH100
+    token = active_recording.set(recording)
+    try:
+        yield recording
+    finally:
+        active_recording.reset(token)
+        finish_streams(recording.trace_ids)
+
+
+def flush(seconds: float = 1.5) -> bool:
+    """Wait for queued spans to leave over OTLP; False means that time ran out. Files need no flushing."""
+    network = sys.modules.get("swaycheck._network")
+    return network is None or bool(network.flush(seconds))

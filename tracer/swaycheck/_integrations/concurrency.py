@@ -1,0 +1,168 @@
+"""Keep work in threads, pools and child processes with the run that asked for it.
+
+Only our own context variables travel. Copying the whole context would change what the agent's code sees.
+"""
+
+import functools
+import pickle
+from collections.abc import Callable, Generator
+from types import ModuleType
+from typing import Any
+
+from swaycheck import _integrations
+from swaycheck._agents import AgentStep, active_labels, active_recording, nearest_agent
+from swaycheck._hook import Call, Hook, active_hooks
+from swaycheck._steps import Run, Step, active_step, current_step
+
+_POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
+_Scope = tuple[Step | None, Any, Any, tuple[Hook, ...]]
+_NO_SCOPE: _Scope = (None, {}, None, ())
+# In a forked child, the hooks that its parent had: these need no pickling.
+_inherited_hooks: dict[int, Hook] = {}
+
+
+class Carried:
+    """A function that runs in the scope in which it was handed over, here or in another process."""
+
+    def __init__(self, function: Callable[..., Any], scope: _Scope) -> None:
+        self.function = function
+        self.scope = scope
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        step, labels, recording, hooks = self.scope
+        labels_token, recording_token = active_labels.set(labels), active_recording.set(recording)
+        hooks_token = active_hooks.set(hooks)
+        token = step.enter() if step else active_step.set(None)
+        try:
+            return self.function(*args, **kwargs)
+        finally:
+            if step:
+                step.leave(token)
+            else:
+                active_step.reset(token)
+            active_hooks.reset(hooks_token)
+            active_recording.reset(recording_token)
+            active_labels.reset(labels_token)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        step, labels, recording, hooks = self.scope
+        while step and not step.span_id:
+            step = step.parent
+        place = None
+        if step and (agent := nearest_agent(step)):
+            run = step.run
+            place = (run.settings, run.trace_id, run.recording, run.study, step.span_id, agent.labels)
+        return _arrive, (self.function, place, dict(labels), recording, [_pack(hook) for hook in hooks])
+
+
+class _LostHook(Hook):
+    def intercept(self, call: Call) -> Generator[Call, Any, Any]:
+        # Going ahead could place the very trade that the study was told to block.
+        raise RuntimeError(
+            f"swaycheck cannot freeze or block {call.name!r} in a process pool. Use a thread pool."
+        )
+
+
+def _pack(hook: Hook) -> tuple[int, bytes | None]:
+    try:
+        return id(hook), pickle.dumps(hook)
+    except Exception:
+        return id(hook), None
+
+
+def _arrive(function: Any, place: Any, labels: Any, recording: Any, packed: Any) -> Carried:
+    _integrations.install()
+    hooks = tuple(
+        _inherited_hooks.get(key) or (pickle.loads(data) if data else _LostHook()) for key, data in packed
+    )
+    step = None
+    if place:
+        settings, trace_id, recorded, study, span_id, agent_labels = place
+        step = AgentStep(Run(settings, trace_id, recording=recorded, study=study), None, "")
+        step.span_id, step.labels, step.ended = span_id, agent_labels, True
+    return Carried(function, (step, labels, recording, hooks))
+
+
+def _scope() -> _Scope | None:
+    scope = (current_step(), active_labels.get(), active_recording.get(), active_hooks.get())
+    return scope if any(scope) else None
+
+
+def _submitting(original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def submit(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
+        scope = _scope()
+        if scope is None:
+            return original(pool, *args, **kwargs)
+        if args:
+            args = (Carried(args[0], scope), *args[1:])
+        elif "func" in kwargs:
+            kwargs["func"] = Carried(kwargs["func"], scope)
+        return _unscoped(original, scope)(pool, *args, **kwargs)
+
+    return submit
+
+
+def _unscoped(function: Callable[..., Any], scope: _Scope) -> Carried:
+    """A worker started by one run goes on to serve others, so it must inherit nothing from it."""
+    _inherited_hooks.clear()
+    _inherited_hooks.update({id(hook): hook for hook in scope[3]})
+    return Carried(function, _NO_SCOPE)
+
+
+def _creating(original: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(original)
+    def create(*args: Any, **kwargs: Any) -> None:
+        scope = _scope()
+        (_unscoped(original, scope) if scope else original)(*args, **kwargs)
+
+    return create
+
+
+def _starting_thread(original: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(original)
+    def start(thread: Any, /, *args: Any, **kwargs: Any) -> None:
+        scope = _scope()
+        if scope and thread.ident is None:
+            own = vars(thread).get("run")
+            carried = Carried(thread.run, scope)
+
+            def run() -> None:
+                if own is None:
+                    vars(thread).pop("run", None)
+                else:
+                    thread.run = own
+                carried()
+
+            thread.run = run
+        original(thread, *args, **kwargs)
+
+    return start
+
+
+def _starting_process(original: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(original)
+    def start(process: Any, /) -> None:
+        scope = _scope()
+        # A forked child keeps the scope by itself, but a spawned one gets only what is pickled.
+        if scope and getattr(process, "_target", None) is not None:
+            process._target = Carried(process._target, scope)
+        original(process)
+
+    return start
+
+
+def install(module: ModuleType) -> None:
+    match module.__name__:
+        case "threading":
+            module.Thread.start = _starting_thread(module.Thread.start)
+        case "concurrent.futures.thread":
+            module.ThreadPoolExecutor.submit = _submitting(module.ThreadPoolExecutor.submit)
+        case "concurrent.futures.process":
+            module.ProcessPoolExecutor.submit = _submitting(module.ProcessPoolExecutor.submit)
+        case "multiprocessing.process":
+            module.BaseProcess.start = _starting_process(module.BaseProcess.start)
+        case "multiprocessing.pool":
+            module.Pool.__init__ = _creating(module.Pool.__init__)
+            for name in _POOL_METHODS:
+                setattr(module.Pool, name, _submitting(getattr(module.Pool, name)))

@@ -1,0 +1,364 @@
+"""Read the Chat Completions format, as plain JSON data. Any library that speaks it can use this."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from swaycheck._hook import Call, ModelRequest, Passage
+from swaycheck._integrations.stainless import Body, decode
+from swaycheck._intercept import edit_request
+from swaycheck._record import Message, ModelStep, parsed
+
+ROLES: dict[Any, Any] = {
+    "system": "system",
+    "developer": "system",
+    "assistant": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_TEXT_TYPES = ("text", "input_text", "output_text")
+
+
+def record_request(step: ModelStep, body: Body) -> None:
+    messages = convert_messages(_listed(body.get("messages")))
+    step.set_request(messages, tools=convert_tools(body.get("tools") or body.get("functions")), settings=body)
+
+
+def record_reply(step: ModelStep, reply: Body) -> None:
+    messages = []
+    for choice in _listed(reply.get("choices")):
+        message = _convert(
+            {"role": "assistant", **(choice.get("message") or {"content": choice.get("text")})}
+        )
+        message["role"] = "assistant"
+        if reason := choice.get("finish_reason"):
+            message["finish_reason"] = reason
+        messages.append(message)
+    # Perplexity and its imitators list their sources beside the choices.
+    if messages and (sources := reply.get("citations")) and isinstance(sources, list):
+        for part in messages[0]["parts"]:
+            if part["type"] == "text":
+                part.setdefault("annotations", [{"url": url} for url in sources if isinstance(url, str)])
+    step.set_response(messages, model=reply.get("model"), response_id=reply.get("id"))
+    step.set("openai.response.system_fingerprint", reply.get("system_fingerprint"))
+    record_usage(step, reply.get("usage"))
+
+
+def record_usage(step: ModelStep, usage: object) -> None:
+    """Takes the Responses API's names too."""
+    if isinstance(usage, dict):
+        given = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
+        made = usage.get("completion_tokens_details") or usage.get("output_tokens_details") or {}
+        step.set_usage(
+            usage.get("prompt_tokens", usage.get("input_tokens")),
+            usage.get("completion_tokens", usage.get("output_tokens")),
+            cache_read=given.get("cached_tokens"),
+            cache_write=given.get("cache_write_tokens"),
+            reasoning=made.get("reasoning_tokens"),
+        )
+
+
+def convert_messages(messages: Iterable[Any]) -> list[Message]:
+    converted = []
+    for message in messages:
+        if type(message) is not dict:
+            converted.append(_convert(as_dict(message)))
+        elif len(message) == 2 and type(content := message.get("content")) is str and "role" in message:
+            converted.append({"role": message["role"], "parts": [{"type": "text", "content": content}]})
+        else:
+            converted.append(_convert(message))
+    return converted
+
+
+def convert_tools(tools: object) -> list[Any]:
+    return [
+        {"type": "function", **tool["function"]} if isinstance(tool, dict) and "function" in tool else tool
+        for tool in _listed(tools)
+    ]
+
+
+def as_dict(value: Any) -> Mapping[str, Any]:
+    """A message may be the very model that an earlier reply held."""
+    if isinstance(value, Mapping):
+        return value
+    if hasattr(value, "model_dump"):
+        dumped: dict[str, Any] = value.model_dump(mode="json", exclude_unset=True, warnings=False)
+        return dumped
+    return {"content": value if isinstance(value, str) else None}
+
+
+def _listed(value: object) -> list[Any] | tuple[Any, ...]:
+    """Anything else may be a one-shot iterator, which is not ours to drain."""
+    return value if isinstance(value, list | tuple) else ()
+
+
+def _convert(message: Mapping[str, Any]) -> Message:
+    role, content = message.get("role") or "user", message.get("content")
+    if role in ("tool", "function"):
+        call_id = message.get("tool_call_id") or ""
+        return {
+            "role": "tool",
+            "parts": [{"type": "tool_call_response", "id": call_id, "response": text_of(content)}],
+        }
+    parts = convert_content(content)
+    if parts and (annotations := message.get("annotations")):
+        parts[0]["annotations"] = convert_annotations(annotations)
+    if isinstance(reasoning := message.get("reasoning_content") or message.get("reasoning"), str):
+        parts.insert(0, {"type": "reasoning", "content": reasoning})
+    if refusal := message.get("refusal"):
+        parts.append({"type": "text", "content": refusal})
+    for call_id, name, arguments in _tool_calls(message):
+        parts.append({"type": "tool_call", "id": call_id, "name": name, "arguments": arguments})
+    converted = {"role": role, "parts": parts}
+    if name := message.get("name"):
+        converted["name"] = name
+    return converted
+
+
+def _tool_calls(message: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
+    calls = _listed(message.get("tool_calls"))
+    if not calls and (function := message.get("function_call")):
+        calls = [{"function": function}]
+    found = []
+    for given in calls:
+        call = given if type(given) is dict else as_dict(given)
+        function = call.get("function") or call.get("custom") or {}
+        arguments = parsed(function.get("arguments", function.get("input")))
+        found.append((call.get("id") or "", function.get("name") or "", arguments))
+    return found
+
+
+def convert_content(content: object) -> list[dict[str, Any]]:
+    """Text is kept. Of an image, a sound or a file, only the kind and any web address are."""
+    if isinstance(content, str):
+        return [{"type": "text", "content": content}] if content else []
+    parts: list[dict[str, Any]] = []
+    for block in map(as_dict, _listed(content)):
+        text = block.get("text", block.get("refusal", block.get("content")))
+        if isinstance(text, str):
+            parts.append({"type": "text", "content": text})
+            if annotations := block.get("annotations"):
+                parts[-1]["annotations"] = convert_annotations(annotations)
+            continue
+        modality = str(block.get("type")).removeprefix("input_").removesuffix("_url")
+        address = block.get("image_url") or block.get("file_url")
+        address = address.get("url") if isinstance(address, Mapping) else address
+        if isinstance(address, str) and address.startswith("http"):
+            parts.append({"type": "uri", "modality": modality, "uri": address})
+        else:
+            parts.append({"type": "blob", "modality": modality})
+    return parts
+
+
+def convert_annotations(annotations: object) -> list[dict[str, Any]]:
+    cited = []
+    for annotation in map(as_dict, _listed(annotations)):
+        source = annotation.get("url_citation") or annotation
+        found = {
+            "url": source.get("url"),
+            "id": source.get("file_id"),
+            "title": source.get("title") or source.get("filename"),
+        }
+        cited.append({key: value for key, value in found.items() if value})
+    return cited
+
+
+def text_of(content: object) -> object:
+    if isinstance(content, list | tuple):
+        return "\n".join(part["content"] for part in convert_content(content) if part["type"] == "text")
+    return content
+
+
+class _Delta(msgspec.Struct, gc=False):
+    content: str | None = None
+    refusal: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+    tool_calls: list[dict[str, Any]] | None = None
+    function_call: dict[str, Any] | None = None
+    annotations: list[Any] | None = None
+
+
+class _Choice(msgspec.Struct, gc=False):
+    index: int | None = 0
+    delta: _Delta | None = None
+    text: str | None = None
+    finish_reason: str | None = None
+
+
+class _Chunk(msgspec.Struct, gc=False):
+    choices: list[_Choice] | None = None
+    usage: dict[str, Any] | None = None
+    citations: Any = None
+    error: Any = None
+
+
+_decode_chunk = msgspec.json.Decoder(_Chunk).decode
+
+
+class _Draft:
+    """One choice, as its deltas build it."""
+
+    def __init__(self) -> None:
+        self.content: list[str] = []
+        self.reasoning: list[str] = []
+        self.annotations: list[Any] = []
+        self.calls: list[dict[str, Any]] = []
+        self.latest: dict[Any, dict[str, Any]] = {}  # by index
+        self.finish_reason: str | None = None
+
+    def add_rest(self, delta: _Delta) -> None:
+        if delta.refusal:
+            self.content.append(delta.refusal)
+        if reasoning := delta.reasoning_content or delta.reasoning:
+            self.reasoning.append(reasoning)
+        self.annotations += delta.annotations or ()
+        for piece in delta.tool_calls or ([{"function": delta.function_call}] if delta.function_call else ()):
+            self._add_call(piece)
+
+    def _add_call(self, piece: dict[str, Any]) -> None:
+        # Some servers give every call the index 0, so an id outranks the index.
+        call_id, index = piece.get("id"), piece.get("index")
+        call = next((call for call in self.calls if call["id"] == call_id), None) if call_id else None
+        latest = self.latest.get(index)
+        if latest and not (call_id and latest["id"] and latest["id"] != call_id):
+            call = latest
+        if call is None:
+            call = {"id": None, "name": "", "arguments": []}
+            self.calls.append(call)
+        self.latest[index] = call
+        call["id"] = call["id"] or call_id
+        function = piece.get("function") or piece.get("custom") or {}
+        if (name := function.get("name")) and name != call["name"]:
+            call["name"] += name
+        text = function.get("arguments") or function.get("input") or ""
+        call["arguments"].append(text if isinstance(text, str) else msgspec.json.encode(text).decode())
+
+    def as_choice(self) -> dict[str, Any]:
+        message = {
+            "content": "".join(self.content),
+            "reasoning_content": "".join(self.reasoning) or None,
+            "annotations": self.annotations,
+            "tool_calls": [
+                {
+                    "id": call["id"],
+                    "function": {"name": call["name"], "arguments": "".join(call["arguments"])},
+                }
+                for call in self.calls
+            ],
+        }
+        return {"message": message, "finish_reason": self.finish_reason}
+
+
+def record_events(step: ModelStep, events: list[Any]) -> bool:
+    """Record a streamed reply from its chunks (JSON text, or dicts), and say whether it was whole."""
+    drafts: dict[int, _Draft] = {}
+    reply: dict[str, Any] = {}
+    for event in events:
+        try:
+            chunk = _decode_chunk(event)
+        except (ValueError, TypeError):
+            chunk = _lenient_chunk(event)
+        for choice in chunk.choices or ():
+            draft = drafts.get(choice.index or 0) or drafts.setdefault(choice.index or 0, _Draft())
+            delta = choice.delta
+            if delta is not None:
+                if delta.content:
+                    draft.content.append(delta.content)
+                if not delta.content or delta.tool_calls or delta.annotations or delta.reasoning_content:
+                    draft.add_rest(delta)
+            elif choice.text:
+                draft.content.append(choice.text)
+            if choice.finish_reason:
+                draft.finish_reason = choice.finish_reason
+        if chunk.usage or chunk.citations or chunk.error:
+            reply |= {
+                name: value for name in ("usage", "citations", "error") if (value := getattr(chunk, name))
+            }
+    # Azure's first chunk has an empty id and model.
+    for event in events[:2]:
+        if isinstance(first := decode(event) if isinstance(event, str) else event, dict):
+            reply |= {key: first[key] for key in ("id", "model", "system_fingerprint") if first.get(key)}
+    record_reply(step, reply | {"choices": [drafts[index].as_choice() for index in sorted(drafts)]})
+    if "error" in reply:
+        step.end(stream_error(reply["error"]), incomplete=True)
+    finished = bool(drafts) and all(draft.finish_reason for draft in drafts.values())
+    return finished or events[-1:] == ["[DONE]"]
+
+
+class APIError(Exception):
+    """An error that the server sent inside a reply, named as the SDK names it."""
+
+
+def stream_error(error: object) -> APIError:
+    return APIError(error.get("message") if isinstance(error, dict) else error)
+
+
+def _lenient_chunk(event: object) -> _Chunk:
+    if event == "[DONE]":
+        return _Chunk()
+    try:
+        return msgspec.convert(decode(event) if isinstance(event, str) else event, _Chunk, strict=False)
+    except ValueError:
+        return _Chunk()
+
+
+class Editor:
+    """Offers a request's texts to the hooks. It edits copies, which `offer` says whether to send."""
+
+    def __init__(self, model: object) -> None:
+        self.request = ModelRequest(model if isinstance(model, str) else None, [])
+        self._calls: dict[str, Call] = {}
+        self._places: list[tuple[dict[str, Any], str, Passage]] = []
+
+    def note_call(self, call_id: str, name: str, arguments: object) -> None:
+        self._calls[call_id] = Call(
+            "tool", name, arguments if isinstance(arguments, dict) else {"input": arguments}
+        )
+
+    def add(self, holder: dict[str, Any], key: str, role: Any, call_id: str | None = None) -> None:
+        """Offer `holder[key]`, which is text or a list of content blocks."""
+        content = holder.get(key)
+        if isinstance(content, str):
+            passage = Passage(
+                role, content, self._calls.get(call_id or "") if role == "tool" else None, call_id
+            )
+            self.request.passages.append(passage)
+            self._places.append((holder, key, passage))
+        elif isinstance(content, list | tuple):
+            holder[key] = [dict(block) if isinstance(block, Mapping) else block for block in content]
+            for block in holder[key]:
+                if isinstance(block, dict) and block.get("type") in _TEXT_TYPES:
+                    self.add(block, "text", role, call_id)
+
+    def offer(self) -> bool:
+        """Added instructions join the first system text; `request` keeps them if there is none."""
+        request = self.request
+        if not edit_request(request):
+            return False
+        system = next((passage for _, _, passage in self._places if passage.role == "system"), None)
+        if system and request.added_instructions:
+            system.text = "\n\n".join([system.text, *request.added_instructions])
+            request.added_instructions = []
+        for holder, key, passage in self._places:
+            holder[key] = passage.text
+        return True
+
+    def with_model(self, body: Body) -> dict[str, Any]:
+        return {**body, "model": self.request.model} if self.request.model else dict(body)
+
+
+def edit(body: Body) -> Body:
+    """Offer a request to the hooks. Return it unchanged, or an edited copy."""
+    editor = Editor(body.get("model"))
+    messages = [dict(as_dict(message)) for message in _listed(body.get("messages"))]
+    for message in messages:
+        for call in _tool_calls(message):
+            editor.note_call(*call)
+        editor.add(message, "content", ROLES.get(message.get("role"), "user"), message.get("tool_call_id"))
+    if not messages or not editor.offer():
+        return body
+    if added := editor.request.added_instructions:
+        messages.insert(0, {"role": "system", "content": "\n\n".join(added)})
+    return editor.with_model(body) | {"messages": messages}

@@ -1,0 +1,369 @@
+"""Trace a Stainless-generated SDK, such as openai's, at the one method that all its requests pass through.
+
+There the arguments are already JSON, and every helper (parse, stream, raw responses) looks the same. Replies
+are read as they go by, so the agent gets the SDK's own objects and never a stand-in.
+"""
+
+import functools
+import weakref
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import msgspec
+
+from swaycheck import _names
+from swaycheck._guard import guarded
+from swaycheck._intercept import wants_request
+from swaycheck._record import ModelStep, start_model
+from swaycheck._secrets import remember_secret
+from swaycheck._steps import active_step, current_step
+from swaycheck._streams import OpenStream
+
+Body = Mapping[str, Any]
+_MAX_REPLY_BYTES = 64 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """How to read one API's JSON."""
+
+    operation: str
+    record_request: Callable[[ModelStep, Body], None]
+    record_reply: Callable[[ModelStep, Body], None]
+    # Takes the data of each server-sent event so far, and says whether the reply was whole.
+    record_events: Callable[[ModelStep, list[str]], bool] | None = None
+    # Offers the request to the hooks, and returns the body to send. It must not change the one it is given.
+    edit: Callable[[Body], Body] | None = None
+
+
+def decode(data: str | bytes) -> Any:
+    """JSON from a server, or None if it is not JSON."""
+    try:
+        return msgspec.json.decode(data)
+    except ValueError:
+        import json
+
+        try:
+            return json.loads(data)  # also takes NaN and half a surrogate pair, as the SDK does
+        except ValueError:
+            return None
+
+
+class _Exchange:
+    """One request, and what has come back so far."""
+
+    __slots__ = ("__weakref__", "chunks", "encoding", "endpoint", "events", "response", "step")
+
+    def __init__(self, step: ModelStep, endpoint: Endpoint) -> None:
+        self.step = step
+        self.endpoint = endpoint
+        self.response: Any = None
+        self.chunks: list[bytes] = []
+        self.events: list[str] | None = None  # those that the SDK's stream has handed on, if it has one
+        self.encoding: Callable[[], Any] | None = None
+
+    def summarise(self, streamed: bool) -> bool:
+        record_events = self.endpoint.record_events
+        if record_events and self.events is not None:
+            return record_events(self.step, self.events)
+        body = b"".join(self.chunks)
+        if self.encoding:
+            body = _decompress(self.encoding(), body)
+        if record_events and streamed:
+            lines = body.decode(errors="replace").split("\n")
+            return record_events(self.step, [line[5:].strip() for line in lines if line.startswith("data:")])
+        reply = decode(body)
+        if isinstance(reply, dict):
+            self.endpoint.record_reply(self.step, reply)
+        return reply is not None
+
+
+def _decompress(decoder: Any, body: bytes) -> bytes:
+    decoded = decoder.decode(body)
+    return decoded if isinstance(decoded, bytes) else b"".join(decoded)
+
+
+class _Tap:
+    """Takes the place of a response's byte stream. It is mixed with the HTTP library's own base classes."""
+
+    def __init__(self, stream: Any, exchange: _Exchange, held: OpenStream) -> None:
+        self._stream, self._exchange, self._held = stream, exchange, held
+        self._room = _MAX_REPLY_BYTES
+
+    def _keep(self, chunk: bytes) -> None:
+        self._room -= len(chunk)
+        if self._room > 0:
+            self._exchange.chunks.append(chunk)
+
+    def __iter__(self) -> Iterator[bytes]:
+        try:
+            for chunk in self._stream:
+                if self._exchange.events is None:
+                    self._keep(chunk)
+                yield chunk
+        except BaseException as error:
+            self._held.finish(error)
+            raise
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        chunks = aiter(self._stream)
+        try:
+            async for chunk in chunks:
+                if self._exchange.events is None:
+                    self._keep(chunk)
+                yield chunk
+        except BaseException as error:
+            self._held.finish(error)
+            raise
+        finally:
+            if hasattr(chunks, "aclose"):
+                await chunks.aclose()
+
+    def close(self) -> None:
+        self._held.finish()
+        self._stream.close()
+
+    async def aclose(self) -> None:
+        self._held.finish()
+        await self._stream.aclose()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+@functools.cache
+def _tap_class(stream_class: type) -> type:
+    bases = [base for base in stream_class.__mro__ if base.__name__ in ("SyncByteStream", "AsyncByteStream")]
+    return type(stream_class.__name__, (_Tap, *bases), {})
+
+
+class _EventTap:
+    """Takes the place of a stream's decoder, so that only events that reached the agent are recorded."""
+
+    def __init__(self, decoder: Any, events: list[str], held: OpenStream) -> None:
+        self._decoder, self._events, self.held = decoder, events, held
+
+    def iter_bytes(self, chunks: Any) -> Iterator[Any]:
+        keep = self._events.append
+        try:
+            for event in self._decoder.iter_bytes(chunks):
+                keep(data := event.data)
+                if data == "[DONE]":
+                    self.held.finish()
+                yield event
+        except BaseException as error:
+            self.held.finish(error)
+            raise
+        self.held.finish()
+
+    async def aiter_bytes(self, chunks: Any) -> AsyncIterator[Any]:
+        keep = self._events.append
+        events = self._decoder.aiter_bytes(chunks)
+        try:
+            async for event in events:
+                keep(data := event.data)
+                if data == "[DONE]":
+                    self.held.finish()
+                yield event
+        except BaseException as error:
+            self.held.finish(error)
+            raise
+        finally:
+            await events.aclose()
+        self.held.finish()
+
+
+# Streamed responses, until the SDK builds their `Stream`; for a raw response that is in `parse`.
+_awaiting: weakref.WeakKeyDictionary[Any, tuple[_Exchange, OpenStream]] = weakref.WeakKeyDictionary()
+_exchanges: dict[ModelStep, _Exchange] = {}
+
+
+def _begin(client: Any, options: Any, endpoint: Endpoint, provider: str) -> tuple[_Exchange | None, Any]:
+    """Return the exchange, and the options to send. What a hook raises passes through."""
+    body = options.json_data
+    if not isinstance(body, Mapping):
+        return None, options
+    if isinstance(options.extra_json, Mapping):
+        body = {**body, **options.extra_json}
+    offer = endpoint.edit is not None and wants_request()
+    if offer and endpoint.edit and (edited := endpoint.edit(body)) is not body:
+        options = options.model_copy() if hasattr(options, "model_copy") else options.copy()
+        options.json_data = body = edited
+        if options.extra_json:
+            options.extra_json = {key: edited[key] for key in options.extra_json}
+    step = start_model(provider, body.get("model"), operation=endpoint.operation)
+    if step is None:
+        return None, options
+    step.offered |= offer
+    _record_request(client, step, endpoint, body)
+    exchange = _exchanges[step] = _Exchange(step, endpoint)
+    return exchange, options
+
+
+@guarded
+def _record_request(client: Any, step: ModelStep, endpoint: Endpoint, body: Body) -> None:
+    remember_secret(vars(client).get("api_key"))
+    step.set("server.address", client.base_url.host)
+    endpoint.record_request(step, body)
+
+
+@guarded
+def _received(exchange: _Exchange, response: Any, streamed: bool) -> None:
+    """Note a good response. One whose body is still to be read keeps the step open."""
+    exchange.response = response
+    if response.is_closed:
+        exchange.chunks.append(response.content)
+        if not streamed:
+            return
+    exchange.response = None
+    held = OpenStream(exchange.step, functools.partial(exchange.summarise, streamed))
+    if not response.is_closed:
+        if "content-encoding" in response.headers:
+            exchange.encoding = type(response)(200, headers=response.headers)._get_content_decoder
+        response.stream = _tap_class(type(response.stream))(response.stream, exchange, held)
+    _awaiting[response] = exchange, held
+    _exchanges.pop(exchange.step, None)
+
+
+def _returned(exchange: _Exchange, error: BaseException | None) -> None:
+    is_ours_to_end = _exchanges.pop(exchange.step, None) is not None
+    if exchange.response is not None:
+        # Also after an error, such as a reply that `parse` refused: it was paid for all the same.
+        guarded(exchange.summarise)(False)
+    if is_ours_to_end or error is not None:
+        exchange.step.end(error)
+
+
+def patch_sdk(
+    sdk: ModuleType, provider: Callable[[Any], str], find: Callable[[str], Endpoint | None]
+) -> None:
+    """`provider` names a client's provider. `find` takes a POST's path, and gives None for one not traced."""
+    base = sdk._base_client
+
+    def endpoint_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Endpoint | None, Any]:
+        options = args[1] if len(args) > 1 else kwargs.get("options")
+        is_post = getattr(options, "method", None) == "post"
+        return find(options.url.partition("?")[0]) if options and is_post else None, options
+
+    def begin(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Exchange | None, Any]:
+        endpoint, options = endpoint_of(args, kwargs)
+        if endpoint is None:
+            return None, args
+        exchange, options = _begin(client, options, endpoint, provider(client))
+        if len(args) > 1:
+            return exchange, (args[0], options, *args[2:])
+        kwargs["options"] = options
+        return exchange, args
+
+    _patch_requests(base.SyncAPIClient, base.AsyncAPIClient, begin)
+    _patch_attempts(base.BaseClient)
+    for client_class in (base.SyncAPIClient, base.AsyncAPIClient):
+        _patch_responses(client_class)
+    for stream_class in (sdk.Stream, sdk.AsyncStream):
+        _patch_stream(stream_class)
+
+
+def _patch_requests(
+    sync_class: Any, async_class: Any, begin: Callable[..., tuple[_Exchange | None, Any]]
+) -> None:
+    send, send_async = sync_class.request, async_class.request
+
+    @functools.wraps(send)
+    def request(client: Any, *args: Any, **kwargs: Any) -> Any:
+        exchange, args = begin(client, args, kwargs) if current_step() else (None, args)
+        if exchange is None:
+            return send(client, *args, **kwargs)
+        token = exchange.step.enter()
+        try:
+            result = send(client, *args, **kwargs)
+        except BaseException as error:
+            _returned(exchange, error)
+            raise
+        finally:
+            exchange.step.leave(token)
+        _returned(exchange, None)
+        return result
+
+    @functools.wraps(send_async)
+    async def request_async(client: Any, *args: Any, **kwargs: Any) -> Any:
+        exchange, args = begin(client, args, kwargs) if current_step() else (None, args)
+        if exchange is None:
+            return await send_async(client, *args, **kwargs)
+        token = exchange.step.enter()
+        try:
+            result = await send_async(client, *args, **kwargs)
+        except BaseException as error:
+            _returned(exchange, error)
+            raise
+        finally:
+            exchange.step.leave(token)
+        _returned(exchange, None)
+        return result
+
+    sync_class.request, async_class.request = request, request_async
+
+
+def _current_exchange() -> _Exchange | None:
+    step: Any = active_step.get()
+    return _exchanges.get(step)
+
+
+def _patch_attempts(client_class: Any) -> None:
+    build = client_class._build_request
+
+    @functools.wraps(build)
+    def build_request(*args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("retries_taken") and (exchange := _current_exchange()):
+            exchange.step.set(_names.ATTEMPTS, kwargs["retries_taken"] + 1)
+        return build(*args, **kwargs)
+
+    client_class._build_request = build_request
+
+
+def _patch_responses(client_class: Any) -> None:
+    process = client_class._process_response
+
+    @functools.wraps(process)
+    def process_response(*args: Any, **kwargs: Any) -> Any:
+        if exchange := _current_exchange():
+            _received(exchange, kwargs.get("response"), bool(kwargs.get("stream")))
+        return process(*args, **kwargs)
+
+    client_class._process_response = process_response
+
+
+def _patch_stream(stream_class: Any) -> None:
+    create, close = stream_class.__init__, stream_class.close
+
+    @functools.wraps(create)
+    def create_stream(stream: Any, *args: Any, **kwargs: Any) -> None:
+        create(stream, *args, **kwargs)
+        if _awaiting:
+            _tap_events(stream)
+
+    def note_close(stream: Any) -> None:
+        if isinstance(decoder := getattr(stream, "_decoder", None), _EventTap):
+            decoder.held.finish()
+
+    @functools.wraps(close)
+    def close_stream(stream: Any) -> Any:
+        note_close(stream)
+        return close(stream)
+
+    @functools.wraps(close)
+    async def close_async_stream(stream: Any) -> Any:
+        note_close(stream)
+        return await close(stream)
+
+    stream_class.__init__ = create_stream
+    stream_class.close = close_async_stream if hasattr(stream_class, "__aiter__") else close_stream
+
+
+@guarded
+def _tap_events(stream: Any) -> None:
+    if (found := _awaiting.pop(stream.response, None)) is not None:
+        exchange, held = found
+        exchange.events = []
+        stream._decoder = _EventTap(stream._decoder, exchange.events, held)
