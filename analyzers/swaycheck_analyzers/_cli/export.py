@@ -1,0 +1,53 @@
+"""`swaycheck export`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from swaycheck_analyzers._problems import InputError, Notice
+
+_SHOWN_REMARKS = 3
+
+
+def export(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="INPUT...",
+            help="Study folders, trace files, globs, a Jaeger URL, or - for standard input.",
+            show_default=False,
+        ),
+    ],
+    to: Annotated[
+        str,
+        typer.Option(
+            "--to", metavar="URL", help="The receiver: http://HOST:4318, or grpc://HOST:4317 (grpcs for TLS)."
+        ),
+    ],
+) -> None:
+    """Send stored traces to Jaeger or any other OTLP receiver.
+
+    Credentials come from OTEL_EXPORTER_OTLP_HEADERS. Exits with 2 unless every span was accepted.
+    """
+    from swaycheck_analyzers._export.send import send_spans, shown_receiver
+    from swaycheck_analyzers._readers.archive import iter_spans
+    from swaycheck_analyzers._report.text import counted, printable
+
+    notices: list[Notice] = []
+    delivery = send_spans(iter_spans(inputs, notices), to)
+    for notice in notices:
+        print(f"warning: {printable(notice.message)}", file=sys.stderr)
+    place = shown_receiver(to)
+    remarks = "; ".join(sorted(delivery.remarks)[:_SHOWN_REMARKS])
+    if delivery.rejected:
+        raise InputError(
+            f"{place}: the receiver accepted {counted(delivery.accepted, 'span')} and rejected "
+            f"{delivery.rejected:,} ({remarks or 'it gave no reason'}), so some runs there are incomplete. "
+            "Raise its limits and export again."
+        )
+    if not delivery.accepted:
+        raise InputError("The input holds no spans. Give trace files, or a study's folder.")
+    if remarks:
+        print(f"warning: the receiver said {printable(remarks)}", file=sys.stderr)
+    print(f"Sent {counted(delivery.accepted, 'span')} to {printable(place)}.")

@@ -1,0 +1,1 @@
+"""Send stored spans to an OTLP receiver."""

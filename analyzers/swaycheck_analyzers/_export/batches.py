@@ -1,0 +1,116 @@
+"""Spans as OTLP requests of a bounded size."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue, KeyValueList
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers.span import Span
+
+# gRPC servers refuse more than 4 MiB by default.
+MAX_BATCH_BYTES = 3_500_000
+# Tags and lengths around a span, its scope and its resource.
+_FRAMING_BYTES = 32
+
+Batch = Sequence[tuple[Span, trace_pb2.Span]]
+
+
+def batches(spans: Iterable[Span]) -> Iterator[Batch]:
+    """Group spans so that each request is within `MAX_BATCH_BYTES`, unless one span alone is larger."""
+    batch: list[tuple[Span, trace_pb2.Span]] = []
+    batch_bytes = resource_bytes = 0
+    resource = None
+    for span in spans:
+        if span.resource != resource:
+            resource = span.resource
+            resource_bytes = Resource(attributes=_attributes(resource)).ByteSize()
+        message = _span(span)
+        # An upper bound, since neighbours share their resource and scope.
+        size = message.ByteSize() + resource_bytes + len(_text(span.scope).encode()) + _FRAMING_BYTES
+        if batch and batch_bytes + size > MAX_BATCH_BYTES:
+            yield batch
+            batch, batch_bytes = [], 0
+        batch.append((span, message))
+        batch_bytes += size
+    if batch:
+        yield batch
+
+
+def request(batch: Batch) -> ExportTraceServiceRequest:
+    """Put a batch's spans under their resources and scopes."""
+    result = ExportTraceServiceRequest()
+    for resource, of_resource in groupby(batch, lambda item: item[0].resource):
+        resource_spans = result.resource_spans.add(resource=Resource(attributes=_attributes(resource)))
+        for scope, of_scope in groupby(of_resource, lambda item: item[0].scope):
+            scope_spans = resource_spans.scope_spans.add(spans=[message for _, message in of_scope])
+            scope_spans.scope.name = _text(scope)
+    return result
+
+
+def _span(span: Span) -> trace_pb2.Span:
+    times = span.event_times_ns or [span.end_ns] * len(span.events)
+    try:
+        message = trace_pb2.Span(
+            trace_id=_id(span.trace_id, 16),
+            span_id=_id(span.span_id, 8),
+            parent_span_id=_id(span.parent_id, 8) if span.parent_id else b"",
+            name=_text(span.name),
+            kind=trace_pb2.Span.SpanKind.ValueType(span.kind),
+            start_time_unix_nano=span.start_ns,
+            # A span that never ended has no end, which viewers would draw as lasting for centuries.
+            end_time_unix_nano=max(span.start_ns, span.end_ns),
+            attributes=_attributes(span.attributes),
+            dropped_attributes_count=span.dropped_attributes,
+            events=[
+                trace_pb2.Span.Event(time_unix_nano=moment, name=_text(name), attributes=_attributes(values))
+                for moment, (name, values) in zip(times, span.events, strict=True)
+            ],
+        )
+    except ValueError as error:
+        raise InputError(
+            f"Span {span.span_id!r} of trace {span.trace_id!r} does not fit OTLP: {error}. "
+            "Correct it, or leave its file out."
+        ) from error
+    if span.failed:
+        message.status.code = trace_pb2.Status.STATUS_CODE_ERROR
+        message.status.message = _text(span.status_message)
+    return message
+
+
+def _id(digits: str, size: int) -> bytes:
+    if len(digits) > 2 * size:
+        raise ValueError(f"an id is longer than {size} bytes")
+    return bytes.fromhex(digits.zfill(2 * size))
+
+
+def _attributes(values: Mapping[str, Any]) -> list[KeyValue]:
+    return [KeyValue(key=_text(key), value=_value(value)) for key, value in values.items()]
+
+
+def _value(value: object) -> AnyValue:
+    match value:
+        case None:
+            return AnyValue()
+        case bool():
+            return AnyValue(bool_value=value)
+        case int() if -(2**63) <= value < 2**63:
+            return AnyValue(int_value=value)
+        case float():
+            return AnyValue(double_value=value)
+        case bytes():
+            return AnyValue(bytes_value=value)
+        case list() | tuple():
+            return AnyValue(array_value=ArrayValue(values=map(_value, value)))
+        case dict():
+            return AnyValue(kvlist_value=KeyValueList(values=_attributes(value)))
+    return AnyValue(string_value=_text(str(value)))
+
+
+def _text(text: str) -> str:
+    """Replace lone surrogates, which JSON can hold and protobuf cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
