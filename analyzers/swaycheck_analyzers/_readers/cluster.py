@@ -46,5 +46,5 @@ def _check_workers(address: str, client: Any) -> None:
         if theirs != ours and not isinstance(theirs, OSError):
             found = f"swaycheck {theirs}" if isinstance(theirs, str) else "no swaycheck"
             raise InputError(
-                f"--cluster {address}: the worker {worker} has {found}. Install swaycheck {ours} on every worker."
+                f"--cluster {address}: the worker {worker} has {found}. Install {ours} on every worker."
             )

@@ -20,26 +20,42 @@ def torn_line(place: str) -> Notice:
     return Notice("torn_line", f"{place} is cut short, as when its writer is killed. It was left out.")
 
 
+class InvalidJsonError(ValueError):
+    """A value that does not parse."""
+
+    def __init__(self, cause: str, line: int, rest: str, *, follows_a_value: bool) -> None:
+        super().__init__(cause)
+        self.line = line
+        self.rest = rest  # from the start of the value
+        self.follows_a_value = follows_a_value
+
+
 def json_values(name: str, text: str, notices: list[Notice]) -> Iterator[tuple[int, Any]]:
-    """Yield each JSON value in `text` with the line that it starts on."""
+    """Yield each JSON value in a file's text with the line that it starts on."""
+    try:
+        yield from parse_values(text)
+    except RecursionError:
+        raise limits.too_deep(name) from None
+    except InvalidJsonError as error:
+        place = f"{name}, line {error.line}"
+        if not (error.follows_a_value and is_torn(error.rest)):
+            raise InputError(f"{place}: this is not valid JSON ({error}). Correct it there.") from None
+        notices.append(torn_line(place))
+
+
+def parse_values(text: str) -> Iterator[tuple[int, Any]]:
+    """Yield each value with its line. Raises InvalidJsonError, or RecursionError if one is too deep."""
     line, counted, position, any_read = 1, 0, 0, False
     while (position := _skip(text, position)) < len(text):
         line += text.count("\n", counted, position)
         counted = position
         try:
             value, position = parse_value(text, position)
-        except RecursionError:
-            raise limits.too_deep(f"{name}, line {line}") from None
         except ValueError as error:
-            if any_read and is_torn(text[position:]):
-                notices.append(torn_line(f"{name}, line {line}"))
-                return
-            where = f"line {line}"
-            if isinstance(error, json.JSONDecodeError) and not _is_one_line_record(text, position, any_read):
-                where = f"line {error.lineno}, column {error.colno}"
-            raise InputError(
-                f"{name}, {where}: this is not valid JSON ({reason(error)}). Correct or remove that line."
-            ) from None
+            # In JSON Lines the parser notices a cut only on the next line.
+            in_lines = any_read and not text.startswith(("{\n", "[\n"), position)
+            where = error.lineno if isinstance(error, json.JSONDecodeError) and not in_lines else line
+            raise InvalidJsonError(_reason(error), where, text[position:], follows_a_value=any_read) from None
         any_read = True
         yield line, value
 
@@ -66,20 +82,8 @@ def check_depth(value: object) -> None:
     raise RecursionError
 
 
-def reason(error: Exception) -> str:
-    """What a parser objected to, in few words."""
-    if isinstance(error, json.JSONDecodeError):
-        return error.msg.removesuffix(" at").removesuffix(" starting").lower()
-    return str(error).removeprefix("JSON is malformed: ")[:200]
-
-
-def _is_one_line_record(text: str, position: int, any_read: bool) -> bool:
-    """Whether this is JSON Lines, where the parser notices a cut only on the next line."""
-    return any_read and not text.startswith(("{\n", "[\n"), position)
-
-
 def is_torn(rest: str) -> bool:
-    """Whether the invalid JSON that ends a file is one line that stops early, and no mistake of its author."""
+    """Whether the invalid JSON that ends a file is one line that stops early, and not a typo."""
     line = rest.rstrip("\n\0 ")
     if "\n" in line:
         return False
@@ -93,3 +97,9 @@ def is_torn(rest: str) -> bool:
 def _skip(text: str, position: int) -> int:
     match = _BETWEEN_VALUES.match(text, position)
     return match.end() if match else position
+
+
+def _reason(error: ValueError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg[0].lower()}{error.msg[1:].removesuffix(' at')} at column {error.colno}"
+    return "a number has too many digits"

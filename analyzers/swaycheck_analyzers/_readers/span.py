@@ -33,7 +33,7 @@ class Span(msgspec.Struct, gc=False):
 
 
 def hex_id(written: str, digits: int) -> str:
-    """Return an id as lower-case hex, whether it was written so, in base64, or without its leading zeros."""
+    """Return an id as lower-case hex, also if it was written in base64 or without leading zeros."""
     if written.endswith("="):
         return base64.urlsafe_b64decode(written).hex().zfill(digits)
     if not written:

@@ -1,0 +1,242 @@
+"""Load runs from whatever the user names."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._readers.archive import map_traces, trace_sources
+from swaycheck_analyzers._readers.assemble import executions
+from swaycheck_analyzers._readers.cells import common_spellings, label_key
+from swaycheck_analyzers._readers.detect import Format
+from swaycheck_analyzers._readers.sources import Location, Source, find_sources
+from swaycheck_analyzers._readers.span import Span
+from swaycheck_analyzers._readers.steps import Step
+from swaycheck_analyzers._readers.table import Table
+from swaycheck_analyzers._readers.tables import TableInput, read_table
+from swaycheck_analyzers._runs.extract import TRACE_FIELDS, Extractor
+from swaycheck_analyzers._runs.findings import Findings, finish
+from swaycheck_analyzers._runs.record import Run, RunSet
+from swaycheck_analyzers._runs.rows import (
+    BEHAVIOUR_COLUMNS,
+    TABLE_FIELDS,
+    arm_candidates,
+    has_runs,
+    runs_from_table,
+)
+
+_GROUPINGS = ("scenario", "pair", "arm")
+_TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl"})
+
+
+def load_runs(
+    inputs: "TableInput | Iterable[TableInput]",
+    *,
+    fields: Mapping[str, str] | None = None,
+    cluster: str | None = None,
+    progress: bool = False,
+    need_arms: bool = False,
+) -> RunSet:
+    """Return the runs in traces, in order of starting, then those in tables, in the order of their rows.
+
+    Args:
+        inputs: files, folders, globs, Jaeger URLs, DataFrames, or `-` for standard input.
+        fields: for each of our fields, the attribute or column that holds it.
+        cluster: the address of a Dask scheduler whose workers read the traces.
+        progress: show a bar for large inputs, if standard error is a terminal.
+        need_arms: refuse runs of which none has an arm, naming what could be it.
+    """
+    fields = _checked(fields or {})
+    given = _as_list(inputs)
+    sources = find_sources(one for one in given if _is_location(one))
+    traces = [source for source in sources if source.holds_traces]
+    notices: list[Notice] = []
+    runs: list[Run] = []
+    findings = Findings()
+    if traces:
+        for part, found in map_traces(
+            partial(_extract, fields), traces, notices, cluster=cluster, progress=progress
+        ):
+            runs += part
+            findings.merge(found)
+        # Some formats keep only microseconds, and all formats must give one order.
+        runs.sort(key=lambda run: ((run.start_ns or 0) // 1000, run.trace_id or ""))
+
+    others = [source for source in sources if not source.holds_traces]
+    tables = _read_tables(
+        others, [one for one in given if not _is_location(one)], fields, notices, len(sources)
+    )
+    for table in tables:
+        # Beside traces, a field such as arm=exp.arm need not be meant for the table.
+        own = {ours: theirs for ours, theirs in fields.items() if not traces or table.find(theirs)}
+        part, found = runs_from_table(table, own)
+        runs += part
+        findings.merge(found)
+        notices += table.notices
+    runs = _one_spelling(
+        _without_repeats(runs, notices) if tables else runs, _GROUPINGS if tables else ("arm",)
+    )
+
+    loaded = finish(runs, findings)
+    notices = list(dict.fromkeys(notices + loaded.notices))
+    _check_found(loaded.runs, given, fields, notices)
+    if need_arms and not any(run.arm for run in loaded.runs):
+        raise _no_arm(tables, notices)
+    return RunSet(loaded.runs, notices, loaded.assumptions)
+
+
+def load_traces(
+    inputs: Location | Iterable[Location], *, notices: list[Notice] | None = None, fields: object = None
+) -> Iterator[list[Step]]:
+    """Yield each execution's steps, in order of starting. What reading has to warn of goes to `notices`."""
+    notices = [] if notices is None else notices
+    batches = map_traces(_steps, trace_sources(_as_list(inputs)), notices, parallel=False)
+    yield from sorted(
+        (steps for batch in batches for steps in batch), key=lambda s: (s[0].start_ns, s[0].span_id)
+    )
+
+
+def _extract(fields: Mapping[str, str], traces: list[list[Span]]) -> tuple[list[Run], Findings]:
+    extractor = Extractor(fields)
+    return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
+
+
+def _steps(traces: list[list[Span]]) -> list[list[Step]]:
+    return [list(execution.steps) for spans in traces for execution in executions(spans) if execution.steps]
+
+
+def _is_location(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _as_list(inputs: Any) -> list[Any]:
+    # A DataFrame iterates too, over its column names.
+    is_one = _is_location(inputs) or hasattr(inputs, "columns") or not isinstance(inputs, Iterable)
+    given = [inputs] if is_one or isinstance(inputs, Mapping | bytes) else list(inputs)
+    if not given:
+        raise InputError("No input was given. Name a study folder, trace files or a table of runs.")
+    return given
+
+
+def _checked(fields: Mapping[str, str]) -> dict[str, str]:
+    """Any other name becomes a label, so a slip such as `pairs` would silently leave out the pairs."""
+    known = {*TABLE_FIELDS, *TRACE_FIELDS}
+    for ours, theirs in fields.items():
+        if not isinstance(ours, str) or not isinstance(theirs, str):
+            raise InputError('fields must map names to names, as in fields={"arm": "exp.arm"}.')
+        if ours in known:
+            continue
+        if similar := difflib.get_close_matches(ours.lower(), known, 1, 0.75):
+            raise InputError(f"--field {ours}={theirs}: there is no field {ours}. Did you mean {similar[0]}?")
+        if theirs in known:
+            raise InputError(f"--field {ours}={theirs}: our name comes first. Write --field {theirs}={ours}.")
+    return dict(fields)
+
+
+def _read_tables(
+    sources: list[Source], frames: list[Any], fields: Mapping[str, str], notices: list[Notice], files: int
+) -> list[Table]:
+    expected = [*TABLE_FIELDS, *fields.values()]
+    named, listed, skipped = [], [], []
+    for source in sources:
+        if source.format is Format.EMPTY and files > 1:
+            skipped.append(source.name)
+        elif not source.listed:
+            named.append(read_table(source, expected=expected))
+        elif table := _listed_table(source, fields, expected):
+            listed.append(table)
+        else:
+            skipped.append(source.name)
+    # Where some tables in a folder have arms, the others are something else, such as a summary.
+    with_arms = [table for table in listed if table.find(fields.get("arm", "arm"))] or listed
+    skipped += [table.name for table in listed if table not in with_arms]
+    if skipped:
+        names = ", ".join(skipped[:5]) + (f" and {len(skipped) - 5} more" if skipped[5:] else "")
+        notices.append(Notice("skipped_file", f"Left out, as holding neither traces nor runs: {names}."))
+    return named + with_arms + [read_table(frame) for frame in frames]
+
+
+def _listed_table(source: Source, fields: Mapping[str, str], expected: list[str]) -> Table | None:
+    """Return a file in a folder if it is a table of runs. Only one that looks like it may be refused."""
+    if source.format in {Format.TEXT, Format.JSON}:
+        head = next(source.chunks([]), b"").lower()
+        names = [fields.get(ours, ours).partition(".")[0].lower() for ours in (*BEHAVIOUR_COLUMNS, "role")]
+        if not any(name.encode() in head or not name.isascii() for name in names):
+            return None
+    try:
+        table = read_table(source, expected=expected)
+    except InputError:
+        if source.format is not Format.BINARY and _TABLE_SUFFIXES & {*map(str.lower, source.path.suffixes)}:
+            raise
+        return None
+    is_prose = source.format is Format.TEXT and len(table.columns) < 2
+    return table if has_runs(table, fields) and not is_prose else None
+
+
+def _without_repeats(runs: list[Run], notices: list[Notice]) -> list[Run]:
+    """Count once a run that was given twice. Only a long id shows that: short ones may be row numbers."""
+    seen: dict[str, list[Run]] = {}
+    kept = []
+    for run in runs:
+        if run.trace_id and len(run.trace_id) >= 16:
+            if run in (same_trace := seen.setdefault(run.trace_id, []))[-50:]:
+                continue
+            same_trace.append(run)
+        kept.append(run)
+    if repeats := len(runs) - len(kept):
+        notices.append(Notice("repeated_runs", f"Runs given twice were counted once ({repeats:,} of them)."))
+    return kept
+
+
+def _one_spelling(runs: list[Run], names: Iterable[str]) -> list[Run]:
+    """Make `Positive` in one file and `positive` in another the same arm."""
+    for name in names:
+        spellings = common_spellings(getattr(run, name) for run in runs)
+        if name == "arm":
+            spellings |= {
+                arm: key for arm in spellings if arm and (key := label_key(arm)) in {"positive", "negative"}
+            }
+        for index, run in enumerate(runs):
+            if (label := spellings[getattr(run, name)]) != getattr(run, name):
+                runs[index] = msgspec.structs.replace(run, **{name: label})
+    return runs
+
+
+def _check_found(runs: list[Run], given: list[Any], fields: Mapping[str, str], notices: list[Notice]) -> None:
+    if not runs:
+        names = ", ".join(_shown(one) for one in given[:3]) + (", …" if given[3:] else "")
+        reasons = "".join(f" {notice.message}" for notice in notices[:3])
+        raise InputError(
+            f"{names}: no runs were found.{reasons} Give traces with an agent's model or tool calls, or a "
+            "table with one row for each run."
+        )
+    for name in ("scenario", "pair"):
+        if name in fields and not any(getattr(run, name) for run in runs):
+            raise InputError(
+                f"--field {name}={fields[name]}: no run has a value for {fields[name]}. Check its spelling."
+            )
+
+
+def _shown(given: object) -> str:
+    if not isinstance(given, str | os.PathLike):
+        return "the DataFrame"
+    name = str(os.fspath(given))
+    return "standard input" if name == "-" else re.sub(r"(?<=://)[^/?#]*@", "", name)
+
+
+def _no_arm(tables: list[Table], notices: list[Notice]) -> InputError:
+    if not tables:
+        hints = (notice.message for notice in notices if notice.code == "no_arm")
+        return InputError(next(hints, "No run has an arm. Name the attribute with --field arm=NAME."))
+    table = tables[0]
+    candidates = arm_candidates(table)
+    hint = f"These columns could be it: {candidates}. " if candidates else ""
+    return InputError(
+        f"{table.name}: no run has an arm, which says under which wording it ran. {hint}"
+        "Add a column arm, or name one with --field arm=COLUMN."
+    )
