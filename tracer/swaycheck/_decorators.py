@@ -1,14 +1,11 @@
 """The public decorators."""
 
-import copy
 import functools
 import inspect
 import sys
 from collections.abc import Callable
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any, TypeVar, overload
-
-import wrapt
 
 from swaycheck import _integrations
 from swaycheck._subjects import MARK, Kind, Subject
@@ -28,7 +25,7 @@ def agent(function: Any = None, /, *, name: str | None = None) -> Any:
     It takes any callable, and changes neither what that returns nor what it raises. Called inside another
     agent, it is a sub-agent of the same run.
     """
-    return _decorate("agent", name, function)
+    return decorate("agent", name, function)
 
 
 @overload
@@ -37,7 +34,7 @@ def tool(function: F, /, *, name: str | None = None) -> F: ...
 def tool(*, name: str | None = None) -> Callable[[F], F]: ...
 def tool(function: Any = None, /, *, name: str | None = None) -> Any:
     """Record each call inside a run as a tool call, with its arguments and result."""
-    return _decorate("tool", name, function)
+    return decorate("tool", name, function)
 
 
 @overload
@@ -46,7 +43,7 @@ def retriever(function: F, /, *, name: str | None = None) -> F: ...
 def retriever(*, name: str | None = None) -> Callable[[F], F]: ...
 def retriever(function: Any = None, /, *, name: str | None = None) -> Any:
     """Like `tool`, for a search: it takes a query and returns documents."""
-    return _decorate("search", name, function)
+    return decorate("search", name, function)
 
 
 @overload
@@ -55,7 +52,7 @@ def reader(function: F, /, *, name: str | None = None) -> F: ...
 def reader(*, name: str | None = None) -> Callable[[F], F]: ...
 def reader(function: Any = None, /, *, name: str | None = None) -> Any:
     """Like `tool`, for a function that opens a document by its id or URL."""
-    return _decorate("read", name, function)
+    return decorate("read", name, function)
 
 
 @overload
@@ -68,20 +65,22 @@ def model(function: Any = None, /, *, name: str | None = None) -> Any:
     The prompt is a text argument or a list of chat messages, and `name` is the model's. If the function
     turns out to call a client that is traced, that call is recorded instead.
     """
-    return _decorate("model", name, function)
+    return decorate("model", name, function)
 
 
-def _decorate(kind: Kind, name: str | None, function: Any) -> Any:
+def decorate(kind: Kind, name: str | None, function: Any) -> Any:
     if function is None:
-        return functools.partial(_decorate, kind, name)
+        return functools.partial(decorate, kind, name)
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(_decorate(kind, name, function.__func__))
+        return type(function)(decorate(kind, name, function.__func__))
     _check(kind, name, function)
     _integrations.install()
     subject = Subject(function, kind, name)
     traced = wrap(function, subject)
-    if type(function) is not FunctionType or _found_by_name(function) is function:
-        return _TracedCallable(function, traced, subject)
+    if type(function) is not FunctionType or found_by_name(function) is function:
+        from swaycheck._callables import TracedCallable
+
+        return TracedCallable(function, traced, subject)
     functools.update_wrapper(traced, function)
     setattr(traced, MARK, subject)
     return traced
@@ -104,42 +103,9 @@ def _check(kind: Kind, name: object, function: object) -> None:
         raise TypeError(f"{decorator} needs text as its name, not a {type(name).__name__}.")
 
 
-def _found_by_name(function: Any) -> object:
+def found_by_name(function: Any) -> object:
     """What pickle would find under the function's own name."""
     found: object = sys.modules.get(getattr(function, "__module__", ""))
     for part in getattr(function, "__qualname__", "<none>").split("."):
         found = getattr(found, part, None)
     return found
-
-
-class _TracedCallable(wrapt.ObjectProxy):  # type: ignore[misc,type-arg,unused-ignore]
-    """Stands in where a new function could not: for an object with attributes of its own, or for a function
-    whose name, by which pickle finds it, stays with the original."""
-
-    def __init__(self, function: Any, traced: Callable[..., Any], subject: Subject) -> None:
-        super().__init__(function)
-        self._self_traced = traced
-        self._self_subject = subject
-
-    @property
-    def __swaycheck__(self) -> Subject:
-        return self._self_subject
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._self_traced(*args, **kwargs)
-
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        binds = hasattr(type(self.__wrapped__), "__get__") and not inspect.ismethod(self.__wrapped__)
-        return MethodType(self, instance) if binds and instance is not None else self
-
-    def __reduce_ex__(self, protocol: object) -> Any:
-        if _found_by_name(self) is self:
-            return self.__qualname__
-        return _decorate, (self._self_subject.kind, self._self_subject.name, self.__wrapped__)
-
-    def __copy__(self) -> Any:
-        return self
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        subject = self._self_subject
-        return _decorate(subject.kind, subject.name, copy.deepcopy(self.__wrapped__, memo))

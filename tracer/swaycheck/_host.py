@@ -29,8 +29,6 @@ class HostSpan:
         span = self.span
         if span.is_recording():
             span.update_name(record.name)
-            # A full attribute store evicts the oldest in some releases and refuses the newest in others;
-            # we stay far below its 128 either way.
             span.set_attributes(record.attributes)
             if record.error:
                 span.set_status(trace.StatusCode.ERROR, status_message(record.error))

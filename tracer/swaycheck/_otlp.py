@@ -68,11 +68,17 @@ def _opening(resource: tuple[tuple[str, str], ...]) -> bytes:
     return template % (attributes, SCOPE.encode())
 
 
-def _key_values(items: Iterable[tuple[str, Any]]) -> list[dict[str, Any]]:
-    return [
-        {"key": key, "value": {"stringValue": value} if type(value) is str else _any_value(value)}
-        for key, value in items
-    ]
+class _Text(msgspec.Struct, gc=False, rename="camel"):
+    string_value: str
+
+
+class _KeyValue(msgspec.Struct, gc=False):
+    key: str
+    value: Any
+
+
+def _key_values(items: Iterable[tuple[str, Any]]) -> list[_KeyValue]:
+    return [_KeyValue(key, _Text(value) if type(value) is str else _any_value(value)) for key, value in items]
 
 
 def _any_value(value: Any) -> dict[str, Any]:
@@ -83,4 +89,4 @@ def _any_value(value: Any) -> dict[str, Any]:
         return {"boolValue": value}
     if kind is float:
         return {"doubleValue": value}
-    return {"arrayValue": {"values": [{"stringValue": item} for item in value]}}
+    return {"arrayValue": {"values": [_Text(item) for item in value]}}

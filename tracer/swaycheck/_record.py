@@ -67,7 +67,7 @@ class ModelStep(Step):
         tools: Sequence[Any] | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        """`system` is a list of parts. Sampling settings are picked out of `settings` by their usual names."""
+        """`system` is a list of parts. Sampling settings are picked from `settings` by their usual names."""
         if self.run.asked:
             _infer_tool_steps(self, messages)
         self.set_data("gen_ai.input.messages", messages)
@@ -263,10 +263,12 @@ def _detail(step: Step, arguments: object) -> str:
 
 def parsed(arguments: object) -> Any:
     """A tool call's arguments as data, or as they came if they are not JSON."""
-    if isinstance(arguments, str) and arguments.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return msgspec.json.decode(arguments)
-    return arguments
+    if not (isinstance(arguments, str) and arguments.lstrip().startswith(("{", "["))):
+        return arguments
+    try:
+        return msgspec.json.decode(arguments)
+    except (ValueError, RecursionError):
+        return arguments
 
 
 def _claim(asked: list[_Asked], name: str, arguments: object, call_id: str | None) -> str | None:

@@ -4,6 +4,7 @@ Running every pattern over every value would cost more than the rest of the trac
 cheap signs first, and `redact` sees only the values that show one.
 """
 
+import functools
 import os
 import re
 
@@ -24,26 +25,21 @@ _TOKEN = (
     r"|eyJ[\w-]{17,}\.[\w-]{2,}\.[\w-]*"
 )
 # Each rule keeps its first group and replaces the rest of its match.
-_RULES = tuple(
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[^-]*",
-        r"""(://)[^\s/?#"'\\]{1,512}(?=@)""",
-        r"(?i)([?&;](?:amp;)?(?:[\w-]{0,30}[_-])?(?:key|token|auth|sig|signature|appid|pass)=)"
-        + _UNQUOTED
-        + "+",
-        r"(?i)(bearer )(?:(?=[a-z-]{0,64}[0-9_])[\w.~+/=-]{8,}|[\w.~+/=-]{20,})",
-        r"(?i)(authorization: ?(?:bearer|basic|token) )" + _UNQUOTED + "+",
-        r"(?i)((?<![a-z] )cookie: ?)(?=[\w-]{1,64}=)[^\r\n\"'\\]+",
-        rf"""(?i)((?:{_NAME}|(?<![\w-])token)\\{{0,7}}["']? ?= ?\\{{0,7}}["'])[^"'\\\n]+""",
-        rf"""(?i)((?:{_NAME}|(?<![\w-])token(?=[^:]{{1,8}}:[^\w]{{1,9}}[\w.-]{{12}}))\\{{0,7}}["'] ?: ?\\{{0,7}}["'])[^"'\\\n]+""",  # noqa: E501
-        rf"(?i)((?:{_NAME}|token)=){_UNQUOTED}+",
-        r"([A-Z]_KEY=)" + _UNQUOTED + "+",
-        # In prose ("the secret: patience"), only what looks like a credential goes.
-        rf"""(?i)((?:{_NAME}|token)(?: provided)? ?[:=] ?["']?)(?={_UNQUOTED}{{0,64}}\d)(?={_UNQUOTED}{{0,64}}[a-z]){_UNQUOTED}{{7,}}""",  # noqa: E501
-        rf"(?i)((?:api[_-]?key|password): ?)(?![a-z]+ [a-z]){_UNQUOTED}+",
-        rf"(?<![A-Za-z0-9])()(?:{_TOKEN})",
-    )
+_RULES = (
+    r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[^-]*",
+    r"""(://)[^\s/?#"'\\]{1,512}(?=@)""",
+    r"(?i)([?&;](?:amp;)?(?:[\w-]{0,30}[_-])?(?:key|token|auth|sig|signature|appid|pass)=)" + _UNQUOTED + "+",
+    r"(?i)(bearer )(?:(?=[a-z-]{0,64}[0-9_])[\w.~+/=-]{8,}|[\w.~+/=-]{20,})",
+    r"(?i)(authorization: ?(?:bearer|basic|token) )" + _UNQUOTED + "+",
+    r"(?i)((?<![a-z] )cookie: ?)(?=[\w-]{1,64}=)[^\r\n\"'\\]+",
+    rf"""(?i)((?:{_NAME}|(?<![\w-])token)\\{{0,7}}["']? ?= ?\\{{0,7}}["'])[^"'\\\n]+""",
+    rf"""(?i)((?:{_NAME}|(?<![\w-])token(?=[^:]{{1,8}}:[^\w]{{1,9}}[\w.-]{{12}}))\\{{0,7}}["'] ?: ?\\{{0,7}}["'])[^"'\\\n]+""",  # noqa: E501
+    rf"(?i)((?:{_NAME}|token)=){_UNQUOTED}+",
+    r"([A-Z]_KEY=)" + _UNQUOTED + "+",
+    # In prose ("the secret: patience"), only what looks like a credential goes.
+    rf"""(?i)((?:{_NAME}|token)(?: provided)? ?[:=] ?["']?)(?={_UNQUOTED}{{0,64}}\d)(?={_UNQUOTED}{{0,64}}[a-z]){_UNQUOTED}{{7,}}""",  # noqa: E501
+    rf"(?i)((?:api[_-]?key|password): ?)(?![a-z]+ [a-z]){_UNQUOTED}+",
+    rf"(?<![A-Za-z0-9])()(?:{_TOKEN})",
 )
 
 _SIGNS = ("key", "token", "secret", "pass", "pwd", "auth", "credential", "cookie")
@@ -55,7 +51,6 @@ _SHAPES = bytes(ord("w") if byte in _WORD_BYTES else ord(" ") for byte in range(
 _LONG_WORD = b"w" * 20
 
 _known: tuple[str, ...] = ()
-_known_bytes: tuple[bytes, ...] = ()
 _environment_size = -1
 
 
@@ -66,12 +61,15 @@ def is_secret_name(name: str) -> bool:
 
 def remember_secret(value: object) -> None:
     """Redact this credential wherever it appears. Placeholders ("none", "not-needed") are ignored."""
-    global _known, _known_bytes  # noqa: PLW0603
+    global _known  # noqa: PLW0603
     if type(value) is not str or value in _known or len(value) < 12 or not value.isascii():
         return
     if not value.startswith(("/", "~")) and " " not in value and any(map(str.isdigit, value)):
         _known = (*_known[1 - _MAX_KNOWN :], value)
-        _known_bytes = tuple(secret.encode() for secret in _known)
+
+
+def holds_known_secret(text: str) -> bool:
+    return bool(_known) and any(secret in text for secret in _known)
 
 
 def remember_environment() -> None:
@@ -94,9 +92,8 @@ def suspect(data: bytes) -> bool:
             return True
     if "bearer " in text or ("@" in text and "://" in text) or ("=" in text and _QUERY_SIGN.search(lowered)):
         return True
-    for secret in _known_bytes:
-        if data.find(secret) >= 0:
-            return True
+    if _known and holds_known_secret(data.decode("latin-1")):
+        return True
     shapes = data.translate(_SHAPES)
     start = shapes.find(_LONG_WORD)
     while start >= 0:
@@ -119,10 +116,15 @@ def _is_assigned(lowered: bytes, text: str, sign: str) -> bool:
     return False
 
 
+@functools.cache
+def _compiled_rules() -> tuple[re.Pattern[str], ...]:
+    return tuple(re.compile(rule, re.ASCII) for rule in _RULES)
+
+
 def redact(text: str) -> str:
     """Replace each credential with a fixed marker. JSON inside the text stays valid."""
     for secret in _known:
         text = text.replace(secret, MARKER)
-    for rule in _RULES:
+    for rule in _compiled_rules():
         text = rule.sub(rf"\1{MARKER}", text)
     return text

@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import random
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from swaycheck import _names
 from swaycheck._files import open_folder
 from swaycheck._guard import guarded, report_fault
 from swaycheck._otlp import CLIENT, INTERNAL, SpanRecord, encode_line
+from swaycheck._secrets import holds_known_secret
 from swaycheck._settings import Settings
 from swaycheck._values import clean_text, dump, dump_data
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 StepKind = Literal["agent", "model", "tool", "retrieval", "node"]
 SHORT_BYTES = 2048
+_PLAIN_NAME = re.compile(r"[\w.-]{0,19}|(?:chatcmpl|call|resp|fp)[_-][A-Za-z0-9]{1,64}", re.ASCII).fullmatch
 
 # Our own generator, so that we neither disturb nor follow the agent's `random.seed`.
 _random = random.Random()
@@ -231,7 +234,7 @@ def current_step() -> Step | None:
 
 def clean_name(text: str) -> str:
     # Most are model and tool names, too short and plain to hide a credential.
-    if type(text) is str and len(text) < 12 and text.isidentifier():
+    if type(text) is str and _PLAIN_NAME(text) and not holds_known_secret(text):
         return text
     return clean_text(str.__str__(text)[:], SHORT_BYTES)[0]
 

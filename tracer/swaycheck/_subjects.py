@@ -12,7 +12,6 @@ from swaycheck._hook import Call
 from swaycheck._intercept import wants_request
 from swaycheck._record import start_model, start_tool
 from swaycheck._steps import Step, active_step
-from swaycheck._unknown_model import edit_prompt, record_prompt
 
 Kind = Literal["agent", "tool", "search", "read", "model"]
 Args = tuple[Any, ...]
@@ -101,6 +100,8 @@ class Subject:
 
     def prepare_model(self, step: Any, args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
         """Let the hooks edit a model's prompt, and record it as edited."""
+        from swaycheck._unknown_model import edit_prompt, record_prompt
+
         arguments = self.arguments(args, kwargs)
         if wants_request() and (edited := edit_prompt(self.name, arguments)) is not None:
             step.offered, arguments = True, edited

@@ -5,19 +5,8 @@ import importlib
 import threading
 from types import ModuleType
 
-import wrapt
-
 from swaycheck._guard import report_fault
-
-# The library's module, and the module here whose `install(module)` patches it.
-LIBRARIES = {
-    "threading": "concurrency",
-    "concurrent.futures.thread": "concurrency",
-    "concurrent.futures.process": "concurrency",
-    "multiprocessing.pool": "concurrency",
-    "multiprocessing.process": "concurrency",
-    "openai": "openai",
-}
+from swaycheck._integrations.libraries import LIBRARIES
 
 _first_caller = threading.Lock()
 
@@ -25,6 +14,8 @@ _first_caller = threading.Lock()
 def install() -> None:
     """Watch for the libraries. Only the first call does anything, and a patch is inert outside a run."""
     if _first_caller.acquire(blocking=False):
+        import wrapt  # slow to import, so not before it is needed
+
         for library, ours in LIBRARIES.items():
             wrapt.register_post_import_hook(functools.partial(_patch, ours), library)
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import msgspec
-
 from swaycheck._hook import Call, ModelRequest, Passage
-from swaycheck._integrations.stainless import Body, decode
+from swaycheck._integrations.openai_chunks import assemble
+from swaycheck._integrations.stainless import Body
 from swaycheck._intercept import edit_request
 from swaycheck._record import Message, ModelStep, parsed
 
@@ -131,8 +130,10 @@ def _tool_calls(message: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
 
 def convert_content(content: object) -> list[dict[str, Any]]:
     """Text is kept. Of an image, a sound or a file, only the kind and any web address are."""
+    if not content:
+        return []
     if isinstance(content, str):
-        return [{"type": "text", "content": content}] if content else []
+        return [{"type": "text", "content": content}]
     parts: list[dict[str, Any]] = []
     for block in map(as_dict, _listed(content)):
         text = block.get("text", block.get("refusal", block.get("content")))
@@ -170,121 +171,13 @@ def text_of(content: object) -> object:
     return content
 
 
-class _Delta(msgspec.Struct, gc=False):
-    content: str | None = None
-    refusal: str | None = None
-    reasoning_content: str | None = None
-    reasoning: str | None = None
-    tool_calls: list[dict[str, Any]] | None = None
-    function_call: dict[str, Any] | None = None
-    annotations: list[Any] | None = None
-
-
-class _Choice(msgspec.Struct, gc=False):
-    index: int | None = 0
-    delta: _Delta | None = None
-    text: str | None = None
-    finish_reason: str | None = None
-
-
-class _Chunk(msgspec.Struct, gc=False):
-    choices: list[_Choice] | None = None
-    usage: dict[str, Any] | None = None
-    citations: Any = None
-    error: Any = None
-
-
-_decode_chunk = msgspec.json.Decoder(_Chunk).decode
-
-
-class _Draft:
-    """One choice, as its deltas build it."""
-
-    def __init__(self) -> None:
-        self.content: list[str] = []
-        self.reasoning: list[str] = []
-        self.annotations: list[Any] = []
-        self.calls: list[dict[str, Any]] = []
-        self.latest: dict[Any, dict[str, Any]] = {}  # by index
-        self.finish_reason: str | None = None
-
-    def add_rest(self, delta: _Delta) -> None:
-        if delta.refusal:
-            self.content.append(delta.refusal)
-        if reasoning := delta.reasoning_content or delta.reasoning:
-            self.reasoning.append(reasoning)
-        self.annotations += delta.annotations or ()
-        for piece in delta.tool_calls or ([{"function": delta.function_call}] if delta.function_call else ()):
-            self._add_call(piece)
-
-    def _add_call(self, piece: dict[str, Any]) -> None:
-        # Some servers give every call the index 0, so an id outranks the index.
-        call_id, index = piece.get("id"), piece.get("index")
-        call = next((call for call in self.calls if call["id"] == call_id), None) if call_id else None
-        latest = self.latest.get(index)
-        if latest and not (call_id and latest["id"] and latest["id"] != call_id):
-            call = latest
-        if call is None:
-            call = {"id": None, "name": "", "arguments": []}
-            self.calls.append(call)
-        self.latest[index] = call
-        call["id"] = call["id"] or call_id
-        function = piece.get("function") or piece.get("custom") or {}
-        if (name := function.get("name")) and name != call["name"]:
-            call["name"] += name
-        text = function.get("arguments") or function.get("input") or ""
-        call["arguments"].append(text if isinstance(text, str) else msgspec.json.encode(text).decode())
-
-    def as_choice(self) -> dict[str, Any]:
-        message = {
-            "content": "".join(self.content),
-            "reasoning_content": "".join(self.reasoning) or None,
-            "annotations": self.annotations,
-            "tool_calls": [
-                {
-                    "id": call["id"],
-                    "function": {"name": call["name"], "arguments": "".join(call["arguments"])},
-                }
-                for call in self.calls
-            ],
-        }
-        return {"message": message, "finish_reason": self.finish_reason}
-
-
 def record_events(step: ModelStep, events: list[Any]) -> bool:
     """Record a streamed reply from its chunks (JSON text, or dicts), and say whether it was whole."""
-    drafts: dict[int, _Draft] = {}
-    reply: dict[str, Any] = {}
-    for event in events:
-        try:
-            chunk = _decode_chunk(event)
-        except (ValueError, TypeError):
-            chunk = _lenient_chunk(event)
-        for choice in chunk.choices or ():
-            draft = drafts.get(choice.index or 0) or drafts.setdefault(choice.index or 0, _Draft())
-            delta = choice.delta
-            if delta is not None:
-                if delta.content:
-                    draft.content.append(delta.content)
-                if not delta.content or delta.tool_calls or delta.annotations or delta.reasoning_content:
-                    draft.add_rest(delta)
-            elif choice.text:
-                draft.content.append(choice.text)
-            if choice.finish_reason:
-                draft.finish_reason = choice.finish_reason
-        if chunk.usage or chunk.citations or chunk.error:
-            reply |= {
-                name: value for name in ("usage", "citations", "error") if (value := getattr(chunk, name))
-            }
-    # Azure's first chunk has an empty id and model.
-    for event in events[:2]:
-        if isinstance(first := decode(event) if isinstance(event, str) else event, dict):
-            reply |= {key: first[key] for key in ("id", "model", "system_fingerprint") if first.get(key)}
-    record_reply(step, reply | {"choices": [drafts[index].as_choice() for index in sorted(drafts)]})
+    reply, whole = assemble(events)
+    record_reply(step, reply)
     if "error" in reply:
         step.end(stream_error(reply["error"]), incomplete=True)
-    finished = bool(drafts) and all(draft.finish_reason for draft in drafts.values())
-    return finished or events[-1:] == ["[DONE]"]
+    return whole
 
 
 class APIError(Exception):
@@ -293,15 +186,6 @@ class APIError(Exception):
 
 def stream_error(error: object) -> APIError:
     return APIError(error.get("message") if isinstance(error, dict) else error)
-
-
-def _lenient_chunk(event: object) -> _Chunk:
-    if event == "[DONE]":
-        return _Chunk()
-    try:
-        return msgspec.convert(decode(event) if isinstance(event, str) else event, _Chunk, strict=False)
-    except ValueError:
-        return _Chunk()
 
 
 class Editor:

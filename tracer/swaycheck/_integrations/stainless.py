@@ -5,8 +5,9 @@ are read as they go by, so the agent gets the SDK's own objects and never a stan
 """
 
 import functools
+import json
 import weakref
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -15,6 +16,7 @@ import msgspec
 
 from swaycheck import _names
 from swaycheck._guard import guarded
+from swaycheck._integrations.stainless_taps import ByteTap, EventTap, tap_bytes
 from swaycheck._intercept import wants_request
 from swaycheck._record import ModelStep, start_model
 from swaycheck._secrets import remember_secret
@@ -22,7 +24,6 @@ from swaycheck._steps import active_step, current_step
 from swaycheck._streams import OpenStream
 
 Body = Mapping[str, Any]
-_MAX_REPLY_BYTES = 64 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +44,6 @@ def decode(data: str | bytes) -> Any:
     try:
         return msgspec.json.decode(data)
     except ValueError:
-        import json
-
         try:
             return json.loads(data)  # also takes NaN and half a surrogate pair, as the SDK does
         except ValueError:
@@ -54,7 +53,7 @@ def decode(data: str | bytes) -> Any:
 class _Exchange:
     """One request, and what has come back so far."""
 
-    __slots__ = ("__weakref__", "chunks", "encoding", "endpoint", "events", "response", "step")
+    __slots__ = ("chunks", "encoding", "endpoint", "events", "response", "step")
 
     def __init__(self, step: ModelStep, endpoint: Endpoint) -> None:
         self.step = step
@@ -83,96 +82,6 @@ class _Exchange:
 def _decompress(decoder: Any, body: bytes) -> bytes:
     decoded = decoder.decode(body)
     return decoded if isinstance(decoded, bytes) else b"".join(decoded)
-
-
-class _Tap:
-    """Takes the place of a response's byte stream. It is mixed with the HTTP library's own base classes."""
-
-    def __init__(self, stream: Any, exchange: _Exchange, held: OpenStream) -> None:
-        self._stream, self._exchange, self._held = stream, exchange, held
-        self._room = _MAX_REPLY_BYTES
-
-    def _keep(self, chunk: bytes) -> None:
-        self._room -= len(chunk)
-        if self._room > 0:
-            self._exchange.chunks.append(chunk)
-
-    def __iter__(self) -> Iterator[bytes]:
-        try:
-            for chunk in self._stream:
-                if self._exchange.events is None:
-                    self._keep(chunk)
-                yield chunk
-        except BaseException as error:
-            self._held.finish(error)
-            raise
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        chunks = aiter(self._stream)
-        try:
-            async for chunk in chunks:
-                if self._exchange.events is None:
-                    self._keep(chunk)
-                yield chunk
-        except BaseException as error:
-            self._held.finish(error)
-            raise
-        finally:
-            if hasattr(chunks, "aclose"):
-                await chunks.aclose()
-
-    def close(self) -> None:
-        self._held.finish()
-        self._stream.close()
-
-    async def aclose(self) -> None:
-        self._held.finish()
-        await self._stream.aclose()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-
-@functools.cache
-def _tap_class(stream_class: type) -> type:
-    bases = [base for base in stream_class.__mro__ if base.__name__ in ("SyncByteStream", "AsyncByteStream")]
-    return type(stream_class.__name__, (_Tap, *bases), {})
-
-
-class _EventTap:
-    """Takes the place of a stream's decoder, so that only events that reached the agent are recorded."""
-
-    def __init__(self, decoder: Any, events: list[str], held: OpenStream) -> None:
-        self._decoder, self._events, self.held = decoder, events, held
-
-    def iter_bytes(self, chunks: Any) -> Iterator[Any]:
-        keep = self._events.append
-        try:
-            for event in self._decoder.iter_bytes(chunks):
-                keep(data := event.data)
-                if data == "[DONE]":
-                    self.held.finish()
-                yield event
-        except BaseException as error:
-            self.held.finish(error)
-            raise
-        self.held.finish()
-
-    async def aiter_bytes(self, chunks: Any) -> AsyncIterator[Any]:
-        keep = self._events.append
-        events = self._decoder.aiter_bytes(chunks)
-        try:
-            async for event in events:
-                keep(data := event.data)
-                if data == "[DONE]":
-                    self.held.finish()
-                yield event
-        except BaseException as error:
-            self.held.finish(error)
-            raise
-        finally:
-            await events.aclose()
-        self.held.finish()
 
 
 # Streamed responses, until the SDK builds their `Stream`; for a raw response that is in `parse`.
@@ -205,8 +114,12 @@ def _begin(client: Any, options: Any, endpoint: Endpoint, provider: str) -> tupl
 @guarded
 def _record_request(client: Any, step: ModelStep, endpoint: Endpoint, body: Body) -> None:
     remember_secret(vars(client).get("api_key"))
-    step.set("server.address", client.base_url.host)
+    step.set("server.address", _host_of(client))
     endpoint.record_request(step, body)
+
+
+def _host_of(client: Any) -> object:
+    return client.base_url.raw_host.decode()  # `host` would also undo IDNA, slowly
 
 
 @guarded
@@ -222,7 +135,7 @@ def _received(exchange: _Exchange, response: Any, streamed: bool) -> None:
     if not response.is_closed:
         if "content-encoding" in response.headers:
             exchange.encoding = type(response)(200, headers=response.headers)._get_content_decoder
-        response.stream = _tap_class(type(response.stream))(response.stream, exchange, held)
+        response.stream = tap_bytes(response.stream, exchange.chunks, held)
     _awaiting[response] = exchange, held
     _exchanges.pop(exchange.step, None)
 
@@ -344,7 +257,7 @@ def _patch_stream(stream_class: Any) -> None:
             _tap_events(stream)
 
     def note_close(stream: Any) -> None:
-        if isinstance(decoder := getattr(stream, "_decoder", None), _EventTap):
+        if isinstance(decoder := getattr(stream, "_decoder", None), EventTap):
             decoder.held.finish()
 
     @functools.wraps(close)
@@ -366,4 +279,6 @@ def _tap_events(stream: Any) -> None:
     if (found := _awaiting.pop(stream.response, None)) is not None:
         exchange, held = found
         exchange.events = []
-        stream._decoder = _EventTap(stream._decoder, exchange.events, held)
+        if isinstance(stream.response.stream, ByteTap):
+            stream.response.stream.stop_keeping()
+        stream._decoder = EventTap(stream._decoder, exchange.events, held)
