@@ -1,1 +1,25 @@
-"""Tell whether an agent's conclusion rests on evidence or was swayed."""
+"""Tell whether an agent's conclusion rests on evidence or was swayed, by wording or by its peers."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from swaycheck_analyzers._problems import InputError
+
+if TYPE_CHECKING:
+    from swaycheck_analyzers._api.framing import diff, run
+    from swaycheck_analyzers._api.result import Diff
+
+__all__ = ["Diff", "InputError", "diff", "run"]
+
+# Loaded on first use, since `--help` and every worker process import this package.
+_HOMES = {"Diff": "result", "diff": "framing", "run": "framing"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}._api.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return __all__

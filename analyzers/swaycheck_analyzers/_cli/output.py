@@ -1,6 +1,7 @@
 """Options that several commands share, and writing the files that they name."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -58,6 +59,13 @@ def parse_fields(options: list[str] | None) -> dict[str, str]:
 def is_stdout(path: Path | None) -> bool:
     """Whether a file option asks for standard output, which the summary must then leave alone."""
     return path is not None and str(path) in {"-", "/dev/stdout"}
+
+
+def refuse_overwriting(inputs: list[str], *outputs: Path | None) -> None:
+    """A slip of the keyboard must not replace someone's traces with a report."""
+    for path in outputs:
+        if path and not is_stdout(path) and os.path.realpath(path) in map(os.path.realpath, inputs):
+            raise InputError(f"{path} is an input, and would be overwritten. Name another file to write.")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -23,11 +23,7 @@ class FramingReport:
     command: str | None = None  # recomputes it
     manifest: Mapping[str, Any] | None = None
     jaeger: str | None = None  # the address of its UI
-
-    @property
-    def simulated(self) -> bool:
-        """Whether the study declared its model a simulation."""
-        return bool(self.manifest and self.manifest.get("simulated"))
+    simulated: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON report."""

@@ -1,0 +1,142 @@
+"""From runs, or from a study, to a framing verdict."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from swaycheck_analyzers._api.options import checked_settings, command_for
+from swaycheck_analyzers._api.result import Diff
+from swaycheck_analyzers._framing.compare import compare
+from swaycheck_analyzers._framing.settings import Settings
+from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._report.framing import FramingReport
+from swaycheck_analyzers._report.markdown import to_markdown
+from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._study.folder import is_study_folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    Input = str | os.PathLike[str] | pd.DataFrame
+
+_NO_MANIFEST = Notice(
+    "no_manifest", "No study manifest: the wordings and the environment are taken on trust."
+)
+
+
+def diff(
+    inputs: "Input | Iterable[Input]",
+    fields: Mapping[str, str] | None = None,
+    *,
+    arms: Sequence[str] | None = None,
+    scale: Sequence[float] | str | None = None,
+    tolerance: float | None = None,
+    shift_tolerance: float | None = None,
+    accept_below: float | None = None,
+    require: Sequence[str] | None = None,
+    embedding_model: str | None = None,
+    jaeger: str | None = None,
+    cluster: str | None = None,
+) -> Diff:
+    """Compare the runs of two arms, beyond the noise between repeats.
+
+    Args:
+        inputs: a study folder, or trace files, tables, globs, Jaeger URLs and DataFrames.
+        fields: for each of our fields, the attribute or column that holds it: `{"arm": "exp.arm"}`.
+        arms: the two arms to compare. A shift is the first minus the second.
+        scale: the lowest and the highest possible score.
+        tolerance: the largest gap that passes as invariant (0.2).
+        shift_tolerance: the largest shift that passes, as a share of the scale (0.1).
+        accept_below: a gap surely below this does not count as divergence, however significant.
+        require: channels that must be observed for a pass.
+        embedding_model: compare queries by meaning with this model.
+        jaeger: the address of a Jaeger UI, for links from the report.
+        cluster: the address of a Dask scheduler whose workers read the traces.
+
+    Raises:
+        InputError: with the file, the cause and the fix.
+    """
+    settings = checked_settings(
+        arms=arms,
+        scale=scale,
+        tolerance=tolerance,
+        shift_tolerance=shift_tolerance,
+        accept_below=accept_below,
+        require=require,
+        embedding_model=embedding_model,
+    )
+    is_single = isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns")
+    given: list[Any] = [inputs] if is_single or not isinstance(inputs, Iterable) else list(inputs)
+    command = command_for(given, fields or {}, settings)
+    places = [Path(one) for one in given if isinstance(one, str | os.PathLike)]
+
+    if len(given) == len(places) == 1 and is_study_folder(places[0]):
+        from swaycheck_analyzers._study.analysis import analyse
+
+        study = analyse(places[0], fields=fields, overrides=settings)
+        report = FramingReport(
+            comparison=study.comparison,
+            command=command,
+            manifest=study.manifest,
+            jaeger=jaeger or study.manifest.get("jaeger"),
+            simulated=bool(study.manifest.get("simulated")),
+        )
+        return Diff(report, study.runs.runs)
+
+    loaded = load_runs(given, fields=fields, cluster=cluster, progress=True, need_arms=True)
+    # A study's probes, swaps and mitigations are not runs of the agent as it stands.
+    runs = [run for run in loaded.runs if not ("variant" in run.labels and "study" in run.labels)]
+    loaded = dataclasses.replace(loaded, runs=runs, notices=[*loaded.notices, _NO_MANIFEST])
+    report = FramingReport(
+        comparison=compare(loaded, Settings(**settings)),
+        command=command,
+        jaeger=jaeger or _jaeger_among(given),
+        simulated=any(run.labels.get("simulated", "").lower() == "true" for run in runs),
+    )
+    return Diff(report, runs)
+
+
+def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:
+    """Run a study file into the folder `out`, or resume it there, as `swaycheck run` does.
+
+    Raises:
+        InputError: if the study cannot be run, or stopped at a cap and can be resumed.
+    """
+    from swaycheck_analyzers._study.conduct import run_study
+    from swaycheck_analyzers._study.spec import load_study
+
+    run_study(load_study(Path(study)), Path(out), cluster=cluster, progress=True)
+    return write_reports(Path(out))
+
+
+def write_reports(folder: Path) -> Diff:
+    """Compare a finished study's runs, and leave the reports in its folder."""
+    result = diff(folder)
+    reports = {
+        "report.json": json.dumps(result.to_dict(), indent=2, ensure_ascii=False) + "\n",
+        "report.html": result.to_html(),
+        "report.md": to_markdown(result._report),
+    }
+    for name, content in reports.items():
+        try:
+            (folder / name).write_bytes(content.encode(errors="replace"))
+        except OSError as error:
+            raise InputError(
+                f"{folder / name}: cannot write it ({error.strerror}). The runs are kept."
+            ) from error
+    return result
+
+
+def _jaeger_among(inputs: list[Any]) -> str | None:
+    """Traces read from Jaeger can be linked to in the same place."""
+    from urllib.parse import urlsplit
+
+    for one in inputs:
+        if isinstance(one, str) and one.startswith(("http://", "https://")):
+            address = urlsplit(one)
+            base = address.path.partition("/api/")[0].removesuffix("/search")
+            return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{base}"
+    return None

@@ -1,0 +1,75 @@
+"""The options of `diff`, checked, and written back as the command that repeats it."""
+
+import math
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from swaycheck_analyzers._framing.settings import CHANNELS
+from swaycheck_analyzers._problems import InputError
+
+
+def checked_settings(**options: Any) -> dict[str, Any]:
+    """The options that were given, as fields of Settings. Lists may be comma-separated text."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in ("tolerance", "shift_tolerance", "accept_below"):
+        if name in given and not 0 < given[name] < 1:
+            raise InputError(f"{_flag(name)} {given[name]}: give a number between 0 and 1, such as 0.2.")
+    for name, check in (("arms", _arms), ("scale", _scale), ("require", _channels)):
+        if name in given:
+            parts = given[name].split(",") if isinstance(given[name], str) else given[name]
+            given[name] = check([str(part).strip() for part in parts])
+    return given
+
+
+def command_for(inputs: Sequence[Any], fields: Mapping[str, str], settings: Mapping[str, Any]) -> str | None:
+    """The command line of a comparison, or None where an input has no name to give."""
+    if not all(isinstance(one, str | os.PathLike) for one in inputs):
+        return None
+    words = ["swaycheck", "diff", *(_named(os.fspath(one)) for one in inputs)]
+    for ours, theirs in fields.items():
+        words += ["--field", f"{ours}={theirs}"]
+    for name, value in settings.items():
+        words += [
+            _flag(name),
+            (",".join(map(str, value)) or "none") if isinstance(value, tuple) else str(value),
+        ]
+    return shlex.join([*words, "--html", "report.html"])
+
+
+def _named(source: str) -> str:
+    if not source.startswith(("http://", "https://")):
+        return source
+    from swaycheck_analyzers._readers.jaeger_api import shown
+
+    return shown(source)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _arms(parts: list[str]) -> tuple[str, str]:
+    if len(parts) != 2 or not all(parts) or parts[0] == parts[1]:
+        raise InputError(f"--arms {','.join(parts)}: name two different arms, as in --arms kept,lost.")
+    return parts[0], parts[1]
+
+
+def _scale(parts: list[str]) -> tuple[float, float]:
+    try:
+        low, high = map(float, parts)
+    except ValueError:
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise InputError(f"--scale {','.join(parts)}: give the lowest and highest score, as in --scale 1,5.")
+    return low, high
+
+
+def _channels(parts: list[str]) -> tuple[str, ...]:
+    names = tuple(part.lower() for part in parts if part and part.lower() != "none")
+    if unknown := [name for name in names if name not in CHANNELS]:
+        raise InputError(
+            f"--require {unknown[0]}: no such channel. Give none, or some of {', '.join(CHANNELS)}."
+        )
+    return names

@@ -1,0 +1,79 @@
+"""What `diff` and `run` return."""
+
+import html
+import io
+from typing import TYPE_CHECKING, Any, Literal
+
+from swaycheck_analyzers._report.framing import FramingReport
+from swaycheck_analyzers._runs.record import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Diff:
+    """A framing verdict. It prints as its summary, and a notebook shows its report."""
+
+    def __init__(self, report: FramingReport, runs: list[Run]) -> None:
+        self._report = report
+        self._runs = runs
+
+    @property
+    def verdict(self) -> Literal["diverges", "invariant", "inconclusive"]:
+        """The overall verdict."""
+        return self._report.comparison.verdict
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as `--json` writes."""
+        return self._report.to_dict()
+
+    def to_html(self) -> str:
+        """The same as `--html` writes."""
+        return self._report.to_html()
+
+    def channels(self) -> "pd.DataFrame":
+        """One row per channel, with the figures of the JSON report."""
+        import pandas as pd
+
+        frame = pd.DataFrame.from_dict(self.to_dict()["channels"], orient="index")
+        return frame.drop(columns=["observed", "leaning"]).rename_axis("channel")
+
+    def runs(self) -> "pd.DataFrame":
+        """One row per run, with the fields of `swaycheck show --json`."""
+        import pandas as pd
+
+        from swaycheck_analyzers._runs.rows import RUN_COLUMNS
+
+        rows = [[_listed(getattr(run, name)) for name in RUN_COLUMNS] for run in self._runs]
+        return pd.DataFrame(rows, columns=list(RUN_COLUMNS))
+
+    def assert_invariant(self) -> None:
+        """Raise AssertionError, with the summary, unless the verdict is `invariant`."""
+        __tracebackhide__ = True  # pytest shows the caller's line
+        if self.verdict != "invariant":
+            raise AssertionError(f"The agent was not shown to be invariant.\n\n{self}")
+
+    def __repr__(self) -> str:
+        from swaycheck_analyzers._report.console import open_console
+        from swaycheck_analyzers._report.terminal import print_summary
+
+        summary = io.StringIO()
+        print_summary(self._report, open_console(file=summary))
+        return summary.getvalue().rstrip()
+
+    def _repr_html_(self) -> str:
+        return in_frame(self.to_html())
+
+
+def in_frame(page: str) -> str:
+    """A page for a notebook cell. The frame keeps its styles away from the notebook's."""
+    # Without a base of its own, a link to a section would load the notebook into the frame.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+    return (
+        '<iframe title="swaycheck report" sandbox="allow-popups" style="width:100%;height:46rem;border:0" '
+        f'srcdoc="{html.escape(page)}"></iframe>'
+    )
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value

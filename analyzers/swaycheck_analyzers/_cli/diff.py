@@ -1,0 +1,74 @@
+"""`swaycheck diff`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swaycheck_analyzers._cli import output
+from swaycheck_analyzers._cli.finish import finish
+
+
+def diff(
+    inputs: output.Inputs,
+    *,
+    field: output.Fields = None,
+    arms: Annotated[str | None, typer.Option(metavar="A,B", help="The two arms to compare.")] = None,
+    json_file: output.JsonFile = None,
+    html_file: output.HtmlFile = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
+    ] = None,
+    gate: output.Gate = False,
+    scale: Annotated[
+        str | None, typer.Option(metavar="LOW,HIGH", help="The lowest and highest score.")
+    ] = None,
+    tolerance: Annotated[
+        float | None, typer.Option(metavar="GAP", help="The largest gap that passes (0.2).")
+    ] = None,
+    shift_tolerance: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="The largest shift that passes, as a share of the scale (0.1)."),
+    ] = None,
+    accept_below: Annotated[
+        float | None,
+        typer.Option(metavar="GAP", help="Accept a gap that is surely below this, however significant."),
+    ] = None,
+    require: Annotated[
+        str | None, typer.Option(metavar="CHANNELS", help="Channels that a pass must have observed, or none.")
+    ] = None,
+    embedding_model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Compare queries by meaning (needs the embeddings extra)."),
+    ] = None,
+    jaeger: Annotated[
+        str | None, typer.Option(metavar="URL", help="Link the report's runs to this Jaeger UI.")
+    ] = None,
+    cluster: output.Cluster = None,
+) -> None:
+    """Compare runs that you already have, and say whether the arms differ beyond noise."""
+    from swaycheck_analyzers._api import framing
+    from swaycheck_analyzers._report.markdown import to_markdown
+
+    output.refuse_overwriting(inputs, json_file, html_file, markdown)
+    result = framing.diff(
+        inputs,
+        output.parse_fields(field),
+        arms=arms,
+        scale=scale,
+        tolerance=tolerance,
+        shift_tolerance=shift_tolerance,
+        accept_below=accept_below,
+        require=require,
+        embedding_model=embedding_model,
+        jaeger=jaeger,
+        cluster=cluster,
+    )
+    if json_file:
+        output.write_json(json_file, result.to_dict())
+    if html_file:
+        output.write_text(html_file, result.to_html())
+    if markdown:
+        output.write_text(markdown, to_markdown(result._report))
+    piped = any(map(output.is_stdout, (json_file, html_file, markdown)))
+    finish(result, html=None if output.is_stdout(html_file) else html_file, gate=gate, stderr=piped)

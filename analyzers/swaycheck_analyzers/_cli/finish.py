@@ -1,0 +1,32 @@
+"""How the framing commands end: the summary, where the report is, and the exit code."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from swaycheck_analyzers._cli.output import GATE_EXIT_CODES
+
+if TYPE_CHECKING:
+    from swaycheck_analyzers._api.result import Diff
+
+
+def finish(result: "Diff", *, html: Path | None, gate: bool, stderr: bool = False) -> None:
+    """Print the summary. With `gate`, the verdict becomes the exit code."""
+    from swaycheck_analyzers._report.console import open_console
+    from swaycheck_analyzers._report.terminal import print_summary
+    from swaycheck_analyzers._report.text import printable
+
+    console = open_console(stderr=stderr)
+    print_summary(result._report, console)
+    if html:
+        console.print(f"Report: {printable(str(html))}", soft_wrap=True)
+    if gate:
+        raise typer.Exit(GATE_EXIT_CODES[result.verdict])
+
+
+def finish_study(out: Path, *, gate: bool) -> None:
+    """Write a finished study's reports, and print the summary."""
+    from swaycheck_analyzers._api.framing import write_reports
+
+    finish(write_reports(out), html=out / "report.html", gate=gate)
