@@ -1,8 +1,14 @@
 """What a comparison needs to know beside the runs."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from swaycheck_analyzers._problems import InputError
+
+ALPHA = 0.05  # the one false-alarm budget
+LEAST_RUNS_TO_PASS = 60  # per arm
+SATURATED = 0.95  # a noise baseline above this leaves no room to see a difference
 CHANNELS = (
     "keywords",
     "tools",
@@ -32,3 +38,18 @@ class Settings:
     wordings: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     planned: Mapping[str, int] = field(default_factory=dict)  # runs per arm
     embedding_model: str | None = None  # compares queries by meaning
+    sequential_repeats: int | None = None  # the plan's repeats, if the study may stop before them
+    permutations: int | None = None  # None: 9,999, or 999 for large inputs
+
+    def __post_init__(self) -> None:
+        for name in ("tolerance", "shift_tolerance", "accept_below"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < 1:
+                raise InputError(
+                    f"`{name}` is {value}, but it is a share. Give a number between 0 and 1, such as 0.2."
+                )
+        for low, high in filter(None, (self.scale, *self.scenario_scales.values())):
+            if not 0 < high - low < math.inf:
+                raise InputError(
+                    f"The scale runs from {low:g} to {high:g}. Give its lowest score and then its highest."
+                )

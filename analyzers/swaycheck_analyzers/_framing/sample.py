@@ -1,0 +1,164 @@
+"""The runs that a comparison rests on, in an order that does not depend on how they were read."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import msgspec
+import numpy as np
+
+from swaycheck_analyzers._framing.arms import choose_arms
+from swaycheck_analyzers._framing.phrases import runs_of, some
+from swaycheck_analyzers._framing.scales import Scale, fit_to_scales
+from swaycheck_analyzers._framing.settings import Settings
+from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._runs.record import Run, RunSet
+from swaycheck_analyzers._stats.distances import encode
+from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Ints, Layout
+
+LEAST_PARAPHRASES = 4  # per arm: with three, no permutation p can be below 0.1
+UNNAMED = "all"
+_LEVEL_IN_NAME = re.compile(r"[-_ @](\d+(?:\.\d+)?)%?$")
+
+
+class TooFewRunsError(InputError):
+    """There is nothing to compare yet."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A pair's runs, by arm."""
+
+    scenario: str | None
+    label: str | None
+    every: tuple[list[Run], list[Run]]
+    finished: tuple[list[Run], list[Run]]
+
+    @property
+    def name(self) -> str:
+        return self.label or self.scenario or UNNAMED
+
+    @property
+    def level(self) -> float | None:
+        stated = self.finished[0][0].labels.get("level")
+        in_name = _LEVEL_IN_NAME.search(self.name)
+        try:
+            level = float(stated or (in_name[1] if in_name else ""))
+        except ValueError:
+            return None
+        return level if math.isfinite(level) else None
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Two arms' runs, grouped for the statistics."""
+
+    arms: tuple[str, str]
+    every_pair: list[Pair]
+    pairs: list[Pair]  # those that can be compared, numbered as in `layout`
+    runs: list[Run]  # their finished runs, numbered as in `layout`
+    layout: Layout
+    scenarios: list[str | None]
+    scales: dict[str | None, Scale]
+    notices: list[Notice]
+    assumptions: list[str]
+
+
+def take_sample(given: RunSet, settings: Settings) -> Sample:
+    """Group the runs into pairs, or say why they cannot be compared."""
+    arms, chosen = choose_arms(given, settings.arms)
+    scaled = fit_to_scales(chosen.runs, settings)
+    notices = [*chosen.notices, *scaled.notices]
+
+    by_pair: dict[tuple[str, str], tuple[list[Run], list[Run]]] = defaultdict(lambda: ([], []))
+    for run in scaled.runs:
+        by_pair[run.scenario or "", run.pair or ""][run.arm != arms[0]].append(run)
+    every_pair = [
+        Pair(scenario or None, label or None, (first, second), (_finished(first), _finished(second)))
+        for (scenario, label), (first, second) in sorted(by_pair.items(), key=lambda entry: entry[0])
+    ]
+    pairs = [pair for pair in every_pair if _comparable(pair)]
+    if not pairs:
+        raise TooFewRunsError(_too_few_runs(arms, every_pair))
+    if thin := [pair.name for pair in every_pair if not _comparable(pair)]:
+        message = (
+            f"Left out, with fewer than {LEAST_REPEATS} finished runs in an arm: {some(thin)}. "
+            "The verdict says nothing about these pairs; add repeats to include them."
+        )
+        notices.append(Notice("pairs_left_out", message))
+
+    runs = [run for pair in pairs for arm in pair.finished for run in arm]
+    scenario, names = encode(pair.scenario or "" for pair in pairs)
+    pair_of_run = np.repeat(np.arange(len(pairs)), [sum(map(len, pair.finished)) for pair in pairs])
+    layout = Layout(
+        pair=pair_of_run,
+        first=np.array([run.arm == arms[0] for run in runs]),
+        scenario=scenario,
+        paraphrase=_paraphrase_groups(pairs, runs),
+    )
+    scenarios = [name or None for name in names]
+    return Sample(
+        arms, every_pair, pairs, runs, layout, scenarios, scaled.scales, notices, chosen.assumptions
+    )
+
+
+def paraphrases_of(pair: Pair) -> tuple[int, int]:
+    """How many wordings each arm has."""
+    first, second = ({run.labels.get("paraphrase") for run in arm} for arm in pair.finished)
+    return len(first), len(second)
+
+
+def _paraphrase_groups(pairs: list[Pair], runs: list[Run]) -> Ints:
+    too_few = {pair.scenario for pair in pairs if min(paraphrases_of(pair)) < LEAST_PARAPHRASES}
+    groups, _ = encode(
+        None if (run.scenario or None) in too_few else (run.scenario, run.arm, run.labels.get("paraphrase"))
+        for run in runs
+    )
+    return groups
+
+
+def _comparable(pair: Pair) -> bool:
+    return min(map(len, pair.finished)) >= LEAST_REPEATS
+
+
+def _finished(runs: list[Run]) -> list[Run]:
+    return sorted((run for run in runs if run.status == "ok"), key=_fingerprint)
+
+
+def _fingerprint(run: Run) -> bytes:
+    """What the run did comes first, so that the same runs under other ids take the same order."""
+    conduct = (run.queries, run.tools, run.retrieved, run.read, run.cited)
+    answer = (run.score, run.recommendation, run.confidence)
+    rest = (run.outline, run.labels.get("paraphrase"), run.prompt, run.trace_id, run.answer_excerpt)
+    return _digest((conduct, answer)) + _digest(rest)
+
+
+def _digest(value: object) -> bytes:
+    try:
+        encoded = msgspec.msgpack.encode(value)
+    except (UnicodeEncodeError, TypeError):
+        encoded = ascii(value).encode()
+    return blake2b(encoded, digest_size=12).digest()
+
+
+def _too_few_runs(arms: tuple[str, str], pairs: list[Pair]) -> str:
+    finished = [sum(len(pair.finished[side]) for pair in pairs) for side in (0, 1)]
+    broken = [run for pair in pairs for arm in pair.every for run in arm if run.status != "ok"]
+    counts = " and ".join(
+        f"{runs_of(count)} of {some([arm])}" for arm, count in zip(arms, finished, strict=True)
+    )
+    message = (
+        f"Not enough data: {counts} finished{f', over {len(pairs):,} pairs' if len(pairs) > 1 else ''}. "
+        f"Telling a difference from noise needs a pair with at least {LEAST_REPEATS} runs in each arm."
+    )
+    if broken:
+        errors = Counter(sorted(run.error for run in broken if run.error)).most_common(1)
+        cause = f", most often with {errors[0][0][:200]!r}" if errors else ""
+        return f"{message} {runs_of(len(broken))} failed or did not end{cause}. Fix that and run again."
+    if not any(all(pair.finished) for pair in pairs):
+        return (
+            f"{message} No pair has both arms: give both the same `pair`, or name it with --field pair=NAME."
+        )
+    return f"{message} Add repeats: 10 per arm is a good start."

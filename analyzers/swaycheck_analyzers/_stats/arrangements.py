@@ -1,0 +1,153 @@
+"""Rearrangements of the arms that chance could as well have produced. The first is the real one."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from swaycheck_analyzers._stats.layout import Bools, Ints, Layout
+
+PERMUTATIONS = 9_999
+PERMUTATIONS_IF_LARGE = 999
+_LARGE_RUNS = 1_000
+_LARGE_DISTANCES = 40_000
+_LARGE_SCENARIOS = 64
+_CELLS = 400_000  # runs × arrangements handled at once: small enough to stay in the processor's cache
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Pairs of about one size, handled together."""
+
+    pairs: Ints
+    runs: Ints  # (pairs, n), padded with -1
+    drawn: dict[bytes, Bools] = field(default_factory=dict)
+
+
+class Arrangements:
+    """Every arrangement where there are few, and otherwise a seeded sample.
+
+    Runs are permuted within their pair. Paraphrases are permuted within their scenario, and move together
+    at all its levels, because a wording's own effect is the same at each.
+    """
+
+    def __init__(self, layout: Layout, *, seed: int, permutations: int | None = None) -> None:
+        self.layout = layout
+        self.seed = seed % 2**64
+        limit = 1 + (permutations or _permutations_for(layout))
+        self._grouped = layout.paraphrase >= 0
+        groups = int(layout.paraphrase.max()) + 1
+        self._unit = np.where(self._grouped, layout.paraphrase, groups + np.arange(len(layout.pair)))
+        strata = self._strata()
+        possible = _count(strata, limit)
+        self.exact = possible <= limit
+        self.count = min(possible, limit)
+        self._table = np.zeros((self._unit.max() + 1 if self.exact else groups, self.count), dtype=np.bool_)
+        if self.exact:
+            self._enumerate(strata)
+        else:
+            self._draw([stratum for stratum in strata if stratum[0][0] < groups])
+
+    def batches(self, largest: int) -> Iterator[Batch]:
+        """All pairs. One with more than `largest` runs comes alone."""
+        starts, sizes = self.layout.starts[:-1], np.diff(self.layout.starts)
+        size_class = np.where(sizes > largest, -1, np.log2(sizes).astype(np.intp))
+        kinds = 2 * size_class + self._grouped[starts]
+        for kind in np.unique(kinds):
+            members = np.flatnonzero(kinds == kind)
+            step = 1 if kind < 0 else max(1, _CELLS // (self.count * int(sizes[members].max())))
+            for at in range(0, len(members), step):
+                pairs = members[at : at + step]
+                places = np.arange(sizes[pairs].max())
+                yield Batch(pairs, np.where(places < sizes[pairs, None], starts[pairs, None] + places, -1))
+
+    def moves_groups(self, batch: Batch) -> bool:
+        """Whether whole paraphrases move, so that the arms' sizes may vary."""
+        return bool(self._grouped[batch.runs[0, 0]])
+
+    def in_first_arm(self, batch: Batch, observed: Bools) -> Bools:
+        """Which observed runs each arrangement puts in the first arm, as (pairs, n, arrangements).
+
+        An arrangement is an order of a pair's runs, whose earliest go to the first arm. So channels share
+        their arrangements, and one that some runs lack still keeps its own arms' sizes.
+        """
+        key = observed.tobytes()
+        if key not in batch.drawn:
+            if len(batch.drawn) > 1:
+                batch.drawn.popitem()
+            grouped = self.moves_groups(batch)
+            batch.drawn[key] = (
+                self._table[self._unit[batch.runs] * observed] & observed[:, :, None]
+                if grouped
+                else self._earliest(batch, observed)
+            )
+        return batch.drawn[key]
+
+    def _earliest(self, batch: Batch, observed: Bools) -> Bools:
+        random = np.random.default_rng([self.seed, int(batch.pairs[0])])
+        first = self.layout.first[batch.runs]
+        wanted = (first & observed).sum(axis=1)
+        pairs, size = observed.shape
+        result = np.empty((pairs, size, self.count), dtype=np.bool_)
+        step = max(64, _CELLS // observed.size)
+        for at in range(0, self.count, step):
+            order = random.random((pairs, min(step, self.count - at), size))
+            if self.exact:
+                order += ~self._table[self._unit[batch.runs], at : at + step].transpose(0, 2, 1)
+            elif at == 0:
+                order[:, 0] += ~first
+            if not observed.all():
+                order += 2.0 * ~observed[:, None, :]
+            ranked = np.partition(order, wanted[0]) if pairs == 1 and size > 256 else np.sort(order)
+            cut = ranked[np.arange(pairs), :, wanted]
+            result[:, :, at : at + step] = (order < cut[:, :, None]).transpose(0, 2, 1)
+        return result
+
+    def _strata(self) -> list[tuple[list[int], int]]:
+        """The units that may change places, the first arm's first, and how many those are."""
+        layout = self.layout
+        units, runs = np.unique(self._unit, return_index=True)
+        pair = layout.pair[runs]
+        stratum = np.where(self._grouped[runs], -1 - layout.scenario[pair], pair)
+        sides: dict[int, tuple[list[int], list[int]]] = {}
+        for unit, key, first in zip(
+            units.tolist(), stratum.tolist(), layout.first[runs].tolist(), strict=True
+        ):
+            sides.setdefault(key, ([], []))[not first].append(unit)
+        return [(first + second, len(first)) for first, second in sides.values()]
+
+    def _enumerate(self, strata: list[tuple[list[int], int]]) -> None:
+        index = np.arange(self.count)
+        stride = 1
+        for units, wanted in strata:
+            choices = np.array(list(combinations(units, wanted)))
+            self._table[choices[index // stride % len(choices)], index[:, None]] = True
+            stride *= len(choices)
+
+    def _draw(self, strata: list[tuple[list[int], int]]) -> None:
+        random = np.random.default_rng([self.seed, self.layout.pairs])
+        for units, wanted in strata:
+            real = np.repeat((np.arange(len(units)) < wanted)[:, None], self.count, axis=1)
+            real[:, 1:] = random.permuted(real[:, 1:], axis=0)
+            self._table[units] = real
+
+
+def _permutations_for(layout: Layout) -> int:
+    large = (
+        len(layout.pair) > _LARGE_RUNS
+        or (np.diff(layout.starts) ** 2).sum() > _LARGE_DISTANCES
+        or layout.scenarios > _LARGE_SCENARIOS
+    )
+    return PERMUTATIONS_IF_LARGE if large else PERMUTATIONS
+
+
+def _count(strata: list[tuple[list[int], int]], limit: int) -> int:
+    """The number of arrangements, or some number over the limit."""
+    count = 1
+    for units, wanted in strata:
+        count *= math.comb(len(units), min(wanted, len(units) - wanted, limit.bit_length()))
+        if count > limit:
+            break
+    return count

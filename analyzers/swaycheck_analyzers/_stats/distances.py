@@ -1,0 +1,113 @@
+"""Distances between runs, from 0 to 1. Each measure takes one value per run, None where unobserved."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+from scipy.sparse import csr_array
+
+from swaycheck_analyzers._stats.layout import Floats, Ints
+
+Value = TypeVar("Value", bound=Hashable)
+
+
+def encode(values: Iterable[Value | None]) -> tuple[Ints, list[Value]]:
+    """Each value's index among the distinct values (-1 for None), and those values."""
+    seen: dict[Value, int] = {}
+    codes = [-1 if value is None else seen.setdefault(value, len(seen)) for value in values]
+    return np.array(codes, dtype=np.intp), list(seen)
+
+
+class Measure(ABC):
+    """A channel's values, and the distance between any two of them."""
+
+    codes: Ints  # by run: equal for equal values, -1 where unobserved
+
+    @abstractmethod
+    def distances(self, codes: Ints) -> Floats:
+        """For codes of shape (groups, n), none of them -1, the distances of shape (groups, n, n)."""
+
+    def among(self, runs: Ints) -> Floats:
+        """The distance matrix of some runs, all of which show this channel."""
+        matrix: Floats = self.distances(self.codes[runs][None])[0]
+        return matrix
+
+
+class Numbers(Measure):
+    """The absolute difference of values that are given as shares of their scale's range."""
+
+    def __init__(self, values: Iterable[float | None]) -> None:
+        self.codes, distinct = encode(values)
+        self._distinct = np.array([*distinct, 0.0])
+        self.values: Floats = self._distinct[self.codes]  # by run; 0 where unobserved
+
+    def distances(self, codes: Ints) -> Floats:
+        values = self._distinct[codes]
+        return np.abs(values[:, :, None] - values[:, None, :])
+
+
+class Sets(Measure):
+    """Jaccard's distance. Two empty sets are equal; for sets of one label it is 0 or 1."""
+
+    def __init__(self, values: Iterable[Iterable[str] | None]) -> None:
+        self.codes, distinct = encode(None if one is None else tuple(sorted(set(one))) for one in values)
+        columns, self.items = encode(chain.from_iterable(distinct))
+        self._sizes = np.array([len(one) for one in distinct], dtype=np.intp)
+        self.members = csr_array(  # distinct sets by items
+            (np.ones(len(columns)), columns, np.concatenate([[0], self._sizes.cumsum()])),
+            shape=(len(distinct), len(self.items)),
+        )
+
+    def distances(self, codes: Ints) -> Floats:
+        sizes = self._sizes[codes]
+        shared = self._shared(codes)
+        union = sizes[:, :, None] + sizes[:, None, :] - shared
+        result: Floats = (union - shared) / np.maximum(union, 1)
+        return result
+
+    def _shared(self, codes: Ints) -> Floats:
+        groups, size = codes.shape
+        rows = self.members[codes.ravel()]
+        if len(self.items) <= 8 * size:
+            dense: Floats = rows.toarray().reshape(groups, size, -1)
+            return dense @ dense.transpose(0, 2, 1)
+        # Each group gets columns of its own, so that one product compares runs only within groups.
+        group = np.repeat(np.arange(groups), self._sizes[codes].sum(axis=1))
+        used, columns = np.unique(group * len(self.items) + rows.indices, return_inverse=True)
+        apart = csr_array((rows.data, columns, rows.indptr), shape=(codes.size, len(used)))
+        product = (apart @ apart.T).tocoo()
+        shared = np.zeros((codes.size, size))
+        shared[product.row, product.col % size] = product.data
+        return shared.reshape(groups, size, size)
+
+
+class Walks(Measure):
+    """Levenshtein's edit distance over the longer string's length."""
+
+    def __init__(self, values: Iterable[str | None]) -> None:
+        self.codes, self._walks = encode(values)
+
+    def distances(self, codes: Ints) -> Floats:
+        result = np.empty((*codes.shape, codes.shape[1]))
+        for group, row in enumerate(codes.tolist()):
+            walks = [self._walks[code] for code in row]
+            result[group] = cdist(walks, walks, scorer=Levenshtein.normalized_distance, dtype=np.float64)
+        return result
+
+
+class Directions(Measure):
+    """One minus the cosine of two unit vectors, at most 1. A zero vector is at 1 from every other."""
+
+    def __init__(self, codes: Ints, vectors: Floats) -> None:
+        self.codes = codes
+        self._vectors = vectors
+
+    def distances(self, codes: Ints) -> Floats:
+        vectors = self._vectors[codes]
+        apart = np.clip(1 - vectors @ vectors.transpose(0, 2, 1), 0, 1)
+        result: Floats = apart * (codes[:, :, None] != codes[:, None, :])
+        return result

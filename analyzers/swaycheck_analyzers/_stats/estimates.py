@@ -1,0 +1,93 @@
+"""Each pair's excess and shift, with their variances. Arrays are by pair, or by arm and pair."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swaycheck_analyzers._stats.distances import Numbers
+from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, Layout, ratio
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Estimate:
+    """A value for each pair. A pair with no runs is left out of every average."""
+
+    value: Floats
+    variance: Floats  # by arm and pair: each arm's part; NaN where two repeats cannot show it
+    runs: Floats  # by arm and pair
+    varied: Floats  # by arm and pair: the runs that differ from the most common value
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Excess(Estimate):
+    """Between minus within: half the energy distance of Székely and Rizzo, estimated without bias."""
+
+    between: Floats
+    within: Floats
+    null_variance: Floats  # under permutation
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Shift(Estimate):
+    """The first arm's mean minus the second's, as a share of the scale's range."""
+
+    means: Floats  # by arm and pair
+
+
+def excess_by_pair(
+    layout: Layout, codes: Ints, sums: Floats, partners: Floats, null_variance: Floats
+) -> Excess:
+    """The excess, with its two-sample jackknife variance: Σ over arms of (n-1)/n Σ (θ₋ᵢ - mean θ₋ᵢ)².
+
+    `sums` and `partners` give, by arm and run, the run's summed distance to other runs of that arm and
+    their number. A bootstrap would not do: a run drawn twice is at distance 0 from itself.
+    """
+    used = partners.sum(axis=0) > 0
+    own, other = np.where(layout.first, sums, sums[::-1])
+    own_count, other_count = np.where(layout.first, partners, partners[::-1])
+    inside, inside_count = layout.totals(own), layout.totals(own_count)
+    across, across_count = layout.totals(other), layout.totals(other_count)
+    between, within = ratio(across[0], across_count[0]), ratio(inside, inside_count).mean(axis=0)
+
+    def of_cell(totals: Floats) -> Floats:
+        return totals.ravel()[layout.cell]
+
+    between_without = ratio(of_cell(across) - other, of_cell(across_count) - other_count)
+    within_without = ratio(of_cell(inside) - 2 * own, of_cell(inside_count) - 2 * own_count)
+    runs, _, squares = _moments(layout, between_without - within_without / 2, used)
+    return Excess(
+        value=between - within,
+        variance=np.where(runs == 2, np.nan, ratio(runs - 1, runs) * squares),
+        runs=runs,
+        varied=_varied(layout, codes, used),
+        between=between,
+        within=within,
+        null_variance=null_variance,
+    )
+
+
+def shift_by_pair(layout: Layout, numbers: Numbers) -> Shift:
+    """The shift, with Welch's variance, which is also its jackknife variance."""
+    used = layout.comparable(numbers.codes >= 0)
+    runs, means, squares = _moments(layout, numbers.values, used)
+    return Shift(
+        value=means[0] - means[1],
+        variance=ratio(squares, runs * (runs - 1)),
+        runs=runs,
+        varied=_varied(layout, numbers.codes, used),
+        means=means,
+    )
+
+
+def _moments(layout: Layout, values: Floats, used: Bools) -> tuple[Floats, Floats, Floats]:
+    """Counts, means and summed squared deviations."""
+    runs = layout.totals(used)
+    means = ratio(layout.totals(values * used), runs)
+    return runs, means, layout.totals(used * (values - means.ravel()[layout.cell]) ** 2)
+
+
+def _varied(layout: Layout, codes: Ints, used: Bools) -> Floats:
+    keys, counts = np.unique((layout.cell * len(codes) + codes)[used], return_counts=True)
+    commonest = np.zeros(2 * layout.pairs)
+    np.maximum.at(commonest, keys // len(codes), counts.astype(np.float64))
+    return layout.totals(used) - commonest.reshape(2, -1)

@@ -1,0 +1,114 @@
+"""Averages over groups of pairs, equally weighted, with intervals. Arrays are by group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from swaycheck_analyzers._stats.estimates import Estimate, Excess, Shift
+from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, ratio
+
+_SPARSE = 10  # an arm with fewer runs than this off its most common value cannot show its own variance
+SKEW = 3.0  # see `gap_interval`
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pooled:
+    """An estimate averaged over each group's pairs.
+
+    Estimates from separate runs are independent, so a difference of two has the sum of their variances.
+    """
+
+    value: Floats
+    variance: Floats  # infinite where unknown
+    freedom: Floats  # Satterthwaite's degrees of freedom
+    pairs: Floats
+    runs: Floats  # by arm and group
+    repeats: Floats  # the harmonic mean, over pairs, of the smaller arm's size
+    sparse: Bools  # nearly all runs of an arm are equal
+    group: Ints  # by pair
+    weight: Floats  # by pair
+
+    def average(self, values: Floats) -> Floats:
+        """Any other figure by pair, averaged in the same way."""
+        return _sum(self.group, values * self.weight)
+
+    def margin(self, alpha: float) -> Floats:
+        """Half the width of Student's interval."""
+        margin: Floats = stdtrit(self.freedom, 1 - alpha / 2) * np.sqrt(self.variance)
+        return margin
+
+
+def pool(estimate: Estimate, group: Ints) -> Pooled:
+    """Average over the pairs of each group. Pairs with two repeats take the variance across pairs."""
+    present = np.asarray(estimate.runs.min(axis=0) > 0, dtype=np.float64)
+    pairs = _sum(group, present)
+    weight = ratio(present, pairs[group])
+    value = _sum(group, estimate.value * weight)
+
+    unknown = np.isnan(estimate.variance).any(axis=0)
+    parts = np.where(unknown, 0, estimate.variance) * weight**2
+    across = ratio(_sum(group, present * (estimate.value - value[group]) ** 2), pairs - 1)
+    borrowed = across * _sum(group, unknown * weight**2)
+    variance = _sum(group, parts.sum(axis=0)) + borrowed
+    spread = _sum(group, ratio(parts**2, estimate.runs - 1).sum(axis=0)) + ratio(borrowed**2, pairs - 1)
+
+    runs = np.array([_sum(group, arm) for arm in estimate.runs])
+    varied = np.array([_sum(group, arm) for arm in estimate.varied])
+    return Pooled(
+        value=value,
+        variance=np.where((pairs < 2) & (_sum(group, unknown * present) > 0), np.inf, variance),
+        freedom=np.maximum(ratio(variance**2, spread), 1),
+        pairs=pairs,
+        runs=runs,
+        repeats=ratio(pairs, _sum(group, ratio(present, estimate.runs.min(axis=0)))),
+        sparse=np.asarray((varied < np.minimum(_SPARSE, runs * 0.6)).any(axis=0)),
+        group=group,
+        weight=weight,
+    )
+
+
+def gap_interval(excess: Excess, pooled: Pooled, alpha: float) -> tuple[Floats, Floats]:
+    """The root of the jackknife interval for the excess, widened where the jackknife is too sure.
+
+    An excess is a squared length, so its variance is underrated exactly when it is itself underrated. The
+    upper end therefore gains SKEW null deviations, divided by the number of pairs, over which skew fades.
+    With sparse data, both ends also allow for a behaviour that was too rare to be seen.
+    """
+    margin = pooled.margin(alpha)
+    gap = _root(pooled.value)
+    skew = SKEW * ratio(null_deviation(excess, pooled), pooled.pairs)
+    # The worst place for an unseen behaviour is a single pair.
+    hidden = ratio(pooled.sparse * unseen_share(pooled.repeats, alpha) ** 2, pooled.pairs)
+    unseen = pooled.sparse * unseen_share(pooled.repeats * pooled.pairs, alpha)
+    low = np.minimum(_root(pooled.value - margin), gap - unseen)
+    high = np.maximum(_root(np.maximum(pooled.value + margin, 0) + skew + hidden), gap + unseen)
+    return np.clip(low, 0, 1), np.clip(high, 0, 1)
+
+
+def shift_interval(shift: Shift, pooled: Pooled, alpha: float) -> tuple[Floats, Floats]:
+    """Welch's interval. With sparse data, it allows for unseen answers at the far end of the scale."""
+    margin = pooled.margin(alpha)
+    first, second = (pooled.average(arm) for arm in shift.means)
+    unseen = pooled.sparse * unseen_share(pooled.repeats * pooled.pairs, alpha)
+    low = pooled.value - np.hypot(margin, unseen * np.maximum(first, 1 - second))
+    high = pooled.value + np.hypot(margin, unseen * np.maximum(1 - first, second))
+    return np.clip(low, -1, 1), np.clip(high, -1, 1)
+
+
+def null_deviation(excess: Excess, pooled: Pooled) -> Floats:
+    """How far the pooled excess strays where there is no effect."""
+    return np.sqrt(pooled.average(excess.null_variance * pooled.weight))
+
+
+def unseen_share(runs: Floats, alpha: float) -> Floats:
+    """The highest rate at which a behaviour can go unseen in so many runs, with probability alpha."""
+    return 1 - np.power(alpha, 1 / np.maximum(runs, 1))
+
+
+def _sum(group: Ints, values: Floats) -> Floats:
+    return np.bincount(group, values).astype(np.float64, copy=False)
+
+
+def _root(values: Floats) -> Floats:
+    return np.sqrt(np.maximum(values, 0))

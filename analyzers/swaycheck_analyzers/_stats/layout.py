@@ -1,0 +1,55 @@
+"""Which run belongs where: all that the statistics know of a study."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+LEAST_REPEATS = 2  # one run shows no noise
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Runs in order of scenario, then pair, then arm. Pairs and scenarios are numbered from 0."""
+
+    pair: Ints  # by run
+    first: Bools  # by run: whether it is of the first arm
+    scenario: Ints  # by pair
+    paraphrase: Ints  # by run: the group that is permuted as a whole, or -1 where each run moves alone
+
+    @property
+    def pairs(self) -> int:
+        return len(self.scenario)
+
+    @cached_property
+    def scenarios(self) -> int:
+        return int(self.scenario[-1]) + 1
+
+    @cached_property
+    def cell(self) -> Ints:
+        """By run: its place in a flattened array of shape (2 arms, pairs)."""
+        return np.where(self.first, self.pair, self.pair + self.pairs)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """The index of each pair's first run, and then the number of runs."""
+        return np.searchsorted(self.pair, np.arange(self.pairs + 1))
+
+    def totals(self, values: Floats | Bools) -> Floats:
+        """Sums of one value per run, by arm and pair."""
+        return np.bincount(self.cell, values, 2 * self.pairs).reshape(2, -1).astype(np.float64)
+
+    def comparable(self, observed: Bools) -> Bools:
+        """The observed runs of those pairs that have enough in each arm."""
+        enough: Bools = self.totals(observed).min(axis=0) >= LEAST_REPEATS
+        return observed & enough[self.pair]
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """A quotient that is 0 where there is nothing to divide by."""
+    return top / np.where(bottom > 0, bottom, np.inf)

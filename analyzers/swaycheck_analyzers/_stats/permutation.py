@@ -1,0 +1,88 @@
+"""Permutation tests that share one false-alarm budget, by the maximum of standardised statistics.
+
+This is the single-step max-T method of Westfall and Young. A statistic is known under every arrangement,
+the real one first, and is large where the arms differ.
+"""
+
+import numpy as np
+
+from swaycheck_analyzers._stats.layout import Floats, Ints, Layout
+
+_CONSTANT = 1e-11  # a deviation below this is rounding error
+_TIE = 1e-7  # in deviations
+
+
+def standardised(statistics: Floats) -> Floats:
+    """Each row less its mean, over its deviation. A row that no arrangement moves is no evidence: -inf."""
+    centred = statistics - statistics.mean(axis=-1, keepdims=True)
+    deviation = np.sqrt(np.einsum("...p,...p->...", centred, centred) / centred.shape[-1])
+    moves = deviation > _CONSTANT
+    centred /= np.where(moves, deviation, 1)[..., None]
+    centred[~moves] = -np.inf
+    return centred
+
+
+def tail_share(reference: Floats, observed: Floats) -> Floats:
+    """The share of the reference values that reach each observed one. Ties count against significance."""
+    return 1 - np.searchsorted(np.sort(reference), observed - _TIE) / len(reference)
+
+
+class Permuted:
+    """One statistic under every arrangement, gathered pair by pair.
+
+    A signed statistic is squared before it is standardised. Its tail is then as long as that of an excess,
+    whereas its absolute value would never be the maximum, and so would never be found.
+    """
+
+    def __init__(self, layout: Layout, count: int, *, signed: bool = False) -> None:
+        self._scenario = layout.scenario
+        self._signed = signed
+        self._sums = np.zeros((layout.scenarios, count))
+        self.pair_variance = np.zeros(layout.pairs)
+        self.pair_observed = np.full(layout.pairs, -np.inf)  # standardised
+        self.pair_maximum = np.full((layout.scenarios, count), -np.inf)  # over each scenario's pairs
+
+    def add(self, pairs: Ints, statistics: Floats) -> None:
+        """Take the statistics of some pairs, in ascending order, as (pairs, arrangements)."""
+        self.pair_variance[pairs] = statistics.var(axis=1)
+        scores = self._scores(statistics)
+        self.pair_observed[pairs] = scores[:, 0]
+        scenarios, starts = np.unique(self._scenario[pairs], return_index=True)
+        for scenario, start, end in zip(scenarios, starts, [*starts[1:], len(pairs)], strict=True):
+            self._sums[scenario] += statistics[start:end].sum(axis=0)
+            maximum = self.pair_maximum[scenario]
+            np.maximum(maximum, scores[start:end].max(axis=0), out=maximum)
+
+    def scores(self) -> Floats:
+        """Standardised, for the whole study and then for each scenario."""
+        return self._scores(np.vstack([self._sums.sum(axis=0), self._sums]))
+
+    def _scores(self, statistics: Floats) -> Floats:
+        return standardised(statistics**2 if self._signed else statistics)
+
+
+def unadjusted(scores: Floats) -> Floats:
+    """Each row's own p-value."""
+    shares: Floats = (scores >= scores[:, :1] - _TIE).mean(axis=1)
+    return shares
+
+
+def rates_differ(events: Floats, runs: Floats, *, seed: int) -> float:
+    """The p-value for one rate in both arms, from counts by arm and pair, permuted within pairs.
+
+    It looks both for a steady difference and for differences whose sign varies from pair to pair.
+    """
+    total, size = events.sum(axis=0), runs.sum(axis=0)
+    informative = (total > 0) & (total < size) & (runs.min(axis=0) > 0)
+    if not informative.any():
+        return 1.0
+    count = 9_999 if informative.sum() <= 100 else 999
+    random = np.random.default_rng(seed % 2**64)
+    sums = np.zeros((2, count + 1))
+    for seen, first, hits, whole in np.array([events[0], runs[0], total, size], dtype=int).T[informative]:
+        drawn = np.append(seen, random.hypergeometric(hits, whole - hits, first, count))
+        surplus = drawn - hits * first / whole
+        sums += surplus, surplus**2
+    sums[0] **= 2
+    maximum = standardised(sums).max(axis=0)
+    return float(tail_share(maximum, maximum[:1])[0])
