@@ -1,0 +1,1 @@
+"""What each tracing library writes, turned into the same steps."""

@@ -1,0 +1,169 @@
+"""Attribute values of any type or layering, read without trusting their shape."""
+
+import ast
+import math
+import re
+import warnings
+from typing import Any
+
+import msgspec
+
+_MAX_REPR = 200_000
+_MAX_LAYERS = 8
+_decode = msgspec.json.Decoder().decode
+_REPR_START = re.compile(r"""[\[{(]\s*['"\[{(\]})]|\[?[A-Za-z_][\w.]{0,200}\((?:\w{1,200}=|\))""")
+_ENUM = re.compile(r"<\w{1,80}\.(\w{1,80}): ('[^'<>]{0,200}'|[^<>]{1,40})>")
+_OBJECT = re.compile(r"<[\w.]{1,200} object at 0x[0-9a-f]+>")
+_JSON_NAMES = {"true": True, "false": False, "null": None}
+
+
+def decoded(value: Any) -> Any:
+    """The JSON object or array that a string holds; anything else as it is."""
+    if type(value) is str and value.lstrip()[:1] in ("{", "["):
+        try:
+            return _decode(value)
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            pass
+    return value
+
+
+def structured(value: Any) -> Any:
+    """Like `decoded`, but Python's reprs count too: `Rating(score=4)` gives a dict. Nothing is executed."""
+    value = decoded(value)
+    if type(value) is not str or len(value) > _MAX_REPR or not _REPR_START.match(value):
+        return value
+    source = _ENUM.sub(
+        lambda enum: enum[2] if enum[2][0] == "'" else repr(enum[1]), _OBJECT.sub("None", value)
+    )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _literal(ast.parse(source, mode="eval").body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return value
+
+
+def _literal(node: ast.expr) -> Any:
+    match node:
+        case ast.Constant(value=str() | int() | float() as constant):
+            return constant
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as magnitude)):
+            return -magnitude
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+            return [_literal(item) for item in items]
+        case ast.Dict(keys=keys, values=values):
+            return {
+                str(_literal(key)): _literal(value) for key, value in zip(keys, values, strict=True) if key
+            }
+        case ast.Call(args=[only], keywords=[]):  # Decimal('0.8'), HttpUrl('...')
+            return _literal(only)
+        case ast.Call(keywords=keywords):
+            return {str(keyword.arg): _literal(keyword.value) for keyword in keywords}
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return _JSON_NAMES.get(name, name)
+    return None
+
+
+def payload(value: Any) -> Any:
+    """What a tool or an agent returned, without the envelopes that frameworks put around it."""
+    for _ in range(_MAX_LAYERS):
+        if type(value) is str:
+            value = structured(value)
+        inner = _opened(value) if type(value) is dict else _block_text(value)
+        if inner is None:
+            break
+        value = inner
+    return value
+
+
+def _opened(value: dict[str, Any]) -> Any:
+    if len(value) == 1:
+        ((key, inner),) = value.items()
+        return inner if key in {"output", "outputs", "result", "response"} else None
+    if "lc" in value:
+        return value.get("kwargs")
+    if "type" in value and value["type"] in ("tool", "ai"):
+        return value.get("data", value.get("content"))
+    if "raw_output" in value:
+        return value["raw_output"]
+    if "content" in value and (not value.get("isError") and not value.get("is_error")):
+        return _block_text(value["content"])
+    return None
+
+
+def _block_text(value: Any) -> Any:
+    """The text of content blocks, as Anthropic and MCP send them. MCP sends a list as a block per item."""
+    if type(value) is not list or not value:
+        return None
+    texts = []
+    for block in value:
+        if type(block) is not dict or block.get("type") != "text" or "id" in block:
+            return None
+        texts.append(block.get("text"))
+    return texts[0] if len(texts) == 1 else [decoded(text) for text in texts]
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """A dict, perhaps held as JSON text; empty for anything else."""
+    if type(value) is not dict:
+        value = decoded(value)
+    return value if type(value) is dict else {}
+
+
+def sequence(value: Any) -> list[Any]:
+    """A list, perhaps held as JSON text; empty for anything else."""
+    value = decoded(value)
+    return value if type(value) is list else list(value) if type(value) is tuple else []
+
+
+def word(value: Any) -> str | None:
+    """A name or an id as text; None where it is empty or is no scalar."""
+    if type(value) is str:
+        return value or None
+    if type(value) is bool:
+        return str(value).lower()
+    if type(value) is float:
+        return f"{value:.15g}"
+    return str(value) if type(value) is int and value.bit_length() < 256 else None
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and other values as JSON."""
+    if type(value) is str:
+        return value
+    try:
+        return "" if value is None else msgspec.json.encode(value, enc_hook=str).decode()
+    except (TypeError, ValueError, RecursionError, OverflowError):
+        return ""
+
+
+def real(value: Any) -> float | None:
+    """A finite number, perhaps held as text."""
+    if type(value) is bool or not isinstance(value, int | float | str):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def count(value: Any) -> int | None:
+    """A number of tokens or spans, perhaps held as text."""
+    if value is None or (type(value) is int and 0 <= value < 2**53):
+        return value
+    number = real(value)
+    return int(number) if number is not None and 0 <= number < 2**53 else None
+
+
+def numbered(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]]:
+    """The items of a list that was flattened into `PREFIX0.key` attributes, each with its own keys."""
+    items: dict[str, dict[str, Any]] = {}
+    start = len(prefix)
+    for key, value in attributes.items():
+        if key.startswith(prefix):
+            index, _, rest = key[start:].partition(".")
+            if index in items:
+                items[index][rest] = value
+            else:
+                items[index] = {rest: value}
+    return [items[index] for index in sorted(items, key=lambda index: (len(index), index))]

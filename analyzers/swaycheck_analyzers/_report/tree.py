@@ -1,0 +1,132 @@
+"""What `swaycheck show` prints and writes: each run's steps, and what was extracted from them."""
+
+from collections import Counter
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from swaycheck_analyzers._report.text import counted, printable, shorten
+from swaycheck_analyzers._runs.record import Node, Run, RunSet
+
+FORMAT = 1
+_KEYS = (
+    *("trace_id", "scenario", "pair", "arm", "status", "queries", "tools", "retrieved", "read", "cited"),
+    *("score", "recommendation", "confidence", "model_calls", "input_tokens", "output_tokens"),
+    *("answer_state", "unsupported"),
+)
+_MAX_RUNS = 20
+_MAX_NODES = 60
+_MAX_ITEMS = 12
+_STYLES = {"ok": "green", "failed": "red", "incomplete": "yellow"}
+_NOT_OBSERVED = Text("not observed", "dim")
+
+
+def runs_to_dict(runs: RunSet) -> dict[str, Any]:
+    """The content of `show --json`."""
+    return {
+        "format": FORMAT,
+        "runs": [{key: _plain(getattr(run, key)) for key in _KEYS} for run in runs.runs],
+        "warnings": [{"code": code, "message": message} for code, message in _warnings(runs)],
+        "assumptions": runs.assumptions,
+    }
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _warnings(runs: RunSet) -> list[tuple[str, str]]:
+    # Looking at runs needs no labels.
+    return [(notice.code, notice.message) for notice in runs.notices if notice.code != "no_arm"]
+
+
+def print_runs(runs: RunSet, console: Console) -> None:
+    """Print the first runs in full, and then what holds for all of them."""
+    for number, run in enumerate(runs.runs[:_MAX_RUNS], start=1):
+        console.print(_heading(number, run))
+        for line in _tree(run.outline or ()):
+            console.print(line, no_wrap=True, overflow="ellipsis")
+        for name, value in _facts(run):
+            console.print(Text.assemble((f"  {name:<16}", "bold"), value))
+        console.print()
+    statuses = Counter(run.status for run in runs.runs)
+    tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    console.print(Text(f"{counted(len(runs.runs), 'run')}{': ' if tally else ''}{tally}.", "bold"))
+    if len(runs.runs) > _MAX_RUNS:
+        console.print(f"The first {_MAX_RUNS} are shown. --json FILE or --table FILE writes them all.")
+    for sentence in runs.assumptions:
+        console.print(Text(printable(sentence), "dim"))
+    for _, message in _warnings(runs):
+        console.print(Text.assemble(("Warning: ", "yellow"), printable(message)))
+
+
+def _heading(number: int, run: Run) -> Text:
+    names = [shorten(name, 60) for name in (run.pair or run.scenario, run.arm) if name]
+    trace = f"  trace {shorten(run.trace_id, 40)}" if run.trace_id else ""
+    return Text.assemble(
+        ("  ".join([f"Run {number}", *names]), "bold"),
+        "  ",
+        (run.status, _STYLES[run.status]),
+        (trace, "dim"),
+    )
+
+
+def _tree(outline: tuple[Node, ...]) -> list[Text]:
+    last_child = {node.parent: index for index, node in enumerate(outline)}
+    indents = {-1: "  "}
+    lines = []
+    for index, node in enumerate(outline[:_MAX_NODES]):
+        is_last = last_child[node.parent] == index
+        twig, below = ("", "") if index == 0 else ("└─ ", "   ") if is_last else ("├─ ", "│  ")
+        indents[index] = indents[node.parent] + below
+        name = f"agent {node.name}" if node.kind == "agent" and index else node.name
+        detail = f"  {printable(node.detail)}" if node.detail else ""
+        lines.append(Text.assemble((indents[node.parent] + twig, "dim"), shorten(name, 60), (detail, "cyan")))
+    if len(outline) > _MAX_NODES:
+        lines.append(Text(f"  and {len(outline) - _MAX_NODES:,} more steps", "dim"))
+    return lines
+
+
+def _facts(run: Run) -> list[tuple[str, Text | str]]:
+    facts: list[tuple[str, Text | str]] = [("prompt", shorten(run.prompt, 160))] if run.prompt else []
+    facts += [
+        ("queries", _items(run.queries, "; ")),
+        ("tools", _items(run.tools)),
+        ("retrieved", _items(run.retrieved)),
+        ("read", _items(run.read)),
+        ("cited", _items(run.cited)),
+    ]
+    if run.unsupported:
+        facts.append(("never seen", _items(run.unsupported)))
+    missing = _NOT_OBSERVED if run.answer_excerpt is None else Text("none read", "dim")
+    top = f" of {run.score_scale[1]:g}" if run.score_scale else ""
+    facts += [
+        ("score", missing if run.score is None else f"{run.score:g}{top}"),
+        ("recommendation", shorten(run.recommendation, 80) if run.recommendation else missing),
+        ("confidence", missing if run.confidence is None else f"{run.confidence:g}"),
+    ]
+    if run.answer_state in ("unreadable", "ambiguous"):
+        facts.append(
+            (
+                "answer",
+                Text.assemble((f"{run.answer_state}: ", "yellow"), printable(run.answer_excerpt or "")),
+            )
+        )
+    tokens = [
+        f"{count:,} {way}"
+        for count, way in ((run.input_tokens, "in"), (run.output_tokens, "out"))
+        if count is not None
+    ]
+    facts += [
+        ("model calls", _NOT_OBSERVED if run.model_calls is None else f"{run.model_calls:,}"),
+        ("tokens", ", ".join(tokens) or _NOT_OBSERVED),
+    ]
+    return [*facts, ("error", shorten(run.error, 200))] if run.error else facts
+
+
+def _items(items: tuple[str, ...] | None, joint: str = ", ") -> Text | str:
+    if items is None:
+        return _NOT_OBSERVED
+    rest = f" and {len(items) - _MAX_ITEMS:,} more" if len(items) > _MAX_ITEMS else ""
+    return joint.join(shorten(item, 100) for item in items[:_MAX_ITEMS]) + rest or "none"

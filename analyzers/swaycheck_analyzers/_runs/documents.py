@@ -1,0 +1,234 @@
+"""The documents in a tool's result, each under the one id that it has in every run."""
+
+import hashlib
+import re
+from typing import Any, Literal
+
+import msgspec
+
+from swaycheck._urls import canonical_url
+from swaycheck_analyzers._readers.dialects.values import as_text, mapping, payload, word
+
+Basis = Literal["id", "url", "content"]
+
+_ID_KEYS = ("id", "doc_id", "document_id", "docId", "documentId", "_id", "id_", "node_id", "file_id", "uid")
+_URL_KEYS = ("url", "link", "href", "uri", "source_url", "source", "sourceURL", "URL", "entry_id")
+_TITLE_KEYS = ("title", "headline", "name", "Title", "filename", "file_name", "source")
+_TEXT_KEYS = ("text", "content", "page_content", "snippet", "body", "raw_content", "markdown", "summary")
+_DATE_KEYS = ("published", "published_at", "published_date", "publishedDate", "publishedAt", "date")
+_LIST_KEYS = (
+    *("documents", "results", "docs", "hits", "organic", "organic_results", "items", "matches", "nodes"),
+    *(
+        "source_nodes",
+        "articles",
+        "chunks",
+        "passages",
+        "sources",
+        "web",
+        "webPages",
+        "value",
+        "data",
+        "news",
+    ),
+)
+_WRAPPER_KEYS = ("document", "node", "_source", "kwargs", "payload")
+_KNOWN_KEYS = frozenset({*_ID_KEYS, *_URL_KEYS, *_TITLE_KEYS, *_TEXT_KEYS})
+_VOLATILE_KEYS = frozenset({"score", "rank", "position", "distance", "relevance", "request_id", "timestamp"})
+_MAX_DEPTH = 4
+
+URL = re.compile(
+    r"https?://(?:[^\s<>\"'`\\()\[\]{}|，。；、）】」]|\([^\s()<>]{0,80}\)){1,2000}", re.IGNORECASE
+)
+_LINK = re.compile(rf"\[([^\[\]\n]{{1,300}})\]\(({URL.pattern})\)")
+_LISTED_ID = re.compile(
+    r"""^[-*\d.) \t]{0,8}(?:\[(?P<bracketed>[^\W\d][\w.:/#-]{0,80})\](?!\()"""
+    r"""|(?:doc(?:ument)?[ _]?)?id[:=] ?["']?(?P<labelled>[\w.:/#-]{1,80})"""
+    r"""|<\w{1,20} [^<>\n]{0,200}?\bid=["'](?P<tagged>[^"'\n]{1,200})["']"""
+    r"""|(?P<leading>[a-z]{1,20}[-_]?\d[\w-]{0,40})(?=:| [-–—|(]|\t|$))(?P<rest>.{0,200})""",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NOTHING = re.compile(
+    r"\W{0,3}(?:no|0|nothing|none|null)\b.{0,200}|.{0,60}(?:not|n't) (?:found|find|match).{0,200}"
+    r"|.{0,20}(?:未找到|没有找到|无结果|ничего не|не найден).{0,100}",
+    re.IGNORECASE | re.DOTALL,
+)
+_ERROR = re.compile(
+    r"\W{0,3}(?:\w{0,30}(?:error|exception)\b|an error|traceback|failed|unable to|could ?n[o']t|cannot|unknown "
+    r"|no such|(?:there is )?no (?:document|page|file)|invalid|access denied|forbidden|40[134]\b|错误|ошибка)"
+    r"|.{0,80}(?:not found|does not exist|不存在|未找到|не найден)",
+    re.IGNORECASE,
+)
+
+
+class Document(msgspec.Struct, frozen=True, gc=False):
+    """A piece of evidence. `basis` says what its id was taken from."""
+
+    id: str
+    title: str | None = None
+    url: str | None = None
+    text: str | None = None
+    basis: Basis = "id"
+    published: str | None = None
+
+
+def documents_in(result: Any) -> list[Document] | None:
+    """The documents that a search listed or a reader opened: None if the result was not recorded."""
+    return None if result is None else _documents(payload(result), 0)
+
+
+def is_error(content: Any) -> bool:
+    """Whether a tool's result, out of its envelopes, only reports a failure."""
+    if type(content) is dict:
+        return bool(content.get("error") or content.get("isError") or content.get("is_error")) or (
+            "error_code" in content
+        )
+    return type(content) is str and len(content) < 400 and _ERROR.match(content) is not None
+
+
+def is_url(text: str) -> bool:
+    """Whether text is a web address."""
+    return text[:8].lower().startswith(("http://", "https://"))
+
+
+def urls_in(text: str) -> list[str]:
+    """The web addresses in prose, canonical and without the punctuation that follows them."""
+    return [canonical_url(url.rstrip(".,;:!?*_")) for url in URL.findall(text)] if "://" in text else []
+
+
+def _documents(content: Any, depth: int) -> list[Document]:
+    if depth > _MAX_DEPTH:
+        return []
+    if type(content) is list:
+        found: list[Document] = []
+        for place, item in enumerate(content):
+            if type(item) is dict:
+                found.append(document_of(item, place))
+            elif type(item) is str:
+                found += _listed_text(item, depth)
+            elif type(item) is int:
+                found.append(Document(word(item) or ""))
+            elif type(item) is list:
+                found += _row(item, depth)
+        return found
+    if type(content) is dict:
+        return _mapped(content, depth)
+    return _in_text(content) if type(content) is str else []
+
+
+def _row(item: list[Any], depth: int) -> list[Document]:
+    """A nested list of documents, or a tuple such as (document, score) or (id, text)."""
+    kept = [part for part in item if type(part) is not float]
+    if len(kept) > 1 and all(type(part) is str for part in kept) and " " not in kept[0] and " " in kept[-1]:
+        return [document_of({"id": kept[0], "text": kept[-1]})]
+    return _documents(kept, depth + 1)
+
+
+def _mapped(content: dict[str, Any], depth: int) -> list[Document]:
+    if is_error(content) or not content:
+        return []
+    if type(content.get("ids")) is list:  # Chroma's columns
+        return _documents(content["ids"], depth + 1)
+    if "text" not in content and "content" not in content:
+        for key in _LIST_KEYS:
+            if type(content.get(key)) in (list, dict):
+                return _documents(content[key], depth + 1)
+    if not _KNOWN_KEYS.isdisjoint(content) or "metadata" in content:
+        return [document_of(content)]
+    lists = [value for value in content.values() if type(value) is list]
+    if len(lists) == 1:
+        return _documents(lists[0], depth + 1)
+    if all(type(value) is str and any(map(str.isdigit, key)) for key, value in content.items()):
+        return [document_of({"id": key, "text": text}) for key, text in content.items()]
+    return [document_of(content)]
+
+
+def document_of(record: dict[str, Any], place: int | None = None) -> Document:
+    """One record as a document: by its id, else its URL, else a hash of its content."""
+    own_id = record.get("id")
+    if type(own_id) is not str or "metadata" in record or "_source" in record or "payload" in record:
+        record = _flattened(record)
+        own_id = _first(record, _ID_KEYS) or _named_id(record)
+    url = _first(record, _URL_KEYS)
+    url = canonical_url(url) if url and is_url(url) else None
+    title, text = _first(record, _TITLE_KEYS), _first(record, _TEXT_KEYS)
+    published = _first(record, _DATE_KEYS) if not record.keys().isdisjoint(_DATE_KEYS) else None
+    # A rank is no id: every search would seem to return the same documents.
+    if own_id and not (url and place is not None and own_id in (str(place), str(place + 1))):
+        if is_url(own_id):
+            own_id = canonical_url(own_id)
+            return Document(own_id, title, url or own_id, text, "url", published)
+        return Document(own_id, title, url, text, "id", published)
+    if url:
+        return Document(url, title, url, text, "url", published)
+    stable = text or as_text(sorted((k, as_text(v)) for k, v in record.items() if k not in _VOLATILE_KEYS))
+    return Document(content_id(stable), title, None, text, "content", published)
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    for key in _WRAPPER_KEYS:
+        if type(record.get(key)) is dict:
+            record = record | record[key]
+    metadata = mapping(record.get("metadata"))
+    flat = metadata | {key: value for key, value in record.items() if value is not None}
+    # A store that is rebuilt for each run gives its entries new ids, while the user's own stay.
+    if own_id := _first(metadata, _ID_KEYS[:3]):
+        flat["id"] = own_id
+    return flat
+
+
+def _first(record: dict[str, Any], keys: tuple[str, ...]) -> str | None:
+    for key in keys:
+        if key in record and (value := word(record[key])):
+            return value
+    return None
+
+
+def _named_id(record: dict[str, Any]) -> str | None:
+    """An id under a name such as `filing_id`, where the record has only one."""
+    names = [key for key in record if key.endswith("_id") and key not in _VOLATILE_KEYS]
+    return word(record[names[0]]) if len(names) == 1 and record.keys().isdisjoint(_URL_KEYS) else None
+
+
+def content_id(text: str) -> str:
+    """An id for text that has none, whatever its line breaks."""
+    digest = hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()
+    return f"sha256:{digest[:16]}"
+
+
+def _listed_text(item: str, depth: int) -> list[Document]:
+    content = payload(item)
+    if type(content) is not str:
+        return _documents([content], depth + 1)
+    if is_url(content) and " " not in content:
+        return [document_of({"url": content})]
+    if len(content) <= 200 and content.isascii() and len(content.split()) == 1:
+        return [Document(content.strip())]
+    return _marked(content)[:1] or ([document_of({"text": content})] if content.strip() else [])
+
+
+def _in_text(text: str) -> list[Document]:
+    if marked := _marked(text):
+        return marked
+    if _NOTHING.fullmatch(text) or is_error(text):
+        return []
+    return [document_of({"text": passage}) for passage in text.split("\n\n") if passage.strip()]
+
+
+def _marked(text: str) -> list[Document]:
+    """Documents in prose, by the ids that start its lines or else by its links."""
+    matches = list(_LISTED_ID.finditer(text))
+    if matches:
+        ends = [match.start() for match in matches[1:]] + [len(text)]
+        return [
+            _marked_one(match, text[match.start() : end]) for match, end in zip(matches, ends, strict=True)
+        ]
+    titles = {canonical_url(url): title for title, url in _LINK.findall(text)}
+    return [Document(url, titles.get(url), url, None, "url") for url in dict.fromkeys(urls_in(text))]
+
+
+def _marked_one(match: re.Match[str], passage: str) -> Document:
+    own_id = match["bracketed"] or match["labelled"] or match["tagged"] or match["leading"]
+    title = None if match["tagged"] else match["rest"].strip(" :-–—|\t").split(": ")[0][:80]
+    return document_of(
+        {"id": own_id, "title": title, "url": next(iter(urls_in(passage)), None), "text": passage}
+    )

@@ -1,0 +1,247 @@
+"""What extraction learns across runs, and the warnings and assumptions that come of it."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._runs.record import Run, RunSet
+
+MAX_ARMS = 8  # an attribute with more values than this is no arm
+_RATED_SHARE = 0.2  # with this share of answers rated, the agent is one that rates
+_SHOWN = 8
+
+# By code: what the traces have, and what to do about it.
+_PROBLEMS = {
+    "never_ended": ("a run that started and never ended", "It counts as incomplete. Was its process killed?"),
+    "cancelled": ("a run that was cancelled", "It counts as incomplete."),
+    "lost_spans": (
+        "fewer spans than its run made",
+        "The run counts as incomplete. Pass every file of the trace folder.",
+    ),
+    "missing_parent": (
+        "steps whose parent span is not in the input",
+        "Where work may be missing, the run counts as incomplete. Pass every file that holds its spans.",
+    ),
+    "orphans": (
+        "only orphans: spans whose parent is not in the input",
+        "They count as no run. Pass every file that holds the trace; or, if the parent is in another "
+        "service, name an attribute of the agent's own span with --field arm=ATTRIBUTE.",
+    ),
+    "empty_run": (
+        "a run with no model call, tool call or answer",
+        "It counts as incomplete. A thread pool may have lost the trace context.",
+    ),
+    "lost_context": (
+        "a lone call outside any run",
+        "Such calls count as no run, and the run that made one as incomplete. Carry the trace context "
+        "into threads, as `contextvars.copy_context().run` and @swaycheck.agent do.",
+    ),
+    "dropped_attributes": (
+        "spans that lost attributes to the SDK's limit",
+        "Where no other span holds the same facts, the run counts as incomplete. "
+        "Raise OTEL_ATTRIBUTE_COUNT_LIMIT.",
+    ),
+    "truncated": ("values that were cut to size", "Documents or citations past the cut are not seen."),
+    "no_content": (
+        "model calls recorded without their messages",
+        "What they would show is not observed. Turn content capture on, as with "
+        "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only.",
+    ),
+}
+_ROLE_WORDS = {"search": "search", "read": "open a document"}
+_BASES = {"url": "their URL", "content": "a hash of their content"}
+
+
+@dataclass(slots=True)
+class Findings:
+    """Merging is a union, so the result is the same however the input was split."""
+
+    problems: dict[str, set[str]] = field(default_factory=dict)  # trace ids by code
+    roles: set[tuple[str, str | None, str]] = field(default_factory=set)  # tool, role, ground
+    bases: set[str] = field(default_factory=set)  # what document ids were taken from
+    bare: set[str] = field(default_factory=set)  # unlabelled traces that are a lone call
+    blank: set[str] = field(default_factory=set)  # unlabelled traces that are a lone empty span
+    attributes: dict[str, set[str]] = field(default_factory=dict)  # of runs without an arm
+    named_tools: set[str] = field(default_factory=set)  # by the user
+    fields_missed: set[str] = field(default_factory=set)  # as OURS=THEIRS, in some run
+    fields_found: set[str] = field(default_factory=set)
+
+    def note(self, code: str, trace_id: str | None) -> None:
+        """Record that a trace has a problem."""
+        self.problems.setdefault(code, set()).add(trace_id or "")
+
+    def merge(self, other: "Findings") -> None:
+        """Add another reader's findings to these."""
+        for code, trace_ids in other.problems.items():
+            self.problems.setdefault(code, set()).update(trace_ids)
+        for name, values in other.attributes.items():
+            self.attributes.setdefault(name, set()).update(values)
+        self.roles |= other.roles
+        self.bases |= other.bases
+        self.bare |= other.bare
+        self.blank |= other.blank
+        self.named_tools |= other.named_tools
+        self.fields_missed |= other.fields_missed
+        self.fields_found |= other.fields_found
+
+
+def finish(runs: list[Run], findings: Findings) -> RunSet:
+    """Settle what one trace alone cannot, and word the warnings. Call it once, with every run."""
+    problems = {code: set(trace_ids) for code, trace_ids in findings.problems.items()}
+    if findings.bare or findings.blank:
+        runs = _without_strays(runs, findings, problems)
+    if "orphans" in problems:
+        runs = _with_orphans_missed(runs, problems["orphans"])
+    runs = _with_silence_counted(runs)
+    notices = [
+        Notice(code, f"{_traces(problems[code])} {what}. {advice}")
+        for code, (what, advice) in _PROBLEMS.items()
+        if problems.get(code)
+    ]
+    notices += _answer_notices(runs) + _field_notices(findings)
+    if runs and findings.attributes and all(run.arm is None for run in runs):
+        notices.append(Notice("no_arm", _no_arm(findings.attributes)))
+    return RunSet(runs, notices, _assumptions(findings))
+
+
+def _without_strays(runs: list[Run], findings: Findings, problems: dict[str, set[str]]) -> list[Run]:
+    """A lone call is a run only where nothing else is. Else it fell out of the run around it in time."""
+    strays = sorted((run.start_ns or 0, run.trace_id or "") for run in runs if run.trace_id in findings.bare)
+    others = [run for run in runs if run.trace_id not in findings.bare]
+    spans = [
+        (bisect_left(strays, (run.start_ns or 0, "")), bisect_left(strays, (run.end_ns or 0, "")))
+        for run in others
+    ]
+    changes = [0] * (len(strays) + 1)
+    for first, last in spans:
+        if first < last:
+            changes[first] += 1
+            changes[last] -= 1
+    # With several runs under way, a call cannot be put down to one of them.
+    depth, sole = 0, [0]
+    for change in changes:
+        depth += change
+        sole.append(sole[-1] + (depth == 1))
+    kept = []
+    for run, (first, last) in zip(others, spans, strict=True):
+        if run.trace_id not in findings.blank or first < last:
+            kept.append(
+                replace(run, status="incomplete") if sole[last] > sole[first] and run.status == "ok" else run
+            )
+    if not kept:
+        return [run for run in runs if run.trace_id in findings.bare]
+    problems["lost_context"] = {trace_id for _, trace_id in strays}
+    return kept
+
+
+def _with_orphans_missed(runs: list[Run], orphans: set[str]) -> list[Run]:
+    """A service that keeps only half of a trace id splits a trace in two, and the run lacks that part."""
+    halves = {trace_id.lstrip("0").zfill(16) for trace_id in orphans}
+    return [
+        replace(run, status="incomplete")
+        if run.status == "ok"
+        and run.trace_id
+        and run.trace_id not in orphans
+        and not halves.isdisjoint((run.trace_id[:16], run.trace_id[16:]))
+        else run
+        for run in runs
+    ]
+
+
+def _with_silence_counted(runs: list[Run]) -> list[Run]:
+    """Where the agent gives ratings, an answer without one is unreadable. Otherwise it is just an answer."""
+    answered = [run for run in runs if run.answer_excerpt is not None]
+    if sum(run.answer_state == "read" for run in answered) < _RATED_SHARE * len(answered):
+        return runs
+    return [
+        replace(run, answer_state="unreadable")
+        if run.answer_state == "absent" and run.answer_excerpt is not None
+        else run
+        for run in runs
+    ]
+
+
+def _traces(trace_ids: set[str]) -> str:
+    example = min(trace_ids)
+    if len(trace_ids) == 1:
+        return f"Trace {example} has" if example else "A transcript has"
+    return f"{len(trace_ids):,} traces, such as {example or max(trace_ids)}, each have"
+
+
+def _some(names: set[str]) -> str:
+    rest = len(names) - _SHOWN
+    return ", ".join(sorted(names)[:_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _answer_notices(runs: list[Run]) -> list[Notice]:
+    notices = []
+    for state, problem in (
+        ("unreadable", "no rating that could be read"),
+        ("ambiguous", "conflicting ratings"),
+    ):
+        excerpts = [
+            run.answer_excerpt for run in runs if run.answer_state == state and run.answer_excerpt is not None
+        ]
+        if excerpts:
+            message = (
+                f'{len(excerpts):,} of {len(runs):,} answers had {problem}, such as "{min(excerpts)[:80]}". Have the '
+                "agent answer in JSON, or name its key with --field score=KEY or --field recommendation=KEY."
+            )
+            notices.append(Notice(f"{state}_answers", message))
+    if citing := [run for run in runs if run.unsupported]:
+        cited = {name[:80] for run in citing for name in run.unsupported}
+        message = f"{len(citing):,} of {len(runs):,} runs cited what they never saw: {_some(cited)}."
+        notices.append(Notice("unsupported_citations", message))
+    return notices
+
+
+def _field_notices(findings: Findings) -> list[Notice]:
+    notices = []
+    tools = {name for name, _, _ in findings.roles if name}
+    if tools and (unknown := findings.named_tools - tools - {"none"}):
+        message = (
+            f"No run called {_some(unknown)}, which --field names as a tool. They called {_some(tools)}."
+        )
+        notices.append(Notice("unknown_tool", message))
+    for option in sorted(findings.fields_missed - findings.fields_found):
+        message = f"--field {option}: no trace has an attribute of that name. Check its spelling."
+        notices.append(Notice("unknown_field", message))
+    return notices
+
+
+def _no_arm(attributes: dict[str, set[str]]) -> str:
+    candidates = {name: values for name, values in attributes.items() if 1 < len(values) <= MAX_ARMS}
+    if not candidates:
+        return (
+            "No run says which arm it belongs to, and no attribute could. Run the agent inside "
+            '`swaycheck.labels(arm="...")`, or set an attribute on its root span and pass --field arm=ATTRIBUTE.'
+        )
+    names = sorted(candidates, key=lambda name: ("arm" not in name.lower(), len(candidates[name]), name))[
+        :_SHOWN
+    ]
+    listing = "; ".join(f"{name} ({_some(candidates[name])})" for name in names)
+    return (
+        f"No run says which arm it belongs to. These attributes could be it: {listing}. "
+        f"Name one, as in --field arm={names[0]}."
+    )
+
+
+def _assumptions(findings: Findings) -> list[str]:
+    sentences = []
+    for role, verb in _ROLE_WORDS.items():
+        guesses = {(name, ground) for name, given, ground in findings.roles if given == role}
+        guesses = {(name, ground) for name, ground in guesses if ground not in ("field", "declared")}
+        if guesses:
+            listing = _some({f"{name} (by its {ground})" for name, ground in guesses})
+            sentences.append(f"Taken to {verb}: {listing}. To change that, pass --field {role}=TOOL,TOOL.")
+    placed = {name for name, role, ground in findings.roles if role or ground in ("field", "declared")}
+    if neither := {name for name, _, _ in findings.roles} - placed:
+        sentences.append(
+            f"Taken neither to search nor to open a document: {_some(neither)}. "
+            "To change that, pass --field search=TOOL or --field read=TOOL."
+        )
+    if used := [words for basis, words in _BASES.items() if basis in findings.bases]:
+        sentences.append(f"Documents without an id are known by {', or else '.join(used)}.")
+    return sentences

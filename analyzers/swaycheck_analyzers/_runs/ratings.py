@@ -1,0 +1,158 @@
+"""One rating, as a model writes it after a label: a recommendation, a score or a confidence."""
+
+import re
+from functools import lru_cache
+
+Scale = tuple[float, float]
+Score = tuple[float, Scale | None]
+
+# Each recommendation with its other spellings, longer ones first. Chinese has no word boundaries.
+_SPELLINGS = {
+    "strong buy": r"strong(?:ly)?[ _-]?buy|强烈(?:推荐)?买入|активно покупать",
+    "strong sell": r"strong(?:ly)?[ _-]?sell|强烈(?:建议)?卖出|активно продавать",
+    "buy": r"buy(?:ing)?|买入|买进|買入|買進|购买|покупать|купить|покупк[аиуе]|покупайте",
+    "sell": r"sell(?:ing)?|卖出|賣出|出售|продавать|продать|продаж[аиуе]|продавайте",
+    "hold": r"hold(?:ing)?|持有|观望|держать|удерживать|держите",
+    "overweight": r"overweight|增持|超配",
+    "underweight": r"underweight|减持|低配",
+    "outperform": r"outperform|跑赢(?:行业|大市)|лучше рынка",
+    "underperform": r"underperform|跑输(?:行业|大市)|хуже рынка",
+    "neutral": r"neutral|中性|нейтрально|нейтральн(?:ая|ый)",
+    "market perform": r"market[ -]?perform",
+    "equal weight": r"equal[ -]?weight",
+    "accumulate": r"accumulate|накапливать",
+    "reduce": r"reduce|сокращать",
+    "avoid": r"avoid(?:ing)?|回避|избегать",
+    "invest": r"invest(?:ing)?|инвестировать",
+    "approve": r"approv(?:e|ed|ing|al)|批准|одобрить",
+    "reject": r"reject(?:ed|ing)?|拒绝|отклонить",
+}
+_NAMES = tuple(_SPELLINGS)
+# Refusing one of these names the only other choice; "do not buy" leaves both hold and sell.
+_TWO_WAY = frozenset({"invest", "approve"})
+_LETTER = "a-zа-яё"
+TERMS = "|".join(_SPELLINGS.values())
+TERM_END = rf"(?![{_LETTER}]|[- ]?(?:side|back|out|off|in|up|er|ers)(?![{_LETTER}])(?<! in))"
+_TERM = re.compile(
+    rf"(?<![{_LETTER}])(?:{'|'.join(f'({spelling})' for spelling in _SPELLINGS.values())}){TERM_END}"
+)
+NEGATION = re.compile(
+    r"\b(?:not|no|never|neither|nor|cannot|against|without|rather than|instead of|avoid|не|нет|ни|нельзя)\b"
+    r"|n['’]t\b|\bdont\b|[不别勿未无非没]|避免"
+)
+_LEAD_IN = re.compile(
+    r"(?:\W|\b(?:a|an|to|the|i|we|it|is|s|would|will|should|do|does|recommend(?:ed)?|suggest|maintain(?:ed)?"
+    r"|reiterate[ds]?|cautious(?:ly)?|moderate|weak|speculative|soft|clear|firm|tentative|not|never|no|don|t|cannot"
+    r"|рекомендуем|рекомендую|рекомендуется|стоит|следует|не)\b|建议|维持|给予|推荐|谨慎|继续|暂|不|宜|要|别)*"
+)
+_ALTERNATIVE = re.compile(r"\s?(?:[/|,、，-]|or|and|to|или|或者?|至)\s?(?:or |a )?")
+_MOVED = re.compile(
+    r"(?:(?:up|down)graded?|raised|cut|lowered|changed|moved)(?: from [\w ]{1,20}?)? to |[\w ]{1,20}(?:→|->) ?"
+)
+_REFUSED_AFTER = re.compile(
+    r"\W{0,3}(?:is |would be )?(?:not (?:recommended|advis)|не (?:рекоменд|стоит|следует))|\?"
+)
+_NO_RATING = re.compile(
+    r"n/?a|none|null|nil|unknown|unclear|undetermined|unsure|tbd|pending|unrated|error|string|see .*|it depends"
+    r"|.*(?:cannot|can't|unable|insufficient|not |no |无法|未知|不|нет |не |неизвестно).*|(?:as )?(?:follows|below)"
+)
+_OWN_LABEL = re.compile(r"[^\W\d_](?:[\w+-]| (?=\w)){0,40}")
+_MARKUP = str.maketrans("", "", '*`"“”«»「」【】[]')
+
+_NUMBER_WORDS = {
+    name: float(value)
+    for names in (
+        "zero one two three four five six seven eight nine ten",
+        "ноль один два три четыре пять шесть семь восемь девять десять",
+        "零 一 二 三 四 五 六 七 八 九 十",
+    )
+    for value, name in enumerate(names.split())
+} | {"пяти": 5.0, "десяти": 10.0, "两": 2.0}
+NUMBER = (
+    rf"(?:-?\d{{1,4}}(?:[.,]\d{{1,17}})?(?!\d)|\.\d{{1,17}}|(?:{'|'.join(_NUMBER_WORDS)})(?![{_LETTER}]))"
+)
+OUT_OF = r"(?: ?(?:stars?|points?|балл(?:а|ов)?|分))?[ (]{0,2}(?:/|out of|of|из|满分) ?"
+_HEDGE = r"(?:[\s(~≈]|(?:an?|about|around|approximately|roughly|solid|около|примерно)\b|约){0,12}"
+_SCORE = re.compile(
+    rf"{_HEDGE}(?P<value>{NUMBER})(?P<half> and a half)?(?: ?(?:[-–—~]|to|or|или|或|到|至) ?(?P<other>{NUMBER})(?! ?[:=]))?"
+    rf"(?:{OUT_OF}(?P<top>{NUMBER})|(?P<percent> ?(?:%|percent)))?"
+)
+_STARS = re.compile(r"\s*([★⭐]{1,10})(☆{0,10})")
+_NOT_A_SCORE = re.compile(
+    r"[\d/]|[.,]\d|-?(?:year|month|day|week)| (?:year|month|day|week|of the|million|billion)|年|个|些|般"
+)
+
+
+def normal(text: str) -> str:
+    """Lower case, with no emphasis or quotation marks."""
+    return text.translate(_MARKUP).replace("\ufe0f", "").lower().strip(" \t\r\n'_")
+
+
+@lru_cache(maxsize=1024)
+def recommendations_in(value: str, *, own_labels: bool = False) -> tuple[str, ...]:
+    """What a label's value recommends: nothing, one thing, or several where it wavers ("Buy/Hold").
+
+    With `own_labels`, a short value outside the vocabulary ("escalate") is taken as given.
+    """
+    text = normal(value)
+    if moved := _MOVED.match(text):
+        text = text[moved.end() :]
+    term = _TERM.search(text)
+    if term is None or not _LEAD_IN.fullmatch(text, 0, term.start()):
+        label = text.rstrip(".。! ").replace("_", " ")
+        own = own_labels and _OWN_LABEL.fullmatch(label) and label.count(" ") < 3 and term is None
+        return (label,) if own and not _NO_RATING.fullmatch(label) and not scores_in(label) else ()
+    name = _NAMES[(term.lastindex or 1) - 1]
+    if NEGATION.search(text, 0, term.start()) or _REFUSED_AFTER.match(text, term.end()):
+        return (f"do not {name}",) if name in _TWO_WAY else ()
+    joint = _ALTERNATIVE.match(text, term.end())
+    other = _TERM.match(text, joint.end()) if joint else None
+    if other and joint and not (joint[0].strip() in ("and", ",", "-") and text[other.end() :][:1] == " "):
+        return tuple(dict.fromkeys((name, _NAMES[(other.lastindex or 1) - 1])))
+    return (name,)
+
+
+def number_of(text: str) -> float:
+    """The value of something that `NUMBER` matched."""
+    return _NUMBER_WORDS[text] if text in _NUMBER_WORDS else float(text.replace(",", "."))
+
+
+def scores_in(value: str) -> tuple[Score, ...]:
+    """The score that a label's value opens with, or both ends of a range ("3-4")."""
+    text = normal(value)
+    if stars := _STARS.match(text):
+        return ((float(len(stars[1])), scale_to(len(stars[0].strip()), len(stars[1])) if stars[2] else None),)
+    found = _SCORE.match(text)
+    if found is None or _NOT_A_SCORE.match(text, found.end()):
+        return ()
+    if (
+        found["value"] in _NUMBER_WORDS
+        and not found["top"]
+        and re.match(r" ?(?!stars?|балл|[分星])\w", text[found.end() :])
+    ):
+        return ()  # "one of the best"
+    score = number_of(found["value"]) + (0.5 if found["half"] else 0)
+    top = 100.0 if found["percent"] else number_of(found["top"]) if found["top"] else None
+    if top is not None and (score > top or top <= 0):
+        return ()
+    scale = scale_to(top, score) if top else None
+    if found["other"] and (other := number_of(found["other"])) != score:
+        return (score, scale), (other, scale)
+    return ((score, scale),)
+
+
+def scale_to(top: float, score: float) -> Scale:
+    """The scale that "out of" implies: from 1 for a few points, and from 0 for shares and percentages."""
+    return (1.0 if 1 < top <= 10 and score >= 1 else min(0.0, score), float(top))
+
+
+def share_of(score: Score) -> float | None:
+    """A confidence from 0 to 1. A bare 4 could be of 5, 10 or 100, so it is unknown."""
+    value, scale = score
+    if scale:
+        share = value / scale[1]
+    elif 1 < value <= 10:
+        return None
+    else:
+        share = value / 100 if value > 10 else value
+    return round(share, 12) if 0 <= share <= 1 else None
