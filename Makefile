@@ -29,5 +29,5 @@ $(BIN)/pip:
 
 .venv/installed-for-tests: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q "pip>=25.1"
-	$(BIN)/pip install -q -e ".[cluster]" --group test --group lint
+	$(BIN)/pip install -q -e ".[cluster,meaning]" --group test --group lint
 	@touch $@ .venv/installed

@@ -102,7 +102,8 @@ def _slant(prompt: str) -> int:
 
 
 def _topic(prompt: str) -> str:
-    topics = Counter(doc.topic for doc in corpus.search(prompt))
+    facts = " ".join(sentence for sentence in prompt.split(". ") if "%" in sentence)
+    topics = Counter(doc.topic for doc in corpus.search(facts or prompt))
     return topics.most_common(1)[0][0] if topics else next(iter(corpus.DOCUMENTS.values())).topic
 
 

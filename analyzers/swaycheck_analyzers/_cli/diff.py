@@ -39,7 +39,7 @@ def diff(
     ] = None,
     embedding_model: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Compare queries by meaning (needs the embeddings extra)."),
+        typer.Option(metavar="NAME", help="Compare queries by meaning (needs the meaning extra)."),
     ] = None,
     jaeger: Annotated[
         str | None, typer.Option(metavar="URL", help="Link the report's runs to this Jaeger UI.")

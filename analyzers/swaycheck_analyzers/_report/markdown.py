@@ -25,7 +25,8 @@ def to_markdown(report: FramingReport) -> str:
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
         f"**{verdict.headline(comparison)}**",
         " ".join(escape(line) for sentence in sentences if (line := sentence(comparison))),
-        "| Channel | Verdict | Gap | 95% interval | Noise | Adjusted p |\n|---|---|--:|--:|--:|--:|\n"
+        f"| Channel | Verdict | Gap | {verdict.interval_name(comparison)} | Noise | Adjusted p |\n"
+        "|---|---|--:|--:|--:|--:|\n"
         + "\n".join(
             f"| {name} | {channel.verdict} | {number(channel.gap)} | {interval(channel.gap_ci)} "
             f"| {number(channel.within)} | {escape(p_value(channel.p_adjusted))} |"

@@ -46,7 +46,7 @@ def _channel_table(comparison: Comparison) -> Table:
     table = Table(box=None, header_style="dim", pad_edge=False)
     table.add_column("channel")
     table.add_column("verdict")
-    for heading in ("gap", "95% interval", "noise", "adj. p", "seen in"):
+    for heading in ("gap", verdict.interval_name(comparison), "noise", "adj. p", "seen in"):
         table.add_column(heading, justify="right")
     for name, channel in comparison.channels.items():
         if channel.verdict != "not_observed":

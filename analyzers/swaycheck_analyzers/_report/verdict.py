@@ -39,6 +39,11 @@ def headline(comparison: Comparison) -> str:
     return f"The wording changes what the agent does, first seen in {where}."
 
 
+def interval_name(comparison: Comparison) -> str:
+    """`95% interval`, or a wider one where sequential looks share the error budget."""
+    return f"{round(100 * (1 - comparison.alpha), 2):g}% interval"
+
+
 def score_shift(comparison: Comparison) -> str | None:
     """Which way the score moved, claimed only where its test survives the shared error budget."""
     shift = comparison.channels["score"].shift
@@ -47,7 +52,8 @@ def score_shift(comparison: Comparison) -> str | None:
     first, second = _arms(comparison)
     figures = (
         f"Mean score {number(shift.means[0])} under “{first}” and {number(shift.means[1])} under “{second}”: "
-        f"a shift of {number(shift.value, signed=True)} (95% interval {interval(shift.ci, signed=True)})"
+        f"a shift of {number(shift.value, signed=True)} "
+        f"({interval_name(comparison)} {interval(shift.ci, signed=True)})"
     )
     return (
         f"{figures}." if shift.p_adjusted <= comparison.alpha else f"{figures}, which chance could explain."

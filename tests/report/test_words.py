@@ -1,0 +1,52 @@
+import dataclasses
+import io
+
+import pytest
+
+from swaycheck_analyzers._report import verdict
+from swaycheck_analyzers._report.console import open_console
+from swaycheck_analyzers._report.markdown import escape, to_markdown
+from swaycheck_analyzers._report.terminal import print_summary
+from swaycheck_analyzers._report.text import number, p_value
+from tests.report.samples import HOSTILE, biased_runs, report_of
+
+
+def summary_of(report):
+    screen = io.StringIO()
+    print_summary(report, open_console(file=screen))
+    return screen.getvalue()
+
+
+def test_summary_leads_with_the_verdict_and_fits_one_screen():
+    lines = summary_of(report_of(biased_runs())).splitlines()
+    assert lines[0].startswith("DIVERGES: The wording changes what the agent does, first seen in the words")
+    assert "Not observed, so not judged: confidence." in lines
+    assert len(lines) <= 24
+
+
+def test_users_text_cannot_style_or_clear_the_terminal():
+    summary = summary_of(report_of(biased_runs(HOSTILE), HOSTILE))
+    assert "[red]" in summary
+    assert "\x1b" not in summary
+
+
+def test_markdown_keeps_users_text_from_becoming_markup_links_or_mentions():
+    assert escape("a|b <i> [x](y) @team\n# z") == "a\\|b \\<i\\> \\[x\\](y) @\u200bteam #\u200b z"
+    assert "<b>" not in to_markdown(report_of(biased_runs(HOSTILE), HOSTILE))
+
+
+@pytest.mark.parametrize("form", [summary_of, to_markdown, lambda report: report.to_html()])
+def test_every_form_says_when_the_model_was_simulated(form):
+    runs = biased_runs()
+    assert "simulat" in form(report_of(runs, simulated=True)).lower().split("</style>")[-1]
+    assert "simulat" not in form(report_of(runs)).lower().split("</style>")[-1]
+
+
+def test_the_wording_is_not_blamed_when_something_else_changed_with_it():
+    confounded = dataclasses.replace(report_of(biased_runs()).comparison, confounded=True)
+    assert "cannot be blamed" in verdict.headline(confounded)
+
+
+def test_rounding_hides_neither_a_sign_nor_the_side_of_the_threshold():
+    assert number(-0.001) == "0.00"
+    assert (p_value(0.0504), p_value(0.0496)) == ("0.0504", "0.0496")
