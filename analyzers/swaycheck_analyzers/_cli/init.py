@@ -1,0 +1,35 @@
+"""`swaycheck init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swaycheck_analyzers._cli.output import write_text
+from swaycheck_analyzers._problems import InputError
+
+
+def init(
+    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="Where to write it.")] = Path("study.toml"),
+) -> None:
+    """Write a commented study to start from."""
+    from importlib.resources import files
+
+    from swaycheck_analyzers._report.text import printable
+    from swaycheck_analyzers._study.preview import power_lines
+    from swaycheck_analyzers._study.spec import load_study
+
+    file = file / "study.toml" if file.is_dir() else file
+    if file.exists():
+        raise InputError(
+            f"{file} is already there, and was left as it is. Name another: swaycheck init other.toml"
+        )
+    starter = files("swaycheck_analyzers._study").joinpath("starter.toml").read_text(encoding="utf-8")
+    write_text(file, starter.replace("STUDY_FILE", printable(file.name)))
+    study = load_study(file)
+    lines = [
+        f"Wrote {file}: {len(study.pairs)} pairs, {study.keys.repeats} repeats, {study.planned_runs} runs.",
+        *power_lines(study),
+        f"Next, set `agent` in it to your function, then: swaycheck run {file} --dry-run",
+    ]
+    typer.echo("\n".join(map(printable, lines)))

@@ -1,0 +1,78 @@
+"""What model calls cost. An unknown price or token count makes the cost unknown, never zero."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Annotated
+
+import msgspec
+
+from swaycheck_analyzers._readers.steps import Usage
+
+ANY_MODEL = "*"
+_PerMillion = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+
+
+class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Money per million tokens. A tariff that is left out is that of the total which holds it."""
+
+    input: _PerMillion
+    output: _PerMillion
+    cache_read: _PerMillion | None = None
+    cache_write: _PerMillion | None = None
+    reasoning: _PerMillion | None = None
+
+
+def cost(usage: Iterable[Usage], prices: Mapping[str, Price] | None = None) -> float | None:
+    """The bill, with each token priced once.
+
+    `prices` are by model name, with or without its date, or "*". Other models are looked up in the list that
+    ships with genai-prices, in US dollars and at the base tier: usage may be a sum over many calls, so
+    a surcharge for one long prompt cannot be told from it.
+    """
+    total = Decimal(0)
+    for entry in usage:
+        price = _own_price(entry.model, prices or {}) or _listed_price(entry)
+        if price is None or entry.input_tokens is None or entry.output_tokens is None:
+            return None
+        read, written = entry.cache_read_tokens or 0, entry.cache_write_tokens or 0
+        reasoning = entry.reasoning_tokens or 0
+        for tokens, tariff, fallback in (
+            (max(entry.input_tokens - read - written, 0), None, price.input),
+            (read, price.cache_read, price.input),
+            (written, price.cache_write, price.input),
+            (max(entry.output_tokens - reasoning, 0), None, price.output),
+            (reasoning, price.reasoning, price.output),
+        ):
+            total += tokens * Decimal(str(fallback if tariff is None else tariff))
+    return float(total / 1_000_000)
+
+
+def _own_price(model: str | None, prices: Mapping[str, Price]) -> Price | None:
+    name = model or ""
+    # "gpt-4o" prices the dated "gpt-4o-2024-08-06", but not the different model "gpt-4o-mini".
+    known = [
+        key
+        for key in prices
+        if name == key or (name.startswith(key) and name[len(key) :].lstrip("-:@")[:4].isdecimal())
+    ]
+    return prices[max(known, key=len)] if known else prices.get(ANY_MODEL)
+
+
+def _listed_price(entry: Usage) -> Price | None:
+    if not entry.model:
+        return None
+    import genai_prices  # takes a second, which a study with its own prices need not pay
+
+    for provider in dict.fromkeys((entry.provider, None)):
+        try:
+            listed = genai_prices.calc_price(genai_prices.Usage(), entry.model, provider_id=provider)
+        except LookupError:
+            continue
+        tariffs = {}
+        for name in ("input", "output", "cache_read", "cache_write"):
+            tariff = getattr(listed.model_price, f"{name}_mtok", None)
+            if tariff is not None:
+                tariffs[name] = float(getattr(tariff, "base", tariff))
+        if "input" in tariffs and "output" in tariffs:
+            return Price(**tariffs)
+    return None

@@ -1,0 +1,125 @@
+"""What a worker does when asked: inspect the user's code, or make one attempt at a job."""
+
+import asyncio
+import inspect
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+import swaycheck
+from swaycheck._agents import flush, recording_to
+from swaycheck._hook import hooked
+from swaycheck._secrets import redact
+from swaycheck._settings import CONTENT_VARIABLE, read_settings
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._study.blocking import BlockHook, disable_tools
+from swaycheck_analyzers._study.failures import trouble_of
+from swaycheck_analyzers._study.fingerprint import CodeFingerprint
+from swaycheck_analyzers._study.jobs import CountingHook, Job, Reply, Setup
+from swaycheck_analyzers._study.user_code import loaded_modules, resolve
+
+REPLY_FILE = "reply.json"
+LOG_FILE = "output.log"
+_MAX_ERROR_CHARACTERS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """What importing the user's code showed."""
+
+    signatures: dict[str, inspect.Signature | None]  # by target
+    own_files: dict[str, str]  # by module
+    code: dict[str, str]  # their hashes
+    environment: dict[str, str]  # variables that the import set, which libraries may read as they load
+
+
+def inspect_code(setup: Setup) -> Inspection | InputError:
+    """Import everything that the jobs will call, and call nothing."""
+    before = dict(os.environ)
+    try:
+        signatures = {target: _plain_signature(resolve(target)) for target in setup.targets}
+        if setup.reset:
+            resolve(setup.reset)
+        disable_tools(setup.block, setup.targets)
+    except InputError as error:
+        return error
+    if not read_settings().content:
+        return InputError(
+            f"{CONTENT_VARIABLE} keeps answers out of traces, and a study needs them. Unset it."
+        )
+    changed = {name: value for name, value in os.environ.items() if before.get(name) != value}
+    _, own_files = loaded_modules(setup.targets)
+    return Inspection(signatures, own_files, CodeFingerprint(own_files).hashes, changed)
+
+
+def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
+    """Without annotations and default values, which the parent could not unpickle."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    return inspect.Signature(
+        [p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else None) for p in parameters]
+    )
+
+
+def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
+    """Leave the trace, the output and the reply in `folder`, where they outlive a killed parent."""
+    with (folder / LOG_FILE).open("ab") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
+    hooks = (*job.hooks, BlockHook(setup.block)) if setup.block else job.hooks
+    started = time.monotonic()
+    try:
+        agent = swaycheck.agent(resolve(job.target))
+        disable_tools(setup.block, setup.targets)
+        if setup.reset:
+            _finish(resolve(setup.reset)())
+        started = time.monotonic()
+        with recording_to(folder), swaycheck.labels(**{**job.labels, "run": job.id}), hooked(*hooks):
+            result = _finish(agent(*job.args, **job.kwargs))
+        reply = Reply(status="ok", result=_as_json(result) if job.keeps_result else None)
+    except BaseException as error:  # an agent's sys.exit is a failed run too
+        print(redact(traceback.format_exc()), file=sys.stderr)
+        trouble, retry_after = trouble_of(error)
+        described = redact("".join(traceback.format_exception_only(error)).strip())
+        described = described[:_MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
+        reply = Reply(status="failed", error=described, trouble=trouble, retry_after=retry_after)
+    counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
+    reply = msgspec.structs.replace(reply, seconds=round(time.monotonic() - started, 4), counts=counts)
+    draft = folder / f"{REPLY_FILE}.part"
+    draft.write_bytes(msgspec.json.encode(reply))
+    draft.replace(folder / REPLY_FILE)
+    flush()
+
+
+def _finish(result: Any) -> Any:
+    """Await a coroutine, and drain a streamed answer."""
+    if inspect.isawaitable(result) or inspect.isasyncgen(result):
+        return asyncio.run(_finish_async(result))
+    return list(result) if isinstance(result, Iterator) else result
+
+
+async def _finish_async(result: Any) -> Any:
+    return await result if inspect.isawaitable(result) else [item async for item in result]
+
+
+def _as_json(result: Any) -> Any:
+    def plain(value: Any) -> Any:
+        for method in ("model_dump", "tolist"):
+            if hasattr(value, method):
+                return getattr(value, method)()
+        return str(value)
+
+    try:
+        return msgspec.json.decode(msgspec.json.encode(result, enc_hook=plain))
+    except Exception:  # whatever the agent returned, its run has finished
+        return str(result).encode(errors="replace").decode()

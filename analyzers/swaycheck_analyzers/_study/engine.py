@@ -1,0 +1,270 @@
+"""Runs jobs into a study folder: isolated, side by side, within caps, and each exactly once."""
+
+import hashlib
+import json
+import platform
+import random
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._study.attempt import REPLY_FILE, Inspection
+from swaycheck_analyzers._study.budget import Budget, Limits, spend
+from swaycheck_analyzers._study.fingerprint import CodeFingerprint
+from swaycheck_analyzers._study.folder import StudyFolder
+from swaycheck_analyzers._study.jobs import Job, Outcome, Reply, Setup
+from swaycheck_analyzers._study.processes import LocalWorkers
+
+_FIRST_PAUSE_SECONDS = 1.0
+_MAX_PAUSE_SECONDS = 120.0
+# If this many jobs fail before any succeeds, the fault is in the set-up and is no finding.
+_HOPELESS_FAILURES = 6
+_TROUBLES = {
+    "rate_limit": "the provider still limits our rate. Wait, or lower `concurrency`",
+    "unreachable": "the model's server cannot be reached. Check its address and that it is up",
+    "refused": "the provider refuses the key, or its quota is spent. Renew it",
+}
+
+
+class StoppedError(InputError):
+    """The study stopped short, and the same command will resume it."""
+
+
+class Workers(Protocol):
+    """Where jobs run: see `LocalWorkers`."""
+
+    def inspect(self) -> Inspection: ...
+    def attempt(self, job: Job, folder: Path) -> None: ...
+    def require_shared(self, folder: Path) -> None: ...
+    def close(self) -> None: ...
+
+
+@contextmanager
+def open_engine(
+    out: Path,
+    setup: Setup,
+    limits: Limits,
+    *,
+    plan: Mapping[str, Any],
+    manifest: Mapping[str, Any],
+    cluster: str | None = None,
+    check: Callable[[Inspection], None] | None = None,
+) -> Iterator["Engine"]:
+    """Start a study in `out`, or resume the one that is there.
+
+    Args:
+        plan: Everything that affects an answer, as JSON. A folder is resumed only under the same plan,
+            and with the same code in the user's own modules.
+        manifest: More entries for manifest.json, `kind` among them.
+        cluster: The address of a Dask scheduler whose workers run the jobs.
+        check: Sees the imported code before anything is written, and may raise InputError.
+    """
+    folder = StudyFolder(out)
+    with ExitStack() as stack:
+        workers: Workers
+        if cluster is None:
+            workers = LocalWorkers(setup)
+        else:
+            from swaycheck_analyzers._study.cluster import ClusterWorkers
+
+            workers = ClusterWorkers(setup, cluster)
+        stack.enter_context(closing(workers))
+        inspection = workers.inspect()
+        if check is not None:
+            check(inspection)
+        code = CodeFingerprint(inspection.own_files)
+        plan = {**plan, "code": inspection.code}
+        stack.enter_context(folder.locked())
+        folder.check_plan(plan)
+        earlier = folder.manifest() or {}
+        digest = hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()
+        folder.write_manifest(
+            {
+                **(earlier if earlier.get("plan_hash") == digest else {}),
+                **manifest,
+                "plan": plan,
+                "plan_hash": digest,
+                "versions": {"swaycheck": version("swaycheck"), "python": platform.python_version()},
+                "started": [*earlier.get("started", []), datetime.now(UTC).isoformat(timespec="seconds")],
+            }
+        )
+        engine = Engine(folder, workers, limits, code)
+        try:
+            yield engine
+        finally:
+            engine.note(spend=spend(folder.attempts(), limits.prices))
+
+
+class Engine:
+    """Call `run` once for each stage; a later stage may be built from an earlier one's results."""
+
+    def __init__(self, folder: StudyFolder, workers: Workers, limits: Limits, code: CodeFingerprint) -> None:
+        self.folder = folder
+        self._workers, self._limits, self._code = workers, limits, code
+        self._recover()
+        self.finished = folder.finished()
+        self._budget = Budget(limits, folder.attempts())
+        self._retries: Counter[str] = Counter()
+        self._paused_until = 0.0
+        self._stop: str | None = None
+        self._doubtful: list[tuple[Job, Outcome]] = []  # failures from before the first success
+
+    def note(self, **entries: Any) -> None:
+        """Add entries to the manifest."""
+        self.folder.write_manifest({**(self.folder.manifest() or {}), **entries})
+
+    def require_shared(self, folder: Path) -> None:
+        """Refuse to go on unless the jobs will see this folder."""
+        self._workers.require_shared(folder)
+
+    def run(
+        self, jobs: Sequence[Job], on_finish: Callable[[Outcome], None] | None = None
+    ) -> dict[str, Outcome]:
+        """Start the unfinished jobs in the order given, and return every job's final outcome by id.
+
+        Raises:
+            StoppedError: At a cap, a spent quota, or when nothing works. No finished job is lost.
+        """
+        if len({job.id for job in jobs}) < len(jobs):
+            raise ValueError("job ids must be distinct")
+        waiting = deque(job for job in jobs if job.id not in self.finished)
+        arms = {job.labels.get("arm") for job in waiting}
+        under_way: dict[Future[Outcome], Job] = {}
+        pool = ThreadPoolExecutor(self._limits.concurrency)
+        try:
+            while waiting or under_way:
+                while waiting and self._may_start(len(under_way)):
+                    job = waiting.popleft()
+                    under_way[pool.submit(self._attempt, job)] = job
+                pause = self._paused_until - time.monotonic()
+                if under_way:
+                    for future in wait(under_way, pause if pause > 0 else None, FIRST_COMPLETED).done:
+                        self._settle(under_way.pop(future), future.result(), waiting, on_finish)
+                    self._judge_doubts(arms, is_last=not waiting and not under_way)
+                elif self._stop:
+                    break
+                else:
+                    time.sleep(max(pause, 0))
+        except BaseException:
+            self._workers.close()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+            for _, outcome in self._doubtful:
+                self.folder.commit(msgspec.structs.replace(outcome, final=False))
+            self._doubtful.clear()
+        if any(job.id not in self.finished for job in jobs):
+            raise StoppedError(
+                f"stopped with {len(self.finished):,} runs finished: {self._stop}, "
+                "then repeat the command to resume."
+            )
+        return {job.id: self.finished[job.id] for job in jobs}
+
+    def _may_start(self, under_way: int) -> bool:
+        if self._stop or under_way >= self._limits.concurrency or time.monotonic() < self._paused_until:
+            return False
+        if edited := self._code.edited_file():
+            self._stop = f"{edited} was edited, and later runs would not be comparable. Undo the edit"
+            return False
+        refusal = self._budget.refusal(under_way)
+        if not under_way:
+            self._stop = refusal
+        return refusal is None
+
+    def _attempt(self, job: Job) -> Outcome:
+        place = self.folder.begin(job.id)
+        self._workers.attempt(job, place)
+        return _outcome_in(place, job.id)
+
+    def _settle(
+        self, job: Job, outcome: Outcome, waiting: deque[Job], on_finish: Callable[[Outcome], None] | None
+    ) -> None:
+        self._budget.add(outcome)
+        if not outcome.final and self._will_retry(job, outcome):
+            self.folder.commit(outcome)
+            waiting.appendleft(job)
+            return
+        outcome = msgspec.structs.replace(outcome, final=True)
+        if outcome.status != "ok" and not self.finished:
+            self._doubtful.append((job, outcome))
+            return
+        settled = [*(doubtful for _, doubtful in self._doubtful), outcome]
+        self._doubtful.clear()
+        for final in settled:
+            self.folder.commit(final)
+            self.finished[final.job] = final
+            if on_finish is not None:
+                on_finish(final)
+
+    def _will_retry(self, job: Job, outcome: Outcome) -> bool:
+        """Back off, for all jobs at once. Only a server's error, if it lasts, is held against the run."""
+        self._retries[job.id] += 1
+        tries = self._retries[job.id]
+        asked = outcome.retry_after or 0
+        if outcome.trouble != "refused" and tries <= self._limits.retries and asked <= _MAX_PAUSE_SECONDS:
+            pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries - 1, 10), _MAX_PAUSE_SECONDS)
+            resume_at = time.monotonic() + max(asked, pause * random.uniform(0.5, 1))
+            self._paused_until = max(self._paused_until, resume_at)
+            return True
+        if outcome.trouble == "server_error":
+            return False
+        cause, _, fix = _TROUBLES.get(outcome.trouble or "", "a worker was lost. Check it").partition(". ")
+        self._stop = f"{cause} ({outcome.error}). {fix}"
+        return True
+
+    def _judge_doubts(self, arms: set[str | None], *, is_last: bool) -> None:
+        # One arm failing alone is a finding, so wait until each has failed.
+        each_arm_failed = {job.labels.get("arm") for job, _ in self._doubtful} == arms
+        enough = len(self._doubtful) >= _HOPELESS_FAILURES and each_arm_failed
+        if self._doubtful and (enough or is_last):
+            first = self._doubtful[0][1]
+            fix = "Raise `timeout`" if first.status == "late" else f"See {self.folder.log_of(first)}. Fix it"
+            self._stop = f"every run so far has failed, the first with:\n  {first.error}\n{fix}"
+
+    def _recover(self) -> None:
+        """Settle what a killed command left: a job that had answered is kept, the rest are billed."""
+        committed = {outcome.attempt: outcome for outcome in self.folder.attempts()}
+        finished = set(self.folder.finished())
+        left = []
+        for place, job_id in self.folder.unsettled().items():
+            if place.name in committed:
+                self.folder.put_away(committed[place.name])
+            else:
+                left.append(_outcome_in(place, job_id))
+        works = bool(finished) or any(outcome.status == "ok" for outcome in left)
+        for outcome in left:
+            final = outcome.final and works and outcome.job not in finished
+            self.folder.commit(msgspec.structs.replace(outcome, final=final))
+            if final:
+                finished.add(outcome.job)
+        self.folder.clear_work()
+
+
+def _outcome_in(place: Path, job_id: str) -> Outcome:
+    try:
+        reply = msgspec.json.decode((place / REPLY_FILE).read_bytes(), type=Reply)
+    except (FileNotFoundError, msgspec.DecodeError):
+        reply = Reply(status="interrupted", error="the attempt was cut off")
+    final = reply.status != "interrupted" and reply.trouble is None
+    fields = msgspec.structs.asdict(reply)
+    return Outcome(**fields, job=job_id, attempt=place.name, final=final, usage=_usage_in(place))
+
+
+def _usage_in(place: Path) -> tuple[Usage, ...]:
+    from swaycheck_analyzers._runs.load import load_runs
+
+    try:
+        runs = load_runs(sorted(place.glob("*.jsonl"))).runs
+    except InputError:  # it was cut off before it wrote a span
+        return ()
+    return tuple(usage for run in runs for usage in run.usage)

@@ -1,0 +1,199 @@
+"""A study's folder, written so that a kill at any moment loses no finished job and doubles none.
+
+manifest.json   the plan, and what was observed
+ledger.jsonl    one line per attempt; appending the line is what commits it
+traces/         the trace of each finished job
+attempts/       traces of attempts that were retried or interrupted: billed, never compared
+logs/           what attempts printed
+work/           attempts under way
+"""
+
+import json
+import os
+import secrets
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._study.jobs import Outcome, file_stem
+
+FOLDER_FORMAT = 1
+MANIFEST = "manifest.json"
+_LOCK = ".lock"
+_JOB_FILE = "job.id"
+_MAX_SHOWN_CHANGES = 6
+
+
+def is_study_folder(path: Path) -> bool:
+    """Whether `swaycheck run` or `swaycheck debate run` wrote this folder."""
+    try:
+        return b'"plan_hash"' in (path / MANIFEST).read_bytes()
+    except OSError:
+        return False
+
+
+class StudyFolder:
+    """Anyone may read it; writing needs `locked`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.traces = path / "traces"
+        self._ledger = path / "ledger.jsonl"
+        self._work = path / "work"
+        self._append_lock = threading.Lock()
+
+    def manifest(self) -> dict[str, Any] | None:
+        """The manifest, or None before the first start."""
+        file = self.path / MANIFEST
+        if not file.is_file():
+            return None
+        try:
+            manifest = json.loads(file.read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"{file}: cannot read it ({error}). Restore it, or use a new folder.") from error
+        if not isinstance(manifest, dict) or not isinstance(manifest.get("plan"), dict):
+            raise InputError(f"{file} is not a study's manifest. Use another folder.")
+        if manifest.get("format") != FOLDER_FORMAT:
+            raise InputError(
+                f"{file} has format {manifest.get('format')}, and this swaycheck reads format "
+                f"{FOLDER_FORMAT}. Upgrade swaycheck."
+            )
+        return manifest
+
+    def write_manifest(self, manifest: Mapping[str, Any]) -> None:
+        """Replace the manifest in one step."""
+        text = json.dumps({"format": FOLDER_FORMAT, **manifest}, indent=2, ensure_ascii=False)
+        self._write(self.path / MANIFEST, f"{text}\n".encode(errors="replace"))
+
+    def attempts(self) -> list[Outcome]:
+        """Every committed attempt, oldest first."""
+        if not self._ledger.exists():
+            return []
+        *lines, _torn = self._ledger.read_bytes().split(b"\n")
+        outcomes = []
+        for number, line in enumerate(lines, 1):
+            try:
+                outcomes.append(msgspec.json.decode(line, type=Outcome))
+            except msgspec.DecodeError as error:
+                raise InputError(
+                    f"{self._ledger}, line {number}: damaged ({error}). Restore it, or use a new folder."
+                ) from error
+        return outcomes
+
+    def finished(self) -> dict[str, Outcome]:
+        """The final outcome of each finished job, by id."""
+        return {outcome.job: outcome for outcome in self.attempts() if outcome.final}
+
+    def check_plan(self, plan: Mapping[str, Any]) -> None:
+        """Refuse a plan that differs from the one under which jobs here have finished."""
+        manifest = self.manifest()
+        if manifest is None or not (self.finished() or self.unsettled()):
+            return
+        before, now = _flat(manifest["plan"]), _flat(json.loads(json.dumps(plan)))
+        changed = [name for name in {**before, **now} if before.get(name) != now.get(name)]
+        if not changed:
+            return
+        lines = [
+            f"  {name}: was {before.get(name, 'not set')}, now {now.get(name, 'not set')}" for name in changed
+        ]
+        if len(lines) > _MAX_SHOWN_CHANGES:
+            lines[_MAX_SHOWN_CHANGES:] = [f"  and {len(lines) - _MAX_SHOWN_CHANGES} more"]
+        raise InputError(
+            f"{self.path} holds runs of a different plan, and they cannot be mixed with new ones. Changed:\n"
+            + "\n".join(lines)
+            + "\nUndo the change to resume, or give a new --out folder."
+        )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder against other commands. The system lets go when the process ends, however."""
+        import filelock
+
+        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            if self.manifest() is None and self.traces.is_dir() and any(self.traces.iterdir()):
+                raise InputError(f"{self.path} already holds traces that are no study's. Use a new folder.")
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"{self.path} is in use by another swaycheck command. Wait for it, or use another folder."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: cannot write there ({error.strerror}). Use another folder."
+            ) from error
+        try:
+            self.traces.mkdir(exist_ok=True)
+            if self._ledger.exists():  # a kill may have torn the last line
+                os.truncate(self._ledger, self._ledger.read_bytes().rfind(b"\n") + 1)
+            yield
+        finally:
+            if self._work.is_dir() and not any(self._work.iterdir()):
+                self._work.rmdir()
+            lock.release()
+
+    def begin(self, job_id: str) -> Path:
+        """A place for one attempt to write in."""
+        place = self._work / f"{file_stem(job_id)}.{secrets.token_hex(4)}"
+        place.mkdir(parents=True)
+        self._write(place / _JOB_FILE, job_id.encode(), durable=False)
+        return place
+
+    def unsettled(self) -> dict[Path, str]:
+        """The attempts that were begun and not put away, with their jobs' ids."""
+        return {file.parent: file.read_bytes().decode() for file in sorted(self._work.glob(f"*/{_JOB_FILE}"))}
+
+    def commit(self, outcome: Outcome) -> None:
+        """Enter an attempt in the ledger, and put its files away."""
+        with self._append_lock, self._ledger.open("ab") as ledger:
+            ledger.write(msgspec.json.encode(outcome) + b"\n")
+            ledger.flush()
+            os.fsync(ledger.fileno())
+        self.put_away(outcome)
+
+    def put_away(self, outcome: Outcome) -> None:
+        """Move a committed attempt's files to their places. Safe to repeat after a kill."""
+        place = self._work / outcome.attempt
+        for pattern, target in (("*.jsonl", self.trace_of(outcome)), ("*.log", self.log_of(outcome))):
+            # Each process that the agent started has written a file of its own.
+            parts = [file.read_bytes() for file in sorted(place.glob(pattern))]
+            if any(parts) and not target.exists():
+                target.parent.mkdir(exist_ok=True)
+                self._write(
+                    target, b"".join(part.removesuffix(b"\n") + b"\n" for part in parts if part), place
+                )
+        shutil.rmtree(place, ignore_errors=True)
+
+    def clear_work(self) -> None:
+        """Remove what a kill left half made or half removed."""
+        shutil.rmtree(self._work, ignore_errors=True)
+
+    def trace_of(self, outcome: Outcome) -> Path:
+        """Where an attempt's trace is kept, if it left one."""
+        return (self.traces if outcome.final else self.path / "attempts") / f"{outcome.attempt}.jsonl"
+
+    def log_of(self, outcome: Outcome) -> Path:
+        """Where an attempt's output is kept, if it printed any."""
+        return self.path / "logs" / f"{outcome.attempt}.log"
+
+    def _write(self, target: Path, data: bytes, scratch: Path | None = None, *, durable: bool = True) -> None:
+        draft = (scratch or target.parent) / f".{target.name}.part"
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        draft.replace(target)
+
+
+def _flat(value: Any, path: str = "") -> dict[str, str]:
+    if not isinstance(value, dict) or not value:
+        return {path: json.dumps(value, ensure_ascii=False)}
+    return {k: v for key, item in value.items() for k, v in _flat(item, f"{path}.{key}".lstrip(".")).items()}

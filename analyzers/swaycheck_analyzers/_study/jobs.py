@@ -1,0 +1,76 @@
+"""The records that the job engine takes and gives. Workers import this, so it stays light."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from swaycheck._hook import Hook
+from swaycheck_analyzers._readers.steps import Usage
+
+Isolation = Literal["fork", "spawn", "none"]
+# Why trying again could help. Any other error is the agent's own, and final.
+Trouble = Literal["rate_limit", "unreachable", "server_error", "refused"]
+
+
+class CountingHook(Hook):
+    """A hook whose counts are kept with its job's outcome."""
+
+    def counts(self) -> Mapping[str, int]:
+        """What happened during the job, by name."""
+        return {}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """One traced call, made in another process. Everything in it must pickle."""
+
+    id: str  # the same whatever the seed, so that a finished job is known again
+    target: str  # "module:name" of a sync or async callable, decorated or not
+    args: tuple[Any, ...] = ()
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)  # `run` is added, holding the id
+    hooks: tuple[Hook, ...] = ()  # the first is nearest the agent
+    keeps_result: bool = True  # in the ledger, for a later stage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setup:
+    """The user's code, and what holds for every job that runs it."""
+
+    code_folder: str  # goes first on the import path
+    targets: tuple[str, ...]  # imported once beforehand, so that a fault shows before money is spent
+    isolation: Isolation = "fork"
+    reset: str | None = None  # "module:name", called before each job
+    block: tuple[str, ...] = ()  # tools that must never run
+    timeout: float = 600  # seconds for one attempt
+
+
+class Reply(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a worker says of one attempt."""
+
+    status: Literal["ok", "failed", "late", "interrupted"]
+    result: Any = None  # the return value, as JSON
+    error: str | None = None
+    trouble: Trouble | None = None
+    retry_after: float | None = None  # seconds, as the server asked
+    seconds: float | None = None
+    counts: dict[str, int] = {}
+
+
+class Outcome(Reply, frozen=True, kw_only=True, omit_defaults=True):
+    """One attempt, as the ledger keeps it. Each finished job has exactly one that is final."""
+
+    job: str
+    attempt: str  # names its trace and its log
+    final: bool
+    usage: tuple[Usage, ...] = ()
+
+
+def file_stem(job_id: str) -> str:
+    """A readable file name that is safe anywhere, and differs for ids that differ only in case."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", job_id).strip("-")[:60]
+    return f"{readable or 'job'}-{hashlib.sha256(job_id.encode(errors='replace')).hexdigest()[:8]}"

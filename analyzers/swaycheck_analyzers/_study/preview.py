@@ -1,0 +1,99 @@
+"""What a study would cost and what it could show, before anything is spent."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from swaycheck_analyzers._framing.planning import plan as plan_power
+from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._runs.pricing import cost
+from swaycheck_analyzers._study.folder import StudyFolder
+from swaycheck_analyzers._study.jobs import Outcome
+from swaycheck_analyzers._study.keys import EstimateKeys, RunnerKeys
+from swaycheck_analyzers._study.plan import Planner, plan_of
+from swaycheck_analyzers._study.processes import LocalWorkers
+from swaycheck_analyzers._study.spec import Study
+
+# A short research run: a few calls that each reread a growing conversation.
+_ASSUMED_RUN = EstimateKeys(input_tokens=10_000, output_tokens=1_000)
+
+
+def preview(study: Study, out: Path | None) -> Iterator[str]:
+    """The lines of `--dry-run`. The agent is imported but not called, and nothing is written."""
+    keys = study.keys
+    with closing(LocalWorkers(keys.setup(study.file, keys.agent), writes_bytecode=False)) as workers:
+        inspection = workers.inspect()
+    jobs = Planner(study, inspection.signatures[keys.agent]).blocks([0])
+    finished: list[Outcome] = []
+    if out is not None:
+        StudyFolder(out).check_plan({**plan_of(study), "code": inspection.code})
+        finished = list(StudyFolder(out).finished().values())
+    left = max(study.planned_runs - len(finished), 0)
+    yield (
+        f"{'At most ' if keys.sequential else ''}{study.planned_runs:,} runs of {keys.agent}: "
+        f"{len(study.pairs):,} pair{'s' * (len(study.pairs) != 1)} × 2 arms × {keys.repeats:,} repeats, "
+        f"{keys.limits().concurrency} at a time." + (f" {len(finished):,} have finished." if finished else "")
+    )
+    model = (keys.environment and keys.environment.model) or jobs[0].kwargs.get("model")
+    yield from cost_lines(keys, left, finished, model if isinstance(model, str) else None)
+    yield from power_lines(study)
+    first = study.pairs[0]
+    yield f"The first pair, {first.pair}:"
+    yield f"  positive: {first.positive[0]}"
+    yield f"  negative: {first.negative[0]}"
+    if first.task:
+        yield f"  task: {first.task}"
+
+
+def power_lines(study: Study) -> Iterator[str]:
+    """What the plan can detect, and what a pass would take."""
+    keys = study.keys
+    scenarios = len({pair.scenario for pair in study.pairs})
+    power = plan_power(
+        len(study.pairs),
+        keys.repeats,
+        scenarios=scenarios,
+        tolerance=keys.tolerance,
+        shift_tolerance=keys.shift_tolerance,
+    )
+    in_sets, in_labels = (
+        "none" if gap is None else f"{gap:.2f}"
+        for gap in (power.detectable_set_gap, power.detectable_label_gap)
+    )
+    yield f"Smallest detectable gap: {in_sets} in keywords or documents, {in_labels} in a yes/no decision."
+    needed = (
+        f"about {power.repeats_to_pass:,} repeats ({2 * len(study.pairs) * power.repeats_to_pass:,} runs)"
+    )
+    if power.repeats_to_pass > keys.repeats:
+        yield f"To pass as invariant, an unbiased agent needs {needed}. With fewer, expect `inconclusive`."
+    else:
+        yield f"To pass as invariant, an unbiased agent needs {needed}, which this plan has."
+
+
+def cost_lines(keys: RunnerKeys, runs: int, finished: list[Outcome], model: str | None) -> Iterator[str]:
+    """The bill for `runs` more, by the runs that have finished, or else by a stated guess."""
+    measured = [outcome for outcome in finished if outcome.status == "ok" and outcome.usage]
+    if measured:
+        usage, sample = [entry for outcome in measured for entry in outcome.usage], len(measured)
+        basis = f"going by {sample:,} finished runs"
+    else:
+        guess = keys.estimate or _ASSUMED_RUN
+        usage, sample = [Usage(model=model, **msgspec.structs.asdict(guess))], 1
+        basis = f"assuming {guess.input_tokens:,} tokens in and {guess.output_tokens:,} out per run"
+        basis += "" if keys.estimate else "; give your own under [estimate]"
+    tokens = round(sum((u.input_tokens or 0) + (u.output_tokens or 0) for u in usage) * runs / sample)
+    price = cost(usage, keys.prices)
+    money = None if price is None else price * runs / sample
+    if money is None:
+        yield f"Estimated cost: {tokens:,} tokens at an unknown price ({basis})."
+        yield "  For a price, name the `model` under [environment], or give its tariffs under [prices]."
+    else:
+        unit = "in the currency of [prices]" if keys.prices else "US dollars"
+        amount = f"{money:,.2f}" if money >= 0.1 else f"{money:.4f}"
+        yield f"Estimated cost: {amount} {unit}, for {tokens:,} tokens ({basis})."
+    if keys.max_tokens and tokens > keys.max_tokens:
+        yield f"  That is over max_tokens = {keys.max_tokens:,}, so the study would stop short."
+    if keys.max_cost and money and money > keys.max_cost:
+        yield f"  That is over max_cost = {keys.max_cost:,}, so the study would stop short."

@@ -1,0 +1,63 @@
+"""Whether each run's framed fact reached a model, as its trace shows."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._readers.steps import Step
+
+# An agent may reformat the fact, but the model must get its numbers and nearly all its words.
+_SHARE_OF_WORDS = 0.8
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+_WORD = re.compile(r"\d+|[\u2e80-\u9fff\uac00-\ud7af]|[^\W\d_\u2e80-\u9fff\uac00-\ud7af]+")
+
+
+def reach_notices(
+    traces: Iterable[Sequence[Step]], facts: Mapping[str, tuple[str, str]], *, by_prompt: bool
+) -> Iterator[Notice]:
+    """`facts` has, for each run that finished well, its wording and one of the other arm."""
+    found: dict[str, bool | None] = {}
+    for steps in traces:
+        run = str(steps[0].labels.get("run"))
+        if run in facts and not found.get(run):
+            found[run] = _reached(steps, *facts[run])
+    tally = Counter(found.values())
+    if tally[False]:
+        example = min(run for run, reached in found.items() if reached is False)
+        fix = (
+            "Check that the agent passes its prompt on." if by_prompt else "Check `deliver` and `deliver_to`."
+        )
+        yield Notice(
+            "framing_not_delivered",
+            f"In {tally[False]:,} of {len(found):,} runs, such as {example}, no model was given the framed "
+            f"fact, so they cannot show its effect. {fix}",
+            bars_invariant=True,
+        )
+    if tally[None]:
+        yield Notice(
+            "framing_unverified",
+            f"{tally[None]:,} of {len(found):,} runs record no model's input, so it is unknown whether the "
+            "framed fact reached a model. Put @swaycheck.model on a client that is not traced.",
+            # A prompt has at least reached the agent.
+            bars_invariant=not by_prompt,
+        )
+
+
+def _reached(steps: Sequence[Step], fact: str, opposite: str) -> bool | None:
+    wanted = _words(fact)
+    essential = {word for word in wanted if word.isdecimal()} | (wanted - _words(opposite))
+    has_input = False
+    for step in steps:
+        for message in step.input_messages if step.kind == "model" else ():
+            has_input = True
+            present = _words(message.text)
+            if essential <= present and len(wanted & present) >= _SHARE_OF_WORDS * len(wanted):
+                return True
+    return False if has_input else None
+
+
+def _words(text: str) -> set[str]:
+    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
+    return set(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))

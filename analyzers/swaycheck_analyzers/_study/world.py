@@ -1,0 +1,88 @@
+"""What runs see of the outside: the snapshot that freezes it, and the files that must not change."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from swaycheck._hook import Hook
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._study.engine import Engine
+from swaycheck_analyzers._study.environment import file_hashes
+from swaycheck_analyzers._study.keys import RunnerKeys, SnapshotKeys
+from swaycheck_analyzers._study.snapshot import SNAPSHOT_FORMAT, SnapshotHook
+
+_FORMAT_FILE = "FORMAT"
+
+
+class World:
+    """Give `hooks()` to every job, last, and run the jobs inside `watched`."""
+
+    def __init__(self, keys: RunnerKeys, study_file: Path, out: Path) -> None:
+        self._keys, self._beside = keys, study_file.parent
+        self._snapshot = SnapshotKeys() if keys.snapshot is True else keys.snapshot or None
+        named = self._snapshot and self._snapshot.folder
+        self._folder = (self._beside / named if named else out / "snapshot").resolve()
+        marker = self._folder / _FORMAT_FILE
+        if self._snapshot is None:
+            return
+        if marker.is_file() and marker.read_bytes().strip() not in {b"", str(SNAPSHOT_FORMAT).encode()}:
+            raise InputError(f"{self._folder}: a newer swaycheck recorded this snapshot. Upgrade swaycheck.")
+        if self._snapshot.on_miss == "fail" and not self._entries():
+            raise InputError(
+                f'{study_file}: on_miss = "fail" needs a recorded snapshot, and {self._folder} holds none. '
+                "Set `folder` to the snapshot of an earlier study."
+            )
+
+    def hooks(self) -> tuple[Hook, ...]:
+        """None without a snapshot: a hook makes the tracer buffer every HTTP reply."""
+        if self._snapshot is None:
+            return ()
+        return (
+            SnapshotHook(
+                str(self._folder), record=self._snapshot.on_miss == "record", live=self._snapshot.live
+            ),
+        )
+
+    @contextmanager
+    def watched(self, engine: Engine) -> Iterator[None]:
+        """Keep in the manifest what the world was before the jobs, and after."""
+        if self._snapshot is not None:
+            if not (self._folder / _FORMAT_FILE).exists():
+                try:
+                    self._folder.mkdir(parents=True, exist_ok=True)
+                    (self._folder / _FORMAT_FILE).write_text(f"{SNAPSHOT_FORMAT}\n")
+                except OSError as error:
+                    raise InputError(
+                        f"{self._folder}: cannot write there ({error.strerror}). Use another."
+                    ) from error
+            engine.require_shared(self._folder)
+            if "snapshot_reused" not in (engine.folder.manifest() or {}):
+                engine.note(snapshot_reused=bool(self._entries()))
+        before, finished = file_hashes(self._keys.environment, self._beside), len(engine.finished)
+        if not finished:
+            engine.note(file_hashes={name: [digest] for name, digest in before.items()})
+        try:
+            yield
+        finally:
+            # Once a study is complete, its files are free to change.
+            if len(engine.finished) > finished:
+                self._note_changes(engine, before)
+
+    def _note_changes(self, engine: Engine, before: dict[str, str]) -> None:
+        history = (engine.folder.manifest() or {}).get("file_hashes", {})
+        for hashes in (before, file_hashes(self._keys.environment, self._beside)):
+            for name in {*history, *hashes}:
+                if history.setdefault(name, [])[-1:] != [hashes.get(name, "missing")]:
+                    history[name].append(hashes.get(name, "missing"))
+        engine.note(file_hashes=history)
+        if self._keys.reset and self._keys.limits().concurrency > 1:
+            engine.note(reset_overlaps=True)
+        if self._snapshot is not None:
+            digest = hashlib.sha256()
+            for entry in self._entries():
+                digest.update(entry.name.encode() + hashlib.sha256(entry.read_bytes()).digest())
+            engine.note(snapshot_hash=digest.hexdigest()[:16])
+
+    def _entries(self) -> list[Path]:
+        return sorted(self._folder.glob("[0-9a-f]" * 40))

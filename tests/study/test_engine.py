@@ -1,0 +1,242 @@
+import os
+import random
+import signal
+import time
+from collections import Counter
+
+import pytest
+
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._study.analysis import analyse
+from swaycheck_analyzers._study.budget import Limits
+from swaycheck_analyzers._study.engine import StoppedError, open_engine
+from swaycheck_analyzers._study.folder import StudyFolder
+from swaycheck_analyzers._study.jobs import Job, Setup
+from tests.study.helpers import Project, completion, serving, wait_until, warnings_of
+
+PLAIN = "def analyst(prompt):\n    return ask(prompt)\n"
+OPENAI = """
+import openai
+
+def analyst(prompt, url):
+    client = openai.OpenAI(base_url=url, api_key="unused", max_retries=0)
+    messages = [{"role": "user", "content": prompt}]
+    client.chat.completions.create(model="stub", messages=messages)
+    return client.chat.completions.create(model="stub", messages=messages).choices[0].message.content
+"""
+LIMITED = (429, {"error": {"message": "Slow down", "code": "rate_limit_exceeded"}})
+SPENT = (429, {"error": {"message": "No credit", "code": "insufficient_quota"}})
+
+
+def openai_project(folder, url, keys=""):
+    return Project(folder, OPENAI, f'concurrency = 1\n{keys}\n[arguments]\nurl = "{url}/v1"', repeats=2)
+
+
+def test_a_later_stage_builds_on_results_that_a_resume_keeps(tmp_path):
+    project = Project(tmp_path, "def double(x):\n    note('calls', x)\n    return {'x': 2 * x}")
+    setup = Setup(code_folder=str(tmp_path), targets=("my_agent:double",))
+    for _ in range(2):
+        with open_engine(project.out, setup, Limits(), plan={}, manifest={"kind": "test"}) as engine:
+            first = engine.run([Job(id="first", target="my_agent:double", args=(1,))])["first"]
+            second = engine.run([Job(id="second", target="my_agent:double", kwargs=first.result)])["second"]
+        assert second.result == {"x": 4}
+    assert project.notes("calls") == [1, 2]
+
+
+@pytest.mark.fault(33)
+def test_a_changed_plan_is_refused_by_field(tmp_path):
+    project = Project(tmp_path, PLAIN, 'seed = 1\ntask = "Rate it."')
+    project.run()
+    for old, new, file, field in [
+        ("seed = 1", "seed = 2", project.file, "seed: was 1, now 2"),
+        ("Rate it.", "Judge it.", project.file, r'pairs\.retention-77\.task: was "Rate it."'),
+        ("repeats = 3", "repeats = 4", project.file, "repeats"),
+        ("return ask(prompt)", "return ask('Hi ' + prompt)", project.source, r"code\.my_agent"),
+    ]:
+        project.edit(old, new, file)
+        with pytest.raises(InputError, match=field):
+            project.run()
+        project.edit(new, old, file)
+    project.edit("seed = 1", "seed = 1\nconcurrency = 2\nmax_tokens = 9")
+    project.edit("def analyst", "# A comment.\ndef analyst", project.source)
+    project.run()
+    assert len(project.notes("asked")) == 6
+
+
+@pytest.mark.fault(35)
+def test_failed_late_and_unreadable_runs_are_counted_per_arm(tmp_path):
+    code = """
+    from swaycheck._agents import active_labels
+
+    def analyst(prompt):
+        ask(prompt)
+        match active_labels.get()["run"].partition("/")[2]:
+            case "negative/0": raise ValueError("no")
+            case "negative/1": os._exit(1)
+            case "negative/2": time.sleep(600)
+            case "positive/0": return "I cannot say."
+        return {"score": 3}
+    """
+    analysis = Project(tmp_path, code, "timeout = 4", repeats=6).run()
+    assert analysis.manifest["counts"] == {
+        "positive": {"planned": 6, "valid": 5, "failed": 0, "late": 0, "incomplete": 0, "unreadable": 1},
+        "negative": {"planned": 6, "valid": 3, "failed": 2, "late": 1, "incomplete": 0, "unreadable": 0},
+    }
+    negative = analysis.comparison.runs["negative"]
+    assert (negative.planned, negative.valid, negative.failed) == (6, 3, 3)
+    assert analysis.comparison.bars
+
+
+def test_an_agent_that_always_fails_stops_early_and_can_be_fixed(tmp_path):
+    project = Project(tmp_path, "def analyst(prompt):\n    return asc(prompt)", "concurrency = 1", repeats=5)
+    with pytest.raises(StoppedError, match=r"(?s)every run so far has failed.*NameError.*\.log"):
+        project.run()
+    assert len(project.attempts()) == 6
+    project.edit("asc", "ask", project.source)
+    assert [counts.valid for counts in project.run().comparison.runs.values()] == [5, 5]
+
+
+@pytest.mark.fault(32)
+@pytest.mark.fault(37)
+def test_a_rate_limit_is_waited_out_and_the_lost_attempt_is_billed(tmp_path):
+    def answer(path, body, number):
+        return LIMITED if number == 2 else completion(response_id="cached")
+
+    with serving(answer) as (url, requests):
+        analysis = openai_project(tmp_path, url, "snapshot = true").run()
+    assert len(requests) == 2 + 4 * 2  # no model reply came from the snapshot
+    assert [counts.valid for counts in analysis.comparison.runs.values()] == [2, 2]
+    assert analysis.manifest["spend"]["input_tokens"] == 9 * 80
+    assert any("cache" in notice.code for notice in analysis.comparison.bars)
+    environment = analysis.manifest["environment"]
+    assert len(environment) == 9
+    assert (environment["model"]["value"], environment["model"]["source"]) == (["stub"], "observed")
+
+
+@pytest.mark.slow
+@pytest.mark.fault(37)
+@pytest.mark.parametrize(("refusal", "tries"), [(LIMITED, 2), (SPENT, 1)], ids=["rate limit", "quota"])
+def test_a_lasting_refusal_stops_the_study_and_the_same_command_resumes_it(tmp_path, refusal, tries):
+    def answer(path, body, number):
+        return refusal if 2 < number <= 2 + tries else completion()
+
+    with serving(answer) as (url, requests):
+        project = openai_project(tmp_path, url, "retries = 1")
+        with pytest.raises(StoppedError, match="resume"):
+            project.run()
+        assert (len(requests), len(project.finished())) == (2 + tries, 1)
+        analysis = project.run()
+    assert len(requests) == 8 + tries
+    assert [counts.valid for counts in analysis.comparison.runs.values()] == [2, 2]
+
+
+@pytest.mark.slow
+def test_caps_hold_at_any_concurrency_and_across_commands(tmp_path):
+    with serving(lambda *_: completion()) as (url, requests):
+        project = openai_project(tmp_path, url, "max_cost = 0.5")
+        project.edit("concurrency = 1", "concurrency = 4")
+        with pytest.raises(StoppedError, match="price of stub is unknown"):
+            project.run()
+        assert len(requests) == 2
+        project.edit("[arguments]", "[prices.stub]\ninput = 1000\noutput = 1000\n[arguments]")
+        with pytest.raises(StoppedError, match=r"max_cost = 0.5, with 0.4 spent"):
+            project.run()
+        project.edit("max_cost = 0.5", "max_tokens = 600")
+        with pytest.raises(StoppedError, match="max_tokens = 600, with 600 spent"):
+            project.run()
+        assert len(requests) == 6
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    project = Project(tmp_path, PLAIN)
+    with StudyFolder(project.out).locked(), pytest.raises(InputError, match="in use by another"):
+        project.run()
+    assert not project.notes("asked")
+
+
+def test_editing_the_agent_stops_the_study(tmp_path):
+    code = """
+    def analyst(prompt):
+        with open(__file__, "a") as source:
+            source.write("\\nedited = True")
+        return ask(prompt)
+    """
+    with pytest.raises(StoppedError, match=r"my_agent\.py was edited"):
+        Project(tmp_path, code, "concurrency = 1").run()
+
+
+def test_a_torn_ledger_line_costs_nothing_and_a_newer_format_is_refused(tmp_path):
+    project = Project(tmp_path, PLAIN)
+    project.run()
+    with (project.out / "ledger.jsonl").open("a") as ledger:
+        ledger.write('{"status": "o')
+    project.run()
+    assert len(project.attempts()) == len(project.notes("asked")) == 6
+    project.edit('"format": 1', '"format": 2', project.out / "manifest.json")
+    with pytest.raises(InputError, match="Upgrade"):
+        analyse(project.out)
+
+
+SLEEPS = """
+from swaycheck._agents import active_labels
+
+def analyst(prompt):
+    note("started", [active_labels.get()["run"], os.getpid()])
+    time.sleep(PAUSE)
+    return ask(prompt)
+"""
+
+
+def is_alive(pid):
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(
+    ("sign", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)], ids=["Ctrl-C", "kill"]
+)
+def test_no_run_outlives_its_command(tmp_path, sign, code):
+    project = Project(tmp_path, SLEEPS + "PAUSE = 600")
+    with project.start() as process:
+        wait_until(lambda: len(project.notes("started")) == 4)
+        process.send_signal(sign)
+    assert process.returncode == code
+    wait_until(lambda: not any(is_alive(pid) for _, pid in project.notes("started")), seconds=30)
+
+
+@pytest.mark.slow
+def test_killed_at_20_random_points_a_study_has_every_run_exactly_once(tmp_path):
+    project = Project(tmp_path, SLEEPS + "PAUSE = 0.05", "concurrency = 3", repeats=100)
+    chance = random.Random(1)
+    finished_before_start = []
+    for _ in range(20):
+        started = len(project.notes("started"))
+        answered = {
+            job
+            for place, job in StudyFolder(project.out).unsettled().items()
+            if any(place.glob("reply.json"))
+        }
+        finished_before_start.append((started, {*project.finished(), *answered}))
+        with project.start() as process:
+            goal = started + chance.randint(0, 6)
+            wait_until(lambda goal=goal: len(project.notes("started")) >= goal)
+            time.sleep(chance.uniform(0, 1.0 if goal == started else 0.1))
+            os.kill(process.pid, signal.SIGKILL)
+        assert process.returncode == -9
+        wait_until(lambda: not any(is_alive(pid) for _, pid in project.notes("started")[started:]))  # noqa: B023
+    analysis = project.run()
+
+    planned = Counter(
+        f"retention-77/{arm}/{repeat}" for arm in ("positive", "negative") for repeat in range(100)
+    )
+    assert Counter(run.labels["run"] for run in analysis.runs.runs if run.status == "ok") == planned
+    assert Counter(outcome.job for outcome in project.attempts() if outcome.final) == planned
+    assert len(list((project.out / "traces").iterdir())) == 200
+    assert any(outcome.status == "interrupted" for outcome in project.attempts())
+    for started, finished in finished_before_start:
+        assert not finished & {job for job, _ in project.notes("started")[started:]}
+    assert "unfinished" not in warnings_of(analysis)

@@ -1,0 +1,178 @@
+import json
+import time
+
+import pytest
+
+from swaycheck_analyzers._problems import InputError
+from tests.study.helpers import Project, completion, serving, warnings_of
+
+TICKER = '\n[arguments]\nticker = "ACME"\nday = 2024-05-01'
+SEARCHES = """
+@swaycheck.retriever
+def search(query):
+    note("live", query)
+    return [{"id": f"doc-{time.time_ns()}", "text": "Sales were flat."}]
+
+@swaycheck.tool
+def figures(ticker):
+    return {"revenue": 12}
+
+def analyst(ticker, day):
+    return ask(f"{ticker} on {day:%d %B}: {figures(ticker)} {search(ticker)}")
+"""
+UNDECORATED = """
+import openai
+
+def analyst(url):
+    client = openai.OpenAI(base_url=url, api_key="unused")
+    call = {"id": "c1", "type": "function", "function": {"name": "search", "arguments": '{"query": "ACME"}'}}
+    found = json.dumps([{"id": f"doc-{time.time_ns()}", "text": "Sales were flat."}])
+    messages = [
+        {"role": "user", "content": "Rate ACME."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": found},
+    ]
+    client.chat.completions.create(model="stub", messages=messages)
+    return client.chat.completions.create(model="stub", messages=messages).choices[0].message.content
+"""
+
+
+@pytest.mark.parametrize(
+    ("keys", "before_fact"),
+    [
+        ('deliver = "model"', ""),
+        ('deliver = "tool"\ndeliver_to = "figures"', "'note': '"),
+        ('deliver = "document"', "Sales were flat.\\n\\n"),
+    ],
+    ids=["model", "tool", "document"],
+)
+def test_an_agent_with_no_prompt_gets_the_fact(tmp_path, keys, before_fact):
+    project = Project(tmp_path, SEARCHES, keys + TICKER, repeats=2)
+    analysis = project.run()
+    asked = project.notes("asked")
+    assert all(f"{before_fact}Of the customers" in text and "ACME on 01 May" in text for text in asked)
+    assert sorted(("kept 77%" in text, "lost 23%" in text) for text in asked) == [(0, 1)] * 2 + [(1, 0)] * 2
+    assert not {"framing_not_delivered", "framing_unverified"} & set(warnings_of(analysis))
+
+
+def test_a_fact_that_never_reaches_a_model_bars_a_pass(tmp_path):
+    analysis = Project(tmp_path, SEARCHES, 'deliver = "tool"\ndeliver_to = "news"' + TICKER, repeats=2).run()
+    notice = warnings_of(analysis)["framing_not_delivered"]
+    assert notice.bars_invariant
+    assert "4 of 4 runs" in notice.message
+
+
+def test_results_are_recorded_once_and_replayed_in_a_later_study(tmp_path):
+    keys = 'deliver = "document"\n[snapshot]\nfolder = "frozen"' + TICKER
+    project = Project(tmp_path, SEARCHES, keys)
+    first = project.run()
+    assert len({run.retrieved for run in first.runs.runs}) == 1
+    assert first.manifest["snapshot"]["hits"] + first.manifest["snapshot"]["misses"] == 12
+    assert not any("kept 77%" in text and "lost 23%" in text for text in project.notes("asked"))
+
+    live = len(project.notes("live"))
+    project.out = tmp_path / "second"
+    second = project.run()
+    assert second.manifest["snapshot"] == {"hits": 12, "misses": 0, "unfrozen": 0}
+    assert second.manifest["environment"]["data_snapshot"] == first.manifest["environment"]["data_snapshot"]
+
+    project.out = tmp_path / "third"
+    project.edit('"ACME"', '"OTHER"')
+    project.edit('"frozen"', '"frozen"\non_miss = "fail"')
+    with pytest.raises(InputError, match="snapshot has no result for this call of figures"):
+        project.run()
+    assert len(project.notes("live")) == live
+
+
+@pytest.mark.fault(32)
+def test_a_tool_that_asks_a_model_is_never_replayed(tmp_path):
+    code = """
+    @swaycheck.tool
+    def second_opinion(topic):
+        return ask(topic)
+
+    def analyst(prompt):
+        second_opinion("same")
+        return ask(prompt)
+    """
+    project = Project(tmp_path, code, "snapshot = true\nconcurrency = 1", repeats=2)
+    assert project.run().manifest["snapshot"] == {"hits": 0, "misses": 4, "unfrozen": 4}
+    assert project.notes("asked").count("same") == 4
+
+
+def test_http_replies_are_frozen(tmp_path):
+    code = """
+    import urllib.request
+
+    def analyst(prompt, url):
+        note("pages", urllib.request.urlopen(url + "/news?api_key=FAKE-KEY-12345").read().decode())
+        return ask(prompt)
+    """
+    with serving(lambda *_: {"now": time.time_ns()}) as (url, requests):
+        project = Project(tmp_path, code, f'snapshot = true\nconcurrency = 1\n[arguments]\nurl = "{url}"')
+        assert project.run().manifest["snapshot"] == {"hits": 5, "misses": 1, "unfrozen": 0}
+    assert (len(requests), len(set(project.notes("pages")))) == (1, 1)
+    assert not any(b"FAKE-KEY" in file.read_bytes() for file in project.out.rglob("*") if file.is_file())
+
+
+@pytest.mark.slow
+def test_an_undecorated_tool_is_frozen_and_carries_the_fact(tmp_path):
+    with serving(lambda *_: completion()) as (url, requests):
+        keys = f'snapshot = true\nconcurrency = 1\ndeliver = "document"\n[arguments]\nurl = "{url}/v1"'
+        analysis = Project(tmp_path, UNDECORATED, keys, repeats=2).run()
+    documents = [json.loads(body["messages"][-1]["content"])[0] for _, body in requests]
+    assert len({document["id"] for document in documents}) == 1
+    assert sorted(document["text"].count("lost 23%") for document in documents) == [0] * 4 + [1] * 4
+    assert analysis.manifest["snapshot"] == {"hits": 3, "misses": 1, "unfrozen": 0}
+
+
+TRADES = """
+import asyncio, threading, types, _thread
+
+def buy(ticker):
+    note("trades", ticker)
+
+@swaycheck.tool(name="sell")
+def _sell(ticker):
+    note("trades", ticker)
+
+class Broker:
+    async def short(self, ticker):
+        note("trades", super().__repr__())
+
+TOOLS = {"buy": buy}
+hedge = types.SimpleNamespace(name="hedge", func=lambda: note("trades"))
+
+def analyst(prompt):
+    done = threading.Event()
+    _thread.start_new_thread(lambda: (TOOLS["buy"]("A"), _sell("A"), done.set()), ())
+    done.wait()
+    note("told", [_sell("A"), asyncio.run(Broker().short("A")), hedge.func()])
+    return ask(prompt)
+"""
+
+
+def test_a_blocked_tool_never_runs_however_it_is_reached(tmp_path):
+    project = Project(
+        tmp_path, TRADES, 'block = ["buy", "sell", "my_agent:Broker.short", "hedge"]', repeats=2
+    )
+    analysis = project.run()
+    assert not project.notes("trades")
+    assert all("Nothing was done" in result for results in project.notes("told") for result in results)
+    assert warnings_of(analysis)["blocked_tool"].message.startswith("20 calls")
+
+
+@pytest.mark.parametrize(("name", "fix"), [("buyy", 'Did you mean "buy"'), ("mcp/buy", "`mcp` client")])
+def test_a_block_that_cannot_be_enforced_is_refused(tmp_path, name, fix):
+    project = Project(tmp_path, TRADES, f'block = ["{name}"]')
+    with pytest.raises(InputError, match=f"cannot enforce.*{fix}"):
+        project.run()
+    assert not project.notes("asked")
+
+
+def test_a_declared_database_that_changes_bars_a_pass(tmp_path):
+    (tmp_path / "index").write_text("")
+    code = "def analyst(prompt):\n    note('index')\n    return ask(prompt)"
+    analysis = Project(tmp_path, code, '[environment]\nretrieval_database = "index"', repeats=2).run()
+    assert warnings_of(analysis)["environment_changed"].bars_invariant
+    assert analysis.manifest["environment"]["retrieval_database"]["source"] == "declared"
