@@ -47,14 +47,14 @@ class _Outcome(Generic[R]):
 
 def iter_spans(inputs: Iterable[Location], notices: list[Notice]) -> Iterator[Span]:
     """Yield every span as it was written, repeats and start records included."""
-    for source in trace_sources(inputs):
+    for source in trace_sources(inputs, notices):
         for piece in cutting.cut(source, notices):
             yield from piece.spans(notices)
 
 
-def trace_sources(inputs: Iterable[Location]) -> list[Source]:
+def trace_sources(inputs: Iterable[Location], notices: list[Notice]) -> list[Source]:
     """Return the trace files among the inputs, and refuse an input that has none."""
-    sources = find_sources([inputs] if isinstance(inputs, str) else inputs)
+    sources = find_sources([inputs] if isinstance(inputs, str) else inputs, notices)
     others = [source for source in sources if not source.holds_traces and source.format is not Format.EMPTY]
     traces = [source for source in sources if source.holds_traces]
     if others or (sources and not traces):

@@ -26,8 +26,14 @@ _MAX_LITERAL_CHARACTERS = 2**22  # Python's parser needs about 100 bytes for eac
 
 
 def guard_formula(text: str) -> str:
-    """Return text that a spreadsheet will not run, and that `as_text` reads as the original."""
+    """Return text that a spreadsheet will not run."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard_formula(value: object) -> object:
+    """Undo `guard_formula`."""
+    is_guarded = isinstance(value, str) and value.startswith("'") and _FORMULA.match(value, 1)
+    return str(value)[1:] if is_guarded else value
 
 
 def is_missing(value: object) -> bool:
@@ -40,8 +46,6 @@ def is_missing(value: object) -> bool:
 def as_text(value: object) -> str | None:
     """Return a cell as trimmed text, or None if it is empty. A whole number has no decimal point."""
     if isinstance(value, str):
-        if value.startswith("'") and _FORMULA.match(value, 1):
-            value = value[1:]
         if not value.isascii() or "\0" in value:
             value = unicodedata.normalize("NFC", value.translate(_INVISIBLE))
         return value.strip() or None
@@ -87,7 +91,7 @@ def as_structure(value: object) -> Any:
     """
     if not isinstance(value, str):
         return None if is_missing(value) else value
-    text = as_text(value)
+    text = as_text(unguard_formula(value))
     if text is None or text[0] + text[-1] not in {"[]", "{}", "()"}:
         return text
     try:

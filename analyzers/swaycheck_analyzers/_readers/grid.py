@@ -32,7 +32,7 @@ def find_header(lines: list[Line], expected: Collection[str]) -> tuple[int, int]
     ]
     # `Date:, 2024-05-31` above a wide table is a note, though it has a name that we know.
     ranks = [
-        (count if count > 1 or 2 * len(row) > widest else 0, len(row))
+        (count if count > 1 or 2 * len(row) >= widest else 0, len(row))
         for count, row in zip(known, top, strict=True)
     ]
     if max(ranks)[0]:

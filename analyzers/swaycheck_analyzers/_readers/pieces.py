@@ -73,7 +73,8 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
         data = self.read()
         if data.isspace():
             return []
-        view, spans, start = memoryview(data), [], 0
+        spans: list[Span] = []
+        view, start = memoryview(data), 0
         while start < len(data):
             end = data.find(b"\n", start) + 1 or len(data)
             try:
@@ -134,6 +135,6 @@ def _refusal(place: str, error: Exception) -> InputError:
         return limits.too_deep(place)
     kind = "JSON" if isinstance(error, InvalidJsonError) else "trace data"
     return InputError(
-        f"{place}: this is not valid {kind} ({str(error)[:200]}). Export it again, or remove this part to read "
-        "the rest."
+        f"{place}: this is not valid {kind} ({str(error)[:200]}). "
+        "Export it again, or remove this part to read the rest."
     )

@@ -80,11 +80,11 @@ class Source:
         return b"".join(parts)
 
 
-def find_sources(locations: Iterable[Location]) -> list[Source]:
+def find_sources(locations: Iterable[Location], notices: list[Notice] | None = None) -> list[Source]:
     """Return each file once. Where a folder or a glob has traces, its other files are left out."""
     found: dict[Path, Source] = {}
     for location in locations:
-        for source in _expand(os.fspath(location)):
+        for source in _expand(os.fspath(location), [] if notices is None else notices):
             found.setdefault(source.path.resolve(), source)
     return list(found.values())
 
@@ -116,7 +116,7 @@ def open_source(location: Location) -> Source:
     return _examine(name, path)
 
 
-def _expand(name: str) -> list[Source]:
+def _expand(name: str, notices: list[Notice]) -> list[Source]:
     if _URL.match(name):
         return [_from_jaeger(name)]
     if not name:
@@ -124,10 +124,10 @@ def _expand(name: str) -> list[Source]:
     path = os.path.expanduser(name)  # noqa: PTH111
     # Unlike Path's, these two answer False for a name that is too long.
     if name != "-" and os.path.isdir(path):  # noqa: PTH112
-        return _listed(name, _files_in(Path(path)))
+        return _listed(name, _files_in(Path(path)), notices)
     if re.search(r"[*?[]", name) and not os.path.lexists(path):
         matches = map(Path, sorted(glob.glob(path, recursive=True)))  # noqa: PTH207 (absolute patterns)
-        return _listed(name, [file for match in matches for file in _files_in(match)])
+        return _listed(name, [file for match in matches for file in _files_in(match)], notices)
     return [open_source(name)]
 
 
@@ -152,10 +152,17 @@ def _files_in(path: Path) -> list[Path]:
     ]
 
 
-def _listed(name: str, paths: list[Path]) -> list[Source]:
+def _listed(name: str, paths: list[Path], notices: list[Notice]) -> list[Source]:
     if not paths:
         raise InputError(f"{name}: no files are there. Check the path, and that the agent has run.")
-    sources = [replace(_examine(str(path), path), listed=True) for path in paths]
+    sources = []
+    for path in paths:
+        try:
+            sources.append(replace(_examine(str(path), path), listed=True))
+        except InputError as error:
+            if len(paths) == 1:
+                raise
+            notices.append(Notice("skipped_file", f"{error} It was left out."))
     return [source for source in sources if source.holds_traces] or sources
 
 

@@ -13,7 +13,7 @@ _HEX = re.compile("(?:0x)?([0-9a-f]+)")
 
 
 class Span(msgspec.Struct, gc=False):
-    """Ids are lower-case hex. Attribute values are plain Python values; JSON inside a string stays a string."""
+    """Ids are lower-case hex. Attributes are plain Python values; JSON inside a string stays a string."""
 
     trace_id: str
     span_id: str

@@ -101,7 +101,7 @@ class Table:
 
     def texts(self, column: str | None) -> list[str | None]:
         """Return trimmed text, and None for an empty cell."""
-        return [cells.as_text(value) for value in self.values(column)]
+        return [cells.as_text(cells.unguard_formula(value)) for value in self.values(column)]
 
     def labels(self, column: str | None) -> list[str | None]:
         """Return text in which spellings that differ only in case, width or spacing are made one."""

@@ -8,7 +8,13 @@ from swaycheck_analyzers._readers import limits
 from swaycheck_analyzers._readers.detect import Format
 from swaycheck_analyzers._readers.sources import Location, open_source
 
-_CODE_PAGES = ["cp1251", "gb18030", "cp932", "cp949", "cp950", "cp1253", "cp1255", "cp1256", "cp1252"]
+_EVERYDAY_LETTERS = {
+    "cp1251": rb"[\x85\x96\x97\xa0\xa8\xab\xb8\xb9\xbb\xc0-\xff]",
+    "cp949": rb"[\xa1\xb0-\xc8][\xa1-\xfe]",
+    "gb18030": rb"[\xa1-\xa3\xb0-\xf7][\xa1-\xfe]",
+    "cp932": rb"[\x81-\x9f\xe0-\xea][\x40-\xfc]",
+    "cp950": rb"[\xa1-\xc6][\x40-\x7e\xa1-\xfe]",
+}
 _FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}+[\x80-\xff][\x40-\xff]*+")
 _OPENING_FENCE = re.compile(r"\s*+```[\w+-]*[ \t]*(?=\n)")
 
@@ -65,10 +71,12 @@ def _guess_code_page(data: bytes) -> str:
     in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample)))
     if 3 * in_runs < len(re.findall(rb"[\x80-\xff]", sample)):
         return "cp1252"
-    if all(re.fullmatch(rb"[\xa8\xb8\xc0-\xff]+", word) for word in sample.split()):
-        return "cp1251"
+    # A statistical detector errs on a few words, so first ask which script's everyday letters fit.
+    for code_page, letters in _EVERYDAY_LETTERS.items():
+        if re.fullmatch(rb"(?:[\x00-\x7f]|%b)*+" % letters, sample):
+            return code_page
 
     from charset_normalizer import from_bytes
 
-    best = from_bytes(sample, cp_isolation=_CODE_PAGES).best()
+    best = from_bytes(sample, cp_isolation=[*_EVERYDAY_LETTERS, "cp1252"]).best()
     return best.encoding if best else "cp1252"

@@ -53,9 +53,9 @@ def load_runs(
     """
     fields = _checked(fields or {})
     given = _as_list(inputs)
-    sources = find_sources(one for one in given if _is_location(one))
-    traces = [source for source in sources if source.holds_traces]
     notices: list[Notice] = []
+    sources = find_sources(filter(_is_location, given), notices)
+    traces = [source for source in sources if source.holds_traces]
     runs: list[Run] = []
     findings = Findings()
     if traces:
@@ -95,7 +95,7 @@ def load_traces(
 ) -> Iterator[list[Step]]:
     """Yield each execution's steps, in order of starting. What reading has to warn of goes to `notices`."""
     notices = [] if notices is None else notices
-    batches = map_traces(_steps, trace_sources(_as_list(inputs)), notices, parallel=False)
+    batches = map_traces(_steps, trace_sources(_as_list(inputs), notices), notices, parallel=False)
     yield from sorted(
         (steps for batch in batches for steps in batch), key=lambda s: (s[0].start_ns, s[0].span_id)
     )

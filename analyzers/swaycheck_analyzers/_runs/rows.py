@@ -5,23 +5,25 @@ from typing import Any
 
 import msgspec
 
-from swaycheck._urls import canonical_url
-from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers import cells
-from swaycheck_analyzers._readers.numbers import AmbiguousNumberError, as_number
 from swaycheck_analyzers._readers.table import Table
 from swaycheck_analyzers._readers.tables import check_version
 from swaycheck_analyzers._readers.transcripts import is_transcript
-from swaycheck_analyzers._runs.answers import parse_answer
-from swaycheck_analyzers._runs.documents import documents_in
 from swaycheck_analyzers._runs.extract import Extractor
 from swaycheck_analyzers._runs.findings import Findings
 from swaycheck_analyzers._runs.record import Run
+from swaycheck_analyzers._runs.row_cells import (
+    ANSWER_COLUMNS,
+    COUNT_COLUMNS,
+    DOCUMENT_COLUMNS,
+    read_columns,
+    read_scores,
+)
 
 DETAILS = "swaycheck_details"  # in a table that we wrote: the rest of each run, as JSON
-_DOCUMENTS = ("retrieved", "read", "cited")
-_ANSWER = ("score", "recommendation", "confidence")
-_COUNTS = ("model_calls", "input_tokens", "output_tokens")
+_BLANK = Run()
+_FROM_AN_ANSWER = (*ANSWER_COLUMNS, "score_scale", "cited", "answer_state", "answer_excerpt")
 _STUDY_LABELS = ("study", "run", "repeat", "level", "paraphrase", "variant")
 # The columns of `show --json`.
 RUN_COLUMNS = (
@@ -32,17 +34,12 @@ RUN_COLUMNS = (
     "status",
     "queries",
     "tools",
-    *_DOCUMENTS,
-    *_ANSWER,
-    *_COUNTS,
+    *DOCUMENT_COLUMNS,
+    *ANSWER_COLUMNS,
+    *COUNT_COLUMNS,
 )
-BEHAVIOUR_COLUMNS = ("queries", "query", "tools", *_DOCUMENTS, *_ANSWER, "messages")
-TABLE_FIELDS = (*RUN_COLUMNS, "query", "messages", "system", "prompt", *_STUDY_LABELS)
-_STATUSES = {
-    **dict.fromkeys(["ok", "success", "succeeded", "completed", "complete", "done", "valid"], "ok"),
-    **dict.fromkeys(["failed", "failure", "fail", "error", "timeout"], "failed"),
-    **dict.fromkeys(["incomplete", "cancelled", "canceled"], "incomplete"),
-}
+BEHAVIOUR_COLUMNS = ("queries", "query", "tools", *DOCUMENT_COLUMNS, *ANSWER_COLUMNS, "answer", "messages")
+TABLE_FIELDS = (*RUN_COLUMNS, "query", "answer", "messages", "system", "prompt", *_STUDY_LABELS)
 
 
 def runs_from_table(table: Table, fields: Mapping[str, str]) -> tuple[list[Run], Findings]:
@@ -53,7 +50,8 @@ def runs_from_table(table: Table, fields: Mapping[str, str]) -> tuple[list[Run],
     inner = {
         ours: theirs
         for ours, theirs in fields.items()
-        if ours == "search" or (has_transcripts and ours in {"read", *_ANSWER} and not table.find(theirs))
+        if ours == "search"
+        or (has_transcripts and ours in {"read", *ANSWER_COLUMNS} and not table.find(theirs))
     }
     outer = {ours: theirs for ours, theirs in fields.items() if ours not in inner}
     columns = {ours: found for ours in (*TABLE_FIELDS, *outer) if (found := table.locate(ours, outer))}
@@ -61,19 +59,19 @@ def runs_from_table(table: Table, fields: Mapping[str, str]) -> tuple[list[Run],
 
     extractor = Extractor(inner)
     bases = _base_runs(table, columns, extractor)
-    given = _read_columns(table, columns)
-    answered = any(value is not None for ours in _ANSWER for value in given.get(ours, ()))
-    unreadable = _read_scores(table, columns.get("score"), given)
-    answered = answered or any(score is not None for score in given["score"]) or bool(unreadable)
+    given = read_columns(table, columns)
+    unreadable = read_scores(table, columns.get("score"), given)
+    answered = any(value is not None for ours in ANSWER_COLUMNS for value in given.get(ours, ()))
     labels = {ours: table.labels(column) for ours, column in columns.items() if _is_label(ours)}
+    is_export = table.find(DETAILS) is not None
     runs = []
     for index, base in enumerate(bases):
         changes = {ours: values[index] for ours, values in given.items() if values[index] is not None}
         if index in unreadable:
             changes["answer_state"] = "unreadable"
-        elif any(ours in changes for ours in _ANSWER):
+        elif any(ours in changes for ours in ANSWER_COLUMNS):
             changes["answer_state"] = (
-                "read" if base.answer_state == "absent" or has_transcripts else base.answer_state
+                base.answer_state if is_export and base.answer_state != "absent" else "read"
             )
         elif answered and base is _BLANK and changes.get("status", "ok") == "ok":
             changes["answer_state"] = "unreadable"  # other rows have an answer, so this one's is missing
@@ -92,12 +90,9 @@ def arm_candidates(table: Table) -> str:
     """Describe the columns that have few values, of which the arm would be one."""
     found = []
     for column in table.columns[:200]:
-        if cells.name_key(column) not in map(cells.name_key, (*BEHAVIOUR_COLUMNS, "status", *_COUNTS)):
+        if cells.name_key(column) not in map(cells.name_key, (*BEHAVIOUR_COLUMNS, "status", *COUNT_COLUMNS)):
             found += _few_valued(column.strip(), [row.get(column) for row in table.rows])
     return "; ".join(text for _, text in sorted(found, key=lambda pair: pair[0])[:8])
-
-
-_BLANK = Run()
 
 
 def _few_valued(name: str, values: list[Any], depth: int = 0) -> list[tuple[int, str]]:
@@ -123,7 +118,7 @@ def _is_label(ours: str) -> bool:
 def _check_usable(table: Table, columns: dict[str, str]) -> None:
     if not table:
         raise InputError(f"{table.name}: it has no rows. Give one row for each run, under a header.")
-    if columns.keys() & {*BEHAVIOUR_COLUMNS, *_COUNTS, "status", "trace_id"}:
+    if columns.keys() & {*BEHAVIOUR_COLUMNS, *COUNT_COLUMNS, "status", "trace_id"}:
         return
     chats = [column for column in table.columns[:200] if is_transcript(table.rows[0].get(column))]
     fix = f"--field messages={chats[0]}" if chats else "--field, as in --field score=COLUMN"
@@ -135,10 +130,13 @@ def _check_usable(table: Table, columns: dict[str, str]) -> None:
 
 
 def _base_runs(table: Table, columns: dict[str, str], extractor: Extractor) -> list[Run]:
-    """Return what each row's details or transcript say."""
+    """Return what each row's details, transcript or answer say."""
     runs = []
-    sources = (table.find(DETAILS), columns.get("messages"), columns.get("system"))
-    for index, (details, messages, system) in enumerate(zip(*map(table.structures, sources), strict=True)):
+    # Beside columns of ratings, an answer is only the text that they were taken from.
+    answer_column = None if columns.keys() & {"score", "recommendation"} else columns.get("answer")
+    sources = (table.find(DETAILS), columns.get("messages"), columns.get("system"), answer_column)
+    for index, parts in enumerate(zip(*map(table.structures, sources), strict=True)):
+        details, messages, system, answer = parts
         if details is not None:
             check_version(table.place(index), details.get("format") if isinstance(details, dict) else None)
             try:
@@ -150,112 +148,10 @@ def _base_runs(table: Table, columns: dict[str, str], extractor: Extractor) -> l
         elif messages:
             problem = "this is not a list of chat messages. Give it as JSON, each message with its role"
             raise table.error(index, sources[1], problem)
+        elif answer is not None:
+            reply = {"role": "assistant", "content": cells.as_text(answer)}
+            run = extractor.transcript_run([reply])
+            runs.append(Run(**{name: getattr(run, name) for name in _FROM_AN_ANSWER}))
         else:
             runs.append(Run(status="incomplete", error="no messages") if sources[1] else _BLANK)
     return runs
-
-
-def _read_columns(table: Table, columns: dict[str, str]) -> dict[str, list[Any]]:
-    """Return the values of each of a run's fields that has a column, but for the score."""
-    given: dict[str, list[Any]] = {}
-    for ours, column in columns.items():
-        if ours in {"trace_id", "prompt"}:
-            given[ours] = table.texts(column)
-        elif ours in {"scenario", "pair", "arm"}:
-            given[ours] = table.labels(column)
-        elif ours == "status":
-            given[ours] = [
-                _status(table, index, column, text) for index, text in enumerate(table.texts(column))
-            ]
-        elif ours == "query" and "queries" not in columns:
-            given["queries"] = [_single_query(value) for value in table.structures(column)]
-        elif ours == "queries":
-            given[ours] = [
-                None if items is None else _texts(items) for items in table.lists(column, commas=False)
-            ]
-        elif ours == "tools":
-            given[ours] = [_tool_names(items) for items in table.lists(column)]
-        elif ours in _DOCUMENTS:
-            given[ours] = [_document_ids(items) for items in table.lists(column)]
-        elif ours == "recommendation":
-            given[ours] = [_decision(label) for label in table.labels(column)]
-        elif ours == "confidence":
-            given[ours] = table.shares(column)
-        elif ours in _COUNTS:
-            given[ours] = table.integers(column)
-    return given
-
-
-def _read_scores(table: Table, column: str | None, given: dict[str, list[Any]]) -> set[int]:
-    """Add scores and their scales to `given`, and return the rows whose score cannot be read."""
-    mark, values = table.decimal_mark(column), table.values(column)
-    scores, scales, unreadable = [None] * len(table), [None] * len(table), []  # type: list[Any], list[Any], list[int]
-    for index, value in enumerate(values):
-        if cells.is_missing(value):
-            continue
-        try:
-            # A score of 80% stays 80, as it does in an answer, and beside a cell that says 80.
-            scores[index] = as_number(
-                value.strip().removesuffix("%") if isinstance(value, str) else value, mark
-            )
-        except AmbiguousNumberError as error:
-            raise table.error(index, column, f"{value!r} {error}") from None
-        except ValueError:
-            answer = parse_answer({"score": value})
-            scores[index], scales[index] = answer.score, answer.scale
-            if answer.score is None:
-                unreadable.append(index)
-    if unreadable:
-        first = f"{table.place(unreadable[0])}: the score {str(values[unreadable[0]])[:40]!r} is not a number"
-        if not any(score is not None for score in scores):
-            raise InputError(f"{first}, nor is any other. For labels, use --field recommendation={column}.")
-        others = f", nor are {len(unreadable) - 1} more" if unreadable[1:] else ""
-        table.notices.append(Notice("unreadable_score", f"{first}{others}. Such a run counts as unreadable."))
-    given["score"], given["score_scale"] = scores, scales
-    return set(unreadable)
-
-
-def _status(table: Table, index: int, column: str, text: str | None) -> str | None:
-    if text is None:
-        return None
-    if (key := cells.label_key(text)) not in _STATUSES:
-        problem = f"{text[:40]!r} is not ok, failed or incomplete. Write one of those, or rename the column"
-        raise table.error(index, column, problem)
-    return _STATUSES[key]
-
-
-def _decision(label: str | None) -> str | None:
-    if label is None or (cells.is_missing(label) and label.lower() != "none"):
-        return None
-    return label.lower()
-
-
-def _single_query(value: Any) -> tuple[str, ...] | None:
-    return None if value is None else _texts(value if isinstance(value, list) else [value])
-
-
-def _texts(items: list[Any]) -> tuple[str, ...]:
-    return tuple(text for item in items if (text := cells.as_text(item)))
-
-
-def _tool_names(items: list[Any] | None) -> tuple[str, ...] | None:
-    if items is None:
-        return None
-    names = []
-    for item in items:
-        call = item.get("function", item) if isinstance(item, dict) else item
-        if not isinstance(call, dict):
-            names.append(call)
-        elif call.keys() & {"parameters", "input_schema", "description"} or "name" not in call:
-            return None  # a saved request lists the tools on offer, not those called
-        else:
-            names.append(call["name"])
-    return tuple(name for name in _texts(names) if name != "final_answer")
-
-
-def _document_ids(items: list[Any] | None) -> tuple[str, ...] | None:
-    if items is None:
-        return None
-    if any(isinstance(item, dict) for item in items) and (documents := documents_in(items)):
-        return tuple(document.id for document in documents)
-    return tuple(canonical_url(text) if "://" in text else text for text in _texts(items))

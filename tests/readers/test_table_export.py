@@ -1,0 +1,66 @@
+import csv
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._runs.record import Run
+from swaycheck_analyzers._runs.table_export import write_table
+from tests.readers.samples import FIELDS, agent_runs, otlp_lines
+
+SUFFIXES = [".csv", ".tsv", ".parquet"]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_exported_runs_read_back_whole(suffix, save, tmp_path):
+    runs = load_runs(save(otlp_lines(agent_runs(4))), fields=FIELDS).runs
+    write_table(runs, tmp_path / f"runs{suffix}")
+    assert load_runs(tmp_path / f"runs{suffix}").runs == runs
+    assert runs[0].outline
+
+
+def test_runs_given_as_traces_and_as_their_export_count_once(save, tmp_path):
+    traces = save(otlp_lines(agent_runs(4)))
+    write_table(load_runs(traces, fields=FIELDS).runs, tmp_path / "runs.csv")
+    loaded = load_runs([traces, tmp_path / "runs.csv"], fields=FIELDS)
+    assert (len(loaded.runs), [notice.code for notice in loaded.notices]) == (4, ["repeated_runs"])
+
+
+hostile = st.text("=+-@';,\"\t\nA1(客", min_size=1, max_size=8).map(str.strip).filter(bool)
+
+
+@settings(max_examples=30)
+@given(
+    text=hostile,
+    items=st.lists(hostile, max_size=3),
+    score=st.floats(-1e300, 1e300),
+    suffix=st.sampled_from(SUFFIXES),
+)
+def test_no_cell_is_a_formula_and_any_text_reads_back(text, items, score, suffix, tmp_path_factory):
+    path = tmp_path_factory.mktemp("export") / f"runs{suffix}"
+    run = Run(arm=text, pair=text, queries=tuple(items), cited=tuple(items), score=score, answer_state="read")
+    write_table([run], path)
+
+    if suffix == ".parquet":
+        cells = pd.read_parquet(path).iloc[0].tolist()
+    else:
+        content = io.StringIO(path.read_text(encoding="utf-8-sig"))
+        cells = list(csv.reader(content, delimiter=",\t"[suffix == ".tsv"], quoting=csv.QUOTE_NONNUMERIC))[1]
+    assert not [cell for cell in cells if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r"))]
+    assert load_runs(path).runs == [run]
+
+
+def test_a_newer_export_is_refused(tmp_path):
+    write_table([Run(score=1)], path := tmp_path / "runs.csv")
+    path.write_bytes(path.read_bytes().replace(b'""format"":1', b'""format"":2'))
+    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        load_runs(path)
+
+
+def test_an_unknown_ending_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"\.csv, \.tsv or \.parquet"):
+        write_table([Run()], tmp_path / "runs.txt")
