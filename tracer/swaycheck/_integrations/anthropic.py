@@ -1,0 +1,91 @@
+"""The anthropic SDK: messages, in every form and on every cloud, and the tools that its runner calls."""
+
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from swaycheck._hook import Call
+from swaycheck._integrations import model_apis
+from swaycheck._integrations.anthropic_messages import readable_result
+from swaycheck._integrations.patching import FrameworkCall, Function, around
+from swaycheck._integrations.stainless import patch_sdk
+from swaycheck._record import start_tool
+
+_PATH = "/v1/messages"
+
+
+def _provider(client: Any) -> str:
+    return getattr(getattr(client, "_otel", None), "provider_name", None) or "anthropic"
+
+
+def _needs_preparing(client: Any, options: Any) -> bool:
+    return options.url.partition("?")[0] == _PATH and hasattr(client, "_copy_and_prepare")
+
+
+# This SDK turns its arguments into JSON only inside `request`, so that is done ahead of our wrapper.
+def _request(original: Function, client: Any, cast_to: Any, options: Any, **kwargs: Any) -> Any:
+    if _needs_preparing(client, options):
+        options = client._copy_and_prepare(options)
+    return original(client, cast_to, options, **kwargs)
+
+
+async def _request_async(original: Function, client: Any, cast_to: Any, options: Any, **kwargs: Any) -> Any:
+    if _needs_preparing(client, options):
+        options = await client._copy_and_prepare(options)
+    return await original(client, cast_to, options, **kwargs)
+
+
+class _RunnerCall(FrameworkCall):
+    def record(self, result: Any) -> None:
+        is_blocks = isinstance(result, list) and all(isinstance(b, dict) and "type" in b for b in result)
+        self.step.set_result(readable_result(result) if is_blocks else result)
+
+
+def _run_tool(original: Function, runner: Any, tool: Any, tool_use: Any) -> Any:
+    """The runner turns what a tool raises into a result, so the step has to sit on the tool's side of it."""
+    is_async = "Async" in type(runner).__name__
+
+    def call(given: Any) -> Any:
+        step = start_tool(tool_use.name, given, call_id=tool_use.id) if isinstance(given, dict) else None
+        if step is None:
+            return tool.call(given)
+        traced = _RunnerCall(step, Call("tool", tool_use.name, dict(given)))
+        return (traced.run_async if is_async else traced.run)(lambda call: tool.call(dict(call.arguments)))
+
+    return original(runner, SimpleNamespace(name=tool.name, call=call), tool_use)
+
+
+class _ToolsetCall(FrameworkCall):
+    """A member of a toolset, whose result is a whole block."""
+
+    use: Any
+
+    def dump(self, result: Any) -> Any:
+        return result.get("content")
+
+    def load(self, data: Any) -> Any:
+        block = {"type": "tool_result", "tool_use_id": self.use.id, "content": data}
+        return block | {"toolset_name": self.use.toolset_name}
+
+    def record(self, result: Any) -> None:
+        self.step.set_result(readable_result(result.get("content")))
+
+
+def _run_toolset_member(original: Function, runner: Any, tool_use: Any) -> Any:
+    step = start_tool(tool_use.name, tool_use.input, call_id=tool_use.id)
+    if step is None:
+        return original(runner, tool_use)
+    traced = _ToolsetCall(step, Call("tool", tool_use.name, dict(tool_use.input)))
+    traced.use = tool_use
+    run = traced.run_async if "Async" in type(runner).__name__ else traced.run
+    return run(lambda call: original(runner, tool_use.model_copy(update={"input": dict(call.arguments)})))
+
+
+def install(module: ModuleType) -> None:
+    if module.__name__ == "anthropic":
+        patch_sdk(module, _provider, {_PATH: model_apis.MESSAGES}.get)
+        around(module._base_client.SyncAPIClient, "request", _request)
+        around(module._base_client.AsyncAPIClient, "request", _request_async)
+        return
+    for runner in (module.BaseSyncToolRunner, module.BaseAsyncToolRunner):
+        around(runner, "_run_tool", _run_tool)
+        around(runner, "_run_toolset_member", _run_toolset_member)

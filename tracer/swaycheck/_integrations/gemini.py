@@ -1,0 +1,99 @@
+"""Read Gemini's `generateContent` format."""
+
+import copy
+from typing import Any
+
+from swaycheck._integrations.openai_chat import Editor
+from swaycheck._integrations.stainless import Body, decode
+from swaycheck._record import Message, ModelStep
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _system(body: Body) -> Any:
+    return body.get("systemInstruction") or body.get("system_instruction") or {}
+
+
+def _message(content: Body) -> Message:
+    parts: list[dict[str, Any]] = []
+    for part in _listed(content.get("parts")):
+        if call := part.get("functionCall") or part.get("function_call"):
+            call_id = call.get("id") or call["name"]
+            parts.append(
+                {"type": "tool_call", "id": call_id, "name": call["name"], "arguments": call.get("args")}
+            )
+        elif result := part.get("functionResponse") or part.get("function_response"):
+            call_id = result.get("id") or result["name"]
+            parts.append({"type": "tool_call_response", "id": call_id, "response": result.get("response")})
+        elif "text" in part:
+            kind = "reasoning" if part.get("thought") else "text"
+            if parts and parts[-1]["type"] == kind:
+                parts[-1]["content"] += part["text"]
+            else:
+                parts.append({"type": kind, "content": part["text"]})
+    return {"role": "assistant" if content.get("role") == "model" else "user", "parts": parts}
+
+
+def record_request(step: ModelStep, body: Body) -> None:
+    step.set_request(
+        [_message(content) for content in _listed(body["contents"])],
+        system=_message(_system(body))["parts"],
+        tools=[
+            function
+            for tool in _listed(body.get("tools"))
+            for function in tool.get("functionDeclarations") or tool.get("function_declarations") or [tool]
+        ],
+        settings=body.get("generationConfig"),
+    )
+
+
+def record_reply(step: ModelStep, reply: Body) -> None:
+    _record_chunks(step, [reply])
+
+
+def record_events(step: ModelStep, events: list[str]) -> bool:
+    return _record_chunks(step, [chunk for event in events for chunk in _listed(decode(event))])
+
+
+def _record_chunks(step: ModelStep, chunks: list[Body]) -> bool:
+    candidates = [chunk["candidates"][0] for chunk in chunks if chunk.get("candidates")]
+    parts = [part for candidate in candidates for part in candidate.get("content", {}).get("parts", ())]
+    message = _message({"role": "model", "parts": parts})
+    last, ending = chunks[-1] if chunks else {}, candidates[-1] if candidates else {}
+    message["finish_reason"] = str(ending.get("finishReason", "")).lower()
+    grounding = ending.get("groundingMetadata") or {}
+    if queries := grounding.get("webSearchQueries"):
+        sites = [chunk["web"] for chunk in grounding.get("groundingChunks", ()) if "web" in chunk]
+        found = {"results": [{"url": site.get("uri"), "title": site.get("title")} for site in sites]}
+        search = {"id": "grounding", "name": "google_search"}
+        message["parts"][:0] = [
+            {"type": "server_tool_call", **search, "server_tool_call": {"queries": queries}},
+            {"type": "server_tool_call_response", **search, "server_tool_call_response": found},
+        ]
+    step.set_response([message], model=last.get("modelVersion"), response_id=last.get("responseId"))
+    usage = last.get("usageMetadata") or {}
+    made, thought = usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount")
+    step.set_usage(
+        usage.get("promptTokenCount"),
+        None if made is None else made + (thought or 0),
+        cache_read=usage.get("cachedContentTokenCount"),
+        reasoning=thought,
+    )
+    return bool(message["finish_reason"])
+
+
+def edit(body: Body) -> Body:
+    """Offer the texts to the hooks. A tool's result is an object here, and is not offered."""
+    editor, edited = Editor(None), copy.deepcopy(dict(body))
+    for part in _listed(_system(edited).get("parts")):
+        editor.add(part, "text", "system")
+    for content in _listed(edited["contents"]):
+        for part in _listed(content.get("parts")):
+            editor.add(part, "text", "assistant" if content.get("role") == "model" else "user")
+    if not editor.offer():
+        return body
+    if added := editor.request.added_instructions:
+        edited["systemInstruction"] = {"parts": [{"text": "\n\n".join(added)}]}
+    return edited

@@ -1,0 +1,165 @@
+"""LangChain's chat and text models.
+
+Each call is provisional: where it goes on to an SDK or HTTP library that we trace, what crossed the wire is
+recorded in its place. So this file's own record is of local models, unknown providers and cache hits.
+"""
+
+import importlib
+import inspect
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, closing, contextmanager
+from types import ModuleType
+from typing import Any
+
+from swaycheck._guard import guarded
+from swaycheck._integrations import langchain_messages
+from swaycheck._integrations.openai_chat import convert_tools
+from swaycheck._integrations.patching import Function, around, running
+from swaycheck._intercept import wants_request
+from swaycheck._record import inside_model, start_model
+from swaycheck._streams import watch_stream
+
+
+class _ModelCall:
+    """`messages` is what to send, once the hooks have seen it. `step` is None inside another model call."""
+
+    def __init__(self, model: Any, messages: list[Any], options: dict[str, Any]) -> None:
+        self._options = options
+        self._settings = _settings(model) or {}
+        self._chunks: list[Any] = []
+        name = options.get("model") or self._settings.get("model_name") or type(model).__name__
+        offer = wants_request()
+        self.messages = langchain_messages.edit(name, messages, options) if offer else messages
+        self.step = start_model(
+            self._settings.get("provider"), options.get("model") or name, provisional=True
+        )
+        if self.step:
+            self.step.offered |= offer
+
+    @contextmanager
+    def _made(self) -> Iterator[list[Any]]:
+        """The block adds its result to the list."""
+        results: list[Any] = []
+        if self.step is None:
+            yield results
+            return
+        with running(self.step):
+            try:
+                yield results
+            finally:
+                self._record(lambda: [reply for result in results for reply in _replies(result)])
+        self.step.end()
+
+    def run(self, original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        if inspect.iscoroutinefunction(original):
+            return self._run_async(original, *args, **kwargs)
+        with self._made() as results:
+            results.append(original(*args, **kwargs))
+        return results[0]
+
+    async def _run_async(self, original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        with self._made() as results:
+            results.append(await original(*args, **kwargs))
+        return results[0]
+
+    def watch(self, stream: Any, whole: Function | None = None) -> Any:
+        """`whole` gives the reply so far, where the stream's items do not add up to it."""
+
+        def replies() -> list[Any]:
+            if whole:
+                return [reply] if (reply := whole()) else []
+            if self._chunks and not isinstance(self._chunks[0], str):
+                return [self._chunks[0] + self._chunks[1:]]  # merging pair by pair takes quadratic time
+            return ["".join(self._chunks)]
+
+        if self.step is None:
+            return stream
+        return watch_stream(stream, self.step, self._chunks.append, lambda: self._record(replies))
+
+    @guarded
+    def _record(self, replies: Function) -> None:
+        """Messages are converted only now, since mostly an inner layer has made that needless."""
+        if self.step and not self.step.superseded:
+            self.step.set_request(
+                [langchain_messages.convert(message) for message in self.messages],
+                tools=convert_tools(self._options.get("tools")),
+                settings=self._settings | self._options,
+            )
+            langchain_messages.record_replies(self.step, replies())
+
+
+@guarded
+def _settings(model: Any) -> dict[str, Any]:
+    return {key.removeprefix("ls_"): value for key, value in model._get_ls_params().items()}
+
+
+def _replies(result: Any) -> Iterator[Any]:
+    for generation in result.generations:
+        if isinstance(generation, list):  # a text model's choices for one prompt
+            yield from (choice.text for choice in generation)
+        else:
+            yield generation.message
+
+
+def _generate(original: Function, llm: Any, /, messages: list[Any], *args: Any, **kwargs: Any) -> Any:
+    call = _ModelCall(llm, messages, kwargs)
+    return call.run(original, llm, call.messages, *args, **kwargs)
+
+
+def _stream_events(original: Function, llm: Any, /, messages: list[Any], **kwargs: Any) -> Any:
+    if inside_model():  # `invoke` streams this way too
+        return original(llm, messages, **kwargs)
+    call = _ModelCall(llm, messages, kwargs)
+    return call.watch(original(llm, call.messages, **kwargs), lambda: kwargs["stream"].output_message)
+
+
+def _open_stream(original: Function, llm: Any, given: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    messages = llm._convert_input(given).to_messages()
+    call = _ModelCall(llm, messages, kwargs)
+    if call.messages is not messages:
+        is_plain_text = isinstance(given, str) and not hasattr(llm, "_generate_with_cache")
+        given = langchain_messages.as_prompt(call.messages) if is_plain_text else call.messages
+    return call.watch(original(llm, given, *args, **kwargs))
+
+
+def _stream(original: Function, llm: Any, /, input: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:  # noqa: A002
+    with closing(_open_stream(original, llm, input, args, kwargs)) as chunks:
+        yield from chunks
+
+
+async def _stream_async(
+    original: Function,
+    llm: Any,
+    /,
+    input: Any,  # noqa: A002
+    *args: Any,
+    **kwargs: Any,
+) -> AsyncIterator[Any]:
+    async with aclosing(_open_stream(original, llm, input, args, kwargs)) as chunks:
+        async for chunk in chunks:
+            yield chunk
+
+
+def _complete(original: Function, llm: Any, /, prompts: list[str], *args: Any, **kwargs: Any) -> Any:
+    human = importlib.import_module("langchain_core.messages").HumanMessage
+    messages = [human(prompt) for prompt in prompts]
+    call = _ModelCall(llm, messages, kwargs)
+    if call.messages is not messages:
+        added = call.messages[: -len(prompts)]
+        prompts = [langchain_messages.as_prompt([*added, edited]) for edited in call.messages[len(added) :]]
+    return call.run(original, llm, prompts, *args, **kwargs)
+
+
+def install(module: ModuleType) -> None:
+    if module.__name__.endswith(".llms"):
+        owner = module.BaseLLM
+        around(owner, "_generate_helper", _complete)
+        around(owner, "_agenerate_helper", _complete)
+    else:
+        owner = module.BaseChatModel
+        around(owner, "_generate_with_cache", _generate)
+        around(owner, "_agenerate_with_cache", _generate)
+        around(owner, "_iter_v2_events", _stream_events)
+        around(owner, "_aiter_v2_events", _stream_events)
+    around(owner, "stream", _stream)
+    around(owner, "astream", _stream_async)

@@ -1,0 +1,106 @@
+"""LiteLLM's `completion` and `responses`, sync and async.
+
+Each call is provisional: where LiteLLM sends a request in a format that we read, that request is recorded in
+its place, with the provider's own token counts and not LiteLLM's estimates.
+"""
+
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+from swaycheck._guard import guarded
+from swaycheck._integrations import model_apis
+from swaycheck._integrations.openai_chat import as_dict
+from swaycheck._integrations.patching import Function, around, running
+from swaycheck._integrations.stainless import Endpoint
+from swaycheck._intercept import wants_request
+from swaycheck._record import start_model
+from swaycheck._secrets import remember_secret
+from swaycheck._streams import watch_stream
+
+# By route: the format, and the names of the arguments that callers pass by position.
+_ROUTES = {
+    "chat_completions": (model_apis.CHAT, ("model", "messages")),
+    "responses": (model_apis.RESPONSES, ("input", "model")),
+    "messages": (model_apis.MESSAGES, ("max_tokens", "messages", "model")),
+}
+
+
+class _ModelCall:
+    def __init__(self, route: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
+        self._api: Endpoint = _ROUTES[route][0]
+        names = _ROUTES[route][1][: len(args)]
+        body: Mapping[str, Any] = {**dict(zip(names, args, strict=False)), **kwargs}
+        offer = wants_request()
+        if offer and self._api.edit:
+            body = self._api.edit(body)
+        self._body = body
+        self.args = (*(body[name] for name in names), *args[len(names) :])
+        self.kwargs = {key: value for key, value in body.items() if key in kwargs or key not in names}
+        remember_secret(kwargs.get("api_key"))
+        provider, slash, model = str(body.get("model")).partition("/")
+        self.step = start_model(provider if slash else None, model or provider, provisional=True)
+        if self.step:
+            self.step.offered |= offer
+
+    def end(self, result: Any) -> Any:
+        assert self.step
+        if self.step.superseded or not (hasattr(result, "__next__") or hasattr(result, "__anext__")):
+            self.record(result)
+            self.step.end()
+            return result
+        chunks: list[Any] = []
+        return watch_stream(result, self.step, chunks.append, lambda: self._record_stream(chunks))
+
+    @guarded
+    def record(self, reply: Any) -> None:
+        if self.step and not self.step.superseded:
+            self._api.record_request(self.step, self._body)
+            if reply is not None:
+                self._api.record_reply(self.step, as_dict(reply))
+
+    def _record_stream(self, chunks: list[Any]) -> bool:
+        if not self.step or self.step.superseded or not self._api.record_events:
+            return True
+        self.record(None)
+        events = [
+            chunk.model_dump_json(warnings=False) for chunk in chunks if hasattr(chunk, "model_dump_json")
+        ]
+        return self._api.record_events(self.step, events)
+
+
+def _start(dispatch: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> _ModelCall | None:
+    route = dispatch.route.value
+    return _ModelCall(route, args, kwargs) if route in _ROUTES else None
+
+
+def _run(original: Function, dispatch: Any, args: Any, kwargs: Any, **options: Any) -> Any:
+    call = _start(dispatch, args, kwargs)
+    if call is None or call.step is None:
+        return original(dispatch, args, kwargs, **options)
+    with running(call.step):
+        try:
+            result = original(dispatch, call.args, call.kwargs, **options)
+        except BaseException:
+            call.record(None)
+            raise
+    return call.end(result)
+
+
+async def _run_async(original: Function, dispatch: Any, args: Any, kwargs: Any, **options: Any) -> Any:
+    call = _start(dispatch, args, kwargs)
+    if call is None or call.step is None:
+        return await original(dispatch, args, kwargs, **options)
+    with running(call.step):
+        try:
+            result = await original(dispatch, call.args, call.kwargs, **options)
+        except BaseException:
+            call.record(None)
+            raise
+    return call.end(result)
+
+
+def install(module: ModuleType) -> None:
+    # Every public function passes through here, also one that was imported by name before we were.
+    around(module.PublicDispatch, "run", _run)
+    around(module.PublicDispatch, "arun", _run_async)

@@ -1,0 +1,112 @@
+"""Wrap a library's methods, and run a framework's tool call as a step that hooks may reach."""
+
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from swaycheck._guard import guarded
+from swaycheck._hook import Call
+from swaycheck._intercept import has_hooks, intercept, intercept_async
+from swaycheck._steps import Step, current_step
+
+Function = Callable[..., Any]
+
+
+class ToolError(Exception):
+    """Marks the span of a tool that reported its failure in its result. It is never raised."""
+
+
+def around(owner: Any, name: str, wrapper: Function) -> None:
+    """Inside a run, send calls of `owner.name` to `wrapper(original, ...)`. A missing name is passed over.
+
+    The replacement is a plain function, since a bound method of wrapt's cannot be pickled.
+    """
+    original = getattr(owner, name, None)
+    if original is None:
+        return
+
+    def patched(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(original, *args, **kwargs) if current_step() else original(*args, **kwargs)
+
+    async def patched_async(*args: Any, **kwargs: Any) -> Any:
+        return await (wrapper(original, *args, **kwargs) if current_step() else original(*args, **kwargs))
+
+    replacement = patched_async if inspect.iscoroutinefunction(original) else patched
+    setattr(owner, name, functools.wraps(original)(replacement))
+
+
+@contextmanager
+def running(step: Step) -> Iterator[None]:
+    """Make `step` current, and end it if the block fails."""
+    token = step.enter()
+    try:
+        yield
+    except BaseException as error:
+        step.end(error)
+        raise
+    finally:
+        step.leave(token)
+
+
+class FrameworkCall:
+    """A tool call or search. Subclasses turn the framework's result into data for hooks, and back."""
+
+    def __init__(self, step: Step, call: Call) -> None:
+        self.step = step
+        self.call = call
+        self._live: list[Any] = []
+
+    def dump(self, result: Any) -> Any:
+        return result
+
+    def load(self, data: Any) -> Any:
+        return data
+
+    def record(self, result: Any) -> None:
+        self.step.set_result(self.dump(result))
+
+    def run(self, perform: Callable[[Call], Any]) -> Any:
+        with running(self.step):
+            if not has_hooks():
+                return self._end(perform(self.call))
+            return self._end(self._result(intercept(self.call, lambda call: self._offer(perform(call)))))
+
+    async def run_async(self, perform: Callable[[Call], Awaitable[Any]]) -> Any:
+        async def offer(call: Call) -> Any:
+            return self._offer(await perform(call))
+
+        with running(self.step):
+            if not has_hooks():
+                return self._end(await perform(self.call))
+            return self._end(self._result(await intercept_async(self.call, offer)))
+
+    def _offer(self, result: Any) -> Any:
+        self._live.append(result)
+        return self.dump(result)
+
+    def _result(self, data: Any) -> Any:
+        """What the hooks left alone reaches the agent as the very object that the framework made."""
+        for result in self._live:
+            if is_same(self.dump(result), data):
+                return result
+        return self.load(data)
+
+    def _end(self, result: Any) -> Any:
+        guarded(self.record)(result)
+        self.step.end()
+        return result
+
+
+def is_same(first: Any, second: Any) -> bool:
+    try:
+        return first is second or (first == second) is True
+    except Exception:  # arrays and tables refuse to be compared
+        return False
+
+
+def is_recorded(tool_name: str) -> bool:
+    """Whether a layer above is already recording this tool call."""
+    above = current_step()
+    return above is not None and above.kind == "tool" and above.name == tool_name

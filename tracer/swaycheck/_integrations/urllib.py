@@ -1,0 +1,107 @@
+"""Calls made with the standard library's `urllib.request`."""
+
+import functools
+import http.client
+import io
+import urllib.request
+from types import ModuleType, SimpleNamespace
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import quote
+
+from swaycheck._hook import HttpReply
+from swaycheck._integrations.patching import Function, around
+from swaycheck._integrations.web.exchange import Exchange, reason
+from swaycheck._integrations.web.request import Request
+from swaycheck._integrations.web.tap import tap_close, tap_of
+
+
+class _Exchange(Exchange):
+    """An `HTTPError` is a response too, so it is passed around as one and raised at the end."""
+
+    decompresses = False
+
+    def __init__(self, open_url: Function, opener: Any, target: Any, data: Any) -> None:
+        super().__init__()
+        self._open, self._opener, self._target, self._data = open_url, opener, target, data
+
+    def describe(self) -> Request:
+        own = urllib.request.Request(self._target) if isinstance(self._target, str) else self._target
+        body = own.data if self._data is None else self._data
+        method = getattr(own, "method", "GET" if body is None else "POST")
+        return Request.of(method, own.full_url, dict([*self._opener.addheaders, *own.header_items()]), body)
+
+    def send(self, altered: Request | None) -> Any:
+        try:
+            if altered is None:
+                return self._open(self._target, self._data)
+            url = quote(altered.url, safe="%/:=&?~#+!$,;'@()*[]")
+            own = urllib.request.Request(url, altered.body, altered.sent_headers(), method=altered.method)
+            return self._open(own, None)
+        except HTTPError as error:
+            return error
+
+    def status(self, response: Any) -> int:
+        return int(response.code)
+
+    def buffer(self, response: Any) -> bytes:
+        body: bytes = response.read()
+        inner = response.fp if isinstance(response, HTTPError) else response
+        if isinstance(inner, http.client.HTTPResponse):
+            inner.fp, inner.length, inner.chunked = io.BufferedReader(io.BytesIO(body)), len(body), False  # type: ignore[assignment]
+        return body
+
+    def rebuild(self, reply: HttpReply) -> Any:
+        lines = [f"HTTP/1.1 {reply.status} {reason(reply.status)}", *map(": ".join, reply.headers.items())]
+        wire = "\r\n".join([*lines, "", ""]).encode("latin-1", "replace") + reply.body
+        socket: Any = SimpleNamespace(makefile=lambda mode: io.BufferedReader(io.BytesIO(wire)))
+        response: Any = http.client.HTTPResponse(socket)
+        response.begin()
+        response.url, response.msg = getattr(self._target, "full_url", self._target), response.reason
+        if reply.status >= http.HTTPStatus.MULTIPLE_CHOICES:
+            return HTTPError(response.url, reply.status, response.reason, response.headers, response)
+        return response
+
+
+def _open(original: Function, opener: Any, fullurl: Any, data: Any = None, *args: Any, **kwargs: Any) -> Any:
+    def open_url(target: Any, body: Any) -> Any:
+        return original(opener, target, body, *args, **kwargs)
+
+    response = _Exchange(open_url, opener, fullurl, data).run()
+    if isinstance(response, HTTPError):
+        raise response
+    return response
+
+
+def _tap_read(name: str) -> None:
+    original = getattr(http.client.HTTPResponse, name)
+
+    @functools.wraps(original)
+    def read(response: Any, *args: Any, **kwargs: Any) -> Any:
+        tap = tap_of(response)
+        if tap is None or tap.reading:  # these methods call one another
+            return original(response, *args, **kwargs)
+        tap.reading = True
+        try:
+            result = original(response, *args, **kwargs)
+        except BaseException as error:
+            tap.finish(error)
+            raise
+        finally:
+            tap.reading = False
+        if name == "readinto":
+            tap.feed(memoryview(args[0] if args else kwargs["b"]).cast("B")[:result])
+        else:
+            tap.feed(result)
+        if response.isclosed():
+            tap.finish(exhausted=True)
+        return result
+
+    setattr(http.client.HTTPResponse, name, read)
+
+
+def install(module: ModuleType) -> None:
+    around(module.OpenerDirector, "open", _open)
+    for name in ("read", "read1", "readinto", "readline"):
+        _tap_read(name)
+    tap_close(http.client.HTTPResponse, "close")
