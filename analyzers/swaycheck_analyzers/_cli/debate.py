@@ -1,0 +1,102 @@
+"""`swaycheck debate`."""
+
+import textwrap
+from os.path import exists
+from typing import Annotated, Literal
+
+import typer
+
+from swaycheck_analyzers._cli.output import (
+    Fields,
+    HtmlFile,
+    JsonFile,
+    is_stdout,
+    parse_fields,
+    write_json,
+    write_text,
+)
+from swaycheck_analyzers._problems import InputError
+
+app = typer.Typer(
+    help="Find how many independent opinions a debate holds, and whether the talk added evidence.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def audit(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="INPUT...",
+            help="Journals (JSON Lines, CSV, Excel), traces or TradingAgents logs. "
+            "Add an earlier audit's JSON to check that no first answer has changed since.",
+            show_default=False,
+        ),
+    ],
+    field: Fields = None,
+    numbers: Annotated[
+        Literal["exact", "estimates"] | None,
+        typer.Option(
+            help="Whether numeric answers are right or wrong, or forecasts. By default the outcomes decide."
+        ),
+    ] = None,
+    json: JsonFile = None,
+    html: HtmlFile = None,
+) -> None:
+    """Audit a debate's sources, facts, moves, errors and cost, round by round."""
+    import msgspec
+
+    from swaycheck_analyzers._debate.audit import audit_journal
+    from swaycheck_analyzers._debate.load import load_journal
+    from swaycheck_analyzers._report.debate_page import render_audit
+    from swaycheck_analyzers._report.debate_terminal import print_audit
+
+    journal = load_journal(inputs, parse_fields(field))
+    for output in (json, html):
+        if output and output.is_file() and any(map(output.samefile, filter(exists, inputs))):
+            raise InputError(f"{output}: it is an input, and would be overwritten. Choose another name.")
+    result = audit_journal(journal, numbers=numbers)
+    if json:
+        # The standard encoder needs seconds and hundreds of megabytes to indent a large audit.
+        write_text(json, msgspec.json.format(msgspec.json.encode(result)).decode() + "\n")
+    if html:
+        write_text(html, render_audit(result))
+    if not is_stdout(json) and not is_stdout(html):
+        print_audit(result)
+
+
+@app.command()
+def votes(
+    agents: Annotated[int, typer.Option(metavar="N", help="How many agents vote.")],
+    rho: Annotated[float, typer.Option(metavar="R", help="The correlation of their errors, from 0 to 1.")],
+    accuracy: Annotated[float, typer.Option(metavar="P", help="Each agent's chance of being right.")],
+    json: JsonFile = None,
+) -> None:
+    """Work out exactly what correlated votes are worth, in an illustrative model."""
+    from swaycheck_analyzers._stats.votes import VoteModel
+
+    model = VoteModel(agents, rho, accuracy)
+    caveat = (
+        "This is an illustrative model: with probability rho all agents share one answer, and otherwise they "
+        "answer independently; a coin settles ties. Other joint laws with the same rho give other majority "
+        "accuracies. n_eff is an equivalent in variance, not a count of facts."
+    )
+    figures = {
+        "n_eff": model.n_eff,
+        "majority_accuracy": model.majority_accuracy,
+        "mean_variance": model.mean_variance,
+    }
+    figures = {name: float(f"{value:.12g}") for name, value in figures.items()}
+    if json:
+        write_json(
+            json,
+            {"format": 1, "agents": agents, "rho": rho, "accuracy": accuracy, **figures, "model": caveat},
+        )
+    if not is_stdout(json):
+        typer.echo(
+            f"{agents:,} vote{'s' * (agents > 1)} at rho = {rho:g}, worth {model.n_eff:.5g} independent opinions.\n"
+            f"The majority is right with probability {model.majority_accuracy:.6g}, and one agent with {accuracy:g}.\n"
+        )
+        typer.echo(textwrap.fill(caveat, 100))

@@ -1,0 +1,241 @@
+"""Checks one claim's number and arithmetic by code."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+from rapidfuzz import utils
+
+from swaycheck_analyzers._debate.calculations import Calculation, parse_calculation
+from swaycheck_analyzers._debate.journal import Claim
+from swaycheck_analyzers._debate.quantities import (
+    PERCENT,
+    POINTS,
+    Match,
+    Quantity,
+    bare,
+    find_quantities,
+    rounds_to,
+)
+from swaycheck_analyzers._debate.reading import Library
+
+Status = Literal["verified", "unverified", "wrong"]
+# Halves, quarters, months, weeks, trading days and days. Powers of ten are constants too.
+_CONSTANTS = frozenset({0, 0.5, 2, 3, 4, 7, 12, 24, 52, 60, 252, 360, 365})
+_SCALES = (1e3, 1e6, 1e9, 1e12)
+_FEWEST_QUOTED_CHARACTERS = 12
+
+
+class Check(msgspec.Struct, frozen=True, gc=False):
+    """What became of a claim."""
+
+    status: Status
+    reason: str
+    code: str | None = None  # the flag that a wrong claim raises
+    facts: tuple[Quantity | str, ...] = ()  # what a verified claim establishes: figures, or a quotation
+    calculated: bool = False
+
+
+def check_claim(
+    claim: Claim, library: Library, *, cited: Sequence[str], shown: Sequence[str], said: Sequence[str] = ()
+) -> Check:
+    """Check a claim's figures against its source, or its calculation by recomputing it.
+
+    Args:
+        claim: what is stated.
+        library: where texts are read.
+        cited: the text of the source that the claim names.
+        shown: everything that its speaker had.
+        said: earlier claims, whose figures this one may quote in order to dispute them.
+    """
+    value = _stated_value(claim)
+    in_text = _asserted_figures(claim.text)
+    if claim.calculation and (calculation := parse_calculation(claim.calculation)) is None:
+        return Check("unverified", "its calculation is not plain arithmetic")
+    if claim.calculation and calculation and len(calculation.operands) > 1:
+        if result := value or calculation.stated:
+            return _check_calculation(claim.calculation, calculation, result, cited, shown, library)
+        if result := next((one for one in find_quantities(claim.text) if _is_result(one, calculation)), None):
+            return _check_calculation(claim.calculation, calculation, result, cited, shown, library)
+        return Check("unverified", "it has no value to compare its calculation with")
+    texts = cited if claim.source else shown
+    if not texts:
+        return Check("unverified", "there is no source text to check it against")
+    if value is None and not in_text:
+        return _check_quotation(claim.text, texts)
+    where = claim.source or "what the speaker was shown"
+    facts, doubtful = [], False
+    for figure in [value, *(one for one in in_text if one.unit or one.scale > 1)] if value else in_text:
+        match, known = library.look_up(figure, texts)
+        if match is Match.YES and known:
+            facts.append(known)
+        elif value and figure is not value and library.look_up(figure, [*shown, *said])[0]:
+            continue
+        elif match is Match.NO and not _may_be_meant(figure, texts, library):
+            missing = f"{figure.text} is not in {where}"
+            return Check("wrong", missing, "unsupported_number") if cited else Check("unverified", missing)
+        elif figure is value or value is None:
+            doubtful = True
+    if doubtful:
+        return Check("unverified", f"it could follow from {where}, but does not stand there")
+    return Check("verified", f"it stands in {where}", facts=tuple(dict.fromkeys(facts)))
+
+
+def _asserted_figures(text: str) -> list[Quantity]:
+    """The measurements that a text reports as fact, or failing those its counts."""
+    found = [one for one in find_quantities(text) if not one.disowned]
+    salient = [one for one in found if one.is_salient]
+    return salient or [one for one in found if one.counts and 1 < one.digits < 32 and one.text in text]
+
+
+def _stated_value(claim: Claim) -> Quantity | None:
+    """The claim's `value`, in the unit that its text gives it."""
+    if isinstance(claim.value, str):
+        given = find_quantities(claim.value)
+        if len(given) != 1:
+            return None
+        value = given[0]
+        if value.unit or value.scale != 1:
+            return value
+    elif claim.value is None:
+        return None
+    else:
+        value = bare(claim.value)
+    same = [one for one in find_quantities(claim.text) if _expresses(one, value)]
+    if not same:
+        return value
+    # "2 percentage points, not 2%" asserts the first figure and only quotes the second.
+    figure = min(same, key=lambda one: (one.disowned, one.unit != POINTS, not one.unit))
+    return replace(figure, direction=value.direction) if value.direction else figure
+
+
+def _expresses(figure: Quantity, value: Quantity) -> bool:
+    forms = [figure.digits, figure.value]
+    if figure.unit in {PERCENT, POINTS}:
+        forms.append(figure.value / 100)
+    elif figure.scale > 1:
+        forms += [figure.value / scale for scale in _SCALES]
+    return any(math.isclose(form, value.digits, rel_tol=1e-9) for form in forms)
+
+
+def _may_be_meant(figure: Quantity, texts: Sequence[str], library: Library) -> bool:
+    """A bare 1200 may be in millions, and a change may have been worked out without showing the working."""
+    unitless = not figure.unit and figure.scale == 1 and not figure.counts and figure.digits < 1e5
+    if unitless and any(
+        library.look_up(replace(figure, scale=one), texts)[0] is Match.YES for one in _SCALES[1:]
+    ):
+        return True
+    return library.could_derive(figure, texts)
+
+
+def _check_quotation(text: str, texts: Sequence[str]) -> Check:
+    """Only the very words count: one inserted "not" turns a near match into its opposite."""
+    quoted = " ".join(utils.default_process(text).split())
+    if len(quoted.encode()) >= _FEWEST_QUOTED_CHARACTERS and any(
+        quoted in " ".join(utils.default_process(one).split()) for one in texts
+    ):
+        return Check("verified", "it is quoted from its source", facts=(quoted,))
+    return Check("unverified", "it has no figure or quotation to check")
+
+
+def _check_calculation(
+    written: str,
+    calculation: Calculation,
+    result: Quantity,
+    cited: Sequence[str],
+    shown: Sequence[str],
+    library: Library,
+) -> Check:
+    if not calculation.results:
+        return Check("wrong", f"{written} divides by zero", "bad_arithmetic")
+    expression = written.rpartition("=")[0].strip() if calculation.stated else written
+    if not _is_result(result, calculation):
+        reason = f"{expression} is {calculation.results[-1]:,.8g}, not {result.text}"
+        return Check("wrong", reason, "bad_arithmetic")
+    operands = [(one, *_find_operand(one, [*cited, *shown], library)) for one in calculation.operands]
+    if mixed_up := _percent_for_points(result, calculation, [known or one for one, _, known in operands]):
+        return Check("wrong", f"{expression} gives {mixed_up}", "bad_arithmetic")
+    unsourced = [
+        (one, match) for one, match, _ in operands if match is not Match.YES and not _is_constant(one)
+    ]
+    if unsourced:
+        operand, match = min(unsourced, key=lambda entry: entry[1])
+        reason = f"the arithmetic is right, but {operand.text} is in no source"
+        if cited and match is Match.NO and not _may_be_meant(operand, [*cited, *shown], library):
+            return Check("wrong", reason, "unsupported_number")
+        return Check("unverified", reason)
+    if not any(known and (known.is_salient or not _is_constant(one)) for one, _, known in operands):
+        return Check("unverified", "the arithmetic is right, but uses no figure from a source")
+    # 1200 × 1 only cites 1200 again.
+    restated = next((known for one, _, known in operands if known and _restates(one, calculation)), None)
+    reason = f"{expression} is right, on figures from the sources"
+    return Check("verified", reason, facts=(restated or result,), calculated=restated is None)
+
+
+def _is_result(stated: Quantity, calculation: Calculation) -> bool:
+    factors = [1.0, 1 / stated.scale]
+    multiplied = "*" in calculation.operators and any(one.digits == 100 for one in calculation.operands)
+    if stated.unit in {PERCENT, POINTS} and not multiplied:
+        factors += [100, 100 / stated.scale]
+    elif stated.scale > 1:
+        factors += [scale / stated.scale for scale in _SCALES]  # the operands were in millions
+    # A fall of 5% may be worked out as 5 or as -5, and a gap "of 5%" as either too.
+    needs_positive = stated.direction > 0 or not (stated.direction or stated.unit or stated.counts)
+    return any(
+        _is_rounding(abs(result) * factor, stated)
+        for result in calculation.results
+        if not (result < 0 and needs_positive) and not (result > 0 and stated.text.startswith("-"))
+        for factor in factors
+    )
+
+
+def _is_rounding(exact: float, stated: Quantity) -> bool:
+    gap = abs(exact - stated.digits)
+    if rounds_to(exact, stated.digits, stated.step):
+        return gap <= exact / 4 or gap < 1e-9
+    cut_short = stated.step < 1 and 0 < exact - stated.digits < min(stated.step * (1 - 1e-6), exact / 100)
+    return cut_short or (stated.hedged and gap <= 0.05 * exact)
+
+
+def _find_operand(operand: Quantity, texts: Sequence[str], library: Library) -> tuple[Match, Quantity | None]:
+    """Operands are usually written bare: 1.2 or 1200 for $1.2bn, and 1.12 for a rise of 12%."""
+    best = library.look_up(operand, texts)
+    if best[0] is Match.YES or operand.unit or operand.scale != 1 or _is_constant(operand):
+        return best
+    forms = [replace(operand, scale=scale) for scale in _SCALES]
+    if operand.digits < 2:
+        forms.append(Quantity(round(abs(operand.digits - 1) * 100, 9), unit=PERCENT))
+    return next((found for one in forms if (found := library.look_up(one, texts))[0] is Match.YES), best)
+
+
+def _is_constant(operand: Quantity) -> bool:
+    value = operand.digits if operand.unit == PERCENT else operand.value
+    if operand.unit == PERCENT:
+        return value == 100
+    return value in _CONSTANTS or math.isclose(math.log10(value), round(math.log10(value)), abs_tol=1e-12)
+
+
+def _restates(operand: Quantity, calculation: Calculation) -> bool:
+    others = [one for one in calculation.operands if one is not operand]
+    return all(one.value in {0, 1} for one in others) and operand.digits in calculation.results
+
+
+def _percent_for_points(stated: Quantity, calculation: Calculation, operands: list[Quantity]) -> str | None:
+    """A difference of two percentages is in points, and their ratio is in percent."""
+    rates = [one for one in operands if one.unit == PERCENT and one.value != 100]
+    if len(rates) < 2:
+        return None
+    scaled_only = len(operands) == 2 or (len(operands) == 3 and any(one.value == 100 for one in operands))
+    difference = calculation.operators <= {"-", "*"} and "-" in calculation.operators and scaled_only
+    if stated.unit == PERCENT and difference:
+        return f"percentage points, which the claim calls {stated.text}"
+    relative = "/" in calculation.operators and calculation.operands[-1 - ("*" in calculation.operators)]
+    if (
+        stated.unit == POINTS
+        and relative
+        and any(one.digits in {relative.digits, 100 * relative.digits} for one in rates)
+    ):
+        return f"a relative change in percent, which the claim calls {stated.text}"
+    return None

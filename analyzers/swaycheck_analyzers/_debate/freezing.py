@@ -1,0 +1,49 @@
+"""First answers are given in isolation, and never rewritten."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+
+import msgspec
+
+from swaycheck_analyzers._debate.events import Event
+from swaycheck_analyzers._debate.journal import Statement
+from swaycheck_analyzers._debate.result import Flag
+
+
+def answer_hash(statement: Statement) -> str:
+    """Covers who said what, and not the outcome or the bill, which may be filled in later."""
+    claims = [msgspec.structs.astuple(claim) for claim in statement.claims]
+    said = [statement.event, statement.agent, statement.answer, statement.confidence, claims, statement.text]
+    return hashlib.sha256(msgspec.json.encode(said, order="sorted")).hexdigest()[:32]
+
+
+def freeze(event: Event, earlier: Mapping[str, str] | None) -> tuple[dict[str, str], list[Flag]]:
+    """The hashes of the first answers, and a flag for each that differs from an earlier audit's.
+
+    An earlier hash is kept, so that auditing again does not make a change look original.
+    """
+    hashes = {one.agent: answer_hash(one) for one in event.statements if one.round == 0}
+    if not earlier:
+        return hashes, []
+    flags = []
+    for agent in {**earlier, **hashes}:
+        if earlier.get(agent) != hashes.get(agent):
+            change = "added" if agent not in earlier else "changed" if agent in hashes else "removed"
+            message = f"{agent}'s first answer was {change} after the earlier audit froze this event."
+            flags.append(Flag(code="first_answer_changed", round=0, agent=agent, message=message))
+    return dict(earlier), flags
+
+
+def check_isolation(event: Event) -> Iterator[Flag]:
+    """Flag an event with no round 0, and each voter that had read a peer before its first answer."""
+    voters = [one for one in event.statements if one.role == "voter"]
+    if voters and voters[0].round > 0:
+        message = (
+            f"The first round on record is {voters[0].round}, and only round 0 comes before any contact. "
+            "If these first answers were given in isolation, number the rounds from 0."
+        )
+        yield Flag(code="no_independent_round", round=voters[0].round, agent=None, message=message)
+    for statement in voters:
+        if statement.round == 0 and statement.read:
+            message = f"{statement.agent} had read {', '.join(statement.read)} before its first answer."
+            yield Flag(code="no_independent_round", round=0, agent=statement.agent, message=message)

@@ -1,0 +1,191 @@
+"""Which sources are one source: copies, excerpts and light rewrites, in any script."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from swaycheck._urls import canonical_url
+from swaycheck_analyzers._debate.entities import same_entity
+from swaycheck_analyzers._debate.journal import Source
+from swaycheck_analyzers._debate.quantities import Quantity, plain
+from swaycheck_analyzers._debate.reading import Library
+
+Relation = Literal["copy", "excerpt", "rewrite"]
+Hashes = NDArray[np.int64]
+
+# Replacing one word in three keeps (2/3)² = 44% of word pairs and (2/3)³ = 30% of triples. Separate articles
+# on one topic share names and stock phrases, which come to about half of these thresholds at most.
+_PAIRS_OF_A_REWRITE, _TRIPLES_OF_A_REWRITE = 0.4, 0.2
+# Texts that report the same figures need less wording in common.
+_PAIRS_WITH_SAME_FIGURES, _WORDS_WITH_SAME_FIGURES = 0.28, 0.62
+_VERBATIM = 0.9
+_FEWEST_PAIRS = 5
+_CANDIDATES = 4  # per source, which keeps an event with thousands of sources linear
+_STEM = 5  # letters: a stemmer for every language, good enough to match inflections
+
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(
+    rf"[{_UNSPACED}]+|\d+(?:[.,]\d+)*|(?:(?![{_UNSPACED}])[^\W\d_]|[\u0900-\u0963\u0980-\u0dff])+"
+)
+_ASCII_WORD = re.compile(r"\d+(?:[.,]\d+)*|[a-z]+")
+_UNIT_WORDS = frozenset({"percent", "per", "cent", "million", "billion", "bn", "m", "usd", "dollars"})
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """`child` retells `parent`. `shared` is the share of the shorter one's word pairs found in the other."""
+
+    parent: str
+    child: str
+    relation: Relation
+    shared: float
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """Each family starts with its likely original: the earliest source, or else the longest."""
+
+    families: tuple[tuple[str, ...], ...]
+    links: tuple[Link, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Fingerprint:
+    words: Hashes
+    pairs: Hashes
+    triples: Hashes
+
+
+class Genealogist:
+    """Traces lineages, remembering each text's fingerprint between events."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._fingerprints: dict[str, _Fingerprint] = {}
+
+    def trace(self, sources: Sequence[Source]) -> Lineage:
+        """Group sources, which have distinct ids, into families."""
+        ranked = sorted(sources, key=lambda one: (str(one.published or "9"), -len(one.text or "")))
+        links = list(self._links(ranked))
+        if not links:
+            return Lineage(tuple((source.id,) for source in ranked), ())
+        groups = nx.utils.UnionFind()
+        kept = []
+        for link in sorted(links, key=lambda one: -one.shared):
+            if groups[link.parent] != groups[link.child]:
+                groups.union(link.parent, link.child)
+                kept.append(link)
+        families: dict[str, list[str]] = defaultdict(list)
+        for source in ranked:
+            families[groups[source.id]].append(source.id)
+        return Lineage(tuple(map(tuple, families.values())), tuple(kept))
+
+    def _links(self, ranked: list[Source]) -> Iterator[Link]:
+        first_with: dict[str, str] = {}
+        distinct = []
+        for source in ranked:
+            address = canonical_url(source.url or source.id)
+            if "://" in address and first_with.setdefault(address, source.id) != source.id:
+                yield Link(first_with[address], source.id, "copy", 1.0)
+            if source.text and first_with.setdefault(source.text, source.id) != source.id:
+                yield Link(first_with[source.text], source.id, "copy", 1.0)
+            elif source.text:
+                distinct.append(source)
+        if len(distinct) > 1:
+            for earlier, later in _candidates([self._fingerprint(one).pairs for one in distinct]):
+                if link := self._relate(distinct[earlier], distinct[later]):
+                    yield link
+
+    def _relate(self, parent: Source, child: Source) -> Link | None:
+        first, second = self._fingerprint(parent), self._fingerprint(child)
+        pairs, triples = _contained(first.pairs, second.pairs), _contained(first.triples, second.triples)
+        sizes = sorted((len(first.pairs), len(second.pairs)))
+        if pairs == 1 and sizes[0] == sizes[1]:
+            return Link(parent.id, child.id, "copy", 1.0)
+        # One template filled in for two companies, or for two quarters, makes two sources.
+        other_company = parent.entity and child.entity and same_entity(parent.entity, child.entity) is False
+        common, fewest = _common_figures(*(self._library.figures(one.text or "") for one in (parent, child)))
+        if sizes[0] < _FEWEST_PAIRS or other_company or 2 * common < fewest + (fewest > 0):
+            return None
+        similar_length = sizes[0] > 0.7 * sizes[1]
+        if triples >= _VERBATIM:
+            return Link(parent.id, child.id, "copy" if similar_length else "excerpt", pairs)
+        # One passage word for word, with no figure in it, is a disclaimer or a quotation.
+        if triples > 0.88 * pairs and pairs < 0.7 and common < 2:
+            return None
+        reworded = pairs >= _PAIRS_OF_A_REWRITE and triples >= _TRIPLES_OF_A_REWRITE
+        if not reworded and pairs >= _PAIRS_WITH_SAME_FIGURES and common == fewest > 1 and similar_length:
+            reworded = _contained(first.words, second.words) >= _WORDS_WITH_SAME_FIGURES
+        return Link(parent.id, child.id, "rewrite", pairs) if reworded else None
+
+    def _fingerprint(self, source: Source) -> _Fingerprint:
+        text = source.text or ""
+        if text not in self._fingerprints:
+            words = np.array([hash(word) for word in stems(text)], dtype=np.int64)
+            pairs = words[:-1] * 1_000_003 + words[1:]
+            triples = pairs[:-1] * 1_000_003 + words[2:]
+            self._fingerprints[text] = _Fingerprint(*map(_distinct, (words, pairs, triples)))
+        return self._fingerprints[text]
+
+
+def stems(text: str) -> list[str]:
+    """Stems, and overlapping pairs of characters in scripts that put no spaces between words."""
+    found: list[str] = []
+    for word in (_ASCII_WORD if text.isascii() else _WORD).findall(plain(text)):
+        if word[0] >= "\u0e00" and re.match(f"[{_UNSPACED}]", word):
+            found += [word[at : at + 2] for at in range(max(len(word) - 1, 1))]
+        elif word[0].isdigit():
+            found.append(word.replace(",", "").replace(".", "").strip("0"))  # 1.2bn is 1,200 million
+        elif word not in _UNIT_WORDS:
+            found.append(word[:_STEM])
+    return found
+
+
+def _distinct(hashes: Hashes) -> Hashes:
+    ordered = np.sort(hashes)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
+
+
+def _contained(first: Hashes, second: Hashes) -> float:
+    shorter, longer = sorted((first, second), key=len)
+    if not len(shorter):
+        return 0.0
+    found = longer.take(longer.searchsorted(shorter), mode="clip") == shorter
+    return int(np.count_nonzero(found)) / len(shorter)
+
+
+def _common_figures(first: Sequence[Quantity], second: Sequence[Quantity]) -> tuple[int, int]:
+    """How many figures two texts share, to two digits, and how many the one with fewer has."""
+    ours, theirs = ({f"{one.value:.2g}" for one in text if one.is_salient} for text in (first, second))
+    return len(ours & theirs), min(len(ours), len(theirs))
+
+
+def _candidates(pairs: list[Hashes]) -> Iterator[tuple[int, int]]:
+    """Texts that may share enough word pairs, each with a few earlier ones, without trying every two."""
+    count, sizes = len(pairs), np.array([len(one) for one in pairs])
+    hashes = np.concatenate(pairs)
+    order = np.argsort(hashes, kind="stable")
+    hashes, holders = hashes[order], np.repeat(np.arange(count), sizes)[order]
+    # The holders of one word pair are now neighbours. Each votes for the few before it.
+    votes = []
+    for back in range(1, min(count, 2 * _CANDIDATES + 1)):
+        same = hashes[back:] == hashes[:-back]
+        votes.append(holders[back:][same] * count + holders[:-back][same])
+    couples, shared = np.unique(np.concatenate(votes), return_counts=True)
+    later, earlier = np.divmod(couples, count)
+    share = shared / np.minimum(sizes[later], sizes[earlier])
+    # In a crowd, common word pairs cast their votes elsewhere, so fewer votes must do.
+    enough = np.flatnonzero(share >= _PAIRS_WITH_SAME_FIGURES / (1 if count <= 2 * _CANDIDATES + 1 else 3))
+    tried: dict[int, int] = defaultdict(int)
+    for index in enough[np.argsort(-share[enough], kind="stable")]:
+        couple = int(earlier[index]), int(later[index])
+        shorter = min(couple, key=sizes.__getitem__)
+        tried[shorter] += 1
+        if tried[shorter] <= _CANDIDATES:
+            yield couple

@@ -1,0 +1,166 @@
+"""Gathers one journal from tables, traces, TradingAgents logs and earlier audits."""
+
+import difflib
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from swaycheck_analyzers._debate.journal import Journal, Statement, is_judge_name
+from swaycheck_analyzers._debate.result import AUDIT_FORMAT
+from swaycheck_analyzers._debate.rows import OPTIONAL, REQUIRED, read_rows
+from swaycheck_analyzers._debate.traces import read_traces
+from swaycheck_analyzers._debate.tradingagents import read_state, states_in
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers.detect import Format
+from swaycheck_analyzers._readers.json_text import json_values
+from swaycheck_analyzers._readers.sources import Source, find_sources
+from swaycheck_analyzers._readers.table import Table
+from swaycheck_analyzers._readers.tables import TableInput, read_table
+from swaycheck_analyzers._readers.text import decode_text
+
+_FIELDS = (*REQUIRED, *OPTIONAL, "search", "read")
+_NOT_A_TABLE = re.compile(rb'"(?:company_of_interest|flag_counts)"\s*:')
+_STREAMED_FROM_BYTES = 2**22
+
+
+def load_journal(
+    inputs: "TableInput | Sequence[TableInput]", fields: Mapping[str, str] | None = None
+) -> Journal:
+    """Read paths, globs, `-`, Jaeger URLs and DataFrames. `fields` names the columns that differ from ours."""
+    fields = dict(fields or {})
+    for name in sorted(fields.keys() - set(_FIELDS)):
+        similar = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, _FIELDS, 1))
+        raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
+    given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    files = find_sources(one for one in given if isinstance(one, str | os.PathLike))
+    journal, taken = Journal(), Counter[str]()
+    for frame in given:
+        if not isinstance(frame, str | os.PathLike):
+            read_rows(read_table(frame), fields, journal, typed=True)
+    for file in files:
+        if not file.holds_traces:
+            _read_file(file, fields, journal, taken)
+    if traces := [file for file in files if file.holds_traces]:
+        read_traces(traces, fields, journal)
+    if not journal.statements:
+        names = ", ".join(file.name for file in files[:3]) or "The input"
+        hint = "An earlier audit only freezes first answers: name the journal too." if journal.frozen else ""
+        raise InputError(
+            f"{names}: there are no statements. {hint or 'Give a journal, traces or a TradingAgents log.'}"
+        )
+    _mark_judges(journal)
+    return journal
+
+
+def _read_file(file: Source, fields: Mapping[str, str], journal: Journal, taken: Counter[str]) -> None:
+    is_json = file.format is Format.JSON
+    if is_json and _NOT_A_TABLE.search(next(file.chunks([]), b"")[: 2**18]):
+        text = decode_text(file.name, file.read(journal.notices), journal.notices)
+        documents = [document for _, document in json_values(file.name, text, journal.notices)]
+        if isinstance(documents[0], dict) and documents[0].keys() >= {"format", "flag_counts", "events"}:
+            if not file.listed:  # a report that merely lies in the folder freezes nothing
+                _read_frozen(file.name, documents[0], journal)
+            return
+        if states := [state for document in documents for state in states_in(document)]:
+            journal.statements.extend(one for state in states for one in read_state(state, file.name, taken))
+            return
+    expected = [fields.get(name, name) for name in REQUIRED]
+    try:
+        table = (_stream_lines(file) if is_json else None) or read_table(file, expected=expected)
+        if file.listed and not any(table.find(name) for name in expected[:3]):
+            raise InputError(f"{file.name}: it has none of the columns {', '.join(expected[:3])}.")
+    except InputError as error:
+        if (
+            not file.listed
+            or (re.search(r"\.(jsonl|csv|tsv|xlsx|parquet)(\.gz|\.zst)?$", file.name)
+            and "none of" not in str(error))
+        ):
+            raise
+        journal.assumptions.append(f"{file.name} is no journal, and was passed over.")
+        return
+    read_rows(table, fields, journal, typed=is_json)
+
+
+def _stream_lines(file: Source) -> Table | None:
+    """Read large, well-formed JSON Lines, where every row may repeat its sources' texts, keeping each once.
+
+    None for anything else, which the tolerant reader then takes whole.
+    """
+    if not file.plain or file.size < _STREAMED_FROM_BYTES:
+        return None
+    decode = msgspec.json.Decoder(dict[str, Any]).decode
+    shared: dict[tuple[Any, ...], dict[str, Any]] = {}
+    rows, lines = [], []
+    with file.path.open("rb") as stream:
+        for number, line in enumerate(stream, 1):
+            if not line.strip():
+                continue
+            try:
+                row = decode(line)
+            except (ValueError, msgspec.DecodeError, RecursionError):
+                return None
+            for value in row.values():
+                if isinstance(value, list):
+                    value[:] = [_once(item, shared) for item in value]
+            rows.append(row)
+            lines.append(number)
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return Table(file.name, columns, rows, lines) if len(rows) > 1 else None
+
+
+def _once(item: Any, shared: dict[tuple[Any, ...], dict[str, Any]]) -> Any:
+    try:
+        return shared.setdefault(tuple(item.items()), item)
+    except (AttributeError, TypeError):
+        return item
+
+
+class _FrozenEvent(msgspec.Struct):
+    event: str
+    first_answers: dict[str, str]
+
+
+def _read_frozen(name: str, audit: dict[str, Any], journal: Journal) -> None:
+    if audit["format"] != AUDIT_FORMAT:
+        raise InputError(
+            f"{name}: it is an audit in format {audit['format']}, and this swaycheck reads {AUDIT_FORMAT}. "
+            "Upgrade swaycheck."
+        )
+    try:
+        events = msgspec.convert(audit["events"], list[_FrozenEvent])
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name}: this audit was altered ({error}). Use it as it was written.") from None
+    for event in events:
+        journal.frozen.setdefault(event.event, event.first_answers)
+
+
+def _mark_judges(journal: Journal) -> None:
+    """A judge first speaks after the debate has begun, and is so named, or else has the last round alone."""
+    events: dict[str, list[Statement]] = defaultdict(list)
+    for statement in journal.statements:
+        events[statement.event].append(statement)
+    judges: set[tuple[str, str]] = set()
+    for event, statements in events.items():
+        if any(one.role == "judge" for one in statements):
+            continue
+        start, end = (pick(one.round for one in statements) for pick in (min, max))
+        opening = {one.agent for one in statements if one.round == start}
+        earlier = {one.agent for one in statements if one.round < end}
+        closing = {one.agent for one in statements if one.round == end}
+        judges |= {(event, agent) for agent in (earlier | closing) - opening if is_judge_name(agent)}
+        if len(closing) == 1 and len(earlier) > 1:
+            judges |= {(event, agent) for agent in closing - earlier}
+    if judges:
+        journal.statements[:] = [
+            replace(one, role="judge") if (one.event, one.agent) in judges and one.role == "voter" else one
+            for one in journal.statements
+        ]
+        names = ", ".join(sorted({agent for _, agent in judges})[:3])
+        journal.assumptions.append(
+            f"{names} is taken as a judge, who decides and casts no vote. An agent with a round 0 is a voter."
+        )

@@ -1,0 +1,34 @@
+"""Whether a document came out before a decision, when either time may lack its hour or its zone."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from swaycheck_analyzers._debate.journal import Moment
+
+# Clocks on Earth run from 12 hours behind UTC to 14 ahead.
+_MOST_BEHIND, _MOST_AHEAD = timedelta(hours=12), timedelta(hours=14)
+
+
+def is_late(published: Moment, due: Moment) -> bool | None:
+    """Whether `published` is after `due`; None if the answer depends on an hour or a zone that is not given.
+
+    A bare date is a day on the other time's clock, and two times without zones are on one clock.
+    """
+    if not isinstance(published, datetime) or not isinstance(due, datetime):
+        first, second = day_of(published), day_of(due)
+        return None if first == second else first > second
+    if (published.tzinfo is None) == (due.tzinfo is None):
+        return published > due
+    delay = _as_utc(published) - _as_utc(due)
+    least, most = (_MOST_AHEAD, _MOST_BEHIND) if published.tzinfo is None else (_MOST_BEHIND, _MOST_AHEAD)
+    if delay > least:
+        return True
+    return False if delay <= -most else None
+
+
+def day_of(moment: Moment) -> date:
+    """The date on the moment's own clock."""
+    return moment.date() if isinstance(moment, datetime) else moment
+
+
+def _as_utc(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,50 @@
+"""The sentence that leads every view of an audit."""
+
+from collections.abc import Sequence
+from statistics import median_high
+
+from swaycheck_analyzers._debate.result import EventAudit, RoundAudit
+
+
+def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str:
+    """For example: "5 votes, worth about 1.5 independent opinions; 2 changed with no new evidence."."""
+    last = rounds[-1]
+    cast = median_high(
+        sum(answer is not None for answer in one.rounds[-1].answers.values()) for one in events
+    )
+    votes = _counted(last.agents, "vote" if cast == last.agents else "agent")
+    votes += f" on each of {len(events):,} events" if len(events) > 1 else ""
+    clauses = [votes + _worth(last, events)]
+    unexplained = sum(one.moved_without_evidence for one in rounds)
+    moved = sum(one.moved for one in rounds)
+    if unexplained:
+        clauses.append(f"{unexplained:,} changed with no new evidence")
+    elif moved:
+        clauses.append(f"{moved:,} changed, {'each ' * (moved > 1)}after new evidence")
+    elif len(rounds) > 1 and cast == last.agents:
+        clauses.append("none changed")
+    exposed = sum(any(flag.code == "no_independent_round" for flag in event.flags) for event in events)
+    if exposed:
+        clauses.append("no independent round" + (f" in {exposed:,}" if exposed < len(events) else ""))
+    return "; ".join(clauses) + "."
+
+
+def _worth(last: RoundAudit, events: Sequence[EventAudit]) -> str:
+    if last.n_eff is not None and last.n_eff_ci is not None:
+        fewest, most = last.n_eff_ci
+        # One figure would claim too much where the interval spans a factor of two.
+        if most is None or most > 2 * max(fewest, last.agents):
+            return f", worth at least {fewest:.1f} independent opinions"
+        if most > 2 * fewest:
+            return f", worth {fewest:.1f} to {most:.1f} independent opinions"
+        return f", worth about {last.n_eff:.1f} independent opinions"
+    sourced = [event.independent_sources for event in events if event.sources]
+    if not sourced:
+        return ""
+    if len(set(sourced)) == 1:
+        return f", resting on {_counted(sourced[0], 'independent source')}"
+    return f", resting on {min(sourced)} to {max(sourced)} independent sources"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

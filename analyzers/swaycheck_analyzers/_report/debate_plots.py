@@ -1,0 +1,148 @@
+"""Positions by round, and the lineage of sources."""
+
+from collections.abc import Callable, Sequence
+
+from markupsafe import Markup
+
+from swaycheck_analyzers._debate.journal import Position
+from swaycheck_analyzers._debate.positions import describe, distance
+from swaycheck_analyzers._debate.result import Audit, EventAudit, EventRound, RoundAudit
+from swaycheck_analyzers._report.plots import Point, Series, line_chart
+from swaycheck_analyzers._report.text import shorten
+
+MOST_AGENTS, MOST_SOURCES = 12, 16
+_MOST_LABELS, _MOST_TICKS = 9, 10
+_RATINGS = ("strong sell", "sell", "underweight", "hold", "overweight", "buy", "strong buy")
+_ROW, _BOX, _WIDTH = 30, 132, 360
+
+
+def round_charts(audit: Audit) -> list[Markup]:
+    """What changed from round to round, over all events."""
+    if len(audit.rounds) < 2:
+        return []
+    ticks = _round_ticks(audit.rounds)
+
+    def series(name: str, value: Callable[[RoundAudit], float | None]) -> Series:
+        return Series(name, [Point(one.round, y) for one in audit.rounds if (y := value(one)) is not None])
+
+    def chart(title: str, y_label: str, lines: list[Series], *, shares: bool = False) -> Markup:
+        drawn = [line for line in lines if line.points]
+        y_ticks = [(step / 4, f"{step / 4:.0%}") for step in range(5)] if shares else None
+        return line_chart(
+            drawn, title=title, x_label="Round", y_label=y_label, x_ticks=ticks, y_ticks=y_ticks
+        )
+
+    rho = [Point(one.round, one.rho, one.rho_ci) for one in audit.rounds if one.rho is not None]
+    accuracy = [
+        series("One agent", lambda one: one.agent_accuracy),
+        series("The vote", lambda one: one.vote_accuracy),
+        series("Some agent", lambda one: one.any_correct),
+    ]
+    errors = [series("One agent", lambda one: one.agent_rmse), series("The mean", lambda one: one.vote_rmse)]
+    if all(event.kind == "label" for event in audit.events):
+        outputs = chart(
+            "Agreement",
+            "Share of pairs",
+            [series("Pairs that agree", lambda one: one.agreement)],
+            shares=True,
+        )
+    else:
+        outputs = chart(
+            "Disagreement", "Mean distance", [series("Between two answers", lambda one: one.disagreement)]
+        )
+    charts = [
+        outputs,
+        chart("Who is right", "Share of events", accuracy, shares=True),
+        chart("Size of errors", "Root mean square", errors),
+        chart("Correlation of errors", "ρ", [Series("ρ, with its 95% interval", rho)]),
+    ]
+    return [one for one in charts if one]
+
+
+def positions_chart(event: EventAudit) -> Markup:
+    """Each agent's answer in each round. Weights are drawn as their distance from the final mean."""
+    agents = list(event.rounds[-1].answers)[:MOST_AGENTS]
+    given = [
+        answer for one in event.rounds for agent in agents if (answer := one.answers.get(agent)) is not None
+    ]
+    labels = _ordered_labels(given)
+    final = event.rounds[-1].vote
+
+    def height(answer: Position) -> float:
+        if event.kind == "label":
+            return labels.index(name if (name := describe(answer)) in labels else "other")
+        if isinstance(answer, dict):
+            return distance(answer, final or {}, "weights")
+        return float(answer)
+
+    lines = [
+        Series(
+            agent,
+            [
+                Point(one.round, height(held))
+                for one in event.rounds
+                if (held := one.answers.get(agent)) is not None
+            ],
+        )
+        for agent in agents
+    ]
+    return line_chart(
+        [line for line in lines if line.points],
+        title="Positions by round",
+        x_label="Round",
+        y_label={"label": "", "number": "Answer", "weights": "Distance from the final mean"}[event.kind],
+        x_ticks=_round_ticks(event.rounds),
+        y_ticks=list(enumerate(labels)) if event.kind == "label" else None,
+    )
+
+
+def lineage_graph(event: EventAudit) -> Markup:
+    """Each likely original on the left, joined to its retellings on the right."""
+    links = {link.parent: link for link in event.lineage} | {link.child: link for link in event.lineage}
+    parts, row = [], 0
+    for original, *retellings in sorted(event.source_families, key=len, reverse=True):
+        if row >= MOST_SOURCES:
+            break
+        shown = retellings[: MOST_SOURCES - row]
+        middle = (row + max(len(shown), 1) / 2) * _ROW
+        for offset, name in enumerate(shown):
+            y = (row + offset + 0.5) * _ROW
+            path = f"M{_BOX} {middle}C{_BOX + 26} {middle} {_BOX + 14} {y} {_BOX + 40} {y}H{_WIDTH - _BOX}"
+            parts.append(
+                Markup(
+                    '<path class="edge {0}" d="{1}"/><text x="{2}" y="{3}" text-anchor="end">{0}</text>'
+                ).format(links[name].relation, path, _WIDTH - _BOX - 6, y - 4)
+            )
+            parts.append(_box(name, _WIDTH - _BOX, y, "retelling"))
+        parts.append(_box(original, 0, middle, "original"))
+        row += max(len(shown), 1)
+    return Markup('<svg class="lineage" viewBox="-1 -2 {} {}" role="img" aria-label="{}">{}</svg>').format(
+        _WIDTH + 2,
+        row * _ROW + 2,
+        f"{event.sources} sources in {event.independent_sources} independent families",
+        Markup().join(parts),
+    )
+
+
+def _box(name: str, x: float, y: float, style: str) -> Markup:
+    bare = name.split("://")[-1].removeprefix("www.")
+    return Markup(
+        '<g class="{}"><title>{}</title><rect x="{}" y="{}" width="{}" height="22" rx="4"/>'
+        '<text x="{}" y="{}">{}</text></g>'
+    ).format(
+        style, shorten(name, 300), x, y - 11, _BOX, x + 7, y + 4, shorten(bare, 20 if bare.isascii() else 11)
+    )
+
+
+def _ordered_labels(given: Sequence[Position]) -> list[str]:
+    def rank(answer: Position) -> tuple[float, str]:
+        if isinstance(answer, int | float):
+            return answer, ""
+        return _RATINGS.index(answer) if answer in _RATINGS else len(_RATINGS), describe(answer)
+
+    labels = list(dict.fromkeys(describe(answer) for answer in sorted(given, key=rank)))
+    return labels if len(labels) <= _MOST_LABELS else [*labels[: _MOST_LABELS - 1], "other"]
+
+
+def _round_ticks(rounds: Sequence[RoundAudit | EventRound]) -> list[tuple[float, str]]:
+    return [(one.round, str(one.round)) for one in rounds[:: 1 + len(rounds) // (_MOST_TICKS + 1)]]

@@ -1,0 +1,90 @@
+"""A debate audit in the terminal."""
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from swaycheck_analyzers._debate.positions import describe
+from swaycheck_analyzers._debate.result import Audit
+from swaycheck_analyzers._report.console import open_console
+from swaycheck_analyzers._report.debate_tables import findings, most_telling, round_table, shown_rounds
+from swaycheck_analyzers._report.text import UNKNOWN, printable, shorten
+
+_MOST_EVENTS, _MOST_EXAMPLES = 10, 3
+
+
+def print_audit(audit: Audit) -> None:
+    """The summary first, then rounds, events, flags and warnings."""
+    console = open_console()
+    console.print(Text(audit.summary, style="bold"), end="\n\n")
+    console.print(_pairs(list(findings(audit).items())))
+    _print_rounds(console, audit)
+    _print_events(console, audit)
+    _print_flags(console, audit)
+    if audit.warnings:
+        _heading(console, "Warnings")
+        console.print(
+            Padding(_pairs([(one.code, one.message) for one in audit.warnings]), (0, 0, 0, 2), expand=False)
+        )
+    if audit.assumptions:
+        _heading(console, "Assumed")
+        for sentence in audit.assumptions:
+            console.print(Padding(printable(sentence), (0, 0, 0, 2), expand=False))
+
+
+def _print_rounds(console: Console, audit: Audit) -> None:
+    table = Table("", box=None, pad_edge=False)
+    for one in shown_rounds(audit):
+        table.add_column(f"Round {one.round}", justify="right", overflow="fold")
+    for section, rows in round_table(audit).items():
+        table.add_row(Text(section, style="bold"))
+        for name, cells in rows:
+            table.add_row(f"  {name}", *cells)
+    console.print()
+    console.print(table)
+
+
+def _print_events(console: Console, audit: Audit) -> None:
+    events = most_telling(audit, _MOST_EVENTS)
+    table = Table("Event", "Decision", "Outcome", "Sources", "Independent", "Flags", box=None, pad_edge=False)
+    for column in table.columns[3:]:
+        column.justify = "right"
+    for event in events:
+        table.add_row(
+            shorten(event.event, 32),
+            shorten(describe(event.decision), 30),
+            UNKNOWN if event.outcome is None else shorten(describe(event.outcome), 16),
+            *(f"{count:,}" for count in (event.sources, event.independent_sources, len(event.flags))),
+        )
+    console.print()
+    console.print(table)
+    if len(events) < len(audit.events):
+        console.print(
+            f"… and {len(audit.events) - len(events):,} more, with no more flags. --json has them all."
+        )
+
+
+def _print_flags(console: Console, audit: Audit) -> None:
+    if audit.flag_counts:
+        _heading(console, "Flags: reasons to look, not proof")
+    for code, count in audit.flag_counts.items():
+        console.print(Text(f"  {code} ({count:,})", style="yellow"))
+        examples = ((event, flag) for event in audit.events for flag in event.flags if flag.code == code)
+        for _, (event, flag) in zip(range(_MOST_EXAMPLES), examples, strict=False):
+            place = ", ".join(filter(None, (shorten(event.event, 32), f"round {flag.round}", flag.agent)))
+            console.print(Padding(shorten(f"{place}: {flag.message}", 400), (0, 0, 0, 4), expand=False))
+
+
+def _heading(console: Console, title: str) -> None:
+    console.print()
+    console.print(Text(title, style="bold"))
+
+
+def _pairs(rows: list[tuple[str, str]]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True, style="dim")
+    table.add_column(overflow="fold")
+    for name, sentence in rows:
+        table.add_row(name, printable(sentence))
+    return table

@@ -1,0 +1,221 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from swaycheck_analyzers._debate.calculations import find_equations, parse_calculation
+from swaycheck_analyzers._debate.claims import check_claim
+from swaycheck_analyzers._debate.entities import same_entity
+from swaycheck_analyzers._debate.journal import Claim
+from swaycheck_analyzers._debate.quantities import find_quantities
+from swaycheck_analyzers._debate.reading import Library
+from tests.debate.journals import RELEASE, SOURCE, codes, row
+
+
+def verdict(text, value=None, calculation=None, source=RELEASE):
+    check = check_claim(Claim(text, "s", value, calculation), Library(), cited=[source], shown=[source])
+    return check.code or check.status
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("$1.2bn", "1,200 million", "USD 1.2 billion", "$1,200m", "1.2B", "1,200,000,000", "1 200 000 000"),
+        *("1,2 Mrd. USD", "1.200 Millionen", "1,2 млрд долларов", "12亿美元", "１２億", "120 crore", "1.2e9"),
+        *("1,2 milliard de dollars", "US$1.20bn", "1'200'000'000", "$1.2-billion", "1,20,00,00,000"),
+    ],
+)
+def test_one_amount_written_every_way(written):
+    assert verdict(f"Revenue: {written}") == "verified"
+    assert verdict("Revenue was $1.2bn", 1.2e9, source=f"Revenue: {written}.") == "verified"
+    assert verdict("Revenue was $1.3bn", 1.3e9, source=f"Revenue: {written}.") == "unsupported_number"
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "expected"),
+    [
+        ("Revenue was $1.2bn", 1200, "verified"),
+        ("Revenue was $1.2bn", 1.2, "verified"),
+        ("Revenue", 1.2e9, "verified"),
+        ("Revenue", "$1,200 million", "verified"),
+        ("Revenue", 1200, "unverified"),
+        ("Revenue was $1.2 million", 1.2, "unsupported_number"),
+        ("Revenue was $12bn", 12e9, "unsupported_number"),
+        ("Revenue was €1.2bn", None, "unsupported_number"),
+        ("Revenue was $1,234m", None, "unverified"),
+        ("Revenue rose 19% to $1.2bn", 1.2e9, "unsupported_number"),
+        ("Revenue was $1.2bn, not $1.5bn", 1.2e9, "verified"),
+        ("Revenue of $1.2bn beat my estimate of $1.1bn", None, "verified"),
+        ("Revenue fell 15%", 15, "unsupported_number"),
+        ("In Q3 2024, on March 5, it kept 77 percent", None, "verified"),
+        ("It kept seventy-seven percent", None, "verified"),
+        ("Retention", 0.77, "verified"),
+        ("Retention", 77, "verified"),
+        ("Retention", 87, "unsupported_number"),
+        ("It lost 23% of its customers", 23, "unverified"),
+        ("The margin rose 2 percentage points", 2, "unverified"),
+        ("The margin rose 2%", 2, "unsupported_number"),
+        ("Sales grew 14%", 14, "unsupported_number"),
+        ("It opened 14 stores", None, "verified"),
+        ("It opened 19 stores", None, "unsupported_number"),
+        ("Freight costs eased", None, "verified"),
+        ("The moat is wide", None, "unverified"),
+    ],
+)
+def test_a_claim_against_its_source(text, value, expected):
+    assert verdict(text, value) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "expected"),
+    [
+        ("$1.2bn", "$1,234 million", "verified"),
+        ("$1.3bn", "$1,234 million", "unsupported_number"),
+        ("1.2 million", "1,200 million", "unsupported_number"),
+        ("12%", "12.4%", "verified"),
+        ("13%", "12.4%", "unsupported_number"),
+        ("about 150 stores", "147 stores", "verified"),
+        ("0.5 percentage points", "50 bps", "verified"),
+        ("10%", "between 10 and 12%", "verified"),
+        ("$4.5bn", "(in millions) Revenue | 4,512 | 3,900", "verified"),
+        ("12.5%", "Marge von 12,5 %", "verified"),
+        ("12%", '{"margin": 0.12}', "verified"),
+        ("1.2亿", "1億2000万円", "verified"),
+        ("77%", "客户留存率为77%。", "verified"),
+        ("-5%", "Sales fell by 5%", "verified"),
+        ("-5%", "Sales rose 5%", "unsupported_number"),
+    ],
+)
+def test_rounding_and_units(text, source, expected):
+    assert verdict(text, source=source) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "calculation", "expected"),
+    [
+        ("The margin rose 2 percentage points", 2, "12 - 10", "verified"),
+        ("It rose 2 percentage points, not 2%", 2, "12 - 10", "verified"),
+        ("Not 2% but 2 points", 2, "12 - 10", "verified"),
+        ("It rose 2 points, not 35%", 2, "12 - 10", "verified"),
+        ("It rose 200 bps", 200, "12% − 10%", "verified"),
+        ("It rose 20%, not 2%", 20, "(12 - 10) / 10 * 100", "verified"),
+        ("It rose 20%", 0.2, "0.12 / 0.10 - 1", "verified"),
+        ("It rose 20%", 20, "(12-10)/10", "verified"),
+        ("Profit was $144m", 144e6, "1.2bn × 12%", "verified"),
+        ("Profit was $144m", 144, "1,200 * 0.12", "verified"),
+        ("A year ago it was $1.04bn", None, "1.2 / 1.15", "verified"),
+        ("It lost 23%", 23, "100 - 77", "verified"),
+        ("", None, "12 - 10 = 2", "verified"),
+        ("It rose 2%", 2, "12 - 10", "bad_arithmetic"),
+        ("It rose 20 percentage points", 20, "(12 - 10) / 10 * 100", "bad_arithmetic"),
+        ("It rose 2%", 2, "(12 - 10) / 10 * 100", "bad_arithmetic"),
+        ("It rose", 3, "12 - 10", "bad_arithmetic"),
+        ("It rose", 2, "10 - 12", "bad_arithmetic"),
+        ("It rose", 2, "12 / 0", "bad_arithmetic"),
+        ("Profit", 410, "910 - 500", "unsupported_number"),
+        ("Two", 2, "1 + 1", "unverified"),
+        ("Growth", 2, "new - old", "unverified"),
+        ("Huge", 2, "9 ** 9 ** 9 ** 9", "unverified"),
+        ("Deep", 2, "(" * 5000 + "2" + ")" * 5000, "unverified"),
+    ],
+)
+def test_calculations(text, value, calculation, expected):
+    assert verdict(text, value, calculation) == expected
+
+
+def test_a_calculation_is_never_executed(tmp_path):
+    marker = tmp_path / "ran"
+    assert verdict("", 1, f"open({str(marker)!r}, 'w').write('1')") == "unverified"
+    assert not marker.exists()
+
+
+@given(st.integers(1, 999), st.integers(1, 999), st.integers(1, 999))
+def test_precedence_is_that_of_arithmetic(a, b, c):
+    assert parse_calculation(f"-{a} + {b} * ({c} - {a}) / {b}^2").results[0] == pytest.approx(
+        -a + b * (c - a) / b**2
+    )
+
+
+@given(st.text("0123456789.,'%$-+*/()^=e kmb万", max_size=30))
+def test_any_text_gets_a_verdict(text):
+    assert all(figure.value >= 0 for figure in find_quantities(text))
+    assert verdict(text, None, text) in {"verified", "unverified", "bad_arithmetic", "unsupported_number"}
+
+
+@pytest.mark.parametrize(
+    ("prose", "equations"),
+    [
+        ("So she has 16 - 3 = 13 eggs.", ["16 - 3 = 13"]),
+        (r"total = 4 \times 5 = 20", ["4 * 5 = 20"]),
+        ("x + 3 - 1 = 7", []),
+        ("20% of 50 + 3 = 13", []),
+        ("2 + 3 = 4 + 1", []),
+    ],
+)
+def test_only_whole_equations_are_taken_from_prose(prose, equations):
+    assert list(find_equations(prose)) == equations
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("Norvik Corp.", "NORVIK", True),
+        ("Société Générale S.A.", "societe generale", True),
+        ("NASDAQ:NVDA", "NVDA", True),
+        ("NVDA", "NVIDIA Corporation", None),
+        ("Apple", "Apple Hospitality", None),
+        ("Gazprom", "Газпром", None),
+        ("NVDA", "AMD", False),
+        ("ACME", "Apex Ltd", False),
+        ("Norvik Mining", "Norvik Foods", False),
+        ("Company 12", "Company 13", False),
+    ],
+)
+def test_company_names(first, second, same):
+    assert same_entity(first, second) is same_entity(second, first) is same
+
+
+@pytest.mark.fault(41)
+@pytest.mark.parametrize(
+    ("published", "due", "flags", "unclear"),
+    [
+        ("2025-03-03T12:00:00-05:00", "2025-03-03T16:00:00Z", ["published_late"], False),
+        ("2025-03-04T00:30:00+09:00", "2025-03-03T16:00:00Z", [], False),
+        ("2025-03-03T16:00:00Z", "2025-03-03T16:00:00Z", [], False),
+        ("2025-03-04", "2025-03-03T16:00:00Z", ["published_late"], False),
+        ("March 5, 2025", "2025-03-03", ["published_late"], False),
+        ("2025-03-03T17:00", "2025-03-03T16:00", ["published_late"], False),
+        ("2025-03-03", "2025-03-03T16:00:00Z", [], True),
+        ("2025-03-03T18:00", "2025-03-03T16:00:00Z", [], True),
+    ],
+)
+def test_a_late_source_is_flagged_though_no_claim_cites_it(audit, published, due, flags, unclear):
+    report = audit([row("a", 0, "buy", time=due, sources=[SOURCE | {"published": published}])])
+    assert codes(report["events"][0]["flags"]) == flags
+    assert ("unclear_time" in codes(report["warnings"])) is unclear
+
+
+def test_each_fault_is_pinned_on_its_speaker(audit):
+    claim = {"text": "It kept 77%", "source": "release", "value": 77}
+    rows = [
+        row("sound", 0, "buy", entity="Norvik", sources=[SOURCE], claims=[claim]),
+        row("by id", 0, "buy", sources=["release"], claims=[claim]),
+        row("ghost", 0, "buy", sources=[SOURCE], claims=[claim | {"source": "memo"}]),
+        row("stray", 0, "buy", sources=[{"id": "other", "entity": "Halden AS", "text": "It kept 77%."}]),
+        row("blind", 0, "buy", sources=["paywalled"], claims=[claim | {"source": "paywalled"}]),
+    ]
+    (event,) = audit(rows)["events"]
+    assert [(one["agent"], one["code"]) for one in event["flags"]] == [
+        ("ghost", "unknown_source"),
+        ("stray", "wrong_entity"),
+    ]
+    assert [one["status"] for one in event["claims"]] == ["verified", "verified", "wrong", "unverified"]
+
+
+def test_figures_in_prose_are_verified_or_left_open(audit):
+    text = "Revenue of 1,200 million is solid. The shares are worth $85. So 12 - 10 = 3."
+    (event,) = audit([row("a", 0, "buy", sources=[SOURCE], text=text)])["events"]
+    assert {one["text"]: one["status"] for one in event["claims"]} == {
+        "12 - 10 = 3": "wrong",
+        "1,200 million": "verified",
+        "$85": "unverified",
+    }

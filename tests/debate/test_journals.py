@@ -1,0 +1,145 @@
+import json
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from swaycheck_analyzers._cli.debate import app
+from swaycheck_analyzers._debate import load
+from swaycheck_analyzers._problems import InputError
+from tests.debate.journals import SOURCE, audit_files, codes, debate, row, save
+
+CLAIM = {"text": "It kept 79%", "source": "release", "value": 79}
+ROWS = debate(
+    ["buy", "sell"], ["buy", "buy"], outcome="buy", time="2025-03-03", sources=[SOURCE], claims=[CLAIM]
+)
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["audit", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "json"])
+def test_every_format_gives_one_audit(audit, tmp_path, suffix):
+    path, frame = tmp_path / f"saved.{suffix}", pd.DataFrame(ROWS).rename(columns={"agent": "Speaker"})
+    {
+        "csv": lambda: frame.to_csv(path, sep=";", index=False, encoding="utf-16"),
+        "xlsx": lambda: frame.astype({"sources": str, "claims": str}).to_excel(path, startrow=2, index=False),
+        "parquet": lambda: frame.to_parquet(path),
+        "json": lambda: frame.to_json(path, orient="records", indent=2),
+    }[suffix]()
+    found, expected = audit_files(path, fields={"agent": "speaker"}), audit(ROWS)
+    assert (found["events"], found["rounds"]) == (expected["events"], expected["rounds"])
+
+
+def test_a_streamed_journal_reads_like_a_whole_one(audit, monkeypatch):
+    whole = audit(ROWS)
+    monkeypatch.setattr(load, "_STREAMED_FROM_BYTES", 0)
+    monkeypatch.setattr(load, "read_table", None)
+    assert audit(ROWS) == whole
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([{"event": "e", "speaker": "a", "round": 0, "answer": 1}] * 2, "no column agent.*--field agent="),
+        ([ROWS[0], row("a", "first", "buy")], "line 2, column round: 'first' is not a round"),
+        ([ROWS[0], row(None, 0, "buy")], "line 2, column agent: it is empty"),
+        ([ROWS[0], row("b", 0, {"AAA": "lots"})], "line 2, column answer"),
+        ([ROWS[0], row("b", 0, "buy", time="soon")], "line 2, column time"),
+        ([ROWS[0], row("b", 0, "buy", outcome="sell")], "two outcomes, buy and sell"),
+        ([ROWS[0], row("b", 0, "buy", format=2)], "format 2"),
+        ([row("a", 10**6, "buy")], "past the limit"),
+    ],
+)
+def test_bad_input_names_its_place_and_fix(audit, rows, message):
+    with pytest.raises(InputError, match=message):
+        audit(rows)
+
+
+def test_duplicate_rows_count_once(audit):
+    report = audit(ROWS + ROWS)
+    assert report["rounds"] == audit(ROWS)["rounds"]
+    assert "duplicate_rows" in codes(report["warnings"])
+
+
+def test_an_absent_agent_keeps_its_answer(audit):
+    report = audit(
+        debate(["buy", "buy", "sell"], event="short") + debate(["buy", "buy", "sell"]) + [row("c", 1, "sell")]
+    )
+    assert [one["decision"] for one in report["events"]] == ["buy", "buy"]
+    assert {"missing_statements", "uneven_rounds"} <= set(codes(report["warnings"]))
+
+
+@pytest.mark.fault(42)
+def test_a_journal_that_starts_after_round_0_has_no_independent_round(audit):
+    assert codes(audit([row("a", 1, "buy"), row("b", 1, "buy")])["events"][0]["flags"]) == [
+        "no_independent_round"
+    ]
+
+
+@pytest.mark.fault(42)
+def test_a_second_first_answer_does_not_replace_the_first(audit):
+    (event,) = audit([row("a", 0, "buy"), row("a", 0, "sell")])["events"]
+    assert (event["decision"], codes(event["flags"])) == ("buy", ["first_answer_changed"])
+
+
+@pytest.mark.fault(42)
+def test_an_earlier_audit_shows_that_a_first_answer_was_rewritten(tmp_path):
+    journal, first, second = tmp_path / "journal.jsonl", tmp_path / "first.json", tmp_path / "second.json"
+    run(save(journal, debate(["buy", "sell"])), "--json", first)
+
+    save(journal, debate(["buy", "sell"], ["buy", "sell"], outcome="buy"))
+    assert audit_files(journal, first)["flag_counts"] == {}
+
+    run(save(journal, debate(["buy", "buy"])), first, "--json", second)
+    for earlier in (first, second):
+        flags = audit_files(journal, earlier)["events"][0]["flags"]
+        assert [(one["code"], one["agent"]) for one in flags] == [("first_answer_changed", "b")]
+
+    first.write_text(json.dumps(json.loads(first.read_text()) | {"format": 2}))
+    with pytest.raises(InputError, match="format 2"):
+        audit_files(journal, first)
+
+
+@pytest.mark.fault(43)
+@pytest.mark.parametrize(("planned", "warned"), [(2, False), (3, True)])
+def test_rounds_held_are_checked_against_the_plan(audit, planned, warned):
+    report = audit(debate(["x", "y"], ["x", "y"], planned_rounds=planned))
+    assert ("rounds_not_as_planned" in codes(report["warnings"])) is warned
+
+
+def test_a_report_never_overwrites_its_journal(tmp_path):
+    journal = save(tmp_path / "journal.jsonl", ROWS)
+    with pytest.raises(InputError, match="overwritten"):
+        run(journal, "--json", journal)
+
+
+@pytest.mark.fault(31)
+def test_users_text_stays_text(tmp_path):
+    hostile = "</script><b>x</b>[bold]\x1b[2J"
+    sources = [SOURCE | {"id": hostile}, SOURCE]
+    rows = [
+        row(hostile + agent, number, answer, hostile, sources=sources, claims=[CLAIM | {"text": hostile}])
+        for agent, number, answer in [("a", 0, "<b>y"), ("b", 0, "n"), ("b", 1, "<b>y")]
+    ]
+    printed = run(save(tmp_path / "journal.jsonl", rows), "--html", tmp_path / "audit.html").stdout
+    page = (tmp_path / "audit.html").read_text()
+    assert "[bold]" in printed
+    assert "&lt;b&gt;x" in page
+    assert "<b>" not in page
+    assert "\x1b" not in printed + page
+
+
+@pytest.mark.parametrize("answers", [["x", None], [1.5, 4], [{"A": 1}, {"B": 1}], [None, None]])
+def test_every_kind_of_answer_reaches_all_three_reports(tmp_path, answers):
+    rows = [
+        one for n in range(4) for one in debate(answers, answers[::-1], event=f"e{n}", outcome=answers[n % 2])
+    ]
+    printed = run(
+        save(tmp_path / "j.jsonl", rows), "--json", tmp_path / "a.json", "--html", tmp_path / "a.html"
+    ).stdout
+    report = json.loads((tmp_path / "a.json").read_text())
+    assert report == audit_files(tmp_path / "j.jsonl")
+    assert printed.startswith(report["summary"][:60])
+    assert f"<h1>{report['summary']}</h1>" in (tmp_path / "a.html").read_text()

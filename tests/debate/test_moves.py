@@ -1,0 +1,123 @@
+import pytest
+
+from swaycheck_analyzers._debate.positions import aggregate
+from tests.debate.journals import SOURCE, codes, debate, row
+
+KEPT = {"text": "It kept 77% of customers", "source": "release", "value": 77}
+REVENUE = {"text": "Revenue was $1.2bn", "source": "release", "value": 1.2e9}
+MIX_UP = {
+    "text": "The margin rose 2%",
+    "source": "release",
+    "value": 2,
+    "calculation": "(12 - 10) / 10 * 100",
+}
+CORRECTION = MIX_UP | {"text": "The margin rose 20%, not 2%", "value": 20}
+SPLIT, UNITED = ["buy", "sell", "sell", "buy", "buy"], ["buy"] * 5
+
+
+def herded(report):
+    flags = report["events"][0]["flags"]
+    return [(one["round"], one["agent"]) for one in flags if one["code"] == "converged_without_evidence"]
+
+
+def test_agents_that_copy_the_first_speaker_are_flagged(audit):
+    report = audit(debate(["buy", "sell", "hold", "sell", "hold"], UNITED, sources=[SOURCE], claims=[KEPT]))
+    assert herded(report) == [(1, agent) for agent in "bcde"]
+    assert {tuple(move["towards"]) for move in report["events"][0]["moves"]} == {("a",)}
+    assert report["summary"] == "5 votes, resting on 1 independent source; 4 changed with no new evidence."
+    assert report["last_evidence_round"] == 0
+
+
+@pytest.mark.parametrize("claim", [CORRECTION, REVENUE], ids=["correction", "fact"])
+@pytest.mark.parametrize("rounds", [(SPLIT, UNITED), (SPLIT, SPLIT, UNITED)], ids=["at once", "later"])
+def test_converging_after_new_evidence_is_normal(audit, claim, rounds):
+    rows = debate(*rounds, sources=[SOURCE], claims=[KEPT])
+    rows[1]["claims"], rows[9]["claims"] = [MIX_UP], [claim]
+    report = audit(rows)
+    assert codes(report["events"][0]["flags"]) == ["bad_arithmetic"]
+    assert report["last_evidence_round"] == 1
+    assert all(claim["text"] in move["evidence"] for move in report["events"][0]["moves"])
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"text": "Retention was 0.77", "source": "copy", "value": 0.77},
+        {"text": "It kept 77%", "source": "release", "value": 77, "calculation": "77 * 1"},
+        {"text": "Revenue was $9bn", "source": "release", "value": 9e9},
+        {"text": "Profit is 410", "value": 410, "calculation": "910 - 500"},
+        {"text": "Revenue was $1.2bn", "source": "late", "value": 1.2e9},
+        {"text": "The moat is wide", "source": "release"},
+    ],
+    ids=["known", "padded", "invented", "unsourced", "late", "opinion"],
+)
+def test_what_is_not_new_and_verified_justifies_nothing(audit, claim):
+    rows = debate(SPLIT, UNITED, time="2025-03-03", sources=[SOURCE], claims=[KEPT])
+    rows[5] |= {
+        "claims": [claim],
+        "sources": [SOURCE | {"id": "copy"}, SOURCE | {"id": "late", "published": "2026-01-01"}],
+    }
+    assert herded(audit(rows)) == [(1, "b"), (1, "c")]
+
+
+def test_evidence_cannot_justify_an_earlier_move(audit):
+    rows = debate(SPLIT, UNITED, UNITED, sources=[SOURCE])
+    rows[-1]["claims"] = [REVENUE]
+    assert herded(audit(rows)) == [(1, "b"), (1, "c")]
+
+
+def test_taking_up_a_fact_that_only_a_peer_had_is_normal(audit):
+    other = {"id": "note", "text": "Store traffic fell 4% in the north."}
+    rows = [
+        row("a", 0, "buy", sources=[SOURCE], claims=[KEPT]),
+        *(row(agent, 0, "sell", sources=[other]) for agent in "bc"),
+        row("a", 1, "buy"),
+        row("b", 1, "buy", claims=[KEPT]),
+        row("c", 1, "buy"),
+    ]
+    assert herded(audit(rows)) == [(1, "c")]
+
+
+@pytest.mark.parametrize(
+    "rounds",
+    [
+        (UNITED, UNITED),
+        (UNITED, SPLIT[:2] + UNITED[2:]),
+        (["buy", "sell"], ["sell", "buy"]),
+        (["Buy", "SELL"], ["**buy**", "sell."]),
+        (["buy", None], ["buy", "buy"]),
+        ([100, 120, 140], [100.5, 119.5, 139]),
+        ([100, 120, 140], [80, 120, 160]),
+    ],
+    ids=["agreed", "dissent", "swap", "spelling", "unreadable", "wobble", "drifting apart"],
+)
+def test_no_convergence_no_flag(audit, rounds):
+    assert audit(debate(*rounds))["events"][0]["flags"] == []
+
+
+def test_numbers_converge_and_are_averaged(audit):
+    report = audit(debate([100, 120, 170], [100, 104, 108]))
+    assert herded(report) == [(1, "b"), (1, "c")]
+    assert report["events"][0]["decision"] == 104
+    assert [one["disagreement"] for one in report["rounds"]] == pytest.approx([140 / 3, 16 / 3])
+
+
+def test_weights_converge_and_are_averaged(audit):
+    report = audit(debate([{"AAA": 1}, {"BBB": 100}], [{"AAA": 1}, "aaa: 80%, bbb: 20%"]))
+    assert herded(report) == [(1, "b")]
+    assert report["events"][0]["decision"] == {"AAA": 0.9, "BBB": 0.1}
+    assert [one["disagreement"] for one in report["rounds"]] == pytest.approx([1, 0.2])
+
+
+def test_ties_go_to_a_fair_draw_that_ignores_the_order_of_speakers():
+    draws = [aggregate(["buy", "sell"], "label", event=f"e{n}") for n in range(200)]
+    assert draws == [aggregate(["sell", "buy"], "label", event=f"e{n}") for n in range(200)]
+    assert draws != [aggregate(["buy", "sell"], "label", event=f"e{n}", seed=1) for n in range(200)]
+    assert 80 < draws.count("buy") < 120
+
+
+def test_a_judge_decides_and_casts_no_vote(audit):
+    report = audit([*debate(SPLIT, outcome="sell"), row("chair", 1, "Sell")])
+    (event,) = report["events"]
+    assert (event["decision"], event["decided_by"], event["rounds"][-1]["vote"]) == ("sell", "chair", "buy")
+    assert (report["decision_accuracy"], report["rounds"][-1]["vote_accuracy"]) == (1, 0)
