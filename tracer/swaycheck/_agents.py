@@ -22,6 +22,7 @@ from swaycheck._streams import finish_streams
 from swaycheck._values import dump
 
 _MAX_LABELS = 64
+_STUDY_LABELS = {"study", "scenario", "pair", "arm", "repeat", "level", "paraphrase", "run", "variant"}
 _MAX_CITED = 2000
 _ENVELOPE_BYTES = 80
 
@@ -47,11 +48,11 @@ class AgentStep(Step):
         self.labels: dict[str, str] = {**(above.labels if above else {}), **active_labels.get()}
         self.cited: dict[str, None] | None = None
         self.attributes["gen_ai.agent.name"] = self.name
-        for key, value in list(self.labels.items())[:_MAX_LABELS]:
-            self.set(_names.LABEL_PREFIX + clean_name(key), value)
+        for key in sorted(self.labels, key=lambda key: key not in _STUDY_LABELS)[:_MAX_LABELS]:
+            self.set(_names.LABEL_PREFIX + clean_name(key), self.labels[key])
         if len(self.labels) > _MAX_LABELS:
             self.attributes[_names.TRUNCATED] = True
-            warn_once("labels", f"only the first {_MAX_LABELS} labels of a run are recorded.")
+            warn_once("labels", f"only {_MAX_LABELS} labels of a run are recorded; the rest are dropped.")
 
     def set_result(self, value: object) -> None:
         if value is not None:
@@ -73,7 +74,7 @@ class AgentStep(Step):
             self.attributes[_names.TRUNCATED] = True
 
     def finish(self) -> bool:
-        if self.cited is not None:
+        if self.cited is not None and self.run.content:
             self.attributes[_names.CITED] = list(self.cited)[:_MAX_CITED]
             if len(self.cited) > _MAX_CITED:
                 self.attributes[_names.TRUNCATED] = True
@@ -110,6 +111,7 @@ def start_agent(name: str, given: object, *, parent: Step | None = None) -> Agen
 
 
 def _new_run() -> Run | None:
+    _integrations.install()  # an agent that was pickled by value arrives already decorated
     settings = read_settings()
     recording, labels = active_recording.get(), active_labels.get()
     if recording:

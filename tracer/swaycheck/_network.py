@@ -21,6 +21,7 @@ from opentelemetry.trace import SpanContext, SpanKind, Status, StatusCode, Trace
 from swaycheck import _names, _otlp
 from swaycheck._guard import warn_once
 from swaycheck._otlp import SpanRecord
+from swaycheck._steps import active_step
 
 EXIT_SECONDS = 1.5
 MAX_QUEUE_BYTES = 64 * 1024 * 1024
@@ -63,6 +64,7 @@ class Sender:
         return self._idle.wait(max(seconds, 0))
 
     def _work(self) -> None:
+        active_step.set(None)  # or a thread started inside a run would record its own requests there
         while True:
             self._wake.wait(_LINGER_SECONDS)
             self._wake.clear()

@@ -21,6 +21,7 @@ MAX_DEPTH = 24
 MAX_ITEMS = 20_000
 _PRINTABLE = (Decimal, Fraction, PurePath, UUID, complex, datetime.timedelta, range)
 _CLIENT_NAME = re.compile(r"(?:Client|Session|Connection|Engine|Credentials?|Auth|Api|API|Wrapper)$")
+_CLIENT_FIELDS = {"base_url", "endpoint", "host", "timeout"}
 _URL_TYPES = {"URL", "Url", "AnyUrl", "HttpUrl", "AnyHttpUrl"}
 
 
@@ -81,7 +82,7 @@ class Flattener:
 
     def _sequence(self, value: Any) -> list[Any]:
         self.room -= 1
-        copy = []
+        copy: list[Any] = []
         for item in value:
             if self.room <= 0:
                 self.cut = True
@@ -132,7 +133,10 @@ class Flattener:
                 fields = {name: item for name, item in attributes.items() if not name.startswith("_")}
         if not fields:
             return f"<{kind.__name__}>"
-        if isinstance(fields.get("key"), str) and kind.__name__.endswith(("Config", "Settings")):
+        # In a result, `key` may well be a document's id; in what holds credentials, it is one more.
+        if isinstance(fields.get("key"), str) and (
+            not self.open_objects or any(is_secret_name(name) or name in _CLIENT_FIELDS for name in fields)
+        ):
             fields["key"] = MARKER
         return self._mapping(fields)
 

@@ -296,7 +296,7 @@ def _same_values(requested: object, given: object) -> bool:
 
 def _infer_tool_steps(model: ModelStep, messages: Sequence[Message]) -> None:
     """Give a span to each undecorated tool whose result is now going back to the model."""
-    results = {}
+    results: dict[object, object] = {}
     for message in reversed(messages):
         # Only the newest results count, since some servers reuse call ids from turn to turn.
         if message["role"] == "assistant" and results:

@@ -1,15 +1,17 @@
 """Find and remove credentials.
 
-Running every pattern over every value would cost more than the rest of the tracer. So `suspect` looks for
-cheap signs first, and `redact` sees only the values that show one.
+Running every rule over every value would cost more than the rest of the tracer. So cheap signs are looked
+for first, and the rules read only the text around one.
 """
 
 import functools
 import os
 import re
+from collections.abc import Iterator
 
 MARKER = "[REDACTED]"
 _MAX_KNOWN = 64
+_BEFORE_SIGN, _AFTER_SIGN = 64, 640  # enough for any rule to recognise its credential
 
 # Endings of names. `token` and `key` also name harmless things, so `is_secret_name` treats them apart.
 _NAME = (
@@ -20,9 +22,9 @@ _NAME = (
 _SECRET_NAME = re.compile(rf"(?:{_NAME}|^auth|(?<!page)(?<!next)(?<!stop)(?<![be]os)[_-]token|^token)$", re.I)
 _UNQUOTED = r"""[^\s"'\\&,;<>(){}\[\]]"""
 _TOKEN = (
-    r"(?:sk|pk|rk)[-_](?=[\w-]*[0-9A-Z])[\w-]{17,}|(?:tvly|pplx|xai|glpat|xox[a-z])-[\w-]{16,}"
-    r"|(?:gh[pousr]|github_pat|hf|gsk|lsv2|r8)_(?=\w*[0-9A-Z])\w{20,}|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,}"
-    r"|eyJ[\w-]{17,}\.[\w-]{2,}\.[\w-]*"
+    r"(?:sk|pk|rk)[-_](?=[\w-]{0,32}[0-9A-Z])[\w-]{17,}|(?:tvly|pplx|xai|glpat|xox[a-z])-[\w-]{16,}"
+    r"|(?:gh[pousr]|github_pat|hf|gsk|lsv2|r8)_(?=\w{0,32}[0-9A-Z])\w{20,}|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,}"
+    r"|(?<!-)eyJ[\w-]{17,512}+\.[\w-]{2,}\.[\w-]*"
 )
 # Each rule keeps its first group and replaces the rest of its match.
 _RULES = (
@@ -44,7 +46,12 @@ _RULES = (
 
 _SIGNS = ("key", "token", "secret", "pass", "pwd", "auth", "credential", "cookie")
 _ASSIGNED = re.compile(rb"""(?:s|word|wd|phrase|orization)?(?: provided)?(?:[\\"']{0,9} ?[:=]|-----)""")
-_QUERY_SIGN = re.compile(rb"(?:sig|signature|appid)=")
+# Rarer signs, each with a text that must be present for it to be worth looking for.
+_OTHER_SIGNS = (
+    ("bearer ", re.compile(rb"bearer ")),
+    ("@", re.compile(rb"""://[^\s/?#"'\\]{1,512}@""")),
+    ("=", re.compile(rb"=(?:(?<=sig=)|(?<=signature=)|(?<=appid=))")),
+)
 _TOKEN_START = re.compile(_TOKEN.encode())
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")
 _SHAPES = bytes(ord("w") if byte in _WORD_BYTES else ord(" ") for byte in range(256))
@@ -84,47 +91,68 @@ def remember_environment() -> None:
 
 def suspect(data: bytes) -> bool:
     """Whether UTF-8 text or JSON may hold a credential. False means that `redact` would change nothing."""
-    # Latin-1 copies the bytes as they are, and `in` is several times quicker on str than on bytes.
+    if next(_signs(data), None) is not None:
+        return True
+    return bool(_known) and holds_known_secret(data.decode("latin-1"))
+
+
+def _signs(data: bytes) -> Iterator[int]:
+    """The places near which a rule might match, in no order."""
     lowered = data.lower()
+    # Latin-1 copies the bytes as they are, and `in` is several times quicker on str than on bytes.
     text = lowered.decode("latin-1")
     for sign in _SIGNS:
-        if sign in text and _is_assigned(lowered, text, sign):
-            return True
-    if "bearer " in text or ("@" in text and "://" in text) or ("=" in text and _QUERY_SIGN.search(lowered)):
-        return True
-    if _known and holds_known_secret(data.decode("latin-1")):
-        return True
-    shapes = data.translate(_SHAPES)
-    start = shapes.find(_LONG_WORD)
-    while start >= 0:
+        if sign in text:
+            position = 0
+            while (position := text.find(sign, position)) >= 0:
+                position += len(sign)
+                if _ASSIGNED.match(lowered, position):
+                    yield position
+    for needed, pattern in _OTHER_SIGNS:
+        if needed in text:
+            yield from (match.start() for match in pattern.finditer(lowered))
+    shapes = data.translate(_SHAPES) + b" "
+    end = 0
+    while (start := shapes.find(_LONG_WORD, end)) >= 0:
         end = shapes.find(b" ", start)
-        if end < 0:
-            end = len(data)
-        if data.find(b"eyJ", start, end) >= 0 or _TOKEN_START.search(data, start, end):
-            return True
-        start = shapes.find(_LONG_WORD, end)
-    return False
-
-
-def _is_assigned(lowered: bytes, text: str, sign: str) -> bool:
-    position = text.find(sign)
-    while position >= 0:
-        position += len(sign)
-        if _ASSIGNED.match(lowered, position):
-            return True
-        position = text.find(sign, position)
-    return False
+        for match in _TOKEN_START.finditer(data, start, end):
+            yield match.start()
+        if (header := data.find(b"eyJ", start, end)) >= 0:
+            yield header
 
 
 @functools.cache
-def _compiled_rules() -> tuple[re.Pattern[str], ...]:
-    return tuple(re.compile(rule, re.ASCII) for rule in _RULES)
+def _compiled_rules() -> tuple[re.Pattern[bytes], ...]:
+    return tuple(re.compile(rule.encode()) for rule in _RULES)
+
+
+def _windows(data: bytes) -> list[list[int]]:
+    windows: list[list[int]] = []
+    for position in sorted(_signs(data)):
+        if windows and position - _BEFORE_SIGN <= windows[-1][1]:
+            windows[-1][1] = position + _AFTER_SIGN
+        else:
+            windows.append([max(position - _BEFORE_SIGN, 0), position + _AFTER_SIGN])
+    return windows
 
 
 def redact(text: str) -> str:
     """Replace each credential with a fixed marker. JSON inside the text stays valid."""
     for secret in _known:
         text = text.replace(secret, MARKER)
-    for rule in _compiled_rules():
-        text = rule.sub(rf"\1{MARKER}", text)
-    return text
+    data = text.encode()
+    found = []
+    for start, end in _windows(data):
+        for rule in _compiled_rules():
+            for match in rule.finditer(data, start, end):
+                whole = rule.match(data, match.start()) or match  # it may run on past the window
+                found.append((whole.end(1), whole.end()))
+    if not found:
+        return text
+    pieces: list[bytes] = []
+    done = 0
+    for start, end in sorted(found):
+        if start > done or not pieces:
+            pieces += data[done:start], MARKER.encode()
+        done = max(done, end)
+    return b"".join([*pieces, data[done:]]).decode(errors="replace")

@@ -60,7 +60,11 @@ class Run:
         if self.folder:
             self.folder.append(line)
         if twin:
-            twin.end(record)
+            token = active_step.set(None)  # the host may export here and now, which is no page read
+            try:
+                twin.end(record)
+            finally:
+                active_step.reset(token)
         # A host with a provider does its own exporting; we step in only where it would thin a study.
         if settings.endpoint and (not twin or (self.study and not twin.sampled)):
             from swaycheck._network import sender_for
@@ -96,11 +100,11 @@ class Step:
         self.name = name  # of the agent, model or tool
         self.detail = ""  # a query or document, for detailed span names
         self.attributes: dict[str, Any] = {"gen_ai.operation.name": operation}
-        self.span_id = ""
+        self.span_id: str = ""
         self.start_ns = time_ns()
         self.ended = False
         self.twin: HostSpan | None = None
-        self.absorbs: object = None  # a decorator further in, which is this same call over again
+        self.absorbs: object = None  # an inner decorator that is this same call; False if known to be none
 
     def begin(self) -> None:
         """Take an id, and a place in the run's count."""

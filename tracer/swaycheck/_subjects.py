@@ -43,7 +43,7 @@ class Subject:
         if above is None or not above.run.open:
             return self._start_agent(args, kwargs) if self.kind == "agent" else None
         if above.absorbs is self:
-            above.absorbs = self.inner
+            above.absorbs = self.inner or False
             return None
         if self.kind == "agent":
             return self._start_agent(args, kwargs)
@@ -53,7 +53,9 @@ class Subject:
         else:
             role = None if self.kind == "tool" else self.kind
             if above.kind == "tool" and above.name == self.name and above.absorbs is None:
-                return self._refine(above, role)
+                # A framework is already recording this tool, so only say what it is for.
+                above.set(_names.ROLE, role)
+                return None
             step = start_tool(self.name, self.arguments(args, kwargs), role=role, parent=above)
         if step is not None:
             step.absorbs = self.inner or False
@@ -65,11 +67,6 @@ class Subject:
         if step is not None:
             step.absorbs = self.inner
         return step
-
-    def _refine(self, step: Step, role: str | None) -> None:
-        """A framework is already recording this tool, so only say what it is for."""
-        step.absorbs = False
-        step.set(_names.ROLE, role)
 
     def arguments(self, args: Args, kwargs: Kwargs) -> dict[str, Any]:
         """The arguments by name, without `self`."""

@@ -1,6 +1,7 @@
 """Make a value fit to store: valid Unicode, no credentials, and within a size limit with every cut marked."""
 
 import hashlib
+import re
 from typing import Any
 
 import msgspec
@@ -15,6 +16,8 @@ _MARGIN = 1024
 _ID_KEYS = frozenset(
     {"id", "doc_id", "document_id", "url", "uri", "link", "href", "source", "hash", "sha256"}
 )
+
+_COIN = re.compile(r"[A-Z]{2,5}|[A-Z][a-z]{2,9}")
 
 _encode = msgspec.json.Encoder().encode
 
@@ -53,21 +56,25 @@ def dump_data(data: Any, limit: int) -> tuple[str, bool]:
     try:
         encoded = _encode(data)
     except UnicodeEncodeError:
-        return _fit(Flattener(open_objects=False).flatten(data), limit)
+        return _refit(data, limit)
     except (TypeError, ValueError, RecursionError):
         return dump(data, limit)
     if len(encoded) <= limit and not suspect(encoded):
         return encoded.decode(), False
-    return _fit(Flattener(open_objects=False).flatten(data), limit)
+    return _refit(data, limit)
+
+
+def _refit(data: Any, limit: int) -> tuple[str, bool]:
+    flattener = Flattener(open_objects=False)
+    text, cut = _fit(flattener.flatten(data), limit)
+    return text, cut or flattener.cut
 
 
 def _scrub(text: str) -> str:
     try:
-        data = text.encode()
+        return redact(text)
     except UnicodeEncodeError:
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        data = text.encode()
-    return redact(text) if suspect(data) else text
+        return redact(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
 def _cut_mark(text: str) -> str:
@@ -80,17 +87,23 @@ def _fit(data: Any, limit: int) -> tuple[str, bool]:
     """Shorten the longest texts first, and drop items only when that is not enough."""
     lengths: list[int] = []
     most_items = _measure(data, lengths)
-    longest = _fair_length(lengths, limit)
+    cutter = _Cutter(_fair_length(lengths, limit), most_items)
     while True:
-        cutter = _Cutter(longest, most_items)
-        encoded = _encode(cutter.copy(data))
+        try:
+            encoded = _encode(cutter.copy(data))
+        except UnicodeEncodeError:
+            cutter.cleaning = True
+            continue
         if len(encoded) <= limit:
-            return encoded.decode(), cutter.cut
+            if cutter.cleaning:
+                return encoded.decode(), cutter.cut
+            cutter.cleaning, cutter.cut = True, False
+            continue
         share = min(0.9 * limit / len(encoded), 0.8)
-        if longest > _SHORTEST_TEXT:
-            longest = max(int(longest * share), _SHORTEST_TEXT)
-        elif most_items > 1:
-            most_items = max(int(most_items * share), 1)
+        if cutter.longest > _SHORTEST_TEXT:
+            cutter.longest = max(int(cutter.longest * share), _SHORTEST_TEXT)
+        elif cutter.most_items > 1:
+            cutter.most_items = max(int(cutter.most_items * share), 1)
         else:
             return '["[cut]"]' if type(data) is list else '{"[cut]":"all items"}', True
 
@@ -121,6 +134,8 @@ class _Cutter:
         self.longest = longest
         self.most_items = most_items
         self.cut = False
+        self.cleaning = False  # the slow part, left out while the sizes are being found
+        self._marks: dict[int, str] = {}
 
     def copy(self, data: Any) -> Any:
         if type(data) is str:
@@ -141,7 +156,13 @@ class _Cutter:
         return data
 
     def _entry(self, key: str, item: Any) -> Any:
-        if item and item is not True and is_secret_name(key) and not _is_harmless(key, item):
+        if (
+            self.cleaning
+            and item
+            and item is not True
+            and is_secret_name(key)
+            and not _is_harmless(key, item)
+        ):
             return MARKER
         if type(item) is str and key in _ID_KEYS:
             return self._text(item, max(self.longest, _LONGEST_ID))
@@ -149,13 +170,14 @@ class _Cutter:
 
     def _text(self, text: str, longest: int) -> str:
         if len(text) <= longest:
-            return _scrub(text)
+            return _scrub(text) if self.cleaning else text
         self.cut = True
-        return _scrub(text[: longest + _MARGIN])[:longest] + _cut_mark(text)
+        mark = self._marks.get(id(text)) or self._marks.setdefault(id(text), _cut_mark(text))
+        return (_scrub(text[: longest + _MARGIN]) if self.cleaning else text)[:longest] + mark
 
 
 def _is_harmless(key: str, item: Any) -> bool:
-    """A parameter's schema, or a `token` that is a coin's ticker."""
+    """A parameter's schema, or a `token` that is a coin's name."""
     if type(item) is dict:
         return item.get("type") in ("string", "object") and "value" not in item and "default" not in item
-    return key == "token" and type(item) is str and len(item) <= 5 and item.isupper() and item.isalpha()
+    return key == "token" and type(item) is str and _COIN.fullmatch(item) is not None

@@ -11,8 +11,7 @@ from typing import Any
 
 from swaycheck import _names
 from swaycheck._guard import guarded
-from swaycheck._hook import active_hooks
-from swaycheck._intercept import intercept, intercept_async
+from swaycheck._intercept import has_hooks, intercept, intercept_async
 from swaycheck._steps import Step
 from swaycheck._subjects import Args, Kwargs, Subject
 
@@ -61,8 +60,8 @@ def _wrap_coroutine(function: Function, subject: Subject) -> Function:
         try:
             if subject.kind == "model":
                 args, kwargs = subject.prepare_model(step, args, kwargs)
-            if active_hooks.get() and (call := subject.as_call(args, kwargs)):
-                result = await intercept_async(call, _performer(function, subject, args))
+            if has_hooks() and (call := subject.as_call(args, kwargs)):
+                result = await intercept_async(call, _performer(step, function, subject, args))
             else:
                 result = await function(*args, **kwargs)
         except BaseException as error:
@@ -105,8 +104,8 @@ def _call(step: Step, function: Function, subject: Subject, args: Args, kwargs: 
     try:
         if subject.kind == "model":
             args, kwargs = subject.prepare_model(step, args, kwargs)
-        if active_hooks.get() and (call := subject.as_call(args, kwargs)):
-            return intercept(call, _performer(function, subject, args))
+        if has_hooks() and (call := subject.as_call(args, kwargs)):
+            return intercept(call, _performer(step, function, subject, args))
         return function(*args, **kwargs)
     except BaseException as error:
         step.end(error)
@@ -115,8 +114,9 @@ def _call(step: Step, function: Function, subject: Subject, args: Args, kwargs: 
         step.leave(token)
 
 
-def _performer(function: Function, subject: Subject, given: Args) -> Function:
+def _performer(step: Step, function: Function, subject: Subject, given: Args) -> Function:
     def perform(call: Any) -> Any:
+        step.absorbs = subject.inner or False  # afresh for each call that a hook makes
         args, kwargs = subject.rebind(call.arguments, given)
         return function(*args, **kwargs)
 

@@ -110,8 +110,8 @@ def _convert(message: Mapping[str, Any]) -> Message:
     for call_id, name, arguments in _tool_calls(message):
         parts.append({"type": "tool_call", "id": call_id, "name": name, "arguments": arguments})
     converted = {"role": role, "parts": parts}
-    if name := message.get("name"):
-        converted["name"] = name
+    if speaker := message.get("name"):
+        converted["name"] = speaker
     return converted
 
 

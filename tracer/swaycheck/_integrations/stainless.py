@@ -16,7 +16,7 @@ import msgspec
 
 from swaycheck import _names
 from swaycheck._guard import guarded
-from swaycheck._integrations.stainless_taps import ByteTap, EventTap, tap_bytes
+from swaycheck._integrations.stainless_taps import ByteTap, EventTap, tap_bytes, tap_closing
 from swaycheck._intercept import wants_request
 from swaycheck._record import ModelStep, start_model
 from swaycheck._secrets import remember_secret
@@ -53,12 +53,11 @@ def decode(data: str | bytes) -> Any:
 class _Exchange:
     """One request, and what has come back so far."""
 
-    __slots__ = ("chunks", "encoding", "endpoint", "events", "response", "step")
+    __slots__ = ("chunks", "encoding", "endpoint", "events", "step")
 
     def __init__(self, step: ModelStep, endpoint: Endpoint) -> None:
         self.step = step
         self.endpoint = endpoint
-        self.response: Any = None
         self.chunks: list[bytes] = []
         self.events: list[str] | None = None  # those that the SDK's stream has handed on, if it has one
         self.encoding: Callable[[], Any] | None = None
@@ -125,14 +124,14 @@ def _host_of(client: Any) -> object:
 @guarded
 def _received(exchange: _Exchange, response: Any, streamed: bool) -> None:
     """Note a good response. One whose body is still to be read keeps the step open."""
-    exchange.response = response
     if response.is_closed:
         exchange.chunks.append(response.content)
         if not streamed:
             return
-    exchange.response = None
     held = OpenStream(exchange.step, functools.partial(exchange.summarise, streamed))
-    if not response.is_closed:
+    if response.is_closed:
+        tap_closing(response, held)
+    else:
         if "content-encoding" in response.headers:
             exchange.encoding = type(response)(200, headers=response.headers)._get_content_decoder
         response.stream = tap_bytes(response.stream, exchange.chunks, held)
@@ -142,7 +141,7 @@ def _received(exchange: _Exchange, response: Any, streamed: bool) -> None:
 
 def _returned(exchange: _Exchange, error: BaseException | None) -> None:
     is_ours_to_end = _exchanges.pop(exchange.step, None) is not None
-    if exchange.response is not None:
+    if is_ours_to_end and exchange.chunks:
         # Also after an error, such as a reply that `parse` refused: it was paid for all the same.
         guarded(exchange.summarise)(False)
     if is_ours_to_end or error is not None:
@@ -248,7 +247,7 @@ def _patch_responses(client_class: Any) -> None:
 
 
 def _patch_stream(stream_class: Any) -> None:
-    create, close = stream_class.__init__, stream_class.close
+    create = stream_class.__init__
 
     @functools.wraps(create)
     def create_stream(stream: Any, *args: Any, **kwargs: Any) -> None:
@@ -256,22 +255,7 @@ def _patch_stream(stream_class: Any) -> None:
         if _awaiting:
             _tap_events(stream)
 
-    def note_close(stream: Any) -> None:
-        if isinstance(decoder := getattr(stream, "_decoder", None), EventTap):
-            decoder.held.finish()
-
-    @functools.wraps(close)
-    def close_stream(stream: Any) -> Any:
-        note_close(stream)
-        return close(stream)
-
-    @functools.wraps(close)
-    async def close_async_stream(stream: Any) -> Any:
-        note_close(stream)
-        return await close(stream)
-
     stream_class.__init__ = create_stream
-    stream_class.close = close_async_stream if hasattr(stream_class, "__aiter__") else close_stream
 
 
 @guarded

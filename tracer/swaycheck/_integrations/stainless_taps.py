@@ -64,6 +64,15 @@ def tap_bytes(stream: Any, chunks: list[bytes], held: OpenStream) -> Any:
     return _tap_class(kind)(stream, chunks, held)
 
 
+def tap_closing(response: Any, held: OpenStream) -> None:
+    """A body that came whole leaves nothing to close, yet closing still says that the agent has stopped."""
+
+    async def finish() -> None:
+        held.finish()
+
+    response.close, response.aclose = held.finish, finish
+
+
 @functools.cache
 def _tap_class(stream_class: type) -> type:
     bases = [base for base in stream_class.__mro__ if base.__name__ in ("SyncByteStream", "AsyncByteStream")]
@@ -74,7 +83,7 @@ class EventTap:
     """Takes the place of a stream's decoder, so that only events that reached the agent are recorded."""
 
     def __init__(self, decoder: Any, events: list[str], held: OpenStream) -> None:
-        self._decoder, self._events, self.held = decoder, events, held
+        self._decoder, self._events, self._held = decoder, events, held
 
     def iter_bytes(self, chunks: Any) -> Iterator[Any]:
         keep = self._events.append
@@ -82,12 +91,12 @@ class EventTap:
             for event in self._decoder.iter_bytes(chunks):
                 keep(data := event.data)
                 if data == "[DONE]":
-                    self.held.finish()
+                    self._held.finish()
                 yield event
         except BaseException as error:
-            self.held.finish(error)
+            self._held.finish(error)
             raise
-        self.held.finish()
+        self._held.finish()
 
     async def aiter_bytes(self, chunks: Any) -> AsyncIterator[Any]:
         keep = self._events.append
@@ -96,11 +105,11 @@ class EventTap:
             async for event in events:
                 keep(data := event.data)
                 if data == "[DONE]":
-                    self.held.finish()
+                    self._held.finish()
                 yield event
         except BaseException as error:
-            self.held.finish(error)
+            self._held.finish(error)
             raise
         finally:
             await events.aclose()
-        self.held.finish()
+        self._held.finish()

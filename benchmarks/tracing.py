@@ -1,0 +1,172 @@
+"""Measure the CPU that tracing adds to a call, beside five other tracers, then import, exit and memory.
+
+    python benchmarks/tracing.py [--rounds N] [--spans N]
+
+The other tracers' pins conflict with ours, so the first run installs them, with uv, in an environment
+under ~/.cache/swaycheck. Every contender, swaycheck included, runs there, in a process of its own.
+Content is captured. The others hand spans to a batch processor whose exporter discards them; swaycheck
+redacts each span and writes it to a file. The model is an in-process transport.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tracing_worker import CALLS
+
+HERE = Path(__file__).resolve().parent
+ENVIRONMENT = Path.home() / ".cache" / "swaycheck" / "venvs" / "tracing-peers"
+REQUIREMENTS = [
+    "httpx",
+    "langfuse==5.3.0",
+    "logfire==6.2.0",
+    "msgspec",
+    "openai==3.76.1",
+    "openinference-instrumentation-openai==0.1.81",
+    "opentelemetry-instrumentation-openai-v2==2.4b0",
+    "opentelemetry-util-genai<1.2b0",
+    "traceloop-sdk==0.62.4",
+    "wrapt",
+]
+PEERS = ["otel-openai-v2", "openllmetry", "openinference", "logfire", "langfuse"]
+TARGET = 0.8
+QUIET = {
+    "DO_NOT_TRACK": "1",
+    "LOGFIRE_SEND_TO_LOGFIRE": "false",
+    "TRACELOOP_METRICS_ENABLED": "false",
+    "TRACELOOP_TELEMETRY": "false",
+}
+IMPORT = """
+import time
+import opentelemetry.sdk.trace
+start = time.process_time()
+import swaycheck
+imported = time.process_time()
+swaycheck.agent(print)
+print(imported - start, time.process_time() - start)
+"""
+EXIT = """
+import os, socket, sys, time, swaycheck
+unserved = socket.socket()
+unserved.bind(("127.0.0.1", 0))
+os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://127.0.0.1:{unserved.getsockname()[1]}"
+os.environ["OTEL_EXPORTER_OTLP_PROTOCOL"] = sys.argv[1]
+swaycheck._guard.logger.disabled = True
+swaycheck.agent(abs)(1)
+print(time.time())
+"""
+MEMORY = """
+import os, subprocess, sys, swaycheck
+tool = swaycheck.tool(lambda number: {"id": f"doc-{number}", "text": "Renewals held steady."}, name="read")
+agent = swaycheck.agent(lambda first: [tool(first + number) for number in range(99)][-1], name="analyst")
+runs = int(sys.argv[1]) // 100
+for run in range(1, runs + 1):
+    agent(run * 100)
+    if run in (runs // 10, runs):
+        print(int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024)
+"""
+
+
+def peers_python():
+    python = ENVIRONMENT / "bin" / "python"
+    if not python.exists():
+        subprocess.run(["uv", "venv", "-q", "-p", sys.executable, ENVIRONMENT], check=True)
+    subprocess.run(["uv", "pip", "install", "-q", "-p", python, *REQUIREMENTS], check=True)
+    return python
+
+
+def environment(folder):
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("OTEL_", "SWAYCHECK_", "PYTHON"))
+    }
+    ours = {"PYTHONPATH": str(HERE.parent / "tracer"), "PYTHONHASHSEED": "0", "SWAYCHECK_DIR": str(folder)}
+    # An installed package has its bytecode, so keep ours, even where the checkout does not.
+    return inherited | QUIET | ours | {"PYTHONPYCACHEPREFIX": str(ENVIRONMENT.parent / "tracing-bytecode")}
+
+
+def measure_calls(rounds, folder):
+    """The least CPU per call over interleaved rounds, by contender and kind of call."""
+    python = peers_python()
+    workers = {
+        name: subprocess.Popen(
+            [python, HERE / "tracing_worker.py", name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=folder,
+            env=environment(folder / name),
+        )
+        for name in ("untraced", "swaycheck", "swaycheck-and-host", *PEERS)
+    }
+    best = {name: {} for name in workers}
+    spans = {}
+    for _ in range(rounds):
+        for kind in CALLS:
+            for name, worker in workers.items():
+                print(kind, file=worker.stdin, flush=True)
+                microseconds, spans[name] = json.loads(worker.stdout.readline())
+                if microseconds is not None:
+                    best[name][kind] = min(microseconds, best[name].get(kind, microseconds))
+    for worker in workers.values():
+        worker.communicate()
+    spans["swaycheck"] = sum(file.read_bytes().count(b"\n") for file in (folder / "swaycheck").iterdir())
+    for name, kinds in best.items():
+        calls = rounds * sum(CALLS[kind] for kind in kinds)
+        if name != "untraced" and spans[name] < calls:
+            sys.exit(f"{name} recorded {spans[name]} spans for {calls} calls, so its times mean nothing.")
+    return best
+
+
+def report_calls(best):
+    untraced = best.pop("untraced")
+    added = {
+        name: {kind: spent - untraced[kind] for kind, spent in times.items()} for name, times in best.items()
+    }
+    print(f"{'Added CPU per call, µs':26}" + "".join(f"{kind:>9}" for kind in CALLS))
+    for name, times in {"(the call, untraced)": untraced, **added}.items():
+        print(
+            f"{name:26}"
+            + "".join(f"{times[kind]:9.1f}" if kind in times else f"{'none':>9}" for kind in CALLS)
+        )
+    for kind in CALLS:
+        fastest, name = min((added[name][kind], name) for name in PEERS if kind in added[name])
+        ratio = added["swaycheck"][kind] / fastest
+        print(f"{kind}: {ratio:.2f}× {name} (target {TARGET}×: {'met' if ratio <= TARGET else 'MISSED'})")
+
+
+def numbers_from(code, folder, *arguments):
+    command = [sys.executable, "-c", code, *arguments]
+    output = subprocess.run(command, env=environment(folder), stdout=subprocess.PIPE, text=True, check=True)
+    return [float(word) for word in output.stdout.split()]
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--rounds", type=int, default=60, help="0 leaves out the comparison")
+    parser.add_argument("--spans", type=int, default=1_000_000, help="0 leaves out the memory test")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if options.rounds:
+            report_calls(measure_calls(options.rounds, folder))
+        imported, decorated = min(numbers_from(IMPORT, folder) for _ in range(7))
+        print(f"import after the SDK's: {imported * 1e3:.0f} ms; {decorated * 1e3:.0f} ms with a decorator")
+        for protocol in ("http/protobuf", "grpc"):
+            (finished,) = numbers_from(EXIT, folder / "exit", protocol)
+            print(f"exit with a dead receiver, {protocol}: {time.time() - finished:.2f} s")
+        if options.spans:
+            early, late = numbers_from(MEMORY, folder / "memory", str(options.spans))
+            print(f"memory: {late:.1f} MB after {options.spans:,} spans, {early:.1f} MB after a tenth")
+
+
+if __name__ == "__main__":
+    main()

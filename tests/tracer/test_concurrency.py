@@ -1,0 +1,164 @@
+import asyncio
+import contextvars
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
+
+import pytest
+
+import swaycheck
+from tests.tracer.spans import in_run, run_script
+
+search = swaycheck.retriever(lambda query: [query], name="search")
+
+
+def queries_by_prompt(traces):
+    prompts = {root.id: root.prompt for root in traces.roots()}
+    found = {prompt: [] for prompt in prompts.values()}
+    for span in traces.all("execute_tool"):
+        found[prompts[span.parent]].append(span.arguments["query"])
+    return {prompt: sorted(queries) for prompt, queries in found.items()}
+
+
+@pytest.mark.fault(4)
+@pytest.mark.parametrize("kind", [ThreadPoolExecutor, ThreadPool])
+def test_a_shared_pool_keeps_each_task_with_its_own_run(traces, kind):
+    with kind(1) as pool:
+        analyst = swaycheck.agent(lambda prompt: list(pool.map(search, [prompt + "1", prompt + "2"])))
+        assert analyst("a") == [["a1"], ["a2"]]
+        list(pool.map(search, ["outside any run"]))
+        analyst("b")
+    assert queries_by_prompt(traces) == {"a": ["a1", "a2"], "b": ["b1", "b2"]}
+    traces.assert_whole()
+
+
+@pytest.mark.fault(4)
+def test_plain_threads_subclasses_and_timers_stay_with_their_run(traces):
+    class Worker(threading.Thread):
+        def run(self):
+            search("subclass")
+
+    @swaycheck.agent
+    def analyst(prompt):
+        for thread in (
+            threading.Thread(target=search, args=["plain"]),
+            Worker(),
+            threading.Timer(0, search, ["timer"]),
+        ):
+            thread.start()
+            thread.join()
+            assert "run" not in vars(thread)
+
+    analyst("a")
+    assert queries_by_prompt(traces) == {"a": ["plain", "subclass", "timer"]}
+
+
+def test_the_agents_own_context_variables_do_not_start_to_travel():
+    user = contextvars.ContextVar("user", default="nobody")
+
+    def analyst():
+        user.set("ann")
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(user.get).result()
+
+    assert contextvars.copy_context().run(in_run, analyst) == contextvars.copy_context().run(analyst)
+
+
+def test_a_thread_that_outlives_its_run_records_nothing_more_in_it(traces):
+    go = threading.Event()
+    thread = threading.Thread(target=lambda: (go.wait(), search("late"), in_run(search, "own")))
+    in_run(thread.start)
+    go.set()
+    thread.join()
+    assert [span.arguments for span in traces.all("execute_tool")] == [{"query": "own"}]
+    assert len({root.trace for root in traces.roots()}) == 2
+
+
+def test_labels_follow_runs_into_a_pool(traces):
+    analyst = swaycheck.agent(lambda prompt: prompt)
+    with ThreadPoolExecutor(1) as pool:
+        for arm in ("positive", "negative"):
+            with swaycheck.labels(arm=arm):
+                pool.submit(analyst, arm)
+        pool.submit(analyst, "none")
+    arms = {root.prompt: root.attributes.get("swaycheck.label.arm") for root in traces.roots()}
+    assert arms == {"positive": "positive", "negative": "negative", "none": None}
+
+
+@pytest.mark.fault(5)
+def test_concurrent_runs_never_mix(traces):
+    async def in_task(query):
+        await asyncio.sleep(0)
+        search(query)
+
+    @swaycheck.agent
+    async def analyst(prompt):
+        await asyncio.gather(
+            asyncio.create_task(in_task(f"{prompt} task")),
+            asyncio.to_thread(search, f"{prompt} thread"),
+            asyncio.get_running_loop().run_in_executor(None, search, f"{prompt} executor"),
+        )
+
+    async def both():
+        await asyncio.gather(analyst("77% kept"), analyst("23% lost"))
+
+    asyncio.run(both())
+    expected = {p: [f"{p} executor", f"{p} task", f"{p} thread"] for p in ("77% kept", "23% lost")}
+    assert queries_by_prompt(traces) == expected
+
+
+@pytest.mark.fault(22)
+@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
+def test_worker_processes_keep_each_task_with_its_own_run(tmp_path, traces, method):
+    run_script(
+        tmp_path,
+        f"""
+        import functools, multiprocessing, swaycheck
+        from concurrent.futures import ProcessPoolExecutor
+        context = multiprocessing.get_context({method!r})
+        pools = functools.cache(lambda: (context.Pool(1), ProcessPoolExecutor(1, context)))
+
+        @swaycheck.retriever
+        def search(query):
+            swaycheck.cite(query)
+
+        @swaycheck.agent
+        def analyst(prompt):
+            pool, executor = pools()
+            pool.map(search, [prompt + " map"])
+            pool.apply(search, [prompt + " apply"])
+            executor.submit(search, prompt + " executor").result()
+            child = context.Process(target=search, args=[prompt + " process"])
+            child.start()
+            child.join()
+
+        if __name__ == "__main__":
+            analyst("a")
+            pools()[0].map(search, ["outside any run"])
+            analyst("b")
+            pools()[0].terminate()
+        """,
+    )
+    expected = {p: [f"{p} {way}" for way in ("apply", "executor", "map", "process")] for p in "ab"}
+    assert queries_by_prompt(traces) == expected
+    assert len({span.id for span in traces.all()}) == 10
+
+
+@pytest.mark.fault(22)
+def test_runs_in_pool_workers_are_whole_labelled_and_distinct(tmp_path, traces):
+    run_script(
+        tmp_path,
+        """
+        import multiprocessing, random, swaycheck
+        @swaycheck.agent
+        def analyst(prompt):
+            random.seed(1)
+            return swaycheck.tool(str.upper)(prompt)
+
+        analyst("before the fork")
+        with multiprocessing.get_context("fork").Pool(3) as pool, swaycheck.labels(arm="negative"):
+            pool.map(analyst, "abcdefghi", chunksize=1)
+        """,
+    )
+    assert len({root.trace for root in traces.roots() if "swaycheck.label.arm" in root}) == 9
+    traces.assert_whole()

@@ -1,0 +1,220 @@
+import asyncio
+import time
+
+import pytest
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
+
+import swaycheck
+from swaycheck import _network
+from swaycheck._agents import flush
+from tests.tracer.model_server import ASK
+from tests.tracer.receivers import receiving
+from tests.tracer.spans import in_run, run_script
+
+PROTOCOLS = ["http/protobuf", "grpc"]
+echo = swaycheck.tool(lambda value: value, name="echo")
+
+
+@pytest.fixture
+def receiver(request, monkeypatch):
+    with receiving(getattr(request, "param", "http/protobuf")) as running:
+        for name, value in running.variables.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(_network, "_senders", {})
+        yield running
+        running.accepting.set()
+        flush(60)
+
+
+@pytest.fixture
+def host(monkeypatch):
+    """Stands in for `set_tracer_provider`, which can be called only once in a process."""
+
+    def install(**options):
+        provider, exporter = TracerProvider(shutdown_on_exit=False, **options), InMemorySpanExporter()
+        provider.add_span_processor(SimpleSpanProcessor(exporter))
+        monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)
+        return provider.get_tracer("host"), exporter
+
+    return install
+
+
+@pytest.mark.fault(15)
+@pytest.mark.fault(18)
+@pytest.mark.parametrize("receiver", PROTOCOLS, indirect=True)
+def test_the_receiver_gets_what_the_file_gets_however_large_or_broken(traces, receiver, monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "team=risk")
+    monkeypatch.setenv("OTEL_SERVICE_NAME", "desk")
+
+    def analyst():
+        echo("x" * 11_000_000)
+        for _ in range(12):
+            echo("y " * 120_000)
+        raise ValueError("bad \ud83e")
+
+    with swaycheck.labels(arm="negative"), pytest.raises(ValueError, match="bad"):
+        in_run(analyst)
+    assert flush(60)
+    sent = [(span.trace_id.hex(), span.span_id.hex(), span.parent_span_id.hex()) for span in receiver.spans]
+    assert sent == [(span.trace, span.id, span.parent or "") for span in traces.all()]
+    root = receiver.spans[-1]
+    assert {item.key: item.value.string_value for item in root.attributes}[
+        "swaycheck.label.arm"
+    ] == "negative"
+    assert (root.status.message, receiver.headers["team"], receiver.services) == (
+        "ValueError: bad �",
+        "risk",
+        {"desk"},
+    )
+
+
+@pytest.mark.fault(22)
+@pytest.mark.slow
+def test_a_burst_of_50_000_spans_waits_for_a_stalled_receiver(receiver):
+    receiver.accepting.clear()
+    in_run(lambda: sum(map(echo, range(50_000))))
+    receiver.accepting.set()
+    assert flush(200)
+    assert len({span.span_id for span in receiver.spans}) == 50_001
+
+
+@pytest.mark.fault(22)
+def test_spans_dropped_by_a_full_queue_show_in_the_roots_count(traces, receiver, monkeypatch, caplog):
+    monkeypatch.setattr(_network, "MAX_QUEUE_BYTES", 20_000)
+    receiver.accepting.clear()
+    in_run(lambda: sum(map(echo, range(200))))
+    receiver.accepting.set()
+    assert flush(60)
+    counts = [
+        a.value.int_value for span in receiver.spans for a in span.attributes if a.key.endswith("span_count")
+    ]
+    assert len(receiver.spans) < counts[0] == 201
+    assert "not keeping up" in caplog.text
+    traces.assert_whole()
+
+
+@pytest.mark.fault(23)
+@pytest.mark.parametrize("protocol", ["http/protobuf", pytest.param("grpc", marks=pytest.mark.slow)])
+def test_a_dead_receiver_holds_up_neither_calls_nor_exit(tmp_path, traces, protocol):
+    with receiving(protocol) as stopped:
+        pass
+    code = """
+        import time, swaycheck
+        analyst = swaycheck.agent(abs)
+        analyst(1)
+        print(time.time())
+        for number in range(20):
+            analyst(number)
+    """
+    done = run_script(tmp_path, code, **stopped.variables, OTEL_EXPORTER_OTLP_TIMEOUT="100")
+    # The exporter alone would go on trying for the 100 s that it is allowed.
+    assert time.time() - float(done.stdout) < 15
+    assert (len(traces.roots()), done.stderr.count("\n")) == (21, 1)
+
+
+@pytest.mark.fault(22)
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_parent_and_forked_child_each_send_their_own_spans_before_exit(tmp_path, traces, protocol):
+    code = """
+        import multiprocessing, swaycheck
+        analyst = swaycheck.agent(abs)
+        analyst(1)
+        child = multiprocessing.get_context("fork").Process(target=analyst, args=[2])
+        child.start()
+        child.join()
+        analyst(3)
+    """
+    with receiving(protocol) as running:
+        run_script(tmp_path, code, **running.variables)
+    assert sorted(span.span_id.hex() for span in running.spans) == sorted(root.id for root in traces.roots())
+    assert len(running.spans) == 3
+
+
+def test_the_exporter_can_be_switched_off(traces, receiver, monkeypatch):
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
+    in_run(echo, 1)
+    assert flush(60)
+    assert (receiver.spans, len(traces.all())) == ([], 2)
+
+
+@pytest.mark.fault(21)
+@pytest.mark.parametrize("early", [True, False])
+def test_the_hosts_provider_is_joined_whenever_it_is_installed(tmp_path, traces, early):
+    done = run_script(
+        tmp_path,
+        f"""
+        from opentelemetry import trace
+        from opentelemetry.sdk.trace import TracerProvider, export
+        provider = TracerProvider()
+        exporter = export.ConsoleSpanExporter(formatter=lambda span: span.name + ",")
+        provider.add_span_processor(export.SimpleSpanProcessor(exporter))
+        if {early}: trace.set_tracer_provider(provider)
+        import swaycheck
+        swaycheck.agent(abs, name="first")(1)
+        if not {early}: trace.set_tracer_provider(provider)
+        swaycheck.agent(abs, name="second")(1)
+        trace.get_tracer("host").start_span("unrelated").end()
+        assert trace.get_tracer_provider() is provider
+        """,
+    )
+    assert (done.stdout, done.stderr) == (
+        "invoke_agent first," * early + "invoke_agent second,unrelated,",
+        "",
+    )
+    assert [span.name for span in traces.all()] == ["invoke_agent first", "invoke_agent second"]
+
+
+@pytest.mark.fault(21)
+def test_our_spans_nest_in_the_hosts_trace_and_its_spans_stay_out_of_our_files(
+    traces, host, client, receiver
+):
+    tracer, exporter = host()
+
+    def analyst():
+        with tracer.start_as_current_span("query"):
+            client.chat.completions.create(**ASK)
+
+    with tracer.start_as_current_span("request"):
+        in_run(analyst)
+    chat, query, root, request = exporter.get_finished_spans()
+    assert [chat.parent, query.parent, root.parent] == [query.context, root.context, request.context]
+    assert chat.attributes["gen_ai.usage.input_tokens"] == 100
+    assert [span.id for span in traces.all()] == [f"{span.context.span_id:016x}" for span in (chat, root)]
+    assert traces.one("invoke_agent").parent == f"{request.context.span_id:016x}"
+    traces.assert_whole()
+    assert flush(60)
+    assert receiver.spans == []
+
+
+def test_the_hosts_sampling_never_thins_a_study(traces, host, receiver):
+    _, exporter = host(sampler=ALWAYS_OFF)
+    with swaycheck.labels(study="retention"):
+        in_run(echo, 1)
+    assert flush(60)
+    assert (len(exporter.get_finished_spans()), len(traces.all()), len(receiver.spans)) == (0, 2, 2)
+    traces.assert_whole()
+
+
+@pytest.mark.fault(2)
+def test_a_generator_leaves_its_consumers_span_alone(host, caplog):
+    tracer, exporter = host()
+
+    @swaycheck.agent
+    async def analyst():
+        yield echo("one")
+        yield "two"
+
+    async def consume():
+        with tracer.start_as_current_span("request") as request:
+            pieces = analyst()
+            await anext(pieces)
+            assert trace.get_current_span() is request
+            await asyncio.ensure_future(pieces.aclose())
+
+    asyncio.run(consume())
+    assert (len(exporter.get_finished_spans()), caplog.records) == (3, [])
