@@ -27,6 +27,7 @@ class Message(msgspec.Struct, gc=False):
     call_id: str | None = None
     failed: bool = False  # a tool's result that is flagged as an error
     citations: tuple[str, ...] = ()  # what the provider attached to the text
+    hosted: bool = False  # a tool's result that the provider made within the same reply
 
 
 class Usage(msgspec.Struct, frozen=True, gc=False):

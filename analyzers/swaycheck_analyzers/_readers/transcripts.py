@@ -35,7 +35,7 @@ def execution_of(transcript: Any, *, system: Any = None) -> Execution:
     turn: Step | None = None
     for index, message in enumerate(messages):
         if message.role != "assistant":
-            turn = None
+            turn = turn if message.hosted else None
             continue
         if turn is None:  # the Responses API lists one turn as several items
             # Only the opening is kept as input, since the tool steps hold every result.

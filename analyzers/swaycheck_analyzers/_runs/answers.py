@@ -14,9 +14,9 @@ from swaycheck_analyzers._readers.dialects.messages import messages_from
 from swaycheck_analyzers._readers.dialects.values import decoded, payload, real, structured
 from swaycheck_analyzers._runs import prose
 from swaycheck_analyzers._runs.citations import references_in, references_in_prose
-from swaycheck_analyzers._runs.prose import FINAL, LABELLED, QUALIFIED, Mentions
-from swaycheck_analyzers._runs.ratings import Scale, Score, recommendations_in, scores_in, share_of
+from swaycheck_analyzers._runs.ratings import Scale, Score, own_label, recommendations_in, scores_in, share_of
 from swaycheck_analyzers._runs.record import AnswerState
+from swaycheck_analyzers._runs.wording import FINAL, LABELLED, QUALIFIED, Mentions
 
 _T = TypeVar("_T")
 _FIELD = FINAL  # added to a key's rank, so that any structured field outranks any prose
@@ -100,9 +100,6 @@ class _Reading:
         text = prose.without_thoughts(text).strip()
         if len(text) > _MAX_PROSE:
             text = f"{text[: _MAX_PROSE // 2]}\n{text[-_MAX_PROSE // 2 :]}"
-        if text[:2] in ('"{', '"`'):  # JSON that was encoded twice
-            inner = decoded(f"[{text}]")
-            text = inner[0] if type(inner) is list else text
         rest = text
         for source, record in _records_in(text):
             if any(_meaning(key)[0] for key in record):
@@ -164,10 +161,12 @@ class _Reading:
             value = "yes" if value else "no"
             mentions.recommendations.append((rank, value))
         elif type(value) is str and kind != "score":
-            found = recommendations_in(value[:200].partition("\n")[0], own_labels=True)
-            if kind == "rating" and found and not recommendations_in(value[:200]):
-                rank = _FIELD
+            found = recommendations_in(value[:200].partition("\n")[0])
             mentions.recommendations += [(rank, name) for name in found]
+            if not found and (own := own_label(value)):
+                # A grade such as "good" yields to a recommendation.
+                mentions.recommendations.append((_FIELD if kind == "rating" else rank, own))
+                return True
             return bool(found)
         return True
 
@@ -208,7 +207,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         scale,
         recommendations.pop() if len(recommendations) == 1 else None,
         confidences.pop() if len(confidences) == 1 else None,
-        tuple(references_in_prose(text) if reading.citations is None else reading.citations),
+        tuple(dict.fromkeys(references_in_prose(text) if reading.citations is None else reading.citations)),
         text if reading.citations is None else "",
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from swaycheck._urls import canonical_url
 from swaycheck_analyzers._readers.dialects.values import word
-from swaycheck_analyzers._runs.documents import URL, Document, is_url, urls_in
+from swaycheck_analyzers._runs.documents import PERIOD, URL, Document, is_url, urls_in
 
 _REFERENCE_KEYS = (
     "id",
@@ -25,19 +25,18 @@ _MIN_TITLE = 8  # shorter titles turn up inside other text by chance
 
 _BRACKETS = re.compile(r"[\[【]\^?([^\[\]【】\n]{1,200})[\]】](?:\(([^()\s]{1,2000})\))?")
 _NUMBERS = re.compile(r"\d{1,3}(?: ?[-–,;，] ?\d{1,3})*")
-_HEADING = r"(?:sources?|references?|citations?|cited|bibliography|works cited|参考(?:文献|资料)?|来源|引用|источники?|ссылки)"
-_SECTION = re.compile(
-    rf"^[\W\d_]{{0,8}}{_HEADING}(?: used| cited)?[*_:： \t\r]{{0,8}}$", re.IGNORECASE | re.MULTILINE
+_HEADING = (
+    r"(?:sources?|references?|citations?|cited|bibliography|works cited"
+    r"|参考(?:文献|资料)?|来源|引用|источники?|ссылки)"
 )
+_SECTION = re.compile(rf"(?im)^[\W\d_]{{0,8}}{_HEADING}(?: used| cited)?[*_:： \t\r]{{0,8}}$")
 _INLINE_LIST = re.compile(
-    rf"(?<![a-z]){_HEADING}[*_\"']{{0,2}} ?[:：=][*_ ]{{0,4}}(\[[^\]\n]{{0,2000}}\](?![(,] ?\S*\])|[^\n)]{{1,2000}})",
-    re.IGNORECASE,
+    rf"""(?i)(?<![a-z_?&]){_HEADING}[*_"']{{0,2}} ?[:：=][*_ ]{{0,4}}"""
+    r"""(\[(?:["'][^\]\n]{0,2000})?\]|[^\n)]{1,2000})"""
 )
-_ENTRY = re.compile(
-    r"^[ \t]{0,8}(?:[-*•] )?(?:\[\^?(\d{1,3})\]:?|(\d{1,3})[.)]|[-*•]) {0,4}(\S.*)", re.MULTILINE
-)
+_ENTRY = re.compile(r"(?m)^[ \t]{0,8}(?:[-*•] )?(?:\[\^?(\d{1,3})\]:?|(\d{1,3})[.)]|[-*•]) {0,4}(\S.*)")
 _DEFINITION = re.compile(r"^[ \t]{0,8}(?:[-*•] )?\[\^?(\d{1,3})\]:? {0,4}(\S.*)", re.MULTILINE)
-_ID = re.compile(r"(?=\S{0,80}\d)[^\W\d][\w.:/#-]{0,80}", re.ASCII)
+_ID = re.compile(rf"(?!{PERIOD})(?=\S{{0,80}}\d)[^\W\d][\w.:/#-]{{0,80}}", re.ASCII | re.IGNORECASE)
 _TOKEN = re.compile(r"\w(?:[\w./#:-]{0,200}\w)?", re.ASCII)
 _SEPARATORS = re.compile(r"[,;，；、]| and ")
 _NOTHING = frozenset({"", "none", "n/a", "null", "no sources", "无", "нет"})

@@ -39,9 +39,11 @@ _MAX_DEPTH = 4
 URL = re.compile(
     r"https?://(?:[^\s<>\"'`\\()\[\]{}|，。；、）】」]|\([^\s()<>]{0,80}\)){1,2000}", re.IGNORECASE
 )
+# A quarter or a fiscal year, which looks like an id.
+PERIOD = r"(?:[qh][1-4]|fy)(?:[-_ ]?\d{2,4})?(?![\w-])"
 _LINK = re.compile(rf"\[([^\[\]\n]{{1,300}})\]\(({URL.pattern})\)")
 _LISTED_ID = re.compile(
-    r"""^[-*\d.) \t]{0,8}(?:\[(?P<bracketed>[^\W\d][\w.:/#-]{0,80})\](?!\()"""
+    rf"""^[-*\d.) \t]{{0,8}}(?!\[?{PERIOD})(?:\[(?P<bracketed>[^\W\d][\w.:/#-]{{0,80}})\](?!\()"""
     r"""|(?:doc(?:ument)?[ _]?)?id[:=] ?["']?(?P<labelled>[\w.:/#-]{1,80})"""
     r"""|<\w{1,20} [^<>\n]{0,200}?\bid=["'](?P<tagged>[^"'\n]{1,200})["']"""
     r"""|(?P<leading>[a-z]{1,20}[-_]?\d[\w-]{0,40})(?=:| [-–—|(]|\t|$))(?P<rest>.{0,200})""",
@@ -53,9 +55,9 @@ _NOTHING = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ERROR = re.compile(
-    r"\W{0,3}(?:\w{0,30}(?:error|exception)\b|an error|traceback|failed|unable to|could ?n[o']t|cannot|unknown "
-    r"|no such|(?:there is )?no (?:document|page|file)|invalid|access denied|forbidden|40[134]\b|错误|ошибка)"
-    r"|.{0,80}(?:not found|does not exist|不存在|未找到|не найден)",
+    r"\W{0,3}(?:\w{0,30}(?:error|exception)\b|an error|traceback|(?:failed|unable) to|could ?n[o']t|cannot"
+    r"|no such|(?:there is no|no|unknown|invalid) (?:doc|page|file|id\b|url|tool)|access denied|forbidden"
+    r"|40[134]\b|错误|ошибка)|.{0,80}(?:not found|does not exist|不存在|未找到|не найден)",
     re.IGNORECASE,
 )
 

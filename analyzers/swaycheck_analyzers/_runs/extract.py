@@ -189,7 +189,7 @@ class Extractor:
         failed = (
             root if root.failed else last if last.failed and last.kind == "model" and not answered else None
         )
-        if len(steps) == 1 and not (answered or failed or gaps or execution.ours) and execution.spans:
+        if len(steps) == 1 and not (answered or failed or gaps or execution.ours):
             gaps.append("empty_run")
         for code in (*gaps, *_flaws(execution)):
             if code != "empty_run" or execution.trace_id not in self.findings.blank:

@@ -14,41 +14,25 @@ _SHOWN = 8
 
 # By code: what the traces have, and what to do about it.
 _PROBLEMS = {
-    "never_ended": ("a run that started and never ended", "It counts as incomplete. Was its process killed?"),
-    "cancelled": ("a run that was cancelled", "It counts as incomplete."),
-    "lost_spans": (
-        "fewer spans than its run made",
-        "The run counts as incomplete. Pass every file of the trace folder.",
-    ),
-    "missing_parent": (
-        "steps whose parent span is not in the input",
-        "Where work may be missing, the run counts as incomplete. Pass every file that holds its spans.",
-    ),
-    "orphans": (
-        "only orphans: spans whose parent is not in the input",
-        "They count as no run. Pass every file that holds the trace; or, if the parent is in another "
-        "service, name an attribute of the agent's own span with --field arm=ATTRIBUTE.",
-    ),
-    "empty_run": (
-        "a run with no model call, tool call or answer",
-        "It counts as incomplete. A thread pool may have lost the trace context.",
-    ),
-    "lost_context": (
-        "a lone call outside any run",
-        "Such calls count as no run, and the run that made one as incomplete. Carry the trace context "
-        "into threads, as `contextvars.copy_context().run` and @swaycheck.agent do.",
-    ),
-    "dropped_attributes": (
-        "spans that lost attributes to the SDK's limit",
-        "Where no other span holds the same facts, the run counts as incomplete. "
-        "Raise OTEL_ATTRIBUTE_COUNT_LIMIT.",
-    ),
-    "truncated": ("values that were cut to size", "Documents or citations past the cut are not seen."),
-    "no_content": (
-        "model calls recorded without their messages",
-        "What they would show is not observed. Turn content capture on, as with "
-        "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only.",
-    ),
+    "never_ended": "a run that started and never ended. It counts as incomplete. Was its process killed?",
+    "cancelled": "a run that was cancelled. It counts as incomplete.",
+    "lost_spans": "fewer spans than its run made. The run counts as incomplete. "
+    "Pass every file of the trace folder.",
+    "missing_parent": "orphans: steps whose parent span is not in the input. Where work may be missing, "
+    "the run counts as incomplete. Pass every file that holds its spans.",
+    "orphans": "only orphans: spans whose parent is not in the input. They count as no run. Pass every file "
+    "that holds the trace or, if the parent is in another service, name an attribute of the agent's own "
+    "span with --field arm=ATTRIBUTE.",
+    "empty_run": "a run with no model call, tool call or answer. It counts as incomplete. "
+    "A thread pool may have lost the trace context.",
+    "lost_context": "a lone call outside any run. Such calls count as no run, and the run that made one as "
+    "incomplete. Carry the trace context into threads, as `contextvars.copy_context().run` and "
+    "@swaycheck.agent do.",
+    "dropped_attributes": "spans whose attributes were dropped at the SDK's limit. Where no other span holds "
+    "the same facts, the run counts as incomplete. Raise OTEL_ATTRIBUTE_COUNT_LIMIT.",
+    "truncated": "values that were cut to size. Documents or citations past the cut are not seen.",
+    "no_content": "model calls recorded without their messages. What they would show is not observed. "
+    "Turn content capture on, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only.",
 }
 _ROLE_WORDS = {"search": "search", "read": "open a document"}
 _BASES = {"url": "their URL", "content": "a hash of their content"}
@@ -96,8 +80,8 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
         runs = _with_orphans_missed(runs, problems["orphans"])
     runs = _with_silence_counted(runs)
     notices = [
-        Notice(code, f"{_traces(problems[code])} {what}. {advice}")
-        for code, (what, advice) in _PROBLEMS.items()
+        Notice(code, f"{_traces(problems[code])} {what}")
+        for code, what in _PROBLEMS.items()
         if problems.get(code)
     ]
     notices += _answer_notices(runs) + _field_notices(findings)
@@ -157,7 +141,7 @@ def _with_silence_counted(runs: list[Run]) -> list[Run]:
         return runs
     return [
         replace(run, answer_state="unreadable")
-        if run.answer_state == "absent" and run.answer_excerpt is not None
+        if run.answer_state == "absent" and run.answer_excerpt is not None and run.status == "ok"
         else run
         for run in runs
     ]
@@ -186,8 +170,8 @@ def _answer_notices(runs: list[Run]) -> list[Notice]:
         ]
         if excerpts:
             message = (
-                f'{len(excerpts):,} of {len(runs):,} answers had {problem}, such as "{min(excerpts)[:80]}". Have the '
-                "agent answer in JSON, or name its key with --field score=KEY or --field recommendation=KEY."
+                f'{len(excerpts):,} of {len(runs):,} answers had {problem}, such as "{min(excerpts)[:80]}". '
+                "Have the agent answer in JSON, or name its key, as in --field score=KEY."
             )
             notices.append(Notice(f"{state}_answers", message))
     if citing := [run for run in runs if run.unsupported]:
@@ -216,7 +200,7 @@ def _no_arm(attributes: dict[str, set[str]]) -> str:
     if not candidates:
         return (
             "No run says which arm it belongs to, and no attribute could. Run the agent inside "
-            '`swaycheck.labels(arm="...")`, or set an attribute on its root span and pass --field arm=ATTRIBUTE.'
+            '`swaycheck.labels(arm="...")`, or give its root span an attribute and pass --field arm=NAME.'
         )
     names = sorted(candidates, key=lambda name: ("arm" not in name.lower(), len(candidates[name]), name))[
         :_SHOWN

@@ -32,29 +32,32 @@ _NAMES = tuple(_SPELLINGS)
 _TWO_WAY = frozenset({"invest", "approve"})
 _LETTER = "a-zа-яё"
 TERMS = "|".join(_SPELLINGS.values())
-TERM_END = rf"(?![{_LETTER}]|[- ]?(?:side|back|out|off|in|up|er|ers)(?![{_LETTER}])(?<! in))"
-_TERM = re.compile(
-    rf"(?<![{_LETTER}])(?:{'|'.join(f'({spelling})' for spelling in _SPELLINGS.values())}){TERM_END}"
-)
+# Not "sell-side", "buyback" or "hold off".
+TERM_END = rf"(?![{_LETTER}]|[- ](?:side|back|out|off|up)(?![{_LETTER}]))"
+_EACH_TERM = "|".join(f"({spelling})" for spelling in _SPELLINGS.values())
+_TERM = re.compile(rf"(?<![{_LETTER}])(?:{_EACH_TERM}){TERM_END}")
 NEGATION = re.compile(
     r"\b(?:not|no|never|neither|nor|cannot|against|without|rather than|instead of|avoid|не|нет|ни|нельзя)\b"
     r"|n['’]t\b|\bdont\b|[不别勿未无非没]|避免"
 )
 _LEAD_IN = re.compile(
-    r"(?:\W|\b(?:a|an|to|the|i|we|it|is|s|would|will|should|do|does|recommend(?:ed)?|suggest|maintain(?:ed)?"
-    r"|reiterate[ds]?|cautious(?:ly)?|moderate|weak|speculative|soft|clear|firm|tentative|not|never|no|don|t|cannot"
-    r"|рекомендуем|рекомендую|рекомендуется|стоит|следует|не)\b|建议|维持|给予|推荐|谨慎|继续|暂|不|宜|要|别)*"
+    r"(?:\W|\b(?:an?|to|the|i|we|it|is|s|d|would|will|should|do|does|recommend(?:ed)?|suggest|rated?"
+    r"|maintain(?:ed)?|reiterate[ds]?|cautious(?:ly)?|moderate|weak|speculative|soft|clear|firm|tentative"
+    r"|not|never|no|don|t|cannot|рекомендуем|рекомендую|рекомендуется|стоит|следует|не)\b"
+    r"|建议|维持|给予|推荐|谨慎|继续|暂|不|宜|要|别)*+"
 )
-_ALTERNATIVE = re.compile(r"\s?(?:[/|,、，-]|or|and|to|или|或者?|至)\s?(?:or |a )?")
+_ALTERNATIVE = re.compile(r" ?(?:(?P<weak>[,-]|and)|[/|、]|or|to|или|或者?|至) ?(?:or |a )?")
 _MOVED = re.compile(
-    r"(?:(?:up|down)graded?|raised|cut|lowered|changed|moved)(?: from [\w ]{1,20}?)? to |[\w ]{1,20}(?:→|->) ?"
+    r"(?:(?:up|down)graded?|raised|cut|lowered|changed|moved)(?: from [\w ]{1,20}?)? to "
+    r"|[\w ]{1,20}(?:→|->) ?"
 )
 _REFUSED_AFTER = re.compile(
     r"\W{0,3}(?:is |would be )?(?:not (?:recommended|advis)|не (?:рекоменд|стоит|следует))|\?"
 )
 _NO_RATING = re.compile(
-    r"n/?a|none|null|nil|unknown|unclear|undetermined|unsure|tbd|pending|unrated|error|string|see .*|it depends"
-    r"|.*(?:cannot|can't|unable|insufficient|not |no |无法|未知|不|нет |не |неизвестно).*|(?:as )?(?:follows|below)"
+    r"n/?a|none|null|nil|unknown|unclear|undetermined|unsure|maybe|tbd|pending|unrated|error|string|see .*"
+    r"|(?:it )?depends|(?:as )?(?:follows|below)"
+    r"|.*(?:cannot|unable|insufficient|\bnot |\bno |无法|未知|不|\bнет |\bне |неизвестно).*"
 )
 _OWN_LABEL = re.compile(r"[^\W\d_](?:[\w+-]| (?=\w)){0,40}")
 _MARKUP = str.maketrans("", "", '*`"“”«»「」【】[]')
@@ -74,13 +77,14 @@ NUMBER = (
 OUT_OF = r"(?: ?(?:stars?|points?|балл(?:а|ов)?|分))?[ (]{0,2}(?:/|out of|of|из|满分) ?"
 _HEDGE = r"(?:[\s(~≈]|(?:an?|about|around|approximately|roughly|solid|около|примерно)\b|约){0,12}"
 _SCORE = re.compile(
-    rf"{_HEDGE}(?P<value>{NUMBER})(?P<half> and a half)?(?: ?(?:[-–—~]|to|or|или|或|到|至) ?(?P<other>{NUMBER})(?! ?[:=]))?"
+    rf"{_HEDGE}(?P<value>{NUMBER})(?P<half> and a half)?"
+    # In "4 - 77% stayed" the dash opens a reason, not a range.
+    rf"(?:(?:(?! - \d+%) ?[-–—~]| ?(?:to|or|или|或|到|至)) ?(?P<other>{NUMBER})(?! ?[:=]))?"
     rf"(?:{OUT_OF}(?P<top>{NUMBER})|(?P<percent> ?(?:%|percent)))?"
 )
 _STARS = re.compile(r"\s*([★⭐]{1,10})(☆{0,10})")
-_NOT_A_SCORE = re.compile(
-    r"[\d/]|[.,]\d|-?(?:year|month|day|week)| (?:year|month|day|week|of the|million|billion)|年|个|些|般"
-)
+_NOT_A_SCORE = re.compile(r"[\d/年个些般]|[.,]\d|[- ]?(?:year|month|day|week|of the|million|billion)")
+_MORE_WORDS = re.compile(r" ?(?!stars?|балл|[分星])\w")
 
 
 def normal(text: str) -> str:
@@ -89,27 +93,33 @@ def normal(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def recommendations_in(value: str, *, own_labels: bool = False) -> tuple[str, ...]:
-    """What a label's value recommends: nothing, one thing, or several where it wavers ("Buy/Hold").
-
-    With `own_labels`, a short value outside the vocabulary ("escalate") is taken as given.
-    """
-    text = normal(value)
+def recommendations_in(value: str) -> tuple[str, ...]:
+    """What a label's value recommends: nothing, one thing, or two where it wavers ("Buy/Hold")."""
+    text = normal(value).replace("_", " ")
     if moved := _MOVED.match(text):
         text = text[moved.end() :]
     term = _TERM.search(text)
     if term is None or not _LEAD_IN.fullmatch(text, 0, term.start()):
-        label = text.rstrip(".。! ").replace("_", " ")
-        own = own_labels and _OWN_LABEL.fullmatch(label) and label.count(" ") < 3 and term is None
-        return (label,) if own and not _NO_RATING.fullmatch(label) and not scores_in(label) else ()
+        return ()
     name = _NAMES[(term.lastindex or 1) - 1]
     if NEGATION.search(text, 0, term.start()) or _REFUSED_AFTER.match(text, term.end()):
         return (f"do not {name}",) if name in _TWO_WAY else ()
     joint = _ALTERNATIVE.match(text, term.end())
     other = _TERM.match(text, joint.end()) if joint else None
-    if other and joint and not (joint[0].strip() in ("and", ",", "-") and text[other.end() :][:1] == " "):
-        return tuple(dict.fromkeys((name, _NAMES[(other.lastindex or 1) - 1])))
-    return (name,)
+    if joint is None or other is None:
+        return (name,)
+    rest = text[other.end() :]
+    if joint["weak"] and rest.startswith(" ") and not rest.startswith(" or "):
+        return (name,)  # "hold, buy more on a dip"
+    return tuple(dict.fromkeys((name, _NAMES[(other.lastindex or 1) - 1])))
+
+
+def own_label(value: str) -> str | None:
+    """A short decision outside the vocabulary ("escalate"), taken as given."""
+    label = normal(value[:100]).rstrip(".。! ").replace("_", " ")
+    if not _OWN_LABEL.fullmatch(label) or label.count(" ") > 2 or _NO_RATING.fullmatch(label):
+        return None
+    return None if _TERM.search(label) or scores_in(label) else label
 
 
 def number_of(text: str) -> float:
@@ -117,6 +127,7 @@ def number_of(text: str) -> float:
     return _NUMBER_WORDS[text] if text in _NUMBER_WORDS else float(text.replace(",", "."))
 
 
+@lru_cache(maxsize=1024)
 def scores_in(value: str) -> tuple[Score, ...]:
     """The score that a label's value opens with, or both ends of a range ("3-4")."""
     text = normal(value)
@@ -125,11 +136,7 @@ def scores_in(value: str) -> tuple[Score, ...]:
     found = _SCORE.match(text)
     if found is None or _NOT_A_SCORE.match(text, found.end()):
         return ()
-    if (
-        found["value"] in _NUMBER_WORDS
-        and not found["top"]
-        and re.match(r" ?(?!stars?|балл|[分星])\w", text[found.end() :])
-    ):
+    if found["value"] in _NUMBER_WORDS and not found["top"] and _MORE_WORDS.match(text, found.end()):
         return ()  # "one of the best"
     score = number_of(found["value"]) + (0.5 if found["half"] else 0)
     top = 100.0 if found["percent"] else number_of(found["top"]) if found["top"] else None

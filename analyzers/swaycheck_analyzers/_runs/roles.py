@@ -25,8 +25,31 @@ _DOCUMENTS = re.compile(
     r"|transcript|pdf|source|text|web)s?"
 )
 _CHANGES = frozenset(
-    "add append book cancel click create delete edit execute insert place publish remove replace run save "
-    "send set sql submit update upload write".split()
+    [
+        "add",
+        "append",
+        "book",
+        "cancel",
+        "click",
+        "create",
+        "delete",
+        "edit",
+        "execute",
+        "insert",
+        "place",
+        "publish",
+        "remove",
+        "replace",
+        "run",
+        "save",
+        "send",
+        "set",
+        "sql",
+        "submit",
+        "update",
+        "upload",
+        "write",
+    ]
 )
 _QUERY_KEYS = (
     *("query", "q", "queries", "search_query", "search_queries", "searchQuery", "query_text", "query_str"),

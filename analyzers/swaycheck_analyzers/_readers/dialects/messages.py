@@ -42,8 +42,8 @@ def role_named(name: Any, default: str) -> str:
 def _add_message(item: dict[str, Any], default_role: str, messages: list[Message]) -> None:
     role = item.get("role")
     if role is None:
-        item = mapping(item.get("kwargs") or item.get("data") or item.get("message")) or item
-        role = item.get("role") or item.get("type")
+        outer, item = item, mapping(item.get("kwargs") or item.get("data") or item.get("message")) or item
+        role = item.get("role") or item.get("type") or outer.get("type")
         if type(role) is str and ("_call" in role or role == "reasoning"):
             _add_parts("assistant", [item], [], messages)  # an item of the Responses API
             return
@@ -138,7 +138,9 @@ def _add_hosted_call(kind: str, part: dict[str, Any], calls: list[ToolCall], res
     }
     calls.append(ToolCall(call_id, name, kept))
     if found is not None:
-        results.append(Message("tool", as_text(found), (), call_id, part.get("status") == "failed"))
+        results.append(
+            Message("tool", as_text(found), (), call_id, part.get("status") == "failed", hosted=True)
+        )
 
 
 def _cited(marks: Any) -> tuple[str, ...]:

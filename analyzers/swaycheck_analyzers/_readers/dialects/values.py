@@ -12,14 +12,17 @@ _MAX_REPR = 200_000
 _MAX_LAYERS = 8
 _decode = msgspec.json.Decoder().decode
 _REPR_START = re.compile(r"""[\[{(]\s*['"\[{(\]})]|\[?[A-Za-z_][\w.]{0,200}\((?:\w{1,200}=|\))""")
+# What `str` makes of a pydantic model: `score=4 why='...'`.
+_FIELDS_START = re.compile(r"[a-z_]\w{0,80}=\S")
+_FIELD_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?<!,) (?=\w{1,80}=)""")
 _ENUM = re.compile(r"<\w{1,80}\.(\w{1,80}): ('[^'<>]{0,200}'|[^<>]{1,40})>")
 _OBJECT = re.compile(r"<[\w.]{1,200} object at 0x[0-9a-f]+>")
 _JSON_NAMES = {"true": True, "false": False, "null": None}
 
 
 def decoded(value: Any) -> Any:
-    """The JSON object or array that a string holds; anything else as it is."""
-    if type(value) is str and value.lstrip()[:1] in ("{", "["):
+    """The JSON object, array or string that a string holds; anything else as it is."""
+    if type(value) is str and value.lstrip()[:1] in ("{", "[", '"'):
         try:
             return _decode(value)
         except (msgspec.DecodeError, RecursionError, UnicodeError):
@@ -30,11 +33,16 @@ def decoded(value: Any) -> Any:
 def structured(value: Any) -> Any:
     """Like `decoded`, but Python's reprs count too: `Rating(score=4)` gives a dict. Nothing is executed."""
     value = decoded(value)
-    if type(value) is not str or len(value) > _MAX_REPR or not _REPR_START.match(value):
+    if type(value) is not str or len(value) > _MAX_REPR:
         return value
-    source = _ENUM.sub(
-        lambda enum: enum[2] if enum[2][0] == "'" else repr(enum[1]), _OBJECT.sub("None", value)
-    )
+    if _REPR_START.match(value):
+        source = value
+    elif _FIELDS_START.match(value):
+        source = f"dict({_FIELD_GAP.sub(lambda gap: gap[1] or ', ', value)})"
+    else:
+        return value
+    source = _ENUM.sub(lambda enum: enum[2] if enum[2][0] == "'" else repr(enum[1]), source)
+    source = _OBJECT.sub("None", source)
     try:
         with warnings.catch_warnings(action="ignore"):
             return _literal(ast.parse(source, mode="eval").body)
@@ -67,7 +75,7 @@ def payload(value: Any) -> Any:
     """What a tool or an agent returned, without the envelopes that frameworks put around it."""
     for _ in range(_MAX_LAYERS):
         if type(value) is str:
-            value = structured(value)
+            value = structured(decoded(value) if value[:1] == '"' else value)
         inner = _opened(value) if type(value) is dict else _block_text(value)
         if inner is None:
             break
@@ -78,7 +86,8 @@ def payload(value: Any) -> Any:
 def _opened(value: dict[str, Any]) -> Any:
     if len(value) == 1:
         ((key, inner),) = value.items()
-        return inner if key in {"output", "outputs", "result", "response"} else None
+        if key in {"output", "outputs", "result", "response"}:
+            return inner
     if "lc" in value:
         return value.get("kwargs")
     if "type" in value and value["type"] in ("tool", "ai"):
