@@ -15,8 +15,8 @@ from swaycheck._integrations.web.exchange import Exchange, reason
 from swaycheck._integrations.web.request import Request
 from swaycheck._integrations.web.tap import Tap, tap_close, taps
 
-# By the id of a response's `content`, which has slots and so can be neither marked nor weakly referred to.
-_readers: dict[int, tuple[Any, Tap]] = {}
+# Responses by the id of their `content`, which has slots and so can be neither marked nor weakly referred to.
+_readers: dict[int, weakref.ref[Any]] = {}
 
 
 class _Exchange(Exchange):
@@ -95,10 +95,10 @@ class _Exchange(Exchange):
 
     def watch(self, response: Any, tap: Tap) -> None:
         taps[response] = tap
-        reader = response.content
-        _readers[id(reader)] = reader, tap
-        weakref.finalize(response, _readers.pop, id(reader), None)
-        reader.on_eof(functools.partial(_finish_at_end, id(reader)))
+        key = id(response.content)
+        _readers[key] = weakref.ref(response)
+        weakref.finalize(response, _readers.pop, key, None)
+        response.content.on_eof(functools.partial(_finish_at_end, key))
 
 
 def _reader_of(body: bytes) -> Any:
@@ -112,11 +112,15 @@ def _reader_of(body: bytes) -> Any:
     return reader
 
 
+def _response_of(key: int) -> Any:
+    response = reference() if (reference := _readers.get(key)) else None
+    return response if response is not None and id(response.content) == key else None
+
+
 def _finish_at_end(key: int) -> None:
-    if found := _readers.get(key):
-        reader, tap = found
-        if reader.at_eof() and not tap.reading:
-            tap.finish(exhausted=True)
+    response = _response_of(key)
+    if response is not None and response.content.at_eof() and not taps[response].reading:
+        taps[response].finish(exhausted=True)
 
 
 async def _request(original: Function, session: Any, method: str, str_or_url: Any, **options: Any) -> Any:
@@ -137,9 +141,9 @@ def _tap_reader(owner: Any) -> None:
 
     @functools.wraps(original)
     def read_chunk(reader: Any, size: int) -> Any:
-        if (found := _readers.get(id(reader))) is None:
+        if not _readers or (response := _response_of(id(reader))) is None:
             return original(reader, size)
-        tap = found[1]
+        tap = taps[response]
         tap.reading = True
         try:
             tap.feed(chunk := original(reader, size))

@@ -6,8 +6,8 @@ recorded in its place. So this file's own record is of local models, unknown pro
 
 import importlib
 import inspect
-from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -26,7 +26,6 @@ class _ModelCall:
     def __init__(self, model: Any, messages: list[Any], options: dict[str, Any]) -> None:
         self._options = options
         self._settings = _settings(model) or {}
-        self._chunks: list[Any] = []
         name = options.get("model") or self._settings.get("model_name") or type(model).__name__
         offer = wants_request()
         self.messages = langchain_messages.edit(name, messages, options) if offer else messages
@@ -62,19 +61,33 @@ class _ModelCall:
             results.append(await original(*args, **kwargs))
         return results[0]
 
-    def watch(self, stream: Any, whole: Function | None = None) -> Any:
-        """`whole` gives the reply so far, where the stream's items do not add up to it."""
+    def watch(self, stream: Any) -> Any:
+        chunks: list[Any] = []
 
         def replies() -> list[Any]:
-            if whole:
-                return [reply] if (reply := whole()) else []
-            if self._chunks and not isinstance(self._chunks[0], str):
-                return [self._chunks[0] + self._chunks[1:]]  # merging pair by pair takes quadratic time
-            return ["".join(self._chunks)]
+            if chunks and not isinstance(chunks[0], str):
+                return [chunks[0] + chunks[1:]]  # merging pair by pair takes quadratic time
+            return ["".join(chunks)]
 
         if self.step is None:
             return stream
-        return watch_stream(stream, self.step, self._chunks.append, lambda: self._record(replies))
+        return watch_stream(stream, self.step, chunks.append, lambda: self._record(replies))
+
+    def watch_events(self, events: Any, assembled: Any) -> Any:
+        """LangChain builds the reply in `assembled`, and reads no event after the last."""
+        step = self.step
+        if step is None:
+            return events
+
+        def summarise() -> None:
+            self._record(lambda: [assembled.output_message] if assembled.output_message else [])
+
+        def end_if_done(event: Any) -> None:
+            if assembled.done:
+                summarise()
+                step.end()
+
+        return watch_stream(events, step, end_if_done, summarise)
 
     @guarded
     def _record(self, replies: Function) -> None:
@@ -110,34 +123,18 @@ def _stream_events(original: Function, llm: Any, /, messages: list[Any], **kwarg
     if inside_model():  # `invoke` streams this way too
         return original(llm, messages, **kwargs)
     call = _ModelCall(llm, messages, kwargs)
-    return call.watch(original(llm, call.messages, **kwargs), lambda: kwargs["stream"].output_message)
+    return call.watch_events(original(llm, call.messages, **kwargs), kwargs["stream"])
 
 
-def _open_stream(original: Function, llm: Any, given: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    messages = llm._convert_input(given).to_messages()
+def _stream(original: Function, llm: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:  # noqa: A002
+    prompt = llm._convert_input(input)
+    messages = prompt.to_messages()
     call = _ModelCall(llm, messages, kwargs)
+    given = input
     if call.messages is not messages:
-        is_plain_text = isinstance(given, str) and not hasattr(llm, "_generate_with_cache")
+        is_plain_text = hasattr(prompt, "text") and not hasattr(llm, "_generate_with_cache")
         given = langchain_messages.as_prompt(call.messages) if is_plain_text else call.messages
     return call.watch(original(llm, given, *args, **kwargs))
-
-
-def _stream(original: Function, llm: Any, /, input: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:  # noqa: A002
-    with closing(_open_stream(original, llm, input, args, kwargs)) as chunks:
-        yield from chunks
-
-
-async def _stream_async(
-    original: Function,
-    llm: Any,
-    /,
-    input: Any,  # noqa: A002
-    *args: Any,
-    **kwargs: Any,
-) -> AsyncIterator[Any]:
-    async with aclosing(_open_stream(original, llm, input, args, kwargs)) as chunks:
-        async for chunk in chunks:
-            yield chunk
 
 
 def _complete(original: Function, llm: Any, /, prompts: list[str], *args: Any, **kwargs: Any) -> Any:
@@ -162,4 +159,4 @@ def install(module: ModuleType) -> None:
         around(owner, "_iter_v2_events", _stream_events)
         around(owner, "_aiter_v2_events", _stream_events)
     around(owner, "stream", _stream)
-    around(owner, "astream", _stream_async)
+    around(owner, "astream", _stream)

@@ -1,6 +1,7 @@
 """LangChain's tools and retrievers."""
 
 import importlib
+import re
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
@@ -11,6 +12,8 @@ from swaycheck._integrations.patching import FrameworkCall, Function, ToolError,
 from swaycheck._record import start_retrieval, start_tool
 from swaycheck._steps import Step
 from swaycheck._urls import canonical_url
+
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 
 
 def _is_message(value: Any) -> bool:
@@ -58,7 +61,7 @@ def _start_tool(tool: Any, given: Any, call_id: str | None) -> _ToolCall | None:
     else:  # without the graph's state, store and runtime, which the model did not supply
         arguments = getattr(tool, "_filter_injected_args", dict)(given)
     step = start_tool(tool.name, arguments, call_id=call_id)
-    return step and _ToolCall(step, tool, given, arguments, call_id)
+    return _ToolCall(step, tool, given, arguments, call_id) if step else None
 
 
 def _run(original: Function, tool: Any, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
@@ -103,9 +106,10 @@ def _document(item: Mapping[str, Any]) -> dict[str, Any]:
     metadata = item.get("metadata") or {}
     source = metadata.get("url") or metadata.get("source") or metadata.get("link")
     url = canonical_url(source) if isinstance(source, str) and source.startswith("http") else None
+    own_id = metadata.get("id") or metadata.get("doc_id") or item.get("id")
     document = {
-        # A store that is filled anew for each run gives its chunks random ids, so an address comes first.
-        "id": url or metadata.get("id") or metadata.get("doc_id") or item.get("id") or source,
+        # A store that is filled anew for each run gives its chunks new random ids.
+        "id": url if url and _RANDOM_ID.fullmatch(str(own_id)) else own_id or url or source,
         "url": url,
         "title": metadata.get("title"),
         "content": item.get("page_content"),
@@ -119,7 +123,7 @@ def _document(item: Mapping[str, Any]) -> dict[str, Any]:
 def _start_retrieval(retriever: Any, query: Any) -> _Retrieval | None:
     name = retriever.get_name()
     step = start_retrieval(name, query)
-    return step and _Retrieval(step, Call("search", name, {"query": query}))
+    return _Retrieval(step, Call("search", name, {"query": query})) if step else None
 
 
 def _invoke(original: Function, retriever: Any, input: Any, *args: Any, **kwargs: Any) -> Any:  # noqa: A002

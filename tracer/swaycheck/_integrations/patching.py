@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from typing import Any
 
 from swaycheck._guard import guarded
@@ -30,10 +30,23 @@ def around(owner: Any, name: str, wrapper: Function) -> None:
     def patched(*args: Any, **kwargs: Any) -> Any:
         return wrapper(original, *args, **kwargs) if current_step() else original(*args, **kwargs)
 
-    async def patched_async(*args: Any, **kwargs: Any) -> Any:
-        return await (wrapper(original, *args, **kwargs) if current_step() else original(*args, **kwargs))
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        return await patched(*args, **kwargs)
 
-    replacement = patched_async if inspect.iscoroutinefunction(original) else patched
+    def generator(*args: Any, **kwargs: Any) -> Any:
+        return (yield from patched(*args, **kwargs))
+
+    async def async_generator(*args: Any, **kwargs: Any) -> Any:
+        async with aclosing(patched(*args, **kwargs)) as items:
+            async for item in items:
+                yield item
+
+    shapes: list[tuple[Function, Function]] = [
+        (inspect.iscoroutinefunction, coroutine),
+        (inspect.isgeneratorfunction, generator),
+        (inspect.isasyncgenfunction, async_generator),
+    ]
+    replacement = next((shape for matches, shape in shapes if matches(original)), patched)
     setattr(owner, name, functools.wraps(original)(replacement))
 
 

@@ -48,7 +48,7 @@ class _Exchange(Exchange):
         body: bytes = response.read()
         inner = response.fp if isinstance(response, HTTPError) else response
         if isinstance(inner, http.client.HTTPResponse):
-            inner.fp, inner.length, inner.chunked = io.BufferedReader(io.BytesIO(body)), len(body), False  # type: ignore[assignment]
+            inner.fp, inner.length, inner.chunked = io.BufferedReader(io.BytesIO(body)), len(body), False
         return body
 
     def rebuild(self, reply: HttpReply) -> Any:
@@ -68,9 +68,12 @@ def _open(original: Function, opener: Any, fullurl: Any, data: Any = None, *args
         return original(opener, target, body, *args, **kwargs)
 
     response = _Exchange(open_url, opener, fullurl, data).run()
-    if isinstance(response, HTTPError):
+    if not isinstance(response, HTTPError):
+        return response
+    try:
         raise response
-    return response
+    finally:
+        del response  # or its traceback would hold it, and its connection, in a cycle
 
 
 def _tap_read(name: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from swaycheck._urls import canonical_url
+from swaycheck._values import clean_text
 
 Document = dict[str, Any]
 
@@ -63,7 +64,7 @@ def page(address: str, text: str | None) -> Document:
             document["title"] = _plain(title[1])
         text = _plain(_HIDDEN.sub(" ", markup))
     if text:
-        document["content"] = text if len(text) <= _TEXT_LIMIT else text[:_TEXT_LIMIT] + "…"
+        document["content"] = clean_text(text, _TEXT_LIMIT)[0]
     return document
 
 
@@ -101,10 +102,10 @@ def _hit(item: Any) -> Document | None:
     for ours, theirs in _KEYS.items():
         for key in theirs:
             if isinstance(value := item.get(key), str | int | float) and value != "":
-                document[ours] = (
-                    value[:_SNIPPET_LIMIT] if ours == "content" and isinstance(value, str) else value
-                )
+                document[ours] = value
                 break
+    if isinstance(document.get("content"), str):
+        document["content"] = clean_text(document["content"], _SNIPPET_LIMIT)[0]
     if "url" in document:
         document["id"] = document["url"] = canonical_url(str(document["url"]))
     return document if "id" in document or "content" in document else None

@@ -66,13 +66,15 @@ class Exchange:
         self._edited: Request | None = None
         self._reader: spans.Reader | None = None
         self._live: list[tuple[HttpReply, Any]] = []
-        self._within: Step | None = None  # the current step, while the request is under way
+        self.within: Step | None = None  # the current step, while the request is under way
 
     def run(self) -> Any:
         def perform(call: Call) -> HttpReply:
             response = self._unless_endless(self.send(self._altered(call)))
             return self._reply(response, self.buffer(response))
 
+        if _is_inner():
+            return self.send(None)
         self._begin()
         with self._under_way():
             if not self.offered:
@@ -87,6 +89,8 @@ class Exchange:
             response = self._unless_endless(await self.send(self._altered(call)))
             return self._reply(response, await self.buffer(response))
 
+        if _is_inner():
+            return await self.send(None)
         self._begin()
         with self._under_way():
             if not self.offered:
@@ -97,11 +101,6 @@ class Exchange:
                 return self._received(stream.args[0])
 
     def _begin(self) -> None:
-        above, outer = current_step(), _sending.get()
-        if outer is not None and above is outer._within:
-            return
-        if isinstance(above, ModelStep) and not above.provisional:
-            return
         try:
             self._request = request = self.describe()
         except Exception:  # a malformed request, which is for the library to refuse in its own words
@@ -126,7 +125,7 @@ class Exchange:
 
     @contextmanager
     def _under_way(self) -> Iterator[None]:
-        self._within = self.step or current_step()
+        self.within = self.step or current_step()
         token = _sending.set(self)
         try:
             if self.step is None:
@@ -135,7 +134,7 @@ class Exchange:
                 with running(self.step):
                     yield
         finally:
-            self._within = None
+            self.within = None
             self._live.clear()
             with suppress(ValueError):  # a coroutine that was collected, and so closed in another context
                 _sending.reset(token)
@@ -202,6 +201,14 @@ class Exchange:
         limit = spans.MODEL_BYTES if self.step.kind == "model" else spans.PAGE_BYTES
         whole = self._reader is None or guarded(self._reader)(body[:limit], headers.get("content-type", ""))
         self.step.end(incomplete=whole is False)
+
+
+def _is_inner() -> bool:
+    """Whether this request is part of a call that an outer layer has in hand."""
+    above, outer = current_step(), _sending.get()
+    if isinstance(above, ModelStep) and not above.provisional:
+        return True
+    return outer is not None and above is outer.within
 
 
 def _is_success(status: int) -> bool:

@@ -34,7 +34,8 @@ _QUERY_NAMES = (
     *("querytext", "srsearch", "gsrsearch", "keywords", "keyword", "term", "wd"),
 )
 _PROGRAM = re.compile(
-    r"\s*(\{|(query|mutation|subscription)\b[^{]{0,200}\{|select\b.{0,500}\bfrom\b|insert into\b|delete from\b)",
+    r"\s*(\{|(query|mutation|subscription)\b[^{]{0,200}\{"
+    r"|select\b.{0,500}\bfrom\b|insert into\b|delete from\b)",
     re.IGNORECASE | re.DOTALL,
 )
 _READER_SERVICE = re.compile(r"/(extract|scrape|contents?|crawl|read|reader|fetch)/?$")

@@ -1,5 +1,6 @@
 """Start the step that a request stands for, and record its reply there."""
 
+import json
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -32,13 +33,12 @@ def start_web_step(request: Request) -> tuple[Step, Reader | None] | None:
     elif pages or purpose.is_page_read(request):
         pages = pages or [request.address]
         arguments = {"url": pages[0]} if len(pages) == 1 else {"urls": pages}
-        step, read = start_tool("http_read", arguments, role="read", call_id=_UNASKED), _read_pages
+        step, read = start_tool("http_read", _as_text(arguments), role="read"), _read_pages
     else:
         arguments = {"method": request.method, "url": request.address}
-        step, read = start_tool("http_request", arguments, call_id=_UNASKED), None
+        step, read = start_tool("http_request", _as_text(arguments)), None
     if step is None:
         return None
-    step.attributes.pop("gen_ai.tool.call.id", None)
     if query is not None:
         step.set("gen_ai.tool.name", "http_search")
     step.set("http.request.method", request.method)
@@ -54,8 +54,9 @@ def start_web_step(request: Request) -> tuple[Step, Reader | None] | None:
     return step, reader
 
 
-# A call id that matches none, lest a page read pass for the tool call, with the same URL, that made it.
-_UNASKED = "-"
+def _as_text(arguments: Mapping[str, Any]) -> str:
+    """As a dict, they would pass for those of the tool call, with the same URL, that made the request."""
+    return json.dumps(arguments, ensure_ascii=False)
 
 
 def _read_hits(step: Step, request: Request, text: str | None) -> None:
