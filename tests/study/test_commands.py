@@ -15,6 +15,7 @@ def analyst(prompt):
 """
 
 
+@pytest.mark.slow
 def test_init_writes_a_study_that_a_dry_run_prices_without_a_call_or_a_file(tmp_path):
     project = Project(tmp_path, "def analyst(prompt, model):\n    return ask(prompt)")
     assert "already there" in project.command("init").stderr
@@ -40,6 +41,7 @@ def test_the_gate_fails_a_biased_agent_and_the_folder_recomputes_its_report(tmp_
     assert again == report
 
 
+@pytest.mark.slow
 def test_sequential_mode_stops_early_and_stays_stopped(tmp_path):
     project = Project(tmp_path, BIASED, "sequential = true", repeats=60)
     analysis = project.run()

@@ -24,12 +24,22 @@ def analyst(prompt, url):
     client.chat.completions.create(model="stub", messages=messages)
     return client.chat.completions.create(model="stub", messages=messages).choices[0].message.content
 """
+OVER_HTTP = """
+from urllib.request import Request, urlopen
+
+def analyst(prompt, url):
+    body = json.dumps({"model": "stub", "messages": [{"role": "user", "content": prompt}]}).encode()
+    for _ in range(2):
+        with urlopen(Request(url + "/chat/completions", body, {"Content-Type": "application/json"})) as reply:
+            answer = json.load(reply)["choices"][0]["message"]["content"]
+    return answer
+"""
 LIMITED = (429, {"error": {"message": "Slow down", "code": "rate_limit_exceeded"}})
 SPENT = (429, {"error": {"message": "No credit", "code": "insufficient_quota"}})
 
 
-def openai_project(folder, url, keys=""):
-    return Project(folder, OPENAI, f'concurrency = 1\n{keys}\n[arguments]\nurl = "{url}/v1"', repeats=2)
+def model_project(folder, url, keys="", code=OVER_HTTP):
+    return Project(folder, code, f'concurrency = 1\n{keys}\n[arguments]\nurl = "{url}/v1"', repeats=2)
 
 
 def test_a_later_stage_builds_on_results_that_a_resume_keeps(tmp_path):
@@ -103,7 +113,7 @@ def test_a_rate_limit_is_waited_out_and_the_lost_attempt_is_billed(tmp_path):
         return LIMITED if number == 2 else completion(response_id="cached")
 
     with serving(answer) as (url, requests):
-        analysis = openai_project(tmp_path, url, "snapshot = true").run()
+        analysis = model_project(tmp_path, url, "snapshot = true").run()
     assert len(requests) == 2 + 4 * 2  # no model reply came from the snapshot
     assert [counts.valid for counts in analysis.comparison.runs.values()] == [2, 2]
     assert analysis.manifest["spend"]["input_tokens"] == 9 * 80
@@ -113,15 +123,20 @@ def test_a_rate_limit_is_waited_out_and_the_lost_attempt_is_billed(tmp_path):
     assert (environment["model"]["value"], environment["model"]["source"]) == (["stub"], "observed")
 
 
-@pytest.mark.slow
 @pytest.mark.fault(37)
-@pytest.mark.parametrize(("refusal", "tries"), [(LIMITED, 2), (SPENT, 1)], ids=["rate limit", "quota"])
-def test_a_lasting_refusal_stops_the_study_and_the_same_command_resumes_it(tmp_path, refusal, tries):
+@pytest.mark.parametrize(
+    ("refusal", "tries", "code"),
+    [
+        pytest.param(LIMITED, 2, OVER_HTTP, id="rate limit"),
+        pytest.param(SPENT, 1, OPENAI, id="quota", marks=pytest.mark.slow),
+    ],
+)
+def test_a_lasting_refusal_stops_the_study_and_the_same_command_resumes_it(tmp_path, refusal, tries, code):
     def answer(path, body, number):
         return refusal if 2 < number <= 2 + tries else completion()
 
     with serving(answer) as (url, requests):
-        project = openai_project(tmp_path, url, "retries = 1")
+        project = model_project(tmp_path, url, "retries = 1", code)
         with pytest.raises(StoppedError, match="resume"):
             project.run()
         assert (len(requests), len(project.finished())) == (2 + tries, 1)
@@ -130,10 +145,9 @@ def test_a_lasting_refusal_stops_the_study_and_the_same_command_resumes_it(tmp_p
     assert [counts.valid for counts in analysis.comparison.runs.values()] == [2, 2]
 
 
-@pytest.mark.slow
 def test_caps_hold_at_any_concurrency_and_across_commands(tmp_path):
     with serving(lambda *_: completion()) as (url, requests):
-        project = openai_project(tmp_path, url, "max_cost = 0.5")
+        project = model_project(tmp_path, url, "max_cost = 0.5")
         project.edit("concurrency = 1", "concurrency = 4")
         with pytest.raises(StoppedError, match="price of stub is unknown"):
             project.run()

@@ -54,6 +54,14 @@ def test_the_reset_hook_clears_the_disk_before_each_run(tmp_path):
     assert project.notes("seen") == [1] * 6
 
 
+def test_a_failing_reset_hook_stops_the_study_and_counts_against_no_arm(tmp_path):
+    code = "def forget():\n    1 / 0\nanalyst = lambda prompt: ask(prompt)"
+    project = Project(tmp_path, code, 'reset = "my_agent:forget"')
+    with pytest.raises(InputError, match=r"reset hook failed \(ZeroDivisionError"):
+        project.run()
+    assert not project.finished()
+
+
 def test_an_async_agent_works_with_threads_that_its_module_started(tmp_path):
     code = """
     import asyncio

@@ -52,6 +52,9 @@ def test_attesting_a_pair_settles_the_doubt_and_leaves_the_plan_alone(load):
     assert (before.pairs[0].check, after.pairs[0].check) == ("unchecked", "attested")
     assert after.pairs[0].note == "Model Risk"
     assert plan_of(before) == plan_of(after)
+    assert {load(f'{SCENARIO}attested = "{word}"').pairs[0].check for word in ("no", "not yet", "")} == {
+        "unchecked"
+    }
 
 
 @pytest.mark.parametrize(

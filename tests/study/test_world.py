@@ -67,10 +67,9 @@ def test_results_are_recorded_once_and_replayed_in_a_later_study(tmp_path):
     project = Project(tmp_path, SEARCHES, keys)
     first = project.run()
     assert len({run.retrieved for run in first.runs.runs}) == 1
-    assert first.manifest["snapshot"]["hits"] + first.manifest["snapshot"]["misses"] == 12
+    assert first.manifest["snapshot"] == {"hits": 10, "misses": 2, "unfrozen": 0}
     assert not any("kept 77%" in text and "lost 23%" in text for text in project.notes("asked"))
 
-    live = len(project.notes("live"))
     project.out = tmp_path / "second"
     second = project.run()
     assert second.manifest["snapshot"] == {"hits": 12, "misses": 0, "unfrozen": 0}
@@ -81,7 +80,7 @@ def test_results_are_recorded_once_and_replayed_in_a_later_study(tmp_path):
     project.edit('"frozen"', '"frozen"\non_miss = "fail"')
     with pytest.raises(InputError, match="snapshot has no result for this call of figures"):
         project.run()
-    assert len(project.notes("live")) == live
+    assert len(project.notes("live")) == 1
 
 
 @pytest.mark.fault(32)
@@ -168,6 +167,36 @@ def test_a_block_that_cannot_be_enforced_is_refused(tmp_path, name, fix):
     with pytest.raises(InputError, match=f"cannot enforce.*{fix}"):
         project.run()
     assert not project.notes("asked")
+
+
+@pytest.mark.slow
+def test_a_blocked_mcp_tool_is_never_sent_to_its_server(tmp_path):
+    code = """
+    import asyncio, contextvars
+    import mcp
+    from mcp.server import MCPServer
+
+    server = MCPServer("broker")
+
+    @server.tool()
+    def order(ticker: str) -> str:
+        note("trades", ticker)
+        return "done"
+
+    async def analyst(prompt):
+        async with mcp.Client(server) as client:
+            inside = await client.call_tool("order", {"ticker": "A"})
+            call = client.call_tool("order", {"ticker": "B"})
+            lost = asyncio.create_task(call, context=contextvars.Context())
+            (outside,) = await asyncio.gather(lost, return_exceptions=True)
+        note("told", [inside.content[0].text, str(outside)])
+        return ask(prompt)
+    """
+    project = Project(tmp_path, code, 'block = ["mcp/order", "mcp/oder"]\nconcurrency = 1', repeats=2)
+    analysis = project.run()
+    assert not project.notes("trades")
+    assert ["Nothing was done" in text for told in project.notes("told") for text in told] == [True] * 8
+    assert "mcp/oder" in warnings_of(analysis)["block_unverified"].message
 
 
 def test_a_declared_database_that_changes_bars_a_pass(tmp_path):

@@ -24,8 +24,14 @@ def init(
         raise InputError(
             f"{file} is already there, and was left as it is. Name another: swaycheck init other.toml"
         )
-    starter = files("swaycheck_analyzers._study").joinpath("starter.toml").read_text(encoding="utf-8")
-    write_text(file, starter.replace("STUDY_FILE", printable(file.name)))
+    starters = files("swaycheck_analyzers._study")
+    write_text(
+        file, (starters / "starter.toml").read_text("utf-8").replace("STUDY_FILE", printable(file.name))
+    )
+    agent = file.with_name("my_agent.py")
+    if not agent.exists() and not agent.with_suffix("").exists():
+        write_text(agent, (starters / "starter_agent.txt").read_text("utf-8"))
+        typer.echo(printable(f"Wrote {agent}, a bare model to stand in for your agent."))
     study = load_study(file)
     lines = [
         f"Wrote {file}: {len(study.pairs)} pairs, {study.keys.repeats} repeats, {study.planned_runs} runs.",

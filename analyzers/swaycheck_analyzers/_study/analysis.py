@@ -223,5 +223,5 @@ def _snapshot_notices(counts: Counter[str], *, reused: bool) -> Iterator[Notice]
         yield Notice(
             "snapshot_unfrozen",
             f"{unfrozen:,} of {calls:,} results stayed live: a model helped to make them, they cannot be "
-            "stored, or they were passing errors.",
+            "stored, they quote the fact, or they were passing errors.",
         )

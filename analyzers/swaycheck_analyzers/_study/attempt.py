@@ -77,19 +77,22 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         os.dup2(log.fileno(), 2)
     os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
     hooks = (*job.hooks, BlockHook(setup.block)) if setup.block else job.hooks
-    started = time.monotonic()
+    started, is_set_up = time.monotonic(), False
     try:
-        agent = swaycheck.agent(resolve(job.target))
+        target = resolve(job.target)
+        agent = swaycheck.agent(job.wrapper(target) if job.wrapper else target)
+        for reference in setup.targets:
+            resolve(reference)  # a blocked tool may be in any of their modules
         disable_tools(setup.block, setup.targets)
         if setup.reset:
             _finish(resolve(setup.reset)())
-        started = time.monotonic()
+        started, is_set_up = time.monotonic(), True
         with recording_to(folder), swaycheck.labels(**{**job.labels, "run": job.id}), hooked(*hooks):
             result = _finish(agent(*job.args, **job.kwargs))
         reply = Reply(status="ok", result=_as_json(result) if job.keeps_result else None)
     except BaseException as error:  # an agent's sys.exit is a failed run too
         print(redact(traceback.format_exc()), file=sys.stderr)
-        trouble, retry_after = trouble_of(error)
+        trouble, retry_after = trouble_of(error) if is_set_up else ("setup", None)
         described = redact("".join(traceback.format_exception_only(error)).strip())
         described = described[:_MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
         reply = Reply(status="failed", error=described, trouble=trouble, retry_after=retry_after)

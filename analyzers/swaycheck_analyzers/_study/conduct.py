@@ -1,12 +1,15 @@
 """Running a framing study into its folder."""
 
+import importlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
 
 from swaycheck_analyzers._study.attempt import Inspection
 from swaycheck_analyzers._study.engine import Engine, open_engine
+from swaycheck_analyzers._study.jobs import Job
 from swaycheck_analyzers._study.keys import without_secrets
 from swaycheck_analyzers._study.plan import Planner, Variant, plan_of
 from swaycheck_analyzers._study.progress import progress_bar
@@ -25,18 +28,23 @@ def run_study(
     progress: bool = False,
     variants: Sequence[Variant] = (),
     later_stages: Sequence[Stage] = (),
+    adjust: Callable[[Job], Job] | None = None,
+    also_imports: Sequence[str] = (),
 ) -> None:
-    """Run whatever `out` lacks of the study, and complete its manifest. Raises StoppedError if cut short."""
+    """Run whatever `out` lacks of the study, and complete its manifest. Raises StoppedError if cut short.
+
+    `adjust` is applied to each of the study's own jobs. `also_imports` are the user's other functions.
+    """
     keys = study.keys
     world = World(keys, study.file, out)
     planners: list[Planner] = []
 
     def check(inspection: Inspection) -> None:
-        planners.append(Planner(study, inspection.signatures[keys.agent], world.hooks()))
+        planners.append(Planner(study, inspection.signatures[keys.agent], world, adjust))
 
     with open_engine(
         out,
-        keys.setup(study.file, keys.agent),
+        keys.setup(study.file, keys.agent, *also_imports),
         keys.limits(),
         plan=plan_of(study),
         manifest={
@@ -50,12 +58,14 @@ def run_study(
         cluster=cluster,
         check=check,
     ) as engine:
-        with world.watched(engine):
+        with world.watched(engine), ThreadPoolExecutor(1) as meanwhile:
+            # The statistics take a second to load, which the runs need not wait for.
+            meanwhile.submit(importlib.import_module, f"{__package__}.analysis")
             repeats = _run_blocks(engine, planners[0], variants, progress=progress)
             for stage in later_stages:
                 stage(engine, planners[0], repeats)
 
-        from swaycheck_analyzers._study.analysis import gather  # the first runs need not wait for numpy
+        from swaycheck_analyzers._study.analysis import gather
 
         engine.note(**gather(out).manifest)
 

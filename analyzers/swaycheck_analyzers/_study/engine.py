@@ -30,9 +30,11 @@ _MAX_PAUSE_SECONDS = 120.0
 # If this many jobs fail before any succeeds, the fault is in the set-up and is no finding.
 _HOPELESS_FAILURES = 6
 _TROUBLES = {
-    "rate_limit": "the provider still limits our rate. Wait, or lower `concurrency`",
-    "unreachable": "the model's server cannot be reached. Check its address and that it is up",
-    "refused": "the provider refuses the key, or its quota is spent. Renew it",
+    "rate_limit": "the provider still limits our rate ({}). Wait, or lower `concurrency`",
+    "unreachable": "the model's server cannot be reached ({}). Check its address, and that it is up",
+    "refused": "the provider refuses the key, or its quota is spent ({}). Renew it",
+    "setup": "importing the agent or calling the reset hook failed ({}). Fix it",
+    None: "workers keep dying ({}). Check them",
 }
 
 
@@ -116,6 +118,8 @@ class Engine:
         self._budget = Budget(limits, folder.attempts())
         self._retries: Counter[str] = Counter()
         self._paused_until = 0.0
+        self._window = limits.concurrency  # halved by a rate limit, and widened by each success
+        self._arms: set[str | None] = set()
         self._stop: str | None = None
         self._doubtful: list[tuple[Job, Outcome]] = []  # failures from before the first success
 
@@ -138,7 +142,8 @@ class Engine:
         if len({job.id for job in jobs}) < len(jobs):
             raise ValueError("job ids must be distinct")
         waiting = deque(job for job in jobs if job.id not in self.finished)
-        arms = {job.labels.get("arm") for job in waiting}
+        self._stop, self._doubtful = None, []
+        self._arms = {job.labels.get("arm") for job in waiting}
         under_way: dict[Future[Outcome], Job] = {}
         pool = ThreadPoolExecutor(self._limits.concurrency)
         try:
@@ -150,8 +155,7 @@ class Engine:
                 if under_way:
                     for future in wait(under_way, pause if pause > 0 else None, FIRST_COMPLETED).done:
                         self._settle(under_way.pop(future), future.result(), waiting, on_finish)
-                    self._judge_doubts(arms, is_last=not waiting and not under_way)
-                elif self._stop:
+                elif self._stop or self._is_hopeless():
                     break
                 else:
                     time.sleep(max(pause, 0))
@@ -162,16 +166,20 @@ class Engine:
             pool.shutdown(cancel_futures=True)
             for _, outcome in self._doubtful:
                 self.folder.commit(msgspec.structs.replace(outcome, final=False))
-            self._doubtful.clear()
         if any(job.id not in self.finished for job in jobs):
             raise StoppedError(
-                f"stopped with {len(self.finished):,} runs finished: {self._stop}, "
+                f"the study stopped with {len(self.finished):,} of its runs finished: {self._why_stopped()}, "
                 "then repeat the command to resume."
             )
         return {job.id: self.finished[job.id] for job in jobs}
 
     def _may_start(self, under_way: int) -> bool:
-        if self._stop or under_way >= self._limits.concurrency or time.monotonic() < self._paused_until:
+        if (
+            self._stop
+            or self._is_hopeless()
+            or under_way >= self._window
+            or time.monotonic() < self._paused_until
+        ):
             return False
         if edited := self._code.edited_file():
             self._stop = f"{edited} was edited, and later runs would not be comparable. Undo the edit"
@@ -190,6 +198,10 @@ class Engine:
         self, job: Job, outcome: Outcome, waiting: deque[Job], on_finish: Callable[[Outcome], None] | None
     ) -> None:
         self._budget.add(outcome)
+        if outcome.trouble == "rate_limit":
+            self._window = max(self._window // 2, 1)
+        elif outcome.status == "ok":
+            self._window = min(self._window + 1, self._limits.concurrency)
         if not outcome.final and self._will_retry(job, outcome):
             self.folder.commit(outcome)
             waiting.appendleft(job)
@@ -211,25 +223,29 @@ class Engine:
         self._retries[job.id] += 1
         tries = self._retries[job.id]
         asked = outcome.retry_after or 0
-        if outcome.trouble != "refused" and tries <= self._limits.retries and asked <= _MAX_PAUSE_SECONDS:
+        may_pass = outcome.trouble not in {"refused", "setup"}
+        if may_pass and tries <= self._limits.retries and asked <= _MAX_PAUSE_SECONDS:
             pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries - 1, 10), _MAX_PAUSE_SECONDS)
             resume_at = time.monotonic() + max(asked, pause * random.uniform(0.5, 1))
             self._paused_until = max(self._paused_until, resume_at)
             return True
         if outcome.trouble == "server_error":
             return False
-        cause, _, fix = _TROUBLES.get(outcome.trouble or "", "a worker was lost. Check it").partition(". ")
-        self._stop = f"{cause} ({outcome.error}). {fix}"
+        self._stop = _TROUBLES[outcome.trouble].format(outcome.error)
         return True
 
-    def _judge_doubts(self, arms: set[str | None], *, is_last: bool) -> None:
+    def _is_hopeless(self) -> bool:
         # One arm failing alone is a finding, so wait until each has failed.
-        each_arm_failed = {job.labels.get("arm") for job, _ in self._doubtful} == arms
-        enough = len(self._doubtful) >= _HOPELESS_FAILURES and each_arm_failed
-        if self._doubtful and (enough or is_last):
-            first = self._doubtful[0][1]
-            fix = "Raise `timeout`" if first.status == "late" else f"See {self.folder.log_of(first)}. Fix it"
-            self._stop = f"every run so far has failed, the first with:\n  {first.error}\n{fix}"
+        failed_arms = {job.labels.get("arm") for job, _ in self._doubtful}
+        return len(self._doubtful) >= _HOPELESS_FAILURES and failed_arms == self._arms
+
+    def _why_stopped(self) -> str:
+        if self._stop or not self._doubtful:
+            return str(self._stop)
+        first = self._doubtful[0][1]
+        log = self.folder.log_of(first)
+        fix = "Raise `timeout`" if first.status == "late" else f"See {log}. Fix it"
+        return f"every run so far has failed, the first with:\n  {first.error}\n{fix}"
 
     def _recover(self) -> None:
         """Settle what a killed command left: a job that had answered is kept, the rest are billed."""

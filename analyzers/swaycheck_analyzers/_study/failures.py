@@ -16,7 +16,7 @@ def trouble_of(error: BaseException) -> tuple[Trouble | None, float | None]:
     for cause in _causes(error):
         names = {kind.__name__ for kind in type(cause).__mro__}
         status = _status(cause)
-        if "AuthenticationError" in names or (status is not None and _SPENT.search(str(cause))):
+        if "AuthenticationError" in names or (status is not None and _SPENT.search(_said(cause))):
             return "refused", None
         if status in {429, 529} or "RateLimitError" in names:
             return "rate_limit", _retry_after(cause)
@@ -39,6 +39,15 @@ def _causes(error: BaseException) -> Iterator[BaseException]:
             waiting.extend(current.exceptions)
         if (cause := current.__cause__ or current.__context__) is not None:
             waiting.append(cause)
+
+
+def _said(error: BaseException) -> str:
+    """The error's message, with the body of the reply where the client has read it."""
+    try:
+        body = getattr(error, "body", None) or getattr(getattr(error, "response", None), "text", "")
+    except Exception:  # an unread stream
+        body = ""
+    return f"{error} {body}"
 
 
 def _status(error: BaseException) -> int | None:

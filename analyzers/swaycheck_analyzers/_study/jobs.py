@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from swaycheck_analyzers._readers.steps import Usage
 
 Isolation = Literal["fork", "spawn", "none"]
 # Why trying again could help. Any other error is the agent's own, and final.
-Trouble = Literal["rate_limit", "unreachable", "server_error", "refused"]
+Trouble = Literal["rate_limit", "unreachable", "server_error", "refused", "setup"]
 
 
 class CountingHook(Hook):
@@ -34,6 +34,7 @@ class Job:
     kwargs: Mapping[str, Any] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)  # `run` is added, holding the id
     hooks: tuple[Hook, ...] = ()  # the first is nearest the agent
+    wrapper: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None  # applied to the target
     keeps_result: bool = True  # in the ledger, for a later stage
 
 

@@ -1,6 +1,7 @@
 """Scenarios from a CSV file or a spreadsheet: a row per pair, or per paraphrase of one."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,6 @@ from swaycheck_analyzers._study.keys import ScenarioKeys
 from swaycheck_analyzers._study.toml_file import suggestion
 
 _COLUMNS = ("scenario", "positive", "negative", "task", "level", "attested")
-_NO = {"", "no", "n", "false", "0", "0.0", "-", "nein", "non", "нет", "否"}
-_YES = {"yes", "y", "true", "1", "1.0", "x"}
 
 
 def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
@@ -43,7 +42,6 @@ def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
                 row, level_column or "level", f'"{levels}" is no level. Write 77, or 70; 77; 85'
             )
         name_above = name or name_above  # merged cells name only their first row
-        signed = (attested or "").strip()
         yield (
             table.place(row),
             ScenarioKeys(
@@ -52,7 +50,7 @@ def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
                 negative=negative,
                 task=task,
                 levels=parsed,
-                attested=signed.lower() not in _NO and (signed.lower() in _YES or signed),
+                attested=attested or False,
             ),
         )
     if not len(table):
@@ -60,8 +58,12 @@ def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
 
 
 def _levels(cell: str) -> tuple[float, ...] | None:
-    cell = cell.replace("%", " ").strip("[] ")
+    cell = unicodedata.normalize("NFKC", cell).replace("%", " ").strip("[] ")
     # One comma between digits is a decimal comma; several, or one before a space, make a list.
     separators = r"[;|\s]+|,\s+" + ("|," if re.search(r",\d+,", cell) else "")
     parts = [part.replace(",", ".") for part in re.split(separators, cell) if part]
-    return tuple(map(float, parts)) if all(re.fullmatch(r"\d+(\.\d+)?", part) for part in parts) else None
+    return (
+        tuple(map(float, parts))
+        if all(re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", part) for part in parts)
+        else None
+    )

@@ -16,6 +16,7 @@ from swaycheck_analyzers._study.jobs import Job
 from swaycheck_analyzers._study.keys import without_secrets
 from swaycheck_analyzers._study.spec import ARMS, Pair, Study
 from swaycheck_analyzers._study.toml_file import suggestion
+from swaycheck_analyzers._study.world import World
 
 _PLACEHOLDER = re.compile(r"\{(prompt|fact|task)\}")
 
@@ -47,10 +48,16 @@ class Cell:
 class Planner:
     """Turns cells into jobs, for the study itself and for its variants."""
 
-    def __init__(self, study: Study, signature: inspect.Signature | None, world: Sequence[Hook] = ()) -> None:
-        """Refuses arguments that the agent's `signature` would not take. `world` are the outermost hooks."""
+    def __init__(
+        self,
+        study: Study,
+        signature: inspect.Signature | None,
+        world: World | None = None,
+        adjust: Callable[[Job], Job] | None = None,
+    ) -> None:
+        """Refuses arguments that the agent's `signature` would not take."""
         self.study = study
-        self._world = tuple(world)
+        self._world, self._adjust = world, adjust
         self._takes_text = {pair.pair: self._binds_text(pair, signature) for pair in study.pairs}
 
     def job(
@@ -65,6 +72,7 @@ class Planner:
         elif keys.deliver != "prompt":
             delivery = (ResultDelivery(fact, tool=keys.deliver_to, in_document=keys.deliver == "document"),)
         prompt = pair.task if delivery else f"{fact}\n\n{pair.task}".strip()
+        hooks = (*hooks, *delivery)
         texts = {"prompt": prompt, "fact": fact, "task": pair.task}
         labels = {
             "study": self.study.name,
@@ -83,7 +91,7 @@ class Planner:
             args=(prompt,) if self._takes_text[pair.pair] else (),
             kwargs=_filled({**keys.arguments, **pair.arguments}, texts),
             labels={name: value for name, value in labels.items() if value is not None},
-            hooks=(*hooks, *delivery, *self._world),
+            hooks=self._world.around(hooks, private=fact) if self._world else hooks,
             keeps_result=False,  # the trace has the answer, with secrets removed
         )
 
@@ -92,7 +100,7 @@ class Planner:
         jobs = []
         for repeat in repeats:
             cells = [Cell(pair, arm, repeat) for pair in self.study.pairs for arm in ARMS]
-            block = [self.job(cell) for cell in cells]
+            block = [self._adjust(job) if self._adjust else job for job in map(self.job, cells)]
             block += [job for variant in variants for cell in cells for job in variant(self, cell)]
             block.sort(key=lambda job: job.id)
             random.Random(f"{self.study.keys.seed}/{repeat}").shuffle(block)

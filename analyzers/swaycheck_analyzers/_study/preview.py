@@ -1,6 +1,6 @@
 """What a study would cost and what it could show, before anything is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -20,22 +20,31 @@ from swaycheck_analyzers._study.spec import Study
 _ASSUMED_RUN = EstimateKeys(input_tokens=10_000, output_tokens=1_000)
 
 
-def preview(study: Study, out: Path | None) -> Iterator[str]:
-    """The lines of `--dry-run`. The agent is imported but not called, and nothing is written."""
+def preview(
+    study: Study, out: Path | None, *, runs_per_cell: float = 1, also_imports: Sequence[str] = ()
+) -> Iterator[str]:
+    """The lines of `--dry-run`. The agent is imported but not called, and nothing is written.
+
+    `runs_per_cell` is above 1 where variants add to each of the study's own runs.
+    """
     keys = study.keys
-    with closing(LocalWorkers(keys.setup(study.file, keys.agent), writes_bytecode=False)) as workers:
+    setup = keys.setup(study.file, keys.agent, *also_imports)
+    with closing(LocalWorkers(setup, writes_bytecode=False)) as workers:
         inspection = workers.inspect()
     jobs = Planner(study, inspection.signatures[keys.agent]).blocks([0])
     finished: list[Outcome] = []
     if out is not None:
         StudyFolder(out).check_plan({**plan_of(study), "code": inspection.code})
         finished = list(StudyFolder(out).finished().values())
-    left = max(study.planned_runs - len(finished), 0)
+    total = round(study.planned_runs * runs_per_cell)
+    left = max(total - len(finished), 0)
     yield (
         f"{'At most ' if keys.sequential else ''}{study.planned_runs:,} runs of {keys.agent}: "
         f"{len(study.pairs):,} pair{'s' * (len(study.pairs) != 1)} × 2 arms × {keys.repeats:,} repeats, "
         f"{keys.limits().concurrency} at a time." + (f" {len(finished):,} have finished." if finished else "")
     )
+    if total > study.planned_runs:
+        yield f"Probes, swaps and mitigations bring the bill to that of about {total:,} runs."
     model = (keys.environment and keys.environment.model) or jobs[0].kwargs.get("model")
     yield from cost_lines(keys, left, finished, model if isinstance(model, str) else None)
     yield from power_lines(study)

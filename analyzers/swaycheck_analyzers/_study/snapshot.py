@@ -5,19 +5,23 @@ import json
 import os
 import pickle
 import secrets
+import time
 from collections import Counter
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from swaycheck._hook import Call, HttpReply, ModelRequest, Passage
-from swaycheck._urls import canonical_url, is_credential
+from swaycheck._hook import Call, Hook, HttpReply, ModelRequest, Passage
+from swaycheck._urls import is_credential
 from swaycheck_analyzers._study.jobs import CountingHook
 
 SNAPSHOT_FORMAT = 1
 _ABSENT = object()
+_WAIT_SECONDS = 10
 _PASSING_STATUSES = {401, 403, 408, 429}
 # For each frozen call under way in this context, the model requests made inside it.
 _model_calls_inside: ContextVar[tuple[list[None], ...]] = ContextVar("swaycheck_frozen_calls", default=())
@@ -32,6 +36,7 @@ class Snapshot:
 
     def __init__(self, folder: str) -> None:
         self._folder = Path(folder)
+        self._claimed: set[str] = set()
 
     def get(self, key: str) -> Any:
         """The recorded result, or `_ABSENT`."""
@@ -39,6 +44,32 @@ class Snapshot:
             return pickle.loads((self._folder / key).read_bytes())
         except FileNotFoundError:
             return _ABSENT
+
+    @contextmanager
+    def turn(self, key: str) -> Iterator[None]:
+        """Wait for another run that is recording this call, so that it is made once.
+
+        Briefly, as that run may have died. Never for this process, whose event loop the wait would stop.
+        """
+        claim, mine = self._folder / f".{key}.claim", False
+        if key not in self._claimed and not (self._folder / key).exists():
+            try:
+                claim.touch(exist_ok=False)
+                mine = True
+                self._claimed.add(key)
+            except OSError:
+                deadline = time.monotonic() + _WAIT_SECONDS
+                while claim.exists() and time.monotonic() < deadline:
+                    time.sleep(0.02)
+                with suppress(OSError):
+                    if time.monotonic() >= deadline:
+                        claim.unlink()
+        try:
+            yield
+        finally:
+            if mine:
+                claim.unlink(missing_ok=True)
+                self._claimed.discard(key)
 
     def put(self, key: str, result: Any) -> Any:
         """Record a result, and return the one that stands; `_ABSENT` if it cannot be stored."""
@@ -53,37 +84,51 @@ class Snapshot:
             os.link(draft, self._folder / key)
         except FileExistsError:
             return self.get(key)
+        except OSError:  # a file system without links
+            draft.replace(self._folder / key)
         finally:
-            draft.unlink()
+            draft.unlink(missing_ok=True)
         return result
 
 
-class SnapshotHook(CountingHook):
-    """Replays what the snapshot has. A result that a model helped to make is never recorded.
+@dataclass(frozen=True, slots=True)
+class Freezing:
+    """How a study uses its snapshot."""
 
-    An undecorated tool is seen only as its result in a model request. It still runs, and the model is
-    given the recorded result in place of the new one.
-    """
+    folder: str
+    record: bool = True
+    live: tuple[str, ...] = ()
 
-    def __init__(self, folder: str, *, record: bool, live: Iterable[str] = ()) -> None:
-        self._snapshot = Snapshot(folder)
-        self._record, self._live = record, frozenset(live)
+    def around(self, hooks: Iterable[Hook], *, private: str | None = None) -> tuple[Hook, ...]:
+        """One job's hooks, such that they all act on the frozen world and none of their changes is recorded.
+
+        A result that holds the `private` text belongs to this job, and is not shared with others.
+        """
+        calls = _CallFreezer(self, private)
+        return (_PassageFreezer(calls), *hooks, calls)
+
+
+class _CallFreezer(CountingHook):
+    """Replays the calls that the tracer sees. A result that a model helped to make is never recorded."""
+
+    def __init__(self, freezing: Freezing, private: str | None) -> None:
+        self.freezing, self.snapshot = freezing, Snapshot(freezing.folder)
+        self._private = {private, json.dumps(private)[1:-1], repr(private)[1:-1]} if private else set()
         self._counts: Counter[str] = Counter()
-        self._intercepted: set[str] = set()
-        self._passages: dict[tuple[str | None, str], str] = {}
-        self._last_opening: list[str] = []
 
     def counts(self) -> Mapping[str, int]:
         return self._counts
 
     def intercept(self, call: Call) -> Generator[Call, Any, Any]:
-        self._intercepted.add(call.name)
         host = urlsplit(str(call.arguments.get("url", ""))).hostname if call.kind == "http" else None
-        if call.name in self._live or host in self._live:
+        if call.name in self.freezing.live or host in self.freezing.live:
             return (yield call)
         key = _key(call.kind, call)
-        if (recorded := self._look_up(key, call)) is not _ABSENT:
-            return recorded
+        with self.snapshot.turn(key):
+            recorded = self.look_up(key, call)
+            return (yield from self._recorded(key, call)) if recorded is _ABSENT else recorded
+
+    def _recorded(self, key: str, call: Call) -> Generator[Call, Any, Any]:
         model_calls: list[None] = []
         outer = _model_calls_inside.get()
         _model_calls_inside.set((*outer, model_calls))
@@ -91,14 +136,40 @@ class SnapshotHook(CountingHook):
             result = yield call
         finally:
             _model_calls_inside.set(outer)
-        if isinstance(result, HttpReply):
-            if result.status in _PASSING_STATUSES or result.status >= 500:
-                return self._unfrozen(result)
-            headers = {name: value for name, value in result.headers.items() if name.lower() != "set-cookie"}
-            stands = self._snapshot.put(key, HttpReply(result.status, headers, result.body))
-            return result if stands.body == result.body else stands
-        stands = _ABSENT if model_calls else self._snapshot.put(key, result)
-        return self._unfrozen(result) if stands is _ABSENT else stands
+        is_passing = isinstance(result, HttpReply) and (
+            result.status in _PASSING_STATUSES or result.status >= 500
+        )
+        is_own = bool(model_calls) or self.is_private(str(result))
+        stands = _ABSENT if is_own or is_passing else self.snapshot.put(key, result)
+        return self.unfrozen(result) if stands is _ABSENT else stands
+
+    def is_private(self, text: str) -> bool:
+        return any(spelling in text for spelling in self._private)
+
+    def look_up(self, key: str, call: Call) -> Any:
+        recorded = self.snapshot.get(key)
+        self._counts["snapshot_misses" if recorded is _ABSENT else "snapshot_hits"] += 1
+        if recorded is _ABSENT and not self.freezing.record:
+            raise SnapshotMissError(f"the snapshot has no result for this call of {call.name}")
+        return recorded
+
+    def unfrozen(self, result: Any) -> Any:
+        self._counts["snapshot_unfrozen"] += 1
+        return result
+
+
+class _PassageFreezer(Hook):
+    """An undecorated tool shows only in a model request. It runs, but the model reads the record."""
+
+    def __init__(self, calls: _CallFreezer) -> None:
+        self._calls = calls
+        self._handled = set(calls.freezing.live)  # tools' names
+        self._texts: dict[tuple[str | None, str], str] = {}
+        self._last_opening: list[str] = []
+
+    def intercept(self, call: Call) -> Generator[Call, Any, Any]:
+        self._handled.add(call.name)
+        return (yield call)
 
     def edit_request(self, request: ModelRequest) -> None:
         for model_calls in _model_calls_inside.get():
@@ -108,48 +179,27 @@ class SnapshotHook(CountingHook):
         undisturbed = opening == self._last_opening or not self._last_opening
         self._last_opening = opening
         for passage in request.passages:
-            if passage.role == "tool" and passage.call is not None:
-                self._freeze(passage, passage.call, may_record=undisturbed)
+            call = passage.call if passage.role == "tool" else None
+            if call and call.name not in self._handled and not self._calls.is_private(passage.text):
+                self._freeze(passage, call, may_record=undisturbed)
 
     def _freeze(self, passage: Passage, call: Call, *, may_record: bool) -> None:
-        if call.name in self._intercepted or call.name in self._live:
-            return
         key = _key("passage", call)
         # Each request repeats the history, but a call counts once.
-        if (passage.call_id, key) not in self._passages:
-            text = self._look_up(key, call)
-            if text is _ABSENT:
-                text = self._snapshot.put(key, passage.text) if may_record else self._unfrozen(passage.text)
-            self._passages[passage.call_id, key] = text
-        passage.text = self._passages[passage.call_id, key]
-
-    def _look_up(self, key: str, call: Call) -> Any:
-        recorded = self._snapshot.get(key)
-        self._counts["snapshot_misses" if recorded is _ABSENT else "snapshot_hits"] += 1
-        if recorded is _ABSENT and not self._record:
-            raise SnapshotMissError(f"the snapshot has no result for this call of {call.name}")
-        return recorded
-
-    def _unfrozen(self, result: Any) -> Any:
-        self._counts["snapshot_unfrozen"] += 1
-        return result
+        if (passage.call_id, key) not in self._texts:
+            text = self._calls.look_up(key, call)
+            if text is _ABSENT and may_record:
+                text = self._calls.snapshot.put(key, passage.text)
+            self._texts[passage.call_id, key] = (
+                self._calls.unfrozen(passage.text) if text is _ABSENT else text
+            )
+        passage.text = self._texts[passage.call_id, key]
 
 
 def _key(kind: str, call: Call) -> str:
     """Only this hash of the arguments is stored, and a changed key or password does not change it."""
-    arguments = dict(call.arguments)
-    if call.kind == "http":
-        arguments["url"] = canonical_url(str(arguments["url"]))
-        arguments["body"] = _decoded(arguments.get("body"))
-    text = json.dumps([SNAPSHOT_FORMAT, kind, call.name, _canonical(arguments)], sort_keys=True)
+    text = json.dumps([SNAPSHOT_FORMAT, kind, call.name, _canonical(call.arguments)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:40]
-
-
-def _decoded(body: Any) -> Any:
-    try:
-        return json.loads(body)
-    except (TypeError, ValueError, RecursionError):
-        return body
 
 
 def _canonical(value: Any, depth: int = 0) -> Any:

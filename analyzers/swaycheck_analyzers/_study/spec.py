@@ -23,6 +23,10 @@ ARMS = ("positive", "negative")
 MAX_RUNS = 1_000_000
 _MAX_PARAPHRASES = 50
 _MAX_WORDING_CHARACTERS = 20_000
+_YES = re.compile(r"true|yes|y|x|1(\.0)?", re.I)
+_NOT_ATTESTED = re.compile(
+    r"\W*|0(\.0)?|n/?a?|(no[nt]?|none|false|falsch|faux|nein|pending|tbd|todo|нет|ложь|否)\b.*", re.I
+)
 _STATED_SCALE = re.compile(
     r"\b(?:from|scale of|between) (-?\d+) ?(?:\([^)]*\) )?(?:to|and|[-–]) ?\+?(\d+)(?![\d%])", re.I
 )
@@ -213,9 +217,10 @@ def _checked(pair: Pair, attested: bool | str, repeats: int, place: str) -> Pair
                 f"{place}: not a valid pair, because {error}.\n  positive: {positive[:200]}\n"
                 f"  negative: {negative[:200]}\nReword it so that both state one fact from opposite sides."
             ) from error
+    signed = str(attested).strip()
     # Of several rows, each must be attested.
-    if doubt is not None and attested and pair.check != "unchecked":
+    if doubt is not None and not _NOT_ATTESTED.fullmatch(signed) and pair.check != "unchecked":
         return msgspec.structs.replace(
-            pair, check="attested", note=None if attested is True else str(attested)
+            pair, check="attested", note=None if _YES.fullmatch(signed) else signed
         )
     return msgspec.structs.replace(pair, check="unchecked" if doubt else "checked", note=doubt)

@@ -1,7 +1,7 @@
 """What runs see of the outside: the snapshot that freezes it, and the files that must not change."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,13 +10,13 @@ from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._study.engine import Engine
 from swaycheck_analyzers._study.environment import file_hashes
 from swaycheck_analyzers._study.keys import RunnerKeys, SnapshotKeys
-from swaycheck_analyzers._study.snapshot import SNAPSHOT_FORMAT, SnapshotHook
+from swaycheck_analyzers._study.snapshot import SNAPSHOT_FORMAT, Freezing
 
 _FORMAT_FILE = "FORMAT"
 
 
 class World:
-    """Give `hooks()` to every job, last, and run the jobs inside `watched`."""
+    """Pass each job's hooks through `around`, and run the jobs inside `watched`."""
 
     def __init__(self, keys: RunnerKeys, study_file: Path, out: Path) -> None:
         self._keys, self._beside = keys, study_file.parent
@@ -34,15 +34,12 @@ class World:
                 "Set `folder` to the snapshot of an earlier study."
             )
 
-    def hooks(self) -> tuple[Hook, ...]:
-        """None without a snapshot: a hook makes the tracer buffer every HTTP reply."""
+    def around(self, hooks: Sequence[Hook], *, private: str | None = None) -> tuple[Hook, ...]:
+        """A job's own hooks, inside those of the snapshot. See `Freezing.around`."""
         if self._snapshot is None:
-            return ()
-        return (
-            SnapshotHook(
-                str(self._folder), record=self._snapshot.on_miss == "record", live=self._snapshot.live
-            ),
-        )
+            return tuple(hooks)
+        freezing = Freezing(str(self._folder), self._snapshot.on_miss == "record", self._snapshot.live)
+        return freezing.around(hooks, private=private)
 
     @contextmanager
     def watched(self, engine: Engine) -> Iterator[None]:
