@@ -148,6 +148,7 @@ def test_a_span_arrives_as_it_was_stored(deliver, inbox):
     assert sent.pop("ids").values[0].string_value == "a"
     assert sent.pop("map").values[0].value.int_value == 1
     assert sent.pop("yes") is True
+    assert sent.pop("otel.dropped_attributes_count") == 2
     assert sent == {"text": "客户?", "n": 3, "x": 0.5, "big": str(2**70)}
 
 

@@ -11,6 +11,7 @@ import pytest
 import requests
 from typer.testing import CliRunner
 
+from swaycheck import _names
 from swaycheck_analyzers._cli.main import app
 from swaycheck_analyzers._export.send import send_spans
 from swaycheck_analyzers._problems import InputError
@@ -134,6 +135,16 @@ def test_the_collectors_files_refill_a_restarted_jaeger(servers, stored):
 
     assert swaycheck("export", servers.files, "--to", servers.jaeger_http).returncode == 0
     assert runs(servers.ui) == runs(stored)
+
+
+def test_a_run_that_never_ended_is_still_incomplete_after_export(servers, stored, tmp_path):
+    lines = [line for file in sorted(stored.rglob("*.jsonl")) for line in file.read_bytes().splitlines(True)]
+    lines.remove(next(line for line in lines if _names.SPAN_COUNT.encode() in line))
+    (tmp_path / "cut.jsonl").write_bytes(b"".join(lines))
+    assert swaycheck("export", tmp_path / "cut.jsonl", "--to", servers.jaeger_http).returncode == 0
+    found = runs(servers.ui)
+    assert Counter(run["status"] for run in found) == {"ok": RUNS - 1, "incomplete": 1}
+    assert found == runs(tmp_path / "cut.jsonl")
 
 
 def test_runs_are_searchable_by_study_pair_and_arm(servers, stored):

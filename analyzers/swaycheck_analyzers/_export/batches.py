@@ -76,6 +76,9 @@ def _span(span: Span) -> trace_pb2.Span:
             f"Span {span.span_id!r} of trace {span.trace_id!r} does not fit OTLP: {error}. "
             "Correct it, or leave its file out."
         ) from error
+    if span.dropped_attributes:
+        # Jaeger's API leaves out the field, and a run that lost evidence would then read as whole.
+        message.attributes.extend(_attributes({"otel.dropped_attributes_count": span.dropped_attributes}))
     if span.failed:
         message.status.code = trace_pb2.Status.STATUS_CODE_ERROR
         message.status.message = _text(span.status_message)

@@ -197,10 +197,12 @@ class _Jaeger:
         # Errors can come beside data, with status 200. Part of the traces would be a biased sample.
         if answer.errors or not response.ok:
             reason = answer.errors[0].get("msg") if answer.errors else response.reason
-            raise self._error(
-                f"Jaeger answered {str(reason)[:300]!r} (HTTP {response.status_code}). Check the address "
-                "in its UI. If the store cannot search all of time, add lookback=7d."
+            fix = (
+                "If its store cannot search all of time, add lookback=7d."
+                if response.status_code >= 500
+                else "Check the address in its UI."
             )
+            raise self._error(f"Jaeger answered {str(reason)[:300]!r} (HTTP {response.status_code}). {fix}")
         return answer.data or []
 
     def _request(self, path: str, parameters: Parameters) -> requests.Response:
