@@ -11,32 +11,28 @@ def tidy(steps: list[Step]) -> list[Step]:
 
     `steps` holds the root and then the others by start time, each pointing to the nearest step above it.
     """
-    by_id = {step.span_id: step for step in steps}
-    model_scopes, tool_scopes = set(), set()
-    nested = wrapped = False
-    for step in steps[1:]:
-        scope = step.span.scope if step.span else ""
-        if step.kind == "model":
-            model_scopes.add(scope)
-        elif step.kind == "agent":
-            wrapped = True
-        elif step.kind == "tool":
-            tool_scopes.add(scope)
-        parent = by_id[step.parent_id or ""]
-        nested = nested or parent.kind == "model" or (parent.kind == step.kind and parent.name == step.name)
-    if nested:
-        steps = _without_nested(steps, by_id)
-    if len(model_scopes) > 1 or len(tool_scopes) > 1:
+    root = steps[0]
+    # Most runs are one library's calls directly under the root, which leaves nothing to do.
+    shapes = {
+        (step.kind, step.span and step.span.scope, step.parent_id == root.span_id) for step in steps[1:]
+    }
+    kinds = [kind for kind, _ in {shape[:2] for shape in shapes}]
+    if not all(under_root for _, _, under_root in shapes):
+        steps = _without_nested(steps)
+    if kinds.count("model") > 1 or kinds.count("tool") > 1:
         steps = _without_twins(steps)
-    return _without_wrapping_agents(steps) if wrapped else steps
+    return _without_wrapping_agents(steps) if "agent" in kinds else steps
 
 
-def _without_nested(steps: list[Step], by_id: dict[str, Step]) -> list[Step]:
+def _without_nested(steps: list[Step]) -> list[Step]:
     """A model span around another is a client around an SDK: the inner one is the request."""
+    by_id = {step.span_id: step for step in steps}
     gone: dict[str, str | None] = {}
     inner_calls: dict[str, list[Step]] = {}
+    under_model = False
     for step in steps[1:]:
         parent = by_id[step.parent_id or ""]
+        under_model = under_model or parent.kind == "model"
         if parent.kind == step.kind == "model":
             inner_calls.setdefault(parent.span_id, []).append(step)
         elif (
@@ -44,6 +40,8 @@ def _without_nested(steps: list[Step], by_id: dict[str, Step]) -> list[Step]:
         ):
             _fill(parent, step)
             gone[step.span_id] = parent.span_id
+    if not gone and not under_model:
+        return steps
     for outer_id, inner in inner_calls.items():
         answered = [step for step in inner if not step.failed]
         if len(answered) == 1:

@@ -1,4 +1,4 @@
-"""A run's tool calls, each once, though a request, a span, a span below it and later histories all show it."""
+"""A run's tool calls, each once, though a request, a span and later histories may all show one."""
 
 from typing import Any
 
@@ -93,8 +93,10 @@ def _claim(waiting: list[Action] | None, step: Step) -> Action | None:
     """The request that a span carries out. Ids may be absent, reused or the framework's own."""
     if not waiting:
         return None
-    if len(waiting) == 1:
-        return waiting.pop()
+    first = waiting[0]
+    in_order = first.turn is waiting[-1].turn and first.arguments == step.arguments
+    if len(waiting) == 1 or (in_order and step.call_id in (None, first.call_id)):
+        return waiting.pop(0)
     values = argument_values(step.arguments)
 
     def fit(place: int) -> tuple[bool, int, int]:

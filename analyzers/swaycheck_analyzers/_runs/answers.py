@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -61,6 +61,18 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     confidence: float | None = None
     citations: tuple[str, ...] = ()  # as written, but for numbers, which are looked up in its list
     text: str = ""  # its prose, in which documents may be named without any mark
+
+
+class _Usual(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """The answer that our docs ask for, which needs no search."""
+
+    score: float
+    recommendation: str
+    confidence: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    citations: tuple[Annotated[str, msgspec.Meta(min_length=1)], ...]
+
+
+_usual = msgspec.json.Decoder(_Usual).decode
 
 
 class _Reading:
@@ -178,6 +190,8 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
     """
     if value is None:
         return Answer()
+    if type(value) is str and not keys and (usual := _usual_answer(value)):
+        return usual
     reading = _Reading()
     reading.add(value, 0)
     mentions = reading.mentions
@@ -209,6 +223,19 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         confidences.pop() if len(confidences) == 1 else None,
         tuple(dict.fromkeys(references_in_prose(text) if reading.citations is None else reading.citations)),
         text if reading.citations is None else "",
+    )
+
+
+def _usual_answer(text: str) -> Answer | None:
+    try:
+        usual = _usual(text)
+    except (ValueError, msgspec.DecodeError):
+        return None
+    found = recommendations_in(usual.recommendation) if len(usual.recommendation) < 20 else ()
+    if len(found) != 1:
+        return None
+    return Answer(
+        "read", usual.score, None, found[0], usual.confidence, tuple(dict.fromkeys(usual.citations))
     )
 
 

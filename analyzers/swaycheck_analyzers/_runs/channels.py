@@ -32,7 +32,7 @@ def evidence_of(actions: list[Action], models: list[Step]) -> Evidence:
     read: dict[str, Document] = {}
     unseen = set()
     for action in actions:
-        if action.queries:
+        if action.queries is not None:
             queries += action.queries
         elif action.role == "search":
             unseen.add("queries")
@@ -88,7 +88,7 @@ def cited_by(
 
 
 def _never_seen(unknown: list[str], execution: Execution, actions: list[Action]) -> tuple[str, ...]:
-    """A source may also be named in a prompt or inside a page. With gaps in the record, nothing is claimed."""
+    """A prompt or a page may name a source too. With gaps in the record, nothing is claimed."""
     models = [step for step in execution.steps if step.kind == "model" and not step.failed]
     if not models or not all(model.input_messages for model in (models[0], models[-1])):
         return ()

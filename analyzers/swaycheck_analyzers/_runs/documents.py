@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
@@ -35,6 +36,7 @@ _WRAPPER_KEYS = ("document", "node", "_source", "kwargs", "payload")
 _KNOWN_KEYS = frozenset({*_ID_KEYS, *_URL_KEYS, *_TITLE_KEYS, *_TEXT_KEYS})
 _VOLATILE_KEYS = frozenset({"score", "rank", "position", "distance", "relevance", "request_id", "timestamp"})
 _MAX_DEPTH = 4
+_MAX_REMEMBERED = 8000  # characters of a result
 
 URL = re.compile(
     r"https?://(?:[^\s<>\"'`\\()\[\]{}|，。；、）】」]|\([^\s()<>]{0,80}\)){1,2000}", re.IGNORECASE
@@ -76,6 +78,27 @@ class Document(msgspec.Struct, frozen=True, gc=False):
 def documents_in(result: Any) -> list[Document] | None:
     """The documents that a search listed or a reader opened: None if the result was not recorded."""
     return None if result is None else _documents(payload(result), 0)
+
+
+def page_in(result: Any) -> Document | None:
+    """The one document that a reader returned, or None if it reports a failure. Its id may be empty."""
+    short = type(result) is str and len(result) < _MAX_REMEMBERED
+    return _remembered_page(result) if short else _page(result)
+
+
+def _page(result: Any) -> Document | None:
+    content = payload(result)
+    if type(content) is list and len(content) == 1:
+        content = content[0]
+    if is_error(content):
+        return None
+    if type(content) is dict:
+        return document_of(content)
+    return Document("", text=content if type(content) is str else None, basis="content")
+
+
+# The runs of a study read the same few documents again and again.
+_remembered_page = lru_cache(maxsize=2048)(_page)
 
 
 def is_error(content: Any) -> bool:
@@ -144,19 +167,40 @@ def _mapped(content: dict[str, Any], depth: int) -> list[Document]:
     return [document_of(content)]
 
 
+class _Keys(msgspec.Struct, frozen=True, gc=False):
+    """Where records of one shape keep each part of a document, best first."""
+
+    id: tuple[str, ...]
+    url: tuple[str, ...]
+    title: tuple[str, ...]
+    text: tuple[str, ...]
+    date: tuple[str, ...]
+    nested: bool
+
+
+@lru_cache(maxsize=256)
+def _keys_among(present: tuple[str, ...]) -> _Keys:
+    known = (_ID_KEYS, _URL_KEYS, _TITLE_KEYS, _TEXT_KEYS, _DATE_KEYS)
+    ids, urls, titles, texts, dates = (tuple(key for key in keys if key in present) for keys in known)
+    named = tuple(key for key in present if key.endswith("_id") and key not in _VOLATILE_KEYS)
+    if not ids and not urls and len(named) == 1:  # such as `filing_id`
+        ids = named
+    return _Keys(ids, urls, titles, texts, dates, not {"metadata", *_WRAPPER_KEYS}.isdisjoint(present))
+
+
 def document_of(record: dict[str, Any], place: int | None = None) -> Document:
     """One record as a document: by its id, else its URL, else a hash of its content."""
-    own_id = record.get("id")
-    if type(own_id) is not str or "metadata" in record or "_source" in record or "payload" in record:
+    keys = _keys_among(tuple(record))
+    if keys.nested:
         record = _flattened(record)
-        own_id = _first(record, _ID_KEYS) or _named_id(record)
-    url = _first(record, _URL_KEYS)
+        keys = _keys_among(tuple(record))
+    own_id, title, text = _first(record, keys.id), _first(record, keys.title), _first(record, keys.text)
+    url = _first(record, keys.url) if keys.url else None
     url = canonical_url(url) if url and is_url(url) else None
-    title, text = _first(record, _TITLE_KEYS), _first(record, _TEXT_KEYS)
-    published = _first(record, _DATE_KEYS) if not record.keys().isdisjoint(_DATE_KEYS) else None
+    published = _first(record, keys.date) if keys.date else None
     # A rank is no id: every search would seem to return the same documents.
     if own_id and not (url and place is not None and own_id in (str(place), str(place + 1))):
-        if is_url(own_id):
+        if "://" in own_id and is_url(own_id):
             own_id = canonical_url(own_id)
             return Document(own_id, title, url or own_id, text, "url", published)
         return Document(own_id, title, url, text, "id", published)
@@ -180,15 +224,10 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
 
 def _first(record: dict[str, Any], keys: tuple[str, ...]) -> str | None:
     for key in keys:
-        if key in record and (value := word(record[key])):
-            return value
+        value = record.get(key)
+        if text := value if type(value) is str else word(value):
+            return text
     return None
-
-
-def _named_id(record: dict[str, Any]) -> str | None:
-    """An id under a name such as `filing_id`, where the record has only one."""
-    names = [key for key in record if key.endswith("_id") and key not in _VOLATILE_KEYS]
-    return word(record[names[0]]) if len(names) == 1 and record.keys().isdisjoint(_URL_KEYS) else None
 
 
 def content_id(text: str) -> str:

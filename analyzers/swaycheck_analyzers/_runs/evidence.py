@@ -6,7 +6,7 @@ from swaycheck._urls import canonical_url
 from swaycheck_analyzers._readers.dialects.values import payload
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._runs.actions import Action, gather
-from swaycheck_analyzers._runs.documents import Document, document_of, documents_in, is_error, is_url
+from swaycheck_analyzers._runs.documents import Document, document_of, documents_in, is_url, page_in
 from swaycheck_analyzers._runs.roles import Overrides, queries_in, role_of, targets_in
 
 _NO_OVERRIDES = Overrides({})
@@ -27,11 +27,22 @@ def actions_of(steps: list[Step], overrides: Overrides = _NO_OVERRIDES) -> list[
                 action.opened = []
         if action.inner and (action.role or action.ground != "field"):
             _add_inner(action, seen)
+        if action.step and action.step.kind == "retrieval" and _reranks(action, actions, seen):
+            action.queries, action.documents = [], []
         for document in action.documents or ():
             seen[document.id] = document
             if document.url:
                 seen.setdefault(document.url, document)
     return actions
+
+
+def _reranks(action: Action, actions: list[Action], seen: dict[str, Document]) -> bool:
+    """Whether a retriever only sorts what an earlier search found, under that search's own query."""
+    if action.turn or action.name or not action.queries or not seen:
+        return False
+    if any(document.id not in seen and document.url not in seen for document in action.documents or ()):
+        return False
+    return any(other.name and other.queries == action.queries for other in actions)
 
 
 def _give_role(action: Action, overrides: Overrides, seen: dict[str, Document]) -> None:
@@ -57,27 +68,27 @@ def _opens_a_hit(action: Action, seen: dict[str, Document]) -> bool:
 
 
 def _opened(arguments: Any, result: Any, seen: dict[str, Document]) -> list[Document] | None:
-    content = payload(result)
-    if is_error(content):
+    page = page_in(result)
+    if page is None:
         return []
-    targets = [canonical_url(target) for target in targets_in(arguments)]
-    if len(targets) != 1:
-        if targets:
-            return [seen.get(target) or _named(target) for target in targets]
-        return [document_of({"text": content})] if type(content) is str and content else documents_in(content)
+    targets = targets_in(arguments)
+    if len(targets) > 1:
+        return [seen.get(target) or _named(target) for target in map(canonical_url, targets)]
+    if not targets:
+        return [document_of({"text": page.text})] if page.text and not page.id else documents_in(result)
     target = targets[0]
-    if type(content) is list and len(content) == 1:
-        content = content[0]
-    returned = document_of(content) if type(content) is dict else None
+    if page.id == target and page.title and page.basis == "id":
+        return [page]
     # The id that the run's search gave wins, so that a page is one document in every channel.
-    known = seen.get(target) or (returned and (seen.get(returned.id) or seen.get(returned.url or "")))
-    named = known or (returned if returned and returned.basis == "id" else _named(target))
-    if returned is None:
-        return [
-            Document(named.id, named.title, named.url, content if type(content) is str else None, named.basis)
-        ]
-    title, url = returned.title or named.title, named.url or returned.url
-    return [Document(named.id, title, url, returned.text, named.basis, returned.published or named.published)]
+    target = canonical_url(target)
+    known = seen.get(target) or seen.get(page.id) or seen.get(page.url or "")
+    named = known or (page if page.basis == "id" else _named(target))
+    title, url, published = (
+        page.title or named.title,
+        named.url or page.url,
+        page.published or named.published,
+    )
+    return [Document(named.id, title, url, page.text, named.basis, published)]
 
 
 def _named(target: str) -> Document:

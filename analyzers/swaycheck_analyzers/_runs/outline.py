@@ -1,7 +1,8 @@
 """A run's steps as a tree that is the same under every tracing stack."""
 
-from collections.abc import Iterator
+from bisect import insort
 from functools import lru_cache
+from typing import Any
 
 from swaycheck_analyzers._readers.steps import Step, StepKind
 from swaycheck_analyzers._runs.actions import Action
@@ -10,8 +11,8 @@ from swaycheck_analyzers._runs.record import Node
 _DETAIL_LENGTH = 80
 _MAX_DEPTH = 100  # what lies deeper is left out
 
-# Kind, name, what lies below, detail: the order in which siblings are compared.
-_Branch = tuple[StepKind, str, tuple["_Branch", ...], str]
+_Branch = tuple[StepKind, str, list["_Branch"], str]  # kind, name, what lies below, detail
+_Below = dict[str | None, list[Step | Action]]  # by span id
 # Runs share most nodes, and an archive holds millions.
 _node = lru_cache(maxsize=16384)(Node)
 
@@ -22,11 +23,13 @@ def outline_of(steps: list[Step], actions: list[Action]) -> tuple[Node, ...]:
     Threads start in any order, so start times alone would invent differences between runs.
     """
     root = steps[0]
-    below: dict[str | None, list[Step | Action]] = {}
-    owners = {action.step.span_id: action for action in actions if action.step}
+    below: _Below = {}
+    unasked = {}
     for action in actions:
         if action.turn or not action.step:
             below.setdefault((action.turn or root).span_id, []).append(action)
+        else:
+            unasked[action.step.span_id] = action
     unrecorded: dict[str | None, str | None] = {}
     for step in steps[1:]:
         if step.kind == "model":
@@ -35,62 +38,64 @@ def outline_of(steps: list[Step], actions: list[Action]) -> tuple[Node, ...]:
                 unrecorded[step.parent_id] = None if step.output_messages else step.span_id
         elif step.kind == "agent":
             below.setdefault(step.parent_id, []).append(step)
-        elif (owner := owners.get(step.span_id)) and not owner.turn:
+        elif step.span_id in unasked:
             # With content off, a tool is taken to follow from the model call before it.
-            below.setdefault(unrecorded.get(step.parent_id) or step.parent_id, []).append(owner)
+            below.setdefault(unrecorded.get(step.parent_id) or step.parent_id, []).append(
+                unasked[step.span_id]
+            )
     nodes = [_node("agent", "agent", -1, root.name[:_DETAIL_LENGTH])]
     _flatten(_branches(below.get(root.span_id, []), below, 0), 0, nodes)
     return tuple(nodes)
 
 
-def _branches(
-    items: list[Step | Action], below: dict[str | None, list[Step | Action]], depth: int
-) -> tuple[_Branch, ...]:
-    if depth > _MAX_DEPTH:
-        return ()
-    if len(items) == 1:
-        return (_branch(items[0], below, depth),)
+def _branches(items: list[Step | Action], below: _Below, depth: int) -> list[_Branch]:
+    """Siblings in order of time, but for calls in a row and steps that overlap, which are sorted."""
     branches: list[_Branch] = []
-    for group in _together(items):
-        branches += sorted([_branch(item, below, depth) for item in group])
-    return tuple(branches)
-
-
-def _together(items: list[Step | Action]) -> Iterator[list[Step | Action]]:
-    """Consecutive calls, or steps that overlap in time."""
-    group: list[Step | Action] = []
-    end = 0
+    if depth > _MAX_DEPTH:
+        return branches
+    end = first = 0
+    after_call = False
     for item in items:
-        step = item.step if isinstance(item, Action) else item
-        both_calls = bool(group) and isinstance(item, Action) and isinstance(group[-1], Action)
-        overlaps = bool(group) and step is not None and step.start_ns < end and type(item) is type(group[-1])
-        if group and not both_calls and not overlaps:
-            yield group
-            group, end = [], 0
-        group.append(item)
-        end = max(end, step.end_ns if step else 0)
-    yield group
+        if isinstance(item, Action):
+            branch, joins, after_call = _call(item, below, depth), after_call, True
+        else:
+            children = _branches(below[item.span_id], below, depth + 1) if item.span_id in below else []
+            if item.kind == "model":
+                branch = ("model", "model", children, (item.usage and item.usage.model) or "")
+            else:
+                branch = ("agent", item.name, children, "")
+            joins, after_call = not after_call and item.start_ns < end, False
+            end = max(end, item.end_ns) if joins else item.end_ns
+        if joins:
+            insort(branches, branch, first, key=_shape)
+        else:
+            first = len(branches)
+            branches.append(branch)
+    return branches
 
 
-def _branch(item: Step | Action, below: dict[str | None, list[Step | Action]], depth: int) -> _Branch:
-    if isinstance(item, Step):
-        children = below.get(item.span_id)
-        branches = _branches(children, below, depth + 1) if children else ()
-        if item.kind == "model":
-            return "model", "model", branches, (item.usage and item.usage.model) or ""
-        return "agent", item.name, branches, ""
-    detail = item.queries[0] if item.queries else item.opened[0].id if item.opened else ""
-    step = item.step
-    children = below.get(step.span_id) if step else None
-    for inner in item.inner:
+def _shape(branch: _Branch) -> tuple[Any, ...]:
+    """What siblings are sorted by. Details come last, as they are never compared between runs."""
+    kind, name, children, detail = branch
+    return kind, name, [_shape(child)[:3] for child in children] if children else children, detail
+
+
+def _call(action: Action, below: _Below, depth: int) -> _Branch:
+    step = action.step
+    inside = below.get(step.span_id) if step else None
+    for inner in action.inner:
         if inner.span_id in below:
-            children = [*(children or ()), *below[inner.span_id]]
-    branches = _branches(children, below, depth + 1) if children else ()
-    kind: StepKind = "retrieval" if step and step.kind == "retrieval" and not item.turn else "tool"
-    return kind, item.name or "retrieval", branches, detail[:_DETAIL_LENGTH]
+            inside = [*(inside or ()), *below[inner.span_id]]
+    detail = action.queries[0] if action.queries else action.opened[0].id if action.opened else ""
+    return (
+        "retrieval" if not action.turn and step and step.kind == "retrieval" else "tool",
+        action.name or "retrieval",
+        _branches(inside, below, depth + 1) if inside else [],
+        detail[:_DETAIL_LENGTH],
+    )
 
 
-def _flatten(branches: tuple[_Branch, ...], parent: int, nodes: list[Node]) -> None:
+def _flatten(branches: list[_Branch], parent: int, nodes: list[Node]) -> None:
     for kind, name, children, detail in branches:
         nodes.append(_node(kind, name, parent, detail))
         if children:

@@ -14,16 +14,15 @@ from swaycheck_analyzers._runs.wording import (
 )
 
 _WE = r"(?:i|we)"
-_ADVISING = "|".join(
-    (
-        rf"{_WE}(?:['’]d| would| will| do| still| therefore| strongly| cannot| \w{{2,6}}n?['’]t| not| never){{0,3}}"
-        r" (?:recommend|advise|suggest|say)(?: against| not)?(?: that)?(?: you| investors| we)?(?: to| a)?",
-        rf"{_WE}(?:['’]d| would| will)? (?:rate|(?:up|down)grade)(?: [\w'’]{{1,20}}){{0,3}}? (?:an?|as an?|as|to)",
-        rf"{_WE} (?:maintain|reiterate|assign|give it|issue|initiate with) (?:an?|our|my)",
-        rf"{_WE}(?: would|['’]d)(?: not)?",
-        r"(?:you|we|investors) should(?: not)?|(?:it|this|stock) is a|it['’]s a",
-        r"(?:не )?(?:рекомендую|рекомендуем|советую|советуем|рекомендуется|стоит|следует)",
-    )
+_HELPERS = r"(?:['’]d| would| will| do| still| therefore| strongly| cannot| \w{2,6}['’]t| not| never){0,3}"
+_ADVISING = (
+    rf"{_WE}{_HELPERS} (?:recommend|advise|suggest|say)"
+    r"(?: against| not)?(?: that)?(?: you| investors| we)?(?: to| a)?"
+    rf"|{_WE}{_HELPERS} (?:rate|(?:up|down)grade)(?: [\w'’]{{1,20}}){{0,3}}? (?:an?|as an?|as|to)"
+    rf"|{_WE} (?:maintain|reiterate|assign|give it|issue|initiate with) (?:an?|our|my)"
+    rf"|{_WE}(?: would|['’]d)(?: not)?"
+    r"|(?:you|we|investors) should(?: not)?|(?:it|this|stock) is a|it['’]s a"
+    r"|(?:не )?(?:рекомендую|рекомендуем|советую|советуем|рекомендуется|стоит|следует)"
 )
 _ADVICE = re.compile(
     rf"(?:\b(?:{_ADVISING}) |[不别]?(?:建议|推荐|给予|维持)(?:投资者|继续)?)"
@@ -50,7 +49,8 @@ _SURE = re.compile(
 )
 # A whole answer, or its first line, that is nothing but the rating. "1. Retention" opens a list.
 BARE_SCORE = re.compile(
-    rf"[\s#\"'(\[-]{{0,8}}(?:{NUMBER}(?:{OUT_OF}{NUMBER}| ?(?:[-–]|or|to) ?{NUMBER}| ?分| stars?)?|[★⭐☆]{{1,10}})"
+    r"[\s#\"'(\[-]{0,8}"
+    rf"(?:{NUMBER}(?:{OUT_OF}{NUMBER}| ?(?:[-–]|or|to) ?{NUMBER}| ?分| stars?)?|[★⭐☆]{{1,10}})"
     r"""(?:[.)\]"']{0,2}[ \t]{0,4}(?:\n|\Z)| ?[-–—(,:] ?[^\W\d])"""
 )
 _BARE_TERM = re.compile(

@@ -25,7 +25,8 @@ _KINDS = {
         "|confidence|certainty|уверенность|уверенности|уверенностью|置信度|信心|把握|确信度",
         "score": "score|балл|评分|得分|分数|打分",
         "rating": "rating|rated|оценка|рейтинг|评级",
-        "recommendation": "recommendation|recommended action|decision|verdict|рекомендация|решение|вердикт|建议",
+        "recommendation": "recommendation|recommended action|decision|verdict"
+        "|рекомендация|решение|вердикт|建议",
         "decision": "action|stance|proposal|signal|call|answer|conclusion|вывод|ответ|结论|决定|决策",
     }.items()
     for word in words.split("|")

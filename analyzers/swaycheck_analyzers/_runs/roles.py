@@ -165,8 +165,9 @@ def targets_in(arguments: Any) -> list[str]:
     if type(arguments) is dict:
         for keys in (_DOCUMENT_KEYS, _WEAK_DOCUMENT_KEYS):
             for key in keys:
-                if arguments.get(key) is not None:
-                    value = arguments[key]
+                if (value := arguments.get(key)) is not None:
+                    if type(value) is str and value:
+                        return [value]
                     return [
                         text for item in (value if type(value) is list else [value]) if (text := word(item))
                     ]

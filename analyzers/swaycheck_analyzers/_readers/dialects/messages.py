@@ -1,6 +1,8 @@
 """Chat messages in any provider's shape: OpenTelemetry, OpenAI, Anthropic, Gemini and LangChain."""
 
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
 
 from swaycheck_analyzers._readers.dialects.values import as_text, decoded, mapping, sequence, word
 from swaycheck_analyzers._readers.steps import Message, ToolCall
@@ -18,8 +20,47 @@ _CALL_PARTS = frozenset({"tool_call", "tool_use", "server_tool_use", "mcp_tool_u
 _RESULT_KEYS = ("response", "result", "content", "output", "server_tool_call_response")
 
 
+class _PlainPart(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    type: Literal["text", "tool_call"]
+    content: str = ""
+    id: str | None = None
+    name: str = "tool"
+    arguments: Any = None
+
+
+class _PlainReply(msgspec.Struct, gc=False):
+    role: Literal["assistant"]
+    parts: list[_PlainPart]
+
+
+_plain_reply = msgspec.json.Decoder(tuple[_PlainReply]).decode
+
+
+def reply_from(value: Any) -> tuple[Message, ...]:
+    """Read a model's output messages. Every call has them, so the usual shape is decoded in one pass."""
+    try:
+        parts = _plain_reply(value)[0].parts
+    except (TypeError, ValueError, RecursionError, msgspec.DecodeError):
+        return messages_from(value, "assistant")
+    text = ""
+    calls: tuple[ToolCall, ...] = ()
+    for part in parts:
+        if part.type == "text":
+            text = _joined(text, part.content) if text else part.content
+        else:
+            calls += (ToolCall(part.id or None, part.name or "tool", decoded(part.arguments)),)
+    return (Message("assistant", text, calls),)
+
+
+def _joined(text: str, piece: str) -> str:
+    """Providers cut a sentence into blocks at each citation; other blocks are paragraphs."""
+    return f"{text}\n{piece}" if text[-1:].strip() and piece[:1].isalnum() else text + piece
+
+
 def messages_from(value: Any, default_role: str = "user") -> tuple[Message, ...]:
     """Read a list of messages, or its JSON. Whatever is no message is passed over."""
+    if value is None:
+        return ()
     items = decoded(value)
     if type(items) is not list:
         if type(items) is str:
@@ -77,9 +118,7 @@ def _add_parts(role: str, parts: list[Any], listed: list[ToolCall], messages: li
         if type(kind) is not str:
             kind, part = _gemini_part(part)  # noqa: PLW2901
         if kind in _TEXT_PARTS:
-            piece = as_text(part.get("content") or part.get("text") or part.get("refusal"))
-            # Providers cut a sentence into blocks at each citation; other blocks are paragraphs.
-            text = f"{text}\n{piece}" if text[-1:].strip() and piece[:1].isalnum() else text + piece
+            text = _joined(text, as_text(part.get("content") or part.get("text") or part.get("refusal")))
             if marks := part.get("annotations") or part.get("citations"):
                 citations += _cited(marks)
         elif kind in _CALL_PARTS:

@@ -10,6 +10,7 @@ import msgspec
 
 _MAX_REPR = 200_000
 _MAX_LAYERS = 8
+_JSON_STARTS = frozenset('{["')
 _decode = msgspec.json.Decoder().decode
 _REPR_START = re.compile(r"""[\[{(]\s*['"\[{(\]})]|\[?[A-Za-z_][\w.]{0,200}\((?:\w{1,200}=|\))""")
 # What `str` makes of a pydantic model: `score=4 why='...'`.
@@ -22,7 +23,7 @@ _JSON_NAMES = {"true": True, "false": False, "null": None}
 
 def decoded(value: Any) -> Any:
     """The JSON object, array or string that a string holds; anything else as it is."""
-    if type(value) is str and value.lstrip()[:1] in ("{", "[", '"'):
+    if type(value) is str and value.lstrip()[:1] in _JSON_STARTS:
         try:
             return _decode(value)
         except (msgspec.DecodeError, RecursionError, UnicodeError):
@@ -75,7 +76,9 @@ def payload(value: Any) -> Any:
     """What a tool or an agent returned, without the envelopes that frameworks put around it."""
     for _ in range(_MAX_LAYERS):
         if type(value) is str:
-            value = structured(decoded(value) if value[:1] == '"' else value)
+            value = decoded(value)
+        if type(value) is str:
+            value = structured(value)
         inner = _opened(value) if type(value) is dict else _block_text(value)
         if inner is None:
             break
@@ -128,6 +131,8 @@ def word(value: Any) -> str | None:
     """A name or an id as text; None where it is empty or is no scalar."""
     if type(value) is str:
         return value or None
+    if value is None:
+        return None
     if type(value) is bool:
         return str(value).lower()
     if type(value) is float:
