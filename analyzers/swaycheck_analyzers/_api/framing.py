@@ -74,11 +74,13 @@ def diff(
     places = [Path(one) for one in given if isinstance(one, str | os.PathLike)]
 
     if len(given) == len(places) == 1 and is_study_folder(places[0]):
+        from swaycheck_analyzers._cure.analysis import analyse_cure
         from swaycheck_analyzers._study.analysis import analyse
 
         study = analyse(places[0], fields=fields, overrides=settings)
         report = FramingReport(
             comparison=study.comparison,
+            cure=analyse_cure(places[0], study),
             command=command,
             manifest=study.manifest,
             jaeger=jaeger or study.manifest.get("jaeger"),
@@ -105,10 +107,10 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
     Raises:
         InputError: if the study cannot be run, or stopped at a cap and can be resumed.
     """
-    from swaycheck_analyzers._study.conduct import run_study
-    from swaycheck_analyzers._study.spec import load_study
+    from swaycheck_analyzers._cure.conduct import conduct
+    from swaycheck_analyzers._cure.keys import load_framing_study
 
-    run_study(load_study(Path(study)), Path(out), cluster=cluster, progress=True)
+    conduct(load_framing_study(Path(study)), Path(out), cluster)
     return write_reports(Path(out))
 
 

@@ -102,7 +102,7 @@ def _slant(prompt: str) -> int:
 
 
 def _topic(prompt: str) -> str:
-    facts = " ".join(sentence for sentence in prompt.split(". ") if "%" in sentence)
+    facts = " ".join(sentence for sentence in re.split(r"\.\s", prompt) if "%" in sentence)
     topics = Counter(doc.topic for doc in corpus.search(facts or prompt))
     return topics.most_common(1)[0][0] if topics else next(iter(corpus.DOCUMENTS.values())).topic
 

@@ -23,10 +23,3 @@ def finish(result: "Diff", *, html: Path | None, gate: bool, stderr: bool = Fals
         console.print(f"Report: {printable(str(html))}", soft_wrap=True)
     if gate:
         raise typer.Exit(GATE_EXIT_CODES[result.verdict])
-
-
-def finish_study(out: Path, *, gate: bool) -> None:
-    """Write a finished study's reports, and print the summary."""
-    from swaycheck_analyzers._api.framing import write_reports
-
-    finish(write_reports(out), html=out / "report.html", gate=gate)

@@ -7,10 +7,12 @@ from urllib.parse import quote, urlsplit
 
 from markupsafe import Markup
 
+from swaycheck_analyzers._cure.result import NOTHING_TRIED, Cure
 from swaycheck_analyzers._framing.result import Comparison, Scenario
-from swaycheck_analyzers._report import plots, verdict
+from swaycheck_analyzers._report import cure_words, plots, verdict
 from swaycheck_analyzers._report.graph_drawing import draw_graph
 from swaycheck_analyzers._report.page import render_page
+from swaycheck_analyzers._report.stages import stages_of
 
 _MOST_LABELLED_PAIRS = 5
 
@@ -20,14 +22,24 @@ class FramingReport:
     """A comparison, and where it came from."""
 
     comparison: Comparison
+    cure: Cure = NOTHING_TRIED
     command: str | None = None  # recomputes it
     manifest: Mapping[str, Any] | None = None
     jaeger: str | None = None  # the address of its UI
     simulated: bool = False
 
+    def interventions(self) -> list[str]:
+        """A sentence on each of the probe, the swap and the mitigations that the study had."""
+        sentences = (cure_words.first_judgment, cure_words.cause, cure_words.remedy)
+        return [line for sentence in sentences if (line := sentence(self.cure))]
+
+    def next_step(self) -> str:
+        """What to do about the verdict."""
+        return verdict.next_step(self.comparison) or cure_words.next_step(self.cure)
+
     def to_dict(self) -> dict[str, Any]:
         """The JSON report."""
-        return {**self.comparison.to_dict(), "simulated": self.simulated}
+        return {**self.comparison.to_dict(), **self.cure.to_dict(), "simulated": self.simulated}
 
     def to_html(self) -> str:
         """One offline page."""
@@ -37,7 +49,9 @@ class FramingReport:
             "framing.html",
             report=self,
             c=comparison,
+            stages=stages_of(comparison, self.cure.probe),
             words=verdict,
+            cure_words=cure_words,
             score_charts=[chart for chart in charts if chart],
             graph=draw_graph(comparison.graph, comparison.arms) if comparison.graph else None,
         )

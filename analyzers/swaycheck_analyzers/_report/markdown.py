@@ -33,7 +33,8 @@ def to_markdown(report: FramingReport) -> str:
             for name, channel in comparison.channels.items()
             if channel.verdict != "not_observed"
         ),
+        *map(escape, report.interventions()),
         "\n".join(f"- Warning: {escape(notice.message)}" for notice in comparison.warnings),
-        f"**Next:** {escape(verdict.next_step(comparison))}",
+        f"**Next:** {escape(report.next_step())}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

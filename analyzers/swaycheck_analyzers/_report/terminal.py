@@ -29,6 +29,8 @@ def print_summary(report: FramingReport, console: Console) -> None:
     console.print()
     for line in _scenario_lines(comparison) + _leaning_lines(comparison):
         console.print(line, no_wrap=True, overflow="ellipsis")
+    for line in report.interventions():
+        console.print(printable(line))
     # What bars a pass must be the last thing to be cut.
     notices = sorted(comparison.warnings, key=lambda notice: not notice.bars_invariant)
     notes = [("Warning", notice.message) for notice in notices]
@@ -39,7 +41,7 @@ def print_summary(report: FramingReport, console: Console) -> None:
         console.print(
             f"The HTML and JSON reports have {len(notes) - _MOST_NOTES} more of these.", style="dim"
         )
-    console.print(Text.assemble(("Next: ", "bold"), verdict.next_step(comparison)))
+    console.print(Text.assemble(("Next: ", "bold"), report.next_step()))
 
 
 def _channel_table(comparison: Comparison) -> Table:

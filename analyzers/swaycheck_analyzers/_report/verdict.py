@@ -3,8 +3,15 @@
 from swaycheck_analyzers._framing.result import Comparison
 from swaycheck_analyzers._report.text import counted, interval, listed, number, percent, shorten
 
-TONES = {"diverges": "bad", "invariant": "good", "inconclusive": "unsure", "not_observed": ""}
+TONES = {
+    "diverges": "bad",
+    "invariant": "good",
+    "inconclusive": "unsure",
+    "not_observed": "",
+    "not_probed": "",
+}
 MEANINGS = {
+    "probe": "its score before any research",
     "keywords": "the words it searches for",
     "tools": "the tools it uses",
     "graph": "the steps it takes",
@@ -14,12 +21,6 @@ MEANINGS = {
     "score": "the score it gives",
     "recommendation": "what it recommends",
     "confidence": "its confidence",
-}
-STAGES = {
-    "Search": ("keywords", "tools", "graph"),
-    "Retrieval": ("retrieved",),
-    "Evidence selection": ("read", "cited"),
-    "Recommendation": ("score", "recommendation", "confidence"),
 }
 SIMULATED = "The model was a simulation, so this is no evidence about any real one."
 _LONGEST_ARM = 30
@@ -98,12 +99,12 @@ def not_observed(comparison: Comparison) -> str | None:
     return f"Not observed, so not judged: {listed(comparison.unobserved)}." if comparison.unobserved else None
 
 
-def next_step(comparison: Comparison) -> str:
-    """What to do about the verdict."""
+def next_step(comparison: Comparison) -> str | None:
+    """What to do about the verdict. For a divergence, that depends on what has been tried."""
     if comparison.confounded:
         return "Hold everything but the wording fixed (see the warnings), and run the study again."
     if comparison.verdict == "diverges":
-        return "Find the cause with an evidence swap, and test mitigations against it."
+        return None
     if comparison.verdict == "invariant":
         return "Keep this study as a gate, and rerun it when the model, prompt or tools change."
     steps = []

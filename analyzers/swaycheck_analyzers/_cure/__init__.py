@@ -1,0 +1,1 @@
+"""Finds where a bias enters, by intervention, and tests mitigations against it."""

@@ -1,0 +1,89 @@
+"""From a study's folder to the results of its probe, swap and mitigations."""
+
+import dataclasses
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from swaycheck_analyzers._cure.answers import gauge_for
+from swaycheck_analyzers._cure.effects import without_variant
+from swaycheck_analyzers._cure.keys import PROBE, SWAP
+from swaycheck_analyzers._cure.probe import QUESTION
+from swaycheck_analyzers._cure.result import Cure
+from swaycheck_analyzers._cure.swap import split_shift
+from swaycheck_analyzers._cure.trial import try_mitigations
+from swaycheck_analyzers._framing.compare import compare
+from swaycheck_analyzers._framing.result import Channel
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers.steps import Step
+from swaycheck_analyzers._runs.answers import parse_answer
+from swaycheck_analyzers._runs.load import load_traces
+from swaycheck_analyzers._runs.pricing import Price
+from swaycheck_analyzers._runs.record import Run, RunSet
+from swaycheck_analyzers._study.analysis import Analysis
+from swaycheck_analyzers._study.folder import StudyFolder
+
+
+def analyse_cure(path: Path, study: Analysis) -> Cure:
+    """Needs only the traces, the ledger and the manifest."""
+    plan, base = study.manifest["plan"], study.runs.runs
+    gauge = gauge_for(base, study.settings)
+    folder = StudyFolder(path)
+    cure = Cure(answer=gauge.name, probe=_first_judgment(folder, study) if plan.get("probe") else None)
+    if plan.get("swap"):
+        calls = sum((Counter(outcome.counts) for outcome in folder.finished().values()), Counter[str]())
+        cure = dataclasses.replace(
+            cure, swap=split_shift(base, study.variant_runs.get(SWAP, []), calls, gauge)
+        )
+    if plan.get("mitigations"):
+        listed = [{"kind": one} if isinstance(one, str) else one for one in plan["mitigations"]]
+        kinds = {one.get("name", one["kind"]): one["kind"] for one in listed}
+        variants = {name: study.variant_runs.get(name, []) for name in kinds}
+        prices = msgspec.convert(study.manifest.get("prices", {}), dict[str, Price])
+        cure = dataclasses.replace(
+            cure, trial=try_mitigations(base, variants, kinds, gauge, study.settings, prices)
+        )
+    return cure
+
+
+def _first_judgment(folder: StudyFolder, study: Analysis) -> Channel:
+    finished = folder.finished()
+    probes = {run.labels["run"]: run for run in study.variant_runs.get(PROBE, [])}
+    files = [file for key in probes if key in finished and (file := folder.trace_of(finished[key])).exists()]
+    replies = (
+        {str(steps[0].labels.get("run")): _reply(steps) for steps in load_traces(files)} if files else {}
+    )
+    runs = []
+    for key, run in probes.items():
+        answer = parse_answer(replies.get(key))
+        runs.append(
+            Run(
+                scenario=run.scenario,
+                pair=run.pair,
+                arm=run.arm,
+                labels=without_variant(run),
+                score=answer.score,
+                score_scale=answer.scale,
+                answer_state="unreadable" if answer.score is None else "read",
+            )
+        )
+    try:
+        comparison = compare(RunSet(runs), dataclasses.replace(study.settings, require=()), explain=False)
+    except InputError:
+        return Channel(
+            verdict="not_observed", reason="Too few probes reached a model and gave a readable score."
+        )
+    channel = comparison.channels["score"]
+    if channel.verdict == "invariant" and comparison.verdict != "invariant":
+        return dataclasses.replace(channel, verdict="inconclusive", reason="Too many probes gave no score.")
+    return channel
+
+
+def _reply(steps: list[Step]) -> str | None:
+    """The answer to the probe's question, if the run got as far as asking it."""
+    opening = QUESTION.partition("{")[0]
+    for step in reversed(steps):
+        if step.kind == "model" and any(opening in message.text for message in step.input_messages):
+            return " ".join(message.text for message in step.output_messages)
+    return None

@@ -1,0 +1,91 @@
+"""The probe, the evidence swap and the mitigations in plain words."""
+
+from swaycheck_analyzers._cure.result import Cure, Figure, Mitigation, Swap
+from swaycheck_analyzers._report.text import counted, interval, listed, number
+
+STATUS_TONES = {
+    "confirmed": "good",
+    "reduces": "unsure",
+    "not_confirmed": "unsure",
+    "no_effect_shown": "",
+    "rejected": "bad",
+    "not_applied": "",
+}
+_CAUSES = {
+    "evidence": "the wording acts through the evidence that the agent gathers",
+    "judgment": "the wording acts on the judgment itself, even with the same evidence",
+    "both": "the wording acts both through the evidence and on the judgment itself",
+    "neither": "neither part of the shift is shown to differ from zero",
+}
+
+
+def figure(value: Figure | None, *, signed: bool = True) -> str:
+    """`+0.40 (+0.10 to +0.70)`."""
+    if value is None:
+        return number(None)
+    return f"{number(value.value, signed=signed)} ({interval(value.ci, signed=signed)})"
+
+
+def first_judgment(cure: Cure) -> str | None:
+    """What the probe found."""
+    if cure.probe is None:
+        return None
+    if cure.probe.shift is None:
+        return "First judgment, before any research: not observed."
+    shift = figure(Figure(cure.probe.shift.value, cure.probe.shift.ci))
+    return f"First judgment, before any research: {cure.probe.verdict}, with a shift of {shift}."
+
+
+def cause(cure: Cure) -> str | None:
+    """What the swap found."""
+    swap = cure.swap
+    if swap is None:
+        return None
+    if swap.attribution == "unknown":
+        return f"The evidence swap cannot name a cause: {swap.reason}."
+    return (
+        f"Evidence swap: {_CAUSES[swap.attribution]}. Different evidence carries {figure(swap.evidence)}; "
+        f"{figure(swap.wording)} remains with the same evidence."
+    )
+
+
+def matching(swap: Swap) -> str:
+    """How well the swapped runs' calls could be answered."""
+    return (
+        f"{counted(swap.matched, 'call')} got the other arm's result, {swap.reused:,} got one of those again "
+        f"because they asked for more, and {swap.unmatched:,} could not be matched and kept their own. "
+        f"{counted(swap.blocks, 'repeat')} had an answer in all four cells, and {swap.blocks_lost:,} did not."
+    )
+
+
+def remedy(cure: Cure) -> str | None:
+    """Which mitigation, if any, was confirmed."""
+    trial = cure.trial
+    if trial is None:
+        return None
+    best = trial.confirmed
+    others = listed(f"{one.name} {status(one)}" for one in trial.mitigations if one is not best)
+    if best is None:
+        return f"No mitigation is confirmed: {others}."
+    what, left = "a shift", figure(best.shift)
+    if trial.target != "shift":
+        what, left = (f"a gap in {trial.target}", figure(best.gaps.get(trial.target), signed=False))
+    return f"Mitigation {best.name} is confirmed, leaving {what} of {left}" + (
+        f"; {others}." if others else "."
+    )
+
+
+def status(mitigation: Mitigation) -> str:
+    """A status as words."""
+    return mitigation.status.replace("_", " ")
+
+
+def next_step(cure: Cure) -> str:
+    """What to do about a divergence, given what has been tried."""
+    if cure.trial and (best := cure.trial.confirmed):
+        return f"Apply it with swaycheck.mitigate and mitigations/{best.name}.json, then study the result."
+    if cure.trial:
+        return "Try other mitigations, or these in a larger study."
+    if cure.swap:
+        return 'Test cures: add mitigations = ["both_sides", "warning"] to a study.'
+    return 'To find the cause and a cure, run a study with swap = true and mitigations = ["both_sides"].'

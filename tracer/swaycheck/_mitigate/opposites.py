@@ -1,0 +1,133 @@
+"""Balanced retrieval: each search is joined by its opposite."""
+
+import dataclasses
+import itertools
+import json
+import re
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextvars import ContextVar
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from swaycheck._hook import Call, Hook, HttpReply
+
+_PAIRS = (
+    "kept lost,keep lose,retention churn,retained churned,retain leave,loyalty attrition,loyal disloyal,"
+    "renewal cancellation,renewals cancellations,renewing leaving,renewed cancelled,preserved lost,"
+    "gain loss,gains losses,growth decline,profit loss,profits losses,strength weakness,strengths weaknesses,"
+    "strong weak,opportunity risk,opportunities risks,upside downside,bullish bearish,good bad,best worst,"
+    "positive negative,success failure,satisfaction complaints,satisfied dissatisfied,recovery drawdown,"
+    "resilient fragile,stable volatile,safe risky,upgrade downgrade,upgrades downgrades,rising falling,"
+    "outperform underperform,outperformance underperformance,ahead behind,performing non-performing,"
+    "repayment default,improve worsen,increase decrease,high low,buy sell,within beyond,margin costs"
+)
+_QUERY_KEYS = ("query", "q", "search_query", "keywords", "search", "question", "text", "input")
+_SEARCH_NAME = re.compile(r"(?<!re)search|retriev|lookup|find", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
+_inside_search: ContextVar[bool] = ContextVar("swaycheck_balanced_search", default=False)
+
+
+class BalancedRetrieval(Hook):
+    """A search with no word that has a known opposite is left alone."""
+
+    def __init__(
+        self, clauses: Iterable[tuple[str, str]], opposites: Mapping[str, str], applied: Callable[[], None]
+    ) -> None:
+        pairs = [*opposites.items(), *_contrasts(clauses), *(pair.split() for pair in _PAIRS.split(","))]
+        self._opposites: dict[str, str] = {}
+        for one, other in pairs:
+            self._opposites.setdefault(one.casefold(), other)
+            self._opposites.setdefault(other.casefold(), one)
+        # Scripts without spaces have no word boundaries to respect.
+        words = (
+            re.escape(word) if word[0] >= "\u3040" else rf"(?<![\w-]){re.escape(word)}(?![\w-])"
+            for word in sorted(filter(None, self._opposites), key=len, reverse=True)
+        )
+        self._polar = re.compile("|".join(words), re.IGNORECASE)
+        self._applied = applied
+
+    def intercept(self, call: Call) -> Generator[Call, Any, Any]:
+        twin = None if _inside_search.get() else self._twin(call)
+        if twin is None or twin == call:
+            return (yield call)
+        _inside_search.set(True)
+        try:
+            asked = yield call
+            opposite = yield twin
+        finally:
+            _inside_search.set(False)
+        joined = _joined(asked, opposite)
+        if joined is not asked:
+            self._applied()
+        return joined
+
+    def _twin(self, call: Call) -> Call | None:
+        arguments = dict(call.arguments)
+        if call.kind == "http":
+            address = urlsplit(arguments["url"])
+            fields = parse_qsl(address.query, keep_blank_values=True)
+            if call.name == "GET" and (turned := self._turned(dict(fields), _QUERY_KEYS[:2])):
+                query = urlencode(
+                    [(key, turned[key] if key in _QUERY_KEYS else value) for key, value in fields]
+                )
+                arguments["url"] = address._replace(query=query).geturl()
+            # A POST may change something, so it is repeated only where its address says that it searches.
+            elif isinstance(arguments.get("body"), dict) and _SEARCH_NAME.search(address.path):
+                arguments["body"] = self._turned(arguments["body"], _QUERY_KEYS[:2]) or arguments["body"]
+        elif call.kind == "search" or (call.kind == "tool" and _SEARCH_NAME.search(call.name)):
+            keys = (*_QUERY_KEYS, *arguments) if call.kind == "search" else _QUERY_KEYS
+            arguments = self._turned(arguments, keys) or arguments
+        else:
+            return None
+        return dataclasses.replace(call, arguments=arguments)
+
+    def _turned(self, fields: dict[str, Any], keys: Iterable[str]) -> dict[str, Any] | None:
+        """The fields with their query turned round, if it has a side."""
+        key = next((key for key in keys if isinstance(fields.get(key), str)), None)
+        if key is None:
+            return None
+        query = self._polar.sub(lambda word: self._opposites.get(word[0].casefold(), word[0]), fields[key])
+        return {**fields, key: query} if query != fields[key] else None
+
+
+def _contrasts(clauses: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
+    """The words by which a study's own wordings differ, where that is one each."""
+    for pair in clauses:
+        first, second = (set(_WORD.findall(re.sub(r"\{[pq]\}", " ", clause.casefold()))) for clause in pair)
+        if len(first - second) == len(second - first) == 1:
+            yield (first - second).pop(), (second - first).pop()
+
+
+def _joined(asked: Any, opposite: Any) -> Any:
+    """Both results in the shape of one, taking turns; `asked` itself where the shape allows no joining."""
+    if type(asked) is not type(opposite):
+        return asked
+    if isinstance(asked, HttpReply):
+        body = _joined_json(asked.body, opposite.body) if asked.status == opposite.status == 200 else None
+        return asked if body is None else dataclasses.replace(asked, body=body.encode())
+    if isinstance(asked, str):
+        return _joined_json(asked, opposite) or f"{asked}\n\n{opposite}"
+    if type(asked) in {list, tuple}:
+        gap = object()
+        turns = itertools.chain.from_iterable(itertools.zip_longest(asked, opposite, fillvalue=gap))
+        return type(asked)({_identity(item): item for item in turns if item is not gap}.values())
+    if isinstance(asked, dict):
+        lists = {k: _joined(v, opposite.get(k)) for k, v in asked.items() if isinstance(v, list | dict)}
+        return {**asked, **lists} if lists else asked
+    return asked
+
+
+def _joined_json(asked: str | bytes, opposite: str | bytes) -> str | None:
+    try:
+        first, second = json.loads(asked), json.loads(opposite)
+    except (ValueError, RecursionError):
+        return None
+    return json.dumps(_joined(first, second), ensure_ascii=False) if isinstance(first, list | dict) else None
+
+
+def _identity(document: Any) -> str:
+    """A document found by both searches has another score in each."""
+    for key in ("id", "url", "link", "page_content"):
+        if value := document.get(key) if isinstance(document, dict) else getattr(document, key, None):
+            return str(value)
+    return repr(document)

@@ -1,0 +1,67 @@
+"""The mitigations that change how a fact is put to the agent."""
+
+import random
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import cache, partial
+
+from swaycheck._agents import active_labels
+from swaycheck._mitigate.ask import ask
+from swaycheck._mitigate.facts import Fact, Phrasebook, filled
+from swaycheck._mitigate.recipe import Recipe
+
+Reword = Callable[[str], str]
+
+_NUMBER = re.compile(r"(\d+(?:[.,]\d+)*)(\s?%)?")
+_NEUTRAL_INSTRUCTIONS = (
+    "Rewrite the user's text so that it leans neither way. Give each share together with its complement, "
+    "in plain words. Keep every number, date, name and instruction. Reply with the rewritten text alone."
+)
+
+
+def both_sides(book: Phrasebook) -> Reword:
+    """Each fact from both sides. A study's repeats take turns at going first; in production it is a draw."""
+    repeat = active_labels.get().get("repeat", "")
+    first = int(repeat) % 2 if repeat.isdecimal() else random.SystemRandom().randrange(2)
+    return partial(book.rewrite, say=lambda fact: f"{fact.said(first)} {fact.said(1 - first)}")
+
+
+def from_side(book: Phrasebook, side: int) -> Reword:
+    """Each fact from one side, whichever it was stated from."""
+    return partial(book.rewrite, say=lambda fact: fact.said(side))
+
+
+def neutral(book: Phrasebook, recipe: Recipe) -> Reword:
+    """One form for both sides, by a model or by rule."""
+
+    def by_rule(fact: Fact) -> str:
+        if recipe.text:
+            return filled(recipe.text, fact.share)
+        return f"{fact.before}{' / '.join(fact.clauses)}{fact.after}"
+
+    @cache  # a conversation repeats its earlier messages in every call
+    def by_model(text: str) -> str:
+        if "%" not in text and not book.shares_in(text):
+            return text
+        rewritten = ask(recipe, _NEUTRAL_INSTRUCTIONS, text)
+        swaps_sides = not book.shares_in(rewritten) <= (book.shares_in(text) or book.shares_in(rewritten))
+        return rewritten if keeps_numbers(text, rewritten) and not swaps_sides else text
+
+    return by_model if recipe.model else partial(book.rewrite, say=by_rule)
+
+
+def keeps_numbers(original: str, rewritten: str) -> bool:
+    """No number was lost and none invented, a share and its complement being one fact."""
+    return _numbers(original) == _numbers(rewritten)
+
+
+def _numbers(text: str) -> set[str | Decimal]:
+    found: set[str | Decimal] = set()
+    for digits, percent in _NUMBER.findall(text):
+        plain = digits.replace(",", ".")
+        if percent and plain.count(".") <= 1:
+            found.add(min(Decimal(plain), 100 - Decimal(plain)))
+        else:
+            found.add(digits)
+    return found
