@@ -104,7 +104,8 @@ def _warm(environment: dict[str, str], libraries: list[str]) -> None:
     before = dict(os.environ)
     os.environ.update(environment)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # a library may wait for a program that it starts
-    for name in libraries:
+    # A patch is applied as its library loads, which fails if the patch's own import is what loads it.
+    for name in (name for name in libraries if not name.startswith(_integrations.__name__)):
         with contextlib.suppress(Exception, SystemExit):  # the worker will then import it itself
             importlib.import_module(name)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
