@@ -170,5 +170,6 @@ FORMATS = {
     "Tempo v2": lambda spans: lines([{"trace": otlp(spans, hex_ids=False)}]),
     "console": console,
     "console among prints": lambda spans: b"".join(b"working {\n" + console([span]) for span in spans),
+    "console retyped": lambda spans: console(spans).replace(b"\n", b"  \r"),
     "console lines": lambda spans: "".join(span.to_json(indent=None) + "\n" for span in spans).encode(),
 }

@@ -40,6 +40,11 @@ def test_a_table_too_large_to_hold_is_refused(save, monkeypatch):
         load_runs(save("arm,score\n" + "a,1\n" * limits.MB))
 
 
+def test_a_table_with_too_many_columns_is_refused(save):
+    with pytest.raises(InputError, match="more columns than the limit"):
+        load_runs(save(",".join(f"c{number}" for number in range(17_000))))
+
+
 @pytest.mark.parametrize("depth", [101, 100_000])
 @pytest.mark.parametrize("template", ['{"score": 1, "more": %s}', "score,cited\n1,%s"])
 def test_a_table_nested_too_deeply_is_refused(depth, template, save):

@@ -27,9 +27,15 @@ EXPECTED = [
     ("negative", 2, 0.65, ("churn",), ()),
     ("negative", 1, 1, ("loss",), None),
 ]
-CLEAN = 'arm,score,confidence,query,cited\npositive,4.5,0.8,"café, thé",a|b\nnegative,2,0.65,churn,[]\nnegative,1,1,loss,\n'
+CLEAN = """\
+arm,score,confidence,query,cited
+positive,4.5,0.8,"café, thé",a|b
+negative,2,0.65,churn,[]
+negative,1,1,loss,
+"""
 GERMAN = (
-    "Studie 3;;;;\r\n;;;;\r\n Arm ;SCORE (1-5);Confidence;Query;Cited;\r\nPositive ;4,5;80 %;café, thé;a, b;\r\n"
+    "Studie 3;;;;\r\n;;;;\r\n Arm ;SCORE (1-5);Confidence;Query;Cited;\r\n"
+    "Positive ;4,5;80 %;café, thé;a, b;\r\n"
     ";;;;\r\nNEGATIVE;2,0;65%;churn;none;\r\nnegative;1;100%;loss;n/a;\r\nSumme;7,5;;;;\r\n"
 )
 
@@ -59,6 +65,7 @@ SAVED = {
     "byte-order mark": lambda: CLEAN.encode("utf-8-sig"),
     "old Mac": lambda: CLEAN.replace("\n", "\r"),
     "separator hint": lambda: "sep=,\n" + CLEAN,
+    "row of units": lambda: CLEAN.replace("cited\n", "cited\n,points,-,,\n"),
     "code fence": lambda: f"```csv\n{CLEAN}```\n",
     "joined files": lambda: CLEAN.replace("\nnegative,2", "\n" + CLEAN.split()[0] + "\nnegative,2"),
     "pandas CSV": lambda: pd.DataFrame(ROWS).to_csv(),

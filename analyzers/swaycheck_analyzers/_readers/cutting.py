@@ -16,7 +16,8 @@ from swaycheck_analyzers._readers.trace_json import split
 
 PIECE_BYTES = 8 * limits.MB
 _SCAN_BYTES = 2**16
-_OBJECT_EDGE = re.compile(rb"\n(?:\{(?=\r?\n)|\})")
+_EDGE_BYTES = 12  # the most that the pattern below looks at
+_OBJECT_EDGE = re.compile(rb"\n(?:\{(?=[ \t]{0,8}\r?\n)|\})")
 
 
 def cut(source: Source, notices: list[Notice]) -> Iterator[Piece]:
@@ -101,7 +102,7 @@ def _printed_objects(source: Source, notices: list[Notice]) -> Iterator[Record]:
     pending, line = bytearray(b"\n"), 0  # `line` is the one that `pending` starts in
     start, scanned = None, 0
     for chunk in source.chunks(notices):
-        pending += chunk
+        pending += chunk if b"\n" in chunk else chunk.replace(b"\r", b"\n")
         counted = 0
         for edge in _OBJECT_EDGE.finditer(pending, scanned):
             scanned = edge.end()
@@ -112,12 +113,12 @@ def _printed_objects(source: Source, notices: list[Notice]) -> Iterator[Record]:
                 start = scanned - 1
             elif start is not None:
                 line, counted = line + pending.count(b"\n", counted, start), start
-                if b'"context"' in (data := bytes(pending[start:scanned])):
+                if b'"trace_id"' in (data := bytes(pending[start:scanned])):
                     yield Record(source.name, data, line=line)
                 start = None
-        kept = max(scanned, len(pending) - 3) if start is None else start
+        kept = max(scanned, len(pending) - _EDGE_BYTES) if start is None else start
         line += pending.count(b"\n", counted, kept)
-        scanned = max(scanned, len(pending) - 3) - kept
+        scanned = max(scanned, len(pending) - _EDGE_BYTES) - kept
         pending, start = pending[kept:], None if start is None else 0
         if len(pending) > limits.MAX_LINE_BYTES:
             raise limits.line_too_long(f"{source.name}, line {line}")

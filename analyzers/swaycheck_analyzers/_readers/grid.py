@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._readers import limits
 from swaycheck_analyzers._readers.cells import as_text
 from swaycheck_analyzers._readers.table import Table, header_key
 
@@ -13,7 +14,7 @@ HEADER_SEARCH_ROWS = 50
 _TOTAL = re.compile(
     r"(?:grand )?totals?|sum|average|mean|summe|gesamt|итого|всего|合计|总计|合計", re.IGNORECASE
 )
-_UNIT = re.compile(r"[(\[]\D*[)\]]|[(\[]\d+ ?[-–] ?\d+[)\]]|%")
+_NUMBER = re.compile(r"[ $€£+-]*+[.,]?\d[\d ,.%eE+-]*+")
 
 
 def filled(row: list[Any]) -> list[Any]:
@@ -23,12 +24,13 @@ def filled(row: list[Any]) -> list[Any]:
 
 def find_header(lines: list[Line], expected: Collection[str]) -> tuple[int, int]:
     """Return the header's index, and how many of the `expected` keys it has."""
-    top = [filled(row) for _, row in lines[:HEADER_SEARCH_ROWS]]
+    top = [filled(row[: limits.MAX_COLUMNS]) for _, row in lines[:HEADER_SEARCH_ROWS]]
     if not top:
         return 0, 0
     widest = max(map(len, top))
     known = [
-        len({header_key(cell[:200]) for cell in row if isinstance(cell, str)} & {*expected}) for row in top
+        len({header_key(cell[:200]) for cell in set(row) if isinstance(cell, str)} & {*expected})
+        for row in top
     ]
     # `Date:, 2024-05-31` above a wide table is a note, though it has a name that we know.
     ranks = [
@@ -63,7 +65,7 @@ def table_from_grid(
                 f"{name}, line {number}: it has {len(row)} cells, but the header on line {lines[start][0]} "
                 f"has {len(columns)}. Put quotes around any value that contains {separator!r}."
             )
-        if kind := _not_data(row, len(columns), first=index == 0, last=index >= len(body) - 2):
+        if kind := _not_data(body, index, len(columns)):
             notices.append(Notice("skipped_row", f"{name}, {unit} {number} is {kind}, and was left out."))
             continue
         rows.append({column: cell for column, cell in zip(columns, row, strict=False) if column})
@@ -83,15 +85,27 @@ def _column_names(header: list[Any]) -> list[str]:
     return [names.get(index, "") for index in range(len(header))]
 
 
-def _not_data(row: list[Any], width: int, *, first: bool, last: bool) -> str | None:
+def _not_data(body: list[Line], index: int, width: int) -> str | None:
+    row = body[index][1]
     if len(row) == 1 and width > 1 and str(row[0]).startswith("#"):
         return "a comment"
-    if not (first or last):
+    if index == 0:
+        return "a row of units" if body[1:2] and _is_units(row, body[1][1]) else None
+    if index < len(body) - 2:
         return None
-    words = [cell.strip() for cell in filled(row) if isinstance(cell, str)]
-    if first and len(words) == len(filled(row)) and all(_UNIT.fullmatch(word) for word in words):
-        return "a row of units" if "[]" not in words and not any('"' in word for word in words) else None
-    labels = [word for word in words if any(character.isalpha() for character in word)]
-    if last and not first and len(labels) == 1 and _TOTAL.fullmatch(labels[0].rstrip(":")):
-        return "a total"
-    return None
+    words = [cell.strip() for cell in row if isinstance(cell, str) and any(map(str.isalpha, cell))]
+    return "a total" if len(words) == 1 and _TOTAL.fullmatch(words[0].rstrip(":")) else None
+
+
+def _is_units(row: list[Any], below: list[Any]) -> bool:
+    """Whether a row has words over the numbers of the row below, and nothing over its words."""
+    kinds = {(_kind(cell), _kind(under)) for cell, under in zip(row, below, strict=False)}
+    return {("word", "number"), ("empty", "word")} <= kinds and not any(
+        kind == "number" or kind == under == "word" for kind, under in kinds
+    )
+
+
+def _kind(cell: Any) -> str:
+    if not filled([cell]):
+        return "empty"
+    return "word" if isinstance(cell, str) and not _NUMBER.fullmatch(cell) else "number"

@@ -11,6 +11,7 @@ MAX_DECOMPRESSED_BYTES = 256 * 1024 * MB
 MAX_EXPANSION = 1000
 FREE_EXPANSION_BYTES = 64 * MB
 MAX_NESTING = 100
+MAX_COLUMNS = 16_384  # as in Excel
 
 
 def line_too_long(place: str) -> InputError:

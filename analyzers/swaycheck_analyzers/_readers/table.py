@@ -43,8 +43,14 @@ class Table:
         self.notices = notices or []
         self._unit = unit
         self._separator = separator
+        if len(columns) > limits.MAX_COLUMNS:
+            raise InputError(
+                f"{name}: it has more columns than the limit of {limits.MAX_COLUMNS:,}. Remove some."
+            )
         self._spellings: dict[str, list[str]] = {}
+        self._without_units: dict[str, list[str]] = {}
         for column in columns:
+            self._without_units.setdefault(header_key(column), []).append(column)
             self._spellings.setdefault(cells.name_key(column), []).append(column)
 
     def __len__(self) -> int:
@@ -67,7 +73,7 @@ class Table:
             key = cells.name_key(name)
             if key in self._spellings:
                 return self._spellings[key][0]
-            with_unit = [column for column in self.columns if header_key(column) == key]
+            with_unit = self._without_units.get(key, [])
             if len(with_unit) == 1:
                 return with_unit[0]
             if "." in name and any(_inside(row, name) is not None for row in self.rows):

@@ -1,5 +1,6 @@
 """What each column of a table of runs means."""
 
+import re
 from typing import Any
 
 from swaycheck._urls import canonical_url
@@ -13,6 +14,7 @@ from swaycheck_analyzers._runs.documents import documents_in
 DOCUMENT_COLUMNS = ("retrieved", "read", "cited")
 ANSWER_COLUMNS = ("score", "recommendation", "confidence")
 COUNT_COLUMNS = ("model_calls", "input_tokens", "output_tokens")
+_WHOLE_NUMBER = re.compile(r"\d{1,9}[.,]00?|\d(?:\.\d+)?[Ee]\+0\d")
 _STATUSES = {
     **dict.fromkeys(["ok", "success", "succeeded", "completed", "complete", "done", "valid"], "ok"),
     **dict.fromkeys(["failed", "failure", "fail", "error", "timeout"], "failed"),
@@ -49,6 +51,14 @@ def read_columns(table: Table, columns: dict[str, str]) -> dict[str, list[Any]]:
         elif ours in COUNT_COLUMNS:
             given[ours] = table.integers(column)
     return given
+
+
+def read_labels(table: Table, column: str) -> list[str | None]:
+    """Return labels such as `repeat`, of which a spreadsheet may have made `3.0`."""
+    return [
+        cells.as_text(float(label.replace(",", "."))) if label and _WHOLE_NUMBER.fullmatch(label) else label
+        for label in table.labels(column)
+    ]
 
 
 def read_scores(table: Table, column: str | None, given: dict[str, list[Any]]) -> set[int]:

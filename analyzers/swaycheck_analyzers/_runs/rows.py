@@ -18,6 +18,7 @@ from swaycheck_analyzers._runs.row_cells import (
     COUNT_COLUMNS,
     DOCUMENT_COLUMNS,
     read_columns,
+    read_labels,
     read_scores,
 )
 
@@ -62,7 +63,7 @@ def runs_from_table(table: Table, fields: Mapping[str, str]) -> tuple[list[Run],
     given = read_columns(table, columns)
     unreadable = read_scores(table, columns.get("score"), given)
     answered = any(value is not None for ours in ANSWER_COLUMNS for value in given.get(ours, ()))
-    labels = {ours: table.labels(column) for ours, column in columns.items() if _is_label(ours)}
+    labels = {ours: read_labels(table, column) for ours, column in columns.items() if _is_label(ours)}
     is_export = table.find(DETAILS) is not None
     runs = []
     for index, base in enumerate(bases):
