@@ -90,6 +90,9 @@ def messages(world, body):
         {"type": "tool_use", "id": new_id("toolu"), "name": name, "input": args} for name, args in calls
     ]
     blocks = blocks or [{"type": "text", "text": text}]
+    if "toolset" in json.dumps(body.get("tools")):
+        calls = [{"name": "navigate", "input": {"url": f"{world.url}/page/a"}}]
+        blocks = [calls[0] | {"type": "tool_use", "id": new_id("toolu"), "toolset_name": "browser"}]
     if "web_search" in json.dumps(body.get("tools")):
         blocks = hosted_search(world, text)
     usage = {"input_tokens": tokens_in - 30, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 10}
@@ -158,10 +161,14 @@ def ollama(world, body):
 
 def gemini(world, body):
     text, _, (tokens_in, tokens_out) = next_turn(world, body)
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
+    if "tools" in body:
+        sites = [{"web": {"uri": hit["url"], "title": hit["title"]}} for hit in world.search("churn rate")]
+        candidate["groundingMetadata"] = {"webSearchQueries": ["churn rate"], "groundingChunks": sites}
     return {
         "responseId": new_id("gen"),
         "modelVersion": "scripted-1",
-        "candidates": [{"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}],
+        "candidates": [candidate],
         "usageMetadata": {
             "promptTokenCount": tokens_in,
             "candidatesTokenCount": tokens_out - 2,
@@ -170,14 +177,9 @@ def gemini(world, body):
     }
 
 
-def embeddings(world, body):
-    data = [{"object": "embedding", "index": 0, "embedding": [0.5, 0.5]}]
-    return {
-        "object": "list",
-        "model": "embedder",
-        "data": data,
-        "usage": {"prompt_tokens": 2, "total_tokens": 2},
-    }
+def completions(world, body):
+    reply = chat(world, body)
+    return reply | {"choices": [{"index": 0, "text": reply["choices"][0]["message"]["content"]}]}
 
 
 MODELS = {
@@ -186,5 +188,5 @@ MODELS = {
     "/v1/messages": messages,
     "/api/chat": ollama,
     ":generateContent": gemini,
-    "/embeddings": embeddings,
+    "/v1/completions": completions,
 }

@@ -190,3 +190,28 @@ def test_a_blocked_tool_never_runs(client, world, traces):
     as_agent(runner.until_done, Block())
     assert world.queries == []
     assert [span.failed for span in traces.spans("execute_tool")] == [True, True]
+
+
+def test_a_toolsets_member_is_recorded_and_replayed(client, world, traces):
+    from anthropic.lib.tools._toolsets._runnable import BetaRunnableToolset
+
+    class Browser(BetaRunnableToolset):
+        toolset_name = "browser"
+
+        def to_dict(self):
+            return {"type": "browser_toolset"}
+
+        def call(self, context, name, arguments):
+            return requests.get(arguments["url"]).text
+
+    def agent():
+        runner = client.beta.messages.tool_runner(**ASK, tools=[Browser()])
+        next(runner)
+        return runner.generate_tool_call_response()["content"][0]
+
+    snapshot = Snapshot()
+    live, replayed = as_agent(agent, snapshot), as_agent(agent, snapshot)
+    assert live["tool_use_id"] != replayed["tool_use_id"]
+    assert replayed == live | {"tool_use_id": replayed["tool_use_id"]}
+    assert len(world.pages) == 1
+    assert traces.names().count("execute_tool navigate") == 2

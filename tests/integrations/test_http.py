@@ -162,6 +162,20 @@ def test_other_providers_formats_are_model_calls_too(world, traces, path, body):
     assert was_reworded_once(world.model_requests)
 
 
+def test_a_bare_prompt_is_a_model_call(world, traces):
+    as_agent(
+        lambda: requests.post(f"{world.url}/v1/completions", json={"prompt": "77% kept"}), Reword(), Block()
+    )
+    assert was_reworded_once(world.model_requests)
+    assert (traces.run().input_tokens, traces.run().output_tokens) == world.usage[0]
+
+
+def test_geminis_grounding_is_a_search(world, traces):
+    body = {"contents": [{"parts": [{"text": "Hello"}]}], "tools": [{"google_search": {}}]}
+    as_agent(lambda: requests.post(f"{world.url}/v1beta/models/m:generateContent", json=body))
+    assert (list(traces.run().queries), list(traces.run().retrieved)) == (world.queries, world.results)
+
+
 def read_with_requests(url, resume):
     lines = requests.get(url, stream=True).iter_lines()
     return next(lines), resume(), *lines

@@ -1,5 +1,6 @@
 import inspect
 import json
+import uuid
 from typing import Annotated
 
 import pytest
@@ -174,3 +175,29 @@ def test_a_retriever_is_recorded_altered_and_replayed(world, traces):
     assert as_agent(lambda: Library().ainvoke("churn rate"), snapshot) == live
     as_agent(lambda: Library().invoke("churn rate"), Alter(query="loyalty"))
     assert world.queries == ["churn rate", "loyalty"]
+
+
+def test_a_documents_own_id_is_kept_unless_it_is_random(traces):
+    url = "https://a.example/1"
+
+    class Library(BaseRetriever):
+        def _get_relevant_documents(self, query):
+            return [Document("x", id=own, metadata={"url": url}) for own in ("doc-17", str(uuid.uuid4()))]
+
+    as_agent(lambda: Library().invoke("churn"))
+    assert [hit["id"] for hit in traces.only("retrieval").json("gen_ai.retrieval.documents")] == [
+        "doc-17",
+        url,
+    ]
+
+
+def test_hosted_search_under_an_unknown_client_is_read_from_the_content_blocks(traces):
+    source = {"url": "https://a.example/1", "title": "A"}
+    blocks = [
+        {"type": "server_tool_call", "id": "s", "name": "web_search", "args": {"query": "churn"}},
+        {"type": "server_tool_result", "tool_call_id": "s", "status": "success", "output": [source]},
+        {"type": "text", "text": ANSWER, "annotations": [{"type": "citation", **source}]},
+    ]
+    as_agent(lambda: GenericFakeChatModel(messages=iter([AIMessage(blocks)])).invoke("Hi").text)
+    run = traces.run()
+    assert (run.queries, run.retrieved, run.cited) == (("churn",), (source["url"],), (source["url"],))
