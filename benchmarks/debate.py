@@ -57,8 +57,12 @@ def write_journal(path: Path, statements: int) -> int:
             for round_ in range(ROUNDS):
                 for agent in range(AGENTS):
                     a, b = rng.sample(figures, 2)
-                    cited = {"text": f"Sales of unit {agent} were ${a}m", "value": a * 1e6}
-                    worked = {"text": f"Together ${a + b}m", "value": a + b, "calculation": f"{a} + {b}"}
+                    cited = {"text": f"Sales of unit {agent} of {entity} were ${a}m", "value": a * 1e6}
+                    worked = {
+                        "text": f"Together {entity} sold ${a + b}m",
+                        "value": a + b,
+                        "calculation": f"{a} + {b}",
+                    }
                     row = {
                         "event": f"e{event}",
                         "agent": f"a{agent}",
@@ -111,14 +115,14 @@ def main() -> None:
             wall, cpu, peak = measure(*audit)
             parsing = measure("-c", PARSE_ONLY, journal)[1]
             print(
-                f"{statements:10,} {statements // STATEMENTS_PER_SOURCE:8,} {journal.stat().st_size / 2**20:8.0f} "
+                f"{statements:10,} {statements // STATEMENTS_PER_SOURCE:8,} "
+                f"{journal.stat().st_size / 2**20:8.0f} "
                 f"{wall:7.1f} {cpu:6.1f} {peak:8.0f} {cpu / parsing:20.1f}",
                 flush=True,
             )
         events = json.loads(report.read_bytes())["events"]
-    print(
-        f"Independent sources: {sum(one['independent_sources'] for one in events):,} found, {independent:,} made."
-    )
+    found = sum(one["independent_sources"] for one in events)
+    print(f"Independent sources: {found:,} found, {independent:,} made.")
 
 
 if __name__ == "__main__":

@@ -105,6 +105,7 @@ def test_rounding_and_units(text, source, expected):
         ("A year ago it was $1.04bn", None, "1.2 / 1.15", "verified"),
         ("It lost 23%", 23, "100 - 77", "verified"),
         ("", None, "12 - 10 = 2", "verified"),
+        ("That leaves a margin of 2%", 2, "12 - 10", "verified"),
         ("It rose 2%", 2, "12 - 10", "bad_arithmetic"),
         ("It rose 20 percentage points", 20, "(12 - 10) / 10 * 100", "bad_arithmetic"),
         ("It rose 2%", 2, "(12 - 10) / 10 * 100", "bad_arithmetic"),

@@ -11,20 +11,31 @@ RETELLINGS = [
     RELEASE,
     f"OSLO (Wire) - {RELEASE.upper()} Reporting by our staff.",
     "The operating margin rose from 10% to 12% as freight costs eased.",
-    "Norvik Corp posted third-quarter revenue of $1,200 million, up 15 percent on a year earlier. Its operating "
-    "margin climbed from 10% to 12% as shipping costs eased. The firm retained 77% of its customers and opened "
-    "14 stores. Executives said they expect demand to stay firm through the winter.",
-    "Demand should stay firm through the winter, Norvik's management said. The company opened 14 stores and kept "
-    "77% of customers. As freight costs eased, operating margin rose to 12% from 10%. Third-quarter revenue was "
-    "$1.2bn, up 15% from a year earlier.",
+    (
+        "Norvik Corp posted third-quarter revenue of $1,200 million, up 15 percent on a "
+        "year earlier. Its operating "
+        "margin climbed from 10% to 12% as shipping costs eased. The firm retained 77% "
+        "of its customers and opened "
+        "14 stores. Executives said they expect demand to stay firm through the winter."
+    ),
+    (
+        "Demand should stay firm through the winter, Norvik's management said. The "
+        "company opened 14 stores and kept "
+        "77% of customers. As freight costs eased, operating margin rose to 12% from "
+        "10%. Third-quarter revenue was "
+        "$1.2bn, up 15% from a year earlier."
+    ),
 ]
 SAME_TOPIC = (
-    "Is Norvik Corp running out of room? Revenue of $1.2 billion looks healthy, but our survey of store managers "
-    "found thinning traffic in the north. A margin of 12% owes much to cheap freight, which will not last, and "
+    "Is Norvik Corp running out of room? Revenue of $1.2 billion looks healthy, but "
+    "our survey of store managers "
+    "found thinning traffic in the north. A margin of 12% owes much to cheap "
+    "freight, which will not last, and "
     "rivals are courting the company's customers with discounts."
 )
 DISCLAIMER = (
-    " This document is for information only and is not an offer to buy or sell any security. Past performance "
+    " This document is for information only and is not an offer to buy or sell any "
+    "security. Past performance "
     "is no guide to future returns, and readers should seek their own advice."
 )
 
@@ -59,12 +70,21 @@ def test_another_article_on_the_topic_stays_apart(retelling):
             "我们走访了诺维克公司在北方的门店，发现客流明显减少。12%的营业利润率主要依靠低廉的运费，竞争对手正在用折扣争夺客户。",
         ),
         (
-            "Компания «Норвик» сообщила, что выручка в третьем квартале выросла на 15% и достигла 1,2 млрд долларов. "
-            "Руководство ожидает устойчивого спроса в течение всей зимы.",
-            "В компании «Норвик» заявили: выручка за третий квартал выросла на 15%, достигнув 1,2 млрд долларов. "
-            "Руководители ожидают устойчивый спрос в течение зимы.",
-            "Наш опрос директоров магазинов «Норвик» показал спад посещаемости на севере. Выручка в 1,2 млрд "
-            "долларов выглядит неплохо, но конкуренты переманивают покупателей скидками.",
+            (
+                "Компания «Норвик» сообщила, что выручка в третьем квартале выросла на "
+                "15% и достигла 1,2 млрд долларов. "
+                "Руководство ожидает устойчивого спроса в течение всей зимы."
+            ),
+            (
+                "В компании «Норвик» заявили: выручка за третий квартал выросла на 15%, "
+                "достигнув 1,2 млрд долларов. "
+                "Руководители ожидают устойчивый спрос в течение зимы."
+            ),
+            (
+                "Наш опрос директоров магазинов «Норвик» показал спад посещаемости на "
+                "севере. Выручка в 1,2 млрд "
+                "долларов выглядит неплохо, но конкуренты переманивают покупателей скидками."
+            ),
         ),
     ],
     ids=["chinese", "russian"],
@@ -80,8 +100,10 @@ def test_one_template_with_other_figures_is_another_source():
 
 
 def test_a_shared_disclaimer_makes_no_family():
-    first = "Norvik's northern stores are losing traffic to discounters, according to managers whom we surveyed last week."
-    second = "Cheap freight has flattered profits across the retail sector, and shipping contracts reset at the start of spring."
+    first = "Norvik's northern stores are losing traffic to discounters, according "
+    "to managers whom we surveyed last week."
+    second = "Cheap freight has flattered profits across the retail sector, and "
+    "shipping contracts reset at the start of spring."
     assert families(first + DISCLAIMER, second + DISCLAIMER) == 2
 
 

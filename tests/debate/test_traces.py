@@ -14,9 +14,12 @@ from swaycheck_analyzers._problems import InputError
 from tests.debate.journals import EXAMPLES, SOURCE, audit_files, codes
 
 OPINIONS = {
-    "optimist": "Recommendation: Buy. Keeping 77% of customers shows a loyal base that will fund years of growth.",
-    "sceptic": "Recommendation: Sell. Cheap freight flatters these results and cannot possibly last much longer.",
-    "accountant": "Recommendation: Hold. Refinancing $640 million of bonds leaves little room for any mistake.",
+    "optimist": "Recommendation: Buy. Keeping 77% of customers shows a loyal base "
+    "that will fund years of growth.",
+    "sceptic": "Recommendation: Sell. Cheap freight flatters these results and "
+    "cannot possibly last much longer.",
+    "accountant": "Recommendation: Hold. Refinancing $640 million of bonds leaves "
+    "little room for any mistake.",
 }
 
 

@@ -95,8 +95,7 @@ def votes(
             {"format": 1, "agents": agents, "rho": rho, "accuracy": accuracy, **figures, "model": caveat},
         )
     if not is_stdout(json):
-        typer.echo(
-            f"{agents:,} vote{'s' * (agents > 1)} at rho = {rho:g}, worth {model.n_eff:.5g} independent opinions.\n"
-            f"The majority is right with probability {model.majority_accuracy:.6g}, and one agent with {accuracy:g}.\n"
-        )
+        voters = "1 vote" if agents == 1 else f"{agents:,} votes"
+        typer.echo(f"{voters} at rho = {rho:g}, worth {model.n_eff:.5g} independent opinions.")
+        typer.echo(f"The majority is right with probability {model.majority_accuracy:.6g}.\n")
         typer.echo(textwrap.fill(caveat, 100))

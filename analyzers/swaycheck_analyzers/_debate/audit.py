@@ -12,6 +12,7 @@ from swaycheck_analyzers._debate.doubts import Doubts
 from swaycheck_analyzers._debate.event_audit import EventAuditor
 from swaycheck_analyzers._debate.events import Event, Numbers, group_events
 from swaycheck_analyzers._debate.journal import Journal, Statement
+from swaycheck_analyzers._debate.memory import collector_paused
 from swaycheck_analyzers._debate.moments import day_of
 from swaycheck_analyzers._debate.outcomes import Sitting, score_round
 from swaycheck_analyzers._debate.positions import Kind
@@ -23,6 +24,7 @@ from swaycheck_analyzers._runs.pricing import Price
 _FEW_EVENTS = 30
 
 
+@collector_paused()
 def audit_journal(
     journal: Journal,
     *,
@@ -94,7 +96,7 @@ def _rounds(
                 round=number,
                 agents=agents,
                 statements=len(spoken[number]),
-                invalid=sum(one.answer is None and one.role != "helper" for one in spoken[number]),
+                invalid=sum(one.answer is None and one.role in {"voter", "judge"} for one in spoken[number]),
                 agreement=_mean(state.agreement for _, _, state in standing),
                 disagreement=_mean(state.disagreement for event, _, state in standing if event.kind == kind),
                 moved=moves[number, True] + moves[number, False],

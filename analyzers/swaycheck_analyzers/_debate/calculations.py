@@ -5,15 +5,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from swaycheck_analyzers._debate.quantities import PERCENT, POINTS, Quantity, find_quantities, plain
 
 _LONGEST = 400  # characters; it also bounds the depth of brackets
 _SYMBOLS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "[": "(", "]": ")", "≈": "="})
 _OPERATOR = re.compile(r"(\*\*|(?<!\de)[-+]|[*/^()]|(?<![a-z])x(?![a-z]))")
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,12})?")
 _NUMBER = r"[$€£]?\d(?:[\d,.]*\d)?(?:%| ?(?:million|billion|bn)\b|[mk]\b)?"
 _EQUATION = re.compile(
-    rf"(?<![\w.,$€£])(?P<left>\(*{_NUMBER}\)*(?: ?[-+*/x] ?\(*{_NUMBER}\)*){{1,12}}) ?= ?"
+    rf"(?<![\w.,$€£])(?P<left>-?\(*{_NUMBER}\)*(?: ?[-+*/x] ?\(*{_NUMBER}\)*){{1,12}}) ?= ?"
     rf"(?P<right>-?{_NUMBER}(?: percentage points?| percent\b| ?pp\b| basis points?| ?bps\b)?)"
     r"(?![\w%]|[.,:]\d|\.\.| ?[-+*/^(\\]| x | \d| r\b| remainder| with a remainder)"
 )
@@ -32,6 +34,7 @@ class Calculation:
     operands: tuple[Quantity, ...]
     operators: frozenset[str]
     results: tuple[float, ...]  # with 12% as 0.12 and 2m as 2,000,000, then as 12 and 2; none if undefined
+    divisor: float | None  # the first number that it divides by
     stated: Quantity | None  # what follows its "="
 
 
@@ -49,7 +52,11 @@ def parse_calculation(text: str) -> Calculation | None:
                 results = tuple(dict.fromkeys(_results(tokens)))
                 stated = find_quantities(sides[-1]) if side is not sides[-1] else ()
                 operators = frozenset(token for token in tokens if isinstance(token, str)) - {"(", ")"}
-                return Calculation(operands, operators, results, stated[0] if len(stated) == 1 else None)
+                after = (second for first, second in pairwise(tokens) if first == "/")
+                divisor = next((one.digits for one in after if isinstance(one, Quantity)), None)
+                return Calculation(
+                    operands, operators, results, divisor, stated[0] if len(stated) == 1 else None
+                )
         except _UnreadableError:
             continue
     return None
@@ -74,6 +81,8 @@ def _tokens(expression: str) -> list[Quantity | str]:
         piece = raw.strip()
         if index % 2:
             tokens.append({"**": "^", "x": "*"}.get(piece, piece))
+        elif _PLAIN_NUMBER.fullmatch(piece):
+            tokens.append(Quantity(float(piece), step=10.0 ** -len(piece.partition(".")[2]), text=piece))
         elif piece:
             found = find_quantities(piece)
             if len(found) != 1 or found[0].text != piece:
@@ -83,6 +92,8 @@ def _tokens(expression: str) -> list[Quantity | str]:
 
 
 def _results(tokens: list[Quantity | str]) -> Iterator[float]:
+    operands = (token for token in tokens if isinstance(token, Quantity))
+    decorations = {one.scale for one in operands if one.unit or one.scale != 1}
     for scaled in (True, False):
         queue = [token if isinstance(token, str) else _operand(token, scaled) for token in reversed(tokens)]
         try:
@@ -94,7 +105,7 @@ def _results(tokens: list[Quantity | str]) -> Iterator[float]:
         if queue or not math.isfinite(result):
             raise _UnreadableError
         yield result
-        if len({token.scale for token in tokens if isinstance(token, Quantity)} - {1}) > 1:
+        if not decorations or len(decorations - {1}) > 1:
             return  # 1.2bn - 200m means nothing without its scales
 
 

@@ -1,6 +1,7 @@
 """Checks one claim's number and arithmetic by code."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -10,6 +11,7 @@ from rapidfuzz import utils
 
 from swaycheck_analyzers._debate.calculations import Calculation, parse_calculation
 from swaycheck_analyzers._debate.journal import Claim
+from swaycheck_analyzers._debate.number_words import CHANGES
 from swaycheck_analyzers._debate.quantities import (
     PERCENT,
     POINTS,
@@ -24,6 +26,7 @@ from swaycheck_analyzers._debate.reading import Library
 Status = Literal["verified", "unverified", "wrong"]
 # Halves, quarters, months, weeks, trading days and days. Powers of ten are constants too.
 _CONSTANTS = frozenset({0, 0.5, 2, 3, 4, 7, 12, 24, 52, 60, 252, 360, 365})
+_CHANGE = re.compile(CHANGES, re.IGNORECASE)
 _SCALES = (1e3, 1e6, 1e9, 1e12)
 _FEWEST_QUOTED_CHARACTERS = 12
 
@@ -51,23 +54,24 @@ def check_claim(
         said: earlier claims, whose figures this one may quote in order to dispute them.
     """
     value = _stated_value(claim)
-    in_text = _asserted_figures(claim.text)
     if claim.calculation and (calculation := parse_calculation(claim.calculation)) is None:
         return Check("unverified", "its calculation is not plain arithmetic")
     if claim.calculation and calculation and len(calculation.operands) > 1:
         if result := value or calculation.stated:
-            return _check_calculation(claim.calculation, calculation, result, cited, shown, library)
+            return _check_calculation(claim, calculation, result, cited, shown, library)
         if result := next((one for one in find_quantities(claim.text) if _is_result(one, calculation)), None):
-            return _check_calculation(claim.calculation, calculation, result, cited, shown, library)
+            return _check_calculation(claim, calculation, result, cited, shown, library)
         return Check("unverified", "it has no value to compare its calculation with")
     texts = cited if claim.source else shown
     if not texts:
         return Check("unverified", "there is no source text to check it against")
+    in_text = _asserted_figures(claim.text)
     if value is None and not in_text:
         return _check_quotation(claim.text, texts)
     where = claim.source or "what the speaker was shown"
     facts, doubtful = [], False
-    for figure in [value, *(one for one in in_text if one.unit or one.scale > 1)] if value else in_text:
+    others = [one for one in in_text if (one.unit or one.scale > 1) and one != value]
+    for figure in [value, *others] if value else in_text:
         match, known = library.look_up(figure, texts)
         if match is Match.YES and known:
             facts.append(known)
@@ -103,7 +107,7 @@ def _stated_value(claim: Claim) -> Quantity | None:
         return None
     else:
         value = bare(claim.value)
-    same = [one for one in find_quantities(claim.text) if _expresses(one, value)]
+    same = [one for one in find_quantities(claim.text) if _expresses(one, value.digits)]
     if not same:
         return value
     # "2 percentage points, not 2%" asserts the first figure and only quotes the second.
@@ -111,13 +115,17 @@ def _stated_value(claim: Claim) -> Quantity | None:
     return replace(figure, direction=value.direction) if value.direction else figure
 
 
-def _expresses(figure: Quantity, value: Quantity) -> bool:
+def _expresses(figure: Quantity, value: float) -> bool:
     forms = [figure.digits, figure.value]
+    if value in forms:
+        return True
+    if not figure.unit and figure.scale == 1:
+        return False
     if figure.unit in {PERCENT, POINTS}:
         forms.append(figure.value / 100)
     elif figure.scale > 1:
         forms += [figure.value / scale for scale in _SCALES]
-    return any(math.isclose(form, value.digits, rel_tol=1e-9) for form in forms)
+    return any(math.isclose(form, value, rel_tol=1e-9) for form in forms)
 
 
 def _may_be_meant(figure: Quantity, texts: Sequence[str], library: Library) -> bool:
@@ -141,21 +149,25 @@ def _check_quotation(text: str, texts: Sequence[str]) -> Check:
 
 
 def _check_calculation(
-    written: str,
+    claim: Claim,
     calculation: Calculation,
     result: Quantity,
     cited: Sequence[str],
     shown: Sequence[str],
     library: Library,
 ) -> Check:
+    written = claim.calculation or ""
     if not calculation.results:
         return Check("wrong", f"{written} divides by zero", "bad_arithmetic")
     expression = written.rpartition("=")[0].strip() if calculation.stated else written
     if not _is_result(result, calculation):
         reason = f"{expression} is {calculation.results[-1]:,.8g}, not {result.text}"
         return Check("wrong", reason, "bad_arithmetic")
-    operands = [(one, *_find_operand(one, [*cited, *shown], library)) for one in calculation.operands]
-    if mixed_up := _percent_for_points(result, calculation, [known or one for one, _, known in operands]):
+    texts = [*cited, *shown]
+    operands = [(one, *_find_operand(one, texts, library)) for one in calculation.operands]
+    mixed_up = _percent_for_points(result, calculation, [known or one for one, _, known in operands])
+    # "A gross margin of 40% less costs of 28% leaves 12%" is a level, and rightly in percent.
+    if mixed_up and (result.unit == POINTS or result.direction or _CHANGE.search(claim.text)):
         return Check("wrong", f"{expression} gives {mixed_up}", "bad_arithmetic")
     unsourced = [
         (one, match) for one, match, _ in operands if match is not Match.YES and not _is_constant(one)
@@ -163,7 +175,7 @@ def _check_calculation(
     if unsourced:
         operand, match = min(unsourced, key=lambda entry: entry[1])
         reason = f"the arithmetic is right, but {operand.text} is in no source"
-        if cited and match is Match.NO and not _may_be_meant(operand, [*cited, *shown], library):
+        if cited and match is Match.NO and not _may_be_meant(operand, texts, library):
             return Check("wrong", reason, "unsupported_number")
         return Check("unverified", reason)
     if not any(known and (known.is_salient or not _is_constant(one)) for one, _, known in operands):
@@ -175,6 +187,12 @@ def _check_calculation(
 
 
 def _is_result(stated: Quantity, calculation: Calculation) -> bool:
+    if (
+        stated.digits in calculation.results
+        and stated.direction >= 0
+        and stated.unit not in {PERCENT, POINTS}
+    ):
+        return True
     factors = [1.0, 1 / stated.scale]
     multiplied = "*" in calculation.operators and any(one.digits == 100 for one in calculation.operands)
     if stated.unit in {PERCENT, POINTS} and not multiplied:
@@ -201,8 +219,11 @@ def _is_rounding(exact: float, stated: Quantity) -> bool:
 
 def _find_operand(operand: Quantity, texts: Sequence[str], library: Library) -> tuple[Match, Quantity | None]:
     """Operands are usually written bare: 1.2 or 1200 for $1.2bn, and 1.12 for a rise of 12%."""
+    is_bare = not operand.unit and operand.scale == 1
+    if is_bare and (known := library.with_digits(operand.digits, texts)):
+        return Match.YES, known
     best = library.look_up(operand, texts)
-    if best[0] is Match.YES or operand.unit or operand.scale != 1 or _is_constant(operand):
+    if best[0] is Match.YES or not is_bare or _is_constant(operand):
         return best
     forms = [replace(operand, scale=scale) for scale in _SCALES]
     if operand.digits < 2:
@@ -231,11 +252,8 @@ def _percent_for_points(stated: Quantity, calculation: Calculation, operands: li
     difference = calculation.operators <= {"-", "*"} and "-" in calculation.operators and scaled_only
     if stated.unit == PERCENT and difference:
         return f"percentage points, which the claim calls {stated.text}"
-    relative = "/" in calculation.operators and calculation.operands[-1 - ("*" in calculation.operators)]
-    if (
-        stated.unit == POINTS
-        and relative
-        and any(one.digits in {relative.digits, 100 * relative.digits} for one in rates)
-    ):
+    divisor = calculation.divisor
+    relative = divisor is not None and any(one.digits in {divisor, 100 * divisor} for one in rates)
+    if stated.unit == POINTS and relative:
         return f"a relative change in percent, which the claim calls {stated.text}"
     return None

@@ -15,7 +15,7 @@ _FEWEST_PHRASES = 2
 
 
 class Contacts:
-    """Only words that a peer coined count: what it repeated from its own prompt, anyone may have been told."""
+    """Only words that a peer coined count: anyone may have been told what it repeats from its prompt."""
 
     def __init__(self, turns: Sequence[Turn]) -> None:
         self._turns = turns
@@ -30,13 +30,11 @@ class Contacts:
     def read_by(self, index: int, answers: Sequence[object]) -> list[int]:
         """The earlier turns, its own included, whose words reached this turn."""
         turn = self._turns[index]
-        return [
-            at
-            for at, earlier in enumerate(self._turns)
-            if at != index
-            and _precedes(earlier, turn)
-            and (self._quotes(index, at) or _names_answer(turn, earlier, answers[at]))
-        ]
+        earlier = [at for at, peer in enumerate(self._turns) if at != index and _precedes(peer, turn)]
+        quoted = [at for at in earlier if self._quotes(index, at)]
+        if any(self._turns[at].name != turn.name for at in quoted):
+            return quoted
+        return [at for at in earlier if at in quoted or _names_answer(turn, self._turns[at], answers[at])]
 
     def _quotes(self, index: int, at: int) -> bool:
         coined = self._coined[at]

@@ -121,8 +121,8 @@ def _judge_numbers(events: Iterable[list[Statement]], doubts: Doubts) -> Numbers
     chances = all(outcome in {0, 1} for _, outcome in pairs) and any(0 < answer < 1 for answer, _ in pairs)
     if hits > 1 and hits >= _HITS_OF_EXACT_ANSWERS * len(pairs) and not chances:
         doubts.assume(
-            f"Numbers are taken as right or wrong, since {hits / len(pairs):.0%} of first answers equal their "
-            "outcome. If they are forecasts, use --numbers estimates."
+            f"Numbers are taken as right or wrong, since {hits / len(pairs):.0%} of first answers equal "
+            "their outcome. If they are forecasts, use --numbers estimates."
         )
         return "exact"
     if any_number:
@@ -160,9 +160,10 @@ def _note_gaps(name: str, statements: list[Statement], doubts: Doubts) -> None:
     rounds = {one.round for one in voters}
     if not voters:
         return
-    if len(voters) < len({one.agent for one in voters}) * (max(rounds) - min(rounds) + 1):
+    staged = any(one.role == "advocate" for one in statements)
+    if not staged and len(voters) < len({one.agent for one in voters}) * (max(rounds) - min(rounds) + 1):
         doubts.note("missing_statements", name)
-    if any(one.answer is None and one.role != "helper" for one in statements):
+    if any(one.answer is None and one.role in {"voter", "judge"} for one in statements):
         doubts.note("unreadable_answers", name)
     planned = _first(one.planned_rounds for one in statements)
     if planned is not None and planned != len(rounds):

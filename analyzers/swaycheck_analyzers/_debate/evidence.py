@@ -1,7 +1,7 @@
 """Follows an event's claims in order: which hold, and which add something."""
 
 import re
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from swaycheck_analyzers._debate.calculations import find_equations
@@ -33,6 +33,8 @@ class Evidence:
         self._flagged: set[tuple[str, str, str]] = set()
         self._known = _Facts()
         self._said: list[str] = []
+        self._settled: dict[Claim, Check] = {}
+        self._results: list[str] = []  # of verified calculations, on which later ones may build
         self._first_texts: dict[str, list[str]] = {}
         self._first_addition: CheckedClaim | None = None
         self._learned: dict[str, CheckedClaim] = {}
@@ -62,7 +64,7 @@ class Evidence:
                 self._admit(source, statement)
         if statement.round == self._start:
             self._first_texts[statement.agent] = [text for name in held for text in self._shelf.texts[name]]
-            if sum(map(len, statement.shown)) <= _LONGEST_QUESTION:
+            if not held and sum(map(len, statement.shown)) <= _LONGEST_QUESTION:
                 for figure in (one for text in statement.shown for one in self._library.figures(text)):
                     self._known.add(figure, calculated=False)
 
@@ -76,12 +78,14 @@ class Evidence:
             return
         at_hand = self.held[statement.agent] | (self._circulating if statement.round > self._start else {})
         documents = [text for name in at_hand if name not in self._barred for text in self._shelf.texts[name]]
-        shown = [*documents, *statement.shown]
+        shown = [*documents, *statement.shown, *self._results[-_RECENT:]]
         for claim in statement.claims:
             check = self._check(claim, statement, shown)
             self._record(statement, claim.text or claim.calculation or str(claim.value or ""), check)
             if check.calculated:
-                shown.append(check.facts[0].text if isinstance(check.facts[0], Quantity) else "")
+                results = [fact.text for fact in check.facts if isinstance(fact, Quantity)]
+                shown += results
+                self._results += results
             self._said.append(claim.text)
         if statement.text:
             for text, check in self._check_prose(statement, documents, shown):
@@ -95,8 +99,12 @@ class Evidence:
             self._circulating[name] = None
             if name not in self.held[statement.agent]:
                 self._admit(self._shelf.sources[name], statement)
-        cited = [text for name in names for text in self._shelf.texts[name]]
-        check = check_claim(claim, self._library, cited=cited, shown=shown, said=self._said[-_RECENT:])
+        check = self._settled.get(claim)
+        if check is None:
+            cited = [text for name in names for text in self._shelf.texts[name]]
+            check = check_claim(claim, self._library, cited=cited, shown=shown, said=self._said[-_RECENT:])
+            if names and check.status == "verified":
+                self._settled[claim] = check
         if check.status == "verified" and not self._barred.isdisjoint(names):
             return Check("wrong", f"{claim.source} is late or about another company")
         return check
@@ -124,7 +132,7 @@ class Evidence:
     def _check_prose(
         self, statement: Statement, documents: list[str], shown: list[str]
     ) -> Iterator[tuple[str, Check]]:
-        """A figure in prose may be the speaker's own proposal, so one that is not found is only unverified."""
+        """A figure in prose may be the speaker's own proposal, so one not found is only unverified."""
         covered = [claim.text for claim in statement.claims]
         for equation in dict.fromkeys(find_equations(statement.text or "")):
             check = check_claim(Claim(calculation=equation), self._library, cited=(), shown=shown)
@@ -166,11 +174,11 @@ class Evidence:
             quoted = "" if check.reason.startswith(text[:8]) else f"“{text[:200]}”: "
             self._flag(check.code, statement, f"{quoted}{check.reason}.", once=False)
         if statement.round == self._start:
-            if check.code == "bad_arithmetic":
+            if check.code:
                 self._miscalculated.add(statement.agent)
             elif check.calculated:
                 self._first_calculation = self._first_calculation or claim
-        elif added:
+        elif added or (check.calculated and self._miscalculated):
             self._first_addition = self._first_addition or claim
         elif not check.calculated and self._lacked(statement.agent, check):
             self._learned.setdefault(statement.agent, claim)
@@ -193,7 +201,8 @@ class _Facts:
 
     def __init__(self) -> None:
         self._quotations: list[str] = []
-        self._figures: dict[tuple[bool, int], list[Quantity]] = defaultdict(list)
+        self._figures: dict[bool, tuple[list[float], list[Quantity]]] = {False: ([], []), True: ([], [])}
+        self._met: set[tuple[Quantity, bool]] = set()
 
     def add(self, fact: Quantity | str, *, calculated: bool) -> bool:
         """Remember a fact, and say whether it is new."""
@@ -202,10 +211,16 @@ class _Facts:
                 return False
             self._quotations.append(fact)
             return True
-        size = int(fact.value * 1e6).bit_length()
-        for near in (size, size - 1, size + 1):
-            for known in self._figures.get((calculated, near), ()):
-                if known is fact or Match.YES in (compare(fact, known), compare(known, fact)):
-                    return False
-        self._figures[calculated, size].append(fact)
+        if (fact, calculated) in self._met:
+            return False
+        self._met.add((fact, calculated))
+        # A rounding of a figure is at most a tenth away.
+        values, figures = self._figures[calculated]
+        value = fact.value
+        for known in figures[bisect_left(values, value * 0.89) : bisect_right(values, value * 1.12)]:
+            if compare(fact, known) is Match.YES or compare(known, fact) is Match.YES:
+                return False
+        at = bisect_left(values, value)
+        values.insert(at, value)
+        figures.insert(at, fact)
         return True

@@ -35,15 +35,15 @@ def freeze(event: Event, earlier: Mapping[str, str] | None) -> tuple[dict[str, s
 
 
 def check_isolation(event: Event) -> Iterator[Flag]:
-    """Flag an event with no round 0, and each voter that had read a peer before its first answer."""
-    voters = [one for one in event.statements if one.role == "voter"]
-    if voters and voters[0].round > 0:
+    """Flag an event with no round 0, and each debater that had read a peer before its first answer."""
+    debaters = [one for one in event.statements if one.role in {"voter", "advocate"}]
+    if debaters and debaters[0].round > 0:
         message = (
-            f"The first round on record is {voters[0].round}, and only round 0 comes before any contact. "
+            f"The first round on record is {debaters[0].round}, and only round 0 comes before any contact. "
             "If these first answers were given in isolation, number the rounds from 0."
         )
-        yield Flag(code="no_independent_round", round=voters[0].round, agent=None, message=message)
-    for statement in voters:
+        yield Flag(code="no_independent_round", round=debaters[0].round, agent=None, message=message)
+    for statement in debaters:
         if statement.round == 0 and statement.read:
             message = f"{statement.agent} had read {', '.join(statement.read)} before its first answer."
             yield Flag(code="no_independent_round", round=0, agent=statement.agent, message=message)

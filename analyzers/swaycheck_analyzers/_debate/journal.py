@@ -14,7 +14,8 @@ Weights = dict[str, float]
 Position = str | float | Weights  # a label is in lower case
 Moment = datetime | date  # a bare date is the whole day; a naive time is in a zone that nobody stated
 
-Role = Literal["voter", "judge", "helper"]  # a judge decides; a helper only costs and finds things
+# An advocate argues a given side without voting, a judge decides, and a helper only finds things and costs.
+Role = Literal["voter", "advocate", "judge", "helper"]
 
 
 class Source(msgspec.Struct, frozen=True, gc=False):

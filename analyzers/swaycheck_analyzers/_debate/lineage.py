@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 from typing import Literal
 
 import networkx as nx
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from swaycheck._urls import canonical_url
 from swaycheck_analyzers._debate.entities import same_entity
 from swaycheck_analyzers._debate.journal import Source
-from swaycheck_analyzers._debate.quantities import Quantity, plain
+from swaycheck_analyzers._debate.quantities import plain
 from swaycheck_analyzers._debate.reading import Library
 
 Relation = Literal["copy", "excerpt", "rewrite"]
@@ -33,6 +35,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(
     rf"[{_UNSPACED}]+|\d+(?:[.,]\d+)*|(?:(?![{_UNSPACED}])[^\W\d_]|[\u0900-\u0963\u0980-\u0dff])+"
 )
+_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 _ASCII_WORD = re.compile(r"\d+(?:[.,]\d+)*|[a-z]+")
 _UNIT_WORDS = frozenset({"percent", "per", "cent", "million", "billion", "bn", "m", "usd", "dollars"})
 
@@ -60,6 +63,7 @@ class _Fingerprint:
     words: Hashes
     pairs: Hashes
     triples: Hashes
+    figures: frozenset[str]  # to two digits, as a retelling may round them
 
 
 class Genealogist:
@@ -104,14 +108,16 @@ class Genealogist:
 
     def _relate(self, parent: Source, child: Source) -> Link | None:
         first, second = self._fingerprint(parent), self._fingerprint(child)
+        common, fewest = len(first.figures & second.figures), min(len(first.figures), len(second.figures))
+        # One template filled in for two quarters, or for two companies, makes two sources.
+        if fewest and 2 * common <= fewest:
+            return None
         pairs, triples = _contained(first.pairs, second.pairs), _contained(first.triples, second.triples)
         sizes = sorted((len(first.pairs), len(second.pairs)))
         if pairs == 1 and sizes[0] == sizes[1]:
             return Link(parent.id, child.id, "copy", 1.0)
-        # One template filled in for two companies, or for two quarters, makes two sources.
         other_company = parent.entity and child.entity and same_entity(parent.entity, child.entity) is False
-        common, fewest = _common_figures(*(self._library.figures(one.text or "") for one in (parent, child)))
-        if sizes[0] < _FEWEST_PAIRS or other_company or 2 * common < fewest + (fewest > 0):
+        if sizes[0] < _FEWEST_PAIRS or other_company:
             return None
         similar_length = sizes[0] > 0.7 * sizes[1]
         if triples >= _VERBATIM:
@@ -127,24 +133,29 @@ class Genealogist:
     def _fingerprint(self, source: Source) -> _Fingerprint:
         text = source.text or ""
         if text not in self._fingerprints:
-            words = np.array([hash(word) for word in stems(text)], dtype=np.int64)
+            words = np.fromiter(map(hash, stems(text)), dtype=np.int64)
             pairs = words[:-1] * 1_000_003 + words[1:]
             triples = pairs[:-1] * 1_000_003 + words[2:]
-            self._fingerprints[text] = _Fingerprint(*map(_distinct, (words, pairs, triples)))
+            figures = frozenset(f"{one.value:.2g}" for one in self._library.figures(text) if one.is_salient)
+            self._fingerprints[text] = _Fingerprint(
+                _distinct(words), _distinct(pairs), _distinct(triples), figures
+            )
         return self._fingerprints[text]
 
 
 def stems(text: str) -> list[str]:
     """Stems, and overlapping pairs of characters in scripts that put no spaces between words."""
-    found: list[str] = []
-    for word in (_ASCII_WORD if text.isascii() else _WORD).findall(plain(text)):
-        if word[0] >= "\u0e00" and re.match(f"[{_UNSPACED}]", word):
-            found += [word[at : at + 2] for at in range(max(len(word) - 1, 1))]
-        elif word[0].isdigit():
-            found.append(word.replace(",", "").replace(".", "").strip("0"))  # 1.2bn is 1,200 million
-        elif word not in _UNIT_WORDS:
-            found.append(word[:_STEM])
-    return found
+    found = (_ASCII_WORD if text.isascii() else _WORD).findall(plain(text))
+    return list(chain.from_iterable(map(_stems_of, found)))
+
+
+@lru_cache(maxsize=2**16)
+def _stems_of(word: str) -> tuple[str, ...]:
+    if _UNSPACED_START.match(word):
+        return tuple(word[at : at + 2] for at in range(max(len(word) - 1, 1)))
+    if word[0].isdigit():
+        return (word.replace(",", "").replace(".", "").strip("0"),)  # 1.2bn is 1,200 million
+    return () if word in _UNIT_WORDS else (word[:_STEM],)
 
 
 def _distinct(hashes: Hashes) -> Hashes:
@@ -158,12 +169,6 @@ def _contained(first: Hashes, second: Hashes) -> float:
         return 0.0
     found = longer.take(longer.searchsorted(shorter), mode="clip") == shorter
     return int(np.count_nonzero(found)) / len(shorter)
-
-
-def _common_figures(first: Sequence[Quantity], second: Sequence[Quantity]) -> tuple[int, int]:
-    """How many figures two texts share, to two digits, and how many the one with fewer has."""
-    ours, theirs = ({f"{one.value:.2g}" for one in text if one.is_salient} for text in (first, second))
-    return len(ours & theirs), min(len(ours), len(theirs))
 
 
 def _candidates(pairs: list[Hashes]) -> Iterator[tuple[int, int]]:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from swaycheck_analyzers._debate.journal import Journal, Statement, is_judge_name
+from swaycheck_analyzers._debate.memory import collector_paused
 from swaycheck_analyzers._debate.result import AUDIT_FORMAT
 from swaycheck_analyzers._debate.rows import OPTIONAL, REQUIRED, read_rows
 from swaycheck_analyzers._debate.traces import read_traces
@@ -28,10 +29,11 @@ _NOT_A_TABLE = re.compile(rb'"(?:company_of_interest|flag_counts)"\s*:')
 _STREAMED_FROM_BYTES = 2**22
 
 
+@collector_paused()
 def load_journal(
     inputs: "TableInput | Sequence[TableInput]", fields: Mapping[str, str] | None = None
 ) -> Journal:
-    """Read paths, globs, `-`, Jaeger URLs and DataFrames. `fields` names the columns that differ from ours."""
+    """Read paths, globs, `-`, Jaeger URLs and DataFrames. `fields` names columns that differ from ours."""
     fields = dict(fields or {})
     for name in sorted(fields.keys() - set(_FIELDS)):
         similar = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, _FIELDS, 1))
@@ -75,10 +77,9 @@ def _read_file(file: Source, fields: Mapping[str, str], journal: Journal, taken:
         if file.listed and not any(table.find(name) for name in expected[:3]):
             raise InputError(f"{file.name}: it has none of the columns {', '.join(expected[:3])}.")
     except InputError as error:
-        if (
-            not file.listed
-            or (re.search(r"\.(jsonl|csv|tsv|xlsx|parquet)(\.gz|\.zst)?$", file.name)
-            and "none of" not in str(error))
+        if not file.listed or (
+            re.search(r"\.(jsonl|csv|tsv|xlsx|parquet)(\.gz|\.zst)?$", file.name)
+            and "none of" not in str(error)
         ):
             raise
         journal.assumptions.append(f"{file.name} is no journal, and was passed over.")

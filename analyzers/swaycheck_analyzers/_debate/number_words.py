@@ -68,10 +68,12 @@ HEDGES = frozenset(
     "about around roughly approximately approx nearly almost over under above below than circa some "  # noqa: SIM905
     "~ ≈ > < etwa rund environ около примерно".split()
 )
-MONTHS = (
-    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
-)
+_MONTHS = "january february march april may june july august september october november december"
+MONTH_NAMES = (*_MONTHS.split(), "sept", *(month[:3] for month in _MONTHS.split()))
 DISOWNERS = frozenset(
     "not instead rather my our i we if assume assuming target nicht не".split()  # noqa: SIM905
+)
+CHANGES = (
+    r"\b(?:ris|rose|up\b|gr[eo]w|gain|increas|climb|improv|expand|widen|jump|high|f[ae]ll|down|drop|declin"
+    r"|decreas|narrow|low|chang|by\b|stieg|sank|рост|вырос|сниз)|上升|增长|提高|下降"
 )

@@ -2,6 +2,7 @@
 
 import math
 import re
+import string
 import unicodedata
 from collections.abc import Iterable
 from enum import IntEnum
@@ -64,34 +65,44 @@ DIGITS = (
 _WORDS = rf"(?:{'|'.join(words.TENS)})(?:[- ](?:{'|'.join(list(words.SMALL_NUMBERS)[1:10])}))?"
 _SPELLED = re.compile(rf"\b(?:{_WORDS}|{'|'.join(words.SMALL_NUMBERS)})\b(?: hundred\b)?")
 _FIGURE = re.compile(
-    rf"(?P<digits>{DIGITS})(?:(?P<gap>[ -]?)(?P<scale>{_either(words.SCALES)})\.??)?"
+    rf"(?=[\d.])(?P<digits>{DIGITS})(?:(?P<gap>[ -]?)(?P<scale>{_either(words.SCALES)})\.??)?"
     rf"(?:[ -]?(?:(?P<basis>{words.BASIS_POINTS})|(?P<points>{words.POINTS})|(?P<percent>{words.PERCENT})"
     rf"|(?:de |d')?(?P<currency>{_either(words.CURRENCIES)})(?! ?\d)))?"
 )
 _CURRENCY_BEFORE = re.compile(r"(us\$|[$€£¥₹₽]|\b(?:usd|eur|gbp|jpy|cny|rmb|inr|rs|rub|chf))\.? ?[-+(]?$")
+_MONTHS = "|".join(words.MONTH_NAMES)
 _NOT_FIGURES = re.compile(
-    r"https?://\S+|\[\d+(?:, ?\d+)*\]|\b(?:\d{4}-\d\d-\d\d(?:t[\d:.+z-]+)?|\d{1,2}[/.]\d{1,2}[/.]\d{4}"
-    rf"|\d{{1,2}}:\d\d(?::\d\d)?|\d{{1,2}} (?:{words.MONTHS})\b|(?:{words.MONTHS})\.? \d{{1,2}}\b(?![.,]\d|%)"
-    r"|10-[kq]\b|8-k\b|s&p 500)"
+    r"(?=[\d\[adfhjmnos])(?:https?://\S+|\[\d+(?:, ?\d+)*\]"
+    r"|\b(?:\d{4}-\d\d-\d\d(?:t[\d:.+z-]+)?|\d{1,2}[/.]\d{1,2}[/.]\d{4}"
+    rf"|\d{{1,2}}:\d\d(?::\d\d)?|\d{{1,2}} (?:{_MONTHS})\b|(?:{_MONTHS})\.? \d{{1,2}}\b(?![.,]\d|%)"
+    r"|10-[kq]\b|8-k\b|s&p 500))"
 )
 _DECIMAL_COMMA = re.compile(
     r"(?<![\d,.])\d+,\d{1,2}(?![\d,])|\d\.\d{3}[.,]\d|\d (?:mio|mrd|млн|млрд|millione|millone)"
 )
 _DECIMAL_POINT = re.compile(r"\d\.\d{1,2}(?![\d.])|\d,\d{3}[.,]\d")
-_TABLE_SCALE = re.compile(r"\bin (?:[$€£] ?|usd |eur )?(thousand|million|billion)s?\b")
+_TABLE_SCALE = re.compile(r"in (?<!\win )(?:[$€£] ?|usd |eur )?(thousand|million|billion)s?\b")
 _RANGE_LINK = re.compile(r" ?(?:-|–|to|and|bis|auf|à|до|至|到) ?[$€£]?")
 _CLAUSE = re.compile(r"[,;:.] |\bbut\b|\d")
+_EITHER_MARK = re.compile(r"[.,]\d{3}")
+_NUMBER_WORDS = frozenset(word.encode() for word in (*words.TENS, *words.SMALL_NUMBERS))
+_MONTH_WORDS = frozenset(word.encode() for word in words.MONTH_NAMES)
+_DATE_SIGNS = re.compile(r"[-:/\[&]|\.\d{4}")
+_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_STANCE_WORDS = words.HEDGES | words.DISOWNERS | set(words.DIRECTIONS)
 _FILLERS = frozenset({"by", "of", "a"})
-_SIGNS = str.maketrans({"−": "-", "٫": ".", "٬": ",", "*": " "})
+_SIGNS = str.maketrans("−٫٬", "-.,")
 
 
 def plain(text: str) -> str:
     """Lower case, with one form for each digit, sign and space."""
-    return (text if text.isascii() else unicodedata.normalize("NFKC", text)).lower()
+    return (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_SIGNS)).lower()
 
 
 def read_digits(written: str, *, decimal_comma: bool = False) -> tuple[float, float] | None:
     """A number's value and the worth of its last digit. Only "1,200" and "1.200" need `decimal_comma`."""
+    if len(written) < 16 and written.isdecimal():
+        return float(written), 1.0
     body, _, exponent = written.partition("e")
     if not body.isdecimal():
         body = re.sub("[ '’]", "", body)
@@ -115,9 +126,15 @@ def read_digits(written: str, *, decimal_comma: bool = False) -> tuple[float, fl
 @lru_cache(maxsize=4096)
 def find_quantities(text: str) -> tuple[Quantity, ...]:
     """Every figure in reading order, but for dates, times, addresses and digits inside names."""
-    text = _NOT_FIGURES.sub(lambda found: "_" * len(found[0]), plain(text).translate(_SIGNS))
-    text = _SPELLED.sub(_as_digits, text)
-    decimal_comma = bool(_DECIMAL_COMMA.search(text)) and not _DECIMAL_POINT.search(text)
+    text = plain(text).replace("*", " ")
+    # Most texts need neither of these two slow patterns, which their words and signs show at once.
+    vocabulary = set(text.encode(errors="replace").translate(_PUNCTUATION).split())
+    if _DATE_SIGNS.search(text) or not _MONTH_WORDS.isdisjoint(vocabulary):
+        text = _NOT_FIGURES.sub(_blank, text)
+    if not _NUMBER_WORDS.isdisjoint(vocabulary):
+        text = _SPELLED.sub(_as_digits, text)
+    ambiguous = _EITHER_MARK.search(text)
+    decimal_comma = bool(ambiguous and _DECIMAL_COMMA.search(text) and not _DECIMAL_POINT.search(text))
     found: list[Quantity] = []
     for match in _FIGURE.finditer(text):
         quantity = _quantity(match, text, decimal_comma)
@@ -143,6 +160,10 @@ def table_scale(text: str) -> float:
 
 def bare(value: float) -> Quantity:
     """A number that came with no text, so with no unit."""
+    if abs(value) < 1e12 and value == (whole := int(value)):
+        return Quantity(
+            float(abs(whole)), step=_meaningful(abs(whole), 1), direction=-(value < 0), text=f"{whole:,}"
+        )
     written = f"{abs(value):.12g}"
     mantissa, _, exponent = written.partition("e")
     step = 10.0 ** (int(exponent or 0) - len(mantissa.partition(".")[2]))
@@ -189,6 +210,10 @@ def _compare_values(stated: Quantity, known: float, known_step: float) -> Match:
     return Match.POSSIBLE if more_precise or (stated.hedged and gap <= 0.1 * known) else Match.NO
 
 
+def _blank(found: re.Match[str]) -> str:
+    return "_" * len(found[0])
+
+
 def _as_digits(spelled: re.Match[str]) -> str:
     parts = re.split("[- ]", spelled[0])
     value = sum(words.TENS.get(part) or words.SMALL_NUMBERS.get(part, 0) for part in parts)
@@ -196,42 +221,42 @@ def _as_digits(spelled: re.Match[str]) -> str:
 
 
 def _quantity(match: re.Match[str], text: str, decimal_comma: bool) -> Quantity | None:
+    digits, gap, scale_word, basis, points, percent, currency = match.groups()
     start, end = match.span()
     before = text[max(0, start - 28) : start]
-    sign = _CURRENCY_BEFORE.search(before, max(0, len(before) - 7))
-    if sign:
-        start -= len(sign[0])
-        before = before[: sign.start()]
-    elif _is_letter(before[-1:]) or (before[-1:] == "-" and _is_letter(before[-2:-1])):
+    minus = False
+    may_be_currency = before.rstrip(" .-+(")[-1:] in "$€£¥₹₽dprybsf"
+    if may_be_currency and (sign := _CURRENCY_BEFORE.search(before, len(before) - 7)):
+        start, before, currency, minus = start - len(sign[0]), before[: sign.start()], sign[1], "-" in sign[0]
+    elif before[-1:] != " " and _is_letter(before.removesuffix("-")[-1:]):
         return None
-    read = read_digits(match["digits"], decimal_comma=decimal_comma)
-    if read is None:
+    if (read := read_digits(digits, decimal_comma=decimal_comma)) is None:
         return None
-    unit = words.CURRENCIES.get(sign[1] if sign else match["currency"], "")
-    scale = words.SCALES.get(match["scale"], 1.0)
-    if match["scale"] in words.LETTER_SCALES and match["gap"] and not unit:
+    unit = PERCENT if percent else POINTS if points or basis else words.CURRENCIES.get(currency, "")
+    scale = 0.01 if basis else words.SCALES.get(scale_word, 1.0)
+    if gap and not unit and scale_word in words.LETTER_SCALES:
         scale, end = 1.0, match.end("digits")
-    if match["percent"]:
-        unit = PERCENT
-    elif match["points"] or match["basis"]:
-        unit, scale = POINTS, 0.01 if match["basis"] else 1.0
-    lead = [word for word in before.split()[-3:] if word not in _FILLERS]
-    hedged = bool(lead) and lead[-1] in words.HEDGES
-    minus = (before.endswith("-") and before[-2:-1] in " (:=") or (sign is not None and "-" in sign[0])
-    verb = lead[-1 - hedged] if len(lead) > hedged else ""
+    if before[-1:] == "-" and before[-2:-1] in " (:=\n":
+        start, minus = start - 1, True
+    direction, hedged, disowned = _stance(before)
+    value, step = read
+    step = _meaningful(value, step, hedged=hedged) if hedged or value >= 1000 else step
+    counts = not unit and scale == 1 and text[end : end + 2].lstrip(" -")[:1].isalpha()
+    direction = -1 if minus else direction
     return Quantity(
-        read[0],
-        scale,
-        unit,
-        _meaningful(*read, hedged=hedged),
-        -1 if minus else int(words.DIRECTIONS.get(verb, 0)),
-        hedged,
-        not unit and scale == 1 and text[end : end + 2].lstrip(" -")[:1].isalpha(),
-        not words.DISOWNERS.isdisjoint(_CLAUSE.split(before)[-1].split()[-4:]),
-        "-" * (minus and not sign) + text[start:end],
-        start,
-        end,
+        value, scale, unit, step, direction, hedged, counts, disowned, text[start:end], start, end
     )
+
+
+def _stance(before: str) -> tuple[int, bool, bool]:
+    """The direction that the words before a figure give it, and whether they hedge or disown it."""
+    if _STANCE_WORDS.isdisjoint(before.split()[-4:]):
+        return 0, False, False
+    clause = _CLAUSE.split(before)[-1].split()[-4:]
+    lead = [word for word in clause if word not in _FILLERS]
+    hedged = bool(lead) and lead[-1] in words.HEDGES
+    verb = lead[-1 - hedged] if len(lead) > hedged else ""
+    return int(words.DIRECTIONS.get(verb, 0)), hedged, not words.DISOWNERS.isdisjoint(clause)
 
 
 def _is_letter(character: str) -> bool:

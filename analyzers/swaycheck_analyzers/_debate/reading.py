@@ -1,6 +1,8 @@
 """Looks a figure up in texts, reading each text only once."""
 
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -17,43 +19,71 @@ from swaycheck_analyzers._debate.quantities import (
 _NEIGHBOURS = 80  # characters between two figures that a reader would compare
 
 
+class _Index:
+    """One text's figures, by their digits and by their size."""
+
+    __slots__ = ("by_digits", "by_size", "figures", "sizes")
+
+    def __init__(self, text: str) -> None:
+        self.figures = find_quantities(text)
+        if (scale := table_scale(text)) != 1:
+            unscaled = (one for one in self.figures if one.scale == 1 and one.unit not in {PERCENT, POINTS})
+            self.figures += tuple(replace(one, scale=scale, counts=False) for one in unscaled)
+        self.by_digits: dict[float, list[Quantity]] = {}
+        for figure in self.figures:
+            self.by_digits.setdefault(figure.digits, []).append(figure)
+        self.by_size = sorted(self.figures, key=lambda one: one.value)
+        self.sizes = [one.value for one in self.by_size]
+
+    def between(self, low: float, high: float) -> list[Quantity]:
+        return self.by_size[bisect_left(self.sizes, low) : bisect_right(self.sizes, high)]
+
+
 class Library:
     """The figures of every text that an audit has met."""
 
     def __init__(self) -> None:
-        self._figures: dict[str, tuple[Quantity, ...]] = {}
+        self._index = cache(_Index)
 
     def figures(self, text: str) -> tuple[Quantity, ...]:
-        if text not in self._figures:
-            found = find_quantities(text)
-            if (scale := table_scale(text)) != 1:
-                found += tuple(
-                    replace(one, scale=scale, counts=False)
-                    for one in found
-                    if one.scale == 1 and one.unit not in {PERCENT, POINTS}
-                )
-            self._figures[text] = found
-        return self._figures[text]
+        return self._index(text).figures
 
-    def look_up(self, stated: Quantity, texts: Iterable[str]) -> tuple[Match, Quantity | None]:
+    def with_digits(self, digits: float, texts: Iterable[str]) -> Quantity | None:
+        """The first figure that is written with these digits, whatever its scale and unit."""
+        for text in texts:
+            if found := self._index(text).by_digits.get(digits):
+                return found[0]
+        return None
+
+    def look_up(self, stated: Quantity, texts: Sequence[str]) -> tuple[Match, Quantity | None]:
         """The figure in the texts that best bears out the stated one."""
         best: tuple[Match, Quantity | None] = (Match.NO, None)
-        value = stated.value
-        for text in texts:
-            for known in self.figures(text):
-                if _may_match(value, known.value) or stated.digits == known.digits:
-                    match = compare(stated, known)
-                    if match is Match.YES:
-                        return match, known
-                    if match > best[0]:
-                        best = match, known
+        for known in self._candidates(stated, texts):
+            match = compare(stated, known)
+            if match is Match.YES:
+                return match, known
+            if match > best[0]:
+                best = match, known
         return best
 
-    def holds(self, figure: Quantity, texts: Iterable[str]) -> bool:
+    def holds(self, figure: Quantity, texts: Sequence[str]) -> bool:
         """Whether the texts give this figure, more or less precisely."""
         return any(
-            compare(known, figure) or compare(figure, known) for text in texts for known in self.figures(text)
+            compare(known, figure) or compare(figure, known) for known in self._candidates(figure, texts)
         )
+
+    def _candidates(self, stated: Quantity, texts: Sequence[str]) -> Iterator[Quantity]:
+        for text in texts:
+            yield from self._index(text).by_digits.get(stated.digits, ())
+        reach = max(stated.step * stated.scale / 2, stated.value * (0.12 if stated.hedged else 0.06)) * 1.001
+        low, high = stated.value - reach, stated.value + reach
+        for text in texts:
+            index = self._index(text)
+            yield from index.between(low, high)
+            if stated.unit in {PERCENT, POINTS}:
+                yield from index.between(low / 100, high / 100)
+            elif not stated.unit and stated.scale == 1:
+                yield from index.between(low * 100, high * 100)
 
     def could_derive(self, stated: Quantity, texts: Iterable[str]) -> bool:
         """Whether it is the rest of a percentage, or the change between two neighbouring figures."""
@@ -63,12 +93,6 @@ class Library:
                 if any(compare(stated, one) is Match.YES for one in _derived(first, second)):
                     return True
         return False
-
-
-def _may_match(stated: float, known: float) -> bool:
-    """A quick test that spares most comparisons: within a factor of two, perhaps as a percentage."""
-    ratio = stated / known if known else 0
-    return 0.5 <= ratio <= 2 or 50 <= ratio <= 200 or 0.005 <= ratio <= 0.02
 
 
 def _derived(first: Quantity, second: Quantity | None) -> list[Quantity]:

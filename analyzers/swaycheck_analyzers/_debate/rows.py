@@ -36,8 +36,8 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
     day_first = is_day_first(table.values(column["time"]))
     times = _times(table, column["time"], day_first)
     documents = Documents(day_first)
-    sources = _convert(table, column["sources"], lambda cell: documents.read(as_list(cell, commas=True)))
-    claims = _convert(table, column["claims"], lambda cell: as_claims(as_list(cell, commas=False)))
+    sources = _convert(table, column["sources"], lambda cell: documents.read(_listed(cell, commas=True)))
+    claims = _convert(table, column["claims"], lambda cell: as_claims(_listed(cell, commas=False)))
     texts = table.texts(column["text"]) if column["text"] else map(_prose, table.values(column["answer"]))
     tokens = (_counts(table, column[name]) for name in ("input_tokens", "output_tokens"))
     usage = [
@@ -73,8 +73,8 @@ def undated_notice(place: str, documents: Documents) -> list[Notice]:
     return [
         Notice(
             "unreadable_date",
-            f"{place}: the date of source {name}, {str(written)[:40]!r}, cannot be read, so it was not checked "
-            f"({len(documents.undated):,} in all). Write dates as 2024-05-31 or 2024-05-31T16:00:00+00:00.",
+            f"{place}: the date of source {name}, {str(written)[:40]!r}, cannot be read, so it was not "
+            f"checked ({len(documents.undated):,} in all). Write dates as 2024-05-31 or 2024-05-31T16:00Z.",
         )
         for name, written in list(documents.undated.items())[:1]
     ]
@@ -97,6 +97,10 @@ def _convert(table: Table, column: str | None, convert: Callable[[Any], T]) -> l
         except RecursionError:
             raise table.error(row, column, "it is nested too deeply. Flatten it") from None
     return converted
+
+
+def _listed(cell: object, *, commas: bool) -> object:
+    return cell if type(cell) is list else as_list(cell, commas=commas)
 
 
 def _required(table: Table, column: str | None, values: list[T | None]) -> list[T]:
@@ -135,7 +139,9 @@ def _times(table: Table, column: str | None, day_first: bool | None) -> list[Mom
 
 
 def _counts(table: Table, column: str | None) -> list[int | None]:
-    counts = table.integers(column) if column else [None] * len(table)
+    counts = table.values(column)
+    if not set(map(type, counts)) <= {int, type(None)}:
+        counts = table.integers(column)
     for row, count in enumerate(counts):
         if count is not None and not 0 <= count < 10**12:
             raise table.error(row, column, f"{count:.3g} cannot be a count. Correct it, or leave it empty")

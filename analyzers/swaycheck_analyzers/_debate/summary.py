@@ -18,7 +18,8 @@ def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str
     unexplained = sum(one.moved_without_evidence for one in rounds)
     moved = sum(one.moved for one in rounds)
     if unexplained:
-        clauses.append(f"{unexplained:,} changed with no new evidence")
+        which = _counted(unexplained, "answer") if len(events) > 1 else unexplained
+        clauses.append(f"{which} changed with no new evidence")
     elif moved:
         clauses.append(f"{moved:,} changed, {'each ' * (moved > 1)}after new evidence")
     elif len(rounds) > 1 and cast == last.agents:

@@ -151,7 +151,7 @@ class _Reader:
         last = sum(not turn.leads for turn in turns) - 1
         for index, (turn, name) in enumerate(zip(turns, names, strict=True)):
             latest = max(rounds, default=0)
-            # Someone who speaks only at the end, having read independent answers or a finished debate, judges.
+            # Whoever speaks only at the end, having read first answers or a whole debate, judges.
             closes = (
                 index == last and not spoken[name] and len(spoken.keys() & voters) > 1 and bool(read[index])
             )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from swaycheck_analyzers._debate.journal import Source, Statement
+from swaycheck_analyzers._debate.journal import Role, Source, Statement
 from swaycheck_analyzers._debate.values import as_moment
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.cells import as_text
@@ -53,17 +53,19 @@ def read_state(state: dict[str, Any], place: str, taken: Counter[str]) -> Iterat
     spoken: dict[str, None] = {}
     for number, stage in enumerate(stages):
         for agent, text in stage:
+            answer = parse_answer(text).recommendation if text else None
+            role: Role = "advocate" if agent.endswith("Analyst") and answer is None else "voter"
             yield Statement(
                 event=name if taken[name] == 1 else f"{name} ({taken[name]})",
                 agent=agent,
                 round=number,
-                answer=parse_answer(text).recommendation if text else None,
+                answer=answer,
                 time=due,
                 entity=entity,
                 sources=reports,
                 text=text,
                 read=tuple(peer for peer in spoken if peer != agent),
-                role="judge" if stage is stages[-1] else "voter",
+                role="judge" if stage is stages[-1] else role,
             )
             spoken[agent] = None
 

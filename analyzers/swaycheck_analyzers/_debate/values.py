@@ -7,6 +7,8 @@ from datetime import time
 from functools import lru_cache
 from typing import Any
 
+import msgspec
+
 from swaycheck_analyzers._debate.journal import Claim, Moment, Position, Source, Weights
 from swaycheck_analyzers._debate.quantities import PERCENT, find_quantities, plain
 from swaycheck_analyzers._readers.cells import as_structure, as_text, is_missing, label_key, name_key
@@ -24,6 +26,7 @@ _ANSWER_KEYS = (
     "weights",
     "forecast",
 )
+_CLAIM_KEYS = frozenset(Claim.__struct_fields__)
 _LARGEST = 1e100  # squares and sums of anything larger overflow
 _LONGEST_LABEL = 80
 _WEIGHT = re.compile(r"\s*([^:=]+?)\s*(?:[:=]\s*|\s)(-?[\d.,]+\s?%?)\s*")
@@ -229,6 +232,9 @@ def as_claims(listed: object) -> tuple[Claim, ...]:
     """A list of claims, each a sentence or a mapping."""
     claims = []
     for item in listed if isinstance(listed, list) else [listed]:
+        if (claim := _as_written(item)) is not None:
+            claims.append(claim)
+            continue
         keyed = by_key(item) if isinstance(item, dict) else {"text": item}
         source, value = _pick(keyed, "source", "sourceid", "sources"), _pick(keyed, "value")
         names = source if isinstance(source, list) else [source]
@@ -243,6 +249,23 @@ def as_claims(listed: object) -> tuple[Claim, ...]:
         if claim != Claim():
             claims.append(claim)
     return tuple(claims)
+
+
+def _as_written(item: object) -> Claim | None:
+    """A claim that needs no tolerance, as nearly all do in a journal that a program wrote."""
+    if type(item) is not dict or not item.keys() <= _CLAIM_KEYS:
+        return None
+    try:
+        claim = msgspec.convert(item, Claim)
+    except msgspec.ValidationError:
+        return None
+    texts = (claim.text, claim.source, claim.calculation)
+    tidy = all(one is None or (one.isascii() and one == one.strip() and not is_missing(one)) for one in texts)
+    return (
+        claim
+        if tidy and (claim.value is None or (type(claim.value) is float and abs(claim.value) < _LARGEST))
+        else None
+    )
 
 
 def _pick(keyed: dict[str, Any], *names: str) -> Any:

@@ -68,9 +68,10 @@ def positions_chart(event: EventAudit) -> Markup:
     labels = _ordered_labels(given)
     final = event.rounds[-1].vote
 
-    def height(answer: Position) -> float:
+    def height(answer: Position, seat: int) -> float:
         if event.kind == "label":
-            return labels.index(name if (name := describe(answer)) in labels else "other")
+            lane = (0.5 - (seat + 0.5) / len(agents)) * 0.45  # so that agents who agree stay visible
+            return labels.index(name if (name := describe(answer)) in labels else "other") + lane
         if isinstance(answer, dict):
             return distance(answer, final or {}, "weights")
         return float(answer)
@@ -79,12 +80,12 @@ def positions_chart(event: EventAudit) -> Markup:
         Series(
             agent,
             [
-                Point(one.round, height(held))
+                Point(one.round, height(held, seat))
                 for one in event.rounds
                 if (held := one.answers.get(agent)) is not None
             ],
         )
-        for agent in agents
+        for seat, agent in enumerate(agents)
     ]
     return line_chart(
         [line for line in lines if line.points],
@@ -93,6 +94,7 @@ def positions_chart(event: EventAudit) -> Markup:
         y_label={"label": "", "number": "Answer", "weights": "Distance from the final mean"}[event.kind],
         x_ticks=_round_ticks(event.rounds),
         y_ticks=list(enumerate(labels)) if event.kind == "label" else None,
+        y_range=(-0.4, len(labels) - 0.6) if event.kind == "label" else None,
     )
 
 
@@ -130,7 +132,7 @@ def _box(name: str, x: float, y: float, style: str) -> Markup:
         '<g class="{}"><title>{}</title><rect x="{}" y="{}" width="{}" height="22" rx="4"/>'
         '<text x="{}" y="{}">{}</text></g>'
     ).format(
-        style, shorten(name, 300), x, y - 11, _BOX, x + 7, y + 4, shorten(bare, 20 if bare.isascii() else 11)
+        style, shorten(name, 300), x, y - 11, _BOX, x + 7, y + 4, shorten(bare, 17 if bare.isascii() else 10)
     )
 
 

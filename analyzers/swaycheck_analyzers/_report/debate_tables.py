@@ -83,8 +83,6 @@ def findings(audit: Audit) -> dict[str, str]:
 
 def most_telling(audit: Audit, limit: int) -> list[EventAudit]:
     """The events with the most kinds of flag, and then the most flags and moves."""
-    if len(audit.events) <= limit:
-        return list(audit.events)
     return sorted(
         audit.events,
         key=lambda one: (-len({flag.code for flag in one.flags}), -len(one.flags), -len(one.moves)),
@@ -96,7 +94,10 @@ def _inputs(events: Sequence[EventAudit]) -> str:
     if not listed:
         return "No sources are on record."
     counting = ", counted event by event," if len(events) > 1 else ""
-    return f"{counted(listed, 'source')}{counting} come{'s' * (listed == 1)} to {independent:,} once copies, excerpts and rewrites are merged."
+    if listed == independent:
+        return f"{counted(listed, 'source')}, none of them a copy, an excerpt or a rewrite of another."
+    merged = f"come to {independent:,} once copies, excerpts and rewrites are merged"
+    return f"{counted(listed, 'source')}{counting} {merged}."
 
 
 def _evidence(audit: Audit) -> str:
@@ -106,8 +107,19 @@ def _evidence(audit: Audit) -> str:
     if last is None:
         return "Nothing verified was added in any round."
     later = [one.bill for one in audit.rounds if one.round > last]
+    start = audit.rounds[0].round
+    idle = sum((event.last_evidence_round or start) <= start for event in audit.events)
+    if idle and last > start:
+        return (
+            f"In {idle:,} of {len(audit.events):,} events, nothing verified was added after round {start}. "
+            f"The last addition came in round {last}."
+        )
     if not later:
-        return f"The last round, {last}, still added something verified."
+        return (
+            f"The last round, {last}, still added something verified."
+            if last > start
+            else "There was only one round."
+        )
     tokens = [count for one in later for count in (one.input_tokens, one.output_tokens)]
     spent = "" if None in tokens else f" The talk after it took {sum(filter(None, tokens)):,} tokens."
     return f"Nothing verified was added after round {last}.{spent}"
@@ -121,7 +133,8 @@ def _errors(audit: Audit) -> str:
     if first.any_correct is not None:
         sentences.append(
             f"A right answer was on the table in round {first.round} in {percent(first.any_correct)} of "
-            f"{counted(first.scored_events, 'event')}, and was chosen in the end in {percent(audit.decision_accuracy)}."
+            f"{counted(first.scored_events, 'event')}, and was chosen in the end in "
+            f"{percent(audit.decision_accuracy)}."
         )
     if last.bias is not None:
         sentences.append(f"The shared bias, which averaging does not remove, is {_figure(last.bias)}.")
@@ -141,7 +154,7 @@ def _figure(value: float | None) -> str:
 
 
 def _money(dollars: float | None) -> str:
-    return UNKNOWN if dollars is None else f"${number(dollars, 2 if dollars >= 1 else 4)}"
+    return UNKNOWN if dollars is None else f"${number(dollars, 2 if dollars >= 0.1 else 4)}"
 
 
 def _opinions(one: RoundAudit) -> str:

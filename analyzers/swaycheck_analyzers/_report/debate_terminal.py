@@ -60,9 +60,7 @@ def _print_events(console: Console, audit: Audit) -> None:
     console.print()
     console.print(table)
     if len(events) < len(audit.events):
-        console.print(
-            f"… and {len(audit.events) - len(events):,} more, with no more flags. --json has them all."
-        )
+        console.print(f"… and {len(audit.events) - len(events):,} more. --json has them all.")
 
 
 def _print_flags(console: Console, audit: Audit) -> None:
@@ -72,7 +70,8 @@ def _print_flags(console: Console, audit: Audit) -> None:
         console.print(Text(f"  {code} ({count:,})", style="yellow"))
         examples = ((event, flag) for event in audit.events for flag in event.flags if flag.code == code)
         for _, (event, flag) in zip(range(_MOST_EXAMPLES), examples, strict=False):
-            place = ", ".join(filter(None, (shorten(event.event, 32), f"round {flag.round}", flag.agent)))
+            named = None if flag.message.startswith(flag.agent or "") else flag.agent
+            place = ", ".join(filter(None, (shorten(event.event, 32), f"round {flag.round}", named)))
             console.print(Padding(shorten(f"{place}: {flag.message}", 400), (0, 0, 0, 4), expand=False))
 
 

@@ -32,11 +32,15 @@ def time_blocks(days: Sequence[date | None], *, horizon_days: int = 0) -> Blocks
     return np.array([index % count if day is None else block_of[day] for index, day in enumerate(days)])
 
 
-def jackknife_margin(left_out: Floats) -> float:
-    """Half the width of a 95% interval, from the estimate without each block in turn (Künsch, 1989)."""
+def jackknife_margin(left_out: Floats, *, skewed: bool = False) -> float:
+    """Half the width of a 95% interval, from the estimate without each block in turn (Künsch, 1989).
+
+    `skewed` is for a statistic of products, such as a correlation. Its blocks have heavy tails, which make
+    their variance as noisy as that of about half as many normal ones, so t gets half the degrees of freedom.
+    """
     count = len(left_out)
     variance = (count - 1) * float(np.var(left_out))
-    return float(stdtrit(count - 1, 0.975)) * math.sqrt(variance)
+    return float(stdtrit(max((count - 1) / (2 if skewed else 1), 1), 0.975)) * math.sqrt(variance)
 
 
 def mean_interval(values: Floats, blocks: Blocks) -> tuple[float, float] | None:

@@ -44,7 +44,7 @@ def error_correlation(errors: Floats, blocks: Blocks) -> Dependence | None:
     if len(left_out) < 2 or np.isnan(left_out).any():
         return Dependence(rho, (min(floor, rho), 1.0))
     scaled = _to_fisher(np.append(left_out, rho), agents)
-    margin = jackknife_margin(scaled[:-1])
+    margin = jackknife_margin(scaled[:-1], skewed=True)
     low, high = (_from_fisher(scaled[-1] + side * margin, agents) for side in (-1, 1))
     unseen = _unseen_shift(errors[seen], len(errors))
     low, high = min(low, rho - unseen), max(high, rho + unseen)
