@@ -189,9 +189,9 @@ def test_no_citation_is_empty_but_numbers_without_a_list_are_unknown():
 
 def test_cite_replaces_what_the_answer_says():
     trace = Trace.ours("See [doc-1].")
-    trace.root.attributes["swaycheck.cited"] = ["https://example.com/loyalty"]
+    trace.root.attributes["swaycheck.cited"] = ["https://example.com/loyalty", "doc-99"]
     trace.tool("search", {"query": "x"}, HITS)
-    assert trace.run().cited == ("doc-12",)
+    assert (trace.run().cited, trace.run().unsupported) == (("doc-12", "doc-99"), ("doc-99",))
 
 
 def test_a_page_opened_by_url_is_the_document_that_the_search_named():

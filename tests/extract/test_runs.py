@@ -132,6 +132,16 @@ def test_http_requests_of_the_agent_itself_are_its_searches_and_reads():
     assert (run.queries, run.retrieved, run.read) == (("churn",), tuple(PAGES), (PAGES[0],))
 
 
+def test_a_query_that_is_handed_on_or_used_to_rerank_is_one_search():
+    trace = Trace.ours("Score: 4")
+    outer = trace.tool("search", {"query": "churn"}, PAGES)
+    trace.tool("engine", {"text": "churn"}, PAGES, parent=outer, extra={"swaycheck.role": "search"})
+    trace.retrieval("churn", [{"url": PAGES[1]}])
+    assert trace.run().queries == ("churn",)
+    trace.tool("search", {"query": "churn"}, PAGES)
+    assert trace.run().queries == ("churn", "churn")
+
+
 def test_a_hosted_search_and_its_citations_are_read_from_the_reply():
     trace = Trace()
     parts = [

@@ -111,6 +111,11 @@ def test_a_hosted_search_is_part_of_one_model_call(name):
     assert run.retrieved == run.cited == ("https://a.test/1",)
 
 
+def test_a_transcript_shows_unsupported_citations_too():
+    messages = [*TRANSCRIPTS["openai chat"][:-1], {"role": "assistant", "content": "See https://made.up/x"}]
+    assert Extractor().transcript_run(messages).unsupported == ("https://made.up/x",)
+
+
 def test_a_transcript_without_a_reply_is_incomplete():
     assert Extractor().transcript_run([USER]).status == "incomplete"
 

@@ -33,15 +33,17 @@ def execution_of(transcript: Any, *, system: Any = None) -> Execution:
     steps = [Step("agent", "transcript", _ROOT, None, arguments=prompt)]
     results = {id(call): result for call, result in exchanges(messages) if call and result}
     turn: Step | None = None
+    answered = 0
     for index, message in enumerate(messages):
         if message.role != "assistant":
             turn = turn if message.hosted else None
             continue
         if turn is None:  # the Responses API lists one turn as several items
-            # Only the opening is kept as input, since the tool steps hold every result.
-            sent = Request(messages[:index] if len(steps) == 1 else ())
+            # Each call is given only what is new, or a long transcript would cost its square.
+            sent = Request(messages[answered:index])
             turn = _add(steps, Step("model", "", "", _ROOT, sent=sent))
         turn.output_messages += (message,)
+        answered = index + 1
         _add_tools(steps, message, results)
     return Execution(None, steps)
 

@@ -46,6 +46,7 @@ def gather(steps: list[Step]) -> list[Action]:
     waiting: dict[str, list[Action]] = {}
     by_span: dict[str | None, Action] = {}
     inner: list[Step] = []
+    unasked: list[Step] = []
     for step in steps:
         if step.kind == "model":
             models.append(step)
@@ -61,12 +62,15 @@ def gather(steps: list[Step]) -> list[Action]:
             action.step, action.result, action.failed = step, step.result, step.failed
             if not asked:
                 actions.append(action)
+                unasked.append(step)
     size = len(actions)
     if models:
         _read_histories(actions, models, has_spans=bool(by_span))
+    if unasked and models:
+        _absorb_renamed(actions, unasked, by_span, models)
     if inner:
         _place_inner(actions, inner, by_span, models)
-    if len(actions) > size:
+    if len(actions) != size or inner:
         actions.sort(key=lambda action: origin.start_ns if (origin := action.turn or action.step) else 0)
     return actions
 
@@ -185,6 +189,24 @@ def _recall(
     return None
 
 
+def _absorb_renamed(
+    actions: list[Action], unasked: list[Step], by_span: dict[str | None, Action], models: list[Step]
+) -> None:
+    """The function that carries out a request need not have the name that the model knows it by."""
+    unspanned = _unspanned(actions)
+    absorbed = set()
+    for step in unasked if unspanned else ():
+        if step.parent_id in by_span or by_span[step.span_id].turn:
+            continue
+        owner = _owner_beside(step, unspanned.get(id(_turn_before(step, models)), []))
+        shares_value, shares_role, _ = _fit(step, owner) if owner else (False, False, 0)
+        if owner and (shares_value or (step.role and shares_role)):
+            absorbed.add(id(by_span[step.span_id]))
+            owner.inner += (step,)
+            by_span[step.span_id] = owner
+    actions[:] = [action for action in actions if id(action) not in absorbed]
+
+
 def _place_inner(
     actions: list[Action], inner: list[Step], by_span: dict[str | None, Action], models: list[Step]
 ) -> None:
@@ -222,13 +244,12 @@ def _turn_before(step: Step, models: list[Step]) -> Step | None:
 
 
 def _owner_beside(step: Step, asked: list[Action]) -> Action | None:
-    if len(asked) < 2:
-        return asked[0] if asked else None
+    return max(asked, key=lambda action: _fit(step, action), default=None)
+
+
+def _fit(step: Step, action: Action) -> tuple[bool, bool, int]:
+    """Whether a step uses a request's argument, whether their roles agree, and how free the request is."""
     made = as_text(step.arguments).casefold()
-
-    def fit(action: Action) -> tuple[bool, bool, int]:
-        given = [value.casefold() for value in argument_values(action.arguments) if type(value) is str]
-        same_role = role_of(action.name, action.arguments, None)[0] == step.role
-        return any(value in made for value in given if value), same_role, -len(action.inner)
-
-    return max(asked, key=fit)
+    given = [value.casefold() for value in argument_values(action.arguments) if type(value) is str]
+    same_role = role_of(action.name, action.arguments, None)[0] == step.role
+    return any(value in made for value in given if value), same_role, -len(action.inner)

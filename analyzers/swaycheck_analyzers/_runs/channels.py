@@ -90,15 +90,16 @@ def cited_by(
 def _never_seen(unknown: list[str], execution: Execution, actions: list[Action]) -> tuple[str, ...]:
     """A prompt or a page may name a source too. With gaps in the record, nothing is claimed."""
     models = [step for step in execution.steps if step.kind == "model" and not step.failed]
-    if not models or not all(model.input_messages for model in (models[0], models[-1])):
+    if not all(model.input_messages for model in (*models[:1], *models[-1:])) or not (models or actions):
         return ()
     if any(action.role == "search" and action.documents is None for action in actions):
         return ()
     shown = [as_text(action.result) for action in actions if action.opened != []]
-    for model in (models[0], models[-1]):
+    shown.append(as_text(execution.steps[0].arguments) if execution.ours else "")
+    for model in models:
         shown += [message.text for message in model.input_messages if message.role in ("user", "system")]
     attached = {name for model in models for message in model.output_messages for name in message.citations}
-    text = "\n".join([*shown, *attached])
+    text = "\n".join({*shown, *attached})
     urls = set(urls_in(text))
     return tuple(name for name in unknown if name not in urls and not _stands_in(name, text))
 

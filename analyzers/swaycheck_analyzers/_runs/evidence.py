@@ -16,11 +16,16 @@ def actions_of(steps: list[Step], overrides: Overrides = _NO_OVERRIDES) -> list[
     """A run's tool calls and searches, each once and with its role and evidence."""
     actions = gather(steps)
     seen: dict[str, Document] = {}
+    searched: dict[str | None, list[str] | None] = {}  # by span id
     for action in actions:
         _give_role(action, overrides, seen)
         if action.role == "search":
             action.queries = queries_in(action.arguments)
             action.documents = [] if action.failed else documents_in(action.result)
+            if step := action.step:
+                searched[step.span_id] = action.queries
+                if action.queries and searched.get(step.parent_id) == action.queries:
+                    action.queries = []  # a tool that hands its query on made one search
         elif action.role == "read":
             action.opened = _opened(action.arguments, action.result, seen) if action.ran else []
             if action.failed or (action.inner and all(step.failed for step in action.inner)):

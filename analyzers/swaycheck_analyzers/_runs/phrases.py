@@ -6,6 +6,7 @@ from swaycheck_analyzers._runs.ratings import NEGATION, NUMBER, OUT_OF, TERM_END
 from swaycheck_analyzers._runs.wording import (
     CONDITION,
     PHRASE,
+    QUALIFIED,
     Mentions,
     clause_before,
     is_grade,
@@ -30,7 +31,7 @@ _ADVICE = re.compile(
 )
 # "I would avoid long lists" and "you should buy travel insurance" rate nothing.
 _EVERYDAY = re.compile(
-    r"avoid|reduce|(?:buy|sell|hold)\w* (?!(?:[\w'’]+ ){0,2}(?:stock|share|compan|position|bond|fund)"
+    r"avoid|(?:buy|sell|hold)\w* (?!(?:[\w'’]+ ){0,2}(?:stock|share|compan|position|bond|fund)"
     r"|(?:it|this|them|now|here|at|for|and|or|but|with|because|given|as|since|until|today|rating)\b)"
     r"(?:(?:an?|some|your|more|on|that)\b|\w+ (?:insurance|tickets?)\b)"
 )
@@ -55,8 +56,9 @@ BARE_SCORE = re.compile(
 )
 _BARE_TERM = re.compile(
     rf"[\s#\"'\[-]{{0,8}}((?:do not |don't )?(?:{TERMS})(?: ?(?:/|or) ?(?:{TERMS}))?)"
-    r"""(?:[.!,:;\n。"'\]]| [-–—(]|\s*\Z)"""
+    r"""(?:[.!,:;\n。"'\]]| [-–—(]| rating|\s*\Z)"""
 )
+_YES_OR_NO = {"yes": "yes", "no": "no", "да": "yes", "нет": "no", "是": "yes", "否": "no"}
 _REFUSAL = re.compile(
     r"(?:cannot|can['’]t|unable to|not able to|impossible to) (?:say|tell[.,]|rate|recommend|decide"
     r"|(?:give|provide|make|offer)[\w ]{0,30}(?:rating|score|recommendation|advice))"
@@ -81,7 +83,7 @@ def add_phrases(text: str, mentions: Mentions) -> None:
     """Look in cleaned text for whatever no label gave."""
     if not mentions.recommendations:
         _add_advice(text, mentions)
-    if not mentions.scores:
+    if all(rank <= QUALIFIED for rank, _ in mentions.scores):
         _add_grades(text, mentions)
     if not mentions.scores:
         _add_fractions(text, mentions)
@@ -94,6 +96,8 @@ def add_phrases(text: str, mentions: Mentions) -> None:
 
 
 def _add_advice(text: str, mentions: Mentions) -> None:
+    if len(text) < 6 and (said := _YES_OR_NO.get(text.rstrip(".!。"))):
+        mentions.recommendations.append((PHRASE, said))
     if bare := _BARE_TERM.match(text):
         mentions.attempted = True
         mentions.recommendations += [(PHRASE, name) for name in recommendations_in(bare[1])]
@@ -110,13 +114,13 @@ def _add_advice(text: str, mentions: Mentions) -> None:
 
 def _add_grades(text: str, mentions: Mentions) -> None:
     if bare := BARE_SCORE.match(text):
-        mentions.add_scores(PHRASE, bare[0].lstrip("\n #").removeprefix("- "))
+        mentions.add_scores(QUALIFIED, bare[0].lstrip("\n #").removeprefix("- "))
     for grading in _GRADING.finditer(text):
         clause = clause_before(text, grading.start())
         value = value_at(text, grading.end())
         spoken = grading["object"] is None or _SPEAKER.search(clause)
         if spoken and is_own(text, grading.start()) and not NEGATION.search(clause) and is_grade(value):
-            mentions.add_scores(PHRASE, value)
+            mentions.add_scores(QUALIFIED, value)
 
 
 def _add_fractions(text: str, mentions: Mentions) -> None:

@@ -27,7 +27,7 @@ _KINDS = {
         "rating": "rating|rated|оценка|рейтинг|评级",
         "recommendation": "recommendation|recommended action|decision|verdict"
         "|рекомендация|решение|вердикт|建议",
-        "decision": "action|stance|proposal|signal|call|answer|conclusion|вывод|ответ|结论|决定|决策",
+        "decision": "action|stance|proposal|signal|call|view|answer|conclusion|вывод|ответ|结论|决定|决策",
     }.items()
     for word in words.split("|")
 }
@@ -44,7 +44,8 @@ _OWN_WORDS = re.compile(
     r"(?:[\W\d_]|(?:an?|the|my|our|overall|investment|stock|trade|trading|transaction|and|so|with|therefore"
     r"|thus|total|мо[яй]|наша?|общ(?:ая|ий)|инвестиционная|уровень|с)(?![^\W_])|综合|投资|总体|我们?的|操作|股票)*+"
 )
-_POSSESSIVE = re.compile(r"(?<!company)(?<!stock)['’]s $")
+# "Goldman's rating" and "credit rating" recommend nothing, though either may be the score that was asked for.
+_NO_ADVICE = re.compile(r"(?<!company)(?<!stock)['’]s $|credit|信用|кредитн")
 _GRADE_WORDS = re.compile(
     r"(?:very )?(?:excellent|good|fair|average|poor|bad|strong|weak|positive|negative|bullish|bearish|high"
     r"|medium|low)|[a-d]{1,3}[+-]?|отлично|хорошо|удовлетворительно|плохо|优秀|良好|一般|差"
@@ -91,7 +92,7 @@ def _add_labels(text: str, mentions: Mentions) -> None:
                 mentions.add_confidence(rank, value)
         elif not (label["below"] and _LIST_ITEM.match(text, label.end())):
             scored = _add_score(kind, rank, value, label, mentions)
-            if not _POSSESSIVE.search(clause):
+            if not _NO_ADVICE.search(clause):
                 _add_recommendation(kind, rank, value, label, mentions, scored=scored)
 
 
@@ -99,6 +100,10 @@ def _add_score(kind: str, rank: int, value: str, label: re.Match[str], mentions:
     if kind in ("score", "rating"):
         meant = label["mark"] is not None or is_grade(value.removeprefix("a "))
         meant = meant and (kind == "score" or "%" not in value[:5])
+        # A credit score of 720 is a fact.
+        meant = meant and (
+            rank >= LABELLED or all(scale or score <= 100 for score, scale in scores_in(value))
+        )
     else:
         meant = label["word"] in ("answer", "ответ") and BARE_SCORE.match(value) is not None
     if meant:

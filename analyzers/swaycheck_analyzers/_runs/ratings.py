@@ -54,6 +54,11 @@ _MOVED = re.compile(
 _REFUSED_AFTER = re.compile(
     r"\W{0,3}(?:is |would be )?(?:not (?:recommended|advis)|не (?:рекоменд|стоит|следует))|\?"
 )
+# "Reduce churn" and "invest more in support" advise the company, and rate nothing.
+_COMPANY_ADVICE = re.compile(
+    r"(?:reduce|avoid|accumulate) (?!(?:\w+ ){0,2}(?:position|exposure|holding|stock|share|it\b|invest|buy)"
+    r"|(?:for|on|at|until|given|because)\b|\W)|invest(?:ing)? more in"
+)
 _NO_RATING = re.compile(
     r"n/?a|none|null|nil|unknown|unclear|undetermined|unsure|maybe|tbd|pending|unrated|error|string|see .*"
     r"|(?:it )?depends|(?:as )?(?:follows|below)"
@@ -100,6 +105,8 @@ def recommendations_in(value: str) -> tuple[str, ...]:
         text = text[moved.end() :]
     term = _TERM.search(text)
     if term is None or not _LEAD_IN.fullmatch(text, 0, term.start()):
+        return ()
+    if _COMPANY_ADVICE.match(text, term.start()):
         return ()
     name = _NAMES[(term.lastindex or 1) - 1]
     if NEGATION.search(text, 0, term.start()) or _REFUSED_AFTER.match(text, term.end()):

@@ -26,12 +26,15 @@ _LEGEND = re.compile(
 _CLAUSE_START = re.compile(r"(?s:.*)(?:[\n;,(|{。!?]|[.:](?= ))")
 _SENTENCE_START = re.compile(r"(?s:.*)(?:[\n;|。!?]|\.(?= ))")
 _VALUE_END = re.compile(r"""[\n|。;<]|\.(?!\d)(?<=\w\.)|, ?["']?\w{1,30}["']?[:=]| \w{1,30}=|[})]\s*$""")
+_REPORTED = re.compile(r"\b(?:said|says?|wrote|thinks?|doubt|sure|mean|quoted?|example|analysts?)\b")
 _SOMEONE_ELSES = re.compile(
     r"\b(?:analysts?|consensus|street|brokers?|previous(?:ly)?|prior|earlier|former|old|initial|original"
-    r"|last|credit|their|his|her|bull(?:ish)?|bear(?:ish)?|example|moody|fitch|morningstar|peers?|average"
-    r"|promoter|satisfaction|said|says|wrote|according|quoted?|had|var|z|f1?)\b|s&p"
-    r"|分析师|此前|之前|上次|信用|机构|券商|аналитик|предыдущ|прежн|кредитн|консенсус"
+    r"|last|their|his|her|bull(?:ish)?|bear(?:ish)?|moody|fitch|morningstar|peers?|average|promoter"
+    r"|satisfaction|said|says|wrote|according|quoted?|example|had|var|z|f1?)\b|s&p"
+    r"|分析师|此前|之前|上次|机构|券商|аналитик|предыдущ|прежн|консенсус"
 )
+_FIRST_PERSON = re.compile(r"\b(?:i|we|my|our|я|мы)\b")
+_QUOTED_NUMBER = re.compile(r"""(?<= )["'“](\d{1,3}(?:\.\d{1,2})?)\.?["'”]""")
 CONDITION = re.compile(r"\b(?:if|unless|when|once|whether|otherwise|если)\b|如果|若|\?")
 # A noun after a number makes it a count: "4 out of 5 customers", "a 5 day extension".
 _COUNTED = re.compile(
@@ -66,6 +69,7 @@ def cleaned(original: str, mentions: Mentions) -> str:
     """Lower-case text without markup, quotations, or the scale, whose numbers would pass for scores."""
     text = unicodedata.normalize("NFKC", original).lower().replace("\r\n", "\n")
     text = _QUOTED.sub(_unless_quotation, _TAG.sub(r"\n\1: ", _EMPHASIS.sub("", text)))
+    text = _QUOTED_NUMBER.sub(r"\1", text)
     if _SCALE_HINT.search(text) and (stated := _SCALE.search(text)):
         low, high = (number_of(bound) for bound in stated.groups() if bound)
         mentions.scale = (low, high) if low < high else None
@@ -83,7 +87,15 @@ def _unless_quotation(quoted: re.Match[str]) -> str:
 
 def clause_before(text: str, place: int) -> str:
     """The words of a clause up to a place."""
-    return _after_last(_CLAUSE_START, text, place)
+    return _from_speaker(_after_last(_CLAUSE_START, text, place), text[place : place + 4])
+
+
+def _from_speaker(clause: str, following: str) -> str:
+    """In "With no churn I rate it 5", what comes before the speaker is a reason and qualifies nothing."""
+    speaker = _FIRST_PERSON.search(clause + following) if clause else None
+    if speaker is None or speaker.start() > len(clause) or _REPORTED.search(clause, 0, speaker.start()):
+        return clause
+    return clause[speaker.start() :]
 
 
 def _after_last(boundary: re.Pattern[str], text: str, place: int) -> str:
@@ -105,7 +117,8 @@ def is_own(text: str, place: int) -> bool:
     if not sentence:
         return True
     # In "Bull case: rating: Buy" the first colon does not end the attribution, while a comma would.
-    return not (CONDITION.search(sentence) or _SOMEONE_ELSES.search(sentence.rpartition(",")[2]))
+    clause = _from_speaker(sentence.rpartition(",")[2], text[place : place + 4])
+    return not (CONDITION.search(sentence) or _SOMEONE_ELSES.search(clause))
 
 
 def is_grade(value: str) -> bool:
