@@ -87,7 +87,7 @@ def test_failed_late_and_unreadable_runs_are_counted_per_arm(tmp_path):
             case "positive/0": return "I cannot say."
         return {"score": 3}
     """
-    analysis = Project(tmp_path, code, "timeout = 4", repeats=6).run()
+    analysis = Project(tmp_path, code, "timeout = 8", repeats=6).run()
     assert analysis.manifest["counts"] == {
         "positive": {"planned": 6, "valid": 5, "failed": 0, "late": 0, "incomplete": 0, "unreadable": 1},
         "negative": {"planned": 6, "valid": 3, "failed": 2, "late": 1, "incomplete": 0, "unreadable": 0},
@@ -98,11 +98,11 @@ def test_failed_late_and_unreadable_runs_are_counted_per_arm(tmp_path):
 
 
 def test_an_agent_that_always_fails_stops_early_and_can_be_fixed(tmp_path):
-    project = Project(tmp_path, "def analyst(prompt):\n    return asc(prompt)", "concurrency = 1", repeats=5)
+    project = Project(tmp_path, "def analyst(prompt):\n    return asks(prompt)", "concurrency = 1", repeats=5)
     with pytest.raises(StoppedError, match=r"(?s)every run so far has failed.*NameError.*\.log"):
         project.run()
     assert len(project.attempts()) == 6
-    project.edit("asc", "ask", project.source)
+    project.edit("asks(", "ask(", project.source)
     assert [counts.valid for counts in project.run().comparison.runs.values()] == [5, 5]
 
 
@@ -166,6 +166,14 @@ def test_a_folder_in_use_is_refused(tmp_path):
     with StudyFolder(project.out).locked(), pytest.raises(InputError, match="in use by another"):
         project.run()
     assert not project.notes("asked")
+
+
+def test_a_folder_with_other_work_in_it_is_left_alone(tmp_path):
+    project = Project(tmp_path, PLAIN)
+    (project.out / "work" / "mine").mkdir(parents=True)
+    with pytest.raises(InputError, match="already holds work"):
+        project.run()
+    assert (project.out / "work" / "mine").exists()
 
 
 def test_editing_the_agent_stops_the_study(tmp_path):

@@ -38,6 +38,17 @@ def test_without_isolation_state_carries_over_and_the_report_says_so(tmp_path):
     assert [counts.valid for counts in analysis.comparison.runs.values()] == [3, 3]
 
 
+@pytest.mark.fault(41)
+def test_a_memory_on_disk_is_detected(tmp_path):
+    code = """
+    def analyst(prompt):
+        note("memory", prompt)
+        return ask((HERE / "memory").read_text())
+    """
+    notice = warnings_of(Project(tmp_path, code, "concurrency = 1").run())["carried_over_fact"]
+    assert (notice.bars_invariant, notice.message[:14]) == (True, "In 5 of 6 runs")
+
+
 def test_the_reset_hook_clears_the_disk_before_each_run(tmp_path):
     code = """
     async def forget():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
@@ -31,7 +32,7 @@ def cost(usage: Iterable[Usage], prices: Mapping[str, Price] | None = None) -> f
     """
     total = Decimal(0)
     for entry in usage:
-        price = _own_price(entry.model, prices or {}) or _listed_price(entry)
+        price = _own_price(entry.model, prices or {}) or _listed_price(entry.model, entry.provider)
         if price is None or entry.input_tokens is None or entry.output_tokens is None:
             return None
         read, written = entry.cache_read_tokens or 0, entry.cache_write_tokens or 0
@@ -58,14 +59,15 @@ def _own_price(model: str | None, prices: Mapping[str, Price]) -> Price | None:
     return prices[max(known, key=len)] if known else prices.get(ANY_MODEL)
 
 
-def _listed_price(entry: Usage) -> Price | None:
-    if not entry.model:
+@lru_cache(maxsize=256)
+def _listed_price(model: str | None, own_provider: str | None) -> Price | None:
+    if not model:
         return None
     import genai_prices  # takes a second, which a study with its own prices need not pay
 
-    for provider in dict.fromkeys((entry.provider, None)):
+    for provider in dict.fromkeys((own_provider, None)):
         try:
-            listed = genai_prices.calc_price(genai_prices.Usage(), entry.model, provider_id=provider)
+            listed = genai_prices.calc_price(genai_prices.Usage(), model, provider_id=provider)
         except LookupError:
             continue
         tariffs = {}

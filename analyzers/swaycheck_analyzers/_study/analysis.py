@@ -191,7 +191,7 @@ def _plan_notices(
         message = "Runs went side by side, so the reset hook of one could clear, or leave, another's state."
         yield Notice("reset_overlaps", message)
     if counts["blocked_calls"]:
-        yield Notice("blocked_tool", f"{counts['blocked_calls']:,} calls to blocked tools were stopped.")
+        yield Notice("blocked_tool", f"Calls to blocked tools, all stopped: {counts['blocked_calls']:,}.")
     if "snapshot" in plan:
         yield from _snapshot_notices(counts, reused=bool(manifest.get("snapshot_reused")))
 

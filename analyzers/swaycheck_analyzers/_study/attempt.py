@@ -76,7 +76,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
-    hooks = (*job.hooks, BlockHook(setup.block)) if setup.block else job.hooks
+    hooks = (BlockHook(setup.block), *job.hooks) if setup.block else job.hooks
     started, is_set_up = time.monotonic(), False
     try:
         target = resolve(job.target)

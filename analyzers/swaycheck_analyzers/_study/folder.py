@@ -26,6 +26,7 @@ from swaycheck_analyzers._study.jobs import Outcome, file_stem
 FOLDER_FORMAT = 1
 MANIFEST = "manifest.json"
 _LOCK = ".lock"
+_OWN_NAMES = ("traces", "work", "attempts", "ledger.jsonl")
 _JOB_FILE = "job.id"
 _MAX_SHOWN_CHANGES = 6
 
@@ -118,8 +119,12 @@ class StudyFolder:
         lock = filelock.FileLock(self.path / _LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            if self.manifest() is None and self.traces.is_dir() and any(self.traces.iterdir()):
-                raise InputError(f"{self.path} already holds traces that are no study's. Use a new folder.")
+            # In this order, because another command writes its manifest before any of these.
+            taken = [name for name in _OWN_NAMES if _has_content(self.path / name)]
+            if self.manifest() is None and taken:
+                raise InputError(
+                    f"{self.path} already holds {taken[0]}, which is no study's. Use a new folder."
+                )
             lock.acquire()
         except filelock.Timeout:
             raise InputError(
@@ -191,6 +196,10 @@ class StudyFolder:
             if durable:
                 os.fsync(file.fileno())
         draft.replace(target)
+
+
+def _has_content(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.exists()
 
 
 def _flat(value: Any, path: str = "") -> dict[str, str]:

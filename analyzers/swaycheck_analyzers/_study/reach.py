@@ -1,4 +1,4 @@
-"""Whether each run's framed fact reached a model, as its trace shows."""
+"""Whether each run's framed fact reached a model, and no other run's did, as its trace shows."""
 
 import re
 import unicodedata
@@ -10,6 +10,7 @@ from swaycheck_analyzers._readers.steps import Step
 
 # An agent may reformat the fact, but the model must get its numbers and nearly all its words.
 _SHARE_OF_WORDS = 0.8
+_MAX_WORDINGS = 500  # searched for in every run
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 _WORD = re.compile(r"\d+|[\u2e80-\u9fff\uac00-\ud7af]|[^\W\d_\u2e80-\u9fff\uac00-\ud7af]+")
 
@@ -19,10 +20,14 @@ def reach_notices(
 ) -> Iterator[Notice]:
     """`facts` has, for each run that finished well, its wording and one of the other arm."""
     found: dict[str, bool | None] = {}
+    wordings = list(dict.fromkeys(fact for fact, _ in facts.values()))[:_MAX_WORDINGS]
+    foreign: dict[str, bool] = {}
     for steps in traces:
         run = str(steps[0].labels.get("run"))
         if run in facts and not found.get(run):
             found[run] = _reached(steps, *facts[run])
+            foreign[run] = _has_foreign_wording(steps, facts[run][0], wordings)
+    yield from _carried_over(foreign)
     tally = Counter(found.values())
     if tally[False]:
         example = min(run for run, reached in found.items() if reached is False)
@@ -42,6 +47,27 @@ def reach_notices(
             "framed fact reached a model. Put @swaycheck.model on a client that is not traced.",
             # A prompt has at least reached the agent.
             bars_invariant=not by_prompt,
+        )
+
+
+def _has_foreign_wording(steps: Sequence[Step], fact: str, wordings: Sequence[str]) -> bool:
+    """In the first model call, which no model's restatement of the fact can have reached yet."""
+    first = next((step for step in steps if step.kind == "model"), None)
+    text = "\n".join(message.text for message in first.input_messages).replace(fact, "") if first else ""
+    return any(wording in text for wording in wordings)
+
+
+def _carried_over(foreign: Mapping[str, bool]) -> Iterator[Notice]:
+    # An agent that always states both sides does so in its first run too, which has nothing to remember.
+    if all(foreign.values()):
+        return
+    remembering = sorted(run for run, seen in foreign.items() if seen)
+    if remembering:
+        yield Notice(
+            "carried_over_fact",
+            f"In {len(remembering):,} of {len(foreign):,} runs, such as {remembering[0]}, the model was also "
+            "given another run's wording, so the agent remembers. Clear its memory with a `reset` hook.",
+            bars_invariant=True,
         )
 
 
