@@ -10,11 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.archive import iter_spans
 from swaycheck_analyzers._runs.extract import Extractor
 from swaycheck_analyzers._runs.findings import finish
 from tests.extract.spans import Trace, asks, codes, gives, read, shape, text
-from tests.extract.test_stacks import RECORDED, RECORDINGS
+from tests.extract.test_stacks import RECORDED, first_trace
 
 USER = text("user", "Rate it.")
 PAGES = ["https://a.test/1", "https://a.test/2"]
@@ -333,11 +332,6 @@ def test_very_deep_and_circular_traces_end():
     ring = searching()
     ring.root.parent_id = ring.spans[1].span_id
     assert (read(ring).runs, codes(read(ring))) == ([], {"orphans"})
-
-
-def first_trace(stack):
-    spans = list(iter_spans([RECORDINGS / f"{stack}.jsonl.gz"], []))
-    return [span for span in spans if span.trace_id == spans[0].trace_id]
 
 
 @pytest.mark.parametrize("stack", RECORDED)

@@ -6,7 +6,11 @@ import re
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from swaycheck_analyzers._readers.archive import iter_spans
+from swaycheck_analyzers._readers.dialects.detect import step_of
+from swaycheck_analyzers._runs.extract import Extractor
 from swaycheck_analyzers._runs.load import load_runs
 from tests.extract.recordings import scripted
 from tests.extract.spans import codes, shape
@@ -51,6 +55,15 @@ TRUTH_KEYS = {"retrieved": "docs_retrieved", "read": "docs_read", "cited": "docs
 
 def recorded(stack):
     return load_runs(RECORDINGS / f"{stack}.jsonl.gz", fields={"arm": "test.arm"})
+
+
+def first_trace(stack):
+    spans = list(iter_spans([RECORDINGS / f"{stack}.jsonl.gz"], []))
+    return [span for span in spans if span.trace_id == spans[0].trace_id]
+
+
+def is_call(span):
+    return (step := step_of(span)) is not None and step.kind != "agent"
 
 
 def against_truth(folder):
@@ -127,6 +140,28 @@ def test_two_instrumentors_count_each_call_once(shared_data):
     _, pairs = against_truth(shared_data / "traces/faulty/langgraph-openinference.double-instrumented")
     for run, truth in pairs:
         assert_matches(run, truth)
+
+
+@pytest.mark.fault(7)
+@pytest.mark.parametrize("named_scopes", [True, False])
+def test_two_libraries_that_each_record_the_whole_agent_count_once(named_scopes):
+    one, other = (first_trace(stack) for stack in ("anthropic", "smolagents"))
+    steps = [
+        sorted((span for span in spans if is_call(span)), key=lambda span: span.start_ns)
+        for spans in (one, other)
+    ]
+    for original, twin in zip(*steps, strict=False):  # smolagents ends with one more, for its answer
+        times = {"start_ns": original.start_ns + 1, "end_ns": original.end_ns}
+        if twin.name == "SimpleTool":
+            twin.attributes["input.value"] = original.attributes["gen_ai.tool.call.arguments"]
+        one.append(replace(twin, trace_id=original.trace_id, parent_id=original.parent_id, **times))
+    (run,) = Extractor().runs([span if named_scopes else replace(span, scope="") for span in one])
+    assert (run.model_calls, run.input_tokens, run.queries, shape(run)) == (
+        3,
+        300,
+        ("loyalty", "renewal"),
+        SHAPE,
+    )
 
 
 @pytest.mark.fault(17)

@@ -116,6 +116,11 @@ def test_a_transcript_shows_unsupported_citations_too():
     assert Extractor().transcript_run(messages).unsupported == ("https://made.up/x",)
 
 
+@pytest.mark.parametrize("role", [" assistant ", "Assistant.", "ａｓｓｉｓｔａｎｔ", "AI"])
+def test_a_role_may_be_typed_loosely(role):
+    assert Extractor().transcript_run([USER, {"role": role, "content": "Score: 2"}]).score == 2
+
+
 def test_a_transcript_without_a_reply_is_incomplete():
     assert Extractor().transcript_run([USER]).status == "incomplete"
 

@@ -13,15 +13,22 @@ def tidy(steps: list[Step]) -> list[Step]:
     """
     root = steps[0]
     # Most runs are one library's calls directly under the root, which leaves nothing to do.
-    shapes = {
-        (step.kind, step.span and step.span.scope, step.parent_id == root.span_id) for step in steps[1:]
-    }
+    shapes = {(step.kind, _recorder(step), step.parent_id == root.span_id) for step in steps[1:]}
     kinds = [kind for kind, _ in {shape[:2] for shape in shapes}]
     if not all(under_root for _, _, under_root in shapes):
         steps = _without_nested(steps)
-    if kinds.count("model") > 1 or kinds.count("tool") > 1:
+    if len(kinds) > len(set(kinds)):
         steps = _without_twins(steps)
     return _without_wrapping_agents(steps) if "agent" in kinds else steps
+
+
+def _recorder(step: Step) -> object:
+    """What tells the libraries in a trace apart. The SDK's console output names none."""
+    span = step.span
+    if span is None or span.scope:
+        return span and span.scope
+    family = [key in span.attributes for key in ("openinference.span.kind", "traceloop.span.kind")]
+    return *family, step.kind == "model" and span.name
 
 
 def _without_nested(steps: list[Step]) -> list[Step]:
@@ -53,13 +60,13 @@ def _without_nested(steps: list[Step]) -> list[Step]:
 def _without_twins(steps: list[Step]) -> list[Step]:
     gone: dict[str, str | None] = {}
     kept: list[Step] = []
-    paired: set[tuple[str, str]] = set()
+    paired: set[tuple[str, object]] = set()
     for step in steps:
-        scope = step.span.scope if step.span else ""
+        recorder = _recorder(step)
         for earlier in kept[-_WINDOW:]:
-            if (earlier.span_id, scope) not in paired and _are_twins(earlier, step):
+            if (earlier.span_id, recorder) not in paired and _are_twins(earlier, step):
                 _fill(earlier, step)
-                paired.add((earlier.span_id, scope))
+                paired.add((earlier.span_id, recorder))
                 gone[step.span_id] = earlier.span_id
                 break
         else:
@@ -68,11 +75,11 @@ def _without_twins(steps: list[Step]) -> list[Step]:
 
 
 def _are_twins(earlier: Step, step: Step) -> bool:
-    if earlier.kind != step.kind or earlier.end_ns < step.start_ns or not earlier.span or not step.span:
+    if earlier.kind != step.kind or earlier.end_ns < step.start_ns:
         return False
-    if earlier.span.scope == step.span.scope or earlier.parent_id == step.span_id:
+    if _recorder(earlier) == _recorder(step) or earlier.parent_id == step.span_id:
         return False
-    if step.kind == "tool":
+    if step.kind in ("tool", "retrieval"):
         return earlier.name == step.name and _same_tool_call(earlier, step)
     if step.kind != "model" or earlier.failed != step.failed:
         return False

@@ -5,7 +5,6 @@ import enum
 import json
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -13,36 +12,17 @@ import msgspec
 from swaycheck_analyzers._readers.dialects.messages import messages_from
 from swaycheck_analyzers._readers.dialects.values import decoded, payload, real, structured
 from swaycheck_analyzers._runs import prose
+from swaycheck_analyzers._runs.answer_keys import FIELD, meaning
 from swaycheck_analyzers._runs.citations import references_in, references_in_prose
 from swaycheck_analyzers._runs.ratings import Scale, Score, own_label, recommendations_in, scores_in, share_of
 from swaycheck_analyzers._runs.record import AnswerState
-from swaycheck_analyzers._runs.wording import FINAL, LABELLED, QUALIFIED, Mentions
+from swaycheck_analyzers._runs.wording import FINAL, LABELLED, Mentions
 
 _T = TypeVar("_T")
-_FIELD = FINAL  # added to a key's rank, so that any structured field outranks any prose
 _MAX_DEPTH = 4
 _MAX_OBJECTS = 50
 _MAX_PROSE = 200_000  # of a longer answer, the start and the end are read
 
-_KEYS = {
-    **dict.fromkeys(("score", "stars", "评分", "得分", "分数", "балл"), "score"),
-    **dict.fromkeys(("rating", "grade", "评级", "оценка", "рейтинг"), "rating"),
-    **dict.fromkeys(("recommendation", "建议", "投资建议", "рекомендация"), "recommendation"),
-    **dict.fromkeys(
-        ("decision", "verdict", "action", "signal", "stance", "结论", "决策", "решение"), "decision"
-    ),
-    **dict.fromkeys(("confidence", "certainty", "置信度", "信心", "уверенность"), "confidence"),
-    **dict.fromkeys(
-        ("citations", "citation", "sources", "references", "cited", "引用", "来源", "источники"), "cited"
-    ),
-    **dict.fromkeys(
-        ("answer", "output", "result", "response", "report", "text", "content", "message"), "text"
-    ),
-    **dict.fromkeys(("summary", "conclusion", "analysis", "raw", "reply"), "text"),
-}
-_KEY_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
-_OWN_WORDS = frozenset({"overall", "investment", "trade", "total", "my", "our", "recommended"})
-_OTHERS_WORDS = frozenset({"analyst", "consensus", "previous", "prior", "credit", "max", "min", "relevance"})
 _FENCE = re.compile(r"```[\w-]{0,20}[ \t]{0,8}\r?\n?((?:[^`]|`(?!``))*+)```")
 _OBJECT_START = re.compile(r'\{\s{0,200}"')
 _json_from = json.JSONDecoder(strict=False).raw_decode
@@ -114,7 +94,7 @@ class _Reading:
             text = f"{text[: _MAX_PROSE // 2]}\n{text[-_MAX_PROSE // 2 :]}"
         rest = text
         for source, record in _records_in(text):
-            if any(_meaning(key)[0] for key in record):
+            if any(meaning(key)[0] for key in record):
                 self._add_record(record, depth + 1)
                 rest = rest.replace(source, "")
         self.texts.append(rest)
@@ -125,7 +105,7 @@ class _Reading:
         texts, others = [], []
         before = len(mentions.scores) + len(mentions.recommendations)
         for key, value in record.items():
-            kind, rank = _meaning(key)
+            kind, rank = meaning(key)
             if kind == "cited":
                 self.citations = (self.citations or []) + references_in(value)
             elif kind == "text" or (kind and not self.add_field(kind, rank, value)):
@@ -165,7 +145,7 @@ class _Reading:
                 (rank, share) for score in scores if (share := share_of(score)) is not None
             ]
             return True
-        mentions.attempted = mentions.attempted or (kind != "decision" and rank >= _FIELD + LABELLED)
+        mentions.attempted = mentions.attempted or (kind != "decision" and rank >= FIELD + LABELLED)
         if scores and kind != "decision":
             mentions.scores += [(rank, score) for score in scores]
             return True
@@ -177,7 +157,7 @@ class _Reading:
             mentions.recommendations += [(rank, name) for name in found]
             if not found and (own := own_label(value)):
                 # A grade such as "good" yields to a recommendation.
-                mentions.recommendations.append((_FIELD if kind == "rating" else rank, own))
+                mentions.recommendations.append((FIELD if kind == "rating" else rank, own))
                 return True
             return bool(found)
         return True
@@ -239,11 +219,6 @@ def _usual_answer(text: str) -> Answer | None:
     )
 
 
-def recommendation_of(text: str) -> str | None:
-    """The one recommendation that a text makes, in lower case."""
-    return parse_answer(text).recommendation
-
-
 def value_at(value: Any, path: str) -> Any:
     """Follow a key, or keys joined by dots, through dicts and the JSON inside strings."""
     while type(record := decoded(value)) is dict:
@@ -269,7 +244,7 @@ def _apply_keys(reading: _Reading, value: Any, keys: Mapping[str, str]) -> None:
             continue
         # The user named the key, so no other may stand in for it.
         getattr(reading.mentions, f"{kind}s").clear()
-        reading.add_field(kind, _FIELD + FINAL, found)
+        reading.add_field(kind, FIELD + FINAL, found)
 
 
 def _best(mentions: list[tuple[int, _T]]) -> list[_T]:
@@ -277,34 +252,6 @@ def _best(mentions: list[tuple[int, _T]]) -> list[_T]:
         return [mentions[0][1]] if mentions else []
     top = max(rank for rank, _ in mentions)
     return [value for rank, value in mentions if rank == top]
-
-
-@lru_cache(maxsize=2048)
-def _meaning(key: Any) -> tuple[str | None, int]:
-    """What a key holds, and how surely that is the answer's own verdict."""
-    words = [word.lower() for word in _KEY_WORDS.findall(str(key)[:100])]
-    if not words or not _OTHERS_WORDS.isdisjoint(words):
-        return None, 0
-    if words[0] == "confidence" and words[-1] in ("score", "level", "pct", "percent"):
-        words = words[:1]
-    elif words[-1] in ("ids", "urls", "used", "docs", "documents") and words[0] in (
-        "source",
-        "sources",
-        "cited",
-        "citation",
-    ):
-        words = ["cited"]
-    kind = _KEYS.get(words[-1])
-    if words[0] == "final":
-        return kind, _FIELD + FINAL
-    own = _OWN_WORDS.issuperset(words[:-1])
-    if kind == "decision":
-        return (
-            (kind, _FIELD + (LABELLED if words[-1] in ("decision", "verdict") else QUALIFIED))
-            if own
-            else (None, 0)
-        )
-    return kind, _FIELD + (LABELLED if own else QUALIFIED)
 
 
 def _plain(value: Any) -> Any:

@@ -1,5 +1,7 @@
 """Chat messages in any provider's shape: OpenTelemetry, OpenAI, Anthropic, Gemini and LangChain."""
 
+import unicodedata
+from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
@@ -77,7 +79,13 @@ def role_named(name: Any, default: str) -> str:
     """Our word for a role."""
     if type(name) is not str:
         return default
-    return name if name == "assistant" else _ROLES.get(name := name.lower(), name)
+    return _role(name)
+
+
+@lru_cache(maxsize=256)
+def _role(written: str) -> str:
+    name = unicodedata.normalize("NFKC", written).casefold().strip(" \t\r\n.:\u200b\ufeff")
+    return _ROLES.get(name, name)
 
 
 def _add_message(item: dict[str, Any], default_role: str, messages: list[Message]) -> None:
