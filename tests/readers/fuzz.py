@@ -79,7 +79,7 @@ def damage_bytes(rng, data):
     for _ in range(rng.choice([1, 1, 2, 8])):
         start = rng.randrange(len(data) + 1)
         end = start + rng.choice([0, 1, 1, 5, 50, 10**6])
-        repeats = rng.choice([1, 1, 1, 2, 3000, 50_000])
+        [repeats] = rng.choices([1, 2, 3000, 50_000], weights=[70, 20, 8, 2])
         data[start:end] = (
             rng.choice([b"", rng.randbytes(2), rng.choice(PIECES), data[start : start + 9]]) * repeats
         )

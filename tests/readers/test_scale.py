@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._readers import cutting
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers import cutting, limits, streams
 from swaycheck_analyzers._readers.archive import map_traces
 from swaycheck_analyzers._readers.sources import find_sources
 from swaycheck_analyzers._runs.load import load_runs
 from tests.readers.samples import FIELDS, agent_runs, lines, otlp, otlp_lines
+from tests.readers.test_tables import CHAT
 
 SPANS = agent_runs(60)
 LINES = [lines([otlp([span])]) for span in SPANS]
@@ -55,6 +57,21 @@ def test_workers_give_what_one_process_gives_even_when_a_span_comes_late(save, m
     monkeypatch.setattr(cutting, "PIECE_BYTES", 35_000)
     assert load_runs(path, fields=FIELDS) == alone
     assert [run.status for run in alone.runs] == ["ok"] * 60
+
+
+def test_an_archive_of_transcripts_is_streamed_to_the_same_runs(save, monkeypatch):
+    rows = lines({"arm": "ab"[number % 2], "reward": number, "traj": CHAT} for number in range(300))
+    fields = {"messages": "traj", "score": "reward"}
+    whole = load_runs(path := save(gzip.compress(rows + b'{"arm": "a", "tr')), fields=fields)
+    monkeypatch.setattr(cutting, "PIECE_BYTES", 40_000)
+    monkeypatch.setattr(streams, "_CHUNK_BYTES", 4000)
+    monkeypatch.setattr(limits, "MAX_WHOLE_BYTES", 50_000)
+
+    assert load_runs(path, fields=fields) == whole
+    assert [run.score for run in whole.runs] == list(range(300))
+    assert "line 301 is cut short" in whole.notices[0].message
+    with pytest.raises(InputError, match="line 251: this is not valid JSON"):
+        load_runs(save(rows.replace(b": 250,", b": ,")), fields=fields)
 
 
 @pytest.mark.slow

@@ -143,6 +143,13 @@ def test_damage_inside_a_file_is_refused_by_line(pack, save, small_pieces):
         runs_of(save(pack(b"".join(rows))))
 
 
+def test_a_file_in_a_folder_that_starts_in_mid_line_is_not_passed_over(save, tmp_path):
+    save(otlp_lines(SPANS), "a")
+    save(otlp_lines(agent_runs(2, seed=9))[50:], "b")
+    with pytest.raises(InputError, match="b, line 1: this is not valid JSON"):
+        runs_of(tmp_path)
+
+
 def test_a_span_without_an_id_is_refused_by_line(save):
     with pytest.raises(InputError, match=r"line 1: .*spanId"):
         runs_of(save(otlp_lines(SPANS).replace(b'"spanId"', b'"other"', 1)))

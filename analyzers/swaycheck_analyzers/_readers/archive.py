@@ -8,26 +8,29 @@ more than twice.
 
 import itertools
 import pickle
-import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from swaycheck import _names
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers import cutting
 from swaycheck_analyzers._readers.detect import Format
 from swaycheck_analyzers._readers.pieces import Lines, Piece
+from swaycheck_analyzers._readers.shelf import open_shelf
 from swaycheck_analyzers._readers.sources import Location, Source, find_sources
 from swaycheck_analyzers._readers.span import Span
-from swaycheck_analyzers._readers.workers import Workers, cluster_workers, local_workers
+from swaycheck_analyzers._readers.workers import (
+    TASKS_WORTH_WORKERS,
+    Workers,
+    choose_workers,
+    peek,
+    progress_bar,
+)
 
 R = TypeVar("R")
 Work = Callable[[list[list[Span]]], R]
-_TASKS_WORTH_WORKERS = 5  # starting them takes as long as about two tasks
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,19 +81,16 @@ def map_traces(
 
     A trace comes as its spans in order of starting, without repeats. `work` must have no side effects.
     """
-    tasks = _tasks(sources, notices)
-    first = list(itertools.islice(tasks, _TASKS_WORTH_WORKERS))
-    is_large = len(first) == _TASKS_WORTH_WORKERS
+    first, tasks = peek(_tasks(sources, notices))
     if len(first) == 1 and not cluster:
         return [work([_tidy(spans) for spans in _group(_decode(first[0], notices)).values()])]
-    tasks = itertools.chain(iter(first), tasks)
+    is_large = parallel and len(first) == TASKS_WORTH_WORKERS
     del first
-    place: AbstractContextManager[Workers] = nullcontext(Workers())
-    if cluster:
-        place = cluster_workers(cluster, [str(source.path.resolve()) for source in sources])
-    elif parallel and is_large:
-        place = local_workers()
-    with place as workers, _progress_bar(sources, progress and is_large) as advance, _shelf() as shelf:
+    with (
+        choose_workers(sources, cluster=cluster, is_large=is_large) as workers,
+        progress_bar(sources, wanted=progress and is_large) as advance,
+        open_shelf() as shelf,
+    ):
         read = partial(_read_task, work)
         results: list[R] = []
         owners: dict[str, int] = {}
@@ -204,60 +204,3 @@ def _fullness(span: Span) -> tuple[bool, bool, bool, int, int]:
 
 def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> R:
     return work([_tidy([span for part in parts for span in pickle.loads(part)]) for parts in traces])
-
-
-class _Shelf:
-    """Spans that wait for the rest of their trace."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.places: dict[str, list[int]] = {}  # each fragment's offset and size, as one number
-
-    def add(self, fragments: dict[str, bytes]) -> None:
-        try:
-            for trace_id, data in fragments.items():
-                self.places.setdefault(trace_id, []).append(self._file.tell() << 32 | len(data))
-                self._file.write(data)
-            self._file.flush()
-        except OSError as error:
-            raise InputError(
-                f"Cannot set spans aside in {tempfile.gettempdir()} ({error.strerror}). "
-                "Point TMPDIR at a disk with room."
-            ) from error
-
-    def batches(self) -> Iterator[list[list[bytes]]]:
-        batch: list[list[bytes]] = []
-        size = 0
-        for places in self.places.values():
-            batch.append([self._read(place >> 32, place & 0xFFFFFFFF) for place in places])
-            size += sum(map(len, batch[-1]))
-            if 2 * size >= cutting.PIECE_BYTES:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
-
-    def _read(self, offset: int, size: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(size)
-
-
-@contextmanager
-def _shelf() -> Iterator[_Shelf]:
-    with tempfile.SpooledTemporaryFile(2 * cutting.PIECE_BYTES, prefix="swaycheck-") as file:
-        yield _Shelf(file)
-
-
-@contextmanager
-def _progress_bar(sources: list[Source], wanted: bool) -> Iterator[Callable[[int], object]]:
-    if not (wanted and sys.stderr.isatty()):
-        yield lambda _size: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
-
-    columns = ("Reading traces", BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    # How much a compressed file holds is not known until it has been read.
-    total = sum(source.size for source in sources) if all(source.plain for source in sources) else None
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        yield partial(bar.advance, bar.add_task("", total=total))

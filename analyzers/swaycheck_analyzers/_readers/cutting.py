@@ -24,7 +24,7 @@ def cut(source: Source, notices: list[Notice]) -> Iterator[Piece]:
     """Yield a file's pieces in order; the same ones every time."""
     match source.format:
         case Format.TRACE_LINES:
-            for lines in _ranges(source) if source.plain else _streamed_lines(source, notices):
+            for lines in _ranges(source) if source.plain else streamed_lines(source, notices):
                 yield from _thinned(lines)
         case Format.TRACE_DOCUMENT:
             yield from _document(source.name, source.read(notices))
@@ -60,7 +60,8 @@ def _line_end(source: Source, file: BinaryIO, start: int) -> int:
     return source.size
 
 
-def _streamed_lines(source: Source, notices: list[Notice]) -> Iterator[Lines]:
+def streamed_lines(source: Source, notices: list[Notice]) -> Iterator[Lines]:
+    """Yield a file's lines, a piece's worth at a time, with their bytes."""
     pending, lines_before = bytearray(), 0
     whole = 0  # how much of `pending` is known to be whole lines
     for chunk in source.chunks(notices):

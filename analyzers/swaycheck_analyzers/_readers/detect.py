@@ -30,8 +30,9 @@ TRACE_FORMATS = frozenset(
 
 # A quote inside a JSON string has a backslash before it, and one in CSV is doubled: neither matches.
 _TRACE_KEY = re.compile(
-    rb'"(?:(?i:(?:resource|scope|instrumentation_?library)_?spans)|resourceLogs|resourceMetrics|spanID)"\s*:'
+    rb'"(?:(?i:(?:resource|scope|instrumentation_?library)_?spans)|resourceLogs|resourceMetrics)"\s*:'
 )
+_TORN_START = re.compile(rb'[^\n]*+\n\{"resourceSpans":')  # as `tail -c` leaves a file
 _CONSOLE_CONTEXT = re.compile(rb'"context"\s*:\s*\{\s*"(?:trace|span)_id"\s*:\s*"(?:0x)?[0-9a-f]{16}')
 # Fields 1 and 2 of a span, with their lengths: the trace's id and its own.
 _PROTOBUF_IDS = re.compile(rb"\n\x10.{16}\x12\x08", re.DOTALL)
@@ -56,17 +57,25 @@ def detect(head: bytes) -> Format:
     return _detect_text(head)
 
 
+def is_json_lines(head: bytes) -> bool:
+    """Whether JSON that starts with `head` has a whole value on its first line."""
+    return _JSON_START.match(head) is not None and _WHOLE_LINE.match(head) is not None
+
+
 def _detect_text(head: bytes) -> Format:
     preamble = _PREAMBLE.match(head)
     start = preamble.end() if preamble else 0
     is_json = _JSON_START.match(head, start) is not None
     is_console = _CONSOLE_CONTEXT.search(head) is not None and b'"start_time"' in head
-    if is_json and (is_console or _TRACE_KEY.search(head)):
+    is_jaeger = all(re.search(rb'"%b"\s*:' % key, head) for key in (b"spanID", b"operationName"))
+    if is_json and (is_console or is_jaeger or _TRACE_KEY.search(head)):
         if _WHOLE_LINE.match(head, start):
             return Format.TRACE_LINES
         return Format.CONSOLE if is_console and head.startswith(b"{", start) else Format.TRACE_DOCUMENT
     if is_console:
         return Format.CONSOLE  # after whatever else the program printed
+    if _TORN_START.match(head):
+        return Format.TRACE_LINES
     if is_json:
         return Format.JSON
     sample = head[:4096]

@@ -30,15 +30,17 @@ class InvalidJsonError(ValueError):
         self.follows_a_value = follows_a_value
 
 
-def json_values(name: str, text: str, notices: list[Notice]) -> Iterator[tuple[int, Any]]:
+def json_values(
+    name: str, text: str, notices: list[Notice], *, lines_before: int = 0
+) -> Iterator[tuple[int, Any]]:
     """Yield each JSON value in a file's text with the line that it starts on."""
     try:
-        yield from parse_values(text)
+        yield from ((lines_before + line, value) for line, value in parse_values(text))
     except RecursionError:
         raise limits.too_deep(name) from None
     except InvalidJsonError as error:
-        place = f"{name}, line {error.line}"
-        if not (error.follows_a_value and is_torn(error.rest)):
+        place = f"{name}, line {lines_before + error.line}"
+        if not ((error.follows_a_value or lines_before) and is_torn(error.rest)):
             raise InputError(f"{place}: this is not valid JSON ({error}). Correct it there.") from None
         notices.append(torn_line(place))
 

@@ -26,7 +26,7 @@ def too_large(name: str, limit: int) -> InputError:
     """The refusal of a file that would have to be held whole."""
     return InputError(
         f"{name}: this is larger than the limit of {limit // MB:,} MB for a file that is read whole. "
-        "Split it into several files. Traces in JSON Lines have no such limit."
+        "Split it into several files. Traces and transcripts in JSON Lines have no such limit."
     )
 
 

@@ -11,6 +11,7 @@ from swaycheck_analyzers._readers.cells import name_key
 from swaycheck_analyzers._readers.delimited import table_from_text
 from swaycheck_analyzers._readers.detect import Format
 from swaycheck_analyzers._readers.json_text import json_values
+from swaycheck_analyzers._readers.pieces import Lines
 from swaycheck_analyzers._readers.sources import Location, Source, open_source
 from swaycheck_analyzers._readers.table import Table
 from swaycheck_analyzers._readers.text import decode_text
@@ -57,6 +58,19 @@ def read_table(given: "TableInput | Source", *, expected: Iterable[str] = ()) ->
     return table_from_text(name, text, keys, notices)
 
 
+def table_from_lines(lines: Lines, *, expected: Iterable[str] = ()) -> Table:
+    """Read one piece of a JSON Lines table."""
+    notices: list[Notice] = []
+    text = decode_text(lines.name, lines.read(), notices)
+    if lines.is_last and not lines.lines_before:
+        return _from_json(lines.name, text, set(map(name_key, expected)), notices)
+    # What follows shows that a bad line here is damage, and no torn end.
+    numbered = json_values(
+        lines.name, text + ("" if lines.is_last else "{}"), notices, lines_before=lines.lines_before
+    )
+    return _from_items(lines.name, list(numbered)[: None if lines.is_last else -1], "line", notices)
+
+
 def check_version(place: str, version: object) -> None:
     """Refuse runs that a later release wrote."""
     if isinstance(version, int | float) and version > RUNS_FORMAT:
@@ -68,17 +82,19 @@ def check_version(place: str, version: object) -> None:
 
 def _from_json(name: str, text: str, keys: set[str], notices: list[Notice]) -> Table:
     numbered = list(json_values(name, text, notices))
-    lines, items, unit = [line for line, _ in numbered], [value for _, value in numbered], "line"
-    if len(items) == 1:
-        items = _items_of(name, items[0], keys)
-        lines, unit = list(range(1, len(items) + 1)), "item"
+    if len(numbered) == 1:
+        return _from_items(name, list(enumerate(_items_of(name, numbered[0][1], keys), 1)), "item", notices)
+    return _from_items(name, numbered, "line", notices)
+
+
+def _from_items(name: str, numbered: list[tuple[int, Any]], unit: str, notices: list[Notice]) -> Table:
     rows = []
-    for line, item in zip(lines, items, strict=True):
+    for line, item in numbered:
         if not isinstance(item, dict | list):
             raise InputError(f"{name}, {unit} {line}: it is not a JSON object. Give one object for each row.")
         rows.append(item if isinstance(item, dict) else {"messages": item})
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    return Table(name, columns, rows, lines, unit=unit, notices=notices)
+    return Table(name, columns, rows, [line for line, _ in numbered], unit=unit, notices=notices)
 
 
 def _items_of(name: str, document: Any, keys: set[str]) -> list[Any]:
@@ -89,8 +105,14 @@ def _items_of(name: str, document: Any, keys: set[str]) -> list[Any]:
     if isinstance(columns, list) and _all_of(data, list):  # pandas' orient="split"
         return [dict(zip(map(str, columns), row, strict=False)) for row in document["data"]]
     holders = [key for key, value in document.items() if _all_of(value, dict)]
-    named = [key for key in holders if name_key(key) in _ROW_KEYS]
     is_row = any(name_key(key) in keys for key in document)
+    # A lone run may have a list called `results`, and an API's answer a key called `status`.
+    named = [
+        key
+        for key in holders
+        if name_key(key) in _ROW_KEYS
+        and (not is_row or any(name_key(inner) in keys for item in document[key][:1] for inner in item))
+    ]
     if named or (len(holders) == 1 and not is_row):
         check_version(name, document.get("format"))
         return list(document[(named or holders)[0]])

@@ -13,25 +13,20 @@ from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.archive import map_traces, trace_sources
 from swaycheck_analyzers._readers.assemble import executions
 from swaycheck_analyzers._readers.cells import common_spellings, label_key
-from swaycheck_analyzers._readers.detect import Format
-from swaycheck_analyzers._readers.sources import Location, Source, find_sources
+from swaycheck_analyzers._readers.sources import Location, find_sources
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Step
-from swaycheck_analyzers._readers.table import Table
-from swaycheck_analyzers._readers.tables import TableInput, read_table
+from swaycheck_analyzers._readers.tables import TableInput
 from swaycheck_analyzers._runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._runs.findings import Findings, finish
+from swaycheck_analyzers._runs.load_tables import OpenTable, open_tables
 from swaycheck_analyzers._runs.record import Run, RunSet
 from swaycheck_analyzers._runs.rows import (
-    BEHAVIOUR_COLUMNS,
     TABLE_FIELDS,
     arm_candidates,
-    has_runs,
-    runs_from_table,
 )
 
 _GROUPINGS = ("scenario", "pair", "arm")
-_TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl"})
 
 
 def load_runs(
@@ -68,16 +63,15 @@ def load_runs(
         runs.sort(key=lambda run: ((run.start_ns or 0) // 1000, run.trace_id or ""))
 
     others = [source for source in sources if not source.holds_traces]
-    tables = _read_tables(
-        others, [one for one in given if not _is_location(one)], fields, notices, len(sources)
-    )
-    for table in tables:
+    frames = [one for one in given if not _is_location(one)]
+    tables = open_tables(others, frames, fields, notices, alone=len(sources) == 1)
+    for opened in tables:
         # Beside traces, a field such as arm=exp.arm need not be meant for the table.
-        own = {ours: theirs for ours, theirs in fields.items() if not traces or table.find(theirs)}
-        part, found = runs_from_table(table, own)
-        runs += part
-        findings.merge(found)
-        notices += table.notices
+        own = {ours: theirs for ours, theirs in fields.items() if not traces or opened.table.find(theirs)}
+        for part, found, warned in opened.parts(own, cluster=cluster, progress=progress):
+            runs += part
+            findings.merge(found)
+            notices += warned
     runs = _one_spelling(
         _without_repeats(runs, notices) if tables else runs, _GROUPINGS if tables else ("arm",)
     )
@@ -138,46 +132,6 @@ def _checked(fields: Mapping[str, str]) -> dict[str, str]:
     return dict(fields)
 
 
-def _read_tables(
-    sources: list[Source], frames: list[Any], fields: Mapping[str, str], notices: list[Notice], files: int
-) -> list[Table]:
-    expected = [*TABLE_FIELDS, *fields.values()]
-    named, listed, skipped = [], [], []
-    for source in sources:
-        if source.format is Format.EMPTY and files > 1:
-            skipped.append(source.name)
-        elif not source.listed:
-            named.append(read_table(source, expected=expected))
-        elif table := _listed_table(source, fields, expected):
-            listed.append(table)
-        else:
-            skipped.append(source.name)
-    # Where some tables in a folder have arms, the others are something else, such as a summary.
-    with_arms = [table for table in listed if table.find(fields.get("arm", "arm"))] or listed
-    skipped += [table.name for table in listed if table not in with_arms]
-    if skipped:
-        names = ", ".join(skipped[:5]) + (f" and {len(skipped) - 5} more" if skipped[5:] else "")
-        notices.append(Notice("skipped_file", f"Left out, as holding neither traces nor runs: {names}."))
-    return named + with_arms + [read_table(frame) for frame in frames]
-
-
-def _listed_table(source: Source, fields: Mapping[str, str], expected: list[str]) -> Table | None:
-    """Return a file in a folder if it is a table of runs. Only one that looks like it may be refused."""
-    if source.format in {Format.TEXT, Format.JSON}:
-        head = next(source.chunks([]), b"").lower()
-        names = [fields.get(ours, ours).partition(".")[0].lower() for ours in (*BEHAVIOUR_COLUMNS, "role")]
-        if not any(name.encode() in head or not name.isascii() for name in names):
-            return None
-    try:
-        table = read_table(source, expected=expected)
-    except InputError:
-        if source.format is not Format.BINARY and _TABLE_SUFFIXES & {*map(str.lower, source.path.suffixes)}:
-            raise
-        return None
-    is_prose = source.format is Format.TEXT and len(table.columns) < 2
-    return table if has_runs(table, fields) and not is_prose else None
-
-
 def _without_repeats(runs: list[Run], notices: list[Notice]) -> list[Run]:
     """Count once a run that was given twice. Only a long id shows that: short ones may be row numbers."""
     seen: dict[str, list[Run]] = {}
@@ -229,11 +183,11 @@ def _shown(given: object) -> str:
     return "standard input" if name == "-" else re.sub(r"(?<=://)[^/?#]*@", "", name)
 
 
-def _no_arm(tables: list[Table], notices: list[Notice]) -> InputError:
+def _no_arm(tables: list[OpenTable], notices: list[Notice]) -> InputError:
     if not tables:
         hints = (notice.message for notice in notices if notice.code == "no_arm")
         return InputError(next(hints, "No run has an arm. Name the attribute with --field arm=NAME."))
-    table = tables[0]
+    table = tables[0].table
     candidates = arm_candidates(table)
     hint = f"These columns could be it: {candidates}. " if candidates else ""
     return InputError(
