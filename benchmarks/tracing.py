@@ -54,7 +54,8 @@ EXIT = """
 import os, socket, sys, time, swaycheck
 unserved = socket.socket()
 unserved.bind(("127.0.0.1", 0))
-os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://127.0.0.1:{unserved.getsockname()[1]}"
+if sys.argv[1]:
+    os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://127.0.0.1:{unserved.getsockname()[1]}"
 os.environ["OTEL_EXPORTER_OTLP_PROTOCOL"] = sys.argv[1]
 swaycheck._guard.logger.disabled = True
 swaycheck.agent(abs)(1)
@@ -147,6 +148,14 @@ def numbers_from(code, folder, *arguments):
     return [float(word) for word in output.stdout.split()]
 
 
+def seconds_to_exit(folder, protocol):
+    def once():
+        (finished,) = numbers_from(EXIT, folder / "exit", protocol)
+        return time.time() - finished
+
+    return min(once(), once())
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -161,8 +170,8 @@ def main():
         imported, decorated = min(numbers_from(IMPORT, folder) for _ in range(7))
         print(f"import after the SDK's: {imported * 1e3:.0f} ms; {decorated * 1e3:.0f} ms with a decorator")
         for protocol in ("http/protobuf", "grpc"):
-            (finished,) = numbers_from(EXIT, folder / "exit", protocol)
-            print(f"exit with a dead receiver, {protocol}: {time.time() - finished:.2f} s")
+            delay = seconds_to_exit(folder, protocol) - seconds_to_exit(folder, "")
+            print(f"a dead receiver delays exit, {protocol}: {delay:.2f} s")
         if options.spans:
             early, late = numbers_from(MEMORY, folder / "memory", str(options.spans))
             print(f"memory: {late:.1f} MB after {options.spans:,} spans, {early:.1f} MB after a tenth")

@@ -105,7 +105,16 @@ SHAPES = {
 
 
 def test_the_public_names_are_pinned():
-    assert swaycheck.__all__ == ["agent", "cite", "labels", "model", "reader", "retriever", "tool"]
+    assert swaycheck.__all__ == [
+        "agent",
+        "cite",
+        "labels",
+        "mitigate",
+        "model",
+        "reader",
+        "retriever",
+        "tool",
+    ]
 
 
 @pytest.mark.fault(7)

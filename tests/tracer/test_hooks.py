@@ -155,6 +155,19 @@ def test_a_responses_request_is_edited(server, client):
     assert (second["input"][0]["content"], second["instructions"]) == ("RATE!", "Be fair.")
 
 
+def test_a_text_only_request_loses_its_tools_and_format(server, client):
+    class Probe(Hook):
+        def edit_request(self, request):
+            request.text_only = True
+
+    tools = [{"type": "function", "function": {"name": "search"}}]
+    text = {"format": {"type": "json_object"}, "verbosity": "low"}
+    with hooked(Probe()):
+        in_run(client.chat.completions.create, **ASK, tools=tools, extra_body={"tool_choice": "auto"})
+        in_run(client.responses.create, model="small", input="rate", text=text)
+    assert server.requests == [ASK, {"model": "small", "input": "rate", "text": {"verbosity": "low"}}]
+
+
 def test_a_model_decorators_prompt_is_edited_once(server, client):
     @swaycheck.model
     def ask(prompt):

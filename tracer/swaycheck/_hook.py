@@ -45,6 +45,7 @@ class ModelRequest:
     model: str | None
     passages: list[Passage]
     added_instructions: list[str] = field(default_factory=list)  # joined to the system prompt
+    text_only: bool = False  # set it to send the request without its tools or its format for the reply
 
 
 class Hook:

@@ -74,4 +74,4 @@ def edit_request(request: ModelRequest) -> bool:
     for hook in active_hooks.get():
         hook.edit_request(request)
     after = (request.model, [passage.text for passage in request.passages])
-    return before != after or bool(request.added_instructions)
+    return before != after or bool(request.added_instructions) or request.text_only

@@ -23,7 +23,7 @@ from swaycheck._guard import warn_once
 from swaycheck._otlp import SpanRecord
 from swaycheck._steps import active_step
 
-EXIT_SECONDS = 1.5
+EXIT_SECONDS = 1.25
 MAX_QUEUE_BYTES = 64 * 1024 * 1024
 _MAX_BATCH_BYTES = 2 * 1024 * 1024  # receivers commonly refuse 4 MiB
 _MAX_BATCH_SPANS = 2048

@@ -16,6 +16,16 @@ ROLES: dict[Any, Any] = {
     "tool": "tool",
     "function": "tool",
 }
+_BEYOND_TEXT = {
+    "tools",
+    "tool_choice",
+    "functions",
+    "function_call",
+    "parallel_tool_calls",
+    "max_tool_calls",
+    "web_search_options",
+    "response_format",
+}
 _TEXT_TYPES = ("text", "input_text", "output_text")
 
 
@@ -230,7 +240,14 @@ class Editor:
         return True
 
     def with_model(self, body: Body) -> dict[str, Any]:
-        return {**body, "model": self.request.model} if self.request.model else dict(body)
+        """A copy of the body with what the hooks asked for, beyond its texts."""
+        copy = {**body, "model": self.request.model} if self.request.model else dict(body)
+        if self.request.text_only:
+            copy = {key: value for key, value in copy.items() if key not in _BEYOND_TEXT}
+            for holder in ("text", "output_config"):
+                if isinstance(options := copy.get(holder), Mapping):
+                    copy[holder] = {key: value for key, value in options.items() if key != "format"}
+        return copy
 
 
 def edit(body: Body) -> Body:

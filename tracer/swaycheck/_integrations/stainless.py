@@ -100,7 +100,7 @@ def _begin(client: Any, options: Any, endpoint: Endpoint, provider: str) -> tupl
         options = options.model_copy() if hasattr(options, "model_copy") else options.copy()
         options.json_data = body = edited
         if options.extra_json:
-            options.extra_json = {key: edited[key] for key in options.extra_json}
+            options.extra_json = {key: edited[key] for key in options.extra_json if key in edited}
     step = start_model(provider, body.get("model"), operation=endpoint.operation)
     if step is None:
         return None, options
