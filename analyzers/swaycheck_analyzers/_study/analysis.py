@@ -13,6 +13,7 @@ from swaycheck_analyzers._framing.compare import compare
 from swaycheck_analyzers._framing.result import Comparison
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._runs.load import load_runs, load_traces
 from swaycheck_analyzers._runs.record import Run, RunSet
 from swaycheck_analyzers._study import environment
@@ -24,6 +25,7 @@ from swaycheck_analyzers._study.reach import reach_notices
 from swaycheck_analyzers._study.spec import ARMS, Pair, unchecked_notice
 
 KIND = "framing"
+_FILES_AT_ONCE = 500
 _PLANNED_SETTINGS = ("seed", "tolerance", "shift_tolerance", "accept_below", "embedding_model")
 
 
@@ -110,7 +112,7 @@ def gather(path: Path, *, fields: Mapping[str, str] | None = None, repeats: int 
         *_plan_notices(manifest, pairs, len(cells) - len(runs), counts),
         *_unseen_blocks(plan, runs),
         *environment.notices_on(manifest, runs),
-        *reach_notices(load_traces(folder.traces, fields=fields), facts, by_prompt="deliver" not in plan),
+        *reach_notices(_traces_in(folder.traces), facts, by_prompt="deliver" not in plan),
     ]
     observed: dict[str, Any] = {
         "environment": environment.describe(manifest, runs),
@@ -124,6 +126,13 @@ def gather(path: Path, *, fields: Mapping[str, str] | None = None, repeats: int 
         variant_runs=dict(variant_runs),
         settings=_settings(plan, pairs, repeats),
     )
+
+
+def _traces_in(folder: Path) -> Iterator[Sequence[Step]]:
+    """A few files at a time, to bound memory. The runner writes each trace to one file."""
+    files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
+    for start in range(0, len(files), _FILES_AT_ONCE):
+        yield from load_traces(files[start : start + _FILES_AT_ONCE])
 
 
 def _untraced(cell: Cell) -> Run:
