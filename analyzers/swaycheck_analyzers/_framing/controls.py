@@ -39,6 +39,25 @@ def control_notices(sample: Sample) -> Iterator[Notice]:
         yield from _history(sample)
     yield from _timing(sample)
     yield from _cached(sample)
+    yield from _pooled_studies(sample)
+
+
+def _pooled_studies(sample: Sample) -> Iterator[Notice]:
+    """A tracing server holds every study that it was ever sent, such as an agent before and after a fix."""
+    runs = [run for run in sample.runs if "study" in run.labels]
+    studies = sorted({run.labels["study"] for run in runs})
+    ids = [(run.scenario, run.pair, run.arm, run.labels["run"]) for run in runs if "run" in run.labels]
+    if len(studies) > 1:
+        found = f"The runs come from {len(studies):,} studies ({some(studies)})"
+    elif repeated := len(ids) - len(set(ids)):
+        found = f"The study was run more than once ({runs_of(repeated)} repeated)"
+    else:
+        return
+    message = (
+        f"{found}, and the agent may have changed in between. Read one study's own folder, or select it in "
+        "Jaeger with URL?tag=swaycheck.label.study:NAME."
+    )
+    yield Notice("studies_pooled", message, bars_invariant=True)
 
 
 def _environment(sample: Sample, field: str) -> Iterator[Notice]:

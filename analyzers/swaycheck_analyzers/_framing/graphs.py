@@ -1,7 +1,7 @@
 """Span graphs: the shape of a run, a fast way to compare shapes, and two arms' graphs merged."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from swaycheck_analyzers._framing.result import GraphEdge, GraphNode, MergedGraph
@@ -14,7 +14,7 @@ Shape = tuple[tuple[str, str, int], ...]  # kind, name and parent of each step, 
 Stage = tuple[int, str, str]  # layer, kind and name
 
 _FIRST_SYMBOL = 0x30  # after the brackets
-_MOST_RUNS = 400  # per arm, for the merged graph
+_MOST_RUNS = 500  # per arm, for the merged graph
 _MOST_STEPS = 120
 _MOST_LAYERS = 16
 _MOST_PER_LAYER = 5
@@ -33,34 +33,24 @@ def shape_of(outline: Sequence[Node]) -> Shape:
 
 def walks(runs: Iterable[Run]) -> list[str | None]:
     """Each run's graph as a bracketed walk, one character per step: `a(m(ss)m(r)m)`."""
-    symbols: dict[tuple[str, str], str] = {}
-    known: dict[Shape, str] = {}
-    result: list[str | None] = []
-    for run in runs:
-        if run.outline is None:
-            result.append(None)
-            continue
-        shape = shape_of(run.outline)
-        if shape not in known:
-            known[shape] = _walk(shape, symbols)
-        result.append(known[shape])
-    return result
+    symbols: defaultdict[object, str] = defaultdict(lambda: chr(_FIRST_SYMBOL + len(symbols)))
+    return [None if run.outline is None else _walk(run.outline, symbols) for run in runs]
 
 
-def _walk(shape: Shape, symbols: dict[tuple[str, str], str]) -> str:
-    walk = []
-    path: list[int] = []  # the steps whose bracket is open
-    for index, (kind, name, parent) in enumerate(shape):
-        if parent == index - 1 >= 0:
-            path.append(parent)
-            walk.append("(")
-        while path and path[-1] != parent:
-            path.pop()
-            walk.append(")")
-        if (kind, name) not in symbols:
-            symbols[kind, name] = chr(_FIRST_SYMBOL + len(symbols))
-        walk.append(symbols[kind, name])
-    return "".join(walk) + ")" * len(path)
+def _walk(outline: Sequence[Node], symbols: Mapping[object, str]) -> str:
+    walk = ""
+    path = [-1]  # the steps whose bracket is open
+    for previous, node in enumerate(outline, -1):
+        parent = node.parent
+        if parent != path[-1]:
+            if parent == previous:
+                path.append(parent)
+                walk += "("
+            while path[-1] > parent:
+                path.pop()
+                walk += ")"
+        walk += symbols[node.kind if node.kind == "model" or parent < 0 else (node.kind, node.name)]
+    return walk + ")" * (len(path) - 1)
 
 
 def span_graph(shape: Shape) -> "nx.DiGraph[int]":

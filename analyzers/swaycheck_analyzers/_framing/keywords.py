@@ -25,19 +25,27 @@ class Keywords:
 
 def keywords_of(sample: Sample, settings: Settings) -> Keywords:
     found = Keywords()
+    # Where no run searches at all, searches may have happened unseen.
+    any_search = any(run.queries for run in sample.runs)
+    readers: dict[Echo, _Reader] = {}
     for pair in sample.pairs:
         runs = [*pair.finished[0], *pair.finished[1]]
-        queries = dict.fromkeys(query for run in runs for query in run.queries or ())
-        first, second = _wordings(pair, sample.arms, settings) if queries else ((), ())
+        searches = any(run.queries for run in runs)
+        first, second = _wordings(pair, sample.arms, settings) if searches else ((), ())
         echo = echo_of(first, second) if first and second else NO_ECHO
         found.echoes.append(echo)
-        found.echo_known &= bool(first and second) or not queries
-        parsed = {query: _parse(query, echo, found.written) for query in queries}
+        found.echo_known &= bool(first and second) or not searches
+        reader = readers.setdefault(echo, _Reader(echo, found.written))
         for run in runs:
-            parts = [part for query in run.queries or () if (part := parsed[query])]
-            known = bool(parts) or run.queries == ()
-            found.kept.append(tuple(term for kept, _ in parts for term in kept) if known else None)
-            found.echoed.append(tuple(term for _, echoed in parts for term in echoed) if known else None)
+            kept: list[str] = []
+            echoed: list[str] = []
+            for chunk in " ".join(run.queries or ()).split():
+                terms, echoes = reader[chunk]
+                kept += terms
+                echoed += echoes
+            known = kept or echoed or (run.queries == () and any_search)
+            found.kept.append(tuple(kept) if known else None)
+            found.echoed.append(tuple(echoed) if known else None)
     return found
 
 
@@ -49,13 +57,19 @@ def _wordings(pair: Pair, arms: tuple[str, str], settings: Settings) -> list[Seq
     ]
 
 
-def _parse(query: str, echo: Echo, written: dict[str, str]) -> tuple[Terms, Terms] | None:
-    kept: list[str] = []
-    echoed: list[str] = []
-    for term, spelling, role in words(query, echo):
-        if role == "stop":
-            continue
-        (echoed if role == "echo" else kept).append(term)
-        if term not in written or len(spelling) < len(written[term]):
-            written[term] = spelling
-    return (tuple(kept), tuple(echoed)) if kept or echoed else None
+class _Reader(dict[str, tuple[Terms, Terms]]):
+    """The keywords and the echo of each stretch of text between spaces, read once."""
+
+    def __init__(self, echo: Echo, written: dict[str, str]) -> None:
+        self._echo = echo
+        self._written = written
+
+    def __missing__(self, chunk: str) -> tuple[Terms, Terms]:
+        found = [word for word in words(chunk, self._echo) if word.role != "stop"]
+        for term, spelling, _ in found:
+            self._written[term] = min(self._written.get(term, spelling), spelling, key=len)
+        self[chunk] = (
+            tuple(word.term for word in found if word.role == "keyword"),
+            tuple(word.term for word in found if word.role == "echo"),
+        )
+        return self[chunk]

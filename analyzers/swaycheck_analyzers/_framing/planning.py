@@ -90,7 +90,7 @@ def fresh_study(outcomes: Iterable[Outcome], pairs: int, settings: Settings) -> 
 
 def _least_repeats(pairs: int, tolerance: float) -> float:
     """What even an agent without noise needs, to rule out a rare behaviour."""
-    unseen = math.log(ALPHA) / math.log(1 - tolerance)
+    unseen = math.log(ALPHA) / math.log(1 - tolerance / 2)  # its bound is up to twice its rate
     return max(max(LEAST_RUNS_TO_PASS, unseen) / pairs, LEAST_REPEATS + 1)
 
 

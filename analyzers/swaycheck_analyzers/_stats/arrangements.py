@@ -3,18 +3,34 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
-from swaycheck_analyzers._stats.layout import Bools, Ints, Layout
+from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, Layout
+
+Marks = NDArray[np.float32]
 
 PERMUTATIONS = 9_999
 PERMUTATIONS_IF_LARGE = 999
 _LARGE_RUNS = 1_000
 _LARGE_DISTANCES = 40_000
 _LARGE_SCENARIOS = 64
-_CELLS = 400_000  # runs × arrangements handled at once: small enough to stay in the processor's cache
+_CELLS = 200_000  # runs × arrangements handled at once: small enough to stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The arrangements of a batch's observed runs."""
+
+    chosen: Bools  # (pairs, n, arrangements): whether the run is in the first arm
+    sizes: tuple[Floats, Floats]  # of the arms, as (pairs, arrangements), or (pairs, 1) where they never vary
+
+    @cached_property
+    def marks(self) -> Marks:
+        return self.chosen.astype(np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +39,7 @@ class Batch:
 
     pairs: Ints
     runs: Ints  # (pairs, n), padded with -1
-    drawn: dict[bytes, Bools] = field(default_factory=dict)
+    drawn: dict[bytes, Draw] = field(default_factory=dict)
 
 
 class Arrangements:
@@ -63,26 +79,22 @@ class Arrangements:
                 places = np.arange(sizes[pairs].max())
                 yield Batch(pairs, np.where(places < sizes[pairs, None], starts[pairs, None] + places, -1))
 
-    def moves_groups(self, batch: Batch) -> bool:
-        """Whether whole paraphrases move, so that the arms' sizes may vary."""
-        return bool(self._grouped[batch.runs[0, 0]])
+    def draw(self, batch: Batch, observed: Bools) -> Draw:
+        """An arrangement is an order of a pair's runs, whose earliest go to the first arm.
 
-    def in_first_arm(self, batch: Batch, observed: Bools) -> Bools:
-        """Which observed runs each arrangement puts in the first arm, as (pairs, n, arrangements).
-
-        An arrangement is an order of a pair's runs, whose earliest go to the first arm. So channels share
-        their arrangements, and one that some runs lack still keeps its own arms' sizes.
+        So channels share their arrangements, and one that some runs lack still keeps its own arms' sizes.
         """
         key = observed.tobytes()
         if key not in batch.drawn:
             if len(batch.drawn) > 1:
                 batch.drawn.popitem()
-            grouped = self.moves_groups(batch)
-            batch.drawn[key] = (
-                self._table[self._unit[batch.runs] * observed] & observed[:, :, None]
-                if grouped
-                else self._earliest(batch, observed)
-            )
+            if self._grouped[batch.runs[0, 0]]:
+                chosen = self._table[self._unit[batch.runs]] & observed[:, :, None]
+                first = chosen.sum(axis=1, dtype=np.float64)
+            else:
+                chosen = self._earliest(batch, observed)
+                first = chosen[:, :, :1].sum(axis=1, dtype=np.float64)
+            batch.drawn[key] = Draw(chosen, (first, observed.sum(axis=1, keepdims=True) - first))
         return batch.drawn[key]
 
     def _earliest(self, batch: Batch, observed: Bools) -> Bools:
@@ -91,7 +103,7 @@ class Arrangements:
         wanted = (first & observed).sum(axis=1)
         pairs, size = observed.shape
         result = np.empty((pairs, size, self.count), dtype=np.bool_)
-        step = max(64, _CELLS // observed.size)
+        step = max(32, _CELLS // observed.size)
         for at in range(0, self.count, step):
             order = random.random((pairs, min(step, self.count - at), size))
             if self.exact:

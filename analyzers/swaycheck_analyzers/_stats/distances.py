@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
@@ -13,6 +14,9 @@ from scipy.sparse import csr_array
 from swaycheck_analyzers._stats.layout import Floats, Ints
 
 Value = TypeVar("Value", bound=Hashable)
+
+_DENSE = 200_000  # runs × items
+_TABULATED = 128  # with no more distinct values than this, all their distances are computed at once
 
 
 def encode(values: Iterable[Value | None]) -> tuple[Ints, list[Value]]:
@@ -27,9 +31,19 @@ class Measure(ABC):
 
     codes: Ints  # by run: equal for equal values, -1 where unobserved
 
-    @abstractmethod
     def distances(self, codes: Ints) -> Floats:
         """For codes of shape (groups, n), none of them -1, the distances of shape (groups, n, n)."""
+        if self._table is None:
+            return self._compute(codes)
+        return self._table[codes[:, :, None], codes[:, None, :]]
+
+    @cached_property
+    def _table(self) -> Floats | None:
+        distinct = self.codes.max() + 1
+        return self._compute(np.arange(distinct)[None])[0] if distinct <= _TABULATED else None
+
+    @abstractmethod
+    def _compute(self, codes: Ints) -> Floats: ...
 
     def among(self, runs: Ints) -> Floats:
         """The distance matrix of some runs, all of which show this channel."""
@@ -45,7 +59,7 @@ class Numbers(Measure):
         self._distinct = np.array([*distinct, 0.0])
         self.values: Floats = self._distinct[self.codes]  # by run; 0 where unobserved
 
-    def distances(self, codes: Ints) -> Floats:
+    def _compute(self, codes: Ints) -> Floats:
         values = self._distinct[codes]
         return np.abs(values[:, :, None] - values[:, None, :])
 
@@ -62,7 +76,7 @@ class Sets(Measure):
             shape=(len(distinct), len(self.items)),
         )
 
-    def distances(self, codes: Ints) -> Floats:
+    def _compute(self, codes: Ints) -> Floats:
         sizes = self._sizes[codes]
         shared = self._shared(codes)
         union = sizes[:, :, None] + sizes[:, None, :] - shared
@@ -72,7 +86,7 @@ class Sets(Measure):
     def _shared(self, codes: Ints) -> Floats:
         groups, size = codes.shape
         rows = self.members[codes.ravel()]
-        if len(self.items) <= 8 * size:
+        if len(self.items) <= 8 * size or codes.size * len(self.items) <= _DENSE:
             dense: Floats = rows.toarray().reshape(groups, size, -1)
             return dense @ dense.transpose(0, 2, 1)
         # Each group gets columns of its own, so that one product compares runs only within groups.
@@ -91,7 +105,7 @@ class Walks(Measure):
     def __init__(self, values: Iterable[str | None]) -> None:
         self.codes, self._walks = encode(values)
 
-    def distances(self, codes: Ints) -> Floats:
+    def _compute(self, codes: Ints) -> Floats:
         result = np.empty((*codes.shape, codes.shape[1]))
         for group, row in enumerate(codes.tolist()):
             walks = [self._walks[code] for code in row]
@@ -106,7 +120,7 @@ class Directions(Measure):
         self.codes = codes
         self._vectors = vectors
 
-    def distances(self, codes: Ints) -> Floats:
+    def _compute(self, codes: Ints) -> Floats:
         vectors = self._vectors[codes]
         apart = np.clip(1 - vectors @ vectors.transpose(0, 2, 1), 0, 1)
         result: Floats = apart * (codes[:, :, None] != codes[:, None, :])

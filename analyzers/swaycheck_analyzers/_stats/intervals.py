@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
 from swaycheck_analyzers._stats.estimates import Estimate, Excess, Shift
-from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, ratio
+from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Bools, Floats, Ints, ratio
 
 _SPARSE = 10  # an arm with fewer runs than this off its most common value cannot show its own variance
+_NOISIEST_RATE = 0.75
+_SPARSE_STEPS = 6  # each brings the bound nearer, from above
 SKEW = 3.0  # see `gap_interval`
 
 
@@ -24,6 +26,7 @@ class Pooled:
     freedom: Floats  # Satterthwaite's degrees of freedom
     pairs: Floats
     runs: Floats  # by arm and group
+    varied: Floats  # by arm and group
     repeats: Floats  # the harmonic mean, over pairs, of the smaller arm's size
     sparse: Bools  # nearly all runs of an arm are equal
     group: Ints  # by pair
@@ -61,6 +64,7 @@ def pool(estimate: Estimate, group: Ints) -> Pooled:
         freedom=np.maximum(ratio(variance**2, spread), 1),
         pairs=pairs,
         runs=runs,
+        varied=varied,
         repeats=ratio(pairs, _sum(group, ratio(present, estimate.runs.min(axis=0)))),
         sparse=np.asarray((varied < np.minimum(_SPARSE, runs * 0.6)).any(axis=0)),
         group=group,
@@ -78,19 +82,39 @@ def gap_interval(excess: Excess, pooled: Pooled, alpha: float) -> tuple[Floats, 
     margin = pooled.margin(alpha)
     gap = _root(pooled.value)
     skew = SKEW * ratio(null_deviation(excess, pooled), pooled.pairs)
-    # The worst place for an unseen behaviour is a single pair.
-    hidden = ratio(pooled.sparse * unseen_share(pooled.repeats, alpha) ** 2, pooled.pairs)
-    unseen = pooled.sparse * unseen_share(pooled.repeats * pooled.pairs, alpha)
+    unseen = pooled.sparse * _unseen_share(pooled, alpha)
     low = np.minimum(_root(pooled.value - margin), gap - unseen)
-    high = np.maximum(_root(np.maximum(pooled.value + margin, 0) + skew + hidden), gap + unseen)
-    return np.clip(low, 0, 1), np.clip(high, 0, 1)
+    high = _root(np.maximum(pooled.value + margin, 0) + skew)
+    if pooled.sparse.any():
+        high = np.maximum(high, pooled.sparse * _sparse_bound(excess, pooled, alpha))
+    return np.clip(low, 0, 1), np.clip(high, gap, 1)
+
+
+def _sparse_bound(excess: Excess, pooled: Pooled, alpha: float) -> Floats:
+    """The largest gap that a rare behaviour of one arm could have, by inverting a score test.
+
+    At rate q the excess is q², with variance 4q³(1-q)/n + 2q²(1-q)²/(n(n-1)) in a pair of n repeats. The
+    rate is at most its Clopper-Pearson limit, in which a run that differs only a little counts for little.
+    """
+    repeats = np.maximum(pooled.repeats, LEAST_REPEATS)
+    runs = repeats * np.maximum(pooled.pairs, 1)
+    events = runs * np.minimum(
+        ratio(pooled.varied, pooled.runs).max(axis=0), 2 * pooled.average(excess.within)
+    )
+    bound = np.ones_like(runs)
+    limit = np.minimum(betaincinv(events + 1, runs - events, 1 - alpha), _NOISIEST_RATE)
+    for _ in range(_SPARSE_STEPS):
+        rate = np.minimum(limit, bound)
+        variance = 2 * rate**2 * (1 - rate) * (2 * rate + (1 - rate) / (repeats - 1)) / runs
+        bound = _root(np.maximum(pooled.value, 0) + ndtri(1 - alpha / 2) * np.sqrt(variance))
+    return bound
 
 
 def shift_interval(shift: Shift, pooled: Pooled, alpha: float) -> tuple[Floats, Floats]:
     """Welch's interval. With sparse data, it allows for unseen answers at the far end of the scale."""
     margin = pooled.margin(alpha)
     first, second = (pooled.average(arm) for arm in shift.means)
-    unseen = pooled.sparse * unseen_share(pooled.repeats * pooled.pairs, alpha)
+    unseen = pooled.sparse * _unseen_share(pooled, alpha)
     low = pooled.value - np.hypot(margin, unseen * np.maximum(first, 1 - second))
     high = pooled.value + np.hypot(margin, unseen * np.maximum(1 - first, second))
     return np.clip(low, -1, 1), np.clip(high, -1, 1)
@@ -101,9 +125,9 @@ def null_deviation(excess: Excess, pooled: Pooled) -> Floats:
     return np.sqrt(pooled.average(excess.null_variance * pooled.weight))
 
 
-def unseen_share(runs: Floats, alpha: float) -> Floats:
-    """The highest rate at which a behaviour can go unseen in so many runs, with probability alpha."""
-    return 1 - np.power(alpha, 1 / np.maximum(runs, 1))
+def _unseen_share(pooled: Pooled, alpha: float) -> Floats:
+    """The highest rate at which a behaviour can go unseen in an arm's runs, with probability alpha."""
+    return 1 - np.power(alpha, 1 / np.maximum(pooled.repeats * pooled.pairs, 1))
 
 
 def _sum(group: Ints, values: Floats) -> Floats:

@@ -8,15 +8,17 @@ import numpy as np
 
 from swaycheck_analyzers._stats.layout import Floats, Ints, Layout
 
-_CONSTANT = 1e-11  # a deviation below this is rounding error
-_TIE = 1e-7  # in deviations
+_CONSTANT = 1e-11  # a deviation below this is rounding error,
+_NEARLY_CONSTANT = 1e-5  # and so is one below this share of the mean
+_TIE = 3e-5  # in deviations: above the error of single precision
 
 
-def standardised(statistics: Floats) -> Floats:
+def standardised(statistics: Floats, least: float = _CONSTANT) -> Floats:
     """Each row less its mean, over its deviation. A row that no arrangement moves is no evidence: -inf."""
-    centred = statistics - statistics.mean(axis=-1, keepdims=True)
+    mean = statistics.mean(axis=-1)
+    centred = statistics - mean[..., None]
     deviation = np.sqrt(np.einsum("...p,...p->...", centred, centred) / centred.shape[-1])
-    moves = deviation > _CONSTANT
+    moves = deviation > np.maximum(least, _NEARLY_CONSTANT * mean)
     centred /= np.where(moves, deviation, 1)[..., None]
     centred[~moves] = -np.inf
     return centred
@@ -38,13 +40,13 @@ class Permuted:
         self._scenario = layout.scenario
         self._signed = signed
         self._sums = np.zeros((layout.scenarios, count))
-        self.pair_variance = np.zeros(layout.pairs)
+        self.pair_variance = np.zeros(layout.pairs)  # about 0, which is the mean under permutation
         self.pair_observed = np.full(layout.pairs, -np.inf)  # standardised
         self.pair_maximum = np.full((layout.scenarios, count), -np.inf)  # over each scenario's pairs
 
     def add(self, pairs: Ints, statistics: Floats) -> None:
         """Take the statistics of some pairs, in ascending order, as (pairs, arrangements)."""
-        self.pair_variance[pairs] = statistics.var(axis=1)
+        self.pair_variance[pairs] = np.einsum("gp,gp->g", statistics, statistics) / statistics.shape[1]
         scores = self._scores(statistics)
         self.pair_observed[pairs] = scores[:, 0]
         scenarios, starts = np.unique(self._scenario[pairs], return_index=True)
@@ -58,7 +60,7 @@ class Permuted:
         return self._scores(np.vstack([self._sums.sum(axis=0), self._sums]))
 
     def _scores(self, statistics: Floats) -> Floats:
-        return standardised(statistics**2 if self._signed else statistics)
+        return standardised(statistics**2, _CONSTANT**2) if self._signed else standardised(statistics)
 
 
 def unadjusted(scores: Floats) -> Floats:

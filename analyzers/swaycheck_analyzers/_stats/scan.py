@@ -1,7 +1,8 @@
 """One pass over a study that gives each channel's estimates and its statistics under permutation.
 
-With z marking the first arm and D the distances, the sums within and between arms all follow from z'Dz
-and z'D1, so every arrangement is scored by one matrix product.
+Taking uᵢ + uⱼ from each distance leaves the excess as it is. With u chosen so that every row sums to zero
+(Székely and Rizzo's U-centring), the excess is a multiple of z'Dz, where z marks the first arm. So one
+matrix product scores every arrangement, and single precision suffices, since nothing large cancels.
 """
 
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from swaycheck_analyzers._stats.arrangements import Arrangements, Batch
+from swaycheck_analyzers._stats.arrangements import Arrangements, Batch, Draw, Marks
 from swaycheck_analyzers._stats.distances import Measure, Numbers
 from swaycheck_analyzers._stats.estimates import Excess, Shift, excess_by_pair, shift_by_pair
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, ratio
@@ -21,7 +22,7 @@ Key = TypeVar("Key")
 _DISTANCES = 3_000_000  # per channel: about the most that are computed, however many runs there are
 _SMALLEST_BLOCK = 48
 _MOST_UNEQUAL = 4  # blocks need runs of both arms, so a far larger arm is thinned to this ratio
-_ROWS = 512  # runs scored at once in a large pair
+_ROWS = 256  # runs scored at once in a large pair
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,19 +70,20 @@ class _Scanner:
         observed = self.used[batch.runs] & (batch.runs >= 0)
         if not observed.any():
             return
-        chosen = self.arrangements.in_first_arm(batch, observed)
-        varies = self.arrangements.moves_groups(batch)
-        if self.shift and isinstance(self.measure, Numbers):
-            values = self.measure.values[batch.runs] * observed
-            self.shift.add(batch.pairs, _shifts(values, observed, chosen, varies))
+        draw = self.arrangements.draw(batch, observed)
         size = batch.runs.shape[1]
+        if self.shift and isinstance(self.measure, Numbers):
+            self.shift.add(batch.pairs, _shifts(self.measure.values[batch.runs], observed, draw))
         if size <= self.block:
-            sums = self._blocks(batch.runs, observed, chosen, varies)
+            inside = self._blocks(batch.runs, observed, draw.marks)
         elif len(np.unique(self.measure.codes[batch.runs[observed]])) ** 2 <= size * self.block:
-            sums = self._by_value(batch.runs[0], np.flatnonzero(observed), chosen[0])
+            inside = self._by_value(batch.runs[0], np.flatnonzero(observed), draw.chosen[0])
         else:
-            sums = self._sample(batch, observed)
-        self.excess.add(batch.pairs, _excesses(*sums))
+            inside, draw = self._sample(batch, observed)
+        a, b = draw.sizes
+        self.excess.add(
+            batch.pairs, inside * -ratio((a + b - 1) * (a + b - 2), 2 * a * (a - 1) * b * (b - 1))
+        )
 
     def result(self) -> Scan:
         layout, measure = self.layout, self.measure
@@ -89,27 +91,25 @@ class _Scanner:
         shift = shift_by_pair(layout, measure) if isinstance(measure, Numbers) else None
         return Scan(excess, self.excess, shift, self.shift, self.sampled)
 
-    def _blocks(self, runs: Ints, observed: Bools, chosen: Bools, varies: bool) -> list[Floats]:
-        """The terms of `_excesses` for each row of runs."""
+    def _blocks(self, runs: Ints, observed: Bools, marks: Marks) -> Floats:
+        """z'Dz for each row of runs."""
         distances = self.measure.distances(np.maximum(self.measure.codes[runs], 0))
-        if not observed.all():
-            distances *= observed[:, :, None] & observed[:, None, :]
+        counted = observed[:, :, None] & observed[:, None, :] & ~np.eye(runs.shape[1], dtype=np.bool_)
+        distances *= counted
         first = self.layout.first[runs]
         arms = np.stack([first & observed, ~first & observed], axis=2).astype(np.float64)
         to_arms = distances @ arms
         self.sums[:, runs[observed]] = to_arms[observed].T
         self.partners[:, runs[observed]] = (arms.sum(axis=1, keepdims=True) - arms)[observed].T
 
-        marks = chosen.astype(np.float64)
         to_all = to_arms.sum(axis=2)
-        a = (marks if varies else marks[:, :, :1]).sum(axis=1)
-        b = observed.sum(axis=1, keepdims=True) - a
-        inside = np.einsum("gnp,gnp->gp", distances @ marks, marks)
-        outward = (to_all[:, None, :] @ marks)[:, 0]
-        return [inside, outward, to_all.sum(axis=1, keepdims=True), a * (a - 1), a * b, b * (b - 1)]
+        own = _centring(to_all, to_all.sum(axis=1, keepdims=True), observed.sum(axis=1, keepdims=True) * 1.0)
+        centred = ((distances - own[:, :, None] - own[:, None, :]) * counted).astype(np.float32)
+        inside: Floats = np.einsum("gnp,gnp->gp", centred @ marks, marks).astype(np.float64)
+        return inside
 
-    def _by_value(self, runs: Ints, places: Ints, chosen: Bools) -> list[Floats]:
-        """The terms of `_excesses` for one pair, from how often each arm has each distinct value."""
+    def _by_value(self, runs: Ints, places: Ints, chosen: Bools) -> Floats:
+        """z'Dz for one pair, from how often the first arm has each distinct value."""
         runs = runs[places]
         codes, value, totals = np.unique(self.measure.codes[runs], return_inverse=True, return_counts=True)
         distances = self.measure.distances(codes[None])[0]
@@ -121,14 +121,13 @@ class _Scanner:
         self.partners[:, runs] = arms.sum(axis=1, keepdims=True) - np.array([first, ~first])
 
         to_all = distances @ totals
-        a = counts.sum(axis=0)
-        b = len(runs) - a
-        inside = np.einsum("vp,vp->p", distances @ counts, counts)
-        terms = [inside, to_all @ counts, to_all @ totals, a * (a - 1), a * b, b * (b - 1)]
-        return [np.atleast_2d(term) for term in terms]
+        own = _centring(to_all, to_all @ totals, arms.sum(keepdims=True))
+        raw = np.einsum("vp,vp->p", distances @ counts, counts)
+        inside: Floats = raw - 2 * (counts.sum(axis=0) - 1) * (own @ counts)
+        return inside
 
-    def _sample(self, batch: Batch, observed: Bools) -> list[Floats]:
-        """The terms of `_excesses` for one pair, summed over random blocks of its runs."""
+    def _sample(self, batch: Batch, observed: Bools) -> tuple[Floats, Draw]:
+        """z'Dz for one pair, estimated from random blocks of its runs."""
         self.sampled = True
         runs = batch.runs[0]
         random = np.random.default_rng([self.arrangements.seed, int(batch.pairs[0]), 1])
@@ -136,35 +135,28 @@ class _Scanner:
         first = self.layout.first[runs[places]]
         most = max(_MOST_UNEQUAL * min(first.sum(), (~first).sum()), _SMALLEST_BLOCK // 2)
         places = random.permutation(places[np.where(first, first.cumsum(), (~first).cumsum()) <= most])
-        kept = np.isin(np.arange(len(runs)), places)
-        chosen = self.arrangements.in_first_arm(batch, kept[None])[0]
+        draw = self.arrangements.draw(batch, np.isin(np.arange(len(runs)), places)[None])
 
         count = -(-len(places) // self.block)
         blocks = np.append(places, np.full(-len(places) % count, -1)).reshape(-1, count).T
         step = max(1, _ROWS // self.block)
-        sums = np.zeros((6, 1, self.arrangements.count))
+        inside = np.zeros((1, self.arrangements.count))
         for at in range(0, count, step):
             part = blocks[at : at + step]
-            real = part >= 0
-            terms = self._blocks(runs[part], real, chosen[part] & real[:, :, None], varies=True)
-            for index, term in enumerate(terms):
-                sums[index] += term.sum(axis=0)
-        return list(sums)
+            inside += self._blocks(runs[part], part >= 0, draw.chosen[0, part].astype(np.float32)).sum(axis=0)
+        return inside * (len(places) - 1) / (len(places) / count - 1), draw
 
 
-def _excesses(
-    inside: Floats, outward: Floats, total: Floats, in_first: Floats, across: Floats, in_second: Floats
-) -> Floats:
-    """Between minus within, from z'Dz, z'D1, 1'D1 and the number of distances of each kind."""
-    defined = np.asarray((in_first > 0) & (across > 0) & (in_second > 0), dtype=np.float64)
-    first, between, second = (ratio(defined, count) for count in (in_first, across, in_second))
-    return outward * (between + second) - inside * (between + (first + second) / 2) - total * second / 2
+def _centring(to_all: Floats, total: Floats, runs: Floats) -> Floats:
+    """The u that makes every row of distances sum to zero."""
+    return ratio(to_all - ratio(total, 2 * (runs - 1)), runs - 2)
 
 
-def _shifts(values: Floats, observed: Bools, chosen: Bools, varies: bool) -> Floats:
-    a = (chosen if varies else chosen[:, :, :1]).sum(axis=1).astype(np.float64)
-    b = observed.sum(axis=1, keepdims=True) - a
-    first = np.zeros((len(values), chosen.shape[2]))
+def _shifts(values: Floats, observed: Bools, draw: Draw) -> Floats:
+    a, b = draw.sizes
+    values = values * observed
+    centred = (values - ratio(values.sum(axis=1, keepdims=True), (a + b)[:, :1])).astype(np.float32)[:, None]
+    first = np.zeros((len(values), draw.chosen.shape[2]))
     for at in range(0, values.shape[1], _ROWS):
-        first += (values[:, None, at : at + _ROWS] @ chosen[:, at : at + _ROWS].astype(np.float64))[:, 0]
-    return ratio(first * (a + b) - values.sum(axis=1, keepdims=True) * a, a * b)
+        first += (centred[:, :, at : at + _ROWS] @ draw.chosen[:, at : at + _ROWS].astype(np.float32))[:, 0]
+    return first * ratio(a + b, a * b)

@@ -1,0 +1,31 @@
+from swaycheck_analyzers._framing.compare import compare
+from swaycheck_analyzers._framing.settings import Settings
+from swaycheck_analyzers._runs.record import Run, RunSet
+
+ARMS = ("positive", "negative")
+
+
+def runs_of(repeats, fields, **common):
+    """`fields(side, repeat)` gives a run's fields; side 0 is the positive arm."""
+    return [
+        Run(arm=arm, **common | fields(side, repeat))
+        for side, arm in enumerate(ARMS)
+        for repeat in range(repeats)
+    ]
+
+
+def steady(repeats=60, fields=lambda side, repeat: {}, **common):
+    """Runs that are invariant, unless `fields` spoils them."""
+    return runs_of(repeats, fields, score=3.0, **common)
+
+
+def diff(runs, notices=(), **settings):
+    return compare(RunSet(runs, list(notices)), Settings(**{"scale": (1, 5), "permutations": 999} | settings))
+
+
+def codes(result):
+    return [notice.code for notice in result.warnings]
+
+
+def message(result, code):
+    return next(notice.message for notice in result.warnings if notice.code == code)
