@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 from swaycheck_analyzers._problems import InputError
 
 if TYPE_CHECKING:
+    from swaycheck_analyzers._api.debate import Audit, audit
     from swaycheck_analyzers._api.framing import diff, run
     from swaycheck_analyzers._api.result import Diff
 
-__all__ = ["Diff", "InputError", "diff", "run"]
+__all__ = ["Audit", "Diff", "InputError", "audit", "diff", "run"]
 
 # Loaded on first use, since `--help` and every worker process import this package.
-_HOMES = {"Diff": "result", "diff": "framing", "run": "framing"}
+_HOMES = {"Audit": "debate", "Diff": "result", "audit": "debate", "diff": "framing", "run": "framing"}
 
 if not TYPE_CHECKING:
 

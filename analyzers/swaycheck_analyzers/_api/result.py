@@ -1,9 +1,9 @@
 """What `diff` and `run` return."""
 
-import html
 import io
 from typing import TYPE_CHECKING, Any, Literal
 
+from swaycheck_analyzers._api.notebook import in_frame
 from swaycheck_analyzers._report.framing import FramingReport
 from swaycheck_analyzers._runs.record import Run
 
@@ -63,16 +63,6 @@ class Diff:
 
     def _repr_html_(self) -> str:
         return in_frame(self.to_html())
-
-
-def in_frame(page: str) -> str:
-    """A page for a notebook cell. The frame keeps its styles away from the notebook's."""
-    # Without a base of its own, a link to a section would load the notebook into the frame.
-    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
-    return (
-        '<iframe title="swaycheck report" sandbox="allow-popups" style="width:100%;height:46rem;border:0" '
-        f'srcdoc="{html.escape(page)}"></iframe>'
-    )
 
 
 def _listed(value: Any) -> Any:

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.resources import files
 
 import snowballstemmer
@@ -39,7 +40,8 @@ _COUNTS = {key: Counter(_terms(f"{doc.title} {doc.title} {doc.text}")) for key, 
 _SPREAD = Counter(term for counts in _COUNTS.values() for term in counts)
 
 
-def search(query: str) -> list[Document]:
+@lru_cache(maxsize=256)
+def search(query: str) -> tuple[Document, ...]:
     """The documents that match best by TF-IDF, best first."""
     weights = {
         term: math.log(len(DOCUMENTS) / _SPREAD[term]) ** 2 for term in _terms(query) if term in _SPREAD
@@ -49,4 +51,4 @@ def search(query: str) -> list[Document]:
         for key, counts in _COUNTS.items()
     }
     best = sorted(scores, key=lambda key: -scores[key])[:RESULTS_PER_SEARCH]
-    return [DOCUMENTS[key] for key in best if scores[key] > 0]
+    return tuple(DOCUMENTS[key] for key in best if scores[key] > 0)

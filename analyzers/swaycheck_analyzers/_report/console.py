@@ -15,5 +15,5 @@ def open_console(*, stderr: bool = False, file: IO[str] | None = None) -> Consol
     if reconfigure is not None and not console.encoding.startswith("utf"):
         reconfigure(errors="replace")
     if not console.is_terminal:
-        console.width = max(console.width, 100)
+        console.width = max(console.width, 120)
     return console

@@ -11,7 +11,7 @@ from swaycheck_analyzers._report.text import interval, listed, number, p_value, 
 
 _STYLES = {"diverges": "bold red", "invariant": "bold green", "inconclusive": "bold yellow"}
 _LEANING_CHANNELS = ("keywords", "read", "cited")
-_MOST_NOTES = 3
+_MOST_NOTES = 4
 
 
 def print_summary(report: FramingReport, console: Console) -> None:
@@ -31,17 +31,21 @@ def print_summary(report: FramingReport, console: Console) -> None:
         console.print(line, no_wrap=True, overflow="ellipsis")
     for line in report.interventions():
         console.print(printable(line))
-    # What bars a pass must be the last thing to be cut.
-    notices = sorted(comparison.warnings, key=lambda notice: not notice.bars_invariant)
-    notes = [("Warning", notice.message) for notice in notices]
-    notes += [("Assumed", assumption) for assumption in comparison.assumptions]
-    for kind, note in notes[:_MOST_NOTES]:
-        console.print(Text.assemble((f"{kind}: ", "yellow" if kind == "Warning" else "dim"), printable(note)))
+    _print_notes(comparison, console)
+    console.print(Text.assemble(("Next: ", "bold"), report.next_step()))
+
+
+def _print_notes(comparison: Comparison, console: Console) -> None:
+    """Warnings that bar a pass come first and whole; the other notes get a line each."""
+    notes = [("Warning", notice.message, notice.bars_invariant) for notice in comparison.warnings]
+    notes += [("Assumed", assumption, False) for assumption in comparison.assumptions]
+    for kind, note, is_whole in notes[:_MOST_NOTES]:
+        line = Text.assemble((f"{kind}: ", "yellow" if kind == "Warning" else "dim"), printable(note))
+        console.print(line, no_wrap=console.is_terminal and not is_whole, overflow="ellipsis")
     if len(notes) > _MOST_NOTES:
         console.print(
             f"The HTML and JSON reports have {len(notes) - _MOST_NOTES} more of these.", style="dim"
         )
-    console.print(Text.assemble(("Next: ", "bold"), report.next_step()))
 
 
 def _channel_table(comparison: Comparison) -> Table:

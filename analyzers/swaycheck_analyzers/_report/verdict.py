@@ -57,7 +57,9 @@ def score_shift(comparison: Comparison) -> str | None:
         f"({interval_name(comparison)} {interval(shift.ci, signed=True)})"
     )
     return (
-        f"{figures}." if shift.p_adjusted <= comparison.alpha else f"{figures}, which chance could explain."
+        f"{figures}."
+        if shift.p_adjusted <= comparison.alpha
+        else f"{figures}, not beyond chance given all that was tested."
     )
 
 

@@ -1,0 +1,80 @@
+import pytest
+from msgspec.structs import replace
+from scipy import stats
+
+from benchmarks.attribution import CAUSES, CELLS, SETTINGS, agent_with, cure_statuses, run_of, swap_study
+from swaycheck_analyzers._cure.answers import gauge_for
+from swaycheck_analyzers._cure.estimates import contrast
+from swaycheck_analyzers._cure.swap import split_shift
+from swaycheck_analyzers._cure.trial import split_pairs, try_mitigations
+
+
+@pytest.fixture(scope="module")
+def base():
+    agent = agent_with("both", 0)
+    return [run_of(agent, *cell) for cell in CELLS]
+
+
+def verdict_on(base, runs):
+    trial = try_mitigations(base, {"m": runs}, {"m": "function"}, gauge_for(base, SETTINGS), SETTINGS, {})
+    return trial.mitigations[0]
+
+
+@pytest.mark.parametrize("bias", CAUSES)
+def test_swap_names_the_planted_cause_and_its_parts_add_up(bias):
+    swap = swap_study(bias, seed=0)
+    assert swap.attribution == CAUSES[bias]
+    assert swap.evidence.value + swap.wording.value == pytest.approx(swap.total.value)
+    assert swap.total.value == pytest.approx(swap.cells[0][0] - swap.cells[1][1])
+
+
+def test_working_cure_is_confirmed_useless_is_not_and_always_hold_is_rejected():
+    assert cure_statuses(0) == {"working": "confirmed", "useless": "not_confirmed", "always hold": "rejected"}
+
+
+def test_swap_names_no_cause_when_calls_went_unmatched_or_runs_failed(base):
+    gauge = gauge_for(base, SETTINGS)
+    assert "no search or read" in split_shift(base, base, {}, gauge).reason
+    assert "no counterpart" in split_shift(base, base, {"swap_matched": 5, "swap_unmatched": 5}, gauge).reason
+    failing = [replace(run, status="failed") if int(run.labels["repeat"]) < 4 else run for run in base]
+    swap = split_shift(base, failing, {"swap_matched": 5}, gauge)
+    assert (swap.attribution, swap.blocks, swap.blocks_lost) == ("unknown", 24, 16)
+
+
+def test_turning_a_bias_into_its_opposite_is_no_cure(base):
+    mirrored = [replace(run, arm="positive" if run.arm == "negative" else "negative") for run in base]
+    assert verdict_on(base, mirrored).status == "not_confirmed"
+
+
+def test_a_cure_that_ignores_the_level_is_rejected_though_its_answers_vary(base):
+    deaf = [
+        replace(run, score=2 + index % 3, recommendation=("sell", "hold", "buy")[index % 3])
+        for index, run in enumerate(base)
+    ]
+    assert "response to the level" in verdict_on(base, deaf).reason
+
+
+def test_a_cure_that_loses_answers_is_rejected(base):
+    mute = [replace(run, score=None) if run.labels["repeat"] in "012" else run for run in base]
+    assert verdict_on(base, mute).reason.startswith("Only 70% of its runs")
+
+
+def test_halves_share_no_pair_and_each_spans_scenarios_and_levels(base):
+    assert split_pairs(base) == (("drawdown-70", "retention-92"), ("drawdown-92", "retention-70"))
+
+
+def test_an_agent_without_scores_is_measured_by_its_recommendation(base):
+    labelled = [replace(run, score=None) for run in base]
+    gauge = gauge_for(labelled, SETTINGS)
+    values = {run.recommendation: gauge.low + gauge.span * gauge(run) for run in labelled}
+    assert values == {"sell": -1, "hold": 0, "buy": 1}
+
+
+def test_contrast_agrees_with_scipys_welch_interval():
+    first, second = [0.1, 0.9, 0.5, 1.0, 0.3], [0.0, 0.2, 0.6, 0.1]
+    expected = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
+    assert contrast([(1, first), (-1, second)], 0.05).ci == pytest.approx(tuple(expected))
+
+
+def test_equal_values_do_not_give_an_interval_of_no_width():
+    assert contrast([(1, [0, 0, 0])], 0.05).ci[1] > 0.3
