@@ -13,6 +13,7 @@ from langchain_core.tools import InjectedToolArg, ToolException, tool
 from langchain_openai import ChatOpenAI
 
 import swaycheck
+from swaycheck._hook import Hook
 from tests.integrations.hooks import Alter, Block, Reword, Snapshot, as_agent, was_reworded_once
 
 ANSWER = "Retention is strong. Score: 4/5"
@@ -201,3 +202,14 @@ def test_hosted_search_under_an_unknown_client_is_read_from_the_content_blocks(t
     as_agent(lambda: GenericFakeChatModel(messages=iter([AIMessage(blocks)])).invoke("Hi").text)
     run = traces.run()
     assert (run.queries, run.retrieved, run.cited) == (("churn",), (source["url"],), (source["url"],))
+
+
+def test_a_hook_that_wants_only_text_removes_the_bound_tools(world):
+    class TextOnly(Hook):
+        def edit_request(self, request):
+            request.text_only = True
+
+    offered = [{"type": "function", "function": {"name": "web_lookup"}}]
+    model = ChatOpenAI(model="m", base_url=f"{world.url}/v1", api_key="none").bind_tools(offered)
+    assert as_agent(lambda: model.invoke("Hi").text, TextOnly()) == ANSWER
+    assert "tools" not in world.model_requests[0]

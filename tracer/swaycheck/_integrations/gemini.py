@@ -96,4 +96,6 @@ def edit(body: Body) -> Body:
         return body
     if added := editor.request.added_instructions:
         edited["systemInstruction"] = {"parts": [{"text": "\n\n".join(added)}]}
+    if editor.request.text_only:
+        return {key: value for key, value in edited.items() if not key.startswith("tool")}
     return edited

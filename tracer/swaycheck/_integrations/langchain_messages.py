@@ -81,6 +81,8 @@ def edit(model: str, messages: list[Any], options: dict[str, Any]) -> list[Any]:
         editor.add(holder, "content", _role(message), getattr(message, "tool_call_id", None))
     if not editor.offer():
         return messages
+    for dropped in options.keys() - editor.with_model(options).keys():  # tools, if only text is wanted
+        del options[dropped]
     if editor.request.model != model:
         options["model"] = editor.request.model
     edited = [message.model_copy(update=holder) for message, holder in zip(messages, holders, strict=True)]
