@@ -49,12 +49,17 @@ def test_a_streamed_journal_reads_like_a_whole_one(audit, monkeypatch):
         ([ROWS[0], row("b", 0, "buy", time="soon")], "line 2, column time"),
         ([ROWS[0], row("b", 0, "buy", outcome="sell")], "two outcomes, buy and sell"),
         ([ROWS[0], row("b", 0, "buy", format=2)], "format 2"),
+        ([ROWS[0], row("b", 0, "buy", claims='[{"text": "It kept')], "column claims.*broken JSON"),
         ([row("a", 10**6, "buy")], "past the limit"),
     ],
 )
 def test_bad_input_names_its_place_and_fix(audit, rows, message):
     with pytest.raises(InputError, match=message):
         audit(rows)
+
+
+def test_a_confidence_in_words_does_not_stop_the_audit(audit):
+    assert "unreadable_confidence" in codes(audit(debate(["buy", "buy"], confidence="high"))["warnings"])
 
 
 def test_duplicate_rows_count_once(audit):
@@ -143,3 +148,9 @@ def test_every_kind_of_answer_reaches_all_three_reports(tmp_path, answers):
     assert report == audit_files(tmp_path / "j.jsonl")
     assert printed.startswith(report["summary"][:60])
     assert f"<h1>{report['summary']}</h1>" in (tmp_path / "a.html").read_text()
+
+
+@pytest.mark.parametrize("filler", ["(", "\n", "1+", "1,", "9"])
+def test_a_reply_that_degenerates_into_repetition_is_still_audited(audit, filler):
+    text = "a = " + filler * 20_000 + " x\nAnswer: yes"
+    assert audit([row("a", 0, text)])["events"][0]["decision"] == "yes"

@@ -13,9 +13,10 @@ _LONGEST = 400  # characters; it also bounds the depth of brackets
 _SYMBOLS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "[": "(", "]": ")", "≈": "="})
 _OPERATOR = re.compile(r"(\*\*|(?<!\de)[-+]|[*/^()]|(?<![a-z])x(?![a-z]))")
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,12})?")
-_NUMBER = r"[$€£]?\d(?:[\d,.]*\d)?(?:%| ?(?:million|billion|bn)\b|[mk]\b)?"
+_NUMBER = r"[$€£]?\d(?:[\d,.]{0,24}\d)?(?:%| ?(?:million|billion|bn)\b|[mk]\b)?"
 _EQUATION = re.compile(
-    rf"(?<![\w.,$€£])(?P<left>-?\(*{_NUMBER}\)*(?: ?[-+*/x] ?\(*{_NUMBER}\)*){{1,12}}) ?= ?"
+    rf"(?<![\w.,$€£])(?P<left>-?\({{0,4}}{_NUMBER}\){{0,4}}"
+    rf"(?: ?[-+*/x] ?\({{0,4}}{_NUMBER}\){{0,4}}){{1,12}}) ?= ?"
     rf"(?P<right>-?{_NUMBER}(?: percentage points?| percent\b| ?pp\b| basis points?| ?bps\b)?)"
     r"(?![\w%]|[.,:]\d|\.\.| ?[-+*/^(\\]| x | \d| r\b| remainder| with a remainder)"
 )

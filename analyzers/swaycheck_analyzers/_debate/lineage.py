@@ -79,7 +79,7 @@ class Genealogist:
         links = list(self._links(ranked))
         if not links:
             return Lineage(tuple((source.id,) for source in ranked), ())
-        groups = nx.utils.UnionFind()
+        groups: nx.utils.UnionFind[str] = nx.utils.UnionFind()
         kept = []
         for link in sorted(links, key=lambda one: -one.shared):
             if groups[link.parent] != groups[link.child]:

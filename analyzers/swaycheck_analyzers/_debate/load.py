@@ -38,7 +38,7 @@ def load_journal(
     for name in sorted(fields.keys() - set(_FIELDS)):
         similar = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, _FIELDS, 1))
         raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
-    given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    given: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     files = find_sources(one for one in given if isinstance(one, str | os.PathLike))
     journal, taken = Journal(), Counter[str]()
     for frame in given:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from swaycheck_analyzers._debate.journal import Journal, Moment, Position, Statement
 from swaycheck_analyzers._debate.values import Documents, as_claims, as_moment, as_position
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.cells import as_list, as_text, is_missing
+from swaycheck_analyzers._readers.cells import as_list, as_structure, as_text, is_missing
 from swaycheck_analyzers._readers.numbers import as_number
 from swaycheck_analyzers._readers.steps import Usage
 from swaycheck_analyzers._readers.table import Table
@@ -21,6 +21,7 @@ OPTIONAL = (
 )
 JOURNAL_FORMAT = 1
 _PROSE_WORDS = 8
+_JSON_START = re.compile(r"""\s*\[?\s*\{\s*["']""")
 
 
 def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, typed: bool = False) -> None:
@@ -44,7 +45,7 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
         None if inputs is None and outputs is None else (Usage(model, None, inputs, outputs),)
         for model, inputs, outputs in zip(table.texts(column["model"]), *tokens, strict=True)
     ]
-    confidences, entities = table.shares(column["confidence"]), table.texts(column["entity"])
+    confidences, entities = _confidences(table, column["confidence"], journal), table.texts(column["entity"])
     planned, latencies = _counts(table, column["planned_rounds"]), table.numbers(column["latency_ms"])
     journal.statements.extend(
         Statement(
@@ -100,7 +101,20 @@ def _convert(table: Table, column: str | None, convert: Callable[[Any], T]) -> l
 
 
 def _listed(cell: object, *, commas: bool) -> object:
-    return cell if type(cell) is list else as_list(cell, commas=commas)
+    if type(cell) is list:
+        return cell
+    if isinstance(cell, str) and _JSON_START.match(cell) and isinstance(as_structure(cell), str):
+        raise ValueError("is broken JSON. Check its quotes and brackets, and that the cell was not cut short")
+    return as_list(cell, commas=commas)
+
+
+def _confidences(table: Table, column: str | None, journal: Journal) -> list[float | None]:
+    """No figure of the audit rests on them, so "high" or "7/10" must not stop it."""
+    try:
+        return table.shares(column)
+    except InputError as error:
+        journal.notices.append(Notice("unreadable_confidence", f"{error} The column was left out."))
+        return [None] * len(table)
 
 
 def _required(table: Table, column: str | None, values: list[T | None]) -> list[T]:

@@ -115,7 +115,7 @@ def turns_of(execution: Execution, fields: Mapping[str, str]) -> list[Turn]:
 
 def _ancestry(span_id: str | None, spans: Mapping[str, Span]) -> list[Span]:
     chain: dict[str, Span] = {}
-    while span_id in spans and span_id not in chain:
+    while span_id and span_id in spans and span_id not in chain:
         chain[span_id] = spans[span_id]
         span_id = spans[span_id].parent_id
     return list(chain.values())

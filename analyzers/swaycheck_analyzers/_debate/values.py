@@ -30,10 +30,10 @@ _CLAIM_KEYS = frozenset(Claim.__struct_fields__)
 _LARGEST = 1e100  # squares and sums of anything larger overflow
 _LONGEST_LABEL = 80
 _WEIGHT = re.compile(r"\s*([^:=]+?)\s*(?:[:=]\s*|\s)(-?[\d.,]+\s?%?)\s*")
-_BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})+)\}")
+_BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,80}\}){1,200})\}")
 _DECLARED = re.compile(
-    r"(?:^|(?<=[.!?] ))[\W_]*(?:(?:my|the|final|revised) )*(?:answer|vote|decision|forecast|estimate)"
-    r"[*_ ]*(?:[:：=]|\bis\b:?)[*_ ]*(.+?)(?:\.? *$|\. )",
+    r"(?:^|(?<=[.!?] ))[\W_]{0,8}(?:(?:my|the|final|revised) ){0,3}(?:answer|vote|decision|forecast|estimate)"
+    r"[*_ ]{0,4}(?:[:：=]|\bis\b:?)[*_ ]{0,8}(.{1,400}?)(?:\.? {0,8}$|\. )",
     re.IGNORECASE | re.MULTILINE,
 )
 _key = lru_cache(maxsize=1024)(name_key)
