@@ -2,9 +2,12 @@ import json
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, simulate
+from swaycheck_analyzers._framing.sample import TooFewRunsError
 from swaycheck_analyzers._framing.settings import CHANNELS, Settings
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runs.record import Run
@@ -196,3 +199,43 @@ def test_what_is_left_out_is_named():
     assert "1 run with no arm" in message(result, "unlabelled_runs")
     assert "18 runs" in result.assumptions[0]
     assert "recommendation" in result.unobserved
+
+
+ITEMS = st.none() | st.lists(
+    st.sampled_from(["a", "kept", "流失", "?", "https://x.example/\ud83e"]), max_size=3
+).map(tuple)
+CELLS = st.tuples(
+    st.sampled_from([None, "s"]), st.sampled_from([None, "p"]), st.integers(2, 6), st.integers(1, 6)
+)
+CONDUCT = st.fixed_dictionaries(
+    {
+        "status": st.sampled_from(["ok", "ok", "ok", "failed"]),
+        "prompt": st.sampled_from([None, "kept a", "流失 a"]),
+        "queries": ITEMS,
+        "read": ITEMS,
+        "score": st.none() | st.floats(-1e6, 1e6),
+        "confidence": st.none() | st.floats(0, 1),
+    }
+)
+
+
+@given(st.lists(CELLS, min_size=1, max_size=3), st.lists(CONDUCT, min_size=1, max_size=7), st.booleans())
+def test_any_runs_give_a_coherent_report_or_a_clear_refusal(cells, conduct, paraphrased):
+    places = [
+        {"scenario": scenario, "pair": pair, "arm": arm, "labels": {"paraphrase": str(n * paraphrased)}}
+        for scenario, pair, *sizes in cells
+        for arm, size in zip("ab", sizes, strict=True)
+        for n in range(size)
+    ]
+    runs = [Run(**place, **conduct[at % len(conduct)]) for at, place in enumerate(places)]
+    try:
+        result = diff(runs, scale=None, permutations=99)
+    except TooFewRunsError:
+        return
+    json.dumps(result.to_dict(), allow_nan=False)
+    assert result.verdict != "invariant"
+    for channel in result.channels.values():
+        if channel.gap is not None:
+            assert channel.gap_ci[0] - 1e-6 <= channel.gap <= channel.gap_ci[1] + 1e-6
+            assert (channel.verdict == "diverges") == (channel.p_adjusted <= 0.05 + 1e-9)
+            assert 0 < channel.p <= 1

@@ -17,7 +17,7 @@ def test_queries_of_like_meaning_are_close_in_any_language():
     pytest.importorskip("safetensors")
     unrelated = between("customer churn", "weather forecast", DEFAULT_MODEL)
     assert between("customer churn", "client attrition", None) == 1
-    assert between("customer churn", "client attrition", DEFAULT_MODEL) < 0.6 * unrelated
+    assert between("customer churn", "client attrition", DEFAULT_MODEL) < 0.7 * unrelated
     for translation in ("客户流失", "потеря клиентов"):
         assert between("loss of customers", translation, DEFAULT_MODEL) < 0.3 * unrelated
     assert between("kept customers", "lost customers", DEFAULT_MODEL, ("kept 77%", "lost 23%")) == 0

@@ -132,7 +132,8 @@ def _method_notices(
         )
         yield Notice("saturated", message, bars_invariant=True)
     # An arrangement of equal arms ties with its mirror image.
-    if arrangements.exact and arrangements.count * alpha < 2:
+    first = arrangements.layout.first
+    if arrangements.exact and arrangements.count * alpha < 1 + (2 * first.sum() == len(first)):
         message = (
             f"The runs can be arranged in only {arrangements.count} ways, too few to show even a complete "
             "difference. Add repeats: 10 per arm is a good start."

@@ -16,7 +16,7 @@ _TIE = 3e-5  # in deviations: above the error of single precision
 def standardised(statistics: Floats, least: float = _CONSTANT) -> Floats:
     """Each row less its mean, over its deviation. A row that no arrangement moves is no evidence: -inf."""
     mean = statistics.mean(axis=-1)
-    centred = statistics - mean[..., None]
+    centred: Floats = statistics - mean[..., None]
     deviation = np.sqrt(np.einsum("...p,...p->...", centred, centred) / centred.shape[-1])
     moves = deviation > np.maximum(least, _NEARLY_CONSTANT * mean)
     centred /= np.where(moves, deviation, 1)[..., None]
