@@ -100,10 +100,10 @@ def test_one_template_with_other_figures_is_another_source():
 
 
 def test_a_shared_disclaimer_makes_no_family():
-    first = "Norvik's northern stores are losing traffic to discounters, according "
-    "to managers whom we surveyed last week."
-    second = "Cheap freight has flattered profits across the retail sector, and "
-    "shipping contracts reset at the start of spring."
+    first = "Norvik's northern stores are losing traffic to discounters, say the managers whom we surveyed."
+    second = (
+        "Cheap freight has flattered profits across retail, and shipping contracts reset in early spring."
+    )
     assert families(first + DISCLAIMER, second + DISCLAIMER) == 2
 
 
