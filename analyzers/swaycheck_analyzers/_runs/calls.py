@@ -1,6 +1,7 @@
 """What a run's model calls show: the tokens spent, and the world that it ran in."""
 
 import hashlib
+import sys
 from functools import lru_cache
 
 from swaycheck_analyzers._readers.steps import Step, Usage
@@ -28,8 +29,8 @@ def _summed(group: list[Usage]) -> Usage:
     if len(group) == 1:
         return first
     return Usage(
-        first.model,
-        first.provider,
+        first.model and sys.intern(first.model),  # an archive's runs all name the same few
+        first.provider and sys.intern(first.provider),
         total([usage.input_tokens for usage in group]),
         total([usage.output_tokens for usage in group]),
         _part([usage.cache_read_tokens for usage in group]),
