@@ -3,7 +3,7 @@
     python benchmarks/reading.py [--spans 1000000]
 
 The inputs are simulated: a research agent that searches, reads and answers, traced by the OpenTelemetry
-GenAI conventions, eight runs at a time. They are written to a temporary folder (1.4 GB by default).
+GenAI conventions, eight runs at a time. They are written to a temporary folder (1.3 GB by default).
 Times are wall times of fresh processes. Memory is the peak of the resident sizes of all processes, summed.
 """
 
@@ -235,6 +235,9 @@ def main() -> None:
             Path(name, file) for file in ("large.jsonl", "small.jsonl", "suite.jsonl", "table.csv")
         )
         write_table(table, 10_000)
+        suite_runs = write_traces(suite, runs=640)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        measure_diff(suite, suite_runs)  # compiles the bytecode, as installing does
         runs = write_traces(large, spans=spans)
         small_runs = write_traces(small, runs=runs // 10)
         print(f"Simulated: {spans:,} spans, {runs:,} runs, {large.stat().st_size / 1e9:.2f} GB")
@@ -244,7 +247,7 @@ def main() -> None:
             "diff": measure_diff(large, runs),
             "diff of a tenth": measure_diff(small, small_runs),
             "table, 10,000 runs in one pair": measure_diff(table, 10_000),
-            "suite, 8 x 4 pairs x 10 repeats": measure_diff(suite, write_traces(suite, runs=640)),
+            "suite, 8 x 4 pairs x 10 repeats": measure_diff(suite, suite_runs),
         }
     for label, cost in costs.items():
         print(f"{label:34}{cost.seconds:7.2f} s {cost.cpu_seconds:7.2f} s of CPU {cost.megabytes:6.0f} MB")

@@ -1,5 +1,6 @@
 """Parts of a trace file that a worker can turn into spans on its own."""
 
+import re
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,8 @@ from swaycheck_analyzers._readers.json_text import InvalidJsonError, is_torn, pa
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.text import decode_text
 from swaycheck_analyzers._readers.trace_json import careful_spans, quick_spans
+
+_LINE_START = re.compile(rb"\S")
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -71,14 +74,13 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
     def spans(self, notices: list[Notice]) -> list[Span]:
         """Decode them. A torn last line costs a notice; damage anywhere else is refused."""
         data = self.read()
-        if data.isspace():
-            return []
         spans: list[Span] = []
-        view, start = memoryview(data), 0
-        while start < len(data):
+        view, end = memoryview(data), 0
+        while line := _LINE_START.search(data, end):
+            start = line.start()
             end = data.find(b"\n", start) + 1 or len(data)
             try:
-                spans += _json(view[start:end]) if end - start > 2 else ()
+                spans += _json(view[start:end])
             except (ValueError, RecursionError) as error:
                 place = f"{self.name}, line {self._line_at(data, start)}"
                 at_end = self.is_last and not data[end:].strip()
@@ -86,7 +88,6 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
                     notices.append(torn_line(place))
                 else:
                     raise _refusal(place, error) from None
-            start = end
         return _checked(self.name, spans)
 
     def _line_at(self, data: bytes, position: int) -> int:

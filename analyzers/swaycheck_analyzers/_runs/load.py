@@ -85,7 +85,7 @@ def load_runs(
 
 
 def load_traces(
-    inputs: Location | Iterable[Location], *, notices: list[Notice] | None = None, fields: object = None
+    inputs: Location | Iterable[Location], *, notices: list[Notice] | None = None
 ) -> Iterator[list[Step]]:
     """Yield each execution's steps, in order of starting. What reading has to warn of goes to `notices`."""
     notices = [] if notices is None else notices
