@@ -33,7 +33,9 @@ def leaning(
     def counts(group: Ints, groups: int, weights: Floats) -> csr_array:
         """Weighted counts of runs, by group and item."""
         shape = (groups, sets.members.shape[0])
-        return csr_array((weights[used], (group[used], sets.codes[used])), shape=shape) @ sets.members
+        by_set = csr_array((weights[used], (group[used], sets.codes[used])), shape=shape)
+        by_item: csr_array = by_set @ sets.members
+        return by_item
 
     ones = np.ones(len(used))
     by_arm = counts((~layout.first).astype(np.intp), 2, ones).toarray()

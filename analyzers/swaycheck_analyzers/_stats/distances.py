@@ -61,7 +61,8 @@ class Numbers(Measure):
 
     def _compute(self, codes: Ints) -> Floats:
         values = self._distinct[codes]
-        return np.abs(values[:, :, None] - values[:, None, :])
+        result: Floats = np.abs(values[:, :, None] - values[:, None, :])
+        return result
 
 
 class Sets(Measure):

@@ -38,8 +38,7 @@ class Pooled:
 
     def margin(self, alpha: float) -> Floats:
         """Half the width of Student's interval."""
-        margin: Floats = stdtrit(self.freedom, 1 - alpha / 2) * np.sqrt(self.variance)
-        return margin
+        return np.asarray(stdtrit(self.freedom, 1 - alpha / 2) * np.sqrt(self.variance), dtype=np.float64)
 
 
 def pool(estimate: Estimate, group: Ints) -> Pooled:
