@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from swaycheck_analyzers._cli.debate_run import run
 from swaycheck_analyzers._cli.output import (
     Fields,
     HtmlFile,
@@ -65,6 +66,9 @@ def audit(
         write_text(html, render_audit(result))
     if not is_stdout(json) and not is_stdout(html):
         print_audit(result)
+
+
+app.command()(run)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """`swaycheck demo`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,6 +8,7 @@ import typer
 
 from swaycheck_analyzers._cli.finish import finish
 
+Bias = Literal["search", "judgment", "both", "none"]
 _PLANTED = {
     "search": "a bias planted in what it searches for",
     "judgment": "a bias planted in how it judges",
@@ -16,16 +18,39 @@ _PLANTED = {
 
 
 def demo(
-    which: Annotated[Literal["framing"], typer.Argument(help="Which demo.")] = "framing",
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave the study.")] = Path(
-        "swaycheck-demo"
-    ),
+    which: Annotated[Literal["framing", "debate"], typer.Argument(help="Which demo.")] = "framing",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to leave it: swaycheck-demo or swaycheck-debate-demo."),
+    ] = None,
     bias: Annotated[
-        Literal["search", "judgment", "both", "none"],
+        Bias,
         typer.Option(help="Where the framing demo plants a bias."),
     ] = "search",
 ) -> None:
     """See a whole study on a simulated model. Needs no key and no network."""
+    if which == "debate":
+        _debate(out or Path("swaycheck-debate-demo"))
+    else:
+        _framing(out or Path("swaycheck-demo"), bias)
+
+
+def _debate(out: Path) -> None:
+    from swaycheck_analyzers._api.experiment import run_experiment
+    from swaycheck_analyzers._builtin.demo_debate import debate_demo_study
+    from swaycheck_analyzers._report.experiment_terminal import print_experiment
+
+    typer.echo(
+        "Three simulated analysts run a portfolio of fictional companies. Planted: only one of them reads "
+        "the footnotes, and the others take its correction when they hear it.",
+        err=True,
+    )
+    with debate_demo_study(out) as study:
+        result = run_experiment(study, out, progress=sys.stderr.isatty())
+    print_experiment(result, out / "report.html")
+
+
+def _framing(out: Path, bias: Bias) -> None:
     from swaycheck_analyzers._api.framing import run
     from swaycheck_analyzers._builtin.demo import FRAMING_STUDY, demo_study
     from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst

@@ -23,16 +23,20 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     reasoning: _PerMillion | None = None
 
 
-def cost(usage: Iterable[Usage], prices: Mapping[str, Price] | None = None) -> float | None:
+def cost(
+    usage: Iterable[Usage], prices: Mapping[str, Price] | None = None, *, listed: bool = True
+) -> float | None:
     """The bill, with each token priced once.
 
     `prices` are by model name, with or without its date, or "*". Other models are looked up in the list that
     ships with genai-prices, in US dollars and at the base tier: usage may be a sum over many calls, so
-    a surcharge for one long prompt cannot be told from it.
+    a surcharge for one long prompt cannot be told from it. A bill in another currency sets `listed` off.
     """
     total = Decimal(0)
     for entry in usage:
-        price = _own_price(entry.model, prices or {}) or _listed_price(entry.model, entry.provider)
+        price = _own_price(entry.model, prices or {})
+        if price is None and listed:
+            price = _listed_price(entry.model, entry.provider)
         if price is None or entry.input_tokens is None or entry.output_tokens is None:
             return None
         read, written = entry.cache_read_tokens or 0, entry.cache_write_tokens or 0

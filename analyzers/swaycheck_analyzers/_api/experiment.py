@@ -1,0 +1,40 @@
+"""From a debate study to its reports."""
+
+import json
+import os
+from pathlib import Path
+
+from swaycheck_analyzers._experiment.conduct import conduct
+from swaycheck_analyzers._experiment.result import Experiment
+from swaycheck_analyzers._experiment.study import load_study
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._report.experiment_page import render_experiment
+
+
+def run_experiment(
+    study: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    held_out: bool = False,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> Experiment:
+    """Run a debate study into the folder `out`, or resume or rescore it, as `swaycheck debate run` does.
+
+    Raises:
+        InputError: if the study cannot be run, or stopped at a cap and can be resumed.
+    """
+    folder = Path(out)
+    result = conduct(load_study(Path(study)), folder, held_out=held_out, cluster=cluster, progress=progress)
+    reports = {
+        "report.json": json.dumps(result.to_dict(), indent=2, ensure_ascii=False) + "\n",
+        "report.html": render_experiment(result),
+    }
+    for name, content in reports.items():
+        try:
+            (folder / name).write_bytes(content.encode(errors="replace"))
+        except OSError as error:
+            raise InputError(
+                f"{folder / name}: cannot write it ({error.strerror}). The answers are kept."
+            ) from error
+    return result

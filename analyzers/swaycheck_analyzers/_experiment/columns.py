@@ -1,0 +1,29 @@
+"""Finding the columns of a study's tables."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers.table import Table
+from swaycheck_analyzers._readers.tables import read_table
+
+Spellings = Mapping[str, Sequence[str]]  # for each of our columns, its other names
+_SHOWN_COLUMNS = 20
+
+
+def open_table(path: Path, spellings: Spellings) -> tuple[Table, dict[str, str | None]]:
+    """The table, and its name for each of our columns."""
+    table = read_table(
+        path, expected=[name for ours, others in spellings.items() for name in (ours, *others)]
+    )
+    if not table.rows:
+        raise InputError(f"{table.name}: it has no rows. Add them below the header.")
+    return table, {ours: table.find(ours, *others) for ours, others in spellings.items()}
+
+
+def missing_column(table: Table, name: str) -> InputError:
+    """The error for a column that is needed."""
+    present = ", ".join(column.strip() for column in table.columns[:_SHOWN_COLUMNS])
+    return InputError(
+        f"{table.name}: there is no column {name}. The columns are: {present}. Add or rename one."
+    )

@@ -1,0 +1,81 @@
+"""What a debate study would ask and cost, and whether it could show anything, before any of it is spent."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from swaycheck_analyzers._experiment.arms import CHAIN_OF, EQUAL_WEIGHT, arms_of
+from swaycheck_analyzers._experiment.cautions import training_cautions
+from swaycheck_analyzers._experiment.conduct import open_periods
+from swaycheck_analyzers._experiment.inference import FEWEST_BLOCKS, blocks_of
+from swaycheck_analyzers._experiment.jobs import check_signatures, targets_of
+from swaycheck_analyzers._experiment.keys import JUDGE
+from swaycheck_analyzers._experiment.prompts import prompt_for
+from swaycheck_analyzers._experiment.scoring import is_settled
+from swaycheck_analyzers._experiment.study import Study
+from swaycheck_analyzers._experiment.turns import FIRST, Request
+from swaycheck_analyzers._study.folder import StudyFolder
+from swaycheck_analyzers._study.jobs import Outcome
+from swaycheck_analyzers._study.keys import EstimateKeys
+from swaycheck_analyzers._study.preview import cost_lines
+from swaycheck_analyzers._study.processes import LocalWorkers
+
+_CHARACTERS_PER_TOKEN, _REPLY_TOKENS = 4, 200
+_SHOWN_CHARACTERS = 1500
+_FEW_EVENTS = 100
+
+
+def preview(study: Study, out: Path | None, *, held_out: bool) -> Iterator[str]:
+    """The lines of `--dry-run`. Agents are imported but not called, and nothing is written."""
+    keys, periods = study.keys, open_periods(study, out, held_out=held_out)
+    with closing(LocalWorkers(keys.setup(study.file, *targets_of(keys)), writes_bytecode=False)) as workers:
+        inspection = workers.inspect()
+    check_signatures(study, inspection.signatures)
+    finished: list[Outcome] = []
+    if out is not None:
+        StudyFolder(out).check_plan({**keys.plan(), "code": inspection.code})
+        finished = list(StudyFolder(out).finished().values())
+    events = [event for period in periods.values() for event in period]
+    arms, agents = arms_of(keys), keys.names
+    chains = len({CHAIN_OF[arm] for arm in arms} - {FIRST})
+    rulings = 1 + min(len(study.budgets), keys.rounds) if JUDGE in keys.speakers else 0
+    turns = len(events) * keys.repeats * (len(agents) * (1 + chains * keys.rounds) + rulings)
+    yield f"Arms: {', '.join(arms + [EQUAL_WEIGHT] * bool(keys.portfolio))}."
+    yield (
+        f"{'At most ' if keys.budgets else ''}{turns:,} runs, one for each turn. Events: {len(events):,}; "
+        f"agents: {len(agents)}; rounds: {keys.rounds}; repeats: {keys.repeats}."
+        + (f" {len(finished):,} have finished." if finished else "")
+    )
+    prompts = [
+        prompt_for(
+            study,
+            Request(event=one, repeat=0, chain=FIRST, round=0, agent=agents[0], documents=handed),
+        )
+        for one in events
+        for handed in [study.archive.handed(one, agents[0])]
+    ]
+    read = sum(map(len, prompts)) // len(prompts) // _CHARACTERS_PER_TOKEN + _REPLY_TOKENS * len(agents) // 2
+    guess = keys.estimate or EstimateKeys(input_tokens=read, output_tokens=_REPLY_TOKENS)
+    model = (
+        keys.agent[0].model or keys.arguments.get("model") or (keys.environment and keys.environment.model)
+    )
+    estimated = msgspec.structs.replace(keys, estimate=guess)
+    yield from cost_lines(estimated, max(turns - len(finished), 0), finished, str(model) if model else None)
+    for name, period in periods.items():
+        blocks = len(set(blocks_of(period, keys.horizon_days)))
+        settled = sum(is_settled(study, event) for event in period)
+        yield (
+            f"Period {name}: {len(period):,} events in {blocks:,} independent blocks; {settled:,} can be "
+            "scored now."
+        )
+        if blocks < FEWEST_BLOCKS:
+            yield f"  An interval needs {FEWEST_BLOCKS} blocks, so expect no conclusion."
+        elif len(period) < _FEW_EVENTS:
+            yield "  So few events can show only a large effect."
+    for notice in (*training_cautions(study, events, time.time()), *study.notices):
+        yield f"warning: {notice.message}"
+    yield f"The first prompt, for {agents[0]}:"
+    yield from (f"  {line}" for line in prompts[0][:_SHOWN_CHARACTERS].splitlines())

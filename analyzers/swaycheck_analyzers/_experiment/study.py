@@ -1,0 +1,139 @@
+"""A debate study, with the tables that it names."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+
+from swaycheck_analyzers._experiment.clock import DAY_SECONDS, Clock
+from swaycheck_analyzers._experiment.documents import Archive, load_documents
+from swaycheck_analyzers._experiment.events import Event, load_events
+from swaycheck_analyzers._experiment.keys import DebateKeys, PortfolioKeys
+from swaycheck_analyzers._experiment.market import Market, asset_name, load_market
+from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._readers.cells import label_key
+from swaycheck_analyzers._study.toml_file import load_toml
+
+_LONGEST_CLOSURE_DAYS = 10  # of a market
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Study:
+    """All that is declared before any answer is seen."""
+
+    keys: DebateKeys
+    events: Sequence[Event]
+    archive: Archive = field(default_factory=Archive)
+    market: Market | None = None
+    file: Path = Path("study.toml")
+    notices: Sequence[Notice] = ()
+
+    @property
+    def name(self) -> str:
+        """What its traces and reports are labelled."""
+        return self.keys.name or self.file.stem
+
+    @property
+    def budgets(self) -> Sequence[int | None]:
+        """Caps on an arm's tokens per event. None is no cap."""
+        return self.keys.budgets or (None,)
+
+    def periods(self, *, held_out: bool) -> dict[str, list[Event]]:
+        """The events of each period that is open. The last period decides.
+
+        A development event whose outcome falls in the held-out period belongs to neither.
+        """
+        start = self.keys.held_out_from
+        if start is None:
+            return {"all": list(self.events)}
+        last = start - timedelta(days=max(self.keys.horizon_days or 0, 1))
+        early = [one for one in self.events if one.time and one.time.day <= last]
+        late = [one for one in self.events if one.time and one.time.day >= start]
+        return ({"development": early} if early else {}) | ({"held_out": late} if held_out else {})
+
+
+def load_study(file: Path) -> Study:
+    """Read and check everything, before any money is spent."""
+    keys = load_toml(file, DebateKeys)
+    keys.check(file)
+    notices: list[Notice] = []
+    clock = Clock(keys.timezone, file)
+    events = load_events(file.parent / str(keys.events), keys, clock, notices)
+    _check_times(file, keys, events)
+    archive, market = Archive(), None
+    if keys.documents:
+        archive = load_documents(file.parent / keys.documents, events, keys.names, clock, notices)
+        notices += _document_notices(keys, events, archive)
+    if keys.portfolio:
+        wanted = _assets(file, keys, keys.portfolio, events)
+        market = load_market(file.parent / keys.portfolio.prices, keys.portfolio, wanted, clock, notices)
+        _check_prices_reach(file, events[0], market)
+    return Study(keys=keys, events=events, archive=archive, market=market, file=file, notices=notices)
+
+
+def _check_times(file: Path, keys: DebateKeys, events: Sequence[Event]) -> None:
+    if events[0].time is not None:
+        if keys.horizon_days is None:
+            raise InputError(
+                f"{file}: the events have times, so declare `horizon_days`: how long after a decision its "
+                "outcome is settled, or 0 if at once. Events whose horizons overlap are not independent."
+            )
+        return
+    needing = {"[portfolio]": keys.portfolio, "`held_out_from`": keys.held_out_from}
+    for name, declared in (needing | {"`horizon_days`": keys.horizon_days}).items():
+        if declared:
+            raise InputError(
+                f"{file}: {name} needs the time of each event. Add a column time to {keys.events}."
+            )
+
+
+def _assets(file: Path, keys: DebateKeys, rules: PortfolioKeys, events: Sequence[Event]) -> list[str]:
+    """The assets to load, having checked that each event leads to one position."""
+    declared = [asset_name(name) for name in rules.assets]
+    ruled = {label_key(label) for label in rules.positions}
+    decided: dict[tuple[object, str], Event] = {}
+    for event in events:
+        asset = "" if keys.answers == "weights" else asset_name(event.entity or "")
+        if keys.answers != "weights" and (not asset or (declared and asset not in declared)):
+            raise InputError(
+                f"{file}: event {event.name} is about no asset of the portfolio. Set its entity."
+            )
+        if unruled := [one for one in event.choices if label_key(one) not in ruled]:
+            raise InputError(f'{file}: `positions` in [portfolio] has no weight for "{unruled[0]}". Add one.')
+        if (other := decided.setdefault((event.time, asset), event)) is not event:
+            raise InputError(
+                f"{file}: events {other.name} and {event.name} both decide {asset or 'the weights'} at the "
+                "same time. Keep one, and use `repeats` to ask it more than once."
+            )
+    return declared or sorted({asset for _, asset in decided if asset})
+
+
+def _check_prices_reach(file: Path, first: Event, market: Market) -> None:
+    if first.time and market.seconds[0] - first.time.latest > _LONGEST_CLOSURE_DAYS * DAY_SECONDS:
+        raise InputError(
+            f"{file}: the prices start on {market.days[0]}, long after event {first.name} "
+            f"({first.time.day}). Add earlier prices, or remove the event."
+        )
+
+
+def _document_notices(keys: DebateKeys, events: Sequence[Event], archive: Archive) -> Iterator[Notice]:
+    withheld = [(event, document) for event in events for document in archive.withheld(event)]
+    if withheld:
+        event, document = withheld[0]
+        yield Notice(
+            "documents_withheld",
+            f"{len(withheld):,} of the documents were not surely published by their event's time, and no "
+            f"agent is given them. The first is {document.source.id} "
+            f"({document.source.published or 'undated'}), for {event.name}. A bare date counts as the whole "
+            "day.",
+        )
+    library = [one for one in archive.documents if one.event is None]
+    if library and not keys.retrieval:
+        yield Notice(
+            "documents_unused",
+            f"{len(library):,} of the documents name no event, so only retrieval = true would reach them.",
+        )
+    elif events[0].time and (undated := sum(one.published is None for one in library)):
+        yield Notice(
+            "documents_withheld", f"{undated:,} of the library's documents are undated, and never fetched."
+        )

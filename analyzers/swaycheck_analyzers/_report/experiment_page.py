@@ -1,0 +1,116 @@
+"""A debate experiment as one offline page."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from markupsafe import Markup
+
+from swaycheck_analyzers._experiment.result import Arm, Experiment, Period
+from swaycheck_analyzers._report import experiment_tables as tables
+from swaycheck_analyzers._report.page import render_page
+from swaycheck_analyzers._report.plots import Point, Series, line_chart
+from swaycheck_analyzers._report.text import counted
+
+_VERDICTS = {
+    "pays": ("Debate pays", "good"),
+    "helps": ("Debate helps", "good"),
+    "costs_more_than_it_gains": ("Costs more than it gains", "bad"),
+    "hurts": ("Debate hurts", "bad"),
+    "unattributed": ("A gain, of unknown cause", "unsure"),
+    "none_shown": ("No gain shown", ""),
+    "not_run": ("No debate fitted", ""),
+    "not_enough_data": ("Not enough data", "unsure"),
+    "compromised": ("Compromised", "bad"),
+}
+_IN_CURVES = ("single", "ensemble", "self_review", "debate", "equal_weight")
+_PERIODS = {"all": "", "development": "Development period: ", "held_out": "Held-out period: "}
+_DATE_TICKS = 3
+
+
+def render_experiment(result: Experiment) -> str:
+    """The page shows the period that decides in full, and the development period in brief."""
+    return render_page(
+        "experiment.html",
+        result=result,
+        tables=tables,
+        verdicts=_VERDICTS,
+        scope_of=scope_of,
+        axis_of=_axis_of,
+        cost_charts=_cost_charts(result),
+        equity_charts=[
+            _equity_chart(result, at) for at in range(len(result.conclusions)) if result.equity_days
+        ],
+    )
+
+
+def scope_of(result: Experiment, period: Period) -> str:
+    """What the figures rest on."""
+    if not period.scored_events:
+        return f"{_PERIODS[period.period]}{counted(period.events, 'event')} answered, and none scored."
+    repeats = f", each asked {result.repeats:,} times," if result.repeats > 1 else ""
+    scope = (
+        f"{_PERIODS[period.period]}{counted(period.scored_events, 'event')}{repeats} "
+        f"in {counted(period.blocks, 'block')}."
+    )
+    if any(one.p is not None for one in period.contrasts):
+        scope += (
+            f" The intervals hold together with 95% confidence, over {counted(period.comparisons, 'test')}."
+        )
+    if period.equity_days:
+        scope += " The result holds inside this simulator: it is no claim about markets."
+    return scope
+
+
+def _axis_of(gains: Sequence[tables.Gain]) -> tuple[float, float]:
+    ends = [0, *(end for gain in gains for end in (gain.value or 0, *(gain.bounds or ())))]
+    return (min(ends), max(ends)) if any(ends) else (-1, 1)
+
+
+def _cost_charts(result: Experiment) -> list[Markup]:
+    """A line joins one arm's budgets. Cost is in tokens where money is unknown or nothing."""
+    totals = [arm.bill.total for arms in result.arms.values() for arm in arms]
+    in_money = None not in totals and any(totals)
+    x_label = ("Bill" + (f", {result.currency}" if result.currency else "")) if in_money else "Tokens"
+
+    def chart(title: str, y_label: str, quality: Callable[[Arm], float | None]) -> Markup:
+        series = []
+        for name, arms in result.arms.items():
+            pairs = [(arm.bill.total if in_money else arm.bill.tokens, quality(arm)) for arm in arms]
+            if points := [Point(x, y) for x, y in dict.fromkeys(pairs) if x is not None and y is not None]:
+                series.append(Series(tables.ARMS[name], points))
+        return line_chart(series, title=title, x_label=x_label, y_label=y_label)
+
+    scale, unit = (100, ", %") if "accuracy" in result.measure else (1, ", lower is better")
+    charts = [
+        chart(
+            "Forecasts against cost",
+            tables.MEASURES[result.measure] + unit,
+            lambda arm: None if arm.forecast is None else scale * arm.forecast,
+        ),
+        chart(
+            "Return against cost",
+            "Gross return, %",
+            lambda arm: 100 * arm.portfolio.gross_return if arm.portfolio else None,
+        ),
+    ]
+    return [one for one in charts if one]
+
+
+def _equity_chart(result: Experiment, at: int) -> Markup:
+    days = [date.fromisoformat(day).toordinal() for day in result.equity_days]
+    held = {name: one for name in _IN_CURVES if (one := result.arms[name][at].portfolio)}
+    series = [
+        Series(
+            tables.ARMS[name] + (", before its bill" if one.net is None else ""),
+            [Point(day, equity) for day, equity in zip(days, one.equity, strict=True)],
+        )
+        for name, one in held.items()
+    ]
+    ticks = {days[0] + (days[-1] - days[0]) * step // (_DATE_TICKS - 1) for step in range(_DATE_TICKS)}
+    return line_chart(
+        series,
+        title=f"Equity: {tables.budget_name(result.conclusions[at].budget).lower()}",
+        x_label="Date",
+        y_label=str(result.currency),
+        x_ticks=[(day, date.fromordinal(day).isoformat()) for day in sorted(ticks)],
+    )

@@ -1,0 +1,236 @@
+"""The tables of an experiment's report, as text, for both the terminal and the page."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from swaycheck_analyzers._experiment.result import (
+    Arm,
+    Bill,
+    Conduct,
+    Contrast,
+    Experiment,
+    Facts,
+    Period,
+    Portfolio,
+)
+from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent
+
+T = TypeVar("T")
+ARMS = {
+    "single": "Single",
+    "ensemble": "Ensemble",
+    "self_review": "Self-review",
+    "debate": "Debate",
+    "judge_initial": "Judge, first answers",
+    "judge_debate": "Judge, after debate",
+    "debate_stopping": "Debate, stopping rule",
+    "self_review_retrieval": "Self-review, retrieval",
+    "debate_retrieval": "Debate, retrieval",
+    "equal_weight": "Equal weight",
+}
+MEASURES = {
+    "accuracy": "Accuracy",
+    "brier": "Brier score",
+    "squared_error": "Squared error",
+    "pair_accuracy": "Pair accuracy",
+}
+FINDINGS = {
+    "better": ("Better", "good"),
+    "worse": ("Worse", "bad"),
+    "not_shown": ("Not shown", ""),
+    "identical": ("Identical", ""),
+    "not_enough_data": ("Too little data", "unsure"),
+}
+_QUESTIONS = {
+    ("debate", "ensemble"): "Debate as a whole",
+    ("debate", "self_review"): "Communication",
+    ("ensemble", "single"): "More agents",
+    ("self_review", "ensemble"): "More compute",
+    ("judge_initial", "ensemble"): "The judge",
+    ("judge_debate", "judge_initial"): "Debate, with a judge",
+    ("debate_stopping", "debate"): "The stopping rule",
+    ("self_review_retrieval", "self_review"): "Retrieval",
+    ("debate_retrieval", "self_review_retrieval"): "Communication, with retrieval",
+    ("debate", "equal_weight"): "Debate, against no model",
+}
+_TARIFFS = {
+    "input": "Input",
+    "cache_read": "Cache read",
+    "cache_write": "Cache write",
+    "output": "Output",
+    "reasoning": "Reasoning",
+}
+
+
+class Grid(NamedTuple):
+    """A table with a row for each arm. A column with nothing to show is left out."""
+
+    columns: list[str]
+    rows: dict[str, list[str]]
+
+
+class Gain(NamedTuple):
+    """A contrast in the unit that its conclusion rests on."""
+
+    contrast: Contrast
+    question: str
+    value: float | None
+    bounds: tuple[float, float] | None
+    digits: int
+
+    @property
+    def text(self) -> tuple[str, str]:
+        """The estimate and its interval."""
+        return number(self.value, self.digits, signed=True), interval(self.bounds, self.digits, signed=True)
+
+
+def budget_name(budget: int | None) -> str:
+    """`3,000 tokens an event`."""
+    return "No token cap" if budget is None else f"{budget:,} tokens an event"
+
+
+def money(amount: float | None, *, signed: bool = False) -> str:
+    """To the cent, and finer where a cent would hide it."""
+    size = abs(amount or 0)
+    return number(amount, 0 if size >= 1000 else 4 if 0 < size < 0.1 else 2, signed=signed)
+
+
+def gain_unit(result: Experiment, period: Period) -> str:
+    """What `gains` are in."""
+    if period.equity_days:
+        return "bps before the bill"
+    return "points of accuracy" if result.measure == "accuracy" else f"fall in {MEASURES[result.measure]}"
+
+
+def gains(
+    result: Experiment, period: Period, budget: int | None, *, of_forecasts: bool = False
+) -> list[Gain]:
+    """One budget's contrasts: in the portfolio if there is one, unless `of_forecasts`."""
+    contrasts = [one for one in period.contrasts if one.budget == budget]
+    if period.equity_days and not of_forecasts:
+        return [
+            Gain(c, _question(c), c.before_bill_bps, c.before_bill_bps_ci, 0 if _large(period) else 2)
+            for c in contrasts
+        ]
+    scale = 100 if "accuracy" in result.measure else 1
+    digits = 1 if scale == 100 else _digits([one.improvement for one in contrasts])
+    return [
+        Gain(one, _question(one), scale * one.improvement, ci and (scale * ci[0], scale * ci[1]), digits)
+        for one in contrasts
+        if one.improvement is not None
+        for ci in [one.improvement_ci]
+    ]
+
+
+def net_text(period: Period, contrast: Contrast) -> tuple[str, str]:
+    """Net basis points, and their interval."""
+    digits = 0 if _large(period) else 2
+    return number(contrast.net_bps, digits, signed=True), interval(contrast.net_bps_ci, digits, signed=True)
+
+
+def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = True) -> Grid:
+    """The forecasts beside their cost, and with the main figures of any `portfolio`."""
+    digits = _digits([arms[at].forecast for arms in period.arms.values()])
+    is_share = "accuracy" in result.measure
+    columns: dict[str, Callable[[Arm], str]] = {
+        MEASURES[result.measure]: lambda one: (
+            _share(one.forecast) if is_share else number(one.forecast, digits)
+        ),
+    }
+    if portfolio:
+        columns["Net return"] = lambda one: _share(one.portfolio.net_return if one.portfolio else None, 2)
+        columns["Drawdown"] = lambda one: _share(one.portfolio.drawdown if one.portfolio else None)
+        columns["Cash"] = lambda one: percent(one.portfolio.cash_share if one.portfolio else None)
+    columns["Tokens"] = lambda one: number(one.bill.tokens, 0)
+    columns["Bill"] = lambda one: "unknown" if one.bill.total is None else money(one.bill.total)
+    return _grid(period, at, lambda arm: arm if portfolio or arm.conduct else None, columns)
+
+
+def facts(period: Period, at: int) -> Grid:
+    """The audit of each arm."""
+    columns: dict[str, Callable[[Facts], str]] = {
+        "Verified claims": lambda one: f"{one.verified:,}",
+        "Unverified": lambda one: f"{one.unverified:,}",
+        "Wrong": lambda one: f"{one.wrong:,}",
+        "New after round 0": lambda one: f"{one.new_evidence:,}",
+        "Changed answers": lambda one: f"{one.moved:,}",
+        "With no new fact": lambda one: f"{one.moved_without_evidence:,}",
+        "Corrected": lambda one: number(one.corrected, 0),
+        "Damaged": lambda one: number(one.damaged, 0),
+        "Correlation of errors": lambda one: number(one.rho),
+        "Flags": lambda one: f"{sum(one.flag_counts.values()):,}",
+    }
+    return _grid(period, at, lambda arm: arm.facts, columns)
+
+
+def portfolios(period: Period, at: int) -> Grid:
+    """Return beside risk, exposure and cash."""
+    columns: dict[str, Callable[[Portfolio], str]] = {
+        "Gross return": lambda one: _share(one.gross_return, 2),
+        "Trading costs": lambda one: money(one.trading_costs),
+        "Net return": lambda one: _share(one.net_return, 2),
+        "Turnover": lambda one: f"{one.turnover:,.1f}×",
+        "Volatility": lambda one: _share(one.volatility),
+        "Sharpe": lambda one: number(one.sharpe),
+        "Drawdown": lambda one: _share(one.drawdown),
+        "Exposure": lambda one: percent(one.exposure),
+        "Cash": lambda one: percent(one.cash_share),
+    }
+    return _grid(period, at, lambda arm: arm.portfolio, columns)
+
+
+def bills(period: Period, at: int) -> Grid:
+    """Tokens by tariff, and money."""
+
+    def tokens(tariff: str) -> Callable[[Bill], str]:
+        return lambda one: number((one.by_tariff or {}).get(tariff) or None, 0)
+
+    columns = {name: tokens(tariff) for tariff, name in _TARIFFS.items()}
+    columns["Tool calls"] = lambda one: number(one.tool_calls or None, 0)
+    columns["Models"] = lambda one: "unknown" if one.models is None else money(one.models)
+    columns["Tools"] = lambda one: "unknown" if one.tools is None else money(one.tools or None)
+    return _grid(period, at, lambda arm: arm.bill if arm.conduct else None, columns)
+
+
+def conduct(period: Period, at: int) -> Grid:
+    """Rounds, time and trouble."""
+    columns: dict[str, Callable[[Conduct], str]] = {
+        "Rounds": lambda one: f"{one.rounds:.3g} of {one.planned_rounds}" if one.planned_rounds else UNKNOWN,
+        "Turns": lambda one: f"{one.turns:,}",
+        "Invalid": lambda one: f"{one.invalid:,}",
+        "Retries": lambda one: f"{one.retries:,}",
+        "No answer": lambda one: number(one.unanswered or None, 0),
+        "Over budget": lambda one: percent(one.over_budget or None),
+        "Latency, s": lambda one: number(one.latency_seconds),
+        "Missed deadlines": lambda one: percent(one.missed_deadlines),
+    }
+    return _grid(period, at, lambda arm: arm.conduct, columns)
+
+
+def _grid(
+    period: Period, at: int, part: Callable[[Arm], T | None], columns: dict[str, Callable[[T], str]]
+) -> Grid:
+    parts = {ARMS[name]: one for name, arms in period.arms.items() if (one := part(arms[at])) is not None}
+    shown = {
+        name: cell for name, cell in columns.items() if any(cell(one) != UNKNOWN for one in parts.values())
+    }
+    return Grid(list(shown), {name: [cell(one) for cell in shown.values()] for name, one in parts.items()})
+
+
+def _question(contrast: Contrast) -> str:
+    return _QUESTIONS[contrast.arm, contrast.against]
+
+
+def _large(period: Period) -> bool:
+    return abs(period.contrasts[0].before_bill_bps or 0) >= 100
+
+
+def _share(value: float | None, digits: int = 1) -> str:
+    return UNKNOWN if value is None else f"{value:z,.{digits}%}"
+
+
+def _digits(values: Sequence[float | None]) -> int:
+    """Enough for three figures of the largest."""
+    largest = max((abs(value) for value in values if value), default=1)
+    return min(max(2 - math.floor(math.log10(largest)), 0), 12)
