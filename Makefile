@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint
+# The tests start hundreds of interpreters, each of which would compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-slow lint
 
 demo: .venv/installed
 	$(BIN)/swaycheck demo
@@ -9,9 +12,9 @@ demo: .venv/installed
 test: .venv/installed-for-tests
 	$(BIN)/pytest -q -n 2
 
-# Also the slow tests, and those that need the programs which .ci/run builds.
-test-all: .venv/installed-for-tests
-	$(BIN)/pytest -q -n 2 -m "" -rs
+# The slow tests, and those that need the programs which .ci/run builds.
+test-slow: .venv/installed-for-tests
+	$(BIN)/pytest -q -n 2 -m "slow or servers" -rs
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check
@@ -27,7 +30,8 @@ $(BIN)/pip:
 	$(BIN)/pip install -q -e .
 	@touch $@
 
-.venv/installed-for-tests: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q "pip>=25.1"
-	$(BIN)/pip install -q -e ".[cluster,meaning]" --group test --group lint
+# The tests patch many libraries' private names, so they run against fixed releases.
+.venv/installed-for-tests: pyproject.toml tests/constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c tests/constraints.txt uv
+	$(BIN)/uv pip install -q -p .venv -c tests/constraints.txt -e ".[cluster,meaning]" --group test --group lint
 	@touch $@ .venv/installed
