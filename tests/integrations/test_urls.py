@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from swaycheck._secrets import redact
 from swaycheck._urls import canonical_url
 
 
@@ -48,3 +49,17 @@ def test_credentials_are_dropped(url):
 def test_a_canonical_address_is_left_as_it_is(pieces):
     once = canonical_url("http://example.com/" + "".join(pieces))
     assert canonical_url(once) == once
+
+
+def test_pages_selected_by_a_key_stay_apart_without_showing_it():
+    keys = ["annual", "churn", "AAPL", "17", "PROJ-12", "annual-report-2024", "annual-report-2025"]
+    ids = [canonical_url(f"https://a.test/page?key={key}") for key in keys]
+    assert len(set(ids)) == len(keys)
+    for key, page in zip(keys, ids, strict=True):
+        assert f"={key}" not in page
+        assert canonical_url(page) == redact(page) == page
+        assert redact(f"See (https://a.test/page?key={key}).") == f"See ({page})."
+
+
+def test_an_api_key_is_no_part_of_a_pages_id():
+    assert canonical_url("https://a.test/?key=0123456789abcdef0123&id=1") == "https://a.test/?id=1"

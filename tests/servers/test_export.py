@@ -2,11 +2,15 @@
 
 import gzip
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from email.utils import formatdate
 
 import grpc
 import pytest
+from google.rpc.error_details_pb2 import RetryInfo
+from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
@@ -14,10 +18,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from swaycheck import _names
-from swaycheck_analyzers._export import send
+from swaycheck_analyzers._export import receivers, send
 from swaycheck_analyzers._export.send import send_spans
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.span import Span
+from swaycheck_analyzers._runs.load import load_runs
 from tests.servers.loopback import Reply, serving
 from tests.servers.programs import swaycheck
 
@@ -271,3 +276,18 @@ def test_the_command_fails_when_spans_were_rejected(inbox, trace_file):
         done = swaycheck("export", trace_file, "--to", url)
     assert done.returncode == 2
     assert "accepted 1 span and rejected 1 ('over quota')" in done.stderr
+
+
+def test_a_delay_may_be_a_date_or_a_grpc_detail():
+    assert 3000 < receivers._retry_after(formatdate(time.time() + 3600, usegmt=True)) <= 3600
+    assert receivers._retry_after("soon") == 0
+    status = Status()
+    status.details.add().Pack(RetryInfo(retry_delay={"seconds": 7}))
+    error = grpc.RpcError()
+    error.trailing_metadata = lambda: [("grpc-status-details-bin", status.SerializeToString())]
+    assert receivers._retry_delay(error) == 7
+
+
+def test_an_address_without_a_scheme_is_told_so():
+    with pytest.raises(InputError, match=r"write http://127\.0\.0\.1:16686"):
+        load_runs("127.0.0.1:16686")

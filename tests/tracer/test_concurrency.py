@@ -1,5 +1,6 @@
 import asyncio
 import contextvars
+import inspect
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
@@ -142,6 +143,8 @@ def test_worker_processes_keep_each_task_with_its_own_run(tmp_path, traces, meth
     expected = {p: [f"{p} {way}" for way in ("apply", "executor", "map", "process")] for p in "ab"}
     assert queries_by_prompt(traces) == expected
     assert len({span.id for span in traces.all()}) == 10
+    # All but the span of the bare process, which sends nothing back.
+    assert [root["swaycheck.span_count"] for root in traces.roots()] == [4, 4]
 
 
 @pytest.mark.fault(22)
@@ -162,3 +165,54 @@ def test_runs_in_pool_workers_are_whole_labelled_and_distinct(tmp_path, traces):
     )
     assert len({root.trace for root in traces.roots() if "swaycheck.label.arm" in root}) == 9
     traces.assert_whole()
+
+
+@pytest.mark.fault(22)
+def test_a_pools_spans_are_counted_and_its_results_are_untouched(tmp_path, traces):
+    run_script(
+        tmp_path,
+        """
+        import multiprocessing, swaycheck
+        from concurrent.futures import ProcessPoolExecutor
+        context = multiprocessing.get_context("fork")
+
+        @swaycheck.tool
+        def double(number):
+            return 2 * number
+
+        @swaycheck.agent
+        def analyst():
+            with context.Pool(1) as pool, ProcessPoolExecutor(1, context) as executor:
+                assert pool.map(double, range(4), 2) == list(pool.imap(double, range(4), 2)) == [0, 2, 4, 6]
+                assert list(executor.map(double, range(4), chunksize=3)) == [0, 2, 4, 6]
+
+        analyst()
+        """,
+    )
+    assert traces.roots()[0]["swaycheck.span_count"] == 13
+    traces.assert_whole()
+
+
+def test_an_agent_keeps_the_labels_of_the_block_that_called_it(traces):
+    @swaycheck.agent
+    async def analyst(prompt):
+        return prompt
+
+    @swaycheck.agent
+    def streamer(prompt):
+        yield prompt
+
+    async def main():
+        pending, streams = [], []
+        for arm in ("positive", "negative"):
+            with swaycheck.labels(arm=arm):
+                pending.append(analyst(arm))
+                streams.append(streamer(arm))
+        with swaycheck.labels(study="s"):
+            assert [list(stream) for stream in streams] == [["positive"], ["negative"]]
+            return await asyncio.gather(*pending)
+
+    assert inspect.iscoroutinefunction(analyst)
+    assert asyncio.run(main()) == ["positive", "negative"]
+    assert [root["swaycheck.label.study"] for root in traces.roots()] == ["s"] * 4
+    assert all(root["swaycheck.label.arm"] == root.prompt for root in traces.roots())

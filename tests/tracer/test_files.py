@@ -98,7 +98,7 @@ def test_span_names_carry_a_short_label_only_on_request(traces, monkeypatch):
     search = swaycheck.retriever(lambda limit, query: [], name="search")
     in_run(search, 3, "churn")
     monkeypatch.setenv("SWAYCHECK_SPAN_NAMES", "detailed")
-    for query in ("churn\nrate", "https://a.test/1?key=FAKE", "x" * 99):
+    for query in ("churn\nrate", "https://a.test/1?key=FAKE0123456789abcdef", "x" * 99):
         in_run(search, 3, query)
     labels = [span.name.removeprefix("execute_tool search") for span in traces.all("execute_tool")]
     assert labels == ["", ": churn rate", ": a.test/1?key=[REDACTED]", ": " + "x" * 47 + "…"]

@@ -17,7 +17,11 @@ from tests.tracer.spans import in_run
 echo = swaycheck.tool(lambda value: value, name="echo")
 
 LEAKS = [
-    "https://a.test/search?key=FAKE",
+    "https://a.test/search?key=FAKE0123456789abcdef",
+    "https://a.test/bot123456:FAKE0123456789abcdefghijklmnopqrstu/sendMessage",
+    "https://a.test/services/T01234567/B0123456789/FAKE0123456789abcdefghij",
+    "https://a.test/api/webhooks/123456789012345678/FAKE0123456789abcdefghij",
+    "https://a.test/api/run?code=FAKE0123456789abcdefghijklmnopqrstuvwxyz==",
     "https://a.test/search?q=x&api_key=FAKE&page=2",
     "https://a.test/?X-Amz-Signature=FAKE",
     "https://a.test/?sv=1&sig=FAKE",
@@ -77,7 +81,7 @@ def test_harmless_text_is_untouched(text):
 
 @pytest.mark.fault(20)
 def test_only_the_credential_goes():
-    assert redact("postgres://u:FAKE@db/x?key=FAKE&q=1") == "postgres://[REDACTED]@db/x?key=[REDACTED]&q=1"
+    assert redact("postgres://u:FAKE@db/x?sig=FAKE&q=1") == "postgres://[REDACTED]@db/x?sig=[REDACTED]&q=1"
     schema = {"properties": {"api_key": {"type": "string"}}, "token": "ETH", "next_page_token": "2"}
     assert json.loads(dump(schema, 4096)[0]) == schema
     assert json.loads(redact('{"password": "a b", "n": 1}')) == {"password": MARKER, "n": 1}

@@ -157,10 +157,10 @@ def _announce(root: AgentStep) -> None:
 
 @contextmanager
 def labels(**values: object) -> Iterator[None]:
-    """Label the runs and sub-agents that start inside the block, as in `labels(pair="a", arm="negative")`.
+    """Label the runs and sub-agents called inside the block, as in `labels(pair="a", arm="negative")`.
 
-    Values are stored as text, and None is left out. Inner blocks add to outer ones. A coroutine or generator
-    starts when it is first awaited or advanced, not when it is created.
+    Values are stored as text, and None is left out. Inner blocks add to outer ones. An async or generator
+    agent that is called inside the block keeps the labels, wherever it is awaited or advanced.
     """
     _integrations.install()
     texts = {

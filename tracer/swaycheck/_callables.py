@@ -3,30 +3,46 @@
 import copy
 import inspect
 from collections.abc import Callable
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 import wrapt
 
 from swaycheck import _decorators
-from swaycheck._subjects import Subject
+from swaycheck._agents import active_labels
+from swaycheck._subjects import Labelled, Subject
+from swaycheck._wrappers import wrap
 
 
 class TracedCallable(wrapt.ObjectProxy):  # type: ignore[misc,type-arg,unused-ignore]
-    """Stands in where a new function could not: for an object with attributes of its own, or for a function
-    whose name, by which pickle finds it, stays with the original."""
+    """Stands in where a new function could not.
 
-    def __init__(self, function: Any, traced: Callable[..., Any], subject: Subject) -> None:
-        super().__init__(function)
+    That is for an object with attributes of its own; for a function whose name, by which pickle finds it,
+    stays with the original; and for an async or generator agent, which must note its labels when it is
+    called, though a function of that shape runs nothing until it is awaited or advanced.
+    """
+
+    def __init__(
+        self, function: Any, traced: Callable[..., Any], subject: Subject, *, needs_labels: bool
+    ) -> None:
+        # cloudpickle copies whatever looks like a function by its code, so that must be the traced code.
+        super().__init__(traced if type(function) is FunctionType else function)
+        self._self_function = function
         self._self_traced = traced
         self._self_subject = subject
+        self._self_needs_labels = needs_labels
 
     @property
     def __swaycheck__(self) -> Subject:
         return self._self_subject
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._self_traced(*args, **kwargs)
+        traced = self._self_traced
+        if not self._self_needs_labels or not (labels := active_labels.get()):
+            return traced(*args, **kwargs)
+        pending = wrap(self._self_function, Labelled(self._self_subject, labels))(*args, **kwargs)
+        pending.__name__, pending.__qualname__ = traced.__name__, traced.__qualname__
+        return pending
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         binds = hasattr(type(self.__wrapped__), "__get__") and not inspect.ismethod(self.__wrapped__)
@@ -35,11 +51,11 @@ class TracedCallable(wrapt.ObjectProxy):  # type: ignore[misc,type-arg,unused-ig
     def __reduce_ex__(self, protocol: object) -> Any:
         if _decorators.found_by_name(self) is self:
             return self.__qualname__
-        return _decorators.decorate, (self._self_subject.kind, self._self_subject.name, self.__wrapped__)
+        return _decorators.decorate, (self._self_subject.kind, self._self_subject.name, self._self_function)
 
     def __copy__(self) -> Any:
         return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        subject = self._self_subject
-        return _decorators.decorate(subject.kind, subject.name, copy.deepcopy(self.__wrapped__, memo))
+        subject, twin = self._self_subject, copy.deepcopy(self._self_function, memo)
+        return self if twin is self._self_function else _decorators.decorate(subject.kind, subject.name, twin)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, overload
 
 from swaycheck import _integrations
 from swaycheck._subjects import MARK, Kind, Subject
-from swaycheck._wrappers import wrap
+from swaycheck._wrappers import starts_later, wrap
 
 F = TypeVar("F", bound=Callable[..., Any])
 _DECORATORS = {"search": "retriever", "read": "reader"}
@@ -77,13 +77,15 @@ def decorate(kind: Kind, name: str | None, function: Any) -> Any:
     _integrations.install()
     subject = Subject(function, kind, name)
     traced = wrap(function, subject)
-    if type(function) is not FunctionType or found_by_name(function) is function:
-        from swaycheck._callables import TracedCallable
+    needs_labels = kind == "agent" and starts_later(traced)
+    if type(function) is FunctionType:
+        functools.update_wrapper(traced, function)
+        setattr(traced, MARK, subject)
+        if not needs_labels and found_by_name(function) is not function:
+            return traced
+    from swaycheck._callables import TracedCallable
 
-        return TracedCallable(function, traced, subject)
-    functools.update_wrapper(traced, function)
-    setattr(traced, MARK, subject)
-    return traced
+    return TracedCallable(function, traced, subject, needs_labels=needs_labels)
 
 
 def _check(kind: Kind, name: object, function: object) -> None:

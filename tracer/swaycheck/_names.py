@@ -25,3 +25,5 @@ ATTEMPTS = "swaycheck.attempts"
 INFERRED = "swaycheck.inferred"
 # True on a root span whose run was recorded without prompts, arguments or results.
 NO_CONTENT = "swaycheck.no_content"
+# True on an agent span that yielded events and not plain text, so that its output may not be its answer.
+EVENTS = "swaycheck.events"

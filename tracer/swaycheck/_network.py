@@ -29,6 +29,7 @@ _MAX_BATCH_BYTES = 2 * 1024 * 1024  # receivers commonly refuse 4 MiB
 _MAX_BATCH_SPANS = 2048
 _LINGER_SECONDS = 0.5
 _THREAD_NAME = "swaycheck-otlp"
+_JAEGER_UI = ":16686"
 _SCOPE = InstrumentationScope(_otlp.SCOPE)
 
 
@@ -119,6 +120,12 @@ def _make_exporter(endpoint: str) -> SpanExporter:
     """The exporters read the endpoint, headers, certificates, compression and time-out for themselves."""
     variables = ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
     protocol = next(filter(None, map(os.environ.get, variables)), "").strip().lower()
+    if _JAEGER_UI in endpoint:
+        warn_once(
+            "jaeger",
+            "the OTLP endpoint has the port of Jaeger's web page, which answers OK and stores nothing. Set "
+            "OTEL_EXPORTER_OTLP_ENDPOINT to an OTLP port, such as http://127.0.0.1:4318.",
+        )
     exporter: SpanExporter
     if protocol == "grpc" or (not protocol and endpoint.rstrip("/").endswith(":4317")):
         from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc

@@ -5,7 +5,7 @@ import datetime
 import re
 import sys
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -127,7 +127,8 @@ class Flattener:
         if callable(value) or isinstance(value, ModuleType) or _CLIENT_NAME.search(kind.__name__):
             return f"<{kind.__name__}>"
         fields = _declared_fields(value)
-        if fields is None and self.open_objects:
+        # The attributes of a stream are its plumbing, and not its content.
+        if fields is None and self.open_objects and not isinstance(value, Iterator | AsyncIterator):
             attributes = getattr(value, "__dict__", {})
             if not any(is_secret_name(name) or name.lstrip("_") == "key" for name in attributes):
                 fields = {name: item for name, item in attributes.items() if not name.startswith("_")}

@@ -9,6 +9,8 @@ import os
 import re
 from collections.abc import Iterator
 
+from swaycheck._urls import KEY_TAG, tag_page_keys
+
 MARKER = "[REDACTED]"
 _MAX_KNOWN = 64
 _BEFORE_SIGN, _AFTER_SIGN = 64, 640  # enough for any rule to recognise its credential
@@ -30,7 +32,10 @@ _TOKEN = (
 _RULES = (
     r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[^-]*",
     r"""(://)[^\s/?#"'\\]{1,512}(?=@)""",
-    r"(?i)([?&;](?:amp;)?(?:[\w-]{0,30}[_-])?(?:key|token|auth|sig|signature|appid|pass)=)" + _UNQUOTED + "+",
+    r"(?i)([?&;](?:amp;)?(?:[\w-]{0,30}[_-])?(?:key|token|auth|sig|signature|appid|pass)=)"
+    rf"(?!{KEY_TAG}){_UNQUOTED}+",
+    # Addresses that are themselves a credential: bots, webhooks, cloud functions and OAuth codes.
+    r"(/bot\d{5,}:|/services/T\w{8,10}/B\w{8,10}/|/webhooks/\d{17,}/|[?&]code=(?=[\w-]{32}))[\w%=+-]{20,}",
     r"(?i)(bearer )(?:(?=[a-z-]{0,64}[0-9_])[\w.~+/=-]{8,}|[\w.~+/=-]{20,})",
     r"(?i)(authorization: ?(?:bearer|basic|token) )" + _UNQUOTED + "+",
     r"(?i)((?<![a-z] )cookie: ?)(?=[\w-]{1,64}=)[^\r\n\"'\\]+",
@@ -53,6 +58,7 @@ _OTHER_SIGNS = (
     ("=", re.compile(rb"=(?:(?<=sig=)|(?<=signature=)|(?<=appid=))")),
 )
 _TOKEN_START = re.compile(_TOKEN.encode())
+_IN_ADDRESS = re.compile(rb"(?<=\d{5}:)|(?<=[A-Z\d]{8}/)|(?<=code=)")
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")
 _SHAPES = bytes(ord("w") if byte in _WORD_BYTES else ord(" ") for byte in range(256))
 _LONG_WORD = b"w" * 20
@@ -119,6 +125,8 @@ def _signs(data: bytes) -> Iterator[int]:
             yield match.start()
         if (header := data.find(b"eyJ", start, end)) >= 0:
             yield header
+        if _IN_ADDRESS.match(data, start):
+            yield start
 
 
 @functools.cache
@@ -138,6 +146,8 @@ def _windows(data: bytes) -> list[list[int]]:
 
 def redact(text: str) -> str:
     """Replace each credential with a fixed marker. JSON inside the text stays valid."""
+    if "=" in text:
+        text = tag_page_keys(text)
     for secret in _known:
         text = text.replace(secret, MARKER)
     data = text.encode()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from swaycheck import _names
-from swaycheck._agents import start_agent
+from swaycheck._agents import active_labels, start_agent
 from swaycheck._guard import report_fault
 from swaycheck._hook import Call
 from swaycheck._intercept import wants_request
@@ -108,6 +108,21 @@ class Subject:
         except Exception as error:
             report_fault("a model's prompt", error)
         return args, kwargs
+
+
+class Labelled(Subject):
+    """One call of an agent, with the labels that were in force when its coroutine or generator was made."""
+
+    def __init__(self, subject: Subject, labels: Mapping[str, str]) -> None:
+        vars(self).update(vars(subject))
+        self._subject, self._labels = subject, labels
+
+    def start(self, args: Args, kwargs: Kwargs) -> Step | None:
+        token = active_labels.set({**active_labels.get(), **self._labels})
+        try:
+            return self._subject.start(args, kwargs)
+        finally:
+            active_labels.reset(token)
 
 
 def _layers(function: Any) -> Any:

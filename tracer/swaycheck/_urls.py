@@ -1,8 +1,9 @@
 """One spelling for each web address, so that a page has one document id and no id holds a credential."""
 
 import re
+import zlib
 from functools import lru_cache
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -19,6 +20,14 @@ _CREDENTIAL = re.compile(
     r"|(api|access|auth|refresh|id|session|bearer)[_-]?token|secret|password|passwd|signature|credentials?)"
     r"|token|private_token"
 )
+# `key` holds an API key on some sites, and selects the page on others. Keys are long and not made of words.
+_PAGE_KEY = re.compile(
+    r"([?&;]key=)((?:[\w.:+/-]|%[0-9a-f]{2}){0,14}[^\W_]|[a-z]{1,15}(?:[_+-](?:[a-z]{1,15}|\d{1,4})){1,12})"
+    r"""(?=[.:!?*_]{0,4}(?:[\s"'`\\&#,;|<>(){}\[\]]|\Z))""",
+    re.IGNORECASE,
+)
+KEY_TAG = r"~[0-9a-f]{6}(?![\w-])"
+_TAGGED = re.compile(f"key={KEY_TAG}", re.IGNORECASE)
 _ESCAPES = re.compile(r"(?:%[0-9A-Fa-f]{2})+")
 _MEANINGFUL_WHEN_ESCAPED = frozenset("%:/?#[]@!$&'()*+,;=\"<>\\^`{|}")
 _PATH_SESSION = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
@@ -28,6 +37,20 @@ _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 def is_credential(name: str) -> bool:
     """Whether a query parameter or form field of this name holds a secret."""
     return _CREDENTIAL.fullmatch(name.lower()) is not None
+
+
+def tag_page_keys(text: str) -> str:
+    """Put a short checksum in place of each `key` that may select a page, since it may yet be a secret."""
+    return _PAGE_KEY.sub(_tag, text)
+
+
+def _tag(key: re.Match[str]) -> str:
+    return f"{key[1]}~{zlib.crc32(unquote_plus(key[2]).encode(errors='replace')) >> 8:06x}"
+
+
+def is_page_key(parameter: str) -> bool:
+    """Whether a `name=value` pair is one that `tag_page_keys` wrote."""
+    return _TAGGED.fullmatch(parameter) is not None
 
 
 @lru_cache(maxsize=4096)
@@ -81,10 +104,16 @@ def _without_dot_segments(path: str) -> str:
 
 
 def _normal_query(query: str) -> str:
+    if not query:
+        return ""
     kept = []
-    for parameter in _normal_escapes(query).replace("%20", "+").split("&"):
+    for parameter in tag_page_keys("&" + _normal_escapes(query).replace("%20", "+")).split("&"):
         name = unquote(parameter.partition("=")[0]).lower()
-        if parameter and not _TRACKING.fullmatch(name) and not is_credential(name):
+        if (
+            parameter
+            and not _TRACKING.fullmatch(name)
+            and (not is_credential(name) or is_page_key(parameter))
+        ):
             kept.append(parameter)
     return "&".join(sorted(kept, key=lambda parameter: parameter.partition("=")[0]))
 

@@ -20,6 +20,12 @@ _DEFERRED = frozenset({CoroutineType, GeneratorType, AsyncGeneratorType})
 Function = Callable[..., Any]
 
 
+def starts_later(traced: Function) -> bool:
+    """Whether calling a wrapper only creates a coroutine or a generator."""
+    later = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+    return bool(traced.__code__.co_flags & later)
+
+
 def wrap(function: Function, subject: Subject) -> Function:
     shape: Any = function
     if not inspect.isroutine(function) and not isinstance(function, functools.partial):
@@ -260,6 +266,8 @@ def _record_items(step: Step, items: deque[Any]) -> None:
     texts = [item for item in items if isinstance(item, str)]
     if step.kind == "agent":
         step.set_result("".join(texts) if texts else items[-1])
+        if not texts or texts[0].startswith(("data:", "event:")):
+            step.set(_names.EVENTS, True)
     elif len(texts) == len(items) and step.attributes.get(_names.ROLE) != "search":
         step.set_result("".join(texts))
     else:

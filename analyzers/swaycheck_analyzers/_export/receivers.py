@@ -3,6 +3,8 @@
 import gzip
 import os
 import re
+import time
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -10,6 +12,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 import grpc
 import requests
 from google.protobuf.message import DecodeError
+from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
@@ -134,10 +137,31 @@ def _refusal(response: requests.Response) -> Exception:
     if response.status_code == 413 or "body too large" in reason:
         return TooLargeError(reason)
     if response.status_code in _RETRY_HTTP:
-        delay = response.headers.get("retry-after", "")
-        return BusyError(reason, float(delay) if delay.isdecimal() else 0)
+        return BusyError(reason, _retry_after(response.headers.get("retry-after", "")))
     hint = _ACCESS_HINT if response.status_code in {401, 403} else _ADDRESS_HINT
     return InputError(f"the receiver answered {reason}. {hint}")
+
+
+def _retry_after(header: str) -> float:
+    """The header holds either seconds or a date."""
+    try:
+        return (
+            float(header) if header.isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
+        )
+    except ValueError:
+        return 0
+
+
+def _retry_delay(error: grpc.RpcError) -> float:
+    """gRPC's counterpart of Retry-After, which is among the details of its status."""
+    asked = RetryInfo()
+    try:
+        trailers = dict(error.trailing_metadata() or ())
+        for detail in Status.FromString(trailers.get("grpc-status-details-bin", b"")).details:
+            detail.Unpack(asked)
+    except DecodeError:
+        return 0
+    return float(asked.retry_delay.ToTimedelta().total_seconds())
 
 
 class _Grpc:
@@ -167,7 +191,7 @@ class _Grpc:
             if code == "RESOURCE_EXHAUSTED" and "larger than max" in detail:
                 raise TooLargeError(reason) from error
             if code in _RETRY_GRPC:
-                raise BusyError(reason) from error
+                raise BusyError(reason, _retry_delay(error)) from error
             hint = _ACCESS_HINT if code in {"UNAUTHENTICATED", "PERMISSION_DENIED"} else _ADDRESS_HINT
             raise InputError(f"the receiver answered {reason}. {hint}") from error
         return response

@@ -206,6 +206,8 @@ def _from_jaeger(url: str) -> Source:
 
 
 def _missing(name: str) -> InputError:
+    if re.match(r"(?:[\w.-]{2,}|\[[\da-f:]+\]):\d{2,5}(?:[/?]|$)", name):
+        return InputError(f"{name}: no such file or folder. To read from Jaeger, write http://{name}")
     path = Path(name)
     try:
         similar = difflib.get_close_matches(

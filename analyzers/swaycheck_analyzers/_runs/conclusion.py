@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from swaycheck import _names
 from swaycheck_analyzers._readers.dialects.values import as_text
 from swaycheck_analyzers._readers.steps import Execution, Step
 from swaycheck_analyzers._runs.actions import Action
@@ -43,7 +44,11 @@ def conclusion_of(
     if type(returned) is str and _NO_VALUE.fullmatch(returned):
         returned = None
     if returned is not None and execution.ours:
-        return returned, parse_answer(returned, keys)
+        answer, span = parse_answer(returned, keys), execution.steps[0].span
+        # The last of a stream of events may be a mere chunk, or a sign that the stream is over.
+        if answer.state == "read" or not (models and span and span.attributes.get(_names.EVENTS)):
+            return returned, answer
+        returned = None
     # Other libraries record a framework's state here, or a repr that they cut short.
     if returned is not None and not as_text(returned).endswith("..."):
         answer = parse_answer(returned, keys)

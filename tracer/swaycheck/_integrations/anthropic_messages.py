@@ -51,7 +51,7 @@ def record_reply(step: ModelStep, reply: Body) -> None:
     step.set_response([message], model=reply.get("model"), response_id=reply.get("id"))
     if has_hooks():
         _tool_uses.setdefault(step.run, []).extend(b for b in blocks if b.get("type") == "tool_use")
-    usage = reply.get("usage") or {}
+    usage = _with_compaction(reply.get("usage") or {})
     read, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
     fresh = usage.get("input_tokens")  # Anthropic's count leaves out what was cached
     step.set_usage(
@@ -61,6 +61,15 @@ def record_reply(step: ModelStep, reply: Body) -> None:
         cache_write=written,
         reasoning=(usage.get("output_tokens_details") or {}).get("thinking_tokens"),
     )
+
+
+def _with_compaction(usage: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Tokens spent on compacting the context are billed, but left out of the reply's totals."""
+    for iteration in usage.get("iterations") or ():
+        if iteration.get("type") == "compaction":
+            spent = {key: n for key, n in iteration.items() if type(n) is int}
+            usage = {**usage, **{key: n + (usage.get(key) or 0) for key, n in spent.items()}}
+    return usage
 
 
 def _part(block: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,9 @@ Only our own context variables travel. Copying the whole context would change wh
 """
 
 import functools
+import itertools
 import pickle
+import weakref
 from collections.abc import Callable, Generator
 from types import ModuleType
 from typing import Any
@@ -19,6 +21,8 @@ _Scope = tuple[Step | None, Any, Any, tuple[Hook, ...]]
 _NO_SCOPE: _Scope = (None, {}, None, ())
 # In a forked child, the hooks that its parent had: these need no pickling.
 _inherited_hooks: dict[int, Hook] = {}
+# Runs with work in a process pool, by the id of the span that handed it over.
+_waiting: weakref.WeakValueDictionary[str, Run] = weakref.WeakValueDictionary()
 
 
 class Carried:
@@ -50,9 +54,55 @@ class Carried:
             step = step.parent
         place = None
         if step and (agent := nearest_agent(step)):
-            run = step.run
+            run = _waiting[step.span_id] = step.run
             place = (run.settings, run.trace_id, run.recording, run.study, step.span_id, agent.labels)
-        return _arrive, (self.function, place, dict(labels), recording, [_pack(hook) for hook in hooks])
+        packed = [_pack(hook) for hook in hooks]
+        return self._arrival(), (self.function, place, dict(labels), recording, packed)
+
+    def _arrival(self) -> Callable[..., Any]:
+        return _arrive
+
+
+class _Task(Carried):
+    """Work for a pool. If it is pickled on the way out, so is its result on the way back."""
+
+    def _arrival(self) -> Callable[..., Any]:
+        return _arrive_in_pool
+
+
+class _Counted:
+    """A worker's result, which unpickles as that result alone, and adds the worker's spans to their run."""
+
+    def __init__(self, result: object, span_id: str, spans: int) -> None:
+        self.result, self.span_id, self.spans = result, span_id, spans
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _count, (self.result, self.span_id, self.spans)
+
+    def __repr__(self) -> str:
+        return repr(self.result)  # a pool quotes a result that it cannot pickle
+
+
+def _count(result: object, span_id: str, spans: int) -> object:
+    if run := _waiting.get(span_id):
+        for _ in range(spans):
+            next(run.begun)
+    return result
+
+
+def _arrive_in_pool(*parcel: Any) -> Callable[..., Any]:
+    carried = _arrive(*parcel)
+    step = carried.scope[0]
+    if step is None or not step.run.recording:
+        return carried
+
+    def work(*args: Any, **kwargs: Any) -> Any:
+        step.run.begun = itertools.count()  # one arrival serves a whole chunk of a `map`
+        result = carried(*args, **kwargs)
+        spans = next(step.run.begun)
+        return _Counted(result, step.span_id, spans) if spans else result
+
+    return work
 
 
 class _LostHook(Hook):
@@ -95,9 +145,9 @@ def _submitting(original: Callable[..., Any]) -> Callable[..., Any]:
         if scope is None:
             return original(pool, *args, **kwargs)
         if args:
-            args = (Carried(args[0], scope), *args[1:])
+            args = (_Task(args[0], scope), *args[1:])
         elif "func" in kwargs:
-            kwargs["func"] = Carried(kwargs["func"], scope)
+            kwargs["func"] = _Task(kwargs["func"], scope)
         return _unscoped(original, scope)(pool, *args, **kwargs)
 
     return submit

@@ -112,7 +112,7 @@ def _begin(client: Any, options: Any, endpoint: Endpoint, provider: str) -> tupl
 
 @guarded
 def _record_request(client: Any, step: ModelStep, endpoint: Endpoint, body: Body) -> None:
-    remember_secret(vars(client).get("api_key"))
+    remember_secret(vars(client).get("api_key") or vars(client).get("auth_token"))
     step.set("server.address", _host_of(client))
     endpoint.record_request(step, body)
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from swaycheck._hook import Call
-from swaycheck._urls import canonical_url, is_credential
+from swaycheck._urls import canonical_url, is_credential, is_page_key
 
 _FORM = "application/x-www-form-urlencoded"
 _DERIVED_HEADERS = frozenset({"content-length", "host", "transfer-encoding"})
@@ -108,7 +108,8 @@ class Request:
         elif same_site:
             own_url, new_url = urlsplit(self.url), urlsplit(url)
             keys = [pair for pair in own_url.query.split("&") if is_credential(pair.partition("=")[0])]
-            query = "&".join(filter(None, [new_url.query, *keys]))
+            asked = [pair for pair in new_url.query.split("&") if pair and not is_page_key(pair)]
+            query = "&".join(asked + keys)
             url = new_url._replace(netloc=own_url.netloc, query=query).geturl()
         headers = {k: v for k, v in request.headers.items() if same_site or k in _PUBLIC_HEADERS}
         return replace(request, method=call.name, url=url, headers=headers)
