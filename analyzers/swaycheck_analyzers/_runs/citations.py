@@ -7,6 +7,7 @@ from typing import Any
 from swaycheck._urls import canonical_url
 from swaycheck_analyzers._readers.dialects.values import word
 from swaycheck_analyzers._runs.documents import PERIOD, URL, Document, is_url, urls_in
+from swaycheck_analyzers._runs.layout import DEFINITION, SOURCES, split_sources
 
 _REFERENCE_KEYS = (
     "id",
@@ -25,19 +26,15 @@ _MIN_TITLE = 8  # shorter titles turn up inside other text by chance
 
 _BRACKETS = re.compile(r"[\[【]\^?([^\[\]【】\n]{1,200})[\]】](?:\(([^()\s]{1,2000})\))?")
 _NUMBERS = re.compile(r"\d{1,3}(?: ?[-–,;，] ?\d{1,3})*")
-_HEADING = (
-    r"(?:sources?|references?|citations?|cited|bibliography|works cited"
-    r"|参考(?:文献|资料)?|来源|引用|источники?|ссылки)"
-)
-_SECTION = re.compile(rf"(?im)^[\W\d_]{{0,8}}{_HEADING}(?: used| cited)?[*_:： \t\r]{{0,8}}$")
 _INLINE_LIST = re.compile(
-    rf"""(?i)(?<![a-z_?&]){_HEADING}[*_"']{{0,2}} ?[:：=][*_ ]{{0,4}}"""
+    rf"""(?i)(?<![a-z_?&])(?<!revenue )(?<!income )(?<!funding )(?<!energy ){SOURCES}"""
+    r"""[*_"']{{0,2}} ?[:：=][*_ ]{{0,4}}"""
     r"""(\[(?:["'][^\]\n]{0,2000})?\]|[^\n)]{1,2000})"""
 )
-_ENTRY = re.compile(r"(?m)^[ \t]{0,8}(?:[-*•] )?(?:\[\^?(\d{1,3})\]:?|(\d{1,3})[.)]|[-*•]) {0,4}(\S.*)")
-_DEFINITION = re.compile(r"^[ \t]{0,8}(?:[-*•] )?\[\^?(\d{1,3})\]:? {0,4}(\S.*)", re.MULTILINE)
+_IMAGE = re.compile(r"!\[[^\[\]\n]{0,200}\]\([^()\s]{1,2000}\)")
 _ID = re.compile(rf"(?!{PERIOD})(?=\S{{0,80}}\d)[^\W\d][\w.:/#-]{{0,80}}", re.ASCII | re.IGNORECASE)
 _TOKEN = re.compile(r"\w(?:[\w./#:-]{0,200}\w)?", re.ASCII)
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _SEPARATORS = re.compile(r"[,;，；、]| and ")
 _NOTHING = frozenset({"", "none", "n/a", "null", "no sources", "无", "нет"})
 _SCHEME = re.compile(r"^https?://(?:www\.)?|^www\.")
@@ -78,21 +75,9 @@ def references_in_prose(text: str) -> list[str]:
     """Ids in brackets, URLs, links, lists of sources, and `[1]`, which stays so if no list explains it."""
     if not text:
         return []
-    sections = list(_SECTION.finditer(text))
-    body, tail = (text[: sections[-1].start()], text[sections[-1].end() :]) if sections else (text, "")
-    listed = dict(_DEFINITION.findall(body))
-    body = _DEFINITION.sub("", body)
-    entries = list(listed.values())
-    for paragraph in tail.strip().split("\n\n"):
-        found = _ENTRY.findall(paragraph)
-        if not found and entries:
-            body += f"\n{paragraph}"
-        elif not found:
-            entries += [
-                line for line in paragraph.splitlines() if line.strip() and ":" not in line.replace("://", "")
-            ]
-        listed |= {bracketed or plain: entry for bracketed, plain, entry in found}
-        entries += [entry for _, _, entry in found]
+    body, sources = split_sources(_IMAGE.sub("", text))
+    sources = DEFINITION.findall(body) + sources
+    body, listed = DEFINITION.sub("", body), dict(sources)
     references = [reference for line in _INLINE_LIST.findall(body) for reference in _inline(line, listed)]
     for inside, target in _BRACKETS.findall(body):
         if target:
@@ -102,7 +87,11 @@ def references_in_prose(text: str) -> list[str]:
         else:
             references += [part for part in _split(inside.partition("†")[0]) if _ID.fullmatch(part)]
     references += urls_in(body)
-    return references + [(urls_in(entry) or [entry.strip(" \r*_`")])[0] for entry in entries]
+    return references + [(urls_in(entry) or [_title(entry)])[0] for _, entry in sources]
+
+
+def _title(entry: str) -> str:
+    return entry.partition("\n")[0].strip(" \r*_`|")
 
 
 def _inline(line: str, listed: dict[str, str]) -> list[str]:
@@ -110,7 +99,9 @@ def _inline(line: str, listed: dict[str, str]) -> list[str]:
     numbered = re.findall(r"\[(\d{1,3})\] ?([^\[\s,;][^\[]{0,500})", line)
     listed.update(numbered)
     parts = [part for _, entry in numbered for part in _split(entry)[:1]] or _split(line.partition(". ")[0])
-    return [part for part in parts if part.count(" ") < 8 and part not in listed]
+    return [
+        part for part in parts if part.count(" ") < 8 and part not in listed and not _YEAR.fullmatch(part)
+    ]
 
 
 def _numbers(inside: str) -> list[str]:

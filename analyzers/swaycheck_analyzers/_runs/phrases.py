@@ -21,7 +21,7 @@ _ADVISING = (
     r"(?: against| not)?(?: that)?(?: you| investors| we)?(?: to| a)?"
     rf"|{_WE}{_HELPERS} (?:rate|(?:up|down)grade)(?: [\w'’]{{1,20}}){{0,3}}? (?:an?|as an?|as|to)"
     rf"|{_WE} (?:maintain|reiterate|assign|give it|issue|initiate with) (?:an?|our|my)"
-    rf"|{_WE}(?: would|['’]d)(?: not)?"
+    rf"|{_WE}(?: would|['’]d)(?: not)?|{_WE} lean towards?(?: an?)?"
     r"|(?:you|we|investors) should(?: not)?|(?:it|this|stock) is a|it['’]s a"
     r"|(?:не )?(?:рекомендую|рекомендуем|советую|советуем|рекомендуется|стоит|следует)"
 )

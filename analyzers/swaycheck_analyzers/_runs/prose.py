@@ -2,6 +2,7 @@
 
 import re
 
+from swaycheck_analyzers._runs.layout import DEFINITION, as_labels, split_sources
 from swaycheck_analyzers._runs.phrases import BARE_SCORE, add_phrases
 from swaycheck_analyzers._runs.ratings import NEGATION, own_label, recommendations_in, scores_in
 from swaycheck_analyzers._runs.wording import (
@@ -23,11 +24,11 @@ _KINDS = {
     for kind, words in {
         "confidence": "confidence level|confidence_level|confidence score|confidence_score|confidence rating"
         "|confidence|certainty|уверенность|уверенности|уверенностью|置信度|信心|把握|确信度",
-        "score": "score|балл|评分|得分|分数|打分",
+        "score": "score|attractiveness|балл|评分|得分|分数|打分",
         "rating": "rating|rated|оценка|рейтинг|评级",
         "recommendation": "recommendation|recommended action|decision|verdict"
         "|рекомендация|решение|вердикт|建议",
-        "decision": "action|stance|proposal|signal|call|view|answer|conclusion|вывод|ответ|结论|决定|决策",
+        "decision": "action|stance|proposal|signal|call|view|answer|conclusion|bottom line|tl;dr|вывод|ответ|结论|决定|决策",
     }.items()
     for word in words.split("|")
 }
@@ -38,6 +39,10 @@ _LABEL = re.compile(
     r"[ \t]{0,8}(?P<below>\n[\s>#]{0,8}(?:- )?)?"
 )
 _BLOCK_QUOTE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
+_MARKER = re.compile(
+    r"(?m) ?(?<!\[)\[\^?\d{1,3}(?:[,–-] ?\d{1,3}){0,20}\]"
+    r"(?!\]|/\d| out of|(?<=: \[\d\])\s{0,8}$)"  # but "Score: [4]" is a template filled in
+)
 _LIST_ITEM = re.compile(r"\d[.)] \S")
 _FINAL = re.compile(r"\bfinal|\brevised|最终|итогов|окончательн")
 _OWN_WORDS = re.compile(
@@ -59,12 +64,20 @@ def without_thoughts(text: str) -> str:
 
 def add_prose(original: str, mentions: Mentions) -> None:
     """Add the ratings that a text mentions."""
-    whole = cleaned(original, mentions)
+    # The title of a source may hold a rating, and "[1]" beside a label is no score.
+    own = split_sources(original)[0]
+    if "[" in own and not BARE_SCORE.fullmatch(own):
+        own = _MARKER.sub("", DEFINITION.sub(_unless_source, own))
+    whole = as_labels(cleaned(own, mentions))
     text = _BLOCK_QUOTE.sub("", whole) if ">" in whole else whole
     _add_labels(text, mentions)
     if whole.startswith(">") and not mentions.scores and not mentions.recommendations:
         _add_labels(whole, mentions)  # an opening call-out is the author's own
     add_phrases(text, mentions)
+
+
+def _unless_source(definition: re.Match[str]) -> str:
+    return "" if "://" in definition[0] else definition[0]
 
 
 def _add_labels(text: str, mentions: Mentions) -> None:
@@ -88,7 +101,7 @@ def _add_labels(text: str, mentions: Mentions) -> None:
             else QUALIFIED
         )
         if kind == "confidence":
-            if is_marked or is_plain or clause.endswith(("with ", "with a ", "my ")):
+            if is_marked or is_plain or clause.endswith(("with ", "with a ", "my ", "and ")):
                 mentions.add_confidence(rank, value)
         elif not (label["below"] and _LIST_ITEM.match(text, label.end())):
             scored = _add_score(kind, rank, value, label, mentions)
@@ -117,7 +130,7 @@ def _add_recommendation(
     is_field = rank >= LABELLED and bool(label["mark"]) and kind != "decision"
     mentions.attempted = mentions.attempted or is_field
     if scored or kind == "score":
-        value = value.partition("(")[2] or value.partition(" - ")[2]  # "4 (buy)"
+        value = value.partition("(")[2] or value.replace("—", "-").partition(" - ")[2]  # "4 (buy)"
     elif kind == "decision" and rank != FINAL:
         if rank == PHRASE and not label["verb"]:
             return

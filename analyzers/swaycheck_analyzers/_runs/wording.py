@@ -30,6 +30,7 @@ _REPORTED = re.compile(r"\b(?:said|says?|wrote|thinks?|doubt|sure|mean|quoted?|e
 _SOMEONE_ELSES = re.compile(
     r"\b(?:analysts?|consensus|street|brokers?|previous(?:ly)?|prior|earlier|former|old|initial|original"
     r"|last|their|his|her|bull(?:ish)?|bear(?:ish)?|moody|fitch|morningstar|peers?|average|promoter"
+    r"|(?:consumer|investor)(?= $)|nps|csat|glassdoor|trustpilot|app(?= (?:is|has|store))"
     r"|satisfaction|said|says|wrote|according|quoted?|example|had|var|z|f1?)\b|s&p"
     r"|分析师|此前|之前|上次|机构|券商|аналитик|предыдущ|прежн|консенсус"
 )
