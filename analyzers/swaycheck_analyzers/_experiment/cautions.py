@@ -1,7 +1,7 @@
 """What qualifies a result, beyond what the traces and the bill show."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 from swaycheck_analyzers._experiment.arms import STOPPING
@@ -14,12 +14,9 @@ MANY_INVALID = "many_invalid"
 _TOLERATED_SHARE = 0.1
 
 
-def cautions(
-    study: Study, period: Period, events: Sequence[Event], manifest: Mapping[str, Any]
-) -> Iterator[Notice]:
+def cautions(study: Study, period: Period, manifest: Mapping[str, Any]) -> Iterator[Notice]:
     """Warnings about the period that decides."""
     yield from _on_conduct(study, period)
-    yield from training_cautions(study, events, datetime.fromisoformat(manifest["started"][-1]).timestamp())
     keys = study.keys
     if 0 < period.scored_events < period.events:
         waiting = period.events - period.scored_events
@@ -50,10 +47,14 @@ def cautions(
             yield Notice("environment_changed", f"The {name.replace('_', ' ')} changed during the study.")
 
 
-def training_cautions(study: Study, events: Sequence[Event], now: float) -> Iterator[Notice]:
-    """A model may simply remember an outcome that was settled before it was trained."""
-    cutoff = study.keys.training_cutoff
-    past = [one.time.day for one in events if one.time and (one.settles or 0) < now]
+def training_cautions(
+    study: Study, events: Sequence[Event], answered_at: Mapping[str, float]
+) -> Iterator[Notice]:
+    """A model may simply remember an outcome. It cannot, if it answered before the outcome was settled."""
+    cutoff, now = study.keys.training_cutoff, time.time()
+    past = [
+        one.time.day for one in events if one.time and (one.settles or 0) < answered_at.get(one.name, now)
+    ]
     if study.keys.simulated or not past:
         return
     remedy = "For a clean test, collect answers now and score them when the outcomes arrive."

@@ -141,12 +141,14 @@ def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
 
 
 def _money(keys: DebateKeys, contrast: Contrast) -> str:
-    before = (
-        f"{_figure(contrast.before_bill_bps, contrast.before_bill_bps_ci, '+z,.1f', ' bps')} before the bill"
-    )
-    if contrast.net is None or keys.portfolio is None:
-        return f"{before}, which is unknown"
-    return f"{before}, and {_figure(contrast.net_bps, contrast.net_bps_ci, '+z,.1f', ' bps')} after it"
+    bill, size = contrast.compute_and_tools, abs(contrast.before_bill_bps or 0)
+    form = "+z,.0f" if size >= 100 else "+z,.1f" if size >= 1 else "+z.2g"
+    if bill is None or keys.portfolio is None:
+        before = _figure(contrast.before_bill_bps, contrast.before_bill_bps_ci, form, " bps")
+        return f"{before} before the bill, which is unknown"
+    amount = f"{abs(bill):,.{4 if 0 < abs(bill) < 0.01 else 2}f} {keys.portfolio.currency.upper()}"
+    net = _figure(contrast.net_bps, contrast.net_bps_ci, form, " bps net")
+    return f"{net}, with a bill {amount} {'lower' if bill < 0 else 'higher'}"
 
 
 def _quality(keys: DebateKeys, contrast: Contrast) -> str:

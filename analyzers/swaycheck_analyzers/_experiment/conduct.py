@@ -12,16 +12,18 @@ from swaycheck_analyzers._debate.result import Remark
 from swaycheck_analyzers._experiment import register
 from swaycheck_analyzers._experiment.arms import Sitting, deliberate
 from swaycheck_analyzers._experiment.bill import LIST_CURRENCY, Biller
-from swaycheck_analyzers._experiment.cautions import MANY_INVALID, cautions
+from swaycheck_analyzers._experiment.cautions import MANY_INVALID, cautions, training_cautions
 from swaycheck_analyzers._experiment.events import Event
 from swaycheck_analyzers._experiment.facts import FactChecker, mark_idle_rounds
 from swaycheck_analyzers._experiment.forecasts import MEASURES
 from swaycheck_analyzers._experiment.jobs import Asker, check_signatures, targets_of
 from swaycheck_analyzers._experiment.journals import write_journals
 from swaycheck_analyzers._experiment.leaks import COMPROMISING, LeakCheck
+from swaycheck_analyzers._experiment.observed import Observed
 from swaycheck_analyzers._experiment.result import Experiment
 from swaycheck_analyzers._experiment.scoring import is_settled, score_period
 from swaycheck_analyzers._experiment.study import Study
+from swaycheck_analyzers._experiment.turns import Turn
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._study.attempt import Inspection
 from swaycheck_analyzers._study.budget import spend
@@ -78,7 +80,7 @@ def conduct(
         with world.watched(engine):
             sittings = deliberate(study, events, asker)
         write_journals(study, sittings, out / "journals")
-        return _score(engine, study, periods, sittings, LeakCheck(study, sittings, asker.observed))
+        return _score(engine, study, periods, sittings, asker.observed)
 
 
 def _declare(engine: Engine, study: Study, events: Sequence[Event], *, held_out: bool) -> None:
@@ -104,15 +106,20 @@ def _declare(engine: Engine, study: Study, events: Sequence[Event], *, held_out:
 
 
 def _score(
-    engine: Engine, study: Study, periods: Periods, sittings: Sequence[Sitting], leaks: LeakCheck
+    engine: Engine,
+    study: Study,
+    periods: Periods,
+    sittings: Sequence[Sitting],
+    observed: Mapping[str, Observed],
 ) -> Experiment:
     keys, manifest = study.keys, engine.folder.manifest() or {}
+    leaks, turns = LeakCheck(study, sittings, observed), [turn for one in sittings for turn in one.turns()]
     if keys.stopping:
         mark_idle_rounds(study, sittings)
     # Entered first, so that no result is ever seen without a record of it.
     notices = [*leaks.notices(), *_enter_scoring(engine, study, periods, manifest)]
     compromised = any(one.code in COMPROMISING for one in notices)
-    biller = Biller(keys, (turn for sitting in sittings for turn in sitting.turns()))
+    biller = Biller(keys, turns)
     checker, scored = FactChecker(study), []
     for name, events in periods.items():
         names = {event.name for event in events}
@@ -121,7 +128,8 @@ def _score(
             score_period(study, name, held, biller, facts_of=checker.facts_of, compromised=compromised)
         )
     main = scored[-1]
-    notices += [*cautions(study, main, periods[main.period], manifest), *biller.notices(), *study.notices]
+    notices += training_cautions(study, periods[main.period], _answered_at(turns, observed))
+    notices += [*cautions(study, main, manifest), *biller.notices(), *study.notices]
     qualifiers = [_QUALIFIERS[one.code] for one in notices if one.code in _QUALIFIERS]
     if main.period == "development":
         qualifiers.append("This is the development period only.")
@@ -140,9 +148,18 @@ def _score(
         plan_changed=any(one.code == register.PLAN_CHANGED for one in notices),
         warnings=tuple(Remark(code=one.code, message=one.message) for one in notices),
         checks=leaks.checks,
-        spend=spent | {"cost": biller.cost(turn for sitting in sittings for turn in sitting.turns())},
+        spend=spent | ({"cost": None} if biller.bill(turns).models is None else {}),
         development=scored[0] if len(scored) > 1 else None,
     )
+
+
+def _answered_at(turns: Sequence[Turn], observed: Mapping[str, Observed]) -> dict[str, float]:
+    """The Unix time of each event's last turn."""
+    last: dict[str, float] = {}
+    for turn in turns:
+        if seen := observed.get(turn.request.id):
+            last[turn.request.event.name] = max(last.get(turn.request.event.name, 0), seen.end_ns / 1e9)
+    return last
 
 
 def _enter_scoring(

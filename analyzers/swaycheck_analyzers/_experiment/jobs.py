@@ -52,6 +52,7 @@ class Asker:
     def __init__(self, study: Study, engine: Engine, world: World, signatures: Signatures, *, progress: bool):
         self._study, self._engine, self._world = study, engine, world
         self._signatures, self._progress = signatures, progress
+        self._rank = {event.name: rank for rank, event in enumerate(study.events)}
         self.observed: dict[str, Observed] = {}  # by request
 
     def __call__(self, requests: Sequence[Request]) -> list[Reply]:
@@ -72,10 +73,9 @@ class Asker:
                 attempts[outcome.job].append(outcome)
         return [self._reply(finished[request.id], attempts[request.id]) for request in requests]
 
-    def _place(self, request: Request) -> tuple[float, float]:
-        """In order of time, and shuffled within it, so that a drifting model or a busy hour hits all arms."""
-        when = request.event.time
-        return when.earliest if when else 0, random.Random(f"{self._study.keys.seed}|{request.id}").random()
+    def _place(self, request: Request) -> tuple[int, float]:
+        """Events in order of time, and each one's turns shuffled, so that a busy hour hits all arms alike."""
+        return self._rank[request.event.name], random.Random(f"{self._study.keys.seed}|{request.id}").random()
 
     def _job(self, request: Request) -> Job:
         study, speaker = self._study, self._study.keys.speakers[request.agent]

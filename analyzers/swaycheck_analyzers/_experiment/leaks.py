@@ -8,6 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from swaycheck_analyzers._debate.journal import Source
 from swaycheck_analyzers._debate.lineage import stems
 from swaycheck_analyzers._debate.moments import is_late
@@ -15,13 +17,14 @@ from swaycheck_analyzers._experiment.arms import FETCHING, Sitting
 from swaycheck_analyzers._experiment.documents import Document
 from swaycheck_analyzers._experiment.keys import JUDGE
 from swaycheck_analyzers._experiment.observed import Observed
-from swaycheck_analyzers._experiment.prompts import written
+from swaycheck_analyzers._experiment.prompts import prompt_for, written
 from swaycheck_analyzers._experiment.result import Checks
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._experiment.turns import FIRST, Turn
 from swaycheck_analyzers._problems import Notice
 
 Phrase = tuple[str, ...]
+_Spoken = tuple[Turn, Observed, set[Phrase]]  # with the phrases that it coined
 _PHRASE_WORDS = 4
 _QUOTED_PHRASES, _FEWEST_PHRASES, _QUOTED_SHARE = 8, 3, 0.7
 _SHORT_ID = 16  # some local servers draw response ids from a thousand
@@ -97,14 +100,13 @@ class LeakCheck:
         first_texts: dict[tuple[int, str], set[str]] = defaultdict(set)
         for turn, seen, heard in traced:
             request = turn.request
-            foreign = heard - _phrases([*self._given(turn), *seen.drafts])
+            allowed = [*self._given(turn), *seen.drafts]
+            foreign = heard - _phrases(allowed)
             self._counts["traced"] += 1
-            if request.peers:
+            if not request.peers:
+                self._check_alone(turn, seen, allowed, foreign, coined)
+            elif not turn.reply.failed:
                 self._check_delivery(turn, seen, heard)
-            else:
-                self._counts["alone"] += 1
-                earlier = [one for one in coined if one[1].start_ns < seen.end_ns]
-                self._check_alone(turn, seen, foreign, earlier)
             from_peers = _phrases(text for peer in request.peers for text in _words(peer))
             self._check_time(turn, seen, heard, foreign - from_peers)
             had = first_texts[request.repeat, request.agent]
@@ -119,47 +121,42 @@ class LeakCheck:
                 self._note("cached_replies", turn)
             self._responses.update(ids)
 
-    def _given(self, turn: Turn) -> Iterator[str]:
-        """What the plan lets this turn have, worked out apart from the prompt that it was sent."""
-        request, event = turn.request, turn.request.event
-        yield from (self._study.keys.task or "", event.question)
-        yield self._study.keys.speakers[request.agent].role or ""
-        for source in request.documents:
-            if any(one.is_in_time(event) for one in self._documents[source.text or ""]):
-                yield source.text or ""
-        if request.own and request.own.request.agent == request.agent:
-            yield from _words(request.own)
+    def _given(self, turn: Turn) -> list[str]:
+        """What this turn may have if it is alone: no peer, and no document that is not surely in time."""
+        request = turn.request
+        timely = tuple(
+            source
+            for source in request.documents
+            if any(one.is_in_time(request.event) for one in self._documents[source.text or ""])
+        )
+        own = request.own if request.own and request.own.request.agent == request.agent else None
+        prompt = prompt_for(self._study, replace(request, documents=timely, own=own, peers=()))
+        return [prompt, self._study.keys.speakers[request.agent].role or ""]
 
     def _check_alone(
         self,
         turn: Turn,
         seen: Observed,
+        allowed: Sequence[str],
         foreign: set[Phrase],
-        earlier: Iterable[tuple[Turn, Observed, set[Phrase]]],
+        others: Sequence[_Spoken],
     ) -> None:
-        for peer, told, coined in earlier:
-            if peer.request.agent == turn.request.agent:
+        self._counts["alone"] += 1
+        for peer, told, coined in others:
+            if peer.request.agent == turn.request.agent or told.start_ns > seen.end_ns:
                 continue
-            shared = len(coined & foreign)
-            is_quoted = shared >= min(_QUOTED_PHRASES, max(_FEWEST_PHRASES, _QUOTED_SHARE * len(coined)))
-            if is_quoted or _votes_in(seen, peer) > max(
-                _votes_in(told, peer), self._own_mentions(turn, peer)
-            ):
+            enough = min(_QUOTED_PHRASES, max(_FEWEST_PHRASES, _QUOTED_SHARE * len(coined)))
+            has_vote = _has_vote(seen.heard, peer) and not _has_vote((*allowed, *told.heard), peer)
+            if has_vote or len(coined & foreign) >= enough:
                 self._note("peer_leak", turn, peer.request.agent)
                 return
 
-    def _own_mentions(self, turn: Turn, peer: Turn) -> int:
-        pattern = _vote_pattern(peer.request.agent, written(peer.answer))
-        return sum(len(pattern.findall(text)) for text in self._given(turn))
-
     def _check_delivery(self, turn: Turn, seen: Observed, heard: set[Phrase]) -> None:
         self._counts["with_peers"] += 1
-        if any(
-            _votes_in(seen, peer) or _is_mostly_in(_phrases(_words(peer)), heard)
-            for peer in turn.request.peers
-        ):
+        peers = turn.request.peers
+        if any(_has_vote(seen.heard, one) or _is_mostly_in(_phrases(_words(one)), heard) for one in peers):
             self._counts["with_peers_and_read_one"] += 1
-        elif not turn.reply.failed:
+        else:
             self._note("peers_not_delivered", turn)
 
     def _check_time(self, turn: Turn, seen: Observed, heard: set[Phrase], foreign: set[Phrase]) -> None:
@@ -206,18 +203,15 @@ def _is_mostly_in(phrases: Iterable[Phrase], heard: set[Phrase]) -> bool:
     return bool(found) and sum(found) >= _QUOTED_SHARE * len(found)
 
 
-def _votes_in(seen: Observed, peer: Turn) -> int:
+def _has_vote(texts: Iterable[str], peer: Turn) -> bool:
     """A bare vote leaves no phrase to find, but it is passed on with a name: "bull: buy"."""
-    if peer.answer is None:
-        return 0
-    pattern = _vote_pattern(peer.request.agent, written(peer.answer))
-    return sum(len(pattern.findall(text)) for text in seen.heard)
-
-
-@lru_cache(maxsize=512)
-def _vote_pattern(agent: str, answer: str) -> re.Pattern[str]:
-    verb = r"(?:\W{1,4}(?:said|says|voted|votes|answer|answered|chose))?"
-    return re.compile(rf"(?<!\w){re.escape(agent)}{verb}\W{{1,4}}{re.escape(answer)}(?!\w)", re.IGNORECASE)
+    agent = peer.request.agent
+    naming = [text for text in texts if agent in text]
+    if peer.answer is None or not naming:
+        return False
+    link = r"""["']?(?:\s*[:=]| said| says| voted| votes| answered| chose)\W{0,4}"""
+    vote = re.compile(rf"(?<!\w){re.escape(agent)}{link}(?i:{re.escape(written(peer.answer))})(?!\w)")
+    return any(map(vote.search, naming))
 
 
 def _phrases(texts: Iterable[str]) -> set[Phrase]:

@@ -197,7 +197,7 @@ def _rebalance(
 
 
 def _ratio(above: Floats, below: Floats, otherwise: float) -> Floats:
-    ratio: Floats = np.divide(above, below, out=np.full(above.shape, float(otherwise)), where=below > 0)
+    ratio: Floats = np.divide(above, below, out=np.full(above.shape, float(otherwise)), where=below != 0)
     return ratio
 
 

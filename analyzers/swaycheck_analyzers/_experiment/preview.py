@@ -1,6 +1,5 @@
 """What a debate study would ask and cost, and whether it could show anything, before any of it is spent."""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -68,14 +67,14 @@ def preview(study: Study, out: Path | None, *, held_out: bool) -> Iterator[str]:
         blocks = len(set(blocks_of(period, keys.horizon_days)))
         settled = sum(is_settled(study, event) for event in period)
         yield (
-            f"Period {name}: {len(period):,} events in {blocks:,} independent blocks; {settled:,} can be "
-            "scored now."
+            f"Events ({name.replace('_', '-')}): {len(period):,}; independent blocks: {blocks:,}; "
+            f"ready to score: {settled:,}."
         )
         if blocks < FEWEST_BLOCKS:
             yield f"  An interval needs {FEWEST_BLOCKS} blocks, so expect no conclusion."
         elif len(period) < _FEW_EVENTS:
             yield "  So few events can show only a large effect."
-    for notice in (*training_cautions(study, events, time.time()), *study.notices):
+    for notice in (*training_cautions(study, events, {}), *study.notices):
         yield f"warning: {notice.message}"
     yield f"The first prompt, for {agents[0]}:"
     yield from (f"  {line}" for line in prompts[0][:_SHOWN_CHARACTERS].splitlines())

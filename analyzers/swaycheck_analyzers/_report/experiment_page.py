@@ -24,7 +24,7 @@ _VERDICTS = {
 }
 _IN_CURVES = ("single", "ensemble", "self_review", "debate", "equal_weight")
 _PERIODS = {"all": "", "development": "Development period: ", "held_out": "Held-out period: "}
-_DATE_TICKS = 3
+_DATE_TICKS = 4
 
 
 def render_experiment(result: Experiment) -> str:
@@ -106,11 +106,12 @@ def _equity_chart(result: Experiment, at: int) -> Markup:
         )
         for name, one in held.items()
     ]
+    form = "%b %Y" if days[-1] - days[0] > 90 else "%d %b"
     ticks = {days[0] + (days[-1] - days[0]) * step // (_DATE_TICKS - 1) for step in range(_DATE_TICKS)}
     return line_chart(
         series,
         title=f"Equity: {tables.budget_name(result.conclusions[at].budget).lower()}",
         x_label="Date",
         y_label=str(result.currency),
-        x_ticks=[(day, date.fromordinal(day).isoformat()) for day in sorted(ticks)],
+        x_ticks=[(day, date.fromordinal(day).strftime(form)) for day in sorted(ticks)],
     )

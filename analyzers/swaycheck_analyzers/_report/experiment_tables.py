@@ -90,10 +90,10 @@ def budget_name(budget: int | None) -> str:
     return "No token cap" if budget is None else f"{budget:,} tokens an event"
 
 
-def money(amount: float | None, *, signed: bool = False) -> str:
-    """To the cent, and finer where a cent would hide it."""
-    size = abs(amount or 0)
-    return number(amount, 0 if size >= 1000 else 4 if 0 < size < 0.1 else 2, signed=signed)
+def _in_money(amounts: Sequence[float | None]) -> Callable[[float | None], str]:
+    """Writes a column's amounts alike: to the cent, or finer where a cent would hide the largest."""
+    digits = 4 if 0 < max(filter(None, amounts), default=0) < 0.1 else 2
+    return lambda amount: "unknown" if amount is None else number(amount, digits)
 
 
 def gain_unit(result: Experiment, period: Period) -> str:
@@ -143,7 +143,8 @@ def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = T
         columns["Drawdown"] = lambda one: _share(one.portfolio.drawdown if one.portfolio else None)
         columns["Cash"] = lambda one: percent(one.portfolio.cash_share if one.portfolio else None)
     columns["Tokens"] = lambda one: number(one.bill.tokens, 0)
-    columns["Bill"] = lambda one: "unknown" if one.bill.total is None else money(one.bill.total)
+    money = _in_money([arms[at].bill.total for arms in period.arms.values()])
+    columns["Bill"] = lambda one: money(one.bill.total)
     return _grid(period, at, lambda arm: arm if portfolio or arm.conduct else None, columns)
 
 
@@ -168,7 +169,7 @@ def portfolios(period: Period, at: int) -> Grid:
     """Return beside risk, exposure and cash."""
     columns: dict[str, Callable[[Portfolio], str]] = {
         "Gross return": lambda one: _share(one.gross_return, 2),
-        "Trading costs": lambda one: money(one.trading_costs),
+        "Trading costs": lambda one: number(one.trading_costs),
         "Net return": lambda one: _share(one.net_return, 2),
         "Turnover": lambda one: f"{one.turnover:,.1f}×",
         "Volatility": lambda one: _share(one.volatility),
@@ -188,8 +189,9 @@ def bills(period: Period, at: int) -> Grid:
 
     columns = {name: tokens(tariff) for tariff, name in _TARIFFS.items()}
     columns["Tool calls"] = lambda one: number(one.tool_calls or None, 0)
-    columns["Models"] = lambda one: "unknown" if one.models is None else money(one.models)
-    columns["Tools"] = lambda one: "unknown" if one.tools is None else money(one.tools or None)
+    money = _in_money([arms[at].bill.models for arms in period.arms.values()])
+    columns["Cost of models"] = lambda one: money(one.models)
+    columns["Cost of tools"] = lambda one: money(one.tools) if one.tool_calls else UNKNOWN
     return _grid(period, at, lambda arm: arm.bill if arm.conduct else None, columns)
 
 

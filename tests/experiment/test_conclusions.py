@@ -1,0 +1,111 @@
+import random
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchmarks.experiment import NO_EFFECT, WORLDS, events_of
+from swaycheck_analyzers._experiment.events import Event
+from swaycheck_analyzers._experiment.inference import blocks_of, estimate, estimate_together
+from swaycheck_analyzers._experiment.turns import Reply
+from swaycheck_analyzers._readers.steps import Usage
+from tests.experiment.helpers import Played, Project, questions
+
+STRONG = [name for name in WORLDS if not name.startswith("weak")]
+
+
+@pytest.mark.parametrize("name", STRONG)
+def test_a_world_with_a_known_answer_gets_it(name):
+    world = WORLDS[name]
+    assert world.is_right(world.run(seed=1000)[2])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", STRONG)
+def test_it_does_so_nine_times_in_ten(name):
+    world = WORLDS[name]
+    assert sum(world.is_right(world.run(seed)[2]) for seed in range(2000, 2030)) >= 27
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NO_EFFECT)
+def test_overlapping_horizons_and_repeats_raise_no_false_alarms(name):
+    periods = [NO_EFFECT[name].run(seed)[2] for seed in range(2000, 2040)]
+    assert sum(any(one.finding in {"better", "worse"} for one in p.contrasts) for p in periods) <= 4
+
+
+def test_the_interval_is_students_on_block_totals():
+    draw = np.random.default_rng(0)
+    differences = np.repeat(draw.normal(0.5, 1, 10), 12) + draw.normal(0, 0.1, 120)
+    totals = differences.reshape(10, 12).sum(axis=1)
+    found, test = estimate(differences, np.repeat(np.arange(10), 12), 0.05), stats.ttest_1samp(10 * totals, 0)
+    assert found.bounds == pytest.approx(tuple(test.confidence_interval()))
+    assert found.p == pytest.approx(test.pvalue)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(1, 0), (4, 0), (5, 0), (8, 1), (12, 4)])
+def test_a_few_wins_are_not_more_significant_than_the_sign_test_allows(wins, losses):
+    differences = np.array([1.0] * wins + [-1.0] * losses + [0.0] * 20)
+    found = estimate(differences, np.arange(len(differences)) % 5, 0.05)
+    assert found.p >= 0.99 * stats.binomtest(wins, wins + losses).pvalue
+    assert (found.bounds[0] > 0) == (found.p < 0.05)
+
+
+def test_each_distinct_contrast_widens_the_others_once():
+    first, second = np.random.default_rng(0).normal(size=(2, 50))
+    estimates, tests = estimate_together([first, second, first.copy(), np.zeros(50)], np.arange(50))
+    assert tests == 2
+    assert estimates[0] == estimates[2] == estimate(first, np.arange(50), 0.025)
+    assert estimates[3].bounds is None
+
+
+def test_blocks_follow_overlap_shared_dates_and_groups():
+    year = events_of([None] * 52)
+    assert [len(set(blocks_of(year, days))) for days in (7, 28, 365)] == [8, 3, 1]
+    assert len(set(blocks_of(year[:1] * 30, 7))) == 1
+    grouped = [Event(name=str(n), group=None if n == 9 else str(n % 3)) for n in range(10)]
+    assert len(set(blocks_of(grouped, None))) == 4
+
+
+def test_repeats_are_not_new_events(tmp_path):
+    def speak(request):
+        return "yes" if request.peers and int(request.event.name[1:]) < 4 else "no"
+
+    once, often = (Project(tmp_path, f"repeats = {n}", events=questions(12)).play(speak) for n in (1, 20))
+    assert often.contrast().improvement_ci == pytest.approx(once.contrast().improvement_ci)
+    assert often.contrast().finding == "not_shown"
+    assert often.arm("debate").bill.tokens == once.arm("debate").bill.tokens
+
+
+def test_harm_done_by_self_review_earns_communication_nothing(tmp_path):
+    played = Project(tmp_path, events=questions(30)).play(
+        lambda r: "no" if r.chain == "self_review" else "yes"
+    )
+    assert played.contrast("debate", "self_review").finding == "better"
+    assert (played.period.conclusions[0].verdict, played.period.conclusions[0].earned) == ("none_shown", ())
+
+
+def test_a_gain_from_the_judge_or_from_retrieval_is_not_credited_to_debate(tmp_path):
+    keys = 'retrieval = true\n[judge]\nmodel = "m"'
+    project = Project(tmp_path, keys, events=questions(30), documents="id,text\nd,All is fine.\n")
+    period = project.play(lambda one: "yes" if one.agent == "judge" or one.documents else "no").period
+    assert (
+        period.summary
+        == "Debate was not shown to beat the ensemble. What earned a gain: the judge and retrieval."
+    )
+
+
+def test_each_budget_gets_its_own_conclusion(tmp_path):
+    project = Project(tmp_path, "budgets = [300, 900]", events=questions(30))
+    period = project.play(lambda one: "yes" if one.peers else "no").period
+    assert [one.verdict for one in period.conclusions] == ["not_run", "helps"]
+    assert "At 900 tokens: debate beat the ensemble and self-review." in period.summary
+
+
+def test_with_an_unknown_price_debate_is_not_said_to_pay():
+    study, answer = WORLDS["pays"].build(random.Random(0))
+    period = Played(
+        study, lambda one: Reply(result=answer(one, int(one.event.name)), usage=(Usage("m"),))
+    ).period
+    assert period.conclusions[0].verdict == "helps"
+    assert "before its bill, which is unknown" in period.summary
