@@ -24,6 +24,7 @@ KEPT = "In 2024 Acme kept 77% of its customers."
             "30% of contracts due for renewal were not renewed.",
         ),
         ("80% of the widgets were frobbed.", "20% of the widgets weren't frobbed."),
+        ("Sales rose by over 4%, and it kept 77%.", "Sales rose by over 4%, and it lost 23%."),
         ("The beef is 75% lean.", "The beef is 25% fat."),
         ("Gross margin was 60% of revenue.", "Cost of goods sold was 40% of sales."),
         ("The fund beat its index in 78% of months.", "The fund did not beat its index in 22% of months."),
@@ -98,6 +99,30 @@ def test_refusals_hold_for_tasks_scales_and_other_languages(positive, negative, 
 )
 def test_what_code_cannot_know_is_a_doubt(positive, negative):
     assert doubt_about(positive, negative)
+
+
+@pytest.mark.parametrize(
+    ("positive", "negative", "reason"),
+    [
+        ("It kept at least 77% of customers.", "It lost at least 23% of customers.", "bound"),
+        ("It kept over 77% of customers.", "It lost 23% of customers.", "bound"),
+        ("Retention rose by 77%.", "Churn rose by 23%.", "no complement"),
+        ("It kept 77% more customers.", "It lost 23% more customers.", "no complement"),
+        ("It kept 77 customers.", "It lost 23 customers.", "counts"),
+        ("It kept 77% of its customers.", "It kept 23% of its non-customers.", "denominator"),
+        (KEPT, "By 2024 Acme lost 23% of its customers.", "by 2024"),
+        (KEPT, "In 2024 Acme lost 23% of our customers.", "our"),
+        ("It kept 77%, with a profit of -5 million.", "It lost 23%, with a profit of 5 million.", "-5"),
+        ("77% were repaid. The CEO did resign.", "23% were repaid. The CEO did not resign.", "clause"),
+        ("It kept 77%. It is not insolvent.", "It lost 23%. It is insolvent.", "clause"),
+        ("It kept 77%. Sales rose 4%.", "It lost 23%. Sales fell 4%.", "clause"),
+        ("It kept 77%. Sales rose 40%.", "It lost 23%. Sales rose 60%.", "clause"),
+        ("Acme kept 77% of Globex's customers.", "Globex lost 23% of Acme's customers.", "order"),
+        ("It kept 77% in 2023 and 60% in 2024.", "It lost 23% in 2024 and 60% in 2023.", "order"),
+    ],
+)
+def test_the_same_words_in_another_structure_do_not_pass(positive, negative, reason):
+    assert reason in doubt_about(positive, negative)
 
 
 @given(st.integers(1, 999), st.integers(1, 999))

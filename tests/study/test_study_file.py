@@ -1,4 +1,5 @@
 import openpyxl
+import pandas as pd
 import pytest
 
 from swaycheck_analyzers._problems import InputError
@@ -173,3 +174,10 @@ def test_an_unknown_price_or_count_is_unknown_and_a_listed_one_is_found():
     assert cost([Usage("my-own-mini", None, 1, 1)], {"my-own": Price(1, 1)}) is None
     assert cost([Usage("my-own", None, None, 1)], {"my-own": Price(1, 1)}) is None
     assert cost([Usage("gpt-4o-mini-2024-07-18", "openai", 1_000_000, 1_000_000)]) == pytest.approx(0.75)
+
+
+def test_a_workbook_cell_that_shows_a_percentage_is_that_level(tmp_path):
+    row = {"positive": "It kept {p}% of staff.", "negative": "It lost {q}% of staff.", "task": "Rate it."}
+    pd.DataFrame([{**row, "level": 0.57}]).to_excel(tmp_path / "pairs.xlsx", index=False)
+    (tmp_path / "s.toml").write_text('agent = "a:b"\npairs = "pairs.xlsx"')
+    assert load_study(tmp_path / "s.toml").pairs[0].negative == ("It lost 43% of staff.",)

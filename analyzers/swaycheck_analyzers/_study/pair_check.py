@@ -16,6 +16,7 @@ from swaycheck_analyzers._study.pair_numbers import (
     normalised,
     numbers_in,
 )
+from swaycheck_analyzers._study.pair_structure import doubt_about_structure
 
 _SIDES = [
     (variable, is_good, re.compile(rf"\b(?:{pattern})\b"))
@@ -69,7 +70,7 @@ def doubt_about(positive: str, negative: str) -> str | None:
         raise InvalidPairError(f"the entity differs: {', '.join(our_names)} against {', '.join(their_names)}")
     if doubt is None and (only_ours or only_theirs):
         return f"the wordings also differ in other words ({', '.join(sorted(only_ours | only_theirs)[:8])})"
-    return doubt
+    return doubt or doubt_about_structure(positive, negative)
 
 
 def _require_same(what: str, ours: set[str], theirs: set[str]) -> None:

@@ -11,6 +11,7 @@ from swaycheck_analyzers._study.keys import ScenarioKeys
 from swaycheck_analyzers._study.toml_file import suggestion
 
 _COLUMNS = ("scenario", "positive", "negative", "task", "level", "attested")
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
 def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
@@ -41,6 +42,8 @@ def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
             raise table.error(
                 row, level_column or "level", f'"{levels}" is no level. Write 77, or 70; 77; 85'
             )
+        if path.suffix.lower() in _WORKBOOKS and len(parsed) == 1 and 0 < parsed[0] < 1:
+            parsed = (round(100 * parsed[0], 9),)  # a cell that shows 77% holds 0.77
         name_above = name or name_above  # merged cells name only their first row
         yield (
             table.place(row),
