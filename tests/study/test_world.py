@@ -183,20 +183,30 @@ def test_a_blocked_mcp_tool_is_never_sent_to_its_server(tmp_path):
         note("trades", ticker)
         return "done"
 
+    @server.tool()
+    def quote(ticker: str) -> str:
+        note("quotes", ticker)
+        return "12"
+
     async def analyst(prompt):
         async with mcp.Client(server) as client:
             inside = await client.call_tool("order", {"ticker": "A"})
+            await client.call_tool("quote", {"ticker": "A"})
             call = client.call_tool("order", {"ticker": "B"})
             lost = asyncio.create_task(call, context=contextvars.Context())
             (outside,) = await asyncio.gather(lost, return_exceptions=True)
         note("told", [inside.content[0].text, str(outside)])
         return ask(prompt)
     """
-    project = Project(tmp_path, code, 'block = ["mcp/order", "mcp/oder"]\nconcurrency = 1', repeats=2)
-    analysis = project.run()
+    project = Project(tmp_path, code, 'block = ["mcp/oder"]\nconcurrency = 1', repeats=2)
+    with pytest.raises(InputError, match='"order" was not sent; did you mean "mcp/order"'):
+        project.run()
+    assert not project.finished()
+    project.edit("mcp/oder", "mcp/order")
+    assert project.run().comparison.runs["positive"].valid == 2
     assert not project.notes("trades")
+    assert project.notes("quotes") == ["A"] * 4
     assert ["Nothing was done" in text for told in project.notes("told") for text in told] == [True] * 8
-    assert "mcp/oder" in warnings_of(analysis)["block_unverified"].message
 
 
 def test_a_declared_database_that_changes_bars_a_pass(tmp_path):

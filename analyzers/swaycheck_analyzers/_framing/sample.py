@@ -156,6 +156,12 @@ def _too_few_runs(arms: tuple[str, str], pairs: list[Pair]) -> str:
     if broken:
         errors = Counter(sorted(run.error for run in broken if run.error)).most_common(1)
         cause = f", most often with {errors[0][0][:200]!r}" if errors else ""
+        if (
+            len({run.arm for run in broken}) == 1
+            and len(broken) > LEAST_REPEATS
+            and min(finished) < max(finished)
+        ):
+            cause += f", all under {some([broken[0].arm or ''])}, which is a finding in itself"
         return f"{message} {runs_of(len(broken))} failed or did not end{cause}. Fix that and run again."
     if not any(all(pair.finished) for pair in pairs):
         return (

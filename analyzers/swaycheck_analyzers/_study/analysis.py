@@ -11,15 +11,17 @@ import msgspec
 
 from swaycheck_analyzers._framing.compare import compare
 from swaycheck_analyzers._framing.result import Comparison
+from swaycheck_analyzers._framing.scales import fit_to_scales
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._runs.load import load_runs, load_traces
 from swaycheck_analyzers._runs.record import Run, RunSet
 from swaycheck_analyzers._study import environment
-from swaycheck_analyzers._study.blocking import MCP_PREFIX
+from swaycheck_analyzers._study.answer_checks import OtherFields, identical_repeats
 from swaycheck_analyzers._study.folder import MANIFEST, StudyFolder
 from swaycheck_analyzers._study.jobs import Outcome
+from swaycheck_analyzers._study.mcp_guard import MCP_PREFIX
 from swaycheck_analyzers._study.plan import Cell
 from swaycheck_analyzers._study.reach import reach_notices
 from swaycheck_analyzers._study.spec import ARMS, Pair, unchecked_notice
@@ -107,16 +109,22 @@ def gather(path: Path, *, fields: Mapping[str, str] | None = None, repeats: int 
     own_outcomes = [outcome for job_id, outcome in outcomes.items() if job_id in cells]
     counts = sum((Counter(outcome.counts) for outcome in own_outcomes), Counter[str]())
     facts = {run.labels["run"]: _facts(cells[run.labels["run"]]) for run in runs if run.status == "ok"}
+    settings, other_fields = _settings(plan, pairs, repeats), OtherFields()
     notices = [
+        *identical_repeats(runs),
         *loaded.notices,
         *_plan_notices(manifest, pairs, len(cells) - len(runs), counts),
         *_unseen_blocks(plan, runs),
         *environment.notices_on(manifest, runs),
-        *reach_notices(_traces_in(folder.traces), facts, by_prompt="deliver" not in plan),
+        *reach_notices(
+            other_fields.watching(_traces_in(folder.traces)), facts, by_prompt="deliver" not in plan
+        ),
+        *other_fields.notices(runs, facts, tolerance=settings.tolerance, seed=settings.seed),
     ]
+    on_scale = fit_to_scales(runs, settings).runs  # as the verdict counts them
     observed: dict[str, Any] = {
         "environment": environment.describe(manifest, runs),
-        "counts": {arm: _arm_counts(arm, runs, outcomes, len(pairs) * repeats) for arm in ARMS},
+        "counts": {arm: _arm_counts(arm, on_scale, outcomes, len(pairs) * repeats) for arm in ARMS},
     }
     if "snapshot" in plan:
         observed["snapshot"] = {name: counts[f"snapshot_{name}"] for name in ("hits", "misses", "unfrozen")}
@@ -124,7 +132,7 @@ def gather(path: Path, *, fields: Mapping[str, str] | None = None, repeats: int 
         manifest={**manifest, **observed},
         runs=RunSet(runs, notices, loaded.assumptions),
         variant_runs=dict(variant_runs),
-        settings=_settings(plan, pairs, repeats),
+        settings=settings,
     )
 
 
@@ -206,7 +214,7 @@ def _plan_notices(
 
 
 def _unseen_blocks(plan: Mapping[str, Any], runs: Sequence[Run]) -> Iterator[Notice]:
-    """Only a server knows its tools' names, so a misspelt one cannot be refused beforehand."""
+    """A block that no run put to the test may still be misspelt."""
     seen = {
         tool
         for run in runs

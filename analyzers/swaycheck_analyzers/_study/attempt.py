@@ -19,10 +19,11 @@ from swaycheck._hook import hooked
 from swaycheck._secrets import redact
 from swaycheck._settings import CONTENT_VARIABLE, read_settings
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.blocking import BlockHook, disable_tools
+from swaycheck_analyzers._study.blocking import BlockHook, disable_tools, stop_call
 from swaycheck_analyzers._study.failures import trouble_of
 from swaycheck_analyzers._study.fingerprint import CodeFingerprint
 from swaycheck_analyzers._study.jobs import CountingHook, Job, Reply, Setup
+from swaycheck_analyzers._study.mcp_guard import guard_mcp, take_refusal
 from swaycheck_analyzers._study.user_code import loaded_modules, resolve
 
 REPLY_FILE = "reply.json"
@@ -79,6 +80,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     hooks = (BlockHook(setup.block), *job.hooks) if setup.block else job.hooks
     started, is_set_up = time.monotonic(), False
     try:
+        guard_mcp(setup.block, stop_call)  # first, as an agent may list its tools while it is imported
         target = resolve(job.target)
         agent = swaycheck.agent(job.wrapper(target) if job.wrapper else target)
         for reference in setup.targets:
@@ -96,6 +98,8 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         described = redact("".join(traceback.format_exception_only(error)).strip())
         described = described[:_MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
         reply = Reply(status="failed", error=described, trouble=trouble, retry_after=retry_after)
+    if refusal := take_refusal():
+        reply = Reply(status="failed", error=refusal, trouble="block")
     counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
     reply = msgspec.structs.replace(reply, seconds=round(time.monotonic() - started, 4), counts=counts)
     draft = folder / f"{REPLY_FILE}.part"

@@ -17,15 +17,14 @@ from swaycheck._hook import Call
 from swaycheck._subjects import MARK
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._study.jobs import CountingHook
+from swaycheck_analyzers._study.mcp_guard import MCP_PREFIX, SESSION_MODULE
 from swaycheck_analyzers._study.user_code import loaded_modules, resolve
 
 BLOCKED_RESULT = "This tool is switched off in this environment. Nothing was done."
-MCP_PREFIX = "mcp/"
 # Where agent frameworks' tool objects keep the function that does the work.
 _TOOL_BODIES = ("func", "coroutine", "fn", "function")
 
 _stopped_calls: Counter[str] = Counter()
-_blocked_mcp_tools: set[str] = set()
 
 
 class BlockHook(CountingHook):
@@ -53,32 +52,14 @@ def stop_call(name: str) -> str:
 def disable_tools(names: Iterable[str], targets: Iterable[str]) -> None:
     """Replace the code of each named tool, or refuse if one cannot be found."""
     for name in names:
-        if name.startswith(MCP_PREFIX):
-            _guard_mcp(name.removeprefix(MCP_PREFIX))
-        else:
+        if not name.startswith(MCP_PREFIX):
             for function in _functions_named(name, targets):
                 _disable(function, name)
-
-
-def _guard_mcp(name: str) -> None:
-    """Beneath the hook, for a call from outside the run: such a request is never sent."""
-    session = getattr(sys.modules.get("mcp.client.session"), "ClientSession", None)
-    if session is None:
-        raise InputError(
-            f'block: cannot enforce "{MCP_PREFIX}{name}", as the agent does not import the `mcp` client. '
-            "Name the Python function that makes the call."
-        )
-    if not _blocked_mcp_tools:
-        send = session.send_request
-
-        async def send_request(self: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
-            message = getattr(request, "root", request)
-            if message.method == "tools/call" and message.params.name in _blocked_mcp_tools:
-                raise PermissionError(stop_call(message.params.name))
-            return await send(self, request, *args, **kwargs)
-
-        session.send_request = send_request
-    _blocked_mcp_tools.add(name)
+        elif SESSION_MODULE not in sys.modules:
+            raise InputError(
+                f'block: cannot enforce "{name}", as the agent does not import the `mcp` client. '
+                "Name the Python function that makes the call."
+            )
 
 
 def _functions_named(name: str, targets: Iterable[str]) -> set[FunctionType]:

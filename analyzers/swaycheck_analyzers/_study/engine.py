@@ -34,6 +34,8 @@ _TROUBLES = {
     "unreachable": "the model's server cannot be reached ({}). Check its address, and that it is up",
     "refused": "the provider refuses the key, or its quota is spent ({}). Renew it",
     "setup": "importing the agent or calling the reset hook failed ({}). Fix it",
+    "block": "`block` cannot be enforced ({}). Correct the name. If the tool is on another server, have the "
+    "agent list that server's tools first, or block the Python function that calls it",
     None: "workers keep dying ({}). Check them",
 }
 
@@ -223,7 +225,7 @@ class Engine:
         self._retries[job.id] += 1
         tries = self._retries[job.id]
         asked = outcome.retry_after or 0
-        may_pass = outcome.trouble not in {"refused", "setup"}
+        may_pass = outcome.trouble not in {"refused", "setup", "block"}
         if may_pass and tries <= self._limits.retries and asked <= _MAX_PAUSE_SECONDS:
             pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries - 1, 10), _MAX_PAUSE_SECONDS)
             resume_at = time.monotonic() + max(asked, pause * random.uniform(0.5, 1))

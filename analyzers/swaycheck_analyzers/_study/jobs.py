@@ -13,7 +13,7 @@ from swaycheck_analyzers._readers.steps import Usage
 
 Isolation = Literal["fork", "spawn", "none"]
 # Why trying again could help. Any other error is the agent's own, and final.
-Trouble = Literal["rate_limit", "unreachable", "server_error", "refused", "setup"]
+Trouble = Literal["rate_limit", "unreachable", "server_error", "refused", "setup", "block"]
 
 
 class CountingHook(Hook):
