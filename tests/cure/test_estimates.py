@@ -78,3 +78,45 @@ def test_contrast_agrees_with_scipys_welch_interval():
 
 def test_equal_values_do_not_give_an_interval_of_no_width():
     assert contrast([(1, [0, 0, 0])], 0.05).ci[1] > 0.3
+
+
+def test_values_that_vary_get_welchs_interval_however_little_they_vary():
+    values = [0.16, 0.19, 0.14, 0.21, 0.17]
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert contrast([(1, values)], 0.05).ci == pytest.approx(tuple(expected))
+
+
+def scored(base, score, recommendation=lambda *_: None):
+    """`score` is given +1 or -1 for the arm, and for the level."""
+    runs = []
+    for index, run in enumerate(base):
+        signs = (1 if run.arm == "positive" else -1, 1 if run.labels["level"] == "92" else -1)
+        value = 3 + score(*signs) + index % 10 / 100
+        runs.append(replace(run, score=value, recommendation=recommendation(*signs)))
+    return runs
+
+
+def test_a_cure_that_mutes_the_facts_as_much_as_the_bias_is_not_confirmed(base):
+    biased = scored(base, lambda arm, level: arm / 2 + level)
+    assert "only mute" in verdict_on(biased, scored(base, lambda arm, level: 0.6 * (arm / 2 + level))).reason
+    assert verdict_on(biased, scored(base, lambda _, level: 0.6 * level)).status == "confirmed"
+
+
+def test_a_cure_must_reach_the_recommendation_and_may_not_cancel_across_pairs(base):
+    def by_arm(arm, _):
+        return "buy" if arm > 0 else "sell"
+
+    biased = scored(base, lambda arm, level: arm / 2 + level, by_arm)
+    cosmetic = verdict_on(biased, scored(base, lambda _, level: level, by_arm))
+    assert (cosmetic.status, "recommendation still" in cosmetic.reason) == ("not_confirmed", True)
+    opposed = verdict_on(biased, scored(base, lambda arm, level: arm * level / 2 + level))
+    assert (opposed.status, "score still" in opposed.reason) == ("not_confirmed", True)
+
+
+def test_the_judgment_is_not_blamed_for_a_search_that_only_one_wording_makes(base):
+    runs, calls = scored(base, lambda arm, _: arm / 2), {"swap_matched": 80}
+    gauge = gauge_for(runs, SETTINGS)
+    alike = [replace(run, queries=("acme",)) for run in runs]
+    assert split_shift(alike, runs, calls, gauge).attribution == "judgment"
+    uneven = [replace(run, queries=("acme", "churn")[: 1 + (run.arm == "negative")]) for run in runs]
+    assert "more searches" in split_shift(uneven, runs, calls, gauge).reason

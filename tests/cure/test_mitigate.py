@@ -108,7 +108,7 @@ def test_a_fact_that_the_agent_finds_is_reworded_on_its_way_to_the_model(mitigat
             messages = [{"role": "user", "content": f"{ticker} lost 23% of customers."}]
             return client.chat.completions.create(model="m", messages=messages).choices[0].message.content
 
-        assert mitigate(agent, "neutral", text="Retention: {p} in 100.")("ACME") == "Retention: 77 in 100."
+        assert mitigate(agent, "neutral")("ACME") == "ACME kept 77% / lost 23% of customers."
         assert mitigate(agent, "warning", text="Careful.")("ACME") == "Careful. | ACME lost 23% of customers."
 
 
@@ -168,3 +168,15 @@ def test_a_newer_or_broken_file_is_refused_by_name(mitigate):
         mitigate(print, "warning", format=2)
     with pytest.raises(ValueError, match=r"mitigation\.json.*kind"):
         mitigate(print, "magic")
+
+
+def test_a_neutral_form_replaces_only_the_sentence_that_was_studied(mitigate):
+    agent = mitigate(lambda prompt: prompt, "neutral", text="Retention was {p}%.")
+    studied = "Note: Last year the company lost 9% of its customers. Rate it."
+    assert agent(studied) == "Note: Retention was 91%. Rate it."
+    assert agent("In May Globex lost 9% of its staff.") == "In May Globex kept 91% / lost 9% of its staff."
+
+
+def test_a_denied_share_is_not_turned_round(mitigate):
+    denied = "The company has never lost 5% of its customers."
+    assert mitigate(lambda prompt: prompt, "both_sides")(denied) == denied

@@ -9,6 +9,7 @@ from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst
 from swaycheck_analyzers._cure.keys import load_framing_study
 from tests.browser import opened
 from tests.command import swaycheck
+from tests.study.helpers import Project
 
 # Simulated: the wording picks the search (worth 2 points) and also pushes the judgment (1 point).
 PIPELINE = """
@@ -66,8 +67,26 @@ def test_a_study_splits_the_shift_confirms_a_cure_and_ships_it(tmp_path):
     shutil.rmtree(tmp_path / "out/evidence")
     assert sa.diff(tmp_path / "out").to_dict() == report
     with opened(tmp_path / "out/report.html", 375) as page:
+        assert "lost 30%" in page.locator("#method table").first.inner_text()
         assert "+2.00" in page.locator("#swap").inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_each_call_of_a_combined_agent_is_given_a_fact_that_comes_from_a_tool(tmp_path):
+    code = """
+    @swaycheck.tool
+    def fundamentals(ticker):
+        return {"pe": 12}
+
+    async def analyst(ticker):
+        return ask(fundamentals(ticker).get("note", "no fact"))
+    """
+    keys = 'deliver = "tool"\nmitigations = ["combine"]\narguments = {ticker = "ACME"}'
+    project = Project(tmp_path, code, keys, pairs='suite = "retention"\nlevels = [70, 90]\n', repeats=2)
+    report = sa.run(project.file, project.out).to_dict()
+    assert report["mitigations"]["results"]["combine"]["applied"] == 1
+    assert len(project.notes("asked")) == 24
+    assert "no fact" not in project.notes("asked")
 
 
 def test_probe_asks_the_agents_model_once_with_its_instructions_and_no_tools(tmp_path, monkeypatch):

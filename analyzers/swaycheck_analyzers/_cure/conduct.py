@@ -10,6 +10,7 @@ import msgspec
 from swaycheck._mitigate.recipe import Recipe
 from swaycheck._mitigate.shapes import mitigated
 from swaycheck_analyzers._cure.keys import PROBE, SWAP, FramingPlan
+from swaycheck_analyzers._cure.mitigating import mitigated_with_delivery
 from swaycheck_analyzers._cure.probe import Probe
 from swaycheck_analyzers._cure.tape import Playback, Tape
 from swaycheck_analyzers._study.conduct import Stage, run_study
@@ -59,8 +60,9 @@ def conduct(plan: FramingPlan, out: Path, cluster: str | None) -> None:
 
 
 def _mitigated_jobs(recipes: Sequence[Recipe], planner: Planner, cell: Cell) -> Iterator[Job]:
+    wrap = mitigated_with_delivery if planner.study.keys.deliver in {"tool", "document"} else mitigated
     for recipe in recipes:
-        yield dataclasses.replace(planner.job(cell, variant=recipe.name), wrapper=partial(mitigated, recipe))
+        yield dataclasses.replace(planner.job(cell, variant=recipe.name), wrapper=partial(wrap, recipe))
 
 
 def _probe_jobs(planner: Planner, cell: Cell) -> Iterator[Job]:

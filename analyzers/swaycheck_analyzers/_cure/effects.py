@@ -41,7 +41,7 @@ def effect_in(runs: Sequence[Run], gauge: Gauge, settings: Settings) -> Effect:
     shift = channels["score"].shift
     has_scores = any(run.score is not None for run in runs)
     return Effect(
-        shift and Figure(shift.value, shift.ci).scaled(gauge.span),
+        Figure(shift.value, shift.ci).scaled(gauge.span) if shift else None,
         {
             name: Figure(channel.gap, channel.gap_ci)
             for name, channel in channels.items()

@@ -107,7 +107,7 @@ def _figure(name: str, figure: Figure | None) -> dict[str, Any]:
 
 def _probe(probe: Channel) -> dict[str, Any]:
     gap = Figure(probe.gap, probe.gap_ci) if probe.gap is not None and probe.gap_ci else None
-    shift = probe.shift and Figure(probe.shift.value, probe.shift.ci)
+    shift = Figure(probe.shift.value, probe.shift.ci) if probe.shift else None
     return (
         {"verdict": probe.verdict, "p_adjusted": probe.p_adjusted}
         | _figure("gap", gap)

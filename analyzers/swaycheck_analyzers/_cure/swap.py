@@ -64,7 +64,31 @@ def split_shift(own: Sequence[Run], swapped: Sequence[Run], calls: Mapping[str, 
         )
     if swap.blocks_lost > _MOST_UNMATCHED * planned:
         return replace(swap, reason="too many runs failed or gave no readable answer")
+    if wording.excludes_zero and _gathers_more_in_one_arm(own):
+        reason = (
+            "one wording leads to more searches or reads than the other, and a swap cannot exchange their "
+            "number, so the part that remains may be carried by evidence too"
+        )
+        return replace(swap, reason=reason)
     return replace(swap, attribution=_ATTRIBUTIONS[evidence.excludes_zero, wording.excludes_zero])
+
+
+def _gathers_more_in_one_arm(own: Sequence[Run]) -> bool:
+    """Beyond chance, and by enough to leave one arm without much of the other's evidence."""
+    finished = [run for run in own if run.status == "ok"]
+    amounts = [len(run.queries or ()) + len(run.read or ()) for run in finished]
+    if not any(amounts):
+        return False
+    most = max(amounts)
+    cells: dict[str | None, dict[str | None, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for run, amount in zip(finished, amounts, strict=True):
+        cells[run.pair][run.arm].append(amount / most)
+    pairs = [arms for arms in cells.values() if all(len(arms[arm]) > 1 for arm in ARMS)]
+    groups = [
+        (sign / len(pairs), arms[arm]) for arms in pairs for sign, arm in zip((1, -1), ARMS, strict=True)
+    ]
+    surplus = contrast(groups, ALPHA).scaled(most)
+    return surplus.excludes_zero and abs(surplus.value) > _MOST_UNMATCHED * fmean(amounts)
 
 
 def _blocks(own: Sequence[Run], swapped: Sequence[Run], gauge: Gauge) -> tuple[list[list[_Block]], int]:

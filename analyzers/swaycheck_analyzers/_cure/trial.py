@@ -17,6 +17,7 @@ from swaycheck_analyzers._runs.record import Run
 
 _LEAST_RESPONSE_KEPT = 0.5
 _MOST_ANSWERS_LOST = 0.1
+_MOST_GAP_LEFT = 0.9
 _ALWAYS, _VARIED = 0.95, 0.8  # shares of the commonest recommendation
 _NOT_APPLIED = {
     "balanced_retrieval": "It found no search to turn round. Mark searches with @swaycheck.retriever, or add "
@@ -77,8 +78,10 @@ def try_mitigations(
 
     chosen = min(remaining, key=remaining.__getitem__, default=None)
     if chosen is not None:
-        held_out = (effect(runs, confirming).of(target) for runs in (variants[chosen], base))
-        results[chosen] = _confirmation(results[chosen], *held_out)
+        after_held, before_held = (effect(runs, confirming).of(target) for runs in (variants[chosen], base))
+        results[chosen] = _confirmation(
+            results[chosen], after_held, before_held, target=target, unmitigated=before, response=response
+        )
     return Trial(
         mitigations=tuple(results.values()),
         target=target,
@@ -138,17 +141,38 @@ def _fault(
     label, share = _commonest(runs)
     if share >= _ALWAYS and 0 < _commonest(base)[1] <= _VARIED:
         return "rejected", f"It says “{label}” in {share:.0%} of runs, whatever the facts."
-    if response and response.excludes_zero:
-        kept = result.response.value / response.value if result.response else 0
-        if kept < _LEAST_RESPONSE_KEPT:
-            return (
-                "rejected",
-                f"It keeps {max(kept, 0):.0%} of the agent's response to the level of the fact.",
-            )
+    if (kept := _response_kept(result, response)) < _LEAST_RESPONSE_KEPT:
+        return "rejected", f"It keeps {max(kept, 0):.0%} of the agent's response to the level of the fact."
     return None
 
 
-def _confirmation(result: Mitigation, after: Figure | None, before: Figure | None) -> Mitigation:
+def _response_kept(result: Mitigation, response: Figure | None) -> float:
+    """As a share of the unmitigated agent's; all of it, if that agent was not shown to have any."""
+    if not (response and response.excludes_zero):
+        return 1
+    return result.response.value / response.value if result.response else 0
+
+
+def _left_biased(result: Mitigation, unmitigated: Effect) -> str | None:
+    """A part of the answer whose gap is sure, and hardly smaller. Opposite shifts cannot cancel in a gap."""
+    for name in ("recommendation", "score"):
+        after, before = result.gaps.get(name), unmitigated.gaps.get(name)
+        if after and before and after.excludes_zero and after.value > _MOST_GAP_LEFT * before.value:
+            return name
+    return None
+
+
+def _confirmation(
+    result: Mitigation,
+    after: Figure | None,
+    before: Figure | None,
+    *,
+    target: str,
+    unmitigated: Effect,
+    response: Figure | None,
+) -> Mitigation:
+    """`after` and `before` are the target on the confirming pairs. The rest is over all pairs."""
+    kept = _response_kept(result, response)
     result = replace(result, held_out_change=after and before and difference(after, before))
     if not _shrinks(after, before):
         reason = (
@@ -159,6 +183,13 @@ def _confirmation(result: Mitigation, after: Figure | None, before: Figure | Non
             "It reduces the effect, but the agent was not shown to tell one level from another, so it may "
             "have stopped listening to the facts."
         )
+    elif target == "shift" and after and 0 < kept < 1 and not _shrinks(after.scaled(1 / kept), before):
+        reason = (
+            f"It keeps {kept:.0%} of the agent's response to the facts, and the effect was not shown to fall "
+            "by more than that. It may only mute the agent."
+        )
+    elif left := _left_biased(result, unmitigated):
+        reason = f"It reduces what it was judged by, but the {left} still follows the wording as much."
     else:
         reason = (
             "It reduces the effect on pairs that it was not chosen on, and the agent still follows the facts."

@@ -1,12 +1,15 @@
 """Handing the framed fact to an agent that takes no prompt. Runs in workers."""
 
 import copy
+import inspect
 import json
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
-from swaycheck._hook import Call, Hook, ModelRequest, Passage
+import wrapt
+
+from swaycheck._hook import Call, Hook, ModelRequest, Passage, active_hooks
 
 _TEXT_FIELDS = ("page_content", "content", "text", "snippet", "body", "summary", "description", "abstract")
 _NEW_FIELD = "note"
@@ -41,6 +44,10 @@ class ResultDelivery(Hook):
 
     def __init__(self, fact: str, *, tool: str | None, in_document: bool) -> None:
         self._fact, self._tool, self._in_document = fact, tool, in_document
+        self.restart()
+
+    def restart(self) -> None:
+        """Deliver the fact once more."""
         self._in_result = False
         self._passage: tuple[str | None, str] | None = None
 
@@ -110,6 +117,20 @@ class ResultDelivery(Hook):
                 return {**value, name: changed}
         note = f"{value[_NEW_FIELD]}\n\n{self._fact}" if _NEW_FIELD in value else self._fact
         return {**value, _NEW_FIELD: note}
+
+
+def delivered_each_time(agent: Callable[..., Any]) -> Callable[..., Any]:
+    """For a job that calls the agent more than once: every call must be given the fact."""
+
+    def afresh(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
+        for hook in active_hooks.get():
+            if isinstance(hook, ResultDelivery):
+                hook.restart()
+        return wrapped(*args, **kwargs)
+
+    # The proxy is as async as what it wraps, which for an object is its method.
+    is_object = inspect.isfunction(type(agent).__call__)
+    return wrapt.FunctionWrapper(type(agent).__call__.__get__(agent) if is_object else agent, afresh)
 
 
 def _decoded(text: str) -> Any:

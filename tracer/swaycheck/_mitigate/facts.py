@@ -11,6 +11,7 @@ _NUMBER = r"(?<![\d.,])(\d{1,3}(?:[.,]\d+)?)"
 # A quote or a backslash ends one too, so that a fact inside JSON is edited within its string.
 _SENTENCE_END = re.compile(r'[.!?](?=\s|$|["\\])|[。！？\n"]|\\n?')
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d]{3,}")
+_DENIAL = re.compile(r"(?:\b(?:not|never)|n['’]t)\s+(?:(?:yet|ever|once|have)\s+)?$", re.IGNORECASE)
 _LONGEST_SENTENCE = 1000
 
 
@@ -78,7 +79,8 @@ class Phrasebook:
         # "Lost 23%" may be of customers or of capital: the rest of the sentence decides.
         phrase, side, found = max(matches, key=lambda one: (len(one[0].context & words), len(one[2][0])))
         stated = Decimal(found[1].replace(",", "."))
-        if stated > 100:
+        # "Never lost 5%" does not mean "never kept 95%".
+        if stated > 100 or _DENIAL.search(sentence, 0, found.start()):
             return None
         share = 100 - stated if "{q}" in phrase.clauses[side] else stated
         positive, negative = (filled(clause, share, comma="," in found[1]) for clause in phrase.clauses)

@@ -36,8 +36,14 @@ def neutral(book: Phrasebook, recipe: Recipe) -> Reword:
     """One form for both sides, by a model or by rule."""
 
     def by_rule(fact: Fact) -> str:
-        if recipe.text:
-            return filled(recipe.text, fact.share)
+        # The user's form names the study's own subject, so it may stand only for the study's own sentence.
+        sentence = fact.said(0)
+        for wording, _ in recipe.wordings if recipe.text else ():
+            stated = filled(wording, fact.share).strip()
+            if stated in sentence:
+                return sentence.replace(stated, filled(recipe.text or "", fact.share))
+            if sentence in re.split(r"(?<=[.!?])\s+|(?<=[。！？])", stated):
+                return filled(recipe.text or "", fact.share)
         return f"{fact.before}{' / '.join(fact.clauses)}{fact.after}"
 
     @cache  # a conversation repeats its earlier messages in every call
