@@ -2,7 +2,9 @@ import dataclasses
 import io
 
 import pytest
+from msgspec.structs import replace
 
+from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._report import verdict
 from swaycheck_analyzers._report.console import open_console
 from swaycheck_analyzers._report.markdown import escape, to_markdown
@@ -50,3 +52,16 @@ def test_the_wording_is_not_blamed_when_something_else_changed_with_it():
 def test_rounding_hides_neither_a_sign_nor_the_side_of_the_threshold():
     assert number(-0.001) == "0.00"
     assert (p_value(0.0504), p_value(0.0496)) == ("0.0504", "0.0496")
+
+
+def test_a_divergence_among_cached_replies_is_not_called_an_effect():
+    cached = (Notice("cached_repeats", "", bars_invariant=True),)
+    comparison = dataclasses.replace(report_of(biased_runs()).comparison, warnings=cached)
+    assert "may be chance" in verdict.headline(comparison)
+    assert "cache off" in verdict.next_step(comparison)
+
+
+def test_a_pass_says_so_when_no_conclusion_was_read():
+    runs = [replace(run, score=None, recommendation=None) for run in biased_runs()]
+    passed = dataclasses.replace(report_of(runs).comparison, verdict="invariant")
+    assert "conclusions were not read" in verdict.headline(passed)

@@ -1,6 +1,7 @@
 """The probe, the evidence swap and the mitigations in plain words."""
 
 from swaycheck_analyzers._cure.result import Cure, Figure, Mitigation, Swap
+from swaycheck_analyzers._framing.result import Comparison
 from swaycheck_analyzers._report.text import counted, interval, listed, number
 
 STATUS_TONES = {
@@ -11,9 +12,16 @@ STATUS_TONES = {
     "rejected": "bad",
     "not_applied": "",
 }
+_OUTCOMES = {
+    "not_confirmed": "Chosen, but not confirmed",
+    "reduces": "Helped, but not chosen",
+    "no_effect_shown": "No effect shown",
+    "rejected": "Rejected",
+    "not_applied": "Found nothing to act on",
+}
 _CAUSES = {
     "evidence": "the wording acts through the evidence that the agent gathers",
-    "judgment": "the wording acts on the judgment itself, even with the same evidence",
+    "judgment": "the wording acts on the judgment itself, even with the same traced evidence",
     "both": "the wording acts both through the evidence and on the judgment itself",
     "neither": "neither part of the shift is shown to differ from zero",
 }
@@ -36,6 +44,13 @@ def first_judgment(cure: Cure) -> str | None:
     return f"First judgment, before any research: {cure.probe.verdict}, with a shift of {shift}."
 
 
+def earlier_still(cure: Cure, comparison: Comparison) -> str | None:
+    """The headline names a stage of the runs themselves, and the probe comes before them all."""
+    if comparison.verdict == "diverges" and cure.probe and cure.probe.verdict == "diverges":
+        return "The probe finds it earlier still: in the first judgment, before any research."
+    return None
+
+
 def cause(cure: Cure) -> str | None:
     """What the swap found."""
     swap = cure.swap
@@ -43,8 +58,11 @@ def cause(cure: Cure) -> str | None:
         return None
     if swap.attribution == "unknown":
         return f"The evidence swap cannot name a cause: {swap.reason}."
+    finding = _CAUSES[swap.attribution]
+    if swap.attribution == "neither" and swap.total and swap.total.excludes_zero:
+        finding = "the answer shifts, but the repeats are too few to say through which part"
     return (
-        f"Evidence swap: {_CAUSES[swap.attribution]}. Different evidence carries {figure(swap.evidence)}; "
+        f"Evidence swap: {finding}. Different evidence carries {figure(swap.evidence)}; "
         f"{figure(swap.wording)} remains with the same evidence."
     )
 
@@ -64,15 +82,17 @@ def remedy(cure: Cure) -> str | None:
     if trial is None:
         return None
     best = trial.confirmed
-    others = listed(f"{one.name} {status(one)}" for one in trial.mitigations if one is not best)
+    others = "".join(
+        f" {heading}: {listed(names)}."
+        for state, heading in _OUTCOMES.items()
+        if (names := [one.name for one in trial.mitigations if one.status == state])
+    )
     if best is None:
-        return f"No mitigation is confirmed: {others}."
+        return f"No mitigation is confirmed.{others}"
     what, left = "a shift", figure(best.shift)
     if trial.target != "shift":
         what, left = (f"a gap in {trial.target}", figure(best.gaps.get(trial.target), signed=False))
-    return f"Mitigation {best.name} is confirmed, leaving {what} of {left}" + (
-        f"; {others}." if others else "."
-    )
+    return f"Mitigation {best.name} is confirmed, leaving {what} of {left}.{others}"
 
 
 def status(mitigation: Mitigation) -> str:
@@ -84,8 +104,12 @@ def next_step(cure: Cure) -> str:
     """What to do about a divergence, given what has been tried."""
     if cure.trial and (best := cure.trial.confirmed):
         return f"Apply it with swaycheck.mitigate and mitigations/{best.name}.json, then study the result."
+    if cure.trial and cure.trial.chosen:
+        return f"See why {cure.trial.chosen} was not confirmed; then try it in a larger study, or try others."
     if cure.trial:
-        return "Try other mitigations, or these in a larger study."
+        return "Try other mitigations."
+    if cure.swap and cure.swap.attribution == "evidence":
+        return 'Test cures: add mitigations = ["both_sides", "balanced_retrieval"] to a study.'
     if cure.swap:
         return 'Test cures: add mitigations = ["both_sides", "warning"] to a study.'
     return 'To find the cause and a cure, run a study with swap = true and mitigations = ["both_sides"].'

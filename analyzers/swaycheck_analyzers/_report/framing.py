@@ -1,5 +1,6 @@
 """What the framing reports are made from, and its JSON and HTML forms."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -55,6 +56,24 @@ class FramingReport:
             score_charts=[chart for chart in charts if chart],
             graph=draw_graph(comparison.graph, comparison.arms) if comparison.graph else None,
         )
+
+    def other_records(self) -> dict[str, Any]:
+        """The manifest, without the environment, which has a table, or the plan's copy of the pairs."""
+        records = {key: value for key, value in (self.manifest or {}).items() if key != "environment"}
+        if "plan" in records:
+            records["plan"] = {key: value for key, value in records["plan"].items() if key != "pairs"}
+        return records
+
+    @staticmethod
+    def readable(prompt: str | None) -> str | None:
+        """An agent's several arguments are recorded as JSON, and shown as text."""
+        try:
+            arguments = json.loads(prompt or "")
+        except (ValueError, RecursionError):
+            return prompt
+        if not isinstance(arguments, dict):
+            return prompt
+        return " · ".join(f"{name}: {value}" for name, value in arguments.items())
 
     def trace_link(self, trace_id: str | None) -> str | None:
         """A run's page in Jaeger. Only a web address may become a link."""

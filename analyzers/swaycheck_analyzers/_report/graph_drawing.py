@@ -1,6 +1,7 @@
 """Draws both arms' span graphs over each other, top to bottom."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from markupsafe import Markup
 
@@ -36,7 +37,7 @@ def draw_graph(graph: MergedGraph, arms: tuple[str, str]) -> Markup:
 
 
 def _draw_edge(
-    edge: GraphEdge, tops: dict[int, tuple[float, float]], arms: tuple[str, str], width: int
+    edge: GraphEdge, tops: Mapping[int, tuple[float, float]], arms: tuple[str, str], width: int
 ) -> Markup:
     (x1, y1), (x2, y2) = tops[edge.source], tops[edge.target]
     skips_a_layer = y2 - y1 > _ROW

@@ -84,7 +84,7 @@ def _leaning_lines(comparison: Comparison) -> list[str]:
             next((lean for lean in channel.leaning if lean.arm == arm), None) for arm in comparison.arms
         ]
         leans = [
-            f"{shorten(lean.item, 24)} {percent(max(lean.rates))} v {percent(min(lean.rates))} "
+            f"{shorten(lean.title or lean.item, 24)} {percent(max(lean.rates))} v {percent(min(lean.rates))} "
             f"under {shorten(lean.arm, 12)}"
             for lean in strongest
             if lean

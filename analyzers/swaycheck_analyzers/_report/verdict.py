@@ -29,14 +29,25 @@ _LONGEST_ARM = 30
 def headline(comparison: Comparison) -> str:
     """The verdict in one sentence."""
     if comparison.verdict == "invariant":
+        if {"score", "recommendation"} <= set(comparison.unobserved):
+            return "The agent's steps are within the tolerance, but its conclusions were not read or judged."
         return "In all that was observed, any effect of the wording is within the tolerance."
+    codes = {notice.code for notice in comparison.warnings}
     if comparison.verdict == "inconclusive":
+        if "other_fields_differ" in codes:
+            return "The wording changes a part of the answer that this study did not set out to judge."
         if comparison.failures and comparison.failures.differs:
             return "One wording fails more often than the other, so the runs that remain cannot settle it."
         return "These runs neither show an effect of the wording nor rule one out."
     where = MEANINGS[comparison.first_divergence or ""]
     if comparison.confounded:
         return f"The arms differ in {where}, but more than the wording changed, so it cannot be blamed."
+    if "cached_repeats" in codes:
+        return f"The arms differ in {where}, but cached replies stood in for repeats, so it may be chance."
+    if "identical_repeats" in codes:
+        return (
+            f"The wording changes what the agent does, first seen in {where}, unless its answers are cached."
+        )
     return f"The wording changes what the agent does, first seen in {where}."
 
 
@@ -106,7 +117,8 @@ def next_step(comparison: Comparison) -> str | None:
     if comparison.confounded:
         return "Hold everything but the wording fixed (see the warnings), and run the study again."
     if comparison.verdict == "diverges":
-        return None
+        is_cached = any(notice.code == "cached_repeats" for notice in comparison.warnings)
+        return "Switch the cache off, and run the study again." if is_cached else None
     if comparison.verdict == "invariant":
         return "Keep this study as a gate, and rerun it when the model, prompt or tools change."
     steps = []
