@@ -22,6 +22,7 @@ _NAME = (
     r"|(?:access|refresh|auth|api|id|session|security|bearer|bot|private|csrf)[_-]?token)"
 )
 _SECRET_NAME = re.compile(rf"(?:{_NAME}|^auth|(?<!page)(?<!next)(?<!stop)(?<![be]os)[_-]token|^token)$", re.I)
+_PARAMETER = r"(?:[\w-]{0,30}[_-])?(?:key|token|auth|sig|signature|appid|pass)"
 _UNQUOTED = r"""[^\s"'\\&,;<>(){}\[\]]"""
 _TOKEN = (
     r"(?:sk|pk|rk)[-_](?=[\w-]{0,32}[0-9A-Z])[\w-]{17,}|(?:tvly|pplx|xai|glpat|xox[a-z])-[\w-]{16,}"
@@ -32,8 +33,7 @@ _TOKEN = (
 _RULES = (
     r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[^-]*",
     r"""(://)[^\s/?#"'\\]{1,512}(?=@)""",
-    r"(?i)([?&;](?:amp;)?(?:[\w-]{0,30}[_-])?(?:key|token|auth|sig|signature|appid|pass)=)"
-    rf"(?!{KEY_TAG}){_UNQUOTED}+",
+    rf"(?i)([?&;](?:amp;)?{_PARAMETER}=)(?!{KEY_TAG}){_UNQUOTED}+",
     # Addresses that are themselves a credential: bots, webhooks, cloud functions and OAuth codes.
     r"(/bot\d{5,}:|/services/T\w{8,10}/B\w{8,10}/|/webhooks/\d{17,}/|[?&]code=(?=[\w-]{32}))[\w%=+-]{20,}",
     r"(?i)(bearer )(?:(?=[a-z-]{0,64}[0-9_])[\w.~+/=-]{8,}|[\w.~+/=-]{20,})",
@@ -55,10 +55,10 @@ _ASSIGNED = re.compile(rb"""(?:s|word|wd|phrase|orization)?(?: provided)?(?:[\\"
 _OTHER_SIGNS = (
     ("bearer ", re.compile(rb"bearer ")),
     ("@", re.compile(rb"""://[^\s/?#"'\\]{1,512}@""")),
-    ("=", re.compile(rb"=(?:(?<=sig=)|(?<=signature=)|(?<=appid=))")),
+    ("=", re.compile(rb"=(?:(?<=sig=)|(?<=signature=)|(?<=appid=)|(?<=code=)(?=[\w-]{32}))")),
 )
 _TOKEN_START = re.compile(_TOKEN.encode())
-_IN_ADDRESS = re.compile(rb"(?<=\d{5}:)|(?<=[A-Z\d]{8}/)|(?<=code=)")
+_IN_ADDRESS = re.compile(rb"(?<=\d{5}:)|(?<=[A-Z\d]{8}/)")
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")
 _SHAPES = bytes(ord("w") if byte in _WORD_BYTES else ord(" ") for byte in range(256))
 _LONG_WORD = b"w" * 20
@@ -123,6 +123,8 @@ def _signs(data: bytes) -> Iterator[int]:
         end = shapes.find(b" ", start)
         for match in _TOKEN_START.finditer(data, start, end):
             yield match.start()
+        if data[start:end].islower():
+            continue  # most long words are the slugs of addresses
         if (header := data.find(b"eyJ", start, end)) >= 0:
             yield header
         if _IN_ADDRESS.match(data, start):

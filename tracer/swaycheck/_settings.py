@@ -28,7 +28,26 @@ class Settings:
     resource: tuple[tuple[str, str], ...]
 
 
+_last: tuple[dict[object, object], str, Settings] | None = None
+
+
 def read_settings() -> Settings:
+    """Comparing the whole environment with the last one is several times quicker than reading it."""
+    global _last  # noqa: PLW0603
+    variables = getattr(os.environ, "_data", None)
+    try:
+        here = os.getcwd()  # noqa: PTH109
+    except OSError:
+        variables = None
+    if type(variables) is not dict:
+        return _read()
+    last = _last
+    if last is None or last[0] != variables or last[1] != here:
+        last = _last = dict(variables), here, _read()
+    return last[2]
+
+
+def _read() -> Settings:
     disabled = _word("OTEL_SDK_DISABLED") == "true"
     folder = os.environ.get("SWAYCHECK_DIR", DEFAULT_FOLDER)
     folder_mb = _number("SWAYCHECK_MAX_MB", DEFAULT_FOLDER_MB)

@@ -28,7 +28,8 @@ _KINDS = {
         "rating": "rating|rated|оценка|рейтинг|评级",
         "recommendation": "recommendation|recommended action|decision|verdict"
         "|рекомендация|решение|вердикт|建议",
-        "decision": "action|stance|proposal|signal|call|view|answer|conclusion|bottom line|tl;dr|вывод|ответ|结论|决定|决策",
+        "decision": "action|stance|proposal|signal|call|view|answer|conclusion|bottom line|tl;dr"
+        "|вывод|ответ|结论|决定|决策",
     }.items()
     for word in words.split("|")
 }
