@@ -85,6 +85,7 @@ def line_chart(
     x_ticks: Sequence[tuple[float, str]] | None = None,
     y_ticks: Sequence[tuple[float, str]] | None = None,
     y_range: tuple[float, float] | None = None,
+    side_by_side: bool = True,
 ) -> Markup:
     """A captioned chart with a legend. Ticks are chosen from the data unless given."""
     points = [point for one in series for point in one.points]
@@ -106,7 +107,7 @@ def line_chart(
     parts.append(Markup('<g transform="rotate(-90)">{}</g>').format(side_label))
     for index, one in enumerate(series):
         # Side by side, so that equal values do not hide each other.
-        nudge = (index - (len(series) - 1) / 2) * min(7, 20 / len(series))
+        nudge = (index - (len(series) - 1) / 2) * min(7, 20 / len(series)) * side_by_side
         parts.append(_draw_series(one, index, to_x, to_y, nudge))
     legend = Markup(" ").join(
         Markup("<span>{} {}</span>").format(key(index), shorten(one.name, 40))
