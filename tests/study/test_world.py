@@ -68,6 +68,7 @@ def test_results_are_recorded_once_and_replayed_in_a_later_study(tmp_path):
     first = project.run()
     assert len({run.retrieved for run in first.runs.runs}) == 1
     assert first.manifest["snapshot"] == {"hits": 10, "misses": 2, "unfrozen": 0}
+    assert (tmp_path / "frozen").stat().st_mode & 0o077 == 0
     assert not any("kept 77%" in text and "lost 23%" in text for text in project.notes("asked"))
 
     project.out = tmp_path / "second"

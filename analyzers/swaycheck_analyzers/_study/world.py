@@ -47,7 +47,7 @@ class World:
         if self._snapshot is not None:
             if not (self._folder / _FORMAT_FILE).exists():
                 try:
-                    self._folder.mkdir(parents=True, exist_ok=True)
+                    self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # results are unredacted
                     (self._folder / _FORMAT_FILE).write_text(f"{SNAPSHOT_FORMAT}\n")
                 except OSError as error:
                     raise InputError(
