@@ -46,6 +46,7 @@ def test_prices_as_people_keep_them_read_alike(tmp_path, prices, rules, warning)
         ({"events": "event,time\ne,2024-01-01T10:00Z\n"}, "mixed time zones.*prices.csv, line 2 has none"),
         ({"keys": 'timezone = "Mars/Base"'}, 'no time zone "Mars/Base"'),
         ({"rules": 'assets = ["A", "C"]'}, "no prices for C"),
+        ({"prices": PRICES.replace("A,B", "Open,Close")}, "look like one asset's prices"),
         ({"rules": 'price_time = "late"'}, "`price_time`"),
         ({"events": "event,time\ne,2020-01-01\n"}, "the prices start on 2024-01-02, long after event e"),
         ({"events": EVENTS + "e3,2024-01-08\n"}, "e2 and e3 both decide the weights"),
@@ -59,6 +60,11 @@ def test_prices_as_people_keep_them_read_alike(tmp_path, prices, rules, warning)
 def test_a_portfolio_that_cannot_be_simulated_is_refused_by_name(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         fund(tmp_path, **changes).load()
+
+
+def test_dated_documents_for_undated_events_are_pointed_out(tmp_path):
+    (notice,) = Project(tmp_path, documents="id,event,published,text\nd,q1,2024-01-01,T\n").load().notices
+    assert notice.code == "undated_events"
 
 
 def test_a_split_is_pointed_out(tmp_path):

@@ -70,6 +70,8 @@ def test_models_on_an_endpoint_go_through_every_arm_and_the_bill_is_the_servers(
     assert "<b>" not in (project.out / "report.html").read_text()
     audit = audit_journal(load_journal(project.out / "journals" / "debate.jsonl", {}))
     assert [one.vote_accuracy for one in audit.rounds] == [0, 1]
+    with pytest.raises(InputError, match="arms would be mixed"):
+        load_journal(project.out)
 
 
 def test_a_checker_a_failed_attempt_and_tools_are_on_the_bill(tmp_path):

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -39,7 +40,13 @@ def load_journal(
         similar = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, _FIELDS, 1))
         raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
     given: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
-    files = find_sources(one for one in given if isinstance(one, str | os.PathLike))
+    places = [one for one in given if isinstance(one, str | os.PathLike)]
+    for place in filter(_is_experiment, places):
+        raise InputError(
+            f"{place} holds an experiment, whose arms would be mixed. Audit one file of "
+            f"{Path(place, 'journals')}."
+        )
+    files = find_sources(places)
     journal, taken = Journal(), Counter[str]()
     for frame in given:
         if not isinstance(frame, str | os.PathLike):
@@ -57,6 +64,13 @@ def load_journal(
         )
     _mark_judges(journal)
     return journal
+
+
+def _is_experiment(place: str | os.PathLike[str]) -> bool:
+    try:
+        return b'"kind": "debate"' in Path(place, "manifest.json").read_bytes()
+    except (OSError, ValueError):
+        return False
 
 
 def _read_file(file: Source, fields: Mapping[str, str], journal: Journal, taken: Counter[str]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from swaycheck_analyzers._debate.result import Remark
 from swaycheck_analyzers._experiment import register
@@ -138,7 +138,7 @@ def _score(
     )
     spent = spend(engine.folder.attempts(), keys.prices)
     return Experiment(
-        **asdict(main) | {"summary": " ".join([main.summary, *qualifiers])},
+        **asdict(replace(main, summary=" ".join([main.summary, *qualifiers]))),
         name=study.name,
         simulated=keys.simulated,
         measure=MEASURES[keys.answers],

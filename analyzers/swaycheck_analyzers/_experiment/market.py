@@ -125,6 +125,8 @@ def _quotes(table: Table, columns: dict[str, str | None], wanted: Sequence[str])
             if not wanted or asset_name(name) in wanted:
                 yield index, column, asset_name(name), price
         return
+    if table.find("open") and table.find("close"):
+        raise missing_column(table, "asset, and Open and Close look like one asset's prices")
     for column in table.columns:
         asset = asset_name(_UNIT.sub("", column))
         if column in {columns["time"], columns["currency"]} or _ROW_NUMBERS.fullmatch(asset):
@@ -179,8 +181,8 @@ def _jumps(market: Market) -> list[Notice]:
     tick, column = np.unravel_index(moves.argmax(), moves.shape)
     before, after = market.prices[tick : tick + 2, column]
     message = (
-        f"{market.assets[column]} goes from {before:g} to {after:g} on {market.days[tick + 1]}. If that is a "
-        "split or a change of unit, use adjusted prices: it is counted as a return."
+        f"{market.assets[column]} goes from {before:g} to {after:g} on {market.days[int(tick) + 1]}. If that "
+        "is a split or a change of unit, use adjusted prices: it is counted as a return."
     )
     return [Notice("price_jump", message)]
 

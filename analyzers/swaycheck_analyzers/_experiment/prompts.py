@@ -101,7 +101,9 @@ def _form(study: Study, request: Request) -> str:
 
 
 def _document(source: Source) -> str:
-    about = ", ".join(filter(None, (source.entity, source.published and source.published.isoformat())))
+    about = ", ".join(
+        filter(None, (source.entity, source.published.isoformat() if source.published else None))
+    )
     return f"[{source.id}]{f' ({about})' if about else ''} {source.text}"
 
 

@@ -127,6 +127,12 @@ def _document_notices(keys: DebateKeys, events: Sequence[Event], archive: Archiv
             f"({document.source.published or 'undated'}), for {event.name}. A bare date counts as the whole "
             "day.",
         )
+    if events[0].time is None and any(one.published for one in archive.documents):
+        yield Notice(
+            "undated_events",
+            "The documents have dates and the events have none, so none is withheld. If an event must not "
+            f"see later documents, add a column time to {keys.events}.",
+        )
     library = [one for one in archive.documents if one.event is None]
     if library and not keys.retrieval:
         yield Notice(
