@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from swaycheck_analyzers._api.options import checked_settings, command_for
 from swaycheck_analyzers._api.result import Diff
-from swaycheck_analyzers._framing.compare import compare
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._report.framing import FramingReport
@@ -25,12 +26,14 @@ if TYPE_CHECKING:
 _NO_MANIFEST = Notice(
     "no_manifest", "No study manifest: the wordings and the environment are taken on trust."
 )
+_PAIRS_ONLY = Notice("no_manifest", "No study manifest: the environment is taken on trust.")
 
 
 def diff(
     inputs: "Input | Iterable[Input]",
     fields: Mapping[str, str] | None = None,
     *,
+    pairs: str | os.PathLike[str] | None = None,
     arms: Sequence[str] | None = None,
     scale: Sequence[float] | str | None = None,
     tolerance: float | None = None,
@@ -46,6 +49,7 @@ def diff(
     Args:
         inputs: a study folder, or trace files, tables, globs, Jaeger URLs and DataFrames.
         fields: for each of our fields, the attribute or column that holds it: `{"arm": "exp.arm"}`.
+        pairs: a table of the wordings that the runs were given, where no study folder records them.
         arms: the two arms to compare. A shift is the first minus the second.
         scale: the lowest and the highest possible score.
         tolerance: the largest gap that passes as invariant (0.2).
@@ -70,10 +74,12 @@ def diff(
     )
     is_single = isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns")
     given: list[Any] = [inputs] if is_single or not isinstance(inputs, Iterable) else list(inputs)
-    command = command_for(given, fields or {}, settings)
+    command = command_for(given, fields or {}, settings | ({"pairs": os.fspath(pairs)} if pairs else {}))
     places = [Path(one) for one in given if isinstance(one, str | os.PathLike)]
 
     if len(given) == len(places) == 1 and is_study_folder(places[0]):
+        if pairs:
+            raise InputError(f"--pairs {pairs}: the study in {places[0]} has its own. Leave the option out.")
         from swaycheck_analyzers._cure.analysis import analyse_cure
         from swaycheck_analyzers._study.analysis import analyse
 
@@ -88,17 +94,29 @@ def diff(
         )
         return Diff(report, study.runs.runs)
 
-    loaded = load_runs(given, fields=fields, cluster=cluster, progress=True, need_arms=True)
+    table = None
+    if pairs:
+        from swaycheck_analyzers._api.wordings import PairTable
+
+        table = PairTable(Path(pairs))  # before the long read, as it may be refused
+    loaded = load_runs(given, fields=fields, cluster=cluster, progress=True, need_arms=not table)
+    # Only now, so that numpy and scipy add nothing to the memory that reading needs.
+    from swaycheck_analyzers._framing.compare import compare
+
     # A study's probes, swaps and mitigations are not runs of the agent as it stands.
     runs = [run for run in loaded.runs if not ("variant" in run.labels and "study" in run.labels)]
-    loaded = dataclasses.replace(loaded, runs=runs, notices=[*loaded.notices, _NO_MANIFEST])
+    loaded = dataclasses.replace(loaded, runs=runs)
+    if table:
+        loaded, settings["wordings"] = table.apply(loaded, settings.get("arms"))
+    loaded.notices.append(_PAIRS_ONLY if table else _NO_MANIFEST)
     report = FramingReport(
         comparison=compare(loaded, Settings(**settings)),
         command=command,
+        manifest={"pairs": msgspec.to_builtins(list(table.pairs.values()))} if table else None,
         jaeger=jaeger or _jaeger_among(given),
         simulated=any(run.labels.get("simulated", "").lower() == "true" for run in runs),
     )
-    return Diff(report, runs)
+    return Diff(report, loaded.runs)
 
 
 def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:

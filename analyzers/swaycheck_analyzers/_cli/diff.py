@@ -13,6 +13,9 @@ def diff(
     inputs: output.Inputs,
     *,
     field: output.Fields = None,
+    pairs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of the wordings that the runs were given.")
+    ] = None,
     arms: Annotated[str | None, typer.Option(metavar="A,B", help="The two arms to compare.")] = None,
     json_file: output.JsonFile = None,
     html_file: output.HtmlFile = None,
@@ -50,10 +53,11 @@ def diff(
     from swaycheck_analyzers._api import framing
     from swaycheck_analyzers._report.markdown import to_markdown
 
-    output.refuse_overwriting(inputs, json_file, html_file, markdown)
+    output.refuse_overwriting([*inputs, str(pairs)] if pairs else inputs, json_file, html_file, markdown)
     result = framing.diff(
         inputs,
         output.parse_fields(field),
+        pairs=pairs,
         arms=arms,
         scale=scale,
         tolerance=tolerance,

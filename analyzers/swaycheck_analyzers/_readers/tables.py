@@ -43,7 +43,8 @@ def read_table(given: "TableInput | Source", *, expected: Iterable[str] = ()) ->
     if source.format is Format.BINARY:
         raise InputError(
             f"{name}: its format is not one that swaycheck reads. Give traces (OTLP, Jaeger, Tempo, console "
-            "output) or a table (CSV, .xlsx without a password, Parquet, JSON), plain or in gzip or zstd."
+            "output) or a table (CSV, .xlsx without a password, Parquet, JSON), plain or in gzip or zstd. "
+            "If it is a tar archive, unpack it and give the folder."
         )
     notices: list[Notice] = []
     data = source.read(notices)

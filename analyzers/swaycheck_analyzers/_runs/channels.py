@@ -101,15 +101,20 @@ def _never_seen(unknown: list[str], execution: Execution, actions: list[Action])
     attached = {name for model in models for message in model.output_messages for name in message.citations}
     text = "\n".join({*shown, *attached})
     urls = set(urls_in(text))
-    return tuple(name for name in unknown if name not in urls and not _stands_in(name, text))
+    return tuple(name for name in unknown if name not in urls and not stands_in(name, text))
 
 
-def _stands_in(name: str, text: str) -> bool:
+def stands_in(name: str, text: str) -> bool:
     """Whether a name is in the text as a whole: "doc-1" is not in "doc-12"."""
     place = text.find(name)
     while place >= 0:
         end = place + len(name)
-        if not text[end : end + 1].isalnum() and not text[place - 1 : place].isalnum():
+        if not _joins(text[end : end + 1]) and not _joins(text[place - 1 : place]):
             return True
         place = text.find(name, end)
     return False
+
+
+def _joins(character: str) -> bool:
+    """Chinese and Japanese put no space between words."""
+    return character.isalnum() and character < "\u3040"

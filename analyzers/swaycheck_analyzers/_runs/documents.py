@@ -34,7 +34,20 @@ _LIST_KEYS = (
 )
 _WRAPPER_KEYS = ("document", "node", "_source", "kwargs", "payload")
 _KNOWN_KEYS = frozenset({*_ID_KEYS, *_URL_KEYS, *_TITLE_KEYS, *_TEXT_KEYS})
-_VOLATILE_KEYS = frozenset({"score", "rank", "position", "distance", "relevance", "request_id", "timestamp"})
+_VOLATILE_KEYS = frozenset(
+    {"score", "rank", "position", "distance", "relevance", "request_id", "requestId", "timestamp"}
+)
+# Other spellings, in lower case and without separators. An `author_id` names no document.
+_OTHER_ID = re.compile(
+    r"id|uuid|key|ref|slug|doi|pmid|(?:doc|document|record|page|article|issue|ticket|filing|note|paper|report"
+    r"|passage|chunk|item|entry|kb)(?:id|uuid|key|ref)"
+)
+_OTHER_URL = re.compile(r"(?:web|page|doc|document|html|source|canonical|perma)?(?:url|uri|link)")
+_OTHER_TITLE = re.compile(r"(?:page|doc|document)?title|subject|heading")
+_OTHER_TEXT = re.compile(
+    r"(?:page|full|chunk)?(?:text|content)|snippet|body|summary|excerpt|abstract|passage"
+)
+_PROSE_WORDS = 6
 _MAX_DEPTH = 4
 _MAX_REMEMBERED = 8000  # characters of a result
 
@@ -110,6 +123,16 @@ def is_error(content: Any) -> bool:
     return type(content) is str and len(content) < 400 and _ERROR.match(content) is not None
 
 
+def holds_prose(content: Any, depth: int = 0) -> bool:
+    """Whether there is a sentence in a result, under whatever key."""
+    if type(content) is str:
+        # Chinese and Japanese have no spaces: two characters count as a word.
+        words = len(content.split(None, _PROSE_WORDS))
+        return max(words, sum(letter >= "\u3040" for letter in content[:80]) // 2) >= _PROSE_WORDS
+    items = content.values() if type(content) is dict else content if type(content) is list else ()
+    return depth < _MAX_DEPTH and any(holds_prose(item, depth + 1) for item in items)
+
+
 def is_url(text: str) -> bool:
     """Whether text is a web address."""
     return text[:8].lower().startswith(("http://", "https://"))
@@ -182,10 +205,17 @@ class _Keys(msgspec.Struct, frozen=True, gc=False):
 def _keys_among(present: tuple[str, ...]) -> _Keys:
     known = (_ID_KEYS, _URL_KEYS, _TITLE_KEYS, _TEXT_KEYS, _DATE_KEYS)
     ids, urls, titles, texts, dates = (tuple(key for key in keys if key in present) for keys in known)
-    named = tuple(key for key in present if key.endswith("_id") and key not in _VOLATILE_KEYS)
-    if not ids and not urls and len(named) == 1:  # such as `filing_id`
+    ids, urls = ids or _spelled(_OTHER_ID, present), urls or _spelled(_OTHER_URL, present)
+    titles, texts = titles or _spelled(_OTHER_TITLE, present), texts or _spelled(_OTHER_TEXT, present)
+    named = tuple(key for key in present if str(key).endswith(("_id", "Id")) and key not in _VOLATILE_KEYS)
+    if not ids and not urls and len(named) == 1:  # such as `case_id`
         ids = named
     return _Keys(ids, urls, titles, texts, dates, not {"metadata", *_WRAPPER_KEYS}.isdisjoint(present))
+
+
+def _spelled(pattern: re.Pattern[str], keys: tuple[str, ...]) -> tuple[str, ...]:
+    """The keys that fit, in order of name: the order in which a record was written must not matter."""
+    return tuple(sorted(key for key in keys if pattern.fullmatch(re.sub(r"[-_ ]", "", str(key).lower()))))
 
 
 def document_of(record: dict[str, Any], place: int | None = None) -> Document:

@@ -6,7 +6,14 @@ from swaycheck._urls import canonical_url
 from swaycheck_analyzers._readers.dialects.values import payload
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._runs.actions import Action, gather
-from swaycheck_analyzers._runs.documents import Document, document_of, documents_in, is_url, page_in
+from swaycheck_analyzers._runs.documents import (
+    Document,
+    document_of,
+    documents_in,
+    holds_prose,
+    is_url,
+    page_in,
+)
 from swaycheck_analyzers._runs.roles import Overrides, queries_in, role_of, targets_in
 
 _NO_OVERRIDES = Overrides({})
@@ -68,8 +75,7 @@ def _give_role(action: Action, overrides: Overrides, seen: dict[str, Document]) 
 def _opens_a_hit(action: Action, seen: dict[str, Document]) -> bool:
     """Whether a tool of no telling name was given a search result's id, and returned prose."""
     targets = targets_in(action.arguments)
-    content = payload(action.result) if targets and targets[0] in seen else None
-    return type(content) is str and len(content.split()) > 5
+    return bool(targets) and targets[0] in seen and holds_prose(payload(action.result))
 
 
 def _opened(arguments: Any, result: Any, seen: dict[str, Document]) -> list[Document] | None:

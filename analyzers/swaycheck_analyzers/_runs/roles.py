@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
-from swaycheck_analyzers._readers.dialects.values import word
-from swaycheck_analyzers._runs.documents import documents_in, is_url
+from swaycheck_analyzers._readers.dialects.values import payload, word
+from swaycheck_analyzers._runs.documents import documents_in, holds_prose, is_url
 
 Role = Literal["search", "read"]
 # What a role rests on. The last three are guesses, which reports state.
@@ -71,6 +71,7 @@ _DOCUMENT_KEYS = (
     ),
 )
 _WEAK_DOCUMENT_KEYS = ("id", "ids", "path", "file_path", "filename", "file", "source", "title", "name")
+_RECORDS = re.compile(r"\[\s*\{")
 _SQL = re.compile(r"\s*(?:SELECT|WITH|INSERT|UPDATE|DELETE)\s|\s*select\s.{1,500}\sfrom\s", re.DOTALL)
 _NEITHER: Guess = (None, "name")
 
@@ -122,18 +123,31 @@ def _by_signature(name: str, keys: tuple[str, ...]) -> Guess:
 
 
 def _by_result(arguments: Any, result: Any) -> Role | None:
-    given = _texts(arguments)
-    if not given or (
-        type(result) is str and not any(key in result for key in ("title", "text", "content", "url"))
-    ):
+    is_telling = (
+        type(result) is not str
+        or "title" in result
+        or "text" in result
+        or "content" in result
+        or "url" in result
+    )
+    given = _texts(arguments) if is_telling or _RECORDS.search(result, 0, 200) else []
+    asked = "".join(given)
+    is_phrase = " " in asked or not asked.isascii()
+    if not given or not (is_telling or is_phrase):
         return None
     found = documents_in(result) or []
     if len(found) == 1 and found[0].text and (found[0].id in given or found[0].url in given):
         return "read"
     if len(given) == 1 and is_url(given[0]):
         return "read"
-    named = [one for one in found if one.basis != "content" and (one.text or (one.url and one.title))]
-    return "search" if named and (len(named) > 1 or " " in given[0]) else None
+    named = [one for one in found if one.basis != "content"]
+    described = [one for one in named if one.text or (one.url and one.title)]
+    if described and (len(described) > 1 or " " in given[0]):
+        return "search"
+    # Under keys that we do not know, it takes a phrase that is answered with a list of prose records.
+    content = payload(result) if named and is_phrase else None
+    values = content.values() if type(content) is dict else [content]
+    return "search" if any(type(value) is list and holds_prose(value) for value in values) else None
 
 
 def _texts(value: Any) -> list[str]:

@@ -121,6 +121,8 @@ def _check_usable(table: Table, columns: dict[str, str]) -> None:
         raise InputError(f"{table.name}: it has no rows. Give one row for each run, under a header.")
     if columns.keys() & {*BEHAVIOUR_COLUMNS, *COUNT_COLUMNS, "status", "trace_id"}:
         return
+    if table.find("positive") and table.find("negative"):
+        raise InputError(f"{table.name}: it holds pairs, not runs. Give it to diff as --pairs {table.name}.")
     chats = [column for column in table.columns[:200] if is_transcript(table.rows[0].get(column))]
     fix = f"--field messages={chats[0]}" if chats else "--field, as in --field score=COLUMN"
     names = ", ".join(name.strip()[:40] for name in table.columns[:20])

@@ -83,11 +83,10 @@ def load_study(file: Path, schema: type[StudyKeys] = StudyKeys) -> Study:
         raise InputError(f'{file}: `deliver_to` names a tool, so set deliver = "tool" or "document".')
     pairs: dict[str, Pair] = {}
     for place, scenario, is_row in _scenarios(file, keys):
-        for pair in _pairs_of(scenario, keys, place):
+        for pair in pairs_of(scenario, keys, place):
             if pair.pair in pairs and not is_row:
                 raise InputError(f'{place}: the pair "{pair.pair}" is there twice. Rename or remove one.')
-            merged = _merged(pairs[pair.pair], pair, place) if pair.pair in pairs else pair
-            pairs[pair.pair] = _checked(merged, scenario.attested, keys.repeats, place)
+            add_pair(pairs, pair, scenario.attested, keys.repeats, place)
     if not pairs:
         raise InputError(
             f'{file}: there is nothing to run. Add suite = ["retention"], a [[scenario]], or `pairs`.'
@@ -96,6 +95,12 @@ def load_study(file: Path, schema: type[StudyKeys] = StudyKeys) -> Study:
     if study.planned_runs > MAX_RUNS:
         raise InputError(f"{file}: {study.planned_runs:,} runs are over the limit of {MAX_RUNS:,}. Split it.")
     return study
+
+
+def add_pair(pairs: dict[str, Pair], pair: Pair, attested: bool | str, repeats: int, place: str) -> None:
+    """Check a pair and add it, as paraphrases if one of its name is there already."""
+    merged = _merged(pairs[pair.pair], pair, place) if pair.pair in pairs else pair
+    pairs[pair.pair] = _checked(merged, attested, repeats, place)
 
 
 def unchecked_notice(pairs: Sequence[Pair]) -> Notice | None:
@@ -128,7 +133,8 @@ def _scenarios(file: Path, keys: StudyKeys) -> Iterator[tuple[str, ScenarioKeys,
             yield place, scenario, True
 
 
-def _pairs_of(scenario: ScenarioKeys, keys: StudyKeys, place: str) -> Iterator[Pair]:
+def pairs_of(scenario: ScenarioKeys, keys: StudyKeys, place: str) -> Iterator[Pair]:
+    """A scenario at each of its levels, not yet checked."""
     positive, negative = ((t,) if isinstance(t, str) else t for t in (scenario.positive, scenario.negative))
     task = (scenario.task or keys.task or "").strip()
     for text in (*positive, *negative):
