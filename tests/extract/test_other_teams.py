@@ -56,3 +56,16 @@ def test_records_without_prose_are_no_evidence():
         ("orders", {"customer": "Ann Lee"}, [{"orderId": "o1", "total": 3}, {"orderId": "o2", "total": 4}]),
     )
     assert (run.queries, run.retrieved, run.read) == (("tea",), ("RISK-7",), ())
+
+
+def test_results_are_found_inside_openllmetrys_envelope():
+    def wrapped(tool, result):
+        message = {"lc": 1, "type": "constructor", "kwargs": {"type": "tool", "content": json.dumps(result)}}
+        return {"output": message, "kwargs": {"name": tool, "tags": []}}
+
+    page = {"id": "RISK-7", "title": "Loyalty", "text": PROSE}
+    run = run_of(
+        ("search", {"q": "tea"}, wrapped("search", [page, {"id": "RISK-9"}])),
+        ("read_page", {"id": "RISK-7"}, wrapped("read_page", page)),
+    )
+    assert (run.retrieved, run.titles) == (("RISK-7", "RISK-9"), {"RISK-7": "Loyalty"})

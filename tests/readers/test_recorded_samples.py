@@ -26,6 +26,13 @@ def test_every_format_and_their_folder_give_the_same_runs_and_diff(name, shared_
     assert channels["read"]["gap"] == pytest.approx(0.5548, abs=1e-4)
 
 
+def test_every_stack_gives_the_same_whole_diff(shared_data):
+    files = sorted(shared_data.glob("traces/*/traces.jsonl"))
+    first, *others = (runs_and_diff(file)[1:] for file in files)
+    assert others == [first] * 6
+    assert first[1]["graph"]["within"] > 0
+
+
 def test_an_export_gives_the_same_diff(shared_data, tmp_path):
     folder = shared_data / "traces" / "pydantic-ai"
     write_table(load_runs(folder, fields=FIELDS).runs, tmp_path / "runs.csv")

@@ -91,8 +91,11 @@ def _opened(value: dict[str, Any]) -> Any:
         ((key, inner),) = value.items()
         if key in {"output", "outputs", "result", "response"}:
             return inner
-    if "lc" in value:
-        return value.get("kwargs")
+    if "kwargs" in value:  # a LangChain object, or OpenLLMetry's record of a tool's callback
+        if "lc" in value:
+            return value["kwargs"]
+        if len(value) == 2 and "output" in value:
+            return value["output"]
     if "type" in value and value["type"] in ("tool", "ai"):
         return value.get("data", value.get("content"))
     if "raw_output" in value:
