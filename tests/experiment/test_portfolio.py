@@ -215,6 +215,17 @@ def test_weights_over_the_limits_follow_the_declared_rule(tmp_path):
     assert refused.arm("ensemble").conduct.invalid == 2
 
 
+@pytest.mark.parametrize(("price", "loss"), [(200, 10010), (300, 20020)])
+def test_a_ruined_portfolio_is_closed_and_stays_closed(tmp_path, price, loss):
+    project = fund(tmp_path, rules="min_weight = -1", prices=PRICES.replace("110", str(price)))
+    played = project.play(lambda one: {"A": -1 if one.peers else 0.5})
+    ruined = played.arm("debate").portfolio
+    assert ruined.gross == pytest.approx(-loss)
+    assert ruined.drawdown >= 1
+    assert ruined.sharpe is None
+    assert not holdings(played).iloc[1:].any(axis=None)
+
+
 def test_an_unknown_asset_is_no_answer_and_positions_stay(tmp_path):
     played = fund(tmp_path).play(lambda one: {"A": 1} if one.event.name == "e1" else {"ZZZ": 1})
     assert holdings(played)["A"].tolist() == pytest.approx([10010, 11011, 9909.9])

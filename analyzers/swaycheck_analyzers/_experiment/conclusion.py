@@ -125,7 +125,8 @@ def _shortage(keys: DebateKeys, events: int, blocks: int) -> str:
 
 def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
     for against, name in _RIVALS.items():
-        if contrast := found.get(("debate", against)):
+        contrast = found.get(("debate", against))
+        if contrast and (contrast.capital or contrast.improvement is not None):
             figures = _money(keys, contrast) if contrast.capital else _quality(keys, contrast)
             yield f"Against {name}: {figures}."
     main = found["debate", "ensemble"]

@@ -100,7 +100,8 @@ def gain_unit(result: Experiment, period: Period) -> str:
     """What `gains` are in."""
     if period.equity_days:
         return "bps before the bill"
-    return "points of accuracy" if result.measure == "accuracy" else f"fall in {MEASURES[result.measure]}"
+    units = {"brier": "Brier score saved", "squared_error": "squared error saved"}
+    return units.get(result.measure, "points of accuracy")
 
 
 def gains(
