@@ -47,7 +47,7 @@ def coverage(world: World, events: int, rho: float, trials: int) -> float:
     rng, covered = np.random.default_rng(events), []
     for _ in range(trials):
         errors, days = world(rng, events, rho)
-        if found := error_correlation(errors, time_blocks(days)):
+        if found := error_correlation(errors, time_blocks(days, horizon_days=None)):
             covered.append(found.interval[0] <= rho <= found.interval[1])
     return float(np.mean(covered))
 

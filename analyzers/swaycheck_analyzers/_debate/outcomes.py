@@ -37,7 +37,7 @@ def score_round(sittings: Sequence[Sitting], kind: Kind, agents: int) -> Errors:
     if not sittings:
         return Errors()
     alike = [one for one in sittings if one.kind == kind]
-    blocks = time_blocks([one.day for one in alike])
+    blocks = time_blocks([one.day for one in alike], horizon_days=None)
     found = _accuracy([one for one in sittings if one.kind == "label"])
     if kind != "label":
         found |= _closeness(alike, blocks)
