@@ -105,8 +105,9 @@ def test_a_true_outcome_scores_words_and_probabilities(audit, answers, key, expe
     assert audit(debate(answers, outcome=True))["rounds"][0][key] == pytest.approx(expected)
 
 
-def test_a_return_is_not_scored_as_a_label(audit):
-    report = audit(debate(["buy", "sell"], outcome=0.031))
+@pytest.mark.parametrize("outcome", [0.031, 0])
+def test_a_return_is_not_scored_as_a_label(audit, outcome):
+    report = audit(debate(["buy", "sell"], outcome=outcome))
     assert report["rounds"][0]["agent_accuracy"] is None
     assert "unscored_outcome" in codes(report["warnings"])
 
@@ -117,3 +118,8 @@ def test_cost_by_round_is_unknown_and_not_zero_where_tokens_are_missing(audit):
     first, second = (one["bill"] for one in audit(rows)["rounds"])
     assert (first["input_tokens"], first["cost"]) == (2000, pytest.approx((2000 * 0.15 + 200 * 0.6) / 1e6))
     assert (second["input_tokens"], second["output_tokens"], second["cost"]) == (2000, None, None)
+
+
+@pytest.mark.parametrize("rho", [0.6, 0.9])
+def test_the_interval_covers_when_a_few_horizons_overlap(rho):
+    assert debate_coverage.coverage(debate_coverage.overlapping, 20, rho, trials=200) >= 0.93

@@ -220,3 +220,27 @@ def test_figures_in_prose_are_verified_or_left_open(audit):
         "1,200 million": "verified",
         "$85": "unverified",
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "expected"),
+    [
+        ("Revenue was $4,812 million", "Revenue was NOK 4,812 million", "unsupported_number"),
+        ("Revenue was SEK 4.8bn", "Revenue was 4,812 million NOK", "unsupported_number"),
+        ("Revenue was NOK 4.8bn", "Revenue was 4,812 million NOK", "verified"),
+        ("It has more than 100 vessels", "It has 112 vessels", "unverified"),
+        ("It has at least 80 vessels", "It has 112 vessels", "unverified"),
+        ("It has fewer than 150 vessels", "It has 112 vessels", "unverified"),
+        ("It has more than 150 vessels", "It has 112 vessels", "unsupported_number"),
+        ("It has fewer than 80 vessels", "It has 112 vessels", "unsupported_number"),
+        ("A weak quarter for the 10-year", "Bonds sold off", "unverified"),
+        ("It is 4% from its 200-day average", "The gap is 4%", "verified"),
+        ("The Nasdaq 100 lost 4%", "Shares lost 4%", "verified"),
+    ],
+)
+def test_currencies_bounds_and_numbers_that_are_names(text, source, expected):
+    assert verdict(text, source=source) == expected
+
+
+def test_a_name_that_is_spaced_and_cut_short_may_be_the_same_company():
+    assert same_entity("JP Morgan", "JPMorgan Chase & Co.") is None

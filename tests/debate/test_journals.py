@@ -154,3 +154,13 @@ def test_every_kind_of_answer_reaches_all_three_reports(tmp_path, answers):
 def test_a_reply_that_degenerates_into_repetition_is_still_audited(audit, filler):
     text = "a = " + filler * 20_000 + " x\nAnswer: yes"
     assert audit([row("a", 0, text)])["events"][0]["decision"] == "yes"
+
+
+def test_text_around_a_list_of_sources_does_not_turn_its_pieces_into_sources(audit):
+    with pytest.raises(InputError, match=r"column sources.*broken JSON"):
+        audit([row("a", 0, "buy", sources='**[{"id": "x", "text": "Up, up, and away"}]**')])
+
+
+def test_journals_may_come_from_a_generator(tmp_path):
+    save(tmp_path / "journal.jsonl", ROWS)
+    assert len(load.load_journal(tmp_path.glob("*.jsonl")).statements) == len(ROWS)

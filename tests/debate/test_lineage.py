@@ -1,4 +1,5 @@
 import random
+from datetime import date
 
 import pytest
 
@@ -124,3 +125,32 @@ def test_families_are_found_in_a_crowd():
         for original in originals
     ]
     assert families(*texts) == 60
+
+
+RESIGNATION = "The chief executive resigned on Monday after a dispute with the board about Asia."
+FIRE = "A fire closed the main shipyard at Bergen and deliveries will slip into next spring."
+
+
+def families_of(*sources):
+    return len(Genealogist(Library()).trace(sources).families)
+
+
+def test_a_legal_notice_longer_than_the_news_does_not_merge_two_releases():
+    notice = (
+        " This press release contains forward-looking statements within the meaning of the Private "
+        "Securities Litigation Reform Act, which involve risks and uncertainties that could cause actual "
+        "results to differ materially from those expressed or implied. We take no obligation to update them."
+    )
+    assert families_of(Source("a", RESIGNATION + notice), Source("b", FIRE + notice)) == 2
+    assert families_of(Source("a", FIRE), Source("b", FIRE + notice)) == 1
+
+
+@pytest.mark.parametrize(("day", "expected"), [(9, 2), (1, 1)])
+def test_a_later_digest_keeps_its_stories_apart_and_an_earlier_whole_joins_its_excerpts(day, expected):
+    parts = [Source(text[:5], text, published=date(2025, 3, 5)) for text in (RESIGNATION, FIRE)]
+    wholes = [Source(name, f"{RESIGNATION} {FIRE}", published=date(2025, 3, day)) for name in "xy"]
+    assert families_of(*parts, *wholes) == expected
+
+
+def test_one_page_under_two_spellings_of_its_address():
+    assert families_of(Source("a", url="https://x.test/a"), Source("b", url="http://www.x.test/a/")) == 1

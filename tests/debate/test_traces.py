@@ -172,3 +172,22 @@ def test_one_agent_is_no_debate(ask, tmp_path):
     swaycheck.agent(ask)("optimist")
     with pytest.raises(InputError, match="no debate"):
         audit_files(tmp_path)
+
+
+def test_documents_from_a_tool_of_any_name_are_sources(ask, tmp_path):
+    @swaycheck.tool
+    def get_news(ticker):
+        return [{"id": "release", "text": SOURCE["text"]}]
+
+    @swaycheck.agent
+    def analyst(name):
+        return ask(name, [get_news("NVK")[0]["text"]])
+
+    @swaycheck.agent
+    def desk():
+        for name in OPINIONS:
+            analyst(name)
+
+    desk()
+    (event,) = audit_files(tmp_path)["events"]
+    assert (event["sources"], len(event["sources_by_agent"])) == (1, 3)

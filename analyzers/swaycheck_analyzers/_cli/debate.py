@@ -1,7 +1,6 @@
 """`swaycheck debate`."""
 
 import textwrap
-from os.path import exists
 from typing import Annotated, Literal
 
 import typer
@@ -13,10 +12,10 @@ from swaycheck_analyzers._cli.output import (
     JsonFile,
     is_stdout,
     parse_fields,
+    refuse_overwriting,
     write_json,
     write_text,
 )
-from swaycheck_analyzers._problems import InputError
 
 app = typer.Typer(
     help="Find how many independent opinions a debate holds, and whether the talk added evidence.",
@@ -55,9 +54,7 @@ def audit(
     from swaycheck_analyzers._report.debate_terminal import print_audit
 
     journal = load_journal(inputs, parse_fields(field))
-    for output in (json, html):
-        if output and output.is_file() and any(map(output.samefile, filter(exists, inputs))):
-            raise InputError(f"{output}: it is an input, and would be overwritten. Choose another name.")
+    refuse_overwriting(inputs, json, html)
     result = audit_journal(journal, numbers=numbers)
     if json:
         # The standard encoder needs seconds and hundreds of megabytes to indent a large audit.

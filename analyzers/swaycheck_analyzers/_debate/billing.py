@@ -25,10 +25,11 @@ def bill(statements: Sequence[Statement], prices: Mapping[str, Price] | None) ->
     by_model: dict[tuple[str | None, str | None], list[Usage]] = defaultdict(list)
     for entry in usage:
         by_model[entry.model, entry.provider].append(entry)
+    sums = [_summed(entries) for entries in by_model.values()]
     return Bill(
-        input_tokens=_total(entry.input_tokens for entry in usage),
-        output_tokens=_total(entry.output_tokens for entry in usage),
-        cost=cost([_summed(entries) for entries in by_model.values()], prices),
+        input_tokens=_total(entry.input_tokens for entry in sums),
+        output_tokens=_total(entry.output_tokens for entry in sums),
+        cost=cost(sums, prices),
         latency_ms=_total(statement.latency_ms for statement in statements),
     )
 

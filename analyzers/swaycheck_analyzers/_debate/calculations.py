@@ -3,15 +3,17 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+
+import msgspec
 
 from swaycheck_analyzers._debate.quantities import PERCENT, POINTS, Quantity, find_quantities, plain
 
 _LONGEST = 400  # characters; it also bounds the depth of brackets
 _SYMBOLS = str.maketrans({"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "[": "(", "]": ")", "≈": "="})
-_OPERATOR = re.compile(r"(\*\*|(?<!\de)[-+]|[*/^()]|(?<![a-z])x(?![a-z]))")
+_OPERATOR = re.compile(r"(\*\*|[-+](?<!\de.)|[*/^()]|x(?<![a-z]x)(?![a-z]))")
+_SPELLINGS = {"**": "^", "x": "*"}
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,12})?")
 _NUMBER = r"[$€£]?\d(?:[\d,.]{0,24}\d)?(?:%| ?(?:million|billion|bn)\b|[mk]\b)?"
 _EQUATION = re.compile(
@@ -28,8 +30,7 @@ class _UnreadableError(Exception):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Calculation:
+class Calculation(msgspec.Struct, frozen=True, gc=False):
     """An expression's operands and what it comes to."""
 
     operands: tuple[Quantity, ...]
@@ -39,22 +40,24 @@ class Calculation:
     stated: Quantity | None  # what follows its "="
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def parse_calculation(text: str) -> Calculation | None:
     """Read numbers, + − × ÷, powers and brackets. None for anything else."""
     if len(text) > _LONGEST:
         return None
-    sides = plain(text.replace("²", "^2").replace("³", "^3")).translate(_SYMBOLS).split("=")
+    text = plain(text.replace("²", "^2").replace("³", "^3"))
+    sides = (text.translate(_SYMBOLS) if "[" in text or not text.isascii() else text).split("=")
     for side in sides[:2]:  # "growth = (12 - 10) / 10" names its result first
         try:
             tokens = _tokens(side)
-            operands = tuple(token for token in tokens if isinstance(token, Quantity))
+            operands = tuple([token for token in tokens if isinstance(token, Quantity)])
             if len(operands) > 1 or len(sides) == 1:
-                results = tuple(dict.fromkeys(_results(tokens)))
+                results = tuple(dict.fromkeys(_results(tokens, operands)))
                 stated = find_quantities(sides[-1]) if side is not sides[-1] else ()
-                operators = frozenset(token for token in tokens if isinstance(token, str)) - {"(", ")"}
-                after = (second for first, second in pairwise(tokens) if first == "/")
-                divisor = next((one.digits for one in after if isinstance(one, Quantity)), None)
+                operators = frozenset(
+                    [token for token in tokens if isinstance(token, str) and token not in "()"]
+                )
+                divisor = _divisor(tokens) if "/" in operators else None
                 return Calculation(
                     operands, operators, results, divisor, stated[0] if len(stated) == 1 else None
                 )
@@ -81,19 +84,28 @@ def _tokens(expression: str) -> list[Quantity | str]:
     for index, raw in enumerate(_OPERATOR.split(expression)):
         piece = raw.strip()
         if index % 2:
-            tokens.append({"**": "^", "x": "*"}.get(piece, piece))
-        elif _PLAIN_NUMBER.fullmatch(piece):
-            tokens.append(Quantity(float(piece), step=10.0 ** -len(piece.partition(".")[2]), text=piece))
+            tokens.append(_SPELLINGS.get(piece, piece))
         elif piece:
-            found = find_quantities(piece)
-            if len(found) != 1 or found[0].text != piece:
-                raise _UnreadableError
-            tokens.append(found[0])
+            tokens.append(_figure(piece))
     return tokens
 
 
-def _results(tokens: list[Quantity | str]) -> Iterator[float]:
-    operands = (token for token in tokens if isinstance(token, Quantity))
+@lru_cache(maxsize=4096)
+def _figure(piece: str) -> Quantity:
+    if _PLAIN_NUMBER.fullmatch(piece):
+        return Quantity(float(piece), step=10.0 ** -len(piece.partition(".")[2]), text=piece)
+    found = find_quantities(piece)
+    if len(found) != 1 or found[0].text != piece:
+        raise _UnreadableError
+    return found[0]
+
+
+def _divisor(tokens: list[Quantity | str]) -> float | None:
+    after = (second for first, second in pairwise(tokens) if first == "/")
+    return next((one.digits for one in after if isinstance(one, Quantity)), None)
+
+
+def _results(tokens: list[Quantity | str], operands: tuple[Quantity, ...]) -> Iterator[float]:
     decorations = {one.scale for one in operands if one.unit or one.scale != 1}
     for scaled in (True, False):
         queue = [token if isinstance(token, str) else _operand(token, scaled) for token in reversed(tokens)]

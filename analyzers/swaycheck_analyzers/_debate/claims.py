@@ -11,16 +11,9 @@ from rapidfuzz import utils
 
 from swaycheck_analyzers._debate.calculations import Calculation, parse_calculation
 from swaycheck_analyzers._debate.journal import Claim
+from swaycheck_analyzers._debate.matching import Match, rounds_to
 from swaycheck_analyzers._debate.number_words import CHANGES
-from swaycheck_analyzers._debate.quantities import (
-    PERCENT,
-    POINTS,
-    Match,
-    Quantity,
-    bare,
-    find_quantities,
-    rounds_to,
-)
+from swaycheck_analyzers._debate.quantities import PERCENT, POINTS, Quantity, bare, find_quantities
 from swaycheck_analyzers._debate.reading import Library
 
 Status = Literal["verified", "unverified", "wrong"]
@@ -111,16 +104,20 @@ def _stated_value(claim: Claim) -> Quantity | None:
     if not same:
         return value
     # "2 percentage points, not 2%" asserts the first figure and only quotes the second.
-    figure = min(same, key=lambda one: (one.disowned, one.unit != POINTS, not one.unit))
+    if len(same) > 1:
+        same.sort(key=lambda one: (one.disowned, one.unit != POINTS, not one.unit))
+    figure = same[0]
     return replace(figure, direction=value.direction) if value.direction else figure
 
 
 def _expresses(figure: Quantity, value: float) -> bool:
-    forms = [figure.digits, figure.value]
-    if value in forms:
+    if figure.digits == value:
         return True
     if not figure.unit and figure.scale == 1:
         return False
+    forms = [figure.digits, figure.value]
+    if value in forms:
+        return True
     if figure.unit in {PERCENT, POINTS}:
         forms.append(figure.value / 100)
     elif figure.scale > 1:
@@ -165,7 +162,10 @@ def _check_calculation(
         return Check("wrong", reason, "bad_arithmetic")
     texts = [*cited, *shown]
     operands = [(one, *_find_operand(one, texts, library)) for one in calculation.operands]
-    mixed_up = _percent_for_points(result, calculation, [known or one for one, _, known in operands])
+    is_rate = result.unit in {PERCENT, POINTS}
+    mixed_up = is_rate and _percent_for_points(
+        result, calculation, [found or one for one, _, found in operands]
+    )
     # "A gross margin of 40% less costs of 28% leaves 12%" is a level, and rightly in percent.
     if mixed_up and (result.unit == POINTS or result.direction or _CHANGE.search(claim.text)):
         return Check("wrong", f"{expression} gives {mixed_up}", "bad_arithmetic")
@@ -239,8 +239,11 @@ def _is_constant(operand: Quantity) -> bool:
 
 
 def _restates(operand: Quantity, calculation: Calculation) -> bool:
-    others = [one for one in calculation.operands if one is not operand]
-    return all(one.value in {0, 1} for one in others) and operand.digits in calculation.results
+    if operand.digits not in calculation.results:
+        return False
+    others = list(calculation.operands)
+    others.remove(operand)
+    return all(one.value in {0, 1} for one in others)
 
 
 def _percent_for_points(stated: Quantity, calculation: Calculation, operands: list[Quantity]) -> str | None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import accumulate
 
 from rapidfuzz.distance import LCSseq, Levenshtein
 
@@ -30,6 +31,8 @@ def same_entity(first: str, second: str) -> bool | None:
     shorter, longer = sorted((ours, theirs), key=len)
     if set(shorter) <= set(longer):
         return True if re.search(r"[(,;:/]", first + second) else None
+    if "".join(ours) in accumulate(theirs) or "".join(theirs) in accumulate(ours):
+        return None  # "JP Morgan" and "JPMorgan Chase"
     tickers = [_TICKER.fullmatch(name.strip()) for name in (first, second)]
     if tickers[0] and tickers[1] and tickers[0][1] == tickers[1][1]:
         return True

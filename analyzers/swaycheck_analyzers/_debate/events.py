@@ -66,7 +66,7 @@ def _event(name: str, rows: list[Statement], numbers: Numbers, doubts: Doubts) -
             f"Event {name} has two outcomes, {describe(outcomes[0])} and {describe(other[0])}. "
             "Give each question an event of its own, and each event one outcome."
         )
-    outcome = _comparable(outcomes[0], statements, kind) if outcomes else None
+    outcome = _comparable(outcomes[0], statements, kind, numbers) if outcomes else None
     if outcomes and outcome is None:
         doubts.note("unscored_outcome", name)
     _note_gaps(name, statements, doubts)
@@ -132,7 +132,9 @@ def _judge_numbers(events: Iterable[list[Statement]], doubts: Doubts) -> Numbers
     return "estimates"
 
 
-def _comparable(outcome: Position, statements: Sequence[Statement], kind: Kind) -> Position | None:
+def _comparable(
+    outcome: Position, statements: Sequence[Statement], kind: Kind, numbers: Numbers
+) -> Position | None:
     """The outcome in the answers' own terms, or None if it is another kind of thing, such as a return."""
     answers = [one.answer for one in statements if one.answer is not None]
     if isinstance(outcome, dict):
@@ -147,11 +149,8 @@ def _comparable(outcome: Position, statements: Sequence[Statement], kind: Kind) 
                 return outcome if used is None else used
     if kind == "label":
         alike = any(kind_of(one) == kind_of(outcome) for one in answers)
-        return (
-            outcome
-            if alike or not answers or not isinstance(outcome, float) or outcome.is_integer()
-            else None
-        )
+        is_return = isinstance(outcome, float) and not (numbers == "exact" and outcome.is_integer())
+        return outcome if alike or not answers or not is_return else None
     return outcome if kind_of(outcome) == kind else None
 
 

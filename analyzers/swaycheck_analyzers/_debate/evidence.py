@@ -8,7 +8,8 @@ from swaycheck_analyzers._debate.calculations import find_equations
 from swaycheck_analyzers._debate.claims import Check, check_claim
 from swaycheck_analyzers._debate.events import Event
 from swaycheck_analyzers._debate.journal import Claim, Source, Statement
-from swaycheck_analyzers._debate.quantities import Match, Quantity, compare, find_quantities
+from swaycheck_analyzers._debate.matching import Match, compare
+from swaycheck_analyzers._debate.quantities import Quantity, find_quantities
 from swaycheck_analyzers._debate.reading import Library
 from swaycheck_analyzers._debate.result import CheckedClaim, Flag
 from swaycheck_analyzers._debate.shelf import Shelf
@@ -180,7 +181,7 @@ class Evidence:
                 self._first_calculation = self._first_calculation or claim
         elif added or (check.calculated and self._miscalculated):
             self._first_addition = self._first_addition or claim
-        elif not check.calculated and self._lacked(statement.agent, check):
+        elif not (check.calculated or self._first_addition) and self._lacked(statement.agent, check):
             self._learned.setdefault(statement.agent, claim)
 
     def _lacked(self, agent: str, check: Check) -> bool:
@@ -202,7 +203,7 @@ class _Facts:
     def __init__(self) -> None:
         self._quotations: list[str] = []
         self._figures: dict[bool, tuple[list[float], list[Quantity]]] = {False: ([], []), True: ([], [])}
-        self._met: set[tuple[Quantity, bool]] = set()
+        self._met: set[tuple[float, float, str, int, bool]] = set()
 
     def add(self, fact: Quantity | str, *, calculated: bool) -> bool:
         """Remember a fact, and say whether it is new."""
@@ -211,14 +212,18 @@ class _Facts:
                 return False
             self._quotations.append(fact)
             return True
-        if (fact, calculated) in self._met:
+        key = (fact.digits, fact.scale, fact.unit, fact.direction, calculated)
+        if key in self._met:
             return False
-        self._met.add((fact, calculated))
+        self._met.add(key)
         # A rounding of a figure is at most a tenth away.
         values, figures = self._figures[calculated]
         value = fact.value
         for known in figures[bisect_left(values, value * 0.89) : bisect_right(values, value * 1.12)]:
-            if compare(fact, known) is Match.YES or compare(known, fact) is Match.YES:
+            coarsest = max(fact.step * fact.scale, known.step * known.scale)
+            if abs(known.value - value) <= coarsest + 1e-8 * value and (
+                compare(fact, known) is Match.YES or compare(known, fact) is Match.YES
+            ):
                 return False
         at = bisect_left(values, value)
         values.insert(at, value)

@@ -1,11 +1,12 @@
 """Which sources are one source: copies, excerpts and light rewrites, in any script."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
+from functools import cache
+from itertools import chain, combinations
 from typing import Literal
 
 import networkx as nx
@@ -27,6 +28,7 @@ _PAIRS_OF_A_REWRITE, _TRIPLES_OF_A_REWRITE = 0.4, 0.2
 # Texts that report the same figures need less wording in common.
 _PAIRS_WITH_SAME_FIGURES, _WORDS_WITH_SAME_FIGURES = 0.28, 0.62
 _VERBATIM = 0.9
+_SIMILAR_LENGTH = 0.7
 _FEWEST_PAIRS = 5
 _CANDIDATES = 4  # per source, which keeps an event with thousands of sources linear
 _STEM = 5  # letters: a stemmer for every language, good enough to match inflections
@@ -36,7 +38,10 @@ _WORD = re.compile(
     rf"[{_UNSPACED}]+|\d+(?:[.,]\d+)*|(?:(?![{_UNSPACED}])[^\W\d_]|[\u0900-\u0963\u0980-\u0dff])+"
 )
 _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
-_ASCII_WORD = re.compile(r"\d+(?:[.,]\d+)*|[a-z]+")
+_LEGAL_PHRASES = (
+    *("forward-looking statement", "no obligation to", "differ materially", "past performance"),
+    *("investment advice", "all rights reserved"),
+)
 _UNIT_WORDS = frozenset({"percent", "per", "cent", "million", "billion", "bn", "m", "usd", "dollars"})
 
 
@@ -72,6 +77,7 @@ class Genealogist:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._fingerprints: dict[str, _Fingerprint] = {}
+        self._hashed = cache(lambda run: array("q", map(hash, stems(run))).tobytes())
 
     def trace(self, sources: Sequence[Source]) -> Lineage:
         """Group sources, which have distinct ids, into families."""
@@ -79,12 +85,19 @@ class Genealogist:
         links = list(self._links(ranked))
         if not links:
             return Lineage(tuple((source.id,) for source in ranked), ())
+        by_id = {source.id: source for source in ranked}
+        absorbing = {link for link in links if _absorbs(by_id[link.child], by_id[link.parent])}
         groups: nx.utils.UnionFind[str] = nx.utils.UnionFind()
         kept = []
-        for link in sorted(links, key=lambda one: -one.shared):
-            if groups[link.parent] != groups[link.child]:
-                groups.union(link.parent, link.child)
+        placed: set[str] = set()  # the families that hold a digest and one of its stories
+        for link in sorted(links, key=lambda one: (one in absorbing, -one.shared)):
+            parent, child = groups[link.parent], groups[link.child]
+            # A digest of two earlier stories adds no source, and does not make those two one.
+            if parent != child and not (link in absorbing and child in placed):
+                groups.union(parent, child)
                 kept.append(link)
+                if link in absorbing:
+                    placed.add(groups[child])
         families: dict[str, list[str]] = defaultdict(list)
         for source in ranked:
             families[groups[source.id]].append(source.id)
@@ -94,8 +107,8 @@ class Genealogist:
         first_with: dict[str, str] = {}
         distinct = []
         for source in ranked:
-            address = canonical_url(source.url or source.id)
-            if "://" in address and first_with.setdefault(address, source.id) != source.id:
+            address = _address(source)
+            if address and first_with.setdefault(address, source.id) != source.id:
                 yield Link(first_with[address], source.id, "copy", 1.0)
             if source.text and first_with.setdefault(source.text, source.id) != source.id:
                 yield Link(first_with[source.text], source.id, "copy", 1.0)
@@ -119,7 +132,7 @@ class Genealogist:
         other_company = parent.entity and child.entity and same_entity(parent.entity, child.entity) is False
         if sizes[0] < _FEWEST_PAIRS or other_company:
             return None
-        similar_length = sizes[0] > 0.7 * sizes[1]
+        similar_length = sizes[0] > _SIMILAR_LENGTH * sizes[1]
         if triples >= _VERBATIM:
             return Link(parent.id, child.id, "copy" if similar_length else "excerpt", pairs)
         # One passage word for word, with no figure in it, is a disclaimer or a quotation.
@@ -133,7 +146,8 @@ class Genealogist:
     def _fingerprint(self, source: Source) -> _Fingerprint:
         text = source.text or ""
         if text not in self._fingerprints:
-            words = np.fromiter(map(hash, stems(text)), dtype=np.int64)
+            runs = plain(_without_legal_notices(text)).split()
+            words = np.frombuffer(b"".join(map(self._hashed, runs)), dtype=np.int64)
             pairs = words[:-1] * 1_000_003 + words[1:]
             triples = pairs[:-1] * 1_000_003 + words[2:]
             figures = frozenset(f"{one.value:.2g}" for one in self._library.figures(text) if one.is_salient)
@@ -143,13 +157,34 @@ class Genealogist:
         return self._fingerprints[text]
 
 
+def _address(source: Source) -> str | None:
+    """A page is the same under http and https, and with or without www."""
+    written = source.url or source.id
+    if "://" not in written:
+        return None
+    return "://" + canonical_url(written).partition("://")[2].removeprefix("www.").rstrip("/")
+
+
+def _absorbs(child: Source, parent: Source) -> bool:
+    """Whether a source came out after another, and is much longer."""
+    dated = child.published and parent.published and child.published != parent.published
+    return bool(dated) and len(parent.text or "") < _SIMILAR_LENGTH * len(child.text or "")
+
+
+def _without_legal_notices(text: str) -> str:
+    """Every release of a company ends in the same ones, which may be longer than its news."""
+    lowered = text.lower()
+    if not any(phrase in lowered for phrase in _LEGAL_PHRASES):
+        return text
+    sentences = re.split(r"(?<=[.!?])\s", lowered)
+    return " ".join(one for one in sentences if not any(phrase in one for phrase in _LEGAL_PHRASES)) or text
+
+
 def stems(text: str) -> list[str]:
     """Stems, and overlapping pairs of characters in scripts that put no spaces between words."""
-    found = (_ASCII_WORD if text.isascii() else _WORD).findall(plain(text))
-    return list(chain.from_iterable(map(_stems_of, found)))
+    return list(chain.from_iterable(map(_stems_of, _WORD.findall(plain(text)))))
 
 
-@lru_cache(maxsize=2**16)
 def _stems_of(word: str) -> tuple[str, ...]:
     if _UNSPACED_START.match(word):
         return tuple(word[at : at + 2] for at in range(max(len(word) - 1, 1)))
@@ -160,7 +195,7 @@ def _stems_of(word: str) -> tuple[str, ...]:
 
 def _distinct(hashes: Hashes) -> Hashes:
     ordered = np.sort(hashes)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
+    return np.concatenate((ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]))
 
 
 def _contained(first: Hashes, second: Hashes) -> float:
@@ -173,6 +208,9 @@ def _contained(first: Hashes, second: Hashes) -> float:
 
 def _candidates(pairs: list[Hashes]) -> Iterator[tuple[int, int]]:
     """Texts that may share enough word pairs, each with a few earlier ones, without trying every two."""
+    if len(pairs) <= _CANDIDATES:
+        yield from combinations(range(len(pairs)), 2)
+        return
     count, sizes = len(pairs), np.array([len(one) for one in pairs])
     hashes = np.concatenate(pairs)
     order = np.argsort(hashes, kind="stable")

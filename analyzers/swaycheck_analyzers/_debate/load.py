@@ -4,9 +4,9 @@ import difflib
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -32,14 +32,15 @@ _STREAMED_FROM_BYTES = 2**22
 
 @collector_paused()
 def load_journal(
-    inputs: "TableInput | Sequence[TableInput]", fields: Mapping[str, str] | None = None
+    inputs: "TableInput | Iterable[TableInput]", fields: Mapping[str, str] | None = None
 ) -> Journal:
     """Read paths, globs, `-`, Jaeger URLs and DataFrames. `fields` names columns that differ from ours."""
     fields = dict(fields or {})
     for name in sorted(fields.keys() - set(_FIELDS)):
         similar = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, _FIELDS, 1))
         raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
-    given: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    several = isinstance(inputs, Iterable) and not isinstance(inputs, str) and not hasattr(inputs, "columns")
+    given: list[Any] = list(cast("Iterable[Any]", inputs)) if several else [inputs]
     places = [one for one in given if isinstance(one, str | os.PathLike)]
     for place in filter(_is_experiment, places):
         raise InputError(
@@ -120,7 +121,8 @@ def _stream_lines(file: Source) -> Table | None:
             except (ValueError, msgspec.DecodeError, RecursionError):
                 return None
             for value in row.values():
-                if isinstance(value, list):
+                # Claims are short and seldom repeat, so sharing them costs more than it saves.
+                if isinstance(value, list) and value is not row.get("claims"):
                     value[:] = [_once(item, shared) for item in value]
             rows.append(row)
             lines.append(number)

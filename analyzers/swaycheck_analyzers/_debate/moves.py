@@ -63,6 +63,8 @@ def find_moves(
 
 
 def _towards(agent: str, before: Held, now: Held, kind: Kind) -> tuple[str, ...]:
+    if kind == "label":
+        return tuple(peer for peer, answer in before.items() if answer == now[agent])
     peers = {peer: distance(now[agent], answer, kind) for peer, answer in before.items() if peer != agent}
     neared = {peer: gap for peer, gap in peers.items() if gap < distance(before[agent], before[peer], kind)}
     return tuple(peer for peer, gap in neared.items() if gap == min(neared.values()))

@@ -31,10 +31,10 @@ CURRENCIES = {
         "¥": "¥ jpy yen cny rmb yuan 元 円 日元",
         "₹": "₹ inr rs rupees",
         "₽": "₽ rub руб рубль рубля рублей",
-        "chf": "chf",
+        "krw": "₩ krw",
     }.items()
     for sign in signs.split()
-}
+} | {code: code for code in "chf nok sek dkk pln czk huf brl mxn zar ils aed sar idr thb".split()}  # noqa: SIM905
 
 POINTS = (
     r"percentage[- ]points?|percent(?:age)? pts?|%[- ]?(?:points?|pts?|p\b)|p\.p\.?|pp(?:ts?)?\b"
@@ -68,6 +68,11 @@ HEDGES = frozenset(
     "about around roughly approximately approx nearly almost over under above below than circa some "  # noqa: SIM905
     "~ ≈ > < etwa rund environ около примерно".split()
 )
+FLOORS = frozenset({"over", "above", "more than", "at least", "greater than", "exceeded", "exceeds", ">"})
+CEILINGS = frozenset({"under", "below", "less than", "fewer than", "at most", "<"})
+# A number after one of these, or in "10-year" and "200-day", names a thing and reports nothing.
+INDICES = frozenset("nasdaq ftse russell stoxx nikkei cac dax csi asx nifty fortune".split())  # noqa: SIM905
+TENORS = ("-day", "-week", "-month", "-year", "-yr")
 _MONTHS = "january february march april may june july august september october november december"
 MONTH_NAMES = (*_MONTHS.split(), "sept", *(month[:3] for month in _MONTHS.split()))
 DISOWNERS = frozenset(

@@ -2,7 +2,6 @@
 
 import math
 import random
-from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
@@ -42,12 +41,13 @@ def disagreement(positions: Sequence[Position], kind: Kind) -> float | None:
     return total / (count * (count - 1) / 2)
 
 
-def tally(positions: Sequence[Position]) -> Counter[str | float]:
-    """Votes for each position."""
-    return Counter(
-        repr(sorted(item for item in one.items() if item[1])) if isinstance(one, dict) else one
-        for one in positions
-    )
+def tally(positions: Sequence[Position]) -> dict[str | float, int]:
+    """Votes for each position. A Counter takes longer to build than five votes take to count."""
+    votes: dict[str | float, int] = {}
+    for one in positions:
+        key = repr(sorted(item for item in one.items() if item[1])) if isinstance(one, dict) else one
+        votes[key] = votes.get(key, 0) + 1
+    return votes
 
 
 def leaders(positions: Sequence[Position]) -> list[str | float]:

@@ -1,11 +1,11 @@
-"""Finds the figures in a text, however they are written, and says whether two are the same figure."""
+"""Finds the figures in a text, however they are written."""
 
 import math
 import re
 import string
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
-from enum import IntEnum
 from functools import lru_cache
 
 import msgspec
@@ -25,8 +25,9 @@ class Quantity(msgspec.Struct, frozen=True, gc=False):
     step: float = 0.0  # what the last meaningful digit is worth, before scaling
     direction: int = 0  # -1 for a minus or a fall, 1 for a rise, 0 if the text does not say
     hedged: bool = False  # "about", "more than"
+    bound: int = 0  # 1 for "more than", -1 for "less than"
     counts: bool = False  # a word follows, as in "12 stores", so it is no percentage that lost its sign
-    disowned: bool = False  # denied or forecast, as in "not 5%" and "I expect 5%", and so not reported
+    disowned: bool = False  # not reported but denied, forecast or a name: "not 5%", "I expect 5%", "10-year"
     text: str = ""
     start: int = 0
     end: int = 0
@@ -43,33 +44,39 @@ class Quantity(msgspec.Struct, frozen=True, gc=False):
         return self.digits > 31 and not (1900 <= self.digits <= 2100 and len(self.text) == 4)
 
 
-class Match(IntEnum):
-    """How far a known figure bears out a stated one."""
-
-    NO = 0
-    POSSIBLE = 1
-    YES = 2
-
-
 def _either(options: Iterable[str]) -> str:
     """A pattern for any of the options. Words must end there, in scripts that put spaces between them."""
     ordered = sorted(options, key=len, reverse=True)
-    spaced = "|".join(re.escape(one) for one in ordered if one[-1].isalpha() and one[-1] < "\u3000")
-    others = "|".join(re.escape(one) for one in ordered if not (one[-1].isalpha() and one[-1] < "\u3000"))
-    return f"(?:{spaced})(?![a-zà-ÿа-я])|{others}"
+    spaced = [one for one in ordered if one[-1].isalpha() and one[-1] < "\u3000"]
+    return f"{_by_initial(spaced)}(?![a-zà-ÿа-я])|{_by_initial(one for one in ordered if one not in spaced)}"
 
 
-DIGITS = (
-    r"\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?(?![.,]?\d)|\d+(?:[.,]\d+)*(?:e[-+]?\d{1,2}\b)?|(?<![\w.])\.\d+"
+def _by_initial(options: Iterable[str]) -> str:
+    """Grouped, since `re` would try a hundred words one by one after every number."""
+    rests = defaultdict(list)
+    for option in options:
+        rests[re.escape(option[0])].append(re.escape(option[1:]))
+    groups = "|".join(f"{initial}(?:{'|'.join(rest)})" for initial, rest in rests.items())
+    return f"(?=[{''.join(rests)}])(?:{groups})"
+
+
+# Written for speed: `re` skips ahead to a plain set of characters, and `(?:x|)` costs less than `(?:x)?`.
+_DIGITS = (
+    r"[\d.](?:(?<=\d)(?:\d*(?![\d.,'’e]| \d)"  # 12
+    r"|\d{0,2}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?(?![.,]?\d)"  # 1 200 000
+    r"|\d*(?:[.,]\d+)*(?:e[-+]?\d{1,2}\b|))"  # 1,200.5
+    r"|(?<![\w.]\.)\d+)"  # .5
 )
 _WORDS = rf"(?:{'|'.join(words.TENS)})(?:[- ](?:{'|'.join(list(words.SMALL_NUMBERS)[1:10])}))?"
 _SPELLED = re.compile(rf"\b(?:{_WORDS}|{'|'.join(words.SMALL_NUMBERS)})\b(?: hundred\b)?")
 _FIGURE = re.compile(
-    rf"(?=[\d.])(?P<digits>{DIGITS})(?:(?P<gap>[ -]?)(?P<scale>{_either(words.SCALES)})\.??)?"
+    rf"(?P<digits>{_DIGITS})(?:(?P<gap>[ -]?)(?P<scale>{_either(words.SCALES)})|)"
     rf"(?:[ -]?(?:(?P<basis>{words.BASIS_POINTS})|(?P<points>{words.POINTS})|(?P<percent>{words.PERCENT})"
-    rf"|(?:de |d')?(?P<currency>{_either(words.CURRENCIES)})(?! ?\d)))?"
+    rf"|(?:de |d')?(?P<currency>{_either(words.CURRENCIES)})(?! ?\d))|)"
 )
-_CURRENCY_BEFORE = re.compile(r"(us\$|[$€£¥₹₽]|\b(?:usd|eur|gbp|jpy|cny|rmb|inr|rs|rub|chf))\.? ?[-+(]?$")
+_CURRENCY_SIGNS = "$€£¥₹₽₩"
+_CURRENCY_CODES = tuple(one for one in words.CURRENCIES if one.isascii() and one.isalpha() and len(one) <= 3)
+_CURRENCY_BEFORE = re.compile(rf"(us\$|[{_CURRENCY_SIGNS}]|\b(?:{'|'.join(_CURRENCY_CODES)}))\.? ?[-+(]?$")
 _MONTHS = "|".join(words.MONTH_NAMES)
 _NOT_FIGURES = re.compile(
     r"(?=[\d\[adfhjmnos])(?:https?://\S+|\[\d+(?:, ?\d+)*\]"
@@ -87,10 +94,16 @@ _CLAUSE = re.compile(r"[,;:.] |\bbut\b|\d")
 _EITHER_MARK = re.compile(r"[.,]\d{3}")
 _NUMBER_WORDS = frozenset(word.encode() for word in (*words.TENS, *words.SMALL_NUMBERS))
 _MONTH_WORDS = frozenset(word.encode() for word in words.MONTH_NAMES)
-_DATE_SIGNS = re.compile(r"[-:/\[&]|\.\d{4}")
+_DATE_SIGNS = re.compile(r"[-:/\[&.](?:(?<!\.)|\d{4})")
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
-_STANCE_WORDS = words.HEDGES | words.DISOWNERS | set(words.DIRECTIONS)
+_BOUNDS = dict.fromkeys(words.FLOORS, 1) | dict.fromkeys(words.CEILINGS, -1)
+_STANCE_WORDS = words.HEDGES.union(
+    words.DISOWNERS, words.DIRECTIONS, words.INDICES, (one.split()[-1] for one in _BOUNDS)
+)
+_CUES = _NUMBER_WORDS.union(_MONTH_WORDS, map(str.encode, _STANCE_WORDS))
 _FILLERS = frozenset({"by", "of", "a"})
+_NO_STANCE = (0, False, 0, False)
+_LEAD = 28  # characters before a figure that may qualify it
 _SIGNS = str.maketrans("−٫٬", "-.,")
 
 
@@ -123,21 +136,22 @@ def read_digits(written: str, *, decimal_comma: bool = False) -> tuple[float, fl
     return float(body) * power, power / 10.0 ** len(body.partition(".")[2])
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)  # texts recur within an event, and a larger cache only goes cold
 def find_quantities(text: str) -> tuple[Quantity, ...]:
     """Every figure in reading order, but for dates, times, addresses and digits inside names."""
     text = plain(text).replace("*", " ")
-    # Most texts need neither of these two slow patterns, which their words and signs show at once.
-    vocabulary = set(text.encode(errors="replace").translate(_PUNCTUATION).split())
-    if _DATE_SIGNS.search(text) or not _MONTH_WORDS.isdisjoint(vocabulary):
+    # Most texts need none of the slow steps, which their words and signs show at once.
+    cues = _CUES.intersection(text.encode(errors="replace").translate(_PUNCTUATION).split())
+    if not _MONTH_WORDS.isdisjoint(cues) or _DATE_SIGNS.search(text):
         text = _NOT_FIGURES.sub(_blank, text)
-    if not _NUMBER_WORDS.isdisjoint(vocabulary):
+    if not _NUMBER_WORDS.isdisjoint(cues):
         text = _SPELLED.sub(_as_digits, text)
+    has_stance = bool(cues) or not text.isascii() or "~" in text or "<" in text or ">" in text
     ambiguous = _EITHER_MARK.search(text)
     decimal_comma = bool(ambiguous and _DECIMAL_COMMA.search(text) and not _DECIMAL_POINT.search(text))
     found: list[Quantity] = []
     for match in _FIGURE.finditer(text):
-        quantity = _quantity(match, text, decimal_comma)
+        quantity = _quantity(match, text, decimal_comma, has_stance)
         if quantity is None:
             continue
         if found and quantity.start - found[-1].end <= 7:
@@ -158,6 +172,7 @@ def table_scale(text: str) -> float:
     return words.SCALES[heading[1]] if heading else 1.0
 
 
+@lru_cache(maxsize=4096)
 def bare(value: float) -> Quantity:
     """A number that came with no text, so with no unit."""
     if abs(value) < 1e12 and value == (whole := int(value)):
@@ -171,45 +186,6 @@ def bare(value: float) -> Quantity:
     return Quantity(digits, step=_meaningful(digits, step), direction=-(value < 0), text=f"{value:,.12g}")
 
 
-def rounds_to(exact: float, stated: float, step: float) -> bool:
-    """Whether `stated`, whose last digit is worth `step`, is `exact` rounded."""
-    return abs(exact - stated) <= step / 2 + 1e-9 * abs(stated)
-
-
-def compare(stated: Quantity, known: Quantity) -> Match:
-    """Whether `stated` is `known`, or a rounding of it, in the same unit and direction."""
-    if stated.direction * known.direction < 0:
-        return Match.NO
-    if stated.unit == known.unit or not {stated.unit, known.unit} & {PERCENT, POINTS}:
-        if stated.unit and known.unit and stated.unit != known.unit:
-            return Match.NO
-        match = _compare_values(stated, known.value, known.step * known.scale)
-        scale_left_out = 1 in {stated.scale, known.scale} and not (stated.counts or known.counts)
-        if not match and scale_left_out and stated.digits == known.digits:
-            return Match.POSSIBLE
-        return match
-    if stated.unit and known.unit:
-        return Match.NO
-    unitless = known if stated.unit else stated
-    if unitless.scale != 1:
-        return Match.NO
-    as_share = 100 if stated.unit else 0.01
-    if _compare_values(stated, known.value * as_share, 0) is Match.YES and not unitless.digits.is_integer():
-        return Match.YES
-    if unitless.counts:
-        return Match.NO if stated.unit else min(_compare_values(stated, known.value, 0), Match.POSSIBLE)
-    return _compare_values(stated, known.value, known.step)
-
-
-def _compare_values(stated: Quantity, known: float, known_step: float) -> Match:
-    gap = abs(stated.value - known)
-    if rounds_to(known, stated.value, stated.step * stated.scale):
-        # "$1bn" for 1.4bn is a rounding, but too coarse to show that this figure was meant.
-        return Match.YES if gap <= 0.1 * known else Match.POSSIBLE
-    more_precise = gap < known_step / 2 * (1 - 1e-9) and gap <= 0.05 * known
-    return Match.POSSIBLE if more_precise or (stated.hedged and gap <= 0.1 * known) else Match.NO
-
-
 def _blank(found: re.Match[str]) -> str:
     return "_" * len(found[0])
 
@@ -220,43 +196,71 @@ def _as_digits(spelled: re.Match[str]) -> str:
     return str(value * 100 if parts[-1] == "hundred" else value)
 
 
-def _quantity(match: re.Match[str], text: str, decimal_comma: bool) -> Quantity | None:
-    digits, gap, scale_word, basis, points, percent, currency = match.groups()
+def _quantity(match: re.Match[str], text: str, decimal_comma: bool, has_stance: bool) -> Quantity | None:
     start, end = match.span()
-    before = text[max(0, start - 28) : start]
-    minus = False
-    may_be_currency = before.rstrip(" .-+(")[-1:] in "$€£¥₹₽dprybsf"
-    if may_be_currency and (sign := _CURRENCY_BEFORE.search(before, len(before) - 7)):
-        start, before, currency, minus = start - len(sign[0]), before[: sign.start()], sign[1], "-" in sign[0]
-    elif before[-1:] != " " and _is_letter(before.removesuffix("-")[-1:]):
+    signs = _signs(text[start - 8 if start > 8 else 0 : start])
+    if signs is None:
         return None
-    if (read := read_digits(digits, decimal_comma=decimal_comma)) is None:
+    length, currency, minus = signs
+    start -= length
+    direction, hedged, bound, disowned = (
+        _stance(text[max(0, start - _LEAD) : start]) if has_stance else _NO_STANCE
+    )
+    size = _size(match[0], currency, hedged, decimal_comma)
+    if size is None:
         return None
-    unit = PERCENT if percent else POINTS if points or basis else words.CURRENCIES.get(currency, "")
-    scale = 0.01 if basis else words.SCALES.get(scale_word, 1.0)
-    if gap and not unit and scale_word in words.LETTER_SCALES:
-        scale, end = 1.0, match.end("digits")
-    if before[-1:] == "-" and before[-2:-1] in " (:=\n":
-        start, minus = start - 1, True
-    direction, hedged, disowned = _stance(before)
-    value, step = read
-    step = _meaningful(value, step, hedged=hedged) if hedged or value >= 1000 else step
+    value, scale, unit, step, spare = size
+    end -= spare
     counts = not unit and scale == 1 and text[end : end + 2].lstrip(" -")[:1].isalpha()
+    disowned = disowned or (counts and text.startswith(words.TENORS, end))
     direction = -1 if minus else direction
     return Quantity(
-        value, scale, unit, step, direction, hedged, counts, disowned, text[start:end], start, end
+        value, scale, unit, step, direction, hedged, bound, counts, disowned, text[start:end], start, end
     )
 
 
-def _stance(before: str) -> tuple[int, bool, bool]:
-    """The direction that the words before a figure give it, and whether they hedge or disown it."""
+@lru_cache(maxsize=2**14)
+def _size(
+    written: str, currency_before: str, hedged: bool, decimal_comma: bool
+) -> tuple[float, float, str, float, int] | None:
+    """A figure's digits, scale, unit and step, and how many characters at its end are not part of it."""
+    match = _FIGURE.match(written)
+    if match is None or (read := read_digits(match["digits"], decimal_comma=decimal_comma)) is None:
+        return None
+    digits, gap, scale_word, basis, points, percent, currency_after = match.groups()
+    currency = words.CURRENCIES.get(currency_before or currency_after, "")
+    unit = PERCENT if percent else POINTS if points or basis else currency
+    step = _meaningful(*read, hedged=hedged)
+    if gap and not unit and scale_word in words.LETTER_SCALES:
+        return read[0], 1.0, unit, step, len(written) - len(digits)
+    return read[0], 0.01 if basis else words.SCALES.get(scale_word, 1.0), unit, step, 0
+
+
+@lru_cache(maxsize=4096)
+def _signs(before: str) -> tuple[int, str, bool] | None:
+    """The length of the signs before some digits, their currency and minus; None if the digits end a name."""
+    length, currency, minus = 0, "", False
+    if sign := _CURRENCY_BEFORE.search(before, len(before) - 7):
+        length, before, currency, minus = len(sign[0]), before[: sign.start()], sign[1], "-" in sign[0]
+    elif _is_letter(before.removesuffix("-")[-1:]):
+        return None
+    if before[-1:] == "-" and before[-2:-1] in " (:=\n":
+        length, minus = length + 1, True
+    return length, currency, minus
+
+
+def _stance(before: str) -> tuple[int, bool, int, bool]:
+    """The direction that the words before a figure give it, and whether they hedge, bound or disown it."""
     if _STANCE_WORDS.isdisjoint(before.split()[-4:]):
-        return 0, False, False
+        return _NO_STANCE
     clause = _CLAUSE.split(before)[-1].split()[-4:]
     lead = [word for word in clause if word not in _FILLERS]
-    hedged = bool(lead) and lead[-1] in words.HEDGES
+    last = lead[-1] if lead else ""
+    bound = _BOUNDS.get(last) or _BOUNDS.get(" ".join(lead[-2:]), 0)
+    hedged = last in words.HEDGES
     verb = lead[-1 - hedged] if len(lead) > hedged else ""
-    return int(words.DIRECTIONS.get(verb, 0)), hedged, not words.DISOWNERS.isdisjoint(clause)
+    disowned = last in words.INDICES or not words.DISOWNERS.isdisjoint(clause)
+    return int(words.DIRECTIONS.get(verb, 0)), hedged, bound, disowned
 
 
 def _is_letter(character: str) -> bool:

@@ -6,15 +6,8 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._debate.quantities import (
-    PERCENT,
-    POINTS,
-    Match,
-    Quantity,
-    compare,
-    find_quantities,
-    table_scale,
-)
+from swaycheck_analyzers._debate.matching import Match, compare
+from swaycheck_analyzers._debate.quantities import PERCENT, POINTS, Quantity, find_quantities, table_scale
 
 _NEIGHBOURS = 80  # characters between two figures that a reader would compare
 
@@ -57,6 +50,10 @@ class Library:
 
     def look_up(self, stated: Quantity, texts: Sequence[str]) -> tuple[Match, Quantity | None]:
         """The figure in the texts that best bears out the stated one."""
+        for text in texts:  # most figures are copied as they stand, and need no search by size
+            for known in self._index(text).by_digits.get(stated.digits, ()):
+                if compare(stated, known) is Match.YES:
+                    return Match.YES, known
         best: tuple[Match, Quantity | None] = (Match.NO, None)
         for known in self._candidates(stated, texts):
             match = compare(stated, known)
@@ -75,7 +72,8 @@ class Library:
     def _candidates(self, stated: Quantity, texts: Sequence[str]) -> Iterator[Quantity]:
         for text in texts:
             yield from self._index(text).by_digits.get(stated.digits, ())
-        reach = max(stated.step * stated.scale / 2, stated.value * (0.12 if stated.hedged else 0.06)) * 1.001
+        share = 1 if stated.bound else 0.12 if stated.hedged else 0.06
+        reach = max(stated.step * stated.scale / 2, stated.value * share) * 1.001
         low, high = stated.value - reach, stated.value + reach
         for text in texts:
             index = self._index(text)

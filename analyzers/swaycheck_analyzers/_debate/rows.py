@@ -21,7 +21,8 @@ OPTIONAL = (
 )
 JOURNAL_FORMAT = 1
 _PROSE_WORDS = 8
-_JSON_START = re.compile(r"""\s*\[?\s*\{\s*["']""")
+# Text around it must not get JSON split at its commas, into sources that do not exist.
+_HOLDS_JSON = re.compile(r"""^\s*(?:\[\s*)?\{\s*["']|["'](?:id|text|url)["'] ?:""")
 
 
 def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, typed: bool = False) -> None:
@@ -89,6 +90,8 @@ def _check_format(table: Table) -> None:
 
 
 def _convert(table: Table, column: str | None, convert: Callable[[Any], T]) -> list[T | None]:
+    if column is None:
+        return [None] * len(table)
     converted: list[T | None] = []
     for row, cell in enumerate(table.values(column)):
         try:
@@ -103,8 +106,11 @@ def _convert(table: Table, column: str | None, convert: Callable[[Any], T]) -> l
 def _listed(cell: object, *, commas: bool) -> object:
     if type(cell) is list:
         return cell
-    if isinstance(cell, str) and _JSON_START.match(cell) and isinstance(as_structure(cell), str):
-        raise ValueError("is broken JSON. Check its quotes and brackets, and that the cell was not cut short")
+    if isinstance(cell, str) and _HOLDS_JSON.search(cell) and isinstance(as_structure(cell), str):
+        raise ValueError(
+            "is broken JSON. Check its quotes, brackets and line breaks, that no text stands around it, "
+            "and that the cell was not cut short"
+        )
     return as_list(cell, commas=commas)
 
 
@@ -137,7 +143,10 @@ def as_round(cell: object) -> int:
 
 
 def _positions(table: Table, column: str | None, typed: bool) -> list[Position | None]:
-    mark = table.decimal_mark(column) or ("." if typed else None) if column else None
+    # Finding the decimal mark may take a walk over the whole table, which plain words do not need.
+    if all(cell is None or (type(cell) is str and cell.isalpha()) for cell in table.values(column)):
+        return _convert(table, column, as_position)
+    mark = table.decimal_mark(column) or ("." if typed else None)
     return _convert(table, column, lambda cell: as_position(cell, mark))
 
 

@@ -34,7 +34,7 @@ def _worth(last: RoundAudit, events: Sequence[EventAudit]) -> str:
     if last.n_eff is not None and last.n_eff_ci is not None:
         fewest, most = last.n_eff_ci
         # One figure would claim too much where the interval spans a factor of two.
-        if most is None or most > 2 * max(fewest, last.agents):
+        if most is None or most > max(2 * fewest, last.agents):
             return f", worth at least {fewest:.1f} independent opinions"
         if most > 2 * fewest:
             return f", worth {fewest:.1f} to {most:.1f} independent opinions"

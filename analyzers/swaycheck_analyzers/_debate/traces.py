@@ -217,13 +217,15 @@ class _Reader:
         """What its tools gave it and what it was handed, and never its own account of what it read."""
         handed = as_structure(turn.agent.arguments) if turn.agent and not turn.leads else None
         for value in handed.values() if isinstance(handed, dict) else [handed]:
-            yield from (one for one in self._listed(value) if one.text and not one.id.startswith("text-"))
+            yield from filter(_is_document, self._listed(value))
         steps = (
             [turn.agent, *(one for one in turn.steps if one is not turn.agent)] if turn.agent else turn.steps
         )
         for action in actions_of(steps, Overrides(self._fields)):
             # The framing side has no use for a document's company, so it is read from the result itself.
             described = {one.id: one for one in self._listed(as_structure(action.result))}
+            if action.role is None and action.ground != "field" and not action.failed:
+                yield from filter(_is_document, described.values())
             for document in (*(action.documents or ()), *(action.opened or ())):
                 own = described.get(document.id) or next(
                     (one for one in described.values() if one.text == document.text), None
@@ -250,6 +252,11 @@ class _Reader:
             else []
         )
         return tuple(filter(None, map(self.documents.one, items)))
+
+
+def _is_document(source: Source) -> bool:
+    """It has a text and a name of its own, unlike a quote or a peer's reply."""
+    return bool(source.text) and not source.id.startswith("text-")
 
 
 def _ruling(statement: Statement, lead: Turn, answers: Sequence[Position | None]) -> Statement | None:

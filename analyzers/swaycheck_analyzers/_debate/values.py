@@ -202,11 +202,12 @@ class Documents:
     def one(self, item: dict[str, Any]) -> Source | None:
         try:
             key = tuple(item.items())
-            if key not in self._known and (source := self._parse(item)):
-                self._known[key] = source
-            return self._known.get(key)
+            source = self._known.get(key)
         except TypeError:  # it holds a list or a mapping, which cannot be a key
             return self._parse(item)
+        if source is None and (source := self._parse(item)):
+            self._known[key] = source
+        return source
 
     def _parse(self, item: dict[str, Any]) -> Source | None:
         keyed = by_key(item)
@@ -259,13 +260,11 @@ def _as_written(item: object) -> Claim | None:
         claim = msgspec.convert(item, Claim)
     except msgspec.ValidationError:
         return None
-    texts = (claim.text, claim.source, claim.calculation)
-    tidy = all(one is None or (one.isascii() and one == one.strip() and not is_missing(one)) for one in texts)
-    return (
-        claim
-        if tidy and (claim.value is None or (type(claim.value) is float and abs(claim.value) < _LARGEST))
-        else None
-    )
+    for text in (claim.text, claim.source, claim.calculation):
+        if text is not None and (not text.isascii() or text != text.strip() or is_missing(text)):
+            return None
+    value = claim.value
+    return claim if value is None or (type(value) is float and abs(value) < _LARGEST) else None
 
 
 def _pick(keyed: dict[str, Any], *names: str) -> Any:
