@@ -48,3 +48,13 @@ def test_built_in_agent_leads_a_model_without_tools_by_schema(tmp_path, monkeypa
     [run] = load_runs(tmp_path).runs
     assert (run.queries, run.read, run.cited) == (("churn",), ("doc-02",), ("doc-02",))
     assert (run.score, run.recommendation, run.confidence, run.model_calls) == (2, "sell", 0.01, 3)
+
+
+def test_the_readme_shows_the_real_models_report_as_its_stored_runs_give_it():
+    result = sa.diff(EXAMPLES / "real_model/results")
+    readme = " ".join((EXAMPLES.parent / "README.md").read_text(encoding="utf-8").split())
+    shown = " ".join(str(result).partition("Assumed:")[0].split())
+    assert shown in readme
+    # Its swapped runs cite documents that only their donors saw, which is no fault of the agent's.
+    assert result.to_dict()["warnings"] == []
+    assert "the answer shifts" not in shown

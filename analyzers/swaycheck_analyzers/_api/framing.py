@@ -103,8 +103,7 @@ def diff(
     # Only now, so that numpy and scipy add nothing to the memory that reading needs.
     from swaycheck_analyzers._framing.compare import compare
 
-    # A study's probes, swaps and mitigations are not runs of the agent as it stands.
-    runs = [run for run in loaded.runs if not ("variant" in run.labels and "study" in run.labels)]
+    runs = [run for run in loaded.runs if not run.is_variant]
     loaded = dataclasses.replace(loaded, runs=runs)
     if table:
         loaded, settings["wordings"] = table.apply(loaded, settings.get("arms"))

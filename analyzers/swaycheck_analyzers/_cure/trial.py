@@ -52,7 +52,7 @@ def try_mitigations(
             name=name,
             kind=kinds[name],
             status="no_effect_shown",
-            reason="Its interval allows no change.",
+            reason="It was not shown to bring the effect nearer zero.",
             applied=fmean([APPLIED_LABEL in run.labels for run in runs] or [0]),
             shift=after.shift,
             shift_change=after.shift and before.shift and difference(after.shift, before.shift),

@@ -4,7 +4,7 @@ from collections import Counter
 
 from swaycheck_analyzers._framing.phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._runs.record import Run, RunSet
+from swaycheck_analyzers._runs.record import RunSet
 
 _HOW_TO_LABEL = (
     "Label each run with `swaycheck.labels(arm=...)`, or name the attribute or column that holds the arm "
@@ -19,7 +19,7 @@ def choose_arms(given: RunSet, wanted: tuple[str, str] | None) -> tuple[tuple[st
             "Not enough data: there are no runs. A comparison needs at least 2 in each of two arms."
         )
     notices, assumptions = list(given.notices), list(given.assumptions)
-    runs = [run for run in given.runs if not _is_variant(run)] or given.runs
+    runs = [run for run in given.runs if not run.is_variant] or given.runs
     if len(runs) < len(given.runs):
         left_out = runs_of(len(given.runs) - len(runs))
         assumptions.append(f"Left out {left_out} of probes, swaps or mitigations, which are compared apart.")
@@ -39,10 +39,6 @@ def choose_arms(given: RunSet, wanted: tuple[str, str] | None) -> tuple[tuple[st
     if others := sorted(counts.keys() - {first, second}):
         assumptions.append(f"Left out the runs of {some(others)}; choose other arms with --arms.")
     return (first, second), RunSet([run for run in runs if run.arm in (first, second)], notices, assumptions)
-
-
-def _is_variant(run: Run) -> bool:
-    return bool(run.labels.get("variant")) and "study" in run.labels
 
 
 def _only_two(counts: Counter[str]) -> tuple[str, str]:

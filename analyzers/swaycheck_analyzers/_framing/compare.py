@@ -67,7 +67,7 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
     if channels["keywords"].verdict == "diverges" and not keywords.echo_known:
         message = (
             "The wordings are unknown, so queries that merely repeat them count as a difference in keywords. "
-            "Give each run's `prompt` to leave that echo out."
+            "Give each run's `prompt`, or pass --pairs, to leave that echo out."
         )
         notices.append(Notice("echo_unknown", message))
     barred = any(notice.bars_invariant for notice in notices)

@@ -51,15 +51,18 @@ def earlier_still(cure: Cure, comparison: Comparison) -> str | None:
     return None
 
 
-def cause(cure: Cure) -> str | None:
-    """What the swap found."""
+def cause(cure: Cure, comparison: Comparison) -> str | None:
+    """What the swap found. It is tested apart from the verdict, and must not claim what that does not."""
     swap = cure.swap
     if swap is None:
         return None
     if swap.attribution == "unknown":
         return f"The evidence swap cannot name a cause: {swap.reason}."
     finding = _CAUSES[swap.attribution]
-    if swap.attribution == "neither" and swap.total and swap.total.excludes_zero:
+    if comparison.verdict != "diverges":
+        if swap.attribution != "neither":
+            finding = f"a hint, which the verdict does not bear out, that {finding}"
+    elif swap.attribution == "neither" and swap.total and swap.total.excludes_zero:
         finding = "the answer shifts, but the repeats are too few to say through which part"
     return (
         f"Evidence swap: {finding}. Different evidence carries {figure(swap.evidence)}; "

@@ -31,8 +31,12 @@ class FramingReport:
 
     def interventions(self) -> list[str]:
         """A sentence on each of the probe, the swap and the mitigations that the study had."""
-        sentences = (cure_words.first_judgment, cure_words.cause, cure_words.remedy)
-        return [line for sentence in sentences if (line := sentence(self.cure))]
+        sentences = (
+            cure_words.first_judgment(self.cure),
+            cure_words.cause(self.cure, self.comparison),
+            cure_words.remedy(self.cure),
+        )
+        return [sentence for sentence in sentences if sentence]
 
     def next_step(self) -> str:
         """What to do about the verdict."""

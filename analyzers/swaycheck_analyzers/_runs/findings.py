@@ -84,7 +84,7 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
         for code, what in _PROBLEMS.items()
         if problems.get(code)
     ]
-    notices += _answer_notices(runs) + _field_notices(findings)
+    notices += _answer_notices([run for run in runs if not run.is_variant]) + _field_notices(findings)
     if runs and findings.attributes and all(run.arm is None for run in runs):
         notices.append(Notice("no_arm", _no_arm(findings.attributes)))
     return RunSet(runs, notices, _assumptions(findings))

@@ -70,6 +70,11 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     end_ns: int | None = None
     error: str | None = None
 
+    @property
+    def is_variant(self) -> bool:
+        """A study's probes, swaps and mitigations are not runs of the agent as it stands."""
+        return bool(self.labels.get("variant")) and "study" in self.labels
+
 
 @dataclass(frozen=True, slots=True)
 class RunSet:
