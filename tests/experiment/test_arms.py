@@ -91,7 +91,7 @@ def test_an_invalid_answer_follows_the_rule_and_still_costs(tmp_path, rule, accu
 
 
 def test_a_tie_is_broken_alike_in_every_arm(tmp_path):
-    events = "event,question,outcome\n" + "".join(f"q{n},Which?,ann\n" for n in range(40))
+    events = "event,question,outcome\n" + "".join(f"q{n},Which of {n}?,ann\n" for n in range(40))
     played = Project(tmp_path, events=events).play(lambda one: one.agent)
     assert 0.2 < played.arm("ensemble").forecast < 0.8
     assert played.contrast().finding == "identical"

@@ -78,11 +78,10 @@ class Biller:
         self._note("unknown_tool_price", unpriced)
         tools = None if unpriced else fsum(prices.get(name, prices.get(_ANY_TOOL, 0)) for name in reply.tools)
         flat = self._speakers[agent].cost
-        if not reply.usage and (flat is not None or reply.failed):
-            return _Charge((0,) * len(TARIFFS), flat or 0, tools)
-        if not reply.usage or any(
-            one.input_tokens is None or one.output_tokens is None for one in reply.usage
-        ):
+        if not turn.tokens and (flat is not None or (reply.failed and not reply.usage)):
+            return _Charge(None if reply.usage else (0,) * len(TARIFFS), flat or 0, tools)
+        # No call reads nothing: some servers and proxies write zeros where they did not count.
+        if not reply.usage or any(not one.input_tokens or one.output_tokens is None for one in reply.usage):
             self._note("unknown_tokens", [agent])
             return _Charge(None, None, tools)
         models = self._price(reply.usage)

@@ -4,19 +4,23 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from swaycheck_analyzers._experiment.arms import STOPPING
+from swaycheck_analyzers._experiment.arms import EQUAL_WEIGHT, STOPPING
+from swaycheck_analyzers._experiment.clock import DAY_SECONDS
 from swaycheck_analyzers._experiment.events import Event
 from swaycheck_analyzers._experiment.result import Conduct, Period
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._problems import Notice
 
 MANY_INVALID = "many_invalid"
+EXPOSURE_DIFFERS = "exposure_differs"
 _TOLERATED_SHARE = 0.1
+_TOLERATED_INVESTED_GAP = 0.1  # of equity
 
 
 def cautions(study: Study, period: Period, manifest: Mapping[str, Any]) -> Iterator[Notice]:
     """Warnings about the period that decides."""
     yield from _on_conduct(study, period)
+    yield from _on_exposure(study, period)
     keys = study.keys
     if 0 < period.scored_events < period.events:
         waiting = period.events - period.scored_events
@@ -50,10 +54,12 @@ def cautions(study: Study, period: Period, manifest: Mapping[str, Any]) -> Itera
 def training_cautions(
     study: Study, events: Sequence[Event], answered_at: Mapping[str, float]
 ) -> Iterator[Notice]:
-    """A model may simply remember an outcome. It cannot, if it answered before the outcome was settled."""
+    """A model may simply remember an outcome. Part of one is known long before its horizon ends."""
     cutoff, now = study.keys.training_cutoff, time.time()
     past = [
-        one.time.day for one in events if one.time and (one.settles or 0) < answered_at.get(one.name, now)
+        one.time.day
+        for one in events
+        if one.time and min(one.settles or 0, one.time.latest + DAY_SECONDS) < answered_at.get(one.name, now)
     ]
     if study.keys.simulated or not past:
         return
@@ -70,6 +76,23 @@ def training_cautions(
             f"{early:,} of {len(events):,} events predate the training cut-off ({cutoff}), so a model may "
             f"know their outcomes. {remedy}",
         )
+
+
+def _on_exposure(study: Study, period: Period) -> Iterator[Notice]:
+    """In a rising market the bolder arm wins, and in a falling one the more timid, with no skill at all."""
+    for one in period.contrasts:
+        if one.against == EQUAL_WEIGHT or one.finding not in {"better", "worse"}:
+            continue
+        at = study.budgets.index(one.budget)
+        ours, theirs = (period.arms[name][at].portfolio for name in (one.arm, one.against))
+        if ours and theirs and abs(ours.cash_share - theirs.cash_share) > _TOLERATED_INVESTED_GAP:
+            yield Notice(
+                EXPOSURE_DIFFERS,
+                f"On average {one.arm} was {1 - ours.cash_share:.0%} invested and {one.against} "
+                f"{1 - theirs.cash_share:.0%}, so the gap between them may be the market's drift and not "
+                "better choices. Compare their forecasts and Sharpe ratios.",
+            )
+            return
 
 
 def _on_conduct(study: Study, period: Period) -> Iterator[Notice]:

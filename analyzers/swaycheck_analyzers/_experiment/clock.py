@@ -49,10 +49,17 @@ class Clock:
         zoned = moment.replace(tzinfo=zone) if self._zone else moment
         return When(zoned, moment.date(), min(readings), max(readings))
 
-    def column(self, table: Table, column: str | None, *, hour: time | None = None) -> list[When | None]:
-        """Read a column of times. `hour` is the time of day of its bare dates, where that is known."""
+    def column(
+        self, table: Table, column: str | None, *, hour: time | None = None, doubt_midnights: bool = False
+    ) -> list[When | None]:
+        """Read a column of times.
+
+        `hour` is the time of day of its bare dates, where that is known. With `doubt_midnights` every
+        midnight is a bare date, even among real times.
+        """
         stamps = table.times(column)
-        whole_days = _whole_days(stamps, table.values(column))
+        whole_days = _whole_days(stamps, table.values(column), every_midnight=doubt_midnights)
+        all_days = all(is_day for stamp, is_day in zip(stamps, whole_days, strict=True) if stamp)
         known: dict[tuple[datetime, object, bool], When] = {}
         found: list[When | None] = []
         for index, stamp in enumerate(stamps):
@@ -66,8 +73,10 @@ class Clock:
                 moment: Moment = stamp
                 if whole_days[index]:
                     moment = datetime.combine(stamp.date(), hour) if hour else stamp.date()
-                self._require_one_clock(moment, table.place(index))
+                self._require_one_clock(moment if all_days else stamp, table.place(index))
                 known[key] = self.when(moment)
+                if whole_days[index] and stamp.tzinfo:
+                    known[key] = _also_in(known[key], stamp.tzinfo, hour)
             found.append(known[key])
         return found
 
@@ -76,15 +85,25 @@ class Clock:
         if self._zone is None and len(self._first_with_zone) > 1:
             raise InputError(
                 f"mixed time zones: the time in {self._first_with_zone[True]} has a zone, and the one in "
-                f"{self._first_with_zone[False]} has none. Say in the study where times without one are, "
-                'as in timezone = "America/New_York".'
+                f"{self._first_with_zone[False]} has none, or is only a date. Say in the study where such "
+                'times are, as in timezone = "America/New_York".'
             )
 
 
-def _whole_days(stamps: Sequence[datetime | None], cells: Sequence[object]) -> list[bool]:
+def _also_in(when: When, zone: tzinfo, hour: time | None) -> When:
+    """A date's offset may be its exchange's or a mere default, so it spans both readings of that date."""
+    start, end = (datetime.combine(when.day, hour or edge, zone).timestamp() for edge in (time.min, time.max))
+    return When(when.moment, when.day, min(when.earliest, start), max(when.latest, end))
+
+
+def _whole_days(
+    stamps: Sequence[datetime | None], cells: Sequence[object], *, every_midnight: bool
+) -> list[bool]:
     """Spreadsheets and pandas write a date as its midnight, which would let a day's news in a day early."""
     midnights = [stamp is not None and stamp.time() == time.min for stamp in stamps]
-    if all(midnight or stamp is None for stamp, midnight in zip(stamps, midnights, strict=True)):
+    if every_midnight or all(
+        midnight or stamp is None for stamp, midnight in zip(stamps, midnights, strict=True)
+    ):
         return midnights
     return [
         midnight

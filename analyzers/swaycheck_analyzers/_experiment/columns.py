@@ -8,6 +8,7 @@ from swaycheck_analyzers._readers.table import Table
 from swaycheck_analyzers._readers.tables import read_table
 
 Spellings = Mapping[str, Sequence[str]]  # for each of our columns, its other names
+TIME_NAMES = ("date", "time", "datetime", "timestamp")
 _SHOWN_COLUMNS = 20
 
 

@@ -53,6 +53,8 @@ def conclude(
         headline = _HEADLINES[verdict]
     else:
         headline = f"{_on_debate(verdict, rivals)} {_on_components(earned)}"
+        if (plain := found.get(("debate", EQUAL_WEIGHT))) and plain.finding == "worse":
+            headline += " Equal weight, with no model, beat debate."
     details = tuple(_details(keys, found)) if verdict not in {"compromised", "not_run"} and events else ()
     return Conclusion(
         budget=debate.budget, verdict=verdict, earned=earned, headline=headline, details=details
@@ -132,9 +134,10 @@ def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
     main = found["debate", "ensemble"]
     if keys.portfolio and main.finding == "better" and main.break_even_capital and main.break_even_capital_ci:
         least, most = main.break_even_capital_ci
+        form = ",.0f" if least >= 1 else ",.2f"
         yield (
-            f"Against the ensemble, debate breaks even at a capital of {main.break_even_capital:,.0f} "
-            f"{keys.portfolio.currency.upper()} ({least:,.0f} to {most or least:,.0f}), "
+            f"Against the ensemble, debate breaks even at a capital of {main.break_even_capital:{form}} "
+            f"{keys.portfolio.currency.upper()} ({least:{form}} to {most or least:{form}}), "
             "if trading costs keep their rate."
         )
     if main.finding == "not_shown":

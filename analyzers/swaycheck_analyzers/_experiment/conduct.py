@@ -1,6 +1,8 @@
 """Runs a debate study into its folder, and scores it."""
 
+import os
 import secrets
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,12 @@ from swaycheck_analyzers._debate.result import Remark
 from swaycheck_analyzers._experiment import register
 from swaycheck_analyzers._experiment.arms import Sitting, deliberate
 from swaycheck_analyzers._experiment.bill import LIST_CURRENCY, Biller
-from swaycheck_analyzers._experiment.cautions import MANY_INVALID, cautions, training_cautions
+from swaycheck_analyzers._experiment.cautions import (
+    EXPOSURE_DIFFERS,
+    MANY_INVALID,
+    cautions,
+    training_cautions,
+)
 from swaycheck_analyzers._experiment.events import Event
 from swaycheck_analyzers._experiment.facts import FactChecker, mark_idle_rounds
 from swaycheck_analyzers._experiment.forecasts import MEASURES
@@ -35,6 +42,7 @@ Periods = Mapping[str, Sequence[Event]]
 _QUALIFIERS = {
     register.PLAN_CHANGED: "Exploratory, as the plan changed after scoring.",
     MANY_INVALID: "Many answers were invalid, which may be what sets the arms apart.",
+    EXPOSURE_DIFFERS: "The arms were not equally invested, which may be what sets them apart.",
 }
 
 
@@ -116,10 +124,10 @@ def _score(
     leaks, turns = LeakCheck(study, sittings, observed), [turn for one in sittings for turn in one.turns()]
     if keys.stopping:
         mark_idle_rounds(study, sittings)
-    # Entered first, so that no result is ever seen without a record of it.
-    notices = [*leaks.notices(), *_enter_scoring(engine, study, periods, manifest)]
-    compromised = any(one.code in COMPROMISING for one in notices)
     biller = Biller(keys, turns)
+    # Entered first, so that no result is ever seen without a record of it.
+    notices = [*leaks.notices(), *_enter_scoring(engine, study, periods, manifest, _bills(biller, turns))]
+    compromised = any(one.code in COMPROMISING for one in notices)
     checker, scored = FactChecker(study), []
     for name, events in periods.items():
         names = {event.name for event in events}
@@ -162,20 +170,45 @@ def _answered_at(turns: Sequence[Turn], observed: Mapping[str, Observed]) -> dic
     return last
 
 
+def _bills(biller: Biller, turns: Sequence[Turn]) -> dict[str, float | None]:
+    """The cost of each event's turns, but for those that timed out, whose estimate moves as events join."""
+    by_event: dict[str, list[Turn]] = defaultdict(list)
+    for turn in turns:
+        if not turn.reply.timed_out:
+            by_event[turn.request.event.name].append(turn)
+    return {name: biller.cost(own) for name, own in by_event.items()}
+
+
 def _enter_scoring(
-    engine: Engine, study: Study, periods: Periods, manifest: Mapping[str, Any]
+    engine: Engine,
+    study: Study,
+    periods: Periods,
+    manifest: Mapping[str, Any],
+    bills: Mapping[str, float | None],
 ) -> list[Notice]:
     scoring = manifest["scoring"]
     plan = manifest["plan"] | scoring
     new = [
         register.scoring_of(
-            manifest["study_id"], name, plan, [one for one in events if is_settled(study, one)]
+            study,
+            [one for one in events if is_settled(study, one)],
+            study_id=manifest["study_id"],
+            period=name,
+            plan=plan,
+            bills=bills,
         )
         for name, events in periods.items()
     ]
     history = register.merged(msgspec.convert(manifest.get("scorings", []), list[register.Scoring]), new)
     engine.note(scorings=msgspec.to_builtins(history))
     shared = study.file.with_name(register.REGISTER_FILE)
-    if study.keys.held_out_from or shared.exists():
-        history = register.merged(register.enter(shared, new), history)
+    # Dated events are entered even with no held-out period, since one may be declared after a look at all.
+    if (
+        study.keys.held_out_from
+        or shared.exists()
+        or (study.events[0].time and os.access(shared.parent, os.W_OK))
+    ):
+        entered = register.enter(shared, new)
+        if study.keys.held_out_from or any(one.period != "all" for one in entered):
+            history = register.merged(entered, history)
     return list(register.second_looks(new[-1], history))

@@ -12,7 +12,7 @@ from swaycheck_analyzers._debate.entities import same_entity
 from swaycheck_analyzers._debate.journal import Source
 from swaycheck_analyzers._debate.lineage import stems
 from swaycheck_analyzers._experiment.clock import Clock, When
-from swaycheck_analyzers._experiment.columns import missing_column, open_table
+from swaycheck_analyzers._experiment.columns import TIME_NAMES, missing_column, open_table
 from swaycheck_analyzers._experiment.events import Event
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._readers.cells import label_key
@@ -24,7 +24,7 @@ _COLUMNS = {
     "text": ("content", "body"),
     "event": ("event_id",),
     "agent": (),
-    "published": ("published_at", "date", "time"),
+    "published": ("published_at", "publication_time", "publication_date", *TIME_NAMES),
     "url": (),
     "entity": ("asset", "ticker"),
 }
@@ -97,7 +97,7 @@ def load_documents(
         if columns[needed] is None:
             raise missing_column(table, needed)
     cells = {ours: table.texts(theirs) for ours, theirs in columns.items() if ours != "published"}
-    published = clock.column(table, columns["published"])
+    published = clock.column(table, columns["published"], doubt_midnights=True)
     known = {
         "event": {label_key(event.name): event.name for event in events},
         "agent": {label_key(agent): agent for agent in agents},

@@ -7,7 +7,7 @@ import msgspec
 
 from swaycheck_analyzers._debate.journal import Position
 from swaycheck_analyzers._experiment.clock import Clock, When
-from swaycheck_analyzers._experiment.columns import missing_column, open_table
+from swaycheck_analyzers._experiment.columns import TIME_NAMES, missing_column, open_table
 from swaycheck_analyzers._experiment.keys import DebateKeys
 from swaycheck_analyzers._experiment.replies import as_label
 from swaycheck_analyzers._problems import InputError, Notice
@@ -19,7 +19,7 @@ _LARGEST_OUTCOME = 1e50
 _COLUMNS = {
     "event": ("id", "event_id"),
     "question": ("prompt",),
-    "time": ("date",),
+    "time": (*TIME_NAMES, "decision_time", "decision_date", "as_of"),
     "entity": ("asset", "ticker"),
     "outcome": (),
     "choices": (),
@@ -39,6 +39,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     outcome: Position | None = None
     choices: tuple[str, ...] = ()
     group: str | None = None  # events that share one are not independent
+    copy_of: str | None = None  # an earlier event that tells the agents the very same
 
 
 def load_events(path: Path, keys: DebateKeys, clock: Clock, notices: list[Notice]) -> list[Event]:

@@ -36,7 +36,7 @@ class Estimate(NamedTuple):
 
 
 def blocks_of(events: Sequence[Event], horizon_days: int | None) -> Blocks:
-    """Number each event's block. Events that share a date or a group share a block."""
+    """Number each event's block. Events that share a date or a group share a block, as do copies."""
     days = [event.time.day if event.time else None for event in events]
     dates = sorted({day for day in days if day})
     if len(dates) > 1:
@@ -47,7 +47,9 @@ def blocks_of(events: Sequence[Event], horizon_days: int | None) -> Blocks:
         blocks = np.zeros(len(events), dtype=np.intp)  # forecasts of one date meet one future
     else:
         blocks = np.arange(len(events))
-    return _joined(blocks, [event.group for event in events])
+    copied = {event.copy_of for event in events}
+    originals = [event.name if event.name in copied else event.copy_of for event in events]
+    return _joined(_joined(blocks, originals), [event.group for event in events])
 
 
 def _joined(blocks: Blocks, groups: Sequence[str | None]) -> Blocks:

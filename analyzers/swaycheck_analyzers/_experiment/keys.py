@@ -31,7 +31,7 @@ class SpeakerKeys(Keys, frozen=True, kw_only=True):
     model: Name | None = None
     function: Reference | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
-    cost: Money | None = None  # of a turn in which no model call is seen
+    cost: Money | None = None  # of a turn for which no token count is seen
 
 
 class PortfolioKeys(Keys, frozen=True, kw_only=True):
@@ -95,6 +95,8 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
     def plan(self) -> dict[str, Any]:
         """The keys that affect what an agent is asked."""
         plan = {key: value for key, value in super().plan().items() if key not in _SCORING + _NOT_IN_PLAN}
+        for speaker in (*plan.get("agent", ()), plan.get("judge", {})):
+            speaker.pop("cost", None)  # like any price, it may be supplied afterwards
         portfolio = plan.pop("portfolio", {})
         limits = {key: value for key, value in portfolio.items() if key in _TOLD_TO_AGENTS}
         return plan | ({"portfolio": limits} if limits and self.answers == "weights" else {})

@@ -191,8 +191,12 @@ def _price_time(rules: PortfolioKeys) -> time | None:
     if rules.price_time is None:
         return None
     try:
-        return time.fromisoformat(str(rules.price_time).zfill(5)).replace(tzinfo=None)
+        hour = time.fromisoformat(str(rules.price_time).zfill(5))
     except ValueError:
+        hour = None
+    if hour is None or hour.tzinfo:
         raise InputError(
-            f'`price_time` in [portfolio] cannot be "{rules.price_time}". Write "16:00".'
-        ) from None
+            f'`price_time` in [portfolio] cannot be "{rules.price_time}". Write an hour in the study\'s '
+            '`timezone`, such as "16:00".'
+        )
+    return hour

@@ -11,6 +11,7 @@ import filelock
 import msgspec
 
 from swaycheck_analyzers._experiment.events import Event
+from swaycheck_analyzers._experiment.portfolio import slot_of
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._problems import InputError, Notice
 
@@ -27,6 +28,8 @@ class Scoring(msgspec.Struct, frozen=True, kw_only=True):
     period: str
     plan: dict[str, str]  # a digest of each key
     outcomes: dict[str, str]  # a digest of each scored event's outcome, by a digest of the event
+    inputs: dict[str, dict[str, str]] = {}  # likewise, for each other thing that the result rests on
+    subjects: list[str] = []  # what the events are about, which outlasts a change of their names
 
 
 class _Register(msgspec.Struct, frozen=True):
@@ -48,17 +51,45 @@ def asked_digest(study: Study, event: Event) -> str:
     return digest([event.question, when, event.entity, event.choices, handed, reachable, assets])
 
 
-def scoring_of(study_id: str, period: str, plan: Mapping[str, Any], events: Sequence[Event]) -> Scoring:
-    """The record of scoring these events now."""
+def scoring_of(
+    study: Study,
+    events: Sequence[Event],
+    *,
+    study_id: str,
+    period: str,
+    plan: Mapping[str, Any],
+    bills: Mapping[str, float | None],
+) -> Scoring:
+    """The record of scoring these events now. What is unknown is left out, so supplying it is no change."""
+    keyed = {digest([one.name, one.time and one.time.day]): one for one in events}
+    known = {key: one.outcome for key, one in keyed.items() if one.outcome is not None}
+    paid = {key: bill for key, one in keyed.items() if (bill := bills.get(one.name)) is not None}
     return Scoring(
         at=datetime.now(UTC).isoformat(timespec="seconds"),
         study=study_id,
         period=period,
         plan=dict(_digests(plan)),
+        # A portfolio is scored on prices, and the outcomes of its forecasts may come later.
         outcomes={
-            digest([one.name, one.time and one.time.day]): digest([one.outcome, one.group]) for one in events
+            key: digest([None if study.market else one.outcome, one.group]) for key, one in keyed.items()
         },
+        inputs={
+            "outcomes": {key: digest(outcome) for key, outcome in known.items() if study.market},
+            "questions or documents": {key: asked_digest(study, one) for key, one in keyed.items()},
+            "asset prices": {key: digest(_growth(study, one)) for key, one in keyed.items() if study.market},
+            "the bill's prices": {f"{study_id}/{key}": f"{bill:.9g}" for key, bill in paid.items()},
+        },
+        subjects=sorted({digest([one.time.day, one.entity]) for one in events if one.time}),
     )
+
+
+def _growth(study: Study, event: Event) -> list[float]:
+    """To a basis point, and as ratios: a later dividend rescales all the adjusted prices before it."""
+    assert study.market is not None
+    slot, prices = slot_of(event, study.market, study.keys), study.market.prices
+    columns = [at for at, asset in enumerate(study.market.assets) if slot.asset in {None, asset}]
+    growth: list[float] = (prices[slot.ends] / prices[slot.opens])[columns].round(4).tolist()
+    return growth
 
 
 def merged(earlier: Sequence[Scoring], new: Sequence[Scoring]) -> list[Scoring]:
@@ -66,7 +97,7 @@ def merged(earlier: Sequence[Scoring], new: Sequence[Scoring]) -> list[Scoring]:
     looks: dict[str, Scoring] = {}
     for one in (*earlier, *new):
         if one.outcomes:
-            looks.setdefault(digest([one.study, one.period, one.plan, one.outcomes]), one)
+            looks.setdefault(digest([one.study, one.period, one.plan, one.outcomes, one.inputs]), one)
     return list(looks.values())
 
 
@@ -101,13 +132,18 @@ def second_looks(now: Scoring, history: Sequence[Scoring]) -> Iterator[Notice]:
     """What makes `now` less than a first look under a plan that was fixed beforehand."""
     if now.period == "development":
         return
-    seen = [one for one in history if not one.outcomes.keys().isdisjoint(now.outcomes)]
+    seen = [
+        one
+        for one in history
+        if not (one.outcomes.keys().isdisjoint(now.outcomes) and set(one.subjects).isdisjoint(now.subjects))
+    ]
     for one in seen:
         changed = sorted(key for key in one.plan | now.plan if one.plan.get(key) != now.plan.get(key))
-        if any(now.outcomes.get(event, outcome) != outcome for event, outcome in one.outcomes.items()):
+        if _differ(one.outcomes, now.outcomes):
             changed.append("outcomes or groups")
+        changed += [name for name, before in one.inputs.items() if _differ(before, now.inputs.get(name, {}))]
         if one.period == now.period and not one.outcomes.keys() <= now.outcomes.keys():
-            changed.append("events removed")
+            changed.append("events removed or renamed")
         if changed:
             what = "the held-out period was" if now.period == "held_out" else "these events were"
             yield Notice(
@@ -122,6 +158,10 @@ def second_looks(now: Scoring, history: Sequence[Scoring]) -> Iterator[Notice]:
             "Some of these events were scored before, with fewer events or other answers. The 5% of false "
             "alarms holds for one look: stopping when a result pleases raises it.",
         )
+
+
+def _differ(before: Mapping[str, str], after: Mapping[str, str]) -> bool:
+    return any(after.get(key, value) != value for key, value in before.items())
 
 
 def _digests(value: Any, path: str = "") -> Iterator[tuple[str, str]]:

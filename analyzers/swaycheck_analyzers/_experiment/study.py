@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from swaycheck_analyzers._experiment.clock import DAY_SECONDS, Clock
 from swaycheck_analyzers._experiment.documents import Archive, load_documents
 from swaycheck_analyzers._experiment.events import Event, load_events
@@ -68,6 +70,8 @@ def load_study(file: Path) -> Study:
         wanted = _assets(file, keys, keys.portfolio, events)
         market = load_market(file.parent / keys.portfolio.prices, keys.portfolio, wanted, clock, notices)
         _check_prices_reach(file, events[0], market)
+        notices += _price_gaps(events, market)
+    events = _with_copies_marked(keys, events, archive, notices)
     return Study(keys=keys, events=events, archive=archive, market=market, file=file, notices=notices)
 
 
@@ -114,6 +118,42 @@ def _check_prices_reach(file: Path, first: Event, market: Market) -> None:
             f"{file}: the prices start on {market.days[0]}, long after event {first.name} "
             f"({first.time.day}). Add earlier prices, or remove the event."
         )
+
+
+def _price_gaps(events: Sequence[Event], market: Market) -> Iterator[Notice]:
+    waiting = []
+    for event in events:
+        if event.time and (tick := market.tick_after(event.time.latest)) < len(market.days):
+            limit = max(event.settles or 0, event.time.latest + _LONGEST_CLOSURE_DAYS * DAY_SECONDS)
+            if market.seconds[tick] > limit:
+                waiting.append(f"{event.name} ({event.time.day}), whose next price is on {market.days[tick]}")
+    if waiting:
+        yield Notice(
+            "price_gap",
+            f"{len(waiting):,} of the events have no price within their horizon, so they are traded and "
+            f"scored on later ones. The first is {waiting[0]}. Add the prices, or remove the events.",
+        )
+
+
+def _with_copies_marked(
+    keys: DebateKeys, events: Sequence[Event], archive: Archive, notices: list[Notice]
+) -> list[Event]:
+    """A question pasted under many names is one question repeated, and would pass for many observations."""
+    first: dict[object, str] = {}
+    marked = []
+    for event in events:
+        texts = tuple(frozenset(one.text for one in archive.handed(event, name)) for name in keys.names)
+        told = (label_key(event.question), event.time, event.entity, frozenset(event.choices), texts)
+        original = first.setdefault(told, event.name) if event.question or any(texts) else event.name
+        marked.append(event if original == event.name else replace(event, copy_of=original))
+    if copies := [event for event in marked if event.copy_of]:
+        message = (
+            f"{len(copies):,} of the events have the question, time, entity and documents of another, and "
+            f"are not independent of it. The first is {copies[0].name}, like {copies[0].copy_of}. If they "
+            "do differ, give each its own `entity`."
+        )
+        notices.append(Notice("copied_events", message))
+    return marked
 
 
 def _document_notices(keys: DebateKeys, events: Sequence[Event], archive: Archive) -> Iterator[Notice]:

@@ -78,7 +78,7 @@ def _cost_charts(result: Experiment) -> list[Markup]:
             pairs = [(arm.bill.total if in_money else arm.bill.tokens, quality(arm)) for arm in arms]
             if points := [Point(x, y) for x, y in dict.fromkeys(pairs) if x is not None and y is not None]:
                 series.append(Series(tables.ARMS[name], points))
-        return line_chart(series, title=title, x_label=x_label, y_label=y_label)
+        return line_chart(series, title=title, x_label=x_label, y_label=y_label, side_by_side=False)
 
     scale, unit = (100, ", %") if "accuracy" in result.measure else (1, ", lower is better")
     charts = [
