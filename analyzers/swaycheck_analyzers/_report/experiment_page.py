@@ -114,4 +114,5 @@ def _equity_chart(result: Experiment, at: int) -> Markup:
         x_label="Date",
         y_label=str(result.currency),
         x_ticks=[(day, date.fromordinal(day).strftime(form)) for day in sorted(ticks)],
+        side_by_side=False,
     )
