@@ -145,7 +145,7 @@ class _Jaeger:
         ids = {trace["traceID"] for trace in page}
         times = [span["startTime"] for trace in page for span in trace["spans"]]
         sides = [side for side in ((start, min(times) - 1), (max(times) + 1, end)) if side[0] <= side[1]]
-        beside = (trace for side in sides for trace in self._page(filters, *side, _PROBE_TRACES))
+        beside = (trace for low, high in sides for trace in self._page(filters, low, high, _PROBE_TRACES))
         if all(trace["traceID"] in ids for trace in beside):
             return False
         # If the answer can grow, those traces only arrived after we asked.
