@@ -28,6 +28,7 @@ MAX_QUEUE_BYTES = 64 * 1024 * 1024
 _MAX_BATCH_BYTES = 2 * 1024 * 1024  # receivers commonly refuse 4 MiB
 _MAX_BATCH_SPANS = 2048
 _LINGER_SECONDS = 0.5
+_FORK_SECONDS = 0.25
 _THREAD_NAME = "swaycheck-otlp"
 _JAEGER_UI = ":16686"
 _SCOPE = InstrumentationScope(_otlp.SCOPE)
@@ -45,6 +46,9 @@ class Sender:
         self._wake = threading.Event()
         self._idle = threading.Event()
         self._idle.set()
+        self._exporting = threading.Lock()
+        self._export_began = 0.0
+        self._is_paused = False
         threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True).start()
 
     def send(self, record: SpanRecord, size: int) -> None:
@@ -64,6 +68,17 @@ class Sender:
         self._wake.set()
         return self._idle.wait(max(seconds, 0))
 
+    def pause(self) -> None:
+        """Let a request under way end, and start no other. A slow or dead receiver is not waited for."""
+        patience = self._export_began + _FORK_SECONDS - time.monotonic()
+        if self._exporting.acquire(timeout=max(patience, 0)):
+            self._is_paused = True
+
+    def resume(self) -> None:
+        if self._is_paused:
+            self._is_paused = False
+            self._exporting.release()
+
     def _work(self) -> None:
         active_step.set(None)  # or a thread started inside a run would record its own requests there
         while True:
@@ -78,7 +93,9 @@ class Sender:
                     record, record_size = self._queue.popleft()
                     batch.append(record)
                     size += record_size
-                self._export(batch)
+                self._export_began = time.monotonic()
+                with self._exporting:
+                    self._export(batch)
                 with self._lock:
                     self._bytes -= size
                     if not self._queue:
@@ -181,6 +198,17 @@ def flush_at_exit() -> None:
         )
 
 
+def _pause_for_fork() -> None:
+    """A fork in the middle of a gRPC request makes it fail, or arrive twice."""
+    for sender in list(_senders.values()):
+        sender.pause()
+
+
+def _resume_after_fork() -> None:
+    for sender in list(_senders.values()):
+        sender.resume()
+
+
 def _forget_parent() -> None:
     """A forked child has no sender threads, and the spans queued before the fork are its parent's to send."""
     global _senders_lock  # noqa: PLW0603
@@ -193,4 +221,6 @@ def _forget_parent() -> None:
 _inherited: list[Sender] = []
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parent)
+    os.register_at_fork(
+        before=_pause_for_fork, after_in_parent=_resume_after_fork, after_in_child=_forget_parent
+    )
