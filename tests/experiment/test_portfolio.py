@@ -125,7 +125,7 @@ def wandering(folder, change_from=None):
 def test_changing_prices_after_a_date_changes_no_earlier_position(tmp_path, day):
     before, after = holdings(wandering(tmp_path)), holdings(wandering(tmp_path, change_from=day))
     earlier = before.index < pd.Timestamp(day).date()
-    assert before[earlier].abs().sum(axis=None) > 0
+    assert before[earlier].to_numpy().any()
     assert before[earlier].equals(after[earlier])
     assert not before[~earlier].equals(after[~earlier])
 
