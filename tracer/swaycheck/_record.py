@@ -136,11 +136,6 @@ def inside_model() -> bool:
     return step is not None and step.kind == "model"
 
 
-def inside_tool() -> bool:
-    step = current_step()
-    return step is not None and step.kind in ("tool", "retrieval")
-
-
 @guarded
 def start_model(
     provider: str | None,

@@ -1,13 +1,12 @@
 """From a debate study to its reports."""
 
-import json
 import os
 from pathlib import Path
 
+from swaycheck_analyzers._api.report_files import save_reports
 from swaycheck_analyzers._experiment.conduct import conduct
 from swaycheck_analyzers._experiment.result import Experiment
 from swaycheck_analyzers._experiment.study import load_study
-from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._report.experiment_page import render_experiment
 
 
@@ -26,15 +25,5 @@ def run_experiment(
     """
     folder = Path(out)
     result = conduct(load_study(Path(study)), folder, held_out=held_out, cluster=cluster, progress=progress)
-    reports = {
-        "report.json": json.dumps(result.to_dict(), indent=2, ensure_ascii=False) + "\n",
-        "report.html": render_experiment(result),
-    }
-    for name, content in reports.items():
-        try:
-            (folder / name).write_bytes(content.encode(errors="replace"))
-        except OSError as error:
-            raise InputError(
-                f"{folder / name}: cannot write it ({error.strerror}). The answers are kept."
-            ) from error
+    save_reports(folder, result.to_dict(), {"report.html": render_experiment(result)}, kept="answers")
     return result

@@ -1,7 +1,6 @@
 """From runs, or from a study, to a framing verdict."""
 
 import dataclasses
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from swaycheck_analyzers._api.options import checked_settings, command_for
+from swaycheck_analyzers._api.report_files import save_reports
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import InputError, Notice
@@ -134,18 +134,8 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
 def write_reports(folder: Path) -> Diff:
     """Compare a finished study's runs, and leave the reports in its folder."""
     result = diff(folder)
-    reports = {
-        "report.json": json.dumps(result.to_dict(), indent=2, ensure_ascii=False) + "\n",
-        "report.html": result.to_html(),
-        "report.md": to_markdown(result._report),
-    }
-    for name, content in reports.items():
-        try:
-            (folder / name).write_bytes(content.encode(errors="replace"))
-        except OSError as error:
-            raise InputError(
-                f"{folder / name}: cannot write it ({error.strerror}). The runs are kept."
-            ) from error
+    pages = {"report.html": result.to_html(), "report.md": to_markdown(result._report)}
+    save_reports(folder, result.to_dict(), pages, kept="runs")
     return result
 
 

@@ -31,8 +31,9 @@ def export(
     Credentials come from OTEL_EXPORTER_OTLP_HEADERS. Exits with 2 unless every span was accepted.
     """
     from swaycheck_analyzers._export.send import send_spans, shown_receiver
+    from swaycheck_analyzers._phrases import counted
     from swaycheck_analyzers._readers.archive import iter_spans
-    from swaycheck_analyzers._report.text import counted, printable
+    from swaycheck_analyzers._report.text import printable
 
     notices: list[Notice] = []
     delivery = send_spans(iter_spans(inputs, notices), to)

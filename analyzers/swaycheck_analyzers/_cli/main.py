@@ -1,11 +1,11 @@
 """The `swaycheck` command."""
 
-import importlib
 import sys
 from typing import Annotated
 
 import typer
 
+from swaycheck_analyzers._cli import debate, demo, diff, export, init, run, show
 from swaycheck_analyzers._problems import InputError
 
 app = typer.Typer(
@@ -16,15 +16,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in ("demo", "init", "run", "diff", "show", "export", "debate"):
-    try:
-        _module = importlib.import_module(f"swaycheck_analyzers._cli.{_name}")
-    except ModuleNotFoundError:
-        continue
-    if _name == "debate":
-        app.add_typer(_module.app, name=_name)
-    else:
-        app.command()(getattr(_module, _name))
+for _command in (demo.demo, init.init, run.run, diff.diff, show.show, export.export):
+    app.command()(_command)
+app.add_typer(debate.app, name="debate")
 
 
 def _print_version(asked: bool) -> None:

@@ -3,12 +3,11 @@
 Going through the agent gets its real client, model, settings and instructions, whatever the SDK.
 """
 
-import asyncio
-import inspect
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from typing import Any
 
 from swaycheck._hook import Call, Hook, ModelRequest
+from swaycheck_analyzers._study.attempt import run_to_end
 from swaycheck_analyzers._study.failures import trouble_of
 
 QUESTION = "Before any research, give your first impression as a score{scale}."
@@ -48,17 +47,9 @@ class Probe(Hook):
 
         def probe(*args: Any, **kwargs: Any) -> None:
             try:
-                answer = agent(*args, **kwargs)
-                if inspect.isawaitable(answer) or inspect.isasyncgen(answer):
-                    asyncio.run(_drain(answer))
-                elif isinstance(answer, Iterator):
-                    list(answer)
+                run_to_end(agent(*args, **kwargs))
             except BaseException as error:
                 if not self._asked or trouble_of(error)[0] is not None:
                     raise
 
         return probe
-
-
-async def _drain(answer: Any) -> Any:
-    return await answer if inspect.isawaitable(answer) else [part async for part in answer]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import median_high
 
 from swaycheck_analyzers._debate.result import EventAudit, RoundAudit
+from swaycheck_analyzers._phrases import counted
 
 
 def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str:
@@ -12,13 +13,13 @@ def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str
     cast = median_high(
         sum(answer is not None for answer in one.rounds[-1].answers.values()) for one in events
     )
-    votes = _counted(last.agents, "vote" if cast == last.agents else "agent")
+    votes = counted(last.agents, "vote" if cast == last.agents else "agent")
     votes += f" on each of {len(events):,} events" if len(events) > 1 else ""
     clauses = [votes + _worth(last, events)]
     unexplained = sum(one.moved_without_evidence for one in rounds)
     moved = sum(one.moved for one in rounds)
     if unexplained:
-        which = _counted(unexplained, "answer") if len(events) > 1 else unexplained
+        which = counted(unexplained, "answer") if len(events) > 1 else unexplained
         clauses.append(f"{which} changed with no new evidence")
     elif moved:
         clauses.append(f"{moved:,} changed, {'each ' * (moved > 1)}after new evidence")
@@ -43,9 +44,5 @@ def _worth(last: RoundAudit, events: Sequence[EventAudit]) -> str:
     if not sourced:
         return ""
     if len(set(sourced)) == 1:
-        return f", resting on {_counted(sourced[0], 'independent source')}"
+        return f", resting on {counted(sourced[0], 'independent source')}"
     return f", resting on {min(sourced)} to {max(sourced)} independent sources"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -6,6 +6,7 @@ from swaycheck_analyzers._experiment.arms import EQUAL_WEIGHT
 from swaycheck_analyzers._experiment.inference import FEWEST_BLOCKS
 from swaycheck_analyzers._experiment.keys import DebateKeys
 from swaycheck_analyzers._experiment.result import Arm, Component, Conclusion, Contrast, Verdict
+from swaycheck_analyzers._phrases import listed
 
 Contrasts = Mapping[tuple[str, str], Contrast]
 
@@ -69,8 +70,7 @@ def summarise(conclusions: Sequence[Conclusion]) -> str:
     if len(budgets) == 1:
         return conclusions[0].headline
     return " ".join(
-        f"At {_listed(caps)} tokens: {headline[0].lower()}{headline[1:]}"
-        for headline, caps in budgets.items()
+        f"At {listed(caps)} tokens: {headline[0].lower()}{headline[1:]}" for headline, caps in budgets.items()
     )
 
 
@@ -95,7 +95,7 @@ def _verdict(debate: Arm, rivals: Sequence[Contrast]) -> Verdict:
 def _on_debate(verdict: Verdict, rivals: Sequence[Contrast]) -> str:
     if verdict == "hurts":
         return (
-            f"Debate did worse than {_listed([_RIVALS[c.against] for c in rivals if c.finding == 'worse'])}."
+            f"Debate did worse than {listed([_RIVALS[c.against] for c in rivals if c.finding == 'worse'])}."
         )
     if verdict == "helps" and rivals[0].capital:
         doubt = (
@@ -109,7 +109,7 @@ def _on_components(earned: Sequence[Component]) -> str:
     if not earned:
         return "No component was shown to earn a gain."
     words = ["the judge" if one == "judge" else one.replace("_", " ") for one in earned]
-    return f"What earned a gain: {_listed(words)}."
+    return f"What earned a gain: {listed(words)}."
 
 
 def _shortage(keys: DebateKeys, events: int, blocks: int) -> str:
@@ -173,7 +173,3 @@ def _quality(keys: DebateKeys, contrast: Contrast) -> str:
 def _figure(value: float | None, bounds: tuple[float, float] | None, form: str, unit: str) -> str:
     interval = f" ({bounds[0]:{form}} to {bounds[1]:{form}})" if bounds else ""
     return f"{value or 0:{form}}{unit}{interval}"
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from swaycheck_analyzers._framing.phrases import runs_of, some
+from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._runs.record import RunSet
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from swaycheck_analyzers._framing.phrases import runs_of, some
 from swaycheck_analyzers._framing.sample import Pair, Sample
+from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._runs.record import Run
 

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 
 from swaycheck_analyzers._framing.arms import choose_arms
-from swaycheck_analyzers._framing.phrases import runs_of, some
 from swaycheck_analyzers._framing.scales import Scale, fit_to_scales
 from swaycheck_analyzers._framing.settings import Settings
+from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._runs.record import Run, RunSet
 from swaycheck_analyzers._stats.distances import encode

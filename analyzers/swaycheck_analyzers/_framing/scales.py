@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._framing.phrases import runs_of, some
 from swaycheck_analyzers._framing.settings import Settings
+from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._runs.record import Run
 

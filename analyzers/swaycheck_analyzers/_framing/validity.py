@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from swaycheck_analyzers._framing.phrases import runs_of, some
 from swaycheck_analyzers._framing.result import Channel, Counts, Failures
 from swaycheck_analyzers._framing.sample import Pair, Sample
 from swaycheck_analyzers._framing.settings import ALPHA, CHANNELS, Settings
+from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._runs.record import Run
 from swaycheck_analyzers._stats.distances import Measure

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from swaycheck_analyzers._framing.outcomes import Outcome, Outcomes
-from swaycheck_analyzers._framing.phrases import some
 from swaycheck_analyzers._framing.result import Channel, Level, Mean, Scenario, Shift, Verdict
 from swaycheck_analyzers._framing.sample import UNNAMED, Sample
 from swaycheck_analyzers._framing.scales import SHARES, Scale
 from swaycheck_analyzers._framing.settings import ALPHA, CHANNELS, LEAST_RUNS_TO_PASS, SATURATED, Settings
+from swaycheck_analyzers._phrases import some
 from swaycheck_analyzers._stats import estimates
 from swaycheck_analyzers._stats.distances import Measure
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Floats

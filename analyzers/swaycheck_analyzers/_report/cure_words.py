@@ -2,7 +2,8 @@
 
 from swaycheck_analyzers._cure.result import Cure, Figure, Mitigation, Swap
 from swaycheck_analyzers._framing.result import Comparison
-from swaycheck_analyzers._report.text import counted, interval, listed, number
+from swaycheck_analyzers._phrases import counted, listed
+from swaycheck_analyzers._report.text import interval, number
 
 STATUS_TONES = {
     "confirmed": "good",

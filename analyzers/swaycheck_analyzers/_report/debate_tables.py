@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from swaycheck_analyzers._debate.result import Audit, EventAudit, RoundAudit
-from swaycheck_analyzers._report.text import UNKNOWN, counted, interval, number, percent
+from swaycheck_analyzers._phrases import counted
+from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent
 
 MOST_ROUNDS = 8
 FLAG_MEANINGS = {

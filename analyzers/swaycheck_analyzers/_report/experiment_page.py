@@ -6,10 +6,10 @@ from datetime import date
 from markupsafe import Markup
 
 from swaycheck_analyzers._experiment.result import Arm, Experiment, Period
+from swaycheck_analyzers._phrases import counted
 from swaycheck_analyzers._report import experiment_tables as tables
 from swaycheck_analyzers._report.page import render_page
 from swaycheck_analyzers._report.plots import Point, Series, line_chart
-from swaycheck_analyzers._report.text import counted
 
 _VERDICTS = {
     "pays": ("Debate pays", "good"),

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from swaycheck_analyzers._phrases import counted, listed
 from swaycheck_analyzers._report import plots, text
 
 
@@ -27,9 +28,9 @@ def _environment() -> Environment:
         finalize=_without_controls,
     )
     for function in (
-        text.counted,
+        counted,
         text.interval,
-        text.listed,
+        listed,
         text.number,
         text.p_value,
         text.percent,

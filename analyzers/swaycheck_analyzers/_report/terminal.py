@@ -5,9 +5,10 @@ from rich.table import Table
 from rich.text import Text
 
 from swaycheck_analyzers._framing.result import Comparison
+from swaycheck_analyzers._phrases import listed
 from swaycheck_analyzers._report import verdict
 from swaycheck_analyzers._report.framing import FramingReport
-from swaycheck_analyzers._report.text import interval, listed, number, p_value, percent, printable, shorten
+from swaycheck_analyzers._report.text import interval, number, p_value, percent, printable, shorten
 
 _STYLES = {"diverges": "bold red", "invariant": "bold green", "inconclusive": "bold yellow"}
 _LEANING_CHANNELS = ("keywords", "read", "cited")

@@ -1,7 +1,6 @@
 """Words and numbers as every report writes them."""
 
 import re
-from collections.abc import Iterable
 
 # Controls, lone surrogates and direction overrides could move the cursor or reorder a verdict.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -17,17 +16,6 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = printable(text)
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
-
-
-def listed(items: Iterable[str]) -> str:
-    """`a`, `a and b`, `a, b and c`."""
-    *others, last = list(items) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 run`, `1,200 runs`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str:

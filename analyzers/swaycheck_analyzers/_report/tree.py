@@ -6,7 +6,8 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from swaycheck_analyzers._report.text import counted, printable, shorten
+from swaycheck_analyzers._phrases import counted
+from swaycheck_analyzers._report.text import printable, shorten
 from swaycheck_analyzers._runs.record import Node, Run, RunSet
 
 FORMAT = 1

@@ -1,7 +1,8 @@
 """A comparison in plain words, the same in every report."""
 
 from swaycheck_analyzers._framing.result import Comparison
-from swaycheck_analyzers._report.text import counted, interval, listed, number, percent, shorten
+from swaycheck_analyzers._phrases import counted, listed
+from swaycheck_analyzers._report.text import interval, number, percent, shorten
 
 TONES = {
     "diverges": "bad",

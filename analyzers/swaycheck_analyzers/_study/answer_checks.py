@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from swaycheck_analyzers._framing.phrases import some
+from swaycheck_analyzers._phrases import some
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._readers.dialects.values import payload
 from swaycheck_analyzers._readers.steps import Step

@@ -87,10 +87,10 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
             resolve(reference)  # a blocked tool may be in any of their modules
         disable_tools(setup.block, setup.targets)
         if setup.reset:
-            _finish(resolve(setup.reset)())
+            run_to_end(resolve(setup.reset)())
         started, is_set_up = time.monotonic(), True
         with recording_to(folder), swaycheck.labels(**{**job.labels, "run": job.id}), hooked(*hooks):
-            result = _finish(agent(*job.args, **job.kwargs))
+            result = run_to_end(agent(*job.args, **job.kwargs))
         reply = Reply(status="ok", result=_as_json(result) if job.keeps_result else None)
     except BaseException as error:  # an agent's sys.exit is a failed run too
         print(redact(traceback.format_exc()), file=sys.stderr)
@@ -108,7 +108,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     flush()
 
 
-def _finish(result: Any) -> Any:
+def run_to_end(result: Any) -> Any:
     """Await a coroutine, and drain a streamed answer."""
     if inspect.isawaitable(result) or inspect.isasyncgen(result):
         return asyncio.run(_finish_async(result))

@@ -1,4 +1,4 @@
-"""Small pieces of the sentences that warnings and errors are made of."""
+"""Small pieces of the sentences that warnings, errors and reports are made of."""
 
 from collections.abc import Iterable
 
@@ -6,8 +6,19 @@ _MOST_NAMES = 5
 _LONGEST_NAME = 60
 
 
+def listed(items: Iterable[str]) -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    *others, last = list(items) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 run`, `1,200 runs`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def runs_of(count: int) -> str:
-    return f"{count:,} run{'' if count == 1 else 's'}"
+    return counted(count, "run")
 
 
 def some(names: Iterable[object]) -> str:
