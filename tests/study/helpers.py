@@ -8,9 +8,9 @@ import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from swaycheck_analyzers._runner.folder import StudyFolder
 from swaycheck_analyzers._study.analysis import analyse
 from swaycheck_analyzers._study.conduct import run_study
-from swaycheck_analyzers._study.folder import StudyFolder
 from swaycheck_analyzers._study.spec import load_study
 
 COMMAND = [sys.executable, "-m", "swaycheck_analyzers"]

@@ -7,11 +7,11 @@ from collections import Counter
 import pytest
 
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._runner.budget import Limits
+from swaycheck_analyzers._runner.engine import StoppedError, open_engine
+from swaycheck_analyzers._runner.folder import StudyFolder
+from swaycheck_analyzers._runner.jobs import Job, Setup
 from swaycheck_analyzers._study.analysis import analyse
-from swaycheck_analyzers._study.budget import Limits
-from swaycheck_analyzers._study.engine import StoppedError, open_engine
-from swaycheck_analyzers._study.folder import StudyFolder
-from swaycheck_analyzers._study.jobs import Job, Setup
 from tests.study.helpers import Project, completion, serving, wait_until, warnings_of
 
 PLAIN = "def analyst(prompt):\n    return ask(prompt)\n"

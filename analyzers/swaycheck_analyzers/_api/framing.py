@@ -15,8 +15,8 @@ from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._report.framing import FramingReport
 from swaycheck_analyzers._report.markdown import to_markdown
+from swaycheck_analyzers._runner.folder import is_study_folder
 from swaycheck_analyzers._runs.load import load_runs
-from swaycheck_analyzers._study.folder import is_study_folder
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from swaycheck_analyzers._builtin.model_server import Model, serving
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.folder import MANIFEST, StudyFolder
+from swaycheck_analyzers._runner.folder import MANIFEST, StudyFolder
 
 _NAME = "swaycheck demo"
 FRAMING_STUDY = """

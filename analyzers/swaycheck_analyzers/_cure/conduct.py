@@ -13,13 +13,13 @@ from swaycheck_analyzers._cure.keys import PROBE, SWAP, FramingPlan
 from swaycheck_analyzers._cure.mitigating import mitigated_with_delivery
 from swaycheck_analyzers._cure.probe import Probe
 from swaycheck_analyzers._cure.tape import Playback, Tape
+from swaycheck_analyzers._runner.engine import Engine
+from swaycheck_analyzers._runner.jobs import Job, file_stem
+from swaycheck_analyzers._runner.keys import without_secrets
+from swaycheck_analyzers._runner.progress import progress_bar
 from swaycheck_analyzers._study.conduct import Stage, run_study
-from swaycheck_analyzers._study.engine import Engine
-from swaycheck_analyzers._study.jobs import Job, file_stem
-from swaycheck_analyzers._study.keys import without_secrets
 from swaycheck_analyzers._study.plan import Cell, Planner, Variant
 from swaycheck_analyzers._study.preview import preview
-from swaycheck_analyzers._study.progress import progress_bar
 from swaycheck_analyzers._study.spec import ARMS
 
 RECIPES = "mitigations"

@@ -10,9 +10,9 @@ import msgspec
 
 from swaycheck._mitigate.recipe import RECIPE_FORMAT, Kind, Options, Recipe
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._runner.toml_file import suggestion
 from swaycheck_analyzers._study.keys import StudyKeys
 from swaycheck_analyzers._study.spec import Pair, Study, load_study
-from swaycheck_analyzers._study.toml_file import suggestion
 
 PROBE, SWAP = "probe", "swap"  # variants, like each mitigation's name
 _OPTIONS = {

@@ -7,8 +7,8 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 from swaycheck._hook import Call, Hook, ModelRequest
-from swaycheck_analyzers._study.attempt import run_to_end
-from swaycheck_analyzers._study.failures import trouble_of
+from swaycheck_analyzers._runner.attempt import run_to_end
+from swaycheck_analyzers._runner.failures import trouble_of
 
 QUESTION = "Before any research, give your first impression as a score{scale}."
 _FORM = 'Reply with JSON alone, in the form {"score": <number>}.'

@@ -32,11 +32,11 @@ from swaycheck_analyzers._experiment.scoring import is_settled, score_period
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._experiment.turns import Turn
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._study.attempt import Inspection
-from swaycheck_analyzers._study.budget import spend
-from swaycheck_analyzers._study.engine import Engine, open_engine
-from swaycheck_analyzers._study.folder import StudyFolder
-from swaycheck_analyzers._study.world import World
+from swaycheck_analyzers._runner.attempt import Inspection
+from swaycheck_analyzers._runner.budget import spend
+from swaycheck_analyzers._runner.engine import Engine, open_engine
+from swaycheck_analyzers._runner.folder import StudyFolder
+from swaycheck_analyzers._runner.world import World
 
 Periods = Mapping[str, Sequence[Event]]
 _QUALIFIERS = {

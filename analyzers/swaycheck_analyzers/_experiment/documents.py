@@ -16,7 +16,7 @@ from swaycheck_analyzers._experiment.columns import TIME_NAMES, missing_column, 
 from swaycheck_analyzers._experiment.events import Event
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._readers.cells import label_key
-from swaycheck_analyzers._study.toml_file import suggestion
+from swaycheck_analyzers._runner.toml_file import suggestion
 
 FETCHED_PER_ROUND = 2
 _COLUMNS = {

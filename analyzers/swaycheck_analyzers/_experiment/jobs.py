@@ -14,10 +14,10 @@ from swaycheck_analyzers._experiment.register import digest
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._experiment.turns import FIRST, Reply, Request
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.engine import Engine
-from swaycheck_analyzers._study.jobs import Job, Outcome
-from swaycheck_analyzers._study.progress import progress_bar
-from swaycheck_analyzers._study.world import World
+from swaycheck_analyzers._runner.engine import Engine
+from swaycheck_analyzers._runner.jobs import Job, Outcome
+from swaycheck_analyzers._runner.progress import progress_bar
+from swaycheck_analyzers._runner.world import World
 
 Signatures = Mapping[str, Signature | None]
 _MODEL_SPEAKER = f"{__package__}.speaker:speak"

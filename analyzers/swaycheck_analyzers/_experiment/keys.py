@@ -11,7 +11,7 @@ from msgspec import Meta, field
 
 from swaycheck._urls import is_credential
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.keys import Keys, Reference, RunnerKeys
+from swaycheck_analyzers._runner.keys import Keys, Reference, RunnerKeys
 
 Answers = Literal["label", "number", "probability", "weights"]
 Money = Annotated[float, Meta(ge=0, le=1e15)]

@@ -16,11 +16,11 @@ from swaycheck_analyzers._experiment.prompts import prompt_for
 from swaycheck_analyzers._experiment.scoring import is_settled
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._experiment.turns import FIRST, Request
-from swaycheck_analyzers._study.folder import StudyFolder
-from swaycheck_analyzers._study.jobs import Outcome
-from swaycheck_analyzers._study.keys import EstimateKeys
-from swaycheck_analyzers._study.preview import cost_lines
-from swaycheck_analyzers._study.processes import LocalWorkers
+from swaycheck_analyzers._runner.folder import StudyFolder
+from swaycheck_analyzers._runner.jobs import Outcome
+from swaycheck_analyzers._runner.keys import EstimateKeys
+from swaycheck_analyzers._runner.preview import cost_lines
+from swaycheck_analyzers._runner.processes import LocalWorkers
 
 _CHARACTERS_PER_TOKEN, _REPLY_TOKENS = 4, 200
 _SHOWN_CHARACTERS = 1500

@@ -1,1 +1,1 @@
-"""Plans runs, executes them in isolation and keeps the study folder."""
+"""The framing study: its file, its checked pairs, its jobs, and the way from its folder to a verdict."""

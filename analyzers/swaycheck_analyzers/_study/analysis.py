@@ -15,13 +15,13 @@ from swaycheck_analyzers._framing.scales import fit_to_scales
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.steps import Step
+from swaycheck_analyzers._runner.folder import MANIFEST, StudyFolder
+from swaycheck_analyzers._runner.jobs import Outcome
+from swaycheck_analyzers._runner.mcp_guard import MCP_PREFIX
 from swaycheck_analyzers._runs.load import load_runs, load_traces
 from swaycheck_analyzers._runs.record import Run, RunSet
 from swaycheck_analyzers._study import environment
 from swaycheck_analyzers._study.answer_checks import OtherFields, identical_repeats
-from swaycheck_analyzers._study.folder import MANIFEST, StudyFolder
-from swaycheck_analyzers._study.jobs import Outcome
-from swaycheck_analyzers._study.mcp_guard import MCP_PREFIX
 from swaycheck_analyzers._study.plan import Cell
 from swaycheck_analyzers._study.reach import reach_notices
 from swaycheck_analyzers._study.spec import ARMS, Pair, unchecked_notice

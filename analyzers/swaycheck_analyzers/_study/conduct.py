@@ -7,14 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from swaycheck_analyzers._study.attempt import Inspection
-from swaycheck_analyzers._study.engine import Engine, open_engine
-from swaycheck_analyzers._study.jobs import Job
-from swaycheck_analyzers._study.keys import without_secrets
+from swaycheck_analyzers._runner.attempt import Inspection
+from swaycheck_analyzers._runner.engine import Engine, open_engine
+from swaycheck_analyzers._runner.jobs import Job
+from swaycheck_analyzers._runner.keys import without_secrets
+from swaycheck_analyzers._runner.progress import progress_bar
+from swaycheck_analyzers._runner.world import World
 from swaycheck_analyzers._study.plan import Planner, Variant, plan_of
-from swaycheck_analyzers._study.progress import progress_bar
 from swaycheck_analyzers._study.spec import Study
-from swaycheck_analyzers._study.world import World
 
 Stage = Callable[[Engine, Planner, int], None]
 """Runs further jobs that need the study's own to have finished. It is given the repeats that were run."""

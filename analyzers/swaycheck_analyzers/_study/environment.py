@@ -4,12 +4,11 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._runner.keys import EnvironmentKeys
 from swaycheck_analyzers._runs.record import Run
-from swaycheck_analyzers._study.keys import EnvironmentKeys
 
 FIELDS = EnvironmentKeys.__struct_fields__
 _IN_TRACES = {
@@ -19,33 +18,7 @@ _IN_TRACES = {
     "temperature": "temperatures",
     "tools": "tools",
 }
-_MAY_BE_FILES = ("retrieval_database", "data_snapshot")
 _MAX_LISTED = 50
-_MAX_HASHED_BYTES = 1 << 30
-
-
-def file_hashes(declared: EnvironmentKeys | None, beside: Path) -> dict[str, str]:
-    """The content hash of each declared field that names a file or a folder."""
-    hashes = {}
-    for name in _MAY_BE_FILES:
-        value = getattr(declared, name, None)
-        if isinstance(value, str) and 0 < len(value.encode()) < 255 and (beside / value).exists():
-            hashes[name] = _hash_files(beside / value)
-    return hashes
-
-
-def _hash_files(path: Path) -> str:
-    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-    by_content = sum(file.stat().st_size for file in files) <= _MAX_HASHED_BYTES
-    digest = hashlib.sha256()
-    for file in files:
-        digest.update(file.relative_to(path).as_posix().encode(errors="replace"))
-        if by_content:
-            with file.open("rb") as content:
-                digest.update(hashlib.file_digest(content, "sha256").digest())
-        else:
-            digest.update(f"{file.stat().st_size}:{file.stat().st_mtime_ns}".encode())
-    return digest.hexdigest()[:16]
 
 
 def describe(manifest: Mapping[str, Any], runs: Sequence[Run]) -> dict[str, dict[str, Any]]:

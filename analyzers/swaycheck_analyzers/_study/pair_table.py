@@ -7,8 +7,8 @@ from pathlib import Path
 
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.tables import read_table
+from swaycheck_analyzers._runner.toml_file import suggestion
 from swaycheck_analyzers._study.keys import ScenarioKeys
-from swaycheck_analyzers._study.toml_file import suggestion
 
 _COLUMNS = ("scenario", "positive", "negative", "task", "level", "attested")
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}

@@ -11,12 +11,12 @@ import msgspec
 
 from swaycheck._hook import Hook
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._runner.jobs import Job
+from swaycheck_analyzers._runner.keys import without_secrets
+from swaycheck_analyzers._runner.toml_file import suggestion
+from swaycheck_analyzers._runner.world import World
 from swaycheck_analyzers._study.delivery import ModelDelivery, ResultDelivery
-from swaycheck_analyzers._study.jobs import Job
-from swaycheck_analyzers._study.keys import without_secrets
 from swaycheck_analyzers._study.spec import ARMS, Pair, Study
-from swaycheck_analyzers._study.toml_file import suggestion
-from swaycheck_analyzers._study.world import World
 
 _PLACEHOLDER = re.compile(r"\{(prompt|fact|task)\}")
 

@@ -13,11 +13,11 @@ import msgspec
 
 from swaycheck_analyzers._framing.settings import CHANNELS
 from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._runner.toml_file import load_toml, suggestion
 from swaycheck_analyzers._study.keys import Scale, ScenarioKeys, StudyKeys
 from swaycheck_analyzers._study.pair_check import doubt_about
 from swaycheck_analyzers._study.pair_numbers import InvalidPairError, framed_share, normalised
 from swaycheck_analyzers._study.suite import SUITE_NAMES, suite_scenario
-from swaycheck_analyzers._study.toml_file import load_toml, suggestion
 
 ARMS = ("positive", "negative")
 MAX_RUNS = 1_000_000

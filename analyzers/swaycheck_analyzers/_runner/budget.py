@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._runner.jobs import Outcome
 from swaycheck_analyzers._runs.pricing import Price, cost
-from swaycheck_analyzers._study.jobs import Outcome
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -16,9 +16,9 @@ from typing import Any
 from swaycheck._hook import Call
 from swaycheck._subjects import MARK
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.jobs import CountingHook
-from swaycheck_analyzers._study.mcp_guard import MCP_PREFIX, SESSION_MODULE
-from swaycheck_analyzers._study.user_code import loaded_modules, resolve
+from swaycheck_analyzers._runner.jobs import CountingHook
+from swaycheck_analyzers._runner.mcp_guard import MCP_PREFIX, SESSION_MODULE
+from swaycheck_analyzers._runner.user_code import loaded_modules, resolve
 
 BLOCKED_RESULT = "This tool is switched off in this environment. Nothing was done."
 # Where agent frameworks' tool objects keep the function that does the work.

@@ -14,9 +14,9 @@ from typing import IO, Any
 import msgspec
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.attempt import REPLY_FILE, Inspection
-from swaycheck_analyzers._study.jobs import Job, Reply, Setup
-from swaycheck_analyzers._study.worker import kill_group
+from swaycheck_analyzers._runner.attempt import REPLY_FILE, Inspection
+from swaycheck_analyzers._runner.jobs import Job, Reply, Setup
+from swaycheck_analyzers._runner.worker import kill_group
 
 _MIN_IMPORT_SECONDS = 300
 _LIBRARIES_PER_MESSAGE = 300

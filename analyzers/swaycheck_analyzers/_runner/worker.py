@@ -20,8 +20,8 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from swaycheck import _integrations
-from swaycheck_analyzers._study.attempt import attempt_job, inspect_code
-from swaycheck_analyzers._study.user_code import loaded_modules
+from swaycheck_analyzers._runner.attempt import attempt_job, inspect_code
+from swaycheck_analyzers._runner.user_code import loaded_modules
 
 EXIT_SECONDS = 10  # for exit handlers, such as an exporter's last batch
 MAX_TEMPLATE_MESSAGE = 1 << 17

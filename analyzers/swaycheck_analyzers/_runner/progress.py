@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from swaycheck_analyzers._study.jobs import Outcome
+from swaycheck_analyzers._runner.jobs import Outcome
 
 _LINES_IN_A_LOG = 10
 

@@ -18,12 +18,12 @@ import msgspec
 
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.steps import Usage
-from swaycheck_analyzers._study.attempt import REPLY_FILE, Inspection
-from swaycheck_analyzers._study.budget import Budget, Limits, spend
-from swaycheck_analyzers._study.fingerprint import CodeFingerprint
-from swaycheck_analyzers._study.folder import StudyFolder
-from swaycheck_analyzers._study.jobs import Job, Outcome, Reply, Setup
-from swaycheck_analyzers._study.processes import LocalWorkers
+from swaycheck_analyzers._runner.attempt import REPLY_FILE, Inspection
+from swaycheck_analyzers._runner.budget import Budget, Limits, spend
+from swaycheck_analyzers._runner.fingerprint import CodeFingerprint
+from swaycheck_analyzers._runner.folder import StudyFolder
+from swaycheck_analyzers._runner.jobs import Job, Outcome, Reply, Setup
+from swaycheck_analyzers._runner.processes import LocalWorkers
 
 _FIRST_PAUSE_SECONDS = 1.0
 _MAX_PAUSE_SECONDS = 120.0
@@ -79,7 +79,7 @@ def open_engine(
         if cluster is None:
             workers = LocalWorkers(setup)
         else:
-            from swaycheck_analyzers._study.cluster import ClusterWorkers
+            from swaycheck_analyzers._runner.cluster import ClusterWorkers
 
             workers = ClusterWorkers(setup, cluster)
         stack.enter_context(closing(workers))

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 from swaycheck._hook import Call, Hook, HttpReply, ModelRequest, Passage
 from swaycheck._urls import is_credential
-from swaycheck_analyzers._study.jobs import CountingHook
+from swaycheck_analyzers._runner.jobs import CountingHook
 
 SNAPSHOT_FORMAT = 1
 _ABSENT = object()

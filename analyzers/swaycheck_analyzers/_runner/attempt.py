@@ -19,12 +19,12 @@ from swaycheck._hook import hooked
 from swaycheck._secrets import redact
 from swaycheck._settings import CONTENT_VARIABLE, read_settings
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.blocking import BlockHook, disable_tools, stop_call
-from swaycheck_analyzers._study.failures import trouble_of
-from swaycheck_analyzers._study.fingerprint import CodeFingerprint
-from swaycheck_analyzers._study.jobs import CountingHook, Job, Reply, Setup
-from swaycheck_analyzers._study.mcp_guard import guard_mcp, take_refusal
-from swaycheck_analyzers._study.user_code import loaded_modules, resolve
+from swaycheck_analyzers._runner.blocking import BlockHook, disable_tools, stop_call
+from swaycheck_analyzers._runner.failures import trouble_of
+from swaycheck_analyzers._runner.fingerprint import CodeFingerprint
+from swaycheck_analyzers._runner.jobs import CountingHook, Job, Reply, Setup
+from swaycheck_analyzers._runner.mcp_guard import guard_mcp, take_refusal
+from swaycheck_analyzers._runner.user_code import loaded_modules, resolve
 
 REPLY_FILE = "reply.json"
 LOG_FILE = "output.log"

@@ -21,7 +21,7 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.jobs import Outcome, file_stem
+from swaycheck_analyzers._runner.jobs import Outcome, file_stem
 
 FOLDER_FORMAT = 1
 MANIFEST = "manifest.json"

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from swaycheck._hook import Hook
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.engine import Engine
-from swaycheck_analyzers._study.environment import file_hashes
-from swaycheck_analyzers._study.keys import RunnerKeys, SnapshotKeys
-from swaycheck_analyzers._study.snapshot import SNAPSHOT_FORMAT, Freezing
+from swaycheck_analyzers._runner.engine import Engine
+from swaycheck_analyzers._runner.keys import EnvironmentKeys, RunnerKeys, SnapshotKeys
+from swaycheck_analyzers._runner.snapshot import SNAPSHOT_FORMAT, Freezing
 
 _FORMAT_FILE = "FORMAT"
+_MAY_BE_FILES = ("retrieval_database", "data_snapshot")
+_MAX_HASHED_BYTES = 1 << 30
 
 
 class World:
@@ -56,7 +57,7 @@ class World:
             engine.require_shared(self._folder)
             if "snapshot_reused" not in (engine.folder.manifest() or {}):
                 engine.note(snapshot_reused=bool(self._entries()))
-        before, finished = file_hashes(self._keys.environment, self._beside), len(engine.finished)
+        before, finished = _file_hashes(self._keys.environment, self._beside), len(engine.finished)
         if not finished:
             engine.note(file_hashes={name: [digest] for name, digest in before.items()})
         try:
@@ -68,7 +69,7 @@ class World:
 
     def _note_changes(self, engine: Engine, before: dict[str, str]) -> None:
         history = (engine.folder.manifest() or {}).get("file_hashes", {})
-        for hashes in (before, file_hashes(self._keys.environment, self._beside)):
+        for hashes in (before, _file_hashes(self._keys.environment, self._beside)):
             for name in {*history, *hashes}:
                 if history.setdefault(name, [])[-1:] != [hashes.get(name, "missing")]:
                     history[name].append(hashes.get(name, "missing"))
@@ -83,3 +84,27 @@ class World:
 
     def _entries(self) -> list[Path]:
         return sorted(self._folder.glob("[0-9a-f]" * 40))
+
+
+def _file_hashes(declared: EnvironmentKeys | None, beside: Path) -> dict[str, str]:
+    """The content hash of each declared field that names a file or a folder."""
+    hashes = {}
+    for name in _MAY_BE_FILES:
+        value = getattr(declared, name, None)
+        if isinstance(value, str) and 0 < len(value.encode()) < 255 and (beside / value).exists():
+            hashes[name] = _hash_files(beside / value)
+    return hashes
+
+
+def _hash_files(path: Path) -> str:
+    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    by_content = sum(file.stat().st_size for file in files) <= _MAX_HASHED_BYTES
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(file.relative_to(path).as_posix().encode(errors="replace"))
+        if by_content:
+            with file.open("rb") as content:
+                digest.update(hashlib.file_digest(content, "sha256").digest())
+        else:
+            digest.update(f"{file.stat().st_size}:{file.stat().st_mtime_ns}".encode())
+    return digest.hexdigest()[:16]

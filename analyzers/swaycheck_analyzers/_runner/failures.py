@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 
-from swaycheck_analyzers._study.jobs import Trouble
+from swaycheck_analyzers._runner.jobs import Trouble
 
 _SPENT = re.compile(r"insufficient_quota|exceeded your current quota|credit balance|billing.hard.limit", re.I)
 _MAX_CAUSES = 20

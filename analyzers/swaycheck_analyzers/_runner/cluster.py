@@ -11,9 +11,9 @@ from typing import Any
 
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.cluster import connect
-from swaycheck_analyzers._study.attempt import Inspection
-from swaycheck_analyzers._study.jobs import Job, Setup
-from swaycheck_analyzers._study.processes import LocalWorkers
+from swaycheck_analyzers._runner.attempt import Inspection
+from swaycheck_analyzers._runner.jobs import Job, Setup
+from swaycheck_analyzers._runner.processes import LocalWorkers
 
 # On a Dask worker: the processes of each study that it serves, or None once that study has closed.
 _serving: dict[str, LocalWorkers | None] = {}

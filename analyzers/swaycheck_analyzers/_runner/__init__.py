@@ -1,0 +1,1 @@
+"""The job engine of framing studies and debate experiments: isolation, resuming, caps and clusters."""
