@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from swaycheck_analyzers._readers.archive import iter_spans
 from swaycheck_analyzers._readers.dialects.detect import step_of
+from swaycheck_analyzers._readers.traces.read import iter_spans
 from swaycheck_analyzers._runs.extract import Extractor
 from swaycheck_analyzers._runs.load import load_runs
 from tests.extract.recordings import scripted

@@ -1,6 +1,6 @@
 import pytest
 
-from swaycheck_analyzers._readers import cutting
+from swaycheck_analyzers._readers.traces import split
 
 
 @pytest.fixture
@@ -17,4 +17,4 @@ def save(tmp_path):
 @pytest.fixture
 def small_pieces(monkeypatch):
     """Make a small file take the path of a large one."""
-    monkeypatch.setattr(cutting, "PIECE_BYTES", 40_000)
+    monkeypatch.setattr(split, "PIECE_BYTES", 40_000)

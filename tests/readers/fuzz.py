@@ -20,9 +20,9 @@ from pathlib import Path
 import zstandard
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.tables import read_table
-from swaycheck_analyzers._readers.text import read_text
-from swaycheck_analyzers._runs.answers import parse_answer
+from swaycheck_analyzers._readers.files.text import read_text
+from swaycheck_analyzers._readers.tables.read import read_table
+from swaycheck_analyzers._runs.answers.parse import parse_answer
 from swaycheck_analyzers._runs.load import load_runs
 from tests.readers.samples import FORMATS, agent_runs
 from tests.readers.test_tables import CHAT, SAVED

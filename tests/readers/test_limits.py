@@ -6,7 +6,7 @@ import zstandard
 
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers import limits
-from swaycheck_analyzers._readers.archive import iter_spans
+from swaycheck_analyzers._readers.traces.read import iter_spans
 from swaycheck_analyzers._runs.load import load_runs
 from tests.readers.samples import agent_runs, make_span, otlp, otlp_lines, prefixed, protobuf
 

@@ -5,8 +5,8 @@ import pytest
 from swaycheck_analyzers._framing.compare import compare
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._runs.load import load_runs
-from swaycheck_analyzers._runs.rows import RUN_COLUMNS
-from swaycheck_analyzers._runs.table_export import write_table
+from swaycheck_analyzers._runs.tables.export import write_table
+from swaycheck_analyzers._runs.tables.rows import RUN_COLUMNS
 from tests.readers.samples import FIELDS
 
 

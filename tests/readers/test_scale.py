@@ -9,9 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers import cutting, limits, streams
-from swaycheck_analyzers._readers.archive import map_traces
-from swaycheck_analyzers._readers.sources import find_sources
+from swaycheck_analyzers._readers import limits
+from swaycheck_analyzers._readers.files import streams
+from swaycheck_analyzers._readers.files.sources import find_sources
+from swaycheck_analyzers._readers.traces import split
+from swaycheck_analyzers._readers.traces.read import map_traces
 from swaycheck_analyzers._runs.load import load_runs
 from tests.readers.samples import FIELDS, agent_runs, lines, otlp, otlp_lines
 from tests.readers.test_tables import CHAT
@@ -43,7 +45,7 @@ def test_each_trace_comes_whole_and_once_however_its_spans_lie(
         pack = rng.choice([bytes, gzip.compress])
         (folder / str(number)).write_bytes(pack(b"".join(rows[number * share : (number + 1) * share])))
 
-    with mock.patch.object(cutting, "PIECE_BYTES", piece_bytes):
+    with mock.patch.object(split, "PIECE_BYTES", piece_bytes):
         results = map_traces(span_ids, find_sources([folder]), [], parallel=False)
 
     ids = [f"{span.context.span_id:016x}" for span in SPANS]
@@ -54,7 +56,7 @@ def test_each_trace_comes_whole_and_once_however_its_spans_lie(
 def test_workers_give_what_one_process_gives_even_when_a_span_comes_late(save, monkeypatch):
     path = save(b"".join(LINES[:25] + LINES[26:] + LINES[25:26]))
     alone = load_runs(path, fields=FIELDS)
-    monkeypatch.setattr(cutting, "PIECE_BYTES", 35_000)
+    monkeypatch.setattr(split, "PIECE_BYTES", 35_000)
     assert load_runs(path, fields=FIELDS) == alone
     assert [run.status for run in alone.runs] == ["ok"] * 60
 
@@ -63,7 +65,7 @@ def test_an_archive_of_transcripts_is_streamed_to_the_same_runs(save, monkeypatc
     rows = lines({"arm": "ab"[number % 2], "reward": number, "traj": CHAT} for number in range(300))
     fields = {"messages": "traj", "score": "reward"}
     whole = load_runs(path := save(gzip.compress(rows + b'{"arm": "a", "tr')), fields=fields)
-    monkeypatch.setattr(cutting, "PIECE_BYTES", 40_000)
+    monkeypatch.setattr(split, "PIECE_BYTES", 40_000)
     monkeypatch.setattr(streams, "_CHUNK_BYTES", 4000)
     monkeypatch.setattr(limits, "MAX_WHOLE_BYTES", 50_000)
 
@@ -78,8 +80,8 @@ def test_an_archive_of_transcripts_is_streamed_to_the_same_runs(save, monkeypatc
 def test_a_script_without_a_main_guard_runs_once(save):
     script = f"""
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._readers import cutting
-cutting.PIECE_BYTES = 20_000
+from swaycheck_analyzers._readers.traces import split
+split.PIECE_BYTES = 20_000
 print("started")
 print(sa.diff({str(save(otlp_lines(SPANS)))!r}, fields={FIELDS}).to_dict()["runs"]["positive"]["valid"])
 """

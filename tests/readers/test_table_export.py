@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runs.load import load_runs
 from swaycheck_analyzers._runs.record import Run
-from swaycheck_analyzers._runs.table_export import write_table
+from swaycheck_analyzers._runs.tables.export import write_table
 from tests.readers.samples import FIELDS, agent_runs, otlp_lines
 
 SUFFIXES = [".csv", ".tsv", ".parquet"]

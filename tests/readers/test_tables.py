@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.numbers import as_number
-from swaycheck_analyzers._readers.tables import read_table
-from swaycheck_analyzers._readers.text import read_text
+from swaycheck_analyzers._readers.files.text import read_text
+from swaycheck_analyzers._readers.tables.numbers import as_number
+from swaycheck_analyzers._readers.tables.read import read_table
 from swaycheck_analyzers._runs.load import load_runs
 
 ROWS = [

@@ -11,9 +11,9 @@ from opentelemetry.sdk.trace import Event
 from opentelemetry.trace import SpanKind, Status, StatusCode
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers import cutting
-from swaycheck_analyzers._readers.archive import iter_spans
-from swaycheck_analyzers._readers.sources import holds_traces
+from swaycheck_analyzers._readers.files.sources import holds_traces
+from swaycheck_analyzers._readers.traces import split
+from swaycheck_analyzers._readers.traces.read import iter_spans
 from swaycheck_analyzers._runs.load import load_runs
 from tests.readers.samples import FIELDS, FORMATS, START_NS, agent_runs, lines, make_span, otlp, otlp_lines
 
@@ -55,8 +55,8 @@ def test_every_format_gives_the_same_runs_whatever_the_file_is_called(name, pack
 def test_every_format_can_be_cut_small(name, save, monkeypatch):
     path = save(FORMATS[name](SPANS))
     whole = list(iter_spans([path], []))
-    monkeypatch.setattr(cutting, "PIECE_BYTES", 500)
-    monkeypatch.setattr("swaycheck_analyzers._readers.streams._CHUNK_BYTES", 7)
+    monkeypatch.setattr(split, "PIECE_BYTES", 500)
+    monkeypatch.setattr("swaycheck_analyzers._readers.files.streams._CHUNK_BYTES", 7)
     assert list(iter_spans([path], [])) == whole
     assert len(whole) == len(SPANS)
 

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers import jaeger_api
-from swaycheck_analyzers._readers.jaeger_api import fetch_traces
+from swaycheck_analyzers._readers.files import jaeger_api
+from swaycheck_analyzers._readers.files.jaeger_api import fetch_traces
 from tests.servers.loopback import Reply, json_reply, serving
 
 LONG_AGO = 1_600_000_000_000_000

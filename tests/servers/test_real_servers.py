@@ -15,7 +15,7 @@ from swaycheck import _names
 from swaycheck_analyzers._cli.main import app
 from swaycheck_analyzers._export.send import send_spans
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.jaeger_api import PAGE_TRACES, fetch_traces
+from swaycheck_analyzers._readers.files.jaeger_api import PAGE_TRACES, fetch_traces
 from swaycheck_analyzers._readers.span import Span
 from tests.servers.programs import eventually, swaycheck
 

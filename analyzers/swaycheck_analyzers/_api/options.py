@@ -41,7 +41,7 @@ def command_for(inputs: Sequence[Any], fields: Mapping[str, str], settings: Mapp
 def _named(source: str) -> str:
     if not source.startswith(("http://", "https://")):
         return source
-    from swaycheck_analyzers._readers.jaeger_api import shown
+    from swaycheck_analyzers._readers.files.jaeger_api import shown
 
     return shown(source)
 

@@ -42,7 +42,7 @@ class Diff:
         """One row per run, with the fields of `swaycheck show --json`."""
         import pandas as pd
 
-        from swaycheck_analyzers._runs.rows import RUN_COLUMNS
+        from swaycheck_analyzers._runs.tables.rows import RUN_COLUMNS
 
         rows = [[_listed(getattr(run, name)) for name in RUN_COLUMNS] for run in self._runs]
         return pd.DataFrame(rows, columns=list(RUN_COLUMNS))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.cells import label_key
-from swaycheck_analyzers._readers.tables import read_table
-from swaycheck_analyzers._runs.channels import stands_in
+from swaycheck_analyzers._readers.tables.cells import label_key
+from swaycheck_analyzers._readers.tables.read import read_table
+from swaycheck_analyzers._runs.evidence import stands_in
 from swaycheck_analyzers._runs.record import Run, RunSet
 from swaycheck_analyzers._study.keys import StudyKeys
 from swaycheck_analyzers._study.pair_table import scenarios_in

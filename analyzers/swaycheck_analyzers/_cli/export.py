@@ -32,7 +32,7 @@ def export(
     """
     from swaycheck_analyzers._export.send import send_spans, shown_receiver
     from swaycheck_analyzers._phrases import counted
-    from swaycheck_analyzers._readers.archive import iter_spans
+    from swaycheck_analyzers._readers.traces.read import iter_spans
     from swaycheck_analyzers._report.text import printable
 
     notices: list[Notice] = []

@@ -23,7 +23,7 @@ def show(inputs: Inputs, field: Fields = None, json: JsonFile = None, table: Tab
     if json:
         write_json(json, runs_to_dict(runs))
     if table:
-        from swaycheck_analyzers._runs.table_export import write_table
+        from swaycheck_analyzers._runs.tables.export import write_table
 
         write_table(runs.runs, table)
     if not is_stdout(json):

@@ -18,7 +18,7 @@ from swaycheck_analyzers._framing.result import Channel
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._runner.folder import StudyFolder
-from swaycheck_analyzers._runs.answers import parse_answer
+from swaycheck_analyzers._runs.answers.parse import parse_answer
 from swaycheck_analyzers._runs.load import load_traces
 from swaycheck_analyzers._runs.pricing import Price
 from swaycheck_analyzers._runs.record import Run, RunSet

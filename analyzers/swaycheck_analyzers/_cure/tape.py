@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from swaycheck._hook import Call, Hook, ModelRequest
 from swaycheck_analyzers._runner.jobs import CountingHook
-from swaycheck_analyzers._runs.roles import Overrides, role_of
+from swaycheck_analyzers._runs.actions.roles import Overrides, role_of
 
 TAPE_FORMAT = 1
 _lock = threading.RLock()  # not on the tape, which must pickle

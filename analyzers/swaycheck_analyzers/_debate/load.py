@@ -18,12 +18,12 @@ from swaycheck_analyzers._debate.rows import OPTIONAL, REQUIRED, read_rows
 from swaycheck_analyzers._debate.traces import read_traces
 from swaycheck_analyzers._debate.tradingagents import read_state, states_in
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.detect import Format
-from swaycheck_analyzers._readers.json_text import json_values
-from swaycheck_analyzers._readers.sources import Source, find_sources
-from swaycheck_analyzers._readers.table import Table
-from swaycheck_analyzers._readers.tables import TableInput, read_table
-from swaycheck_analyzers._readers.text import decode_text
+from swaycheck_analyzers._readers.files.detect import Format
+from swaycheck_analyzers._readers.files.json_text import json_values
+from swaycheck_analyzers._readers.files.sources import Source, find_sources
+from swaycheck_analyzers._readers.files.text import decode_text
+from swaycheck_analyzers._readers.tables.read import TableInput, read_table
+from swaycheck_analyzers._readers.tables.table import Table
 
 _FIELDS = (*REQUIRED, *OPTIONAL, "search", "read")
 _NOT_A_TABLE = re.compile(rb'"(?:company_of_interest|flag_counts)"\s*:')

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from swaycheck_analyzers._debate.journal import Journal, Moment, Position, Statement
 from swaycheck_analyzers._debate.values import Documents, as_claims, as_moment, as_position
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.cells import as_list, as_structure, as_text, is_missing
-from swaycheck_analyzers._readers.numbers import as_number
 from swaycheck_analyzers._readers.steps import Usage
-from swaycheck_analyzers._readers.table import Table
-from swaycheck_analyzers._readers.times import is_day_first
+from swaycheck_analyzers._readers.tables.cells import as_list, as_structure, as_text, is_missing
+from swaycheck_analyzers._readers.tables.numbers import as_number
+from swaycheck_analyzers._readers.tables.table import Table
+from swaycheck_analyzers._readers.tables.times import is_day_first
 
 T = TypeVar("T")
 REQUIRED = ("event", "agent", "round", "answer")

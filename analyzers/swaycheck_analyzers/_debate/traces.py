@@ -19,13 +19,13 @@ from swaycheck_analyzers._debate.values import (
     position_in,
 )
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers import sources as files
-from swaycheck_analyzers._readers.archive import map_traces
 from swaycheck_analyzers._readers.assemble import executions
-from swaycheck_analyzers._readers.cells import as_structure, as_text
-from swaycheck_analyzers._runs.answers import parse_answer
-from swaycheck_analyzers._runs.evidence import actions_of
-from swaycheck_analyzers._runs.roles import Overrides
+from swaycheck_analyzers._readers.files import sources as files
+from swaycheck_analyzers._readers.tables.cells import as_structure, as_text
+from swaycheck_analyzers._readers.traces.read import map_traces
+from swaycheck_analyzers._runs.actions.interpret import actions_of
+from swaycheck_analyzers._runs.actions.roles import Overrides
+from swaycheck_analyzers._runs.answers.parse import parse_answer
 
 _HOW_TO_MARK = "Put each turn inside `with swaycheck.labels(event=..., round=..., agent=...)`."
 

@@ -8,8 +8,8 @@ from typing import Any
 from swaycheck_analyzers._debate.journal import Role, Source, Statement
 from swaycheck_analyzers._debate.values import as_moment
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.cells import as_text
-from swaycheck_analyzers._runs.answers import parse_answer
+from swaycheck_analyzers._readers.tables.cells import as_text
+from swaycheck_analyzers._runs.answers.parse import parse_answer
 
 _TURN = re.compile(r"^((?:Bull|Bear|Aggressive|Risky|Conservative|Safe|Neutral) Analyst):", re.MULTILINE)
 _STATE_KEYS = {"company_of_interest", "final_trade_decision"}

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from swaycheck._names import LABEL_PREFIX
-from swaycheck_analyzers._readers.cells import as_structure, as_text
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Execution, Step
+from swaycheck_analyzers._readers.tables.cells import as_structure, as_text
 
 _GRAPH_NODE = "langgraph.node"
 

@@ -11,10 +11,10 @@ import msgspec
 
 from swaycheck_analyzers._debate.journal import Claim, Moment, Position, Source, Weights
 from swaycheck_analyzers._debate.quantities import PERCENT, find_quantities, plain
-from swaycheck_analyzers._readers.cells import as_structure, as_text, is_missing, label_key, name_key
-from swaycheck_analyzers._readers.numbers import AmbiguousNumberError, as_number
-from swaycheck_analyzers._readers.times import as_time
-from swaycheck_analyzers._runs.answers import parse_answer
+from swaycheck_analyzers._readers.tables.cells import as_structure, as_text, is_missing, label_key, name_key
+from swaycheck_analyzers._readers.tables.numbers import AmbiguousNumberError, as_number
+from swaycheck_analyzers._readers.tables.times import as_time
+from swaycheck_analyzers._runs.answers.parse import parse_answer
 
 _ANSWER_KEYS = (
     "answer",

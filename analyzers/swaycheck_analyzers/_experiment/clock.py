@@ -9,7 +9,7 @@ import msgspec
 
 from swaycheck_analyzers._debate.journal import Moment
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.table import Table
+from swaycheck_analyzers._readers.tables.table import Table
 
 DAY_SECONDS = 86_400
 _YEARS = range(1900, 2200)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.table import Table
-from swaycheck_analyzers._readers.tables import read_table
+from swaycheck_analyzers._readers.tables.read import read_table
+from swaycheck_analyzers._readers.tables.table import Table
 
 Spellings = Mapping[str, Sequence[str]]  # for each of our columns, its other names
 TIME_NAMES = ("date", "time", "datetime", "timestamp")

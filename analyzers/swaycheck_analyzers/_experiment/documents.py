@@ -15,7 +15,7 @@ from swaycheck_analyzers._experiment.clock import Clock, When
 from swaycheck_analyzers._experiment.columns import TIME_NAMES, missing_column, open_table
 from swaycheck_analyzers._experiment.events import Event
 from swaycheck_analyzers._problems import Notice
-from swaycheck_analyzers._readers.cells import label_key
+from swaycheck_analyzers._readers.tables.cells import label_key
 from swaycheck_analyzers._runner.toml_file import suggestion
 
 FETCHED_PER_ROUND = 2

@@ -11,8 +11,8 @@ from swaycheck_analyzers._experiment.columns import TIME_NAMES, missing_column, 
 from swaycheck_analyzers._experiment.keys import DebateKeys
 from swaycheck_analyzers._experiment.replies import as_label
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.cells import is_missing, label_key
-from swaycheck_analyzers._readers.table import Table
+from swaycheck_analyzers._readers.tables.cells import is_missing, label_key
+from swaycheck_analyzers._readers.tables.table import Table
 
 MOST_EVENTS = 100_000
 _LARGEST_OUTCOME = 1e50

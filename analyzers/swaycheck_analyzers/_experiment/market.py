@@ -13,8 +13,8 @@ from swaycheck_analyzers._experiment.clock import Clock, When
 from swaycheck_analyzers._experiment.columns import missing_column, open_table
 from swaycheck_analyzers._experiment.keys import PortfolioKeys
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.cells import label_key
-from swaycheck_analyzers._readers.table import Table
+from swaycheck_analyzers._readers.tables.cells import label_key
+from swaycheck_analyzers._readers.tables.table import Table
 
 Floats = NDArray[np.float64]
 _COLUMNS = {

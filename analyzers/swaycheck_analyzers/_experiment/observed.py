@@ -9,10 +9,10 @@ from swaycheck_analyzers._debate.journal import Source
 from swaycheck_analyzers._debate.turns import texts_in
 from swaycheck_analyzers._debate.values import Documents
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.cells import as_structure
 from swaycheck_analyzers._readers.steps import Step
-from swaycheck_analyzers._runs.actions import Action
-from swaycheck_analyzers._runs.evidence import actions_of
+from swaycheck_analyzers._readers.tables.cells import as_structure
+from swaycheck_analyzers._runs.actions.gather import Action
+from swaycheck_analyzers._runs.actions.interpret import actions_of
 from swaycheck_analyzers._runs.load import load_traces
 
 

@@ -9,8 +9,8 @@ import msgspec
 from swaycheck_analyzers._debate.journal import Claim, Position
 from swaycheck_analyzers._debate.values import as_claims, as_position, by_key, position_in
 from swaycheck_analyzers._experiment.keys import Answers
-from swaycheck_analyzers._readers.cells import as_structure, as_text, label_key
-from swaycheck_analyzers._readers.numbers import as_number
+from swaycheck_analyzers._readers.tables.cells import as_structure, as_text, label_key
+from swaycheck_analyzers._readers.tables.numbers import as_number
 
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
 _THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)

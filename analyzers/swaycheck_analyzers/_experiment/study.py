@@ -13,7 +13,7 @@ from swaycheck_analyzers._experiment.events import Event, load_events
 from swaycheck_analyzers._experiment.keys import DebateKeys, PortfolioKeys
 from swaycheck_analyzers._experiment.market import Market, asset_name, load_market
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.cells import label_key
+from swaycheck_analyzers._readers.tables.cells import label_key
 from swaycheck_analyzers._runner.toml_file import load_toml
 
 _LONGEST_CLOSURE_DAYS = 10  # of a market

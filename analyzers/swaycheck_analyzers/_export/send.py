@@ -11,7 +11,7 @@ from swaycheck import _names
 from swaycheck_analyzers._export.batches import Batch, batches, request
 from swaycheck_analyzers._export.receivers import BusyError, Receiver, TooLargeError, connect
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.jaeger_api import shown
+from swaycheck_analyzers._readers.files.jaeger_api import shown
 from swaycheck_analyzers._readers.span import Span
 
 RETRY_DELAYS_SECONDS = (0.5, 1, 2, 4)

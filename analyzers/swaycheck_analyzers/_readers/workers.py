@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.cluster import connect
-from swaycheck_analyzers._readers.sources import Source
+from swaycheck_analyzers._readers.files.sources import Source
 
 T = TypeVar("T")
 R = TypeVar("R")

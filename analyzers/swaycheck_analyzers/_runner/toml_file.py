@@ -11,7 +11,7 @@ import msgspec
 from msgspec import inspect as types
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.text import read_text
+from swaycheck_analyzers._readers.files.text import read_text
 
 Schema = TypeVar("Schema", bound=msgspec.Struct)
 _MAX_BYTES = 5_000_000

@@ -1,133 +1,120 @@
-"""What each of a run's calls searched for, retrieved and read."""
+"""A run's queries, tools and documents. What could not be seen is None, and never empty."""
 
-from typing import Any
+import sys
 
-from swaycheck._urls import canonical_url
-from swaycheck_analyzers._readers.dialects.values import payload
-from swaycheck_analyzers._readers.steps import Step
-from swaycheck_analyzers._runs.actions import Action, gather
-from swaycheck_analyzers._runs.documents import (
-    Document,
-    document_of,
-    documents_in,
-    holds_prose,
-    is_url,
-    page_in,
-)
-from swaycheck_analyzers._runs.roles import Overrides, queries_in, role_of, targets_in
+import msgspec
 
-_NO_OVERRIDES = Overrides({})
+from swaycheck import _names
+from swaycheck_analyzers._readers.dialects.values import as_text
+from swaycheck_analyzers._readers.steps import Execution, Step
+from swaycheck_analyzers._runs.actions.documents import Document, urls_in
+from swaycheck_analyzers._runs.actions.gather import Action
+from swaycheck_analyzers._runs.answers.citations import is_marker, references_in, resolve
+from swaycheck_analyzers._runs.answers.parse import Answer
+
+Items = tuple[str, ...] | None
 
 
-def actions_of(steps: list[Step], overrides: Overrides = _NO_OVERRIDES) -> list[Action]:
-    """A run's tool calls and searches, each once and with its role and evidence."""
-    actions = gather(steps)
-    seen: dict[str, Document] = {}
-    searched: dict[str | None, list[str] | None] = {}  # by span id
+class Evidence(msgspec.Struct, gc=False):
+    """The channels that come before the answer."""
+
+    tools: Items
+    queries: Items
+    retrieved: Items
+    read: Items
+    seen: dict[str, Document]  # retrieved or read, by id
+
+
+def evidence_of(actions: list[Action], models: list[Step]) -> Evidence:
+    """Collect the channels. One is empty only if the record would have shown anything in it."""
+    queries: list[str] = []
+    retrieved: dict[str, Document] = {}
+    read: dict[str, Document] = {}
+    unseen = set()
     for action in actions:
-        _give_role(action, overrides, seen)
-        if action.role == "search":
-            action.queries = queries_in(action.arguments)
-            action.documents = [] if action.failed else documents_in(action.result)
-            if step := action.step:
-                searched[step.span_id] = action.queries
-                if action.queries and searched.get(step.parent_id) == action.queries:
-                    action.queries = []  # a tool that hands its query on made one search
+        if action.queries is not None:
+            queries += action.queries
+        elif action.role == "search":
+            unseen.add("queries")
+        if action.documents is not None:
+            for document in action.documents:
+                retrieved.setdefault(document.id, document)
+        elif action.role == "search":
+            unseen.add("retrieved")
+        if action.opened is not None:
+            for document in action.opened:
+                read[document.id] = document
         elif action.role == "read":
-            action.opened = _opened(action.arguments, action.result, seen) if action.ran else []
-            if action.failed or (action.inner and all(step.failed for step in action.inner)):
-                action.opened = []
-        if action.inner and (action.role or action.ground != "field"):
-            _add_inner(action, seen)
-        if action.step and action.step.kind == "retrieval" and _reranks(action, actions, seen):
-            action.queries, action.documents = [], []
-        for document in action.documents or ():
-            seen[document.id] = document
-            if document.url:
-                seen.setdefault(document.url, document)
-    return actions
-
-
-def _reranks(action: Action, actions: list[Action], seen: dict[str, Document]) -> bool:
-    """Whether a retriever only sorts what an earlier search found, under that search's own query."""
-    if action.turn or action.name or not action.queries or not seen:
-        return False
-    if any(document.id not in seen and document.url not in seen for document in action.documents or ()):
-        return False
-    return any(other.name and other.queries == action.queries for other in actions)
-
-
-def _give_role(action: Action, overrides: Overrides, seen: dict[str, Document]) -> None:
-    step = action.step
-    if action.name in overrides.named:
-        action.role, action.ground = overrides.named[action.name], "field"
-    elif step and (step.role or step.over_http):
-        action.role = "search" if step.role == "search" else "read" if step.role == "read" else None
-        action.ground = "declared"
-    else:
-        action.role, action.ground = role_of(action.name, action.arguments, action.result)
-        if action.ground == "results" and seen and _opens_a_hit(action, seen):
-            action.role = "read"
-        if action.role in overrides.closed:
-            action.role, action.ground = None, "field"
-
-
-def _opens_a_hit(action: Action, seen: dict[str, Document]) -> bool:
-    """Whether a tool of no telling name was given a search result's id, and returned prose."""
-    targets = targets_in(action.arguments)
-    return bool(targets) and targets[0] in seen and holds_prose(payload(action.result))
-
-
-def _opened(arguments: Any, result: Any, seen: dict[str, Document]) -> list[Document] | None:
-    page = page_in(result)
-    if page is None:
-        return []
-    targets = targets_in(arguments)
-    if len(targets) > 1:
-        return [seen.get(target) or _named(target) for target in map(canonical_url, targets)]
-    if not targets:
-        return [document_of({"text": page.text})] if page.text and not page.id else documents_in(result)
-    target = targets[0]
-    if page.id == target and page.title and page.basis == "id":
-        return [page]
-    # The id that the run's search gave wins, so that a page is one document in every channel.
-    target = canonical_url(target)
-    known = seen.get(target) or seen.get(page.id) or seen.get(page.url or "")
-    named = known or (page if page.basis == "id" else _named(target))
-    title, url, published = (
-        page.title or named.title,
-        named.url or page.url,
-        page.published or named.published,
+            unseen.add("read")
+    # A recorded reply shows every call that the model asked for. Without one, spans show only some.
+    replies = [bool(model.output_messages) for model in models if not model.failed]
+    shown = all(replies) if replies else any(action.arguments is not None for action in actions)
+    tools = tuple([action.name for action in actions if action.name])
+    return Evidence(
+        tools if tools or shown else None,
+        _items(queries, shown and "queries" not in unseen),
+        _items(retrieved, shown and "retrieved" not in unseen),
+        _items(read, shown and "read" not in unseen),
+        retrieved | read,
     )
-    return [Document(named.id, title, url, page.text, named.basis, published)]
 
 
-def _named(target: str) -> Document:
-    return Document(target, None, target, None, "url") if is_url(target) else Document(target)
+def _items(found: list[str] | dict[str, Document], observed: bool) -> Items:
+    return tuple(map(sys.intern, found)) if found or observed else None
 
 
-def _add_inner(action: Action, seen: dict[str, Document]) -> None:
-    """The call's own record is what the model saw, so steps below it only fill in what it lacks."""
-    searches = [step for step in action.inner if step.role == "search"]
-    if searches and action.role != "read":
-        if action.role is None or action.ground == "results":
-            action.role, action.ground = "search", "declared"
-        nested = {step.span_id for step in searches}
-        outermost = [step for step in searches if step.parent_id not in nested]
-        action.queries = (
-            action.queries or [q for step in outermost for q in queries_in(step.arguments) or ()] or None
-        )
-        if action.documents is None or any(document.basis == "content" for document in action.documents):
-            action.documents = _listed(outermost) or _listed(searches) or action.documents
-    if action.opened is not None:
-        return
-    pages = [step for step in action.inner if step.role == "read" and not step.failed]
-    opened = [page for step in pages for page in _opened(step.arguments, step.result, seen) or ()]
-    if opened and action.role == "search":  # any other address was the search engine's own
-        hits = {document.url: document for document in action.documents or ()}
-        opened = [hits.get(page.url, page) for page in opened if searches or page.url in hits]
-    action.opened = opened or None
+def cited_by(
+    answer: Answer | None, execution: Execution, actions: list[Action], seen: dict[str, Document]
+) -> tuple[Items, tuple[str, ...]]:
+    """What a run cited, and which of that it never saw. Calls of `cite` replace what the answer says."""
+    declared = [
+        step.span.attributes[_names.CITED]
+        for step in execution.steps
+        if step.kind == "agent" and step.span and _names.CITED in step.span.attributes
+    ]
+    if declared:
+        references, text = [reference for value in declared for reference in references_in(value)], ""
+    elif answer is None:
+        return None, ()
+    else:
+        references, text = list(answer.citations), answer.text
+        last = next((step for step in reversed(execution.steps) if step.kind == "model"), None)
+        for message in last.output_messages if last else ():
+            references += message.citations
+    cited, unknown = resolve(references, text, seen)
+    if not cited and any(map(is_marker, references)):
+        return None, ()
+    return tuple(map(sys.intern, cited)), _never_seen(unknown, execution, actions) if unknown else ()
 
 
-def _listed(searches: list[Step]) -> list[Document]:
-    return [document for step in searches for document in documents_in(step.result) or ()]
+def _never_seen(unknown: list[str], execution: Execution, actions: list[Action]) -> tuple[str, ...]:
+    """A prompt or a page may name a source too. With gaps in the record, nothing is claimed."""
+    models = [step for step in execution.steps if step.kind == "model" and not step.failed]
+    if not all(model.input_messages for model in (*models[:1], *models[-1:])) or not (models or actions):
+        return ()
+    if any(action.role == "search" and action.documents is None for action in actions):
+        return ()
+    shown = [as_text(action.result) for action in actions if action.opened != []]
+    shown.append(as_text(execution.steps[0].arguments) if execution.ours else "")
+    for model in models:
+        shown += [message.text for message in model.input_messages if message.role in ("user", "system")]
+    attached = {name for model in models for message in model.output_messages for name in message.citations}
+    text = "\n".join({*shown, *attached})
+    urls = set(urls_in(text))
+    return tuple(name for name in unknown if name not in urls and not stands_in(name, text))
+
+
+def stands_in(name: str, text: str) -> bool:
+    """Whether a name is in the text as a whole: "doc-1" is not in "doc-12"."""
+    place = text.find(name)
+    while place >= 0:
+        end = place + len(name)
+        if not _joins(text[end : end + 1]) and not _joins(text[place - 1 : place]):
+            return True
+        place = text.find(name, end)
+    return False
+
+
+def _joins(character: str) -> bool:
+    """Chinese and Japanese put no space between words."""
+    return character.isalnum() and character < "\u3040"

@@ -13,16 +13,16 @@ from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Execution, Step
 from swaycheck_analyzers._readers.transcripts import execution_of
 from swaycheck_analyzers._runs import labels
-from swaycheck_analyzers._runs.actions import Action, opening_length
-from swaycheck_analyzers._runs.answers import Answer, parse_answer
-from swaycheck_analyzers._runs.calls import environment_of, total, usage_of
-from swaycheck_analyzers._runs.channels import cited_by, evidence_of
-from swaycheck_analyzers._runs.conclusion import conclusion_of, take_deliveries
-from swaycheck_analyzers._runs.evidence import actions_of
+from swaycheck_analyzers._runs.actions.gather import Action, opening_length
+from swaycheck_analyzers._runs.actions.interpret import actions_of
+from swaycheck_analyzers._runs.actions.roles import Overrides
+from swaycheck_analyzers._runs.answers.locate import conclusion_of, take_deliveries
+from swaycheck_analyzers._runs.answers.parse import Answer, parse_answer
+from swaycheck_analyzers._runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._runs.findings import Findings
+from swaycheck_analyzers._runs.model_calls import environment_of, total, usage_of
 from swaycheck_analyzers._runs.outline import outline_of
 from swaycheck_analyzers._runs.record import Run, Status
-from swaycheck_analyzers._runs.roles import Overrides
 
 _MAIN_LABELS = ("scenario", "pair", "arm")
 _ANSWER_FIELDS = ("score", "recommendation", "confidence", "cited")

@@ -6,7 +6,7 @@ from swaycheck import _names
 from swaycheck_analyzers._readers.dialects.values import mapping, word
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Execution
-from swaycheck_analyzers._runs.answers import value_at
+from swaycheck_analyzers._runs.answers.parse import value_at
 from swaycheck_analyzers._runs.findings import MAX_ARMS
 
 _MAX_CANDIDATES = 500

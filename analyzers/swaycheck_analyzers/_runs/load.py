@@ -10,18 +10,18 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.archive import map_traces, trace_sources
 from swaycheck_analyzers._readers.assemble import executions
-from swaycheck_analyzers._readers.cells import common_spellings, label_key
-from swaycheck_analyzers._readers.sources import Location, find_sources
+from swaycheck_analyzers._readers.files.sources import Location, find_sources
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Step
-from swaycheck_analyzers._readers.tables import TableInput
+from swaycheck_analyzers._readers.tables.cells import common_spellings, label_key
+from swaycheck_analyzers._readers.tables.read import TableInput
+from swaycheck_analyzers._readers.traces.read import map_traces, trace_sources
 from swaycheck_analyzers._runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._runs.findings import Findings, finish
-from swaycheck_analyzers._runs.load_tables import OpenTable, open_tables
 from swaycheck_analyzers._runs.record import Run, RunSet
-from swaycheck_analyzers._runs.rows import (
+from swaycheck_analyzers._runs.tables.load import OpenTable, open_tables
+from swaycheck_analyzers._runs.tables.rows import (
     TABLE_FIELDS,
     arm_candidates,
 )

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from swaycheck_analyzers._readers.steps import Step, StepKind
-from swaycheck_analyzers._runs.actions import Action
+from swaycheck_analyzers._runs.actions.gather import Action
 from swaycheck_analyzers._runs.record import Node
 
 _DETAIL_LENGTH = 80

@@ -12,7 +12,7 @@ from swaycheck_analyzers._phrases import some
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._readers.dialects.values import payload
 from swaycheck_analyzers._readers.steps import Step
-from swaycheck_analyzers._runs.answer_keys import meaning
+from swaycheck_analyzers._runs.answers.keys import meaning
 from swaycheck_analyzers._runs.record import Run
 from swaycheck_analyzers._stats.permutation import rates_differ
 from swaycheck_analyzers._study.spec import ARMS

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.tables import read_table
+from swaycheck_analyzers._readers.tables.read import read_table
 from swaycheck_analyzers._runner.toml_file import suggestion
 from swaycheck_analyzers._study.keys import ScenarioKeys
 

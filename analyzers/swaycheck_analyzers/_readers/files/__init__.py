@@ -1,0 +1,1 @@
+"""From what the user named to bytes or text of a known format."""

@@ -1,0 +1,1 @@
+"""From CSV, Excel, Parquet, JSON or a DataFrame to a `Table`."""

@@ -1,0 +1,1 @@
+"""From trace files of any format to spans, grouped by trace."""

@@ -1,0 +1,142 @@
+"""Parts of a trace file that a worker can turn into spans on its own."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from swaycheck import _names
+from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._readers import limits
+from swaycheck_analyzers._readers.files import streams
+from swaycheck_analyzers._readers.files.json_text import InvalidJsonError, is_torn, parse_values, torn_line
+from swaycheck_analyzers._readers.files.text import decode_text
+from swaycheck_analyzers._readers.span import Span
+from swaycheck_analyzers._readers.traces.any_json import careful_spans, quick_spans
+
+_LINE_START = re.compile(rb"\S")
+
+
+class Record(msgspec.Struct, frozen=True):
+    """One JSON value or protobuf message."""
+
+    place: str
+    data: bytes
+    line: int = 0  # that it starts on, if that is known
+    is_protobuf: bool = False
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return len(self.data)
+
+    def spans(self, _notices: list[Notice]) -> list[Span]:
+        """Decode it."""
+        try:
+            return _checked(self.place, _protobuf(self.data) if self.is_protobuf else _json(self.data))
+        except (ValueError, RecursionError) as error:
+            place = self.place
+            if self.line:
+                place += (
+                    f", line {self.line + (error.line - 1 if isinstance(error, InvalidJsonError) else 0)}"
+                )
+            raise _refusal(place, error) from None
+
+
+class Lines(msgspec.Struct, frozen=True, kw_only=True):
+    """Whole lines of JSON: either their bytes, or where in a file to get them."""
+
+    name: str
+    size: int
+    is_last: bool
+    data: bytes | None = None
+    lines_before: int = 0  # with `data`
+    path: str = ""
+    offset: int = 0
+
+    def with_data(self, lines_before: int) -> "Lines":
+        """Return the same lines for a worker that cannot see the file."""
+        return msgspec.structs.replace(self, data=self.read(), lines_before=lines_before, offset=0)
+
+    def read(self) -> bytes:
+        """Return the lines' bytes."""
+        if self.data is not None:
+            return self.data
+        try:
+            with Path(self.path).open("rb") as file:
+                file.seek(self.offset)
+                data = file.read(self.size)
+        except OSError as error:
+            raise streams.unreadable(self.name, error) from error
+        if len(data) < self.size:
+            raise InputError(f"{self.name}: it shrank while it was being read. Read a copy of it.")
+        return data
+
+    def spans(self, notices: list[Notice]) -> list[Span]:
+        """Decode them. A torn last line costs a notice; damage anywhere else is refused."""
+        data = self.read()
+        spans: list[Span] = []
+        view, end = memoryview(data), 0
+        while line := _LINE_START.search(data, end):
+            start = line.start()
+            end = data.find(b"\n", start) + 1 or len(data)
+            try:
+                spans += _json(view[start:end])
+            except (ValueError, RecursionError) as error:
+                place = f"{self.name}, line {self._line_at(data, start)}"
+                at_end = self.is_last and not data[end:].strip()
+                if at_end and isinstance(error, InvalidJsonError) and is_torn(error.rest):
+                    notices.append(torn_line(place))
+                else:
+                    raise _refusal(place, error) from None
+        return _checked(self.name, spans)
+
+    def _line_at(self, data: bytes, position: int) -> int:
+        before = self.lines_before + data.count(b"\n", 0, position)
+        # Counted only when a message needs it, since that means reading all that comes before.
+        for offset in range(0, self.offset, 8 * limits.MB):
+            size = min(8 * limits.MB, self.offset - offset)
+            before += msgspec.structs.replace(self, offset=offset, size=size).read().count(b"\n")
+        return before + 1
+
+
+Piece = Record | Lines
+
+
+def _json(data: bytes | memoryview) -> list[Span]:
+    if spans := quick_spans(data):
+        return spans
+    text = decode_text("", bytes(data), [])
+    if text.startswith("```"):
+        return []
+    return [span for _, value in parse_values(text) for span in careful_spans(value)]
+
+
+def _protobuf(data: bytes) -> list[Span]:
+    from swaycheck_analyzers._readers.traces.otlp_protobuf import protobuf_spans
+
+    return protobuf_spans(data)
+
+
+def _checked(place: str, spans: list[Span]) -> list[Span]:
+    for span in spans:
+        if _names.FORMAT in span.attributes:
+            version = span.attributes[_names.FORMAT]
+            if str(version) not in map(str, range(1, _names.TRACE_FORMAT + 1)):
+                raise InputError(
+                    f"{place}: its traces are in format {str(version)[:20]}, and this swaycheck reads up to "
+                    f"{_names.TRACE_FORMAT}. Upgrade swaycheck."
+                )
+    return spans
+
+
+def _refusal(place: str, error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    if isinstance(error, RecursionError):
+        return limits.too_deep(place)
+    kind = "JSON" if isinstance(error, InvalidJsonError) else "trace data"
+    return InputError(
+        f"{place}: this is not valid {kind} ({str(error)[:200]}). "
+        "Export it again, or remove this part to read the rest."
+    )

@@ -1,0 +1,206 @@
+"""Bring each trace's spans together, wherever they lie, without holding all spans at once.
+
+Files are cut into tasks, and a task hands each trace that looks whole straight to the work. Other spans
+are set aside on disk until all has been read. If a trace that looked whole turns up in another task too,
+its task is done again without it. So the result never depends on the guess, and no byte is decoded
+more than twice.
+"""
+
+import itertools
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Generic, TypeVar
+
+from swaycheck import _names
+from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._readers.files.detect import Format
+from swaycheck_analyzers._readers.files.sources import Location, Source, find_sources
+from swaycheck_analyzers._readers.span import Span
+from swaycheck_analyzers._readers.traces import split
+from swaycheck_analyzers._readers.traces.decode import Lines, Piece
+from swaycheck_analyzers._readers.traces.spill import open_shelf
+from swaycheck_analyzers._readers.workers import (
+    TASKS_WORTH_WORKERS,
+    Workers,
+    choose_workers,
+    peek,
+    progress_bar,
+)
+
+R = TypeVar("R")
+Work = Callable[[list[list[Span]]], R]
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    pieces: list[Piece]
+    partial_traces: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class _Outcome(Generic[R]):
+    result: R
+    whole: list[str]  # the traces that went into the result
+    fragments: dict[str, bytes]  # the other traces' spans, pickled
+    notices: list[Notice]
+    size: int
+
+
+def iter_spans(inputs: Iterable[Location], notices: list[Notice]) -> Iterator[Span]:
+    """Yield every span as it was written, repeats and start records included."""
+    for source in trace_sources(inputs, notices):
+        for piece in split.cut(source, notices):
+            yield from piece.spans(notices)
+
+
+def trace_sources(inputs: Iterable[Location], notices: list[Notice]) -> list[Source]:
+    """Return the trace files among the inputs, and refuse an input that has none."""
+    sources = find_sources([inputs] if isinstance(inputs, str) else inputs, notices)
+    others = [source for source in sources if not source.holds_traces and source.format is not Format.EMPTY]
+    traces = [source for source in sources if source.holds_traces]
+    if others or (sources and not traces):
+        raise InputError(
+            f"{(others or sources)[0].name}: it holds no traces. Give OTLP (JSON or protobuf), a Jaeger or "
+            "Tempo export, or the SDK's console output."
+        )
+    return traces
+
+
+def map_traces(
+    work: Work[R],
+    sources: list[Source],
+    notices: list[Notice],
+    *,
+    cluster: str | None = None,
+    parallel: bool = True,
+    progress: bool = False,
+) -> list[R]:
+    """Call `work` on batches of whole traces, and return the results in which each trace is exactly once.
+
+    A trace comes as its spans in order of starting, without repeats. `work` must have no side effects.
+    """
+    first, tasks = peek(_tasks(sources, notices))
+    if len(first) == 1 and not cluster:
+        return [work([_tidy(spans) for spans in _group(_decode(first[0], notices)).values()])]
+    is_large = parallel and len(first) == TASKS_WORTH_WORKERS
+    del first
+    with (
+        choose_workers(sources, cluster=cluster, is_large=is_large) as workers,
+        progress_bar(sources, wanted=progress and is_large) as advance,
+        open_shelf() as shelf,
+    ):
+        read = partial(_read_task, work)
+        results: list[R] = []
+        owners: dict[str, int] = {}
+        again: dict[int, set[str]] = {}
+        for index, outcome in enumerate(workers.map(read, _deliverable(tasks, workers))):
+            results.append(outcome.result)
+            notices += outcome.notices
+            shelf.add(outcome.fragments)
+            for trace_id in outcome.whole:
+                if owners.setdefault(trace_id, index) != index:
+                    again.setdefault(owners[trace_id], set()).add(trace_id)
+                    again.setdefault(index, set()).add(trace_id)
+            advance(outcome.size)
+        for trace_id in shelf.places.keys() & owners.keys():
+            again.setdefault(owners[trace_id], set()).add(trace_id)
+        del owners
+
+        everything = itertools.islice(_deliverable(_tasks(sources, []), workers), max(again, default=-1) + 1)
+        redone = (
+            replace(task, partial_traces=frozenset(again[index]))
+            for index, task in enumerate(everything)
+            if index in again
+        )
+        for index, outcome in zip(sorted(again), workers.map(read, redone), strict=True):
+            results[index] = outcome.result
+            shelf.add({trace_id: outcome.fragments[trace_id] for trace_id in sorted(again[index])})
+        return results + list(workers.map(partial(_join_fragments, work), shelf.batches()))
+
+
+def _tasks(sources: list[Source], notices: list[Notice]) -> Iterator[_Task]:
+    pieces: list[Piece] = []
+    size = 0
+    for source in sources:
+        for piece in split.cut(source, notices):
+            pieces.append(piece)
+            size += piece.size
+            if size >= split.PIECE_BYTES:
+                yield _Task(pieces)
+                pieces, size = [], 0
+    if pieces:
+        yield _Task(pieces)
+
+
+def _deliverable(tasks: Iterable[_Task], workers: Workers) -> Iterator[_Task]:
+    """Put the bytes themselves in tasks for workers that cannot see the files."""
+    lines_before = 0
+    for task in tasks:
+        for index, piece in enumerate(task.pieces):
+            if not workers.see_files and isinstance(piece, Lines) and piece.data is None:
+                lines_before = lines_before if piece.offset else 0
+                task.pieces[index] = filled = piece.with_data(lines_before)
+                lines_before += filled.read().count(b"\n")
+        yield task
+
+
+def _decode(task: _Task, notices: list[Notice]) -> list[Span]:
+    return [span for piece in task.pieces for span in piece.spans(notices)]
+
+
+def _group(spans: list[Span]) -> dict[str, list[Span]]:
+    traces: dict[str, list[Span]] = {}
+    for span in spans:
+        traces.setdefault(span.trace_id, []).append(span)
+    return traces
+
+
+def _read_task(work: Work[R], task: _Task) -> _Outcome[R]:
+    notices: list[Notice] = []
+    spans = _decode(task, notices)
+    doubtful = task.partial_traces | _near_the_edges(spans)
+    whole, fragments = {}, {}
+    for trace_id, trace in _group(spans).items():
+        if trace_id not in doubtful and any(map(_is_ended_root, trace)):
+            whole[trace_id] = _tidy(trace)
+        else:
+            fragments[trace_id] = pickle.dumps(trace, pickle.HIGHEST_PROTOCOL)
+    size = sum(piece.size for piece in task.pieces)
+    return _Outcome(work(list(whole.values())), list(whole), fragments, notices, size)
+
+
+def _near_the_edges(spans: list[Span]) -> set[str]:
+    """Return the traces that may go on in the task before or after, judging by how traces interleave here."""
+    last_seen: dict[str, int] = {}
+    widest_gap = 1
+    for index, span in enumerate(spans):
+        if (gap := index - last_seen.get(span.trace_id, index)) > widest_gap:
+            widest_gap = gap
+        last_seen[span.trace_id] = index
+    margin = 2 * widest_gap + 16
+    return {span.trace_id for span in spans[:margin] + spans[-margin:]}
+
+
+def _is_ended_root(span: Span) -> bool:
+    is_root = span.parent_id is None or _names.ROOT in span.attributes
+    return is_root and _names.START_RECORD not in span.attributes
+
+
+def _tidy(spans: list[Span]) -> list[Span]:
+    """Keep the fullest record of each span, and order them whatever order they were read in."""
+    kept = {span.span_id: span for span in spans}
+    if len(kept) < len(spans):
+        kept = {span.span_id: span for span in sorted(spans, key=_fullness)}
+    return sorted(kept.values(), key=lambda span: (span.start_ns, span.span_id))
+
+
+def _fullness(span: Span) -> tuple[bool, bool, bool, int, int]:
+    has_ended = _names.START_RECORD not in span.attributes
+    # The console's output has no scope, and Jaeger's no nanoseconds.
+    return has_ended, bool(span.scope), span.start_ns % 1000 > 0, span.end_ns, len(span.attributes)
+
+
+def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> R:
+    return work([_tidy([span for part in parts for span in pickle.loads(part)]) for parts in traces])

@@ -1,0 +1,1 @@
+"""A run's answer, and the ratings and citations in it."""

@@ -1,0 +1,106 @@
+"""Tables of runs among the inputs. An archive of transcripts is streamed; other tables are read whole."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._readers.files.detect import Format, is_json_lines
+from swaycheck_analyzers._readers.files.sources import Source
+from swaycheck_analyzers._readers.tables.read import read_table, table_from_lines
+from swaycheck_analyzers._readers.tables.table import Table
+from swaycheck_analyzers._readers.traces.decode import Lines
+from swaycheck_analyzers._readers.traces.split import streamed_lines
+from swaycheck_analyzers._readers.workers import TASKS_WORTH_WORKERS, choose_workers, peek, progress_bar
+from swaycheck_analyzers._runs.findings import Findings
+from swaycheck_analyzers._runs.record import Run
+from swaycheck_analyzers._runs.tables.rows import BEHAVIOUR_COLUMNS, TABLE_FIELDS, has_runs, runs_from_table
+
+Part = tuple[list[Run], Findings, list[Notice]]
+_TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl"})
+
+
+@dataclass(frozen=True, slots=True)
+class OpenTable:
+    """A table, or the first rows of an archive."""
+
+    table: Table
+    archive: Source | None = None
+
+    def parts(self, fields: Mapping[str, str], *, cluster: str | None, progress: bool) -> Iterator[Part]:
+        """Yield the runs in the order of their rows."""
+        if self.archive is None:
+            yield *runs_from_table(self.table, fields), self.table.notices
+            return
+        notices: list[Notice] = []
+        first, pieces = peek(streamed_lines(self.archive, notices))
+        is_large = len(first) == TASKS_WORTH_WORKERS
+        del first
+        with (
+            choose_workers([self.archive], cluster=cluster, is_large=is_large) as workers,
+            progress_bar([self.archive], wanted=progress and is_large) as advance,
+        ):
+            for part, size in workers.map(partial(_read_piece, fields, self.table.columns), pieces):
+                yield part
+                advance(size)
+        yield [], Findings(), notices
+
+
+def open_tables(
+    sources: list[Source], frames: list[Any], fields: Mapping[str, str], notices: list[Notice], *, alone: bool
+) -> list[OpenTable]:
+    """Return the tables of runs. An empty file is an error only if it is the one input (`alone`)."""
+    named, listed, skipped = [], [], []
+    for source in sources:
+        if source.format is Format.EMPTY and not alone:
+            skipped.append(source.name)
+        elif not source.listed:
+            named.append(_open(source, fields))
+        elif opened := _open_if_runs(source, fields):
+            listed.append(opened)
+        else:
+            skipped.append(source.name)
+    # Where some tables in a folder have arms, the others are something else, such as a summary.
+    arm = fields.get("arm", "arm")
+    if with_arms := [opened for opened in listed if opened.table.find(arm)]:
+        skipped += [opened.table.name for opened in listed if not opened.table.find(arm)]
+    if skipped:
+        names = ", ".join(skipped[:5]) + (f" and {len(skipped) - 5} more" if skipped[5:] else "")
+        notices.append(Notice("skipped_file", f"Left out, as holding neither traces nor runs: {names}."))
+    return named + (with_arms or listed) + [OpenTable(read_table(frame)) for frame in frames]
+
+
+def _open(source: Source, fields: Mapping[str, str]) -> OpenTable:
+    expected = [*TABLE_FIELDS, *fields.values()]
+    if source.format is Format.JSON and is_json_lines(next(source.chunks([]), b"")):
+        start = next(streamed_lines(source, []))
+        if not start.is_last and (table := table_from_lines(start)).find(fields.get("messages", "messages")):
+            return OpenTable(table, source)
+    return OpenTable(read_table(source, expected=expected))
+
+
+def _open_if_runs(source: Source, fields: Mapping[str, str]) -> OpenTable | None:
+    """Open a file in a folder if it is a table of runs. Only one that looks like it may be refused."""
+    if source.format in {Format.TEXT, Format.JSON}:
+        head = next(source.chunks([]), b"").lower()
+        names = [fields.get(ours, ours).partition(".")[0].lower() for ours in (*BEHAVIOUR_COLUMNS, "role")]
+        if not any(name.encode() in head or not name.isascii() for name in names):
+            return None
+    try:
+        opened = _open(source, fields)
+    except InputError:
+        if source.format is not Format.BINARY and _TABLE_SUFFIXES & {*map(str.lower, source.path.suffixes)}:
+            raise
+        return None
+    is_prose = source.format is Format.TEXT and len(opened.table.columns) < 2
+    return opened if has_runs(opened.table, fields) and not is_prose else None
+
+
+def _read_piece(fields: Mapping[str, str], columns: list[str], lines: Lines) -> tuple[Part, int]:
+    piece = table_from_lines(lines)
+    if not piece:
+        return ([], Findings(), piece.notices), lines.size
+    # A column that the archive starts with is empty, and not missing, where later rows leave it out.
+    table = Table(piece.name, list(dict.fromkeys(columns + piece.columns)), piece.rows, piece.lines)
+    return (*runs_from_table(table, fields), piece.notices + table.notices), lines.size
