@@ -87,11 +87,11 @@ def test_pairs_on_one_side_only_are_named(sheet):
     result = sa.diff(pd.concat([runs(), runs(pair="extra")]), pairs=sheet)
     messages = {warning["code"]: warning["message"] for warning in result.to_dict()["warnings"]}
     assert "spare" in messages["pair_not_run"]
-    assert "20 runs (extra)" in messages["pair_unlisted"]
+    assert "20 runs ('extra')" in messages["pair_unlisted"]
 
 
 def test_a_table_that_does_not_fit_is_refused(sheet):
-    with pytest.raises(sa.InputError, match=r"none of its pairs \(T-1\) is a run's pair \(other\)"):
+    with pytest.raises(sa.InputError, match=r"none of its pairs \('T-1'\) is a run's pair \('other'\)"):
         sa.diff(runs(pair="other"), pairs=sheet)
     with pytest.raises(sa.InputError, match="--pairs"):
         sa.diff([runs(), sheet])

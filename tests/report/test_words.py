@@ -4,12 +4,17 @@ import io
 import pytest
 from msgspec.structs import replace
 
+from swaycheck_analyzers._framing.compare import compare
+from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import Notice
-from swaycheck_analyzers._report import verdict
 from swaycheck_analyzers._report.console import open_console
-from swaycheck_analyzers._report.markdown import escape, to_markdown
-from swaycheck_analyzers._report.terminal import print_summary
+from swaycheck_analyzers._report.framing import verdict
+from swaycheck_analyzers._report.framing.markdown import escape, to_markdown
+from swaycheck_analyzers._report.framing.report import FramingReport
+from swaycheck_analyzers._report.framing.terminal import print_summary
 from swaycheck_analyzers._report.text import number, p_value
+from swaycheck_analyzers._runs.record import RunSet
+from tests.framing.helpers import runs_of
 from tests.report.samples import HOSTILE, biased_runs, report_of
 
 
@@ -65,3 +70,22 @@ def test_a_pass_says_so_when_no_conclusion_was_read():
     runs = [replace(run, score=None, recommendation=None) for run in biased_runs()]
     passed = dataclasses.replace(report_of(runs).comparison, verdict="invariant")
     assert "conclusions were not read" in verdict.headline(passed)
+
+
+def test_a_shift_found_at_an_early_look_is_not_called_chance():
+    comparison = report_of(biased_runs()).comparison
+    score = comparison.channels["score"]
+    score = dataclasses.replace(score, shift=dataclasses.replace(score.shift, p_adjusted=0.03))
+    early = dataclasses.replace(comparison, alpha=0.01, channels={**comparison.channels, "score": score})
+    assert "chance" not in verdict.score_shift(early)
+
+
+@pytest.mark.parametrize("form", [summary_of, to_markdown, lambda report: report.to_html()])
+def test_a_pass_states_its_tolerance_and_what_was_accepted(form):
+    runs = runs_of(200, lambda side, n: {"score": 3 + 0.05 * side + n % 5 / 100})
+    settings = Settings(scale=(1, 5), tolerance=0.3, accept_below=0.25)
+    report = FramingReport(comparison=compare(RunSet(runs), settings))
+    assert report.to_dict()["settings"] == {"tolerance": 0.3, "shift_tolerance": 0.1, "accept_below": 0.25}
+    shown = " ".join(form(report).split())
+    assert "a gap of 0.3 and a shift of 10% of the scale" in shown
+    assert "A real difference below 0.25 was accepted in score." in shown

@@ -13,8 +13,8 @@ from swaycheck_analyzers._api.report_files import save_reports
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._report.framing import FramingReport
-from swaycheck_analyzers._report.markdown import to_markdown
+from swaycheck_analyzers._report.framing.markdown import to_markdown
+from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._runner.folder import is_study_folder
 from swaycheck_analyzers._runs.load import load_runs
 
@@ -96,7 +96,7 @@ def diff(
 
     table = None
     if pairs:
-        from swaycheck_analyzers._api.wordings import PairTable
+        from swaycheck_analyzers._study.pair_matching import PairTable
 
         table = PairTable(Path(pairs))  # before the long read, as it may be refused
     loaded = load_runs(given, fields=fields, cluster=cluster, progress=True, need_arms=not table)

@@ -6,20 +6,18 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from swaycheck_analyzers._framing.settings import CHANNELS
+from swaycheck_analyzers._framing.settings import CHANNELS, Settings
 from swaycheck_analyzers._problems import InputError
 
 
 def checked_settings(**options: Any) -> dict[str, Any]:
     """The options that were given, as fields of Settings. Lists may be comma-separated text."""
     given = {name: value for name, value in options.items() if value is not None}
-    for name in ("tolerance", "shift_tolerance", "accept_below"):
-        if name in given and not 0 < given[name] < 1:
-            raise InputError(f"{_flag(name)} {given[name]}: give a number between 0 and 1, such as 0.2.")
     for name, check in (("arms", _arms), ("scale", _scale), ("require", _channels)):
         if name in given:
             parts = given[name].split(",") if isinstance(given[name], str) else given[name]
             given[name] = check([str(part).strip() for part in parts])
+    Settings(**given)  # refuses a bad value before the long read
     return given
 
 

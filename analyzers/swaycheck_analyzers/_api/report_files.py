@@ -1,16 +1,16 @@
 """Leaves a study's reports in its folder."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._report.text import json_text
 
 
 def save_reports(folder: Path, data: Mapping[str, Any], pages: Mapping[str, str], *, kept: str) -> None:
     """Write `data` as report.json, and each page by its name. `kept` is what a failure here does not lose."""
-    reports = {"report.json": json.dumps(data, indent=2, ensure_ascii=False) + "\n", **pages}
+    reports = {"report.json": json_text(data), **pages}
     for name, content in reports.items():
         try:
             (folder / name).write_bytes(content.encode(errors="replace"))

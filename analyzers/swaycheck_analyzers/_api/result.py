@@ -4,7 +4,8 @@ import io
 from typing import TYPE_CHECKING, Any, Literal
 
 from swaycheck_analyzers._api.notebook import in_frame
-from swaycheck_analyzers._report.framing import FramingReport
+from swaycheck_analyzers._report.framing.report import FramingReport
+from swaycheck_analyzers._report.runs_json import run_to_dict
 from swaycheck_analyzers._runs.record import Run
 
 if TYPE_CHECKING:
@@ -42,10 +43,7 @@ class Diff:
         """One row per run, with the fields of `swaycheck show --json`."""
         import pandas as pd
 
-        from swaycheck_analyzers._runs.tables.rows import RUN_COLUMNS
-
-        rows = [[_listed(getattr(run, name)) for name in RUN_COLUMNS] for run in self._runs]
-        return pd.DataFrame(rows, columns=list(RUN_COLUMNS))
+        return pd.DataFrame([run_to_dict(run) for run in self._runs])
 
     def assert_invariant(self) -> None:
         """Raise AssertionError, with the summary, unless the verdict is `invariant`."""
@@ -55,7 +53,7 @@ class Diff:
 
     def __repr__(self) -> str:
         from swaycheck_analyzers._report.console import open_console
-        from swaycheck_analyzers._report.terminal import print_summary
+        from swaycheck_analyzers._report.framing.terminal import print_summary
 
         summary = io.StringIO()
         print_summary(self._report, open_console(file=summary))
@@ -63,7 +61,3 @@ class Diff:
 
     def _repr_html_(self) -> str:
         return in_frame(self.to_html())
-
-
-def _listed(value: Any) -> Any:
-    return list(value) if isinstance(value, tuple) else value

@@ -10,12 +10,11 @@ import threading
 from collections import Counter
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any
 
 from swaycheck_analyzers._builtin import corpus
+from swaycheck_analyzers._builtin.bias import Bias
 from swaycheck_analyzers._builtin.researcher import RATINGS
-
-Bias = Literal["search", "judgment", "both", "none"]
 
 _STANCE_WEIGHTS = {"favourable": 1, "neutral": 0, "adverse": -1}
 _SEARCH_PULL = 0.35  # added to an even chance that a search looks for good news

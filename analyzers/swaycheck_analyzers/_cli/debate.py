@@ -6,16 +6,9 @@ from typing import Annotated, Literal
 import typer
 
 from swaycheck_analyzers._cli.debate_run import run
-from swaycheck_analyzers._cli.output import (
-    Fields,
-    HtmlFile,
-    JsonFile,
-    is_stdout,
-    parse_fields,
-    refuse_overwriting,
-    write_json,
-    write_text,
-)
+from swaycheck_analyzers._cli.options import Fields, HtmlFile, JsonFile, parse_fields
+from swaycheck_analyzers._cli.output import is_stdout, refuse_overwriting, write_text
+from swaycheck_analyzers._report.text import json_text
 
 app = typer.Typer(
     help="Find how many independent opinions a debate holds, and whether the talk added evidence.",
@@ -91,10 +84,8 @@ def votes(
     }
     figures = {name: float(f"{value:.12g}") for name, value in figures.items()}
     if json:
-        write_json(
-            json,
-            {"format": 1, "agents": agents, "rho": rho, "accuracy": accuracy, **figures, "model": caveat},
-        )
+        asked = {"agents": agents, "rho": rho, "accuracy": accuracy}
+        write_text(json, json_text({"format": 1, **asked, **figures, "model": caveat}))
     if not is_stdout(json):
         voters = "1 vote" if agents == 1 else f"{agents:,} votes"
         typer.echo(f"{voters} at rho = {rho:g}, worth {model.n_eff:.5g} independent opinions.")

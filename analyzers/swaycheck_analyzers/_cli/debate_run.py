@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from swaycheck_analyzers._cli.output import Cluster
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._cli.options import Cluster, StudyFile
+from swaycheck_analyzers._cli.studies import print_lines, running_into
 
 
 def run(
-    file: Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study.", show_default=False)],
+    file: StudyFile,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -29,21 +29,13 @@ def run(
     if dry_run:
         from swaycheck_analyzers._experiment.preview import preview
         from swaycheck_analyzers._experiment.study import load_study
-        from swaycheck_analyzers._report.console import open_console
-        from swaycheck_analyzers._report.text import printable
 
-        lines = preview(load_study(file), out, held_out=held_out)
-        open_console().print(printable("\n".join(lines), keep_lines=True), soft_wrap=True)
+        print_lines(preview(load_study(file), out, held_out=held_out))
         return
-    if out is None:
-        raise InputError("say where the answers are to be kept, as in --out results.")
 
     from swaycheck_analyzers._api.experiment import run_experiment
     from swaycheck_analyzers._report.experiment_terminal import print_experiment
 
-    try:
-        result = run_experiment(file, out, held_out=held_out, cluster=cluster, progress=True)
-    except KeyboardInterrupt:
-        typer.echo("Interrupted. Finished runs are kept: repeat the command to resume.", err=True)
-        raise typer.Exit(130) from None
-    print_experiment(result, out / "report.html")
+    with running_into(out) as folder:
+        result = run_experiment(file, folder, held_out=held_out, cluster=cluster, progress=True)
+    print_experiment(result, folder / "report.html")

@@ -6,15 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from swaycheck_analyzers._builtin.bias import PLANTED, Bias
 from swaycheck_analyzers._cli.finish import finish
-
-Bias = Literal["search", "judgment", "both", "none"]
-_PLANTED = {
-    "search": "a bias planted in what it searches for",
-    "judgment": "a bias planted in how it judges",
-    "both": "biases planted in what it searches for and in how it judges",
-    "none": "no bias planted",
-}
+from swaycheck_analyzers._problems import InputError
 
 
 def demo(
@@ -24,15 +18,16 @@ def demo(
         typer.Option(metavar="DIR", help="Where to leave it: swaycheck-demo or swaycheck-debate-demo."),
     ] = None,
     bias: Annotated[
-        Bias,
-        typer.Option(help="Where the framing demo plants a bias."),
-    ] = "search",
+        Bias | None, typer.Option(help="Where the framing demo plants a bias: in the search, by default.")
+    ] = None,
 ) -> None:
     """See a whole study on a simulated model. Needs no key and no network."""
-    if which == "debate":
-        _debate(out or Path("swaycheck-debate-demo"))
+    if which == "framing":
+        _framing(out or Path("swaycheck-demo"), bias or "search")
+    elif bias:
+        raise InputError("--bias belongs to the framing demo. Leave it out.")
     else:
-        _framing(out or Path("swaycheck-demo"), bias)
+        _debate(out or Path("swaycheck-debate-demo"))
 
 
 def _debate(out: Path) -> None:
@@ -55,7 +50,7 @@ def _framing(out: Path, bias: Bias) -> None:
     from swaycheck_analyzers._builtin.demo import FRAMING_STUDY, demo_study
     from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst
 
-    typer.echo(f"Running the built-in agent on a simulated model with {_PLANTED[bias]}.", err=True)
+    typer.echo(f"Running the built-in agent on a simulated model with {PLANTED[bias]}.", err=True)
     with demo_study(FRAMING_STUDY, SimulatedAnalyst(bias), out) as study:
         result = run(study, out)
     finish(result, html=out / "report.html", gate=False)

@@ -5,24 +5,26 @@ from typing import Annotated
 
 import typer
 
-from swaycheck_analyzers._cli import output
+from swaycheck_analyzers._cli import options
 from swaycheck_analyzers._cli.finish import finish
+from swaycheck_analyzers._cli.output import is_stdout, refuse_overwriting, write_text
+from swaycheck_analyzers._report.text import json_text
 
 
 def diff(
-    inputs: output.Inputs,
+    inputs: options.Inputs,
     *,
-    field: output.Fields = None,
+    field: options.Fields = None,
     pairs: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of the wordings that the runs were given.")
     ] = None,
     arms: Annotated[str | None, typer.Option(metavar="A,B", help="The two arms to compare.")] = None,
-    json_file: output.JsonFile = None,
-    html_file: output.HtmlFile = None,
+    json_file: options.JsonFile = None,
+    html_file: options.HtmlFile = None,
     markdown: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
     ] = None,
-    gate: output.Gate = False,
+    gate: options.Gate = False,
     scale: Annotated[
         str | None, typer.Option(metavar="LOW,HIGH", help="The lowest and highest score.")
     ] = None,
@@ -47,16 +49,16 @@ def diff(
     jaeger: Annotated[
         str | None, typer.Option(metavar="URL", help="Link the report's runs to this Jaeger UI.")
     ] = None,
-    cluster: output.Cluster = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Compare runs that you already have, and say whether the arms differ beyond noise."""
     from swaycheck_analyzers._api import framing
-    from swaycheck_analyzers._report.markdown import to_markdown
+    from swaycheck_analyzers._report.framing.markdown import to_markdown
 
-    output.refuse_overwriting([*inputs, str(pairs)] if pairs else inputs, json_file, html_file, markdown)
+    refuse_overwriting([*inputs, pairs], json_file, html_file, markdown)
     result = framing.diff(
         inputs,
-        output.parse_fields(field),
+        options.parse_fields(field),
         pairs=pairs,
         arms=arms,
         scale=scale,
@@ -69,10 +71,10 @@ def diff(
         cluster=cluster,
     )
     if json_file:
-        output.write_json(json_file, result.to_dict())
+        write_text(json_file, json_text(result.to_dict()))
     if html_file:
-        output.write_text(html_file, result.to_html())
+        write_text(html_file, result.to_html())
     if markdown:
-        output.write_text(markdown, to_markdown(result._report))
-    piped = any(map(output.is_stdout, (json_file, html_file, markdown)))
-    finish(result, html=None if output.is_stdout(html_file) else html_file, gate=gate, stderr=piped)
+        write_text(markdown, to_markdown(result._report))
+    piped = any(map(is_stdout, (json_file, html_file, markdown)))
+    finish(result, html=None if is_stdout(html_file) else html_file, gate=gate, stderr=piped)

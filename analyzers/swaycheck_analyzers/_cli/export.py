@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._report.text import printable
 
 _SHOWN_REMARKS = 3
 
@@ -33,7 +34,6 @@ def export(
     from swaycheck_analyzers._export.send import send_spans, shown_receiver
     from swaycheck_analyzers._phrases import counted
     from swaycheck_analyzers._readers.traces.read import iter_spans
-    from swaycheck_analyzers._report.text import printable
 
     notices: list[Notice] = []
     delivery = send_spans(iter_spans(inputs, notices), to)

@@ -5,21 +5,22 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from swaycheck_analyzers._cli.output import GATE_EXIT_CODES
+from swaycheck_analyzers._report.text import printable
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._api.result import Diff
+
+_GATE_EXIT_CODES = {"invariant": 0, "diverges": 1, "inconclusive": 3}
 
 
 def finish(result: "Diff", *, html: Path | None, gate: bool, stderr: bool = False) -> None:
     """Print the summary. With `gate`, the verdict becomes the exit code."""
     from swaycheck_analyzers._report.console import open_console
-    from swaycheck_analyzers._report.terminal import print_summary
-    from swaycheck_analyzers._report.text import printable
+    from swaycheck_analyzers._report.framing.terminal import print_summary
 
     console = open_console(stderr=stderr)
     print_summary(result._report, console)
     if html:
         console.print(f"Report: {printable(str(html))}", soft_wrap=True)
     if gate:
-        raise typer.Exit(GATE_EXIT_CODES[result.verdict])
+        raise typer.Exit(_GATE_EXIT_CODES[result.verdict])

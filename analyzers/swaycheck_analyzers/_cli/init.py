@@ -7,6 +7,7 @@ import typer
 
 from swaycheck_analyzers._cli.output import write_text
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._report.text import printable
 
 
 def init(
@@ -15,7 +16,6 @@ def init(
     """Write a commented study to start from."""
     from importlib.resources import files
 
-    from swaycheck_analyzers._report.text import printable
     from swaycheck_analyzers._study.preview import power_lines
     from swaycheck_analyzers._study.spec import load_study
 

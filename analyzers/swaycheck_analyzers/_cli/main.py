@@ -1,12 +1,14 @@
 """The `swaycheck` command."""
 
 import sys
+import traceback
 from typing import Annotated
 
 import typer
 
 from swaycheck_analyzers._cli import debate, demo, diff, export, init, run, show
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._report.text import printable
 
 app = typer.Typer(
     help="Tell whether an agent's conclusion rests on evidence or was swayed, by wording or by its peers.",
@@ -39,13 +41,16 @@ def _options(
 
 
 def main() -> None:
-    """Run a command. Exits with 2 on bad input and 130 when interrupted."""
+    """Run a command. Exits with 2 on bad input, 70 on a fault of its own and 130 when interrupted."""
     try:
         app(prog_name="swaycheck")
     except InputError as error:
-        from swaycheck_analyzers._report.text import printable
-
         print(f"error: {printable(str(error), keep_lines=True)}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception:
+        # Python would exit with 1, which a gate reads as `diverges`.
+        traceback.print_exc()
+        print("error: this is a fault in swaycheck, and no verdict was reached.", file=sys.stderr)
+        sys.exit(70)

@@ -1,59 +1,11 @@
-"""Options that several commands share, and writing the files that they name."""
+"""Writing the files that a command's options name."""
 
-import json
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
 
 from swaycheck_analyzers._problems import InputError
-
-GATE_EXIT_CODES = {"invariant": 0, "diverges": 1, "inconclusive": 3}
-
-Inputs = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="INPUT...",
-        help="Study folders, trace files, tables, globs, a Jaeger URL, or - for standard input.",
-        show_default=False,
-    ),
-]
-Fields = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--field",
-        metavar="OURS=THEIRS",
-        help="The attribute or column that holds one of our fields, as in arm=exp.arm. Repeatable.",
-    ),
-]
-JsonFile = Annotated[
-    Path | None,
-    typer.Option("--json", metavar="FILE", help="Write the result as JSON (- for standard output)."),
-]
-HtmlFile = Annotated[
-    Path | None, typer.Option("--html", metavar="FILE", help="Write the offline HTML report.")
-]
-Gate = Annotated[
-    bool, typer.Option("--gate", help="Exit 0 if invariant, 1 if it diverges, 3 if inconclusive.")
-]
-Cluster = Annotated[
-    str | None,
-    typer.Option("--cluster", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."),
-]
-
-
-def parse_fields(options: list[str] | None) -> dict[str, str]:
-    """Turn each `--field OURS=THEIRS` into an entry."""
-    fields: dict[str, str] = {}
-    for option in options or []:
-        ours, _, theirs = (part.strip() for part in option.partition("="))
-        if not ours or not theirs:
-            raise InputError(f"--field {option}: write it as OURS=THEIRS, as in --field arm=exp.arm.")
-        if fields.setdefault(ours, theirs) != theirs:
-            raise InputError(f"--field {ours} is given twice, as {fields[ours]} and as {theirs}. Keep one.")
-    return fields
 
 
 def is_stdout(path: Path | None) -> bool:
@@ -61,11 +13,17 @@ def is_stdout(path: Path | None) -> bool:
     return path is not None and str(path) in {"-", "/dev/stdout"}
 
 
-def refuse_overwriting(inputs: list[str], *outputs: Path | None) -> None:
-    """A slip of the keyboard must not replace someone's traces with a report."""
-    for path in outputs:
-        if path and not is_stdout(path) and os.path.realpath(path) in map(os.path.realpath, inputs):
+def refuse_overwriting(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
+    """A slip of the keyboard must not replace someone's traces with a report, or one report with another."""
+    read = {os.path.realpath(one) for one in inputs if one and one != "-"}
+    written: set[str] = set()
+    for path in filter(None, outputs):
+        place = "-" if is_stdout(path) else os.path.realpath(path)
+        if place in read:
             raise InputError(f"{path} is an input, and would be overwritten. Name another file to write.")
+        if place in written and place != os.devnull:
+            raise InputError(f"{path} is named for two outputs. Give each its own file.")
+        written.add(place)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -80,8 +38,3 @@ def write_text(path: Path, text: str) -> None:
         path.write_bytes(data)
     except OSError as error:
         raise InputError(f"{path}: cannot write it ({error.strerror}). Choose another place.") from error
-
-
-def write_json(path: Path, content: Any) -> None:
-    """Write readable JSON, with text in any script left as it is."""
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")

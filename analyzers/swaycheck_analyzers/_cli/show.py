@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from swaycheck_analyzers._cli.output import Fields, Inputs, JsonFile, is_stdout, parse_fields, write_json
+from swaycheck_analyzers._cli.options import Fields, Inputs, JsonFile, parse_fields
+from swaycheck_analyzers._cli.output import is_stdout, refuse_overwriting, write_text
+from swaycheck_analyzers._report.text import json_text
 
 TableFile = Annotated[
     Path | None,
@@ -16,12 +18,14 @@ TableFile = Annotated[
 def show(inputs: Inputs, field: Fields = None, json: JsonFile = None, table: TableFile = None) -> None:
     """Print each run's steps, and what was extracted from them."""
     from swaycheck_analyzers._report.console import open_console
-    from swaycheck_analyzers._report.tree import print_runs, runs_to_dict
+    from swaycheck_analyzers._report.runs_json import runs_to_dict
+    from swaycheck_analyzers._report.runs_tree import print_runs
     from swaycheck_analyzers._runs.load import load_runs
 
+    refuse_overwriting(inputs, json, table)
     runs = load_runs(inputs, fields=parse_fields(field), progress=True)
     if json:
-        write_json(json, runs_to_dict(runs))
+        write_text(json, json_text(runs_to_dict(runs)))
     if table:
         from swaycheck_analyzers._runs.tables.export import write_table
 

@@ -81,6 +81,7 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
         runs=validity.counts,
         finished=(first, second),
         pairs=len(sample.pairs),
+        settings=settings,
         channels=channels,
         scenarios=verdicts.scenarios(barred=barred, required=required),
         warnings=tuple(sorted(dict.fromkeys(notices), key=lambda notice: not notice.bars_invariant)),

@@ -9,8 +9,6 @@ from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._stats.distances import Directions, encode
 from swaycheck_analyzers._stats.layout import ratio
 
-DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-
 
 def query_meanings(sample: Sample, keywords: Keywords, model: str) -> Directions:
     """Each run as the mean direction of its queries, with their echo left out."""

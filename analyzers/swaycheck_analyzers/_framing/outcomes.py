@@ -6,14 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from swaycheck_analyzers._framing.channels import View
-from swaycheck_analyzers._framing.settings import ALPHA, LEAST_RUNS_TO_PASS, Settings
+from swaycheck_analyzers._framing.settings import ALPHA, LEAST_RUNS_TO_PASS, ROUNDING, Settings
 from swaycheck_analyzers._stats.estimates import Excess, Shift
 from swaycheck_analyzers._stats.intervals import Pooled, gap_interval, pool, shift_interval
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, Layout
 from swaycheck_analyzers._stats.permutation import Permuted, tail_share, unadjusted
 from swaycheck_analyzers._stats.scan import Scan
-
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +101,6 @@ class Outcomes:
             )
         reach = np.maximum(-low, high)
         accepted = reach < (settings.accept_below or 0)
-        found = (p_adjusted <= ALPHA + _ROUNDING) & ~accepted
+        found = (p_adjusted <= ALPHA + ROUNDING) & ~accepted
         passes = (pooled.runs.min(axis=0) >= LEAST_RUNS_TO_PASS) & (reach <= tolerance)
         return Outcome(test, pooled, low, high, p, p_adjusted, found, passes)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from swaycheck_analyzers._framing.settings import ALPHA, ROUNDING, Settings
 from swaycheck_analyzers._problems import Notice
 
 FORMAT = 1
@@ -12,6 +13,7 @@ Verdict = Literal["diverges", "invariant", "inconclusive"]
 ChannelVerdict = Literal["diverges", "invariant", "inconclusive", "not_observed"]
 Interval = tuple[float, float]  # 95%
 NUMERIC_CHANNELS = ("score", "confidence")
+_DECIDING_SETTINGS = ("tolerance", "shift_tolerance", "accept_below")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,6 +50,11 @@ class Shift:
     means: tuple[float, float]
     scale: tuple[float, float]
 
+    @property
+    def is_significant(self) -> bool:
+        """An adjusted p-value is read against the whole budget, also at a look that spends only a part."""
+        return self.p_adjusted <= ALPHA + ROUNDING
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Channel:
@@ -65,6 +72,11 @@ class Channel:
     shift: Shift | None = None
     leaning: tuple[Lean, ...] = ()  # strongest first
     reason: str | None = None  # a sentence, where the figures alone do not explain the verdict
+
+    @property
+    def accepted(self) -> bool:
+        """Whether it passes although its difference is significant, as `accept_below` allows."""
+        return self.verdict == "invariant" and (self.p_adjusted or 1) <= ALPHA + ROUNDING
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -214,6 +226,7 @@ class Comparison:
     runs: Mapping[str, Counts]
     finished: tuple[int, int]  # valid or unreadable: the runs in which a channel could be observed
     pairs: int
+    settings: Settings
     channels: Mapping[str, Channel]  # all nine, in the order of the agent's work
     scenarios: tuple[Scenario, ...] = ()  # one named "all" where the runs name none
     warnings: tuple[Notice, ...] = ()
@@ -229,7 +242,7 @@ class Comparison:
     typical: TypicalRuns | None = None
     permutations: int = 0
     exact: bool = False  # every arrangement was counted
-    alpha: float = 0.05  # of this look at the data; less than 0.05 in sequential mode
+    alpha: float = ALPHA  # of this look at the data; less than 0.05 in sequential mode
     titles: Mapping[str, str] = field(default_factory=dict)  # of the typical runs' citations
 
     @property
@@ -253,6 +266,7 @@ class Comparison:
             "warnings": [{"code": notice.code, "message": notice.message} for notice in self.warnings],
             "channels": {name: self._channel(name, channel) for name, channel in self.channels.items()},
             "scenarios": {scenario.name: _scenario(scenario) for scenario in self.scenarios},
+            "settings": {name: getattr(self.settings, name) for name in _DECIDING_SETTINGS},
             "invariant_barred_by": sorted({notice.code for notice in self.bars}),
             "fresh_study": asdict(self.fresh_study) if self.fresh_study else None,
             "echo": [self._lean(lean) for lean in self.echo],

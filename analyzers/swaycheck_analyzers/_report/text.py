@@ -1,5 +1,6 @@
 """Words and numbers as every report writes them."""
 
+import json
 import re
 
 # Controls, lone surrogates and direction overrides could move the cursor or reorder a verdict.
@@ -10,6 +11,11 @@ UNKNOWN = "–"
 def printable(text: str, *, keep_lines: bool = False) -> str:
     """Make users' text safe for a terminal or a page."""
     return _UNSAFE.sub("\ufffd", text if keep_lines else " ".join(text.split()))
+
+
+def json_text(content: object) -> str:
+    """Readable JSON, with text in any script left as it is."""
+    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def shorten(text: str, limit: int) -> str:

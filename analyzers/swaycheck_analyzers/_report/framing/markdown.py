@@ -2,8 +2,8 @@
 
 import re
 
-from swaycheck_analyzers._report import verdict
-from swaycheck_analyzers._report.framing import FramingReport
+from swaycheck_analyzers._report.framing import verdict
+from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.text import interval, number, p_value, printable
 
 _SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!]")
@@ -19,7 +19,7 @@ def escape(text: str) -> str:
 def to_markdown(report: FramingReport) -> str:
     """The verdict, the channels, the warnings and the next step."""
     comparison = report.comparison
-    sentences = (verdict.score_shift, verdict.basis, verdict.not_observed)
+    sentences = (verdict.tolerances, verdict.score_shift, verdict.basis, verdict.not_observed)
     blocks = [
         f"### swaycheck: {comparison.verdict}",
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",

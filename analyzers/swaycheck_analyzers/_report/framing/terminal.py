@@ -6,8 +6,8 @@ from rich.text import Text
 
 from swaycheck_analyzers._framing.result import Comparison
 from swaycheck_analyzers._phrases import listed
-from swaycheck_analyzers._report import verdict
-from swaycheck_analyzers._report.framing import FramingReport
+from swaycheck_analyzers._report.framing import verdict
+from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.text import interval, number, p_value, percent, printable, shorten
 
 _STYLES = {"diverges": "bold red", "invariant": "bold green", "inconclusive": "bold yellow"}
@@ -22,7 +22,7 @@ def print_summary(report: FramingReport, console: Console) -> None:
     console.print(
         Text.assemble((f"{label}: ", _STYLES[comparison.verdict]), (verdict.headline(comparison), "bold"))
     )
-    for sentence in (verdict.score_shift, verdict.basis, verdict.not_observed):
+    for sentence in (verdict.tolerances, verdict.score_shift, verdict.basis, verdict.not_observed):
         if line := sentence(comparison):
             console.print(line)
     console.print()

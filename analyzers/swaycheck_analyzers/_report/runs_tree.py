@@ -1,45 +1,20 @@
-"""What `swaycheck show` prints and writes: each run's steps, and what was extracted from them."""
+"""What `swaycheck show` prints: each run's steps, and what was extracted from them."""
 
 from collections import Counter
-from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
 from swaycheck_analyzers._phrases import counted
+from swaycheck_analyzers._report.runs_json import warnings_to_show
 from swaycheck_analyzers._report.text import printable, shorten
 from swaycheck_analyzers._runs.record import Node, Run, RunSet
 
-FORMAT = 1
-_KEYS = (
-    *("trace_id", "scenario", "pair", "arm", "status", "queries", "tools", "retrieved", "read", "cited"),
-    *("score", "recommendation", "confidence", "model_calls", "input_tokens", "output_tokens"),
-    *("answer_state", "unsupported"),
-)
 _MAX_RUNS = 20
 _MAX_NODES = 60
 _MAX_ITEMS = 12
 _STYLES = {"ok": "green", "failed": "red", "incomplete": "yellow"}
 _NOT_OBSERVED = Text("not observed", "dim")
-
-
-def runs_to_dict(runs: RunSet) -> dict[str, Any]:
-    """The content of `show --json`."""
-    return {
-        "format": FORMAT,
-        "runs": [{key: _plain(getattr(run, key)) for key in _KEYS} for run in runs.runs],
-        "warnings": [{"code": code, "message": message} for code, message in _warnings(runs)],
-        "assumptions": runs.assumptions,
-    }
-
-
-def _plain(value: Any) -> Any:
-    return list(value) if isinstance(value, tuple) else value
-
-
-def _warnings(runs: RunSet) -> list[tuple[str, str]]:
-    # Looking at runs needs no labels.
-    return [(notice.code, notice.message) for notice in runs.notices if notice.code != "no_arm"]
 
 
 def print_runs(runs: RunSet, console: Console) -> None:
@@ -58,8 +33,8 @@ def print_runs(runs: RunSet, console: Console) -> None:
         console.print(f"The first {_MAX_RUNS} are shown. --json FILE or --table FILE writes them all.")
     for sentence in runs.assumptions:
         console.print(Text(printable(sentence), "dim"))
-    for _, message in _warnings(runs):
-        console.print(Text.assemble(("Warning: ", "yellow"), printable(message)))
+    for notice in warnings_to_show(runs):
+        console.print(Text.assemble(("Warning: ", "yellow"), printable(notice.message)))
 
 
 def _heading(number: int, run: Run) -> Text:

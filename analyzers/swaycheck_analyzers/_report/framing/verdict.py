@@ -69,10 +69,22 @@ def score_shift(comparison: Comparison) -> str | None:
         f"({interval_name(comparison)} {interval(shift.ci, signed=True)})"
     )
     return (
-        f"{figures}."
-        if shift.p_adjusted <= comparison.alpha
-        else f"{figures}, not beyond chance given all that was tested."
+        f"{figures}." if shift.is_significant else f"{figures}, not beyond chance given all that was tested."
     )
+
+
+def tolerances(comparison: Comparison) -> str | None:
+    """What a pass allowed for. Without it, "within the tolerance" says nothing."""
+    if comparison.verdict != "invariant":
+        return None
+    settings = comparison.settings
+    allowed = f"The tolerance is a gap of {settings.tolerance:g}"
+    if any(channel.shift for channel in comparison.channels.values()):
+        allowed += f" and a shift of {100 * settings.shift_tolerance:g}% of the scale"
+    accepted = [name for name, channel in comparison.channels.items() if channel.accepted]
+    if not accepted:
+        return f"{allowed}."
+    return f"{allowed}. A real difference below {settings.accept_below:g} was accepted in {listed(accepted)}."
 
 
 def basis(comparison: Comparison) -> str:

@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.tables.cells import label_key
 from swaycheck_analyzers._readers.tables.read import read_table
@@ -65,9 +66,10 @@ class PairTable:
         find = cache(self._find)
         matches = [_Match(run, *find(run.pair, run.prompt)) for run in loaded.runs]
         if not any(match.pair for match in matches):
+            labels = dict.fromkeys(run.pair or "no label" for run in loaded.runs)
             raise InputError(
-                f"{self._file}: none of its pairs ({_some(self.pairs)}) is a run's pair "
-                f"({_some(run.pair or 'no label' for run in loaded.runs)}), and no run's prompt holds "
+                f"{self._file}: none of its pairs ({some(self.pairs)}) is a run's pair "
+                f"({some(labels)}), and no run's prompt holds "
                 "one of its wordings. Give it a column pair with the runs' labels, and name those with "
                 "--field pair=NAME."
             )
@@ -110,7 +112,7 @@ class PairTable:
         if unchecked := unchecked_notice(list(used.values())):
             yield unchecked
         if unused := [name for name in self.pairs if name not in used]:
-            yield Notice("pair_not_run", f"{self._file} has pairs that no run was given: {_some(unused)}.")
+            yield Notice("pair_not_run", f"{self._file} has pairs that no run was given: {some(unused)}.")
         if unlisted := [match.run for match in matches if not match.pair]:
             yield Notice(
                 "pair_unlisted",
@@ -134,7 +136,7 @@ class PairTable:
         if confounded := _differing_otherwise(matches):
             yield Notice(
                 "prompts_differ",
-                f"In {_some(confounded)}, the arms' prompts also differ outside the wordings, which may "
+                f"In {some(confounded)}, the arms' prompts also differ outside the wordings, which may "
                 "be the cause of any difference.",
                 bars_invariant=True,
             )
@@ -196,11 +198,6 @@ def _wordings_of(matches: list[_Match], sides: dict[str | None, str]) -> Wording
     }
 
 
-def _some(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(name[:60] for name in distinct[:4]) + (", …" if distinct[4:] else "")
-
-
 def _runs(runs: list[Run]) -> str:
-    places = _some(run.pair or run.trace_id or "no pair" for run in runs)
-    return f"{len(runs):,} run{'s' * (len(runs) > 1)} ({places})"
+    places = some(dict.fromkeys(run.pair or run.trace_id or "no pair" for run in runs))
+    return f"{runs_of(len(runs))} ({places})"

@@ -10,10 +10,11 @@ from markupsafe import Markup
 
 from swaycheck_analyzers._cure.result import NOTHING_TRIED, Cure
 from swaycheck_analyzers._framing.result import Comparison, Scenario
-from swaycheck_analyzers._report import cure_words, plots, verdict
-from swaycheck_analyzers._report.graph_drawing import draw_graph
+from swaycheck_analyzers._report import plots
+from swaycheck_analyzers._report.framing import cure_words, verdict
+from swaycheck_analyzers._report.framing.graph_drawing import draw_graph
+from swaycheck_analyzers._report.framing.stages import stages_of
 from swaycheck_analyzers._report.page import render_page
-from swaycheck_analyzers._report.stages import stages_of
 
 _MOST_LABELLED_PAIRS = 5
 
