@@ -14,7 +14,7 @@ from swaycheck_analyzers._readers.files import streams
 from swaycheck_analyzers._readers.files.sources import find_sources
 from swaycheck_analyzers._readers.traces import split
 from swaycheck_analyzers._readers.traces.read import map_traces
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._runs.load import load_and_inspect, load_runs
 from tests.readers.samples import FIELDS, agent_runs, lines, otlp, otlp_lines
 from tests.readers.test_tables import CHAT
 
@@ -61,7 +61,20 @@ def test_workers_give_what_one_process_gives_even_when_a_span_comes_late(save, m
     assert [run.status for run in alone.runs] == ["ok"] * 60
 
 
-def test_an_archive_of_transcripts_is_streamed_to_the_same_runs(save, monkeypatch):
+def root_trace(steps):
+    return steps[0].span.trace_id, len(steps)
+
+
+def test_one_reading_gives_the_runs_and_a_look_at_each_runs_steps(save, monkeypatch):
+    path = save(b"".join(LINES[:25] + LINES[26:] + LINES[25:26]))
+    expected = load_runs(path, fields=FIELDS)
+    monkeypatch.setattr(split, "PIECE_BYTES", 70_000)
+    loaded, seen = load_and_inspect(path, root_trace, fields=FIELDS)
+    assert loaded == expected
+    assert seen == [(run.trace_id, 4) for run in expected.runs]
+
+
+def test_a_large_file_of_transcripts_is_streamed_to_the_same_runs(save, monkeypatch):
     rows = lines({"arm": "ab"[number % 2], "reward": number, "traj": CHAT} for number in range(300))
     fields = {"messages": "traj", "score": "reward"}
     whole = load_runs(path := save(gzip.compress(rows + b'{"arm": "a", "tr')), fields=fields)

@@ -55,9 +55,13 @@ class Extractor:
 
     def runs(self, spans: list[Span]) -> list[Run]:
         """The runs in all the spans of one trace, which may be repeated and in any order."""
+        return [run for run, _ in self.runs_with_steps(spans)]
+
+    def runs_with_steps(self, spans: list[Span]) -> list[tuple[Run, list[Step]]]:
+        """The same runs, each with the steps that it was extracted from."""
         orphans: list[Span] = []
         found = executions(spans, arm_of=self._arm_of, orphans=orphans)
-        runs = [run for execution in found if (run := self._traced_run(execution))]
+        runs = [(run, execution.steps) for execution in found if (run := self._traced_run(execution))]
         if orphans:
             self.findings.note("missing_parent" if runs else "orphans", orphans[0].trace_id)
         return runs

@@ -3,15 +3,16 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
 import msgspec
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.assemble import executions
-from swaycheck_analyzers._readers.files.sources import Location, find_sources
+from swaycheck_analyzers._readers.files.sources import Location, Source, find_sources
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._readers.tables.cells import common_spellings, label_key
@@ -26,6 +27,7 @@ from swaycheck_analyzers._runs.tables.rows import (
     arm_candidates,
 )
 
+T = TypeVar("T")
 _GROUPINGS = ("scenario", "pair", "arm")
 
 
@@ -51,16 +53,7 @@ def load_runs(
     notices: list[Notice] = []
     sources = find_sources(filter(_is_location, given), notices)
     traces = [source for source in sources if source.holds_traces]
-    runs: list[Run] = []
-    findings = Findings()
-    if traces:
-        for part, found in map_traces(
-            partial(_extract, fields), traces, notices, cluster=cluster, progress=progress
-        ):
-            runs += part
-            findings.merge(found)
-        # Some formats keep only microseconds, and all formats must give one order.
-        runs.sort(key=lambda run: ((run.start_ns or 0) // 1000, run.trace_id or ""))
+    runs, findings, _ = _read_traces(traces, fields, notices, cluster=cluster, progress=progress)
 
     others = [source for source in sources if not source.holds_traces]
     frames = [one for one in given if not _is_location(one)]
@@ -76,12 +69,28 @@ def load_runs(
         _without_repeats(runs, notices) if tables else runs, _GROUPINGS if tables else ("arm",)
     )
 
-    loaded = finish(runs, findings)
-    notices = list(dict.fromkeys(notices + loaded.notices))
-    _check_found(loaded.runs, given, fields, notices)
+    loaded = _finished(runs, findings, notices, given, fields)
     if need_arms and not any(run.arm for run in loaded.runs):
-        raise _no_arm(tables, notices)
-    return RunSet(loaded.runs, notices, loaded.assumptions)
+        raise _no_arm(tables, loaded.notices)
+    return loaded
+
+
+def load_and_inspect(
+    inputs: Location | Iterable[Location],
+    inspect: Callable[[list[Step]], T],
+    *,
+    fields: Mapping[str, str] | None = None,
+) -> tuple[RunSet, list[T]]:
+    """Return what `load_runs` gives for traces, and from the same reading what `inspect` makes of each run.
+
+    `inspect` gets a run's steps, the root first, and its results come in order of starting. It may be called
+    in another process and more than once for a run, so it must be picklable and have no side effects.
+    """
+    fields, given = _checked(fields or {}), _as_list(inputs)
+    notices: list[Notice] = []
+    traces = [source for source in find_sources(given, notices) if source.holds_traces]
+    runs, findings, inspected = _read_traces(traces, fields, notices, inspect=inspect)
+    return _finished(_one_spelling(runs, ["arm"]), findings, notices, given, fields), inspected
 
 
 def load_traces(
@@ -95,9 +104,53 @@ def load_traces(
     )
 
 
-def _extract(fields: Mapping[str, str], traces: list[list[Span]]) -> tuple[list[Run], Findings]:
+def _read_traces(
+    sources: list[Source],
+    fields: Mapping[str, str],
+    notices: list[Notice],
+    *,
+    inspect: Callable[[list[Step]], T] | None = None,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> tuple[list[Run], Findings, list[T]]:
+    runs: list[Run] = []
+    findings = Findings()
+    inspected: list[tuple[tuple[int, str], T]] = []
+    if sources:
+        work = partial(_extract, fields, inspect)
+        for batch in map_traces(work, sources, notices, cluster=cluster, progress=progress):
+            runs += batch[0]
+            findings.merge(batch[1])
+            inspected += batch[2]
+    runs.sort(key=_start_order)
+    return runs, findings, [result for _, result in sorted(inspected, key=itemgetter(0))]
+
+
+def _start_order(run: Run) -> tuple[int, str]:
+    # Some formats keep only microseconds, and all formats must give one order.
+    return (run.start_ns or 0) // 1000, run.trace_id or ""
+
+
+def _extract(
+    fields: Mapping[str, str], inspect: Callable[[list[Step]], T] | None, traces: list[list[Span]]
+) -> tuple[list[Run], Findings, list[tuple[tuple[int, str], T]]]:
     extractor = Extractor(fields)
-    return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
+    runs, inspected = [], []
+    for spans in traces:
+        for run, steps in extractor.runs_with_steps(spans):
+            runs.append(run)
+            if inspect:
+                inspected.append((_start_order(run), inspect(steps)))
+    return runs, extractor.findings, inspected
+
+
+def _finished(
+    runs: list[Run], findings: Findings, notices: list[Notice], given: list[Any], fields: Mapping[str, str]
+) -> RunSet:
+    loaded = finish(runs, findings)
+    notices = list(dict.fromkeys(notices + loaded.notices))
+    _check_found(loaded.runs, given, fields, notices)
+    return RunSet(loaded.runs, notices, loaded.assumptions)
 
 
 def _steps(traces: list[list[Span]]) -> list[list[Step]]:

@@ -22,6 +22,11 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     cache_write: _PerMillion | None = None
     reasoning: _PerMillion | None = None
 
+    def of(self, tariff: str) -> float:
+        """The tariff of this name, or the one that stands in for it."""
+        own: float | None = getattr(self, tariff)
+        return own if own is not None else self.output if tariff == "reasoning" else self.input
+
 
 def cost(
     usage: Iterable[Usage], prices: Mapping[str, Price] | None = None, *, listed: bool = True
@@ -36,20 +41,25 @@ def cost(
     for entry in usage:
         price = _own_price(entry.model, prices or {})
         if price is None and listed:
-            price = _listed_price(entry.model, entry.provider)
+            price = listed_price(entry.model, entry.provider)
         if price is None or entry.input_tokens is None or entry.output_tokens is None:
             return None
-        read, written = entry.cache_read_tokens or 0, entry.cache_write_tokens or 0
-        reasoning = entry.reasoning_tokens or 0
-        for tokens, tariff, fallback in (
-            (max(entry.input_tokens - read - written, 0), None, price.input),
-            (read, price.cache_read, price.input),
-            (written, price.cache_write, price.input),
-            (max(entry.output_tokens - reasoning, 0), None, price.output),
-            (reasoning, price.reasoning, price.output),
-        ):
-            total += tokens * Decimal(str(fallback if tariff is None else tariff))
+        for tariff, tokens in tokens_by_tariff(entry).items():
+            total += tokens * Decimal(str(price.of(tariff)))
     return float(total / 1_000_000)
+
+
+def tokens_by_tariff(usage: Usage) -> dict[str, int]:
+    """Each token under the one field of `Price` that it is billed by. An unknown count gives 0."""
+    read, written = usage.cache_read_tokens or 0, usage.cache_write_tokens or 0
+    reasoning = usage.reasoning_tokens or 0
+    return {
+        "input": max((usage.input_tokens or 0) - read - written, 0),
+        "cache_read": read,
+        "cache_write": written,
+        "output": max((usage.output_tokens or 0) - reasoning, 0),
+        "reasoning": reasoning,
+    }
 
 
 def _own_price(model: str | None, prices: Mapping[str, Price]) -> Price | None:
@@ -64,7 +74,8 @@ def _own_price(model: str | None, prices: Mapping[str, Price]) -> Price | None:
 
 
 @lru_cache(maxsize=256)
-def _listed_price(model: str | None, own_provider: str | None) -> Price | None:
+def listed_price(model: str | None, own_provider: str | None) -> Price | None:
+    """A model's price in the list of genai-prices, in US dollars."""
     if not model:
         return None
     import genai_prices  # takes a second, which a study with its own prices need not pay

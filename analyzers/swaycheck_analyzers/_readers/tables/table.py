@@ -128,7 +128,7 @@ class Table:
     def numbers(self, column: str | None) -> list[float | None]:
         """Return numbers, with `80%` as 0.8. Anything else but an empty cell or `n/a` is refused."""
         mark = self.decimal_mark(column)
-        return self._convert(column, lambda value: as_number(value, mark))
+        return self.convert(column, lambda value: as_number(value, mark))
 
     def integers(self, column: str | None) -> list[int | None]:
         """Return whole numbers. `1,234` can then only be thousands."""
@@ -145,11 +145,11 @@ class Table:
                 raise ValueError("is not a whole number. Correct it, or leave the cell empty")
             return int(number)
 
-        return self._convert(column, whole)
+        return self.convert(column, whole)
 
     def shares(self, column: str | None) -> list[float | None]:
         """Return numbers from 0 to 1, written as `0.8` or `80%`, or as `80` throughout the column."""
-        numbers = self._convert(column, _as_share)
+        numbers = self.convert(column, _as_share)
         bare = [isinstance(value, int | float) or "%" not in str(value) for value in self.values(column)]
         plain = [number for number, is_bare in zip(numbers, bare, strict=True) if is_bare and number]
         # Up to 10 could as well be points on a scale.
@@ -166,33 +166,34 @@ class Table:
     def times(self, column: str | None) -> list[datetime | None]:
         """Return moments, which have a time zone only where the cell gives one."""
         day_first = is_day_first(self.values(column))
-        return self._convert(column, lambda value: as_time(value, day_first))
+        return self.convert(column, lambda value: as_time(value, day_first))
 
     def structures(self, column: str | None) -> list[Any]:
         """Return cells with any JSON in them parsed."""
-        return self._convert(column, cells.as_structure, skip_missing=False)
+        return self.convert(column, cells.as_structure, skip_missing=False)
 
     def lists(self, column: str | None, *, commas: bool = True) -> list[list[Any] | None]:
         """Return each cell's items: `[]` and `none` have none, and an empty cell is None."""
-        return self._convert(column, lambda value: cells.as_list(value, commas=commas), skip_missing=False)
+        return self.convert(column, lambda value: cells.as_list(value, commas=commas), skip_missing=False)
 
-    @cached_property
-    def _table_marks(self) -> set[str]:
-        return decimal_marks(value for row in self.rows[:1000] for value in row.values())
-
-    def _convert(
-        self, column: str | None, convert: Callable[[Any], T], *, skip_missing: bool = True
+    def convert(
+        self, column: str | None, read: Callable[[Any], T], *, skip_missing: bool = True
     ) -> list[T | None]:
+        """Return what `read` makes of each cell. Its ValueError ends a sentence that the cell starts."""
         converted: list[T | None] = []
         for index, value in enumerate(self.values(column)):
             try:
                 skip = value is None or (skip_missing and cells.is_missing(value))
-                converted.append(None if skip else convert(value))
+                converted.append(None if skip else read(value))
             except RecursionError:
                 raise limits.too_deep(f"{self.place(index)}, column {column}") from None
             except ValueError as error:
                 raise self.error(index, column, f"{str(value)[:60]!r} {error}") from None
         return converted
+
+    @cached_property
+    def _table_marks(self) -> set[str]:
+        return decimal_marks(value for row in self.rows[:1000] for value in row.values())
 
     def _agreed(self, index: int, spellings: list[str]) -> Any:
         row = self.rows[index]
