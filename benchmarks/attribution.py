@@ -17,9 +17,9 @@ from openai.types.chat import ChatCompletion
 
 import swaycheck
 from swaycheck._hook import hooked
-from swaycheck._integrations.openai_chat import edit
+from swaycheck._mitigate.applying import mitigated
 from swaycheck._mitigate.recipe import Recipe
-from swaycheck._mitigate.shapes import mitigated
+from swaycheck._model_apis.openai_chat import edit
 from swaycheck_analyzers._builtin.model_server import _completion
 from swaycheck_analyzers._builtin.researcher import _research_with_tools, _with_score
 from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst

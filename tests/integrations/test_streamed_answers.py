@@ -3,8 +3,8 @@
 import pytest
 
 import swaycheck
-from swaycheck._integrations.anthropic_messages import _with_compaction
-from swaycheck._record import start_model
+from swaycheck._model_apis.anthropic_messages import _with_compaction
+from swaycheck._model_steps import start_model
 from swaycheck_analyzers._runs.load import load_runs
 
 

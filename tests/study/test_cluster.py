@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 AGENT = """
 import psutil
-from swaycheck._agents import active_labels
+from swaycheck._labels import active_labels
 history = []
 
 @swaycheck.retriever

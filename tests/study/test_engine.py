@@ -76,7 +76,7 @@ def test_a_changed_plan_is_refused_by_field(tmp_path):
 @pytest.mark.fault(35)
 def test_failed_late_and_unreadable_runs_are_counted_per_arm(tmp_path):
     code = """
-    from swaycheck._agents import active_labels
+    from swaycheck._labels import active_labels
 
     def analyst(prompt):
         ask(prompt)
@@ -200,7 +200,7 @@ def test_a_torn_ledger_line_costs_nothing_and_a_newer_format_is_refused(tmp_path
 
 
 SLEEPS = """
-from swaycheck._agents import active_labels
+from swaycheck._labels import active_labels
 
 def analyst(prompt):
     note("started", [active_labels.get()["run"], os.getpid()])

@@ -10,7 +10,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import swaycheck
 from swaycheck import _network
-from swaycheck._agents import flush
+from swaycheck._recording import flush
 from tests.tracer.model_server import ASK
 from tests.tracer.receivers import receiving
 from tests.tracer.spans import in_run, run_script

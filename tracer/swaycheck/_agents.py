@@ -1,42 +1,30 @@
-"""Start runs and sub-agents, and say which labels and folder they get."""
+"""Start runs and sub-agents, and note what they cite."""
 
 import dataclasses
-import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from enum import Enum
-from types import MappingProxyType
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from swaycheck import _integrations, _names
 from swaycheck._guard import guarded, warn_once
 from swaycheck._hook import active_hooks
+from swaycheck._labels import active_labels
 from swaycheck._otlp import encode_line
+from swaycheck._recording import active_recording
 from swaycheck._secrets import remember_environment
 from swaycheck._settings import read_settings
-from swaycheck._steps import Run, Step, clean_name, current_step, find_host, new_trace_id
-from swaycheck._streams import finish_streams
+from swaycheck._steps import Run, Step, clean_name, current_step, new_trace_id
 from swaycheck._values import dump
+
+if TYPE_CHECKING:
+    from swaycheck._host import Host
 
 _MAX_LABELS = 64
 _STUDY_LABELS = {"study", "scenario", "pair", "arm", "repeat", "level", "paraphrase", "run", "variant"}
 _MAX_CITED = 2000
 _ENVELOPE_BYTES = 80
-
-
-@dataclasses.dataclass(slots=True)
-class Recording:
-    """Where a study's runs go, and the trace ids of those started so far."""
-
-    folder: str
-    trace_ids: list[str] = dataclasses.field(default_factory=list)
-
-
-active_labels: ContextVar[Mapping[str, str]] = ContextVar("swaycheck_labels", default=MappingProxyType({}))
-active_recording: ContextVar[Recording | None] = ContextVar("swaycheck_recording", default=None)
 
 
 class AgentStep(Step):
@@ -106,7 +94,7 @@ def start_agent(name: str, given: object, *, parent: Step | None = None) -> Agen
     if given is not None:
         step.set_message("gen_ai.input.messages", "user", given)
     if parent is None:
-        _announce(step)
+        _write_start_record(step)
     return step
 
 
@@ -119,7 +107,7 @@ def _new_run() -> Run | None:
     elif settings.disabled:
         return Run(settings, new_trace_id(), recording=False, study=False) if active_hooks.get() else None
     remember_environment()
-    trace_id, host = new_trace_id(), None if settings.disabled else find_host()
+    trace_id, host = new_trace_id(), None if settings.disabled else _find_host()
     study = bool(recording) or "study" in labels or "arm" in labels
     above = host.current_parent() if host and settings.follows_parent else None
     sampled = above[1] if above else int(trace_id[16:], 16) < settings.sample_rate * 2**64
@@ -131,6 +119,15 @@ def _new_run() -> Run | None:
     return run
 
 
+def _find_host() -> "Host | None":
+    """The application's tracer provider. Without OpenTelemetry loaded it has none, and we load nothing."""
+    if "opentelemetry.trace" not in sys.modules:
+        return None
+    from swaycheck import _host
+
+    return _host.find_host()
+
+
 @guarded
 def _start_sender(endpoint: str, resource: tuple[tuple[str, str], ...]) -> object:
     """Load the exporter now, and not in the middle of a step or while the interpreter is closing."""
@@ -139,11 +136,11 @@ def _start_sender(endpoint: str, resource: tuple[tuple[str, str], ...]) -> objec
     return sender_for(endpoint, resource)
 
 
-def _announce(root: AgentStep) -> None:
+def _write_start_record(root: AgentStep) -> None:
     """Write the start record, by which a run that never ends is known. Only local files get it."""
     run = root.run
-    if run.host and root.twin:
-        run.trace_id = root.twin.trace_id
+    if run.host and root.host_span:
+        run.trace_id = root.host_span.trace_id
         root.parent_id = above[0] if (above := run.host.current_parent()) else None
     else:
         run.host = None
@@ -153,27 +150,6 @@ def _announce(root: AgentStep) -> None:
         record = root.record(root.start_ns)
         record.attributes = {**record.attributes, _names.START_RECORD: True}
         run.folder.append(encode_line(record, run.settings.resource))
-
-
-@contextmanager
-def labels(**values: object) -> Iterator[None]:
-    """Label the runs and sub-agents called inside the block, as in `labels(pair="a", arm="negative")`.
-
-    Values are stored as text, and None is left out. Inner blocks add to outer ones. An async or generator
-    agent that is called inside the block keeps the labels, wherever it is awaited or advanced.
-    """
-    _integrations.install()
-    texts = {
-        key: str(value.value if isinstance(value, Enum) else value)
-        for key, value in values.items()
-        if value is not None
-    }
-    token = active_labels.set({**active_labels.get(), **texts})
-    try:
-        yield
-    finally:
-        with suppress(ValueError):  # the block spans a `yield`, and was closed from another context
-            active_labels.reset(token)
 
 
 @guarded
@@ -198,22 +174,3 @@ def cite(*documents: object) -> None:
     Without it, citations are read from the answer. With no arguments, it says that nothing was cited.
     """
     _add_citations(documents)
-
-
-@contextmanager
-def recording_to(folder: str | os.PathLike[str]) -> Iterator[Recording]:
-    """Record the runs started inside to `folder`: all, whatever the sampler says, with no size cap."""
-    _integrations.install()
-    recording = Recording(os.path.abspath(folder))  # noqa: PTH100
-    token = active_recording.set(recording)
-    try:
-        yield recording
-    finally:
-        active_recording.reset(token)
-        finish_streams(recording.trace_ids)
-
-
-def flush(seconds: float = 1.5) -> bool:
-    """Wait for queued spans to leave over OTLP; False means that time ran out. Files need no flushing."""
-    network = sys.modules.get("swaycheck._network")
-    return network is None or bool(network.flush(seconds))

@@ -1,14 +1,16 @@
-"""The public decorators."""
+"""The public functions that wrap a callable."""
 
 import functools
 import inspect
+import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, overload
 
 from swaycheck import _integrations
-from swaycheck._subjects import MARK, Kind, Subject
+from swaycheck._decorated import MARK, Decorated, Kind
 from swaycheck._wrappers import starts_later, wrap
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -68,6 +70,19 @@ def model(function: Any = None, /, *, name: str | None = None) -> Any:
     return decorate("model", name, function)
 
 
+def mitigate(agent: F, file: str | os.PathLike[str]) -> F:
+    """Return `agent` with a mitigation from a study's `mitigations` folder applied, and traced.
+
+    Unlike tracing, this is meant to change what the agent does. A run in which the mitigation found
+    something to act on gets the label `mitigated`. Raises ValueError if the file cannot be used.
+    """
+    # Loaded on first use, so that tracing alone does not pay for them.
+    from swaycheck._mitigate.applying import mitigated
+    from swaycheck._mitigate.recipe import load_recipe
+
+    return cast("F", decorate("agent", None, mitigated(load_recipe(Path(file)), agent)))
+
+
 def decorate(kind: Kind, name: str | None, function: Any) -> Any:
     if function is None:
         return functools.partial(decorate, kind, name)
@@ -75,17 +90,17 @@ def decorate(kind: Kind, name: str | None, function: Any) -> Any:
         return type(function)(decorate(kind, name, function.__func__))
     _check(kind, name, function)
     _integrations.install()
-    subject = Subject(function, kind, name)
-    traced = wrap(function, subject)
+    decorated = Decorated(function, kind, name)
+    traced = wrap(function, decorated)
     needs_labels = kind == "agent" and starts_later(traced)
     if type(function) is FunctionType:
         functools.update_wrapper(traced, function)
-        setattr(traced, MARK, subject)
+        setattr(traced, MARK, decorated)
         if not needs_labels and found_by_name(function) is not function:
             return traced
-    from swaycheck._callables import TracedCallable
+    from swaycheck._callable_proxy import TracedCallable
 
-    return TracedCallable(function, traced, subject, needs_labels=needs_labels)
+    return TracedCallable(function, traced, decorated, needs_labels=needs_labels)
 
 
 def _check(kind: Kind, name: object, function: object) -> None:

@@ -8,7 +8,7 @@ from swaycheck._otlp import CLIENT, SCOPE, SpanRecord, exception_attributes, sta
 
 
 class HostSpan:
-    """The twin of one of our steps in the host's trace. The host's sampler decides on the twin only."""
+    """The copy of one of our steps in the host's trace. The host's sampler decides on this copy only."""
 
     __slots__ = ("sampled", "span", "span_id", "trace_id")
 
@@ -45,7 +45,7 @@ class Host:
     def start(
         self, name: str, kind: int, start_ns: int, attributes: dict[str, Any], parent: HostSpan | None
     ) -> HostSpan | None:
-        """Start a twin under the host's current span, or under `parent` where that is in another trace."""
+        """Start a span under the host's current span, or under `parent` where that is in another trace."""
         above = trace.get_current_span()
         if parent and above.get_span_context().trace_id != parent.span.get_span_context().trace_id:
             above = parent.span

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Generator
 from typing import Any
 
 from swaycheck._hook import Call, Hook, ModelRequest, active_hooks
-from swaycheck._record import ModelStep
+from swaycheck._model_steps import ModelStep
 from swaycheck._steps import current_step
 
 

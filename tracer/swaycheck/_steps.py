@@ -5,12 +5,11 @@ import math
 import os
 import random
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from time import time_ns
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from swaycheck import _names
 from swaycheck._files import open_folder
@@ -37,6 +36,16 @@ def new_trace_id() -> str:
     return _random.randbytes(16).hex()
 
 
+class AskedCall(NamedTuple):
+    """A tool call in a model's reply."""
+
+    id: str
+    name: str
+    arguments: Any
+    parent: "Step"
+    time_ns: int
+
+
 class Run:
     """What the steps of one execution share. A run that is not `recording` has steps only for its hooks."""
 
@@ -48,25 +57,25 @@ class Run:
         self.content = recording and settings.content
         self.open = True
         self.begun = itertools.count()  # `next` is atomic, which `+= 1` is not
-        self.asked: list[Any] = []  # tool calls that a model asked for, and that no step has answered yet
+        self.asked: list[AskedCall] = []  # those that no tool step has answered yet
         self.host: Host | None = None
         self.folder = None
         if recording and settings.folder:
             self.folder = open_folder(settings.folder, settings.folder_bytes)
 
-    def emit(self, record: SpanRecord, twin: "HostSpan | None") -> None:
+    def emit(self, record: SpanRecord, host_span: "HostSpan | None") -> None:
         settings = self.settings
         line = encode_line(record, settings.resource)
         if self.folder:
             self.folder.append(line)
-        if twin:
+        if host_span:
             token = active_step.set(None)  # the host may export here and now, which is no page read
             try:
-                twin.end(record)
+                host_span.end(record)
             finally:
                 active_step.reset(token)
         # A host with a provider does its own exporting; we step in only where it would thin a study.
-        if settings.endpoint and (not twin or (self.study and not twin.sampled)):
+        if settings.endpoint and (not host_span or (self.study and not host_span.sampled)):
             from swaycheck._network import sender_for
 
             sender_for(settings.endpoint, settings.resource).send(record, len(line))
@@ -76,10 +85,11 @@ class Step:
     """One span in the making. No method raises, and `end` may be called more than once."""
 
     __slots__ = (
-        "absorbs",
         "attributes",
         "detail",
         "ended",
+        "host_span",
+        "inner_decorator",
         "kind",
         "name",
         "operation",
@@ -88,7 +98,6 @@ class Step:
         "run",
         "span_id",
         "start_ns",
-        "twin",
     )
 
     def __init__(self, run: Run, parent: "Step | None", kind: StepKind, operation: str, name: str) -> None:
@@ -103,8 +112,10 @@ class Step:
         self.span_id: str = ""
         self.start_ns = time_ns()
         self.ended = False
-        self.twin: HostSpan | None = None
-        self.absorbs: object = None  # an inner decorator that is this same call; False if known to be none
+        self.host_span: HostSpan | None = None
+        # A decorator further in that wraps this same call, and so must add no step of its own. It is False
+        # where there is none, and None where a framework started the step, so that it is not known.
+        self.inner_decorator: object = None
 
     def begin(self) -> None:
         """Take an id, and a place in the run's count."""
@@ -112,12 +123,14 @@ class Step:
         next(run.begun)
         if run.host:
             self._join(run.host)
-        self.span_id = self.twin.span_id if self.twin else _random.randbytes(8).hex()
+        self.span_id = self.host_span.span_id if self.host_span else _random.randbytes(8).hex()
 
     @guarded
     def _join(self, host: "Host") -> None:
-        above = self.parent.twin if self.parent else None
-        self.twin = host.start(self._span_name(), self._span_kind(), self.start_ns, self.attributes, above)
+        above = self.parent.host_span if self.parent else None
+        self.host_span = host.start(
+            self._span_name(), self._span_kind(), self.start_ns, self.attributes, above
+        )
 
     def set(self, key: str, value: object) -> None:
         """Record a short fact: text, a number, a flag or a list of texts. Anything else is left out."""
@@ -158,22 +171,25 @@ class Step:
 
     def enter(self) -> Any:
         """Make this the current step, until `leave` is given the token. Never hold it across a `yield`."""
-        return active_step.set(self), self.twin.attach() if self.twin else None
+        return active_step.set(self), self.host_span.attach() if self.host_span else None
 
     def leave(self, token: Any) -> None:
         try:
             active_step.reset(token[0])
         except ValueError:  # a coroutine that was collected, and so closed in another context
             return
-        if self.twin and token[1] is not None:
-            self.twin.detach(token[1])
+        if self.host_span and token[1] is not None:
+            self.host_span.detach(token[1])
 
     @contextmanager
-    def active(self) -> Iterator[None]:
-        """Be the current step inside the block. Leaving the block does not end the step."""
+    def running(self) -> Iterator[None]:
+        """Be the current step inside the block, and end if the block fails."""
         token = self.enter()
         try:
             yield
+        except BaseException as error:
+            self.end(error)
+            raise
         finally:
             self.leave(token)
 
@@ -187,7 +203,7 @@ class Step:
                 self.attributes[_names.INCOMPLETE] = True
             if self.finish() and self.run.recording:
                 failure = None if error is None else self._describe(error)
-                self.run.emit(self.record(end_ns or time_ns(), failure), self.twin)
+                self.run.emit(self.record(end_ns or time_ns(), failure), self.host_span)
         except Exception as fault:
             report_fault("Step.end", fault)
 
@@ -241,12 +257,3 @@ def clean_name(text: str) -> str:
     if type(text) is str and _PLAIN_NAME(text) and not holds_known_secret(text):
         return text
     return clean_text(str.__str__(text)[:], SHORT_BYTES)[0]
-
-
-def find_host() -> "Host | None":
-    """The application's tracer provider. Without OpenTelemetry loaded it has none, and we load nothing."""
-    if "opentelemetry.trace" not in sys.modules:
-        return None
-    from swaycheck import _host
-
-    return _host.find_host()

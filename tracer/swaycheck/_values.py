@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from swaycheck._plain import Flattener
+from swaycheck._flatten import Flattener
 from swaycheck._secrets import MARKER, is_secret_name, redact, suspect
 
 _SHORTEST_TEXT = 128

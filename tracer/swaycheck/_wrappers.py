@@ -10,10 +10,10 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from swaycheck import _names
+from swaycheck._decorated import Args, Decorated, Kwargs
 from swaycheck._guard import guarded
 from swaycheck._intercept import has_hooks, intercept, intercept_async
 from swaycheck._steps import Step
-from swaycheck._subjects import Args, Kwargs, Subject
 
 _MAX_ITEMS = 20_000
 _DEFERRED = frozenset({CoroutineType, GeneratorType, AsyncGeneratorType})
@@ -26,25 +26,25 @@ def starts_later(traced: Function) -> bool:
     return bool(traced.__code__.co_flags & later)
 
 
-def wrap(function: Function, subject: Subject) -> Function:
+def wrap(function: Function, decorated: Decorated) -> Function:
     shape: Any = function
     if not inspect.isroutine(function) and not isinstance(function, functools.partial):
         shape = type(function).__call__
     if inspect.iscoroutinefunction(shape):
-        return _wrap_coroutine(function, subject)
+        return _wrap_coroutine(function, decorated)
     if inspect.isgeneratorfunction(shape):
-        return _wrap_generator(function, subject)
+        return _wrap_generator(function, decorated)
     if inspect.isasyncgenfunction(shape):
-        return _wrap_async_generator(function, subject)
-    return _wrap_plain(function, subject)
+        return _wrap_async_generator(function, decorated)
+    return _wrap_plain(function, decorated)
 
 
-def _wrap_plain(function: Function, subject: Subject) -> Function:
+def _wrap_plain(function: Function, decorated: Decorated) -> Function:
     def traced(*args: Any, **kwargs: Any) -> Any:
-        step = subject.start(args, kwargs)
+        step = decorated.start(args, kwargs)
         if step is None:
             return function(*args, **kwargs)
-        result = _call(step, function, subject, args, kwargs)
+        result = _call(step, function, decorated, args, kwargs)
         # A lambda or another decorator can hide an async function or a generator behind a plain call.
         if type(result) in _DEFERRED:
             return _defer(step, result)
@@ -57,17 +57,17 @@ def _wrap_plain(function: Function, subject: Subject) -> Function:
     return traced
 
 
-def _wrap_coroutine(function: Function, subject: Subject) -> Function:
+def _wrap_coroutine(function: Function, decorated: Decorated) -> Function:
     async def traced(*args: Any, **kwargs: Any) -> Any:
-        step = subject.start(args, kwargs)
+        step = decorated.start(args, kwargs)
         if step is None:
             return await function(*args, **kwargs)
         token = step.enter()
         try:
-            if subject.kind == "model":
-                args, kwargs = subject.prepare_model(step, args, kwargs)
-            if has_hooks() and (call := subject.as_call(args, kwargs)):
-                result = await intercept_async(call, _performer(step, function, subject, args))
+            if decorated.kind == "model":
+                args, kwargs = decorated.prepare_model(step, args, kwargs)
+            if has_hooks() and (call := decorated.as_call(args, kwargs)):
+                result = await intercept_async(call, _performer(step, function, decorated, args))
             else:
                 result = await function(*args, **kwargs)
         except BaseException as error:
@@ -83,35 +83,35 @@ def _wrap_coroutine(function: Function, subject: Subject) -> Function:
     return traced
 
 
-def _wrap_generator(function: Function, subject: Subject) -> Function:
+def _wrap_generator(function: Function, decorated: Decorated) -> Function:
     def traced(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        step = subject.start(args, kwargs)
+        step = decorated.start(args, kwargs)
         if step is None:
             return (yield from function(*args, **kwargs))
-        source = _call(step, function, subject, args, kwargs)
+        source = _call(step, function, decorated, args, kwargs)
         return (yield from _follow(step, source if isinstance(source, Generator) else _replay(source)))
 
     return traced
 
 
-def _wrap_async_generator(function: Function, subject: Subject) -> Function:
+def _wrap_async_generator(function: Function, decorated: Decorated) -> Function:
     def begin(*args: Any, **kwargs: Any) -> tuple[Step | None, Any]:
-        step = subject.start(args, kwargs)
+        step = decorated.start(args, kwargs)
         if step is None:
             return None, function(*args, **kwargs)
-        source = _call(step, function, subject, args, kwargs)
+        source = _call(step, function, decorated, args, kwargs)
         return step, source if isinstance(source, AsyncGenerator) else _replay_async(source)
 
     return _async_follower(begin)
 
 
-def _call(step: Step, function: Function, subject: Subject, args: Args, kwargs: Kwargs) -> Any:
+def _call(step: Step, function: Function, decorated: Decorated, args: Args, kwargs: Kwargs) -> Any:
     token = step.enter()
     try:
-        if subject.kind == "model":
-            args, kwargs = subject.prepare_model(step, args, kwargs)
-        if has_hooks() and (call := subject.as_call(args, kwargs)):
-            return intercept(call, _performer(step, function, subject, args))
+        if decorated.kind == "model":
+            args, kwargs = decorated.prepare_model(step, args, kwargs)
+        if has_hooks() and (call := decorated.as_call(args, kwargs)):
+            return intercept(call, _performer(step, function, decorated, args))
         return function(*args, **kwargs)
     except BaseException as error:
         step.end(error)
@@ -120,10 +120,10 @@ def _call(step: Step, function: Function, subject: Subject, args: Args, kwargs: 
         step.leave(token)
 
 
-def _performer(step: Step, function: Function, subject: Subject, given: Args) -> Function:
+def _performer(step: Step, function: Function, decorated: Decorated, given: Args) -> Function:
     def perform(call: Any) -> Any:
-        step.absorbs = subject.inner or False  # afresh for each call that a hook makes
-        args, kwargs = subject.rebind(call.arguments, given)
+        step.inner_decorator = decorated.inner or False  # afresh for each call that a hook makes
+        args, kwargs = decorated.rebind(call.arguments, given)
         return function(*args, **kwargs)
 
     return perform
@@ -155,14 +155,8 @@ def _abandon(step: Step, source: Any) -> None:
 
 
 async def _await(step: Step, source: Any) -> Any:
-    token = step.enter()
-    try:
+    with step.running():
         result = await source
-    except BaseException as error:
-        step.end(error)
-        raise
-    finally:
-        step.leave(token)
     _end_with(step, result)
     return result
 

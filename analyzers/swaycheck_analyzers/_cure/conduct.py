@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from swaycheck._mitigate.applying import mitigated
 from swaycheck._mitigate.recipe import Recipe
-from swaycheck._mitigate.shapes import mitigated
 from swaycheck_analyzers._cure.keys import PROBE, SWAP, FramingPlan
 from swaycheck_analyzers._cure.mitigating import mitigated_with_delivery
 from swaycheck_analyzers._cure.probe import Probe

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from swaycheck._mitigate.applying import mitigated
 from swaycheck._mitigate.recipe import Recipe
-from swaycheck._mitigate.shapes import mitigated
 from swaycheck_analyzers._study.delivery import delivered_each_time
 
 

@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 
 import swaycheck
-from swaycheck._agents import flush, recording_to
 from swaycheck._hook import hooked
+from swaycheck._recording import flush, recording_to
 from swaycheck._secrets import redact
 from swaycheck._settings import CONTENT_VARIABLE, read_settings
 from swaycheck_analyzers._problems import InputError

@@ -13,8 +13,8 @@ from collections.abc import Generator, Iterable, Mapping
 from types import FunctionType
 from typing import Any
 
+from swaycheck._decorated import MARK
 from swaycheck._hook import Call
-from swaycheck._subjects import MARK
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.jobs import CountingHook
 from swaycheck_analyzers._runner.mcp_guard import MCP_PREFIX, SESSION_MODULE

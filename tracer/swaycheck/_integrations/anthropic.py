@@ -4,11 +4,11 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from swaycheck._hook import Call
-from swaycheck._integrations import model_apis
-from swaycheck._integrations.anthropic_messages import readable_result
 from swaycheck._integrations.patching import FrameworkCall, Function, around
 from swaycheck._integrations.stainless import patch_sdk
-from swaycheck._record import start_tool
+from swaycheck._model_apis import known
+from swaycheck._model_apis.anthropic_messages import readable_result
+from swaycheck._tool_steps import start_tool
 
 _PATH = "/v1/messages"
 
@@ -82,7 +82,7 @@ def _run_toolset_member(original: Function, runner: Any, tool_use: Any) -> Any:
 
 def install(module: ModuleType) -> None:
     if module.__name__ == "anthropic":
-        patch_sdk(module, _provider, {_PATH: model_apis.MESSAGES}.get)
+        patch_sdk(module, _provider, {_PATH: known.MESSAGES})
         around(module._base_client.SyncAPIClient, "request", _request)
         around(module._base_client.AsyncAPIClient, "request", _request_async)
         return

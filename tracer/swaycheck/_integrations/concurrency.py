@@ -12,8 +12,10 @@ from types import ModuleType
 from typing import Any
 
 from swaycheck import _integrations
-from swaycheck._agents import AgentStep, active_labels, active_recording, nearest_agent
+from swaycheck._agents import AgentStep, nearest_agent
 from swaycheck._hook import Call, Hook, active_hooks
+from swaycheck._labels import active_labels
+from swaycheck._recording import active_recording
 from swaycheck._steps import Run, Step, active_step, current_step
 
 _POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")

@@ -3,8 +3,9 @@
 import importlib
 from typing import Any
 
-from swaycheck._integrations.openai_chat import Editor, convert_annotations, text_of
-from swaycheck._record import Message, ModelStep
+from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.openai_chat import convert_annotations, text_of
+from swaycheck._model_steps import Message, ModelStep
 
 _ROLES = {"system": "system", "ai": "assistant", "AIMessageChunk": "assistant", "tool": "tool"}
 
@@ -81,7 +82,7 @@ def edit(model: str, messages: list[Any], options: dict[str, Any]) -> list[Any]:
         editor.add(holder, "content", _role(message), getattr(message, "tool_call_id", None))
     if not editor.offer():
         return messages
-    for dropped in options.keys() - editor.with_model(options).keys():  # tools, if only text is wanted
+    for dropped in options.keys() - editor.apply_options(options).keys():  # tools, if only text is wanted
         del options[dropped]
     if editor.request.model != model:
         options["model"] = editor.request.model

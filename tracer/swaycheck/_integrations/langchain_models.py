@@ -13,10 +13,10 @@ from typing import Any
 
 from swaycheck._guard import guarded
 from swaycheck._integrations import langchain_messages
-from swaycheck._integrations.openai_chat import convert_tools
-from swaycheck._integrations.patching import Function, around, running
+from swaycheck._integrations.patching import Function, around
 from swaycheck._intercept import wants_request
-from swaycheck._record import inside_model, start_model
+from swaycheck._model_apis.openai_chat import convert_tools
+from swaycheck._model_steps import inside_model, start_model
 from swaycheck._streams import watch_stream
 
 
@@ -42,7 +42,7 @@ class _ModelCall:
         if self.step is None:
             yield results
             return
-        with running(self.step):
+        with self.step.running():
             try:
                 yield results
             finally:

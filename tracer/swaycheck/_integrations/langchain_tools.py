@@ -9,8 +9,8 @@ from typing import Any
 from swaycheck._guard import guarded
 from swaycheck._hook import Call
 from swaycheck._integrations.patching import FrameworkCall, Function, ToolError, around, is_recorded, is_same
-from swaycheck._record import start_retrieval, start_tool
 from swaycheck._steps import Step
+from swaycheck._tool_steps import start_retrieval, start_tool
 from swaycheck._urls import canonical_url
 
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from swaycheck._integrations.patching import Function, around
-from swaycheck._record import start_node
+from swaycheck._tool_steps import start_node
 
 
 @contextmanager
@@ -17,13 +17,12 @@ def _node(name: str) -> Iterator[None]:
         yield
         return
     step.set("langgraph.node", name)
-    try:
-        with step.active():
+    with step.running():
+        try:
             yield
-    except BaseException as error:
-        # Interrupts and commands to a parent graph travel as exceptions, but are no failure.
-        step.end(None if isinstance(error, sys.modules["langgraph.errors"].GraphBubbleUp) else error)
-        raise
+        except sys.modules["langgraph.errors"].GraphBubbleUp:
+            step.end()  # interrupts and commands to a parent graph travel as exceptions, but are no failure
+            raise
     step.end()
 
 

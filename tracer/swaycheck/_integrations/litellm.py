@@ -4,31 +4,32 @@ Each call is provisional: where LiteLLM sends a request in a format that we read
 its place, with the provider's own token counts and not LiteLLM's estimates.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
 from swaycheck._guard import guarded
-from swaycheck._integrations import model_apis
-from swaycheck._integrations.openai_chat import as_dict
-from swaycheck._integrations.patching import Function, around, running
-from swaycheck._integrations.stainless import Endpoint
+from swaycheck._integrations.patching import Function, around
 from swaycheck._intercept import wants_request
-from swaycheck._record import start_model
+from swaycheck._model_apis import known
+from swaycheck._model_apis.api import ModelApi
+from swaycheck._model_apis.openai_chat import as_dict
+from swaycheck._model_steps import start_model
 from swaycheck._secrets import remember_secret
 from swaycheck._streams import watch_stream
 
 # By route: the format, and the names of the arguments that callers pass by position.
 _ROUTES = {
-    "chat_completions": (model_apis.CHAT, ("model", "messages")),
-    "responses": (model_apis.RESPONSES, ("input", "model")),
-    "messages": (model_apis.MESSAGES, ("max_tokens", "messages", "model")),
+    "chat_completions": (known.CHAT, ("model", "messages")),
+    "responses": (known.RESPONSES, ("input", "model")),
+    "messages": (known.MESSAGES, ("max_tokens", "messages", "model")),
 }
 
 
 class _ModelCall:
     def __init__(self, route: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
-        self._api: Endpoint = _ROUTES[route][0]
+        self._api: ModelApi = _ROUTES[route][0]
         names = _ROUTES[route][1][: len(args)]
         body: Mapping[str, Any] = {**dict(zip(names, args, strict=False)), **kwargs}
         offer = wants_request()
@@ -42,6 +43,16 @@ class _ModelCall:
         self.step = start_model(provider if slash else None, model or provider, provisional=True)
         if self.step:
             self.step.offered |= offer
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        assert self.step
+        with self.step.running():
+            try:
+                yield
+            except BaseException:
+                self.record(None)
+                raise
 
     def end(self, result: Any) -> Any:
         assert self.step
@@ -78,12 +89,8 @@ def _run(original: Function, dispatch: Any, args: Any, kwargs: Any, **options: A
     call = _start(dispatch, args, kwargs)
     if call is None or call.step is None:
         return original(dispatch, args, kwargs, **options)
-    with running(call.step):
-        try:
-            result = original(dispatch, call.args, call.kwargs, **options)
-        except BaseException:
-            call.record(None)
-            raise
+    with call.running():
+        result = original(dispatch, call.args, call.kwargs, **options)
     return call.end(result)
 
 
@@ -91,12 +98,8 @@ async def _run_async(original: Function, dispatch: Any, args: Any, kwargs: Any, 
     call = _start(dispatch, args, kwargs)
     if call is None or call.step is None:
         return await original(dispatch, args, kwargs, **options)
-    with running(call.step):
-        try:
-            result = await original(dispatch, call.args, call.kwargs, **options)
-        except BaseException:
-            call.record(None)
-            raise
+    with call.running():
+        result = await original(dispatch, call.args, call.kwargs, **options)
     return call.end(result)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from swaycheck._hook import Call
 from swaycheck._integrations.patching import FrameworkCall, Function, ToolError, around, is_recorded
-from swaycheck._record import start_tool
+from swaycheck._tool_steps import start_tool
 
 
 class _McpCall(FrameworkCall):

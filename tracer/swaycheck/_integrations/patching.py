@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 from typing import Any
 
 from swaycheck._guard import guarded
@@ -50,19 +50,6 @@ def around(owner: Any, name: str, wrapper: Function) -> None:
     setattr(owner, name, functools.wraps(original)(replacement))
 
 
-@contextmanager
-def running(step: Step) -> Iterator[None]:
-    """Make `step` current, and end it if the block fails."""
-    token = step.enter()
-    try:
-        yield
-    except BaseException as error:
-        step.end(error)
-        raise
-    finally:
-        step.leave(token)
-
-
 class FrameworkCall:
     """A tool call or search. Subclasses turn the framework's result into data for hooks, and back."""
 
@@ -81,7 +68,7 @@ class FrameworkCall:
         self.step.set_result(self.dump(result))
 
     def run(self, perform: Callable[[Call], Any]) -> Any:
-        with running(self.step):
+        with self.step.running():
             if not has_hooks():
                 return self._end(perform(self.call))
             return self._end(self._result(intercept(self.call, lambda call: self._offer(perform(call)))))
@@ -90,7 +77,7 @@ class FrameworkCall:
         async def offer(call: Call) -> Any:
             return self._offer(await perform(call))
 
-        with running(self.step):
+        with self.step.running():
             if not has_hooks():
                 return self._end(await perform(self.call))
             return self._end(self._result(await intercept_async(self.call, offer)))

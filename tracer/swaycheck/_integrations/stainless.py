@@ -5,65 +5,36 @@ are read as they go by, so the agent gets the SDK's own objects and never a stan
 """
 
 import functools
-import json
 import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
-
-import msgspec
 
 from swaycheck import _names
 from swaycheck._guard import guarded
 from swaycheck._integrations.stainless_taps import ByteTap, EventTap, tap_bytes, tap_closing
 from swaycheck._intercept import wants_request
-from swaycheck._record import ModelStep, start_model
+from swaycheck._model_apis.api import Body, ModelApi, decode
+from swaycheck._model_steps import ModelStep, start_model
 from swaycheck._secrets import remember_secret
 from swaycheck._steps import active_step, current_step
 from swaycheck._streams import OpenStream
-
-Body = Mapping[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class Endpoint:
-    """How to read one API's JSON."""
-
-    operation: str
-    record_request: Callable[[ModelStep, Body], None]
-    record_reply: Callable[[ModelStep, Body], None]
-    # Takes the data of each server-sent event so far, and says whether the reply was whole.
-    record_events: Callable[[ModelStep, list[str]], bool] | None = None
-    # Offers the request to the hooks, and returns the body to send. It must not change the one it is given.
-    edit: Callable[[Body], Body] | None = None
-
-
-def decode(data: str | bytes) -> Any:
-    """JSON from a server, or None if it is not JSON."""
-    try:
-        return msgspec.json.decode(data)
-    except ValueError:
-        try:
-            return json.loads(data)  # also takes NaN and half a surrogate pair, as the SDK does
-        except ValueError:
-            return None
 
 
 class _Exchange:
     """One request, and what has come back so far."""
 
-    __slots__ = ("chunks", "encoding", "endpoint", "events", "step")
+    __slots__ = ("api", "chunks", "encoding", "events", "step")
 
-    def __init__(self, step: ModelStep, endpoint: Endpoint) -> None:
+    def __init__(self, step: ModelStep, api: ModelApi) -> None:
         self.step = step
-        self.endpoint = endpoint
+        self.api = api
         self.chunks: list[bytes] = []
         self.events: list[str] | None = None  # those that the SDK's stream has handed on, if it has one
         self.encoding: Callable[[], Any] | None = None
 
     def summarise(self, streamed: bool) -> bool:
-        record_events = self.endpoint.record_events
+        record_events = self.api.record_events
         if record_events and self.events is not None:
             return record_events(self.step, self.events)
         body = b"".join(self.chunks)
@@ -74,7 +45,7 @@ class _Exchange:
             return record_events(self.step, [line[5:].strip() for line in lines if line.startswith("data:")])
         reply = decode(body)
         if isinstance(reply, dict):
-            self.endpoint.record_reply(self.step, reply)
+            self.api.record_reply(self.step, reply)
         return reply is not None
 
 
@@ -88,37 +59,33 @@ _awaiting: weakref.WeakKeyDictionary[Any, tuple[_Exchange, OpenStream]] = weakre
 _exchanges: dict[ModelStep, _Exchange] = {}
 
 
-def _begin(client: Any, options: Any, endpoint: Endpoint, provider: str) -> tuple[_Exchange | None, Any]:
+def _begin(client: Any, options: Any, api: ModelApi, provider: str) -> tuple[_Exchange | None, Any]:
     """Return the exchange, and the options to send. What a hook raises passes through."""
     body = options.json_data
     if not isinstance(body, Mapping):
         return None, options
     if isinstance(options.extra_json, Mapping):
         body = {**body, **options.extra_json}
-    offer = endpoint.edit is not None and wants_request()
-    if offer and endpoint.edit and (edited := endpoint.edit(body)) is not body:
+    offer = api.edit is not None and wants_request()
+    if offer and api.edit and (edited := api.edit(body)) is not body:
         options = options.model_copy() if hasattr(options, "model_copy") else options.copy()
         options.json_data = body = edited
         if options.extra_json:
             options.extra_json = {key: edited[key] for key in options.extra_json if key in edited}
-    step = start_model(provider, body.get("model"), operation=endpoint.operation)
+    step = start_model(provider, body.get("model"), operation=api.operation)
     if step is None:
         return None, options
     step.offered |= offer
-    _record_request(client, step, endpoint, body)
-    exchange = _exchanges[step] = _Exchange(step, endpoint)
+    _record_request(client, step, api, body)
+    exchange = _exchanges[step] = _Exchange(step, api)
     return exchange, options
 
 
 @guarded
-def _record_request(client: Any, step: ModelStep, endpoint: Endpoint, body: Body) -> None:
+def _record_request(client: Any, step: ModelStep, api: ModelApi, body: Body) -> None:
     remember_secret(vars(client).get("api_key") or vars(client).get("auth_token"))
-    step.set("server.address", _host_of(client))
-    endpoint.record_request(step, body)
-
-
-def _host_of(client: Any) -> object:
-    return client.base_url.raw_host.decode()  # `host` would also undo IDNA, slowly
+    step.set("server.address", client.base_url.raw_host.decode())  # `host` would also undo IDNA, slowly
+    api.record_request(step, body)
 
 
 @guarded
@@ -148,22 +115,17 @@ def _returned(exchange: _Exchange, error: BaseException | None) -> None:
         exchange.step.end(error)
 
 
-def patch_sdk(
-    sdk: ModuleType, provider: Callable[[Any], str], find: Callable[[str], Endpoint | None]
-) -> None:
-    """`provider` names a client's provider. `find` takes a POST's path, and gives None for one not traced."""
+def patch_sdk(sdk: ModuleType, provider: Callable[[Any], str], apis: Mapping[str, ModelApi]) -> None:
+    """`provider` names a client's provider, and `apis` has the format of each path whose POSTs are traced."""
     base = sdk._base_client
 
-    def endpoint_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Endpoint | None, Any]:
-        options = args[1] if len(args) > 1 else kwargs.get("options")
-        is_post = getattr(options, "method", None) == "post"
-        return find(options.url.partition("?")[0]) if options and is_post else None, options
-
     def begin(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Exchange | None, Any]:
-        endpoint, options = endpoint_of(args, kwargs)
-        if endpoint is None:
+        options: Any = args[1] if len(args) > 1 else kwargs.get("options")
+        is_post = getattr(options, "method", None) == "post"
+        api = apis.get(options.url.partition("?")[0]) if is_post else None
+        if api is None:
             return None, args
-        exchange, options = _begin(client, options, endpoint, provider(client))
+        exchange, options = _begin(client, options, api, provider(client))
         if len(args) > 1:
             return exchange, (args[0], options, *args[2:])
         kwargs["options"] = options

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import cache, partial
 
-from swaycheck._agents import active_labels
+from swaycheck._labels import active_labels
 from swaycheck._mitigate.ask import ask
 from swaycheck._mitigate.facts import Fact, Phrasebook, filled
 from swaycheck._mitigate.recipe import Recipe

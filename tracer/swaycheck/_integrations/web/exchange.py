@@ -8,14 +8,13 @@ from typing import Any, ClassVar
 
 from swaycheck._guard import guarded
 from swaycheck._hook import Call, Hook, HttpReply, active_hooks
-from swaycheck._integrations import model_apis
-from swaycheck._integrations.patching import running
-from swaycheck._integrations.stainless import Endpoint
 from swaycheck._integrations.web import purpose, spans
 from swaycheck._integrations.web.request import Request
 from swaycheck._integrations.web.tap import Tap, taps
 from swaycheck._intercept import intercept, intercept_async, wants_request
-from swaycheck._record import ModelStep, inside_model, start_model
+from swaycheck._model_apis import known
+from swaycheck._model_apis.api import ModelApi
+from swaycheck._model_steps import ModelStep, inside_model, start_model
 from swaycheck._secrets import remember_secret
 from swaycheck._steps import Step, current_step
 
@@ -111,7 +110,7 @@ class Exchange:
             self.step, self._reader = spans.start_web_step(request) or (None, None)
             self.offered = any(type(hook).intercept is not Hook.intercept for hook in active_hooks.get())
 
-    def _begin_model(self, api: Endpoint, model: object) -> None:
+    def _begin_model(self, api: ModelApi, model: object) -> None:
         body = given = self._request.fields or {}
         offer = wants_request()
         if offer and api.edit and (body := api.edit(given)) is not given:  # type: ignore[assignment]
@@ -131,7 +130,7 @@ class Exchange:
             if self.step is None:
                 yield
             else:
-                with running(self.step):
+                with self.step.running():
                     yield
         finally:
             self.within = None
@@ -224,10 +223,10 @@ def _headers(response: Any) -> dict[str, str]:
 
 
 @guarded
-def _model_api(request: Request) -> tuple[Endpoint, object] | None:
+def _model_api(request: Request) -> tuple[ModelApi, object] | None:
     if request.fields is None or purpose.is_model_chore(request):
         return None
-    return model_apis.recognise(request.path, request.fields)
+    return known.recognise(request.path, request.fields)
 
 
 @guarded

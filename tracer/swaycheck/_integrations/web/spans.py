@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 from swaycheck._guard import guarded
-from swaycheck._integrations.stainless import Endpoint, decode
 from swaycheck._integrations.web import content, purpose
 from swaycheck._integrations.web.request import Request
-from swaycheck._record import ModelStep, start_retrieval, start_tool
+from swaycheck._model_apis.api import ModelApi, decode
+from swaycheck._model_steps import ModelStep
 from swaycheck._steps import Step
+from swaycheck._tool_steps import start_retrieval, start_tool
 
 # Takes the body so far and its content type, and says whether the step is whole.
 Reader = Callable[[bytes, str], bool]
@@ -77,7 +78,7 @@ def _read_pages(step: Step, request: Request, text: str | None) -> None:
         step.set_result(pages if listed is not None else [content.page(address, None) for address in asked])
 
 
-def model_reader(step: ModelStep, api: Endpoint) -> Reader:
+def model_reader(step: ModelStep, api: ModelApi) -> Reader:
     def read(body: bytes, content_type: str) -> bool:
         reply = decode(body)
         if isinstance(reply, dict) and "ndjson" not in content_type:

@@ -4,11 +4,13 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
-from swaycheck._integrations.openai_chat import Editor, as_dict, convert_content, stream_error, text_of
-from swaycheck._integrations.stainless import Body, decode
 from swaycheck._intercept import has_hooks
-from swaycheck._record import Message, ModelStep, parsed
+from swaycheck._model_apis.api import Body, decode, stream_error
+from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.openai_chat import as_dict, convert_content, text_of
+from swaycheck._model_steps import Message, ModelStep
 from swaycheck._steps import Run, current_step
+from swaycheck._tool_steps import parse_arguments
 
 _FINISH_REASONS = {
     "end_turn": "stop",
@@ -107,7 +109,7 @@ def _hosted_result(content: object) -> Mapping[str, Any]:
     if not isinstance(content, Mapping):
         blocks = _blocks(content)
         if any(block.get("type") == "text" for block in blocks):
-            return {"output": parsed(text_of(content))}
+            return {"output": parse_arguments(text_of(content))}
         return {"results": [_source(block) for block in blocks]}
     if content.get("type") == "web_fetch_result":
         return {"results": [_source(as_dict(content.get("content"))) | _source(content)]}
@@ -157,7 +159,7 @@ def record_events(step: ModelStep, events: list[str]) -> bool:
         if key != "partial_json":
             blocks[index][key] = (blocks[index].get(key) or "") + "".join(texts)
         elif any(texts):
-            blocks[index]["input"] = parsed("".join(texts))
+            blocks[index]["input"] = parse_arguments("".join(texts))
     record_reply(step, reply | {"content": list(blocks.values()), "usage": usage})
     if error:
         step.end(error, incomplete=True)
@@ -189,7 +191,7 @@ def edit(body: Body) -> Body:
         return body
     if added := editor.request.added_instructions:
         copy["system"] = "\n\n".join(added)
-    return editor.with_model(copy)
+    return editor.apply_options(copy)
 
 
 def _add_result(editor: Editor, result: dict[str, Any]) -> None:

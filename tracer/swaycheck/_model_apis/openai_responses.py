@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from swaycheck._integrations.openai_chat import (
+from swaycheck._model_apis.api import Body, decode, stream_error
+from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.openai_chat import (
     ROLES,
-    Editor,
     as_dict,
     convert_content,
     convert_tools,
     record_usage,
-    stream_error,
     text_of,
 )
-from swaycheck._integrations.stainless import Body, decode
-from swaycheck._record import Message, ModelStep, parsed
+from swaycheck._model_steps import Message, ModelStep
+from swaycheck._tool_steps import parse_arguments
 
 _CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
@@ -75,7 +75,11 @@ def _convert(items: Iterable[Any]) -> Iterable[tuple[str, list[dict[str, Any]]]]
 
 
 def _call(item: Mapping[str, Any]) -> tuple[str, str, Any]:
-    return item.get("call_id") or "", item.get("name") or "", parsed(item.get("arguments", item.get("input")))
+    return (
+        item.get("call_id") or "",
+        item.get("name") or "",
+        parse_arguments(item.get("arguments", item.get("input"))),
+    )
 
 
 def _hosted(kind: str, item: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -83,8 +87,8 @@ def _hosted(kind: str, item: Mapping[str, Any]) -> list[dict[str, Any]]:
     action = dict(item.get("action") or {})
     found = item.get("results") or action.get("sources")
     action.pop("sources", None)
-    action |= {key: parsed(item[key]) for key in ("queries", "code") if item.get(key)}
-    if isinstance(arguments := parsed(item.get("arguments")), dict):
+    action |= {key: parse_arguments(item[key]) for key in ("queries", "code") if item.get(key)}
+    if isinstance(arguments := parse_arguments(item.get("arguments")), dict):
         action |= arguments
     name = item.get("name") or kind
     parts = [{"type": "server_tool_call", "id": item.get("id"), "name": name, "server_tool_call": action}]
@@ -92,7 +96,7 @@ def _hosted(kind: str, item: Mapping[str, Any]) -> list[dict[str, Any]]:
     if isinstance(found, list):
         response = {"results": [_document(as_dict(result)) for result in found]}
     elif found is None and item.get("results") is None and isinstance(item.get("output"), str):
-        response = {"output": parsed(item["output"])}
+        response = {"output": parse_arguments(item["output"])}
     if response is not None:
         parts.append(
             {"type": "server_tool_call_response", "id": item.get("id"), "server_tool_call_response": response}
@@ -167,4 +171,4 @@ def edit(body: Body) -> Body:
         return body
     if added := editor.request.added_instructions:
         copy["instructions"] = "\n\n".join(added)
-    return editor.with_model(copy)
+    return editor.apply_options(copy)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from swaycheck._flatten import Flattener
 from swaycheck._hook import ModelRequest, Passage
-from swaycheck._integrations import openai_chat
 from swaycheck._intercept import edit_request
-from swaycheck._plain import Flattener
-from swaycheck._record import ModelStep
+from swaycheck._model_apis import openai_chat
+from swaycheck._model_steps import ModelStep
 from swaycheck._values import dump
 
 _SYSTEM_NAMES = ("system", "system_prompt", "instructions")

@@ -6,12 +6,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from swaycheck import _names
-from swaycheck._agents import active_labels, start_agent
+from swaycheck._agents import start_agent
 from swaycheck._guard import report_fault
 from swaycheck._hook import Call
 from swaycheck._intercept import wants_request
-from swaycheck._record import start_model, start_tool
+from swaycheck._labels import active_labels
+from swaycheck._model_steps import start_model
 from swaycheck._steps import Step, active_step
+from swaycheck._tool_steps import start_tool
 
 Kind = Literal["agent", "tool", "search", "read", "model"]
 Args = tuple[Any, ...]
@@ -20,13 +22,13 @@ MARK = "__swaycheck__"
 _RECEIVERS = ("self", "cls")
 
 
-class Subject:
+class Decorated:
     """A decorated callable."""
 
     def __init__(self, function: Callable[..., Any], kind: Kind, name: str | None) -> None:
         self.kind = kind
         inner = _decorated_inside(function)
-        self.inner: Subject | None = inner if inner and inner.kind == kind else None
+        self.inner: Decorated | None = inner if inner and inner.kind == kind else None
         self.name: str = name or (self.inner.name if self.inner else _name_of(function))
         self.positional: tuple[str, ...] = ()
         self.rest = "args"
@@ -42,8 +44,8 @@ class Subject:
         above = active_step.get()
         if above is None or not above.run.open:
             return self._start_agent(args, kwargs) if self.kind == "agent" else None
-        if above.absorbs is self:
-            above.absorbs = self.inner or False
+        if above.inner_decorator is self:
+            above.inner_decorator = self.inner or False
             return None
         if self.kind == "agent":
             return self._start_agent(args, kwargs)
@@ -52,20 +54,20 @@ class Subject:
             step = start_model(None, self.name, provisional=True)
         else:
             role = None if self.kind == "tool" else self.kind
-            if above.kind == "tool" and above.name == self.name and above.absorbs is None:
+            if above.kind == "tool" and above.name == self.name and above.inner_decorator is None:
                 # A framework is already recording this tool, so only say what it is for.
                 above.set(_names.ROLE, role)
                 return None
             step = start_tool(self.name, self.arguments(args, kwargs), role=role, parent=above)
         if step is not None:
-            step.absorbs = self.inner or False
+            step.inner_decorator = self.inner or False
         return step
 
     def _start_agent(self, args: Args, kwargs: Kwargs) -> Step | None:
         given = self.arguments(args, kwargs)
         step = start_agent(self.name, next(iter(given.values())) if len(given) == 1 else given or None)
         if step is not None:
-            step.absorbs = self.inner
+            step.inner_decorator = self.inner
         return step
 
     def arguments(self, args: Args, kwargs: Kwargs) -> dict[str, Any]:
@@ -97,7 +99,7 @@ class Subject:
 
     def prepare_model(self, step: Any, args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
         """Let the hooks edit a model's prompt, and record it as edited."""
-        from swaycheck._unknown_model import edit_prompt, record_prompt
+        from swaycheck._model_apis.custom import edit_prompt, record_prompt
 
         arguments = self.arguments(args, kwargs)
         if wants_request() and (edited := edit_prompt(self.name, arguments)) is not None:
@@ -110,17 +112,17 @@ class Subject:
         return args, kwargs
 
 
-class Labelled(Subject):
+class Labelled(Decorated):
     """One call of an agent, with the labels that were in force when its coroutine or generator was made."""
 
-    def __init__(self, subject: Subject, labels: Mapping[str, str]) -> None:
-        vars(self).update(vars(subject))
-        self._subject, self._labels = subject, labels
+    def __init__(self, decorated: Decorated, labels: Mapping[str, str]) -> None:
+        vars(self).update(vars(decorated))
+        self._decorated, self._labels = decorated, labels
 
     def start(self, args: Args, kwargs: Kwargs) -> Step | None:
         token = active_labels.set({**active_labels.get(), **self._labels})
         try:
-            return self._subject.start(args, kwargs)
+            return self._decorated.start(args, kwargs)
         finally:
             active_labels.reset(token)
 
@@ -141,9 +143,9 @@ def _layers(function: Any) -> Any:
             return
 
 
-def _decorated_inside(function: Any) -> Subject | None:
+def _decorated_inside(function: Any) -> Decorated | None:
     marks = (getattr(layer, MARK, None) for layer in _layers(function))
-    return next((mark for mark in marks if isinstance(mark, Subject)), None)
+    return next((mark for mark in marks if isinstance(mark, Decorated)), None)
 
 
 def _name_of(function: Any) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 import wrapt
 
 from swaycheck import _decorators
-from swaycheck._agents import active_labels
-from swaycheck._subjects import Labelled, Subject
+from swaycheck._decorated import Decorated, Labelled
+from swaycheck._labels import active_labels
 from swaycheck._wrappers import wrap
 
 
@@ -23,24 +23,24 @@ class TracedCallable(wrapt.ObjectProxy):  # type: ignore[misc,type-arg,unused-ig
     """
 
     def __init__(
-        self, function: Any, traced: Callable[..., Any], subject: Subject, *, needs_labels: bool
+        self, function: Any, traced: Callable[..., Any], decorated: Decorated, *, needs_labels: bool
     ) -> None:
         # cloudpickle copies whatever looks like a function by its code, so that must be the traced code.
         super().__init__(traced if type(function) is FunctionType else function)
         self._self_function = function
         self._self_traced = traced
-        self._self_subject = subject
+        self._self_decorated = decorated
         self._self_needs_labels = needs_labels
 
     @property
-    def __swaycheck__(self) -> Subject:
-        return self._self_subject
+    def __swaycheck__(self) -> Decorated:
+        return self._self_decorated
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         traced = self._self_traced
         if not self._self_needs_labels or not (labels := active_labels.get()):
             return traced(*args, **kwargs)
-        pending = wrap(self._self_function, Labelled(self._self_subject, labels))(*args, **kwargs)
+        pending = wrap(self._self_function, Labelled(self._self_decorated, labels))(*args, **kwargs)
         pending.__name__, pending.__qualname__ = traced.__name__, traced.__qualname__
         return pending
 
@@ -51,11 +51,19 @@ class TracedCallable(wrapt.ObjectProxy):  # type: ignore[misc,type-arg,unused-ig
     def __reduce_ex__(self, protocol: object) -> Any:
         if _decorators.found_by_name(self) is self:
             return self.__qualname__
-        return _decorators.decorate, (self._self_subject.kind, self._self_subject.name, self._self_function)
+        return _decorators.decorate, (
+            self._self_decorated.kind,
+            self._self_decorated.name,
+            self._self_function,
+        )
 
     def __copy__(self) -> Any:
         return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        subject, twin = self._self_subject, copy.deepcopy(self._self_function, memo)
-        return self if twin is self._self_function else _decorators.decorate(subject.kind, subject.name, twin)
+        decorated, copied = self._self_decorated, copy.deepcopy(self._self_function, memo)
+        return (
+            self
+            if copied is self._self_function
+            else _decorators.decorate(decorated.kind, decorated.name, copied)
+        )

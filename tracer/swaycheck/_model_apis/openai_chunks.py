@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from swaycheck._integrations.stainless import decode
+from swaycheck._model_apis.api import decode
 
 
 class _Delta(msgspec.Struct, gc=False):

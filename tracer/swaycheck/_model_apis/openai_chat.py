@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from swaycheck._hook import Call, ModelRequest, Passage
-from swaycheck._integrations.openai_chunks import assemble
-from swaycheck._integrations.stainless import Body
-from swaycheck._intercept import edit_request
-from swaycheck._record import Message, ModelStep, parsed
+from swaycheck._model_apis.api import Body, stream_error
+from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.openai_chunks import assemble
+from swaycheck._model_steps import Message, ModelStep
+from swaycheck._tool_steps import parse_arguments
 
 ROLES: dict[Any, Any] = {
     "system": "system",
@@ -16,17 +16,6 @@ ROLES: dict[Any, Any] = {
     "tool": "tool",
     "function": "tool",
 }
-_BEYOND_TEXT = {
-    "tools",
-    "tool_choice",
-    "functions",
-    "function_call",
-    "parallel_tool_calls",
-    "max_tool_calls",
-    "web_search_options",
-    "response_format",
-}
-_TEXT_TYPES = ("text", "input_text", "output_text")
 
 
 def record_request(step: ModelStep, body: Body) -> None:
@@ -133,7 +122,7 @@ def _tool_calls(message: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
     for given in calls:
         call = given if type(given) is dict else as_dict(given)
         function = call.get("function") or call.get("custom") or {}
-        arguments = parsed(function.get("arguments", function.get("input")))
+        arguments = parse_arguments(function.get("arguments", function.get("input")))
         found.append((call.get("id") or "", function.get("name") or "", arguments))
     return found
 
@@ -190,66 +179,6 @@ def record_events(step: ModelStep, events: list[Any]) -> bool:
     return whole
 
 
-class APIError(Exception):
-    """An error that the server sent inside a reply, named as the SDK names it."""
-
-
-def stream_error(error: object) -> APIError:
-    return APIError(error.get("message") if isinstance(error, dict) else error)
-
-
-class Editor:
-    """Offers a request's texts to the hooks. It edits copies, which `offer` says whether to send."""
-
-    def __init__(self, model: object) -> None:
-        self.request = ModelRequest(model if isinstance(model, str) else None, [])
-        self._calls: dict[str, Call] = {}
-        self._places: list[tuple[dict[str, Any], str, Passage]] = []
-
-    def note_call(self, call_id: str, name: str, arguments: object) -> None:
-        self._calls[call_id] = Call(
-            "tool", name, arguments if isinstance(arguments, dict) else {"input": arguments}
-        )
-
-    def add(self, holder: dict[str, Any], key: str, role: Any, call_id: str | None = None) -> None:
-        """Offer `holder[key]`, which is text or a list of content blocks."""
-        content = holder.get(key)
-        if isinstance(content, str):
-            passage = Passage(
-                role, content, self._calls.get(call_id or "") if role == "tool" else None, call_id
-            )
-            self.request.passages.append(passage)
-            self._places.append((holder, key, passage))
-        elif isinstance(content, list | tuple):
-            holder[key] = [dict(block) if isinstance(block, Mapping) else block for block in content]
-            for block in holder[key]:
-                if isinstance(block, dict) and block.get("type") in _TEXT_TYPES:
-                    self.add(block, "text", role, call_id)
-
-    def offer(self) -> bool:
-        """Added instructions join the first system text; `request` keeps them if there is none."""
-        request = self.request
-        if not edit_request(request):
-            return False
-        system = next((passage for _, _, passage in self._places if passage.role == "system"), None)
-        if system and request.added_instructions:
-            system.text = "\n\n".join([system.text, *request.added_instructions])
-            request.added_instructions = []
-        for holder, key, passage in self._places:
-            holder[key] = passage.text
-        return True
-
-    def with_model(self, body: Body) -> dict[str, Any]:
-        """A copy of the body with what the hooks asked for, beyond its texts."""
-        copy = {**body, "model": self.request.model} if self.request.model else dict(body)
-        if self.request.text_only:
-            copy = {key: value for key, value in copy.items() if key not in _BEYOND_TEXT}
-            for holder in ("text", "output_config"):
-                if isinstance(options := copy.get(holder), Mapping):
-                    copy[holder] = {key: value for key, value in options.items() if key != "format"}
-        return copy
-
-
 def edit(body: Body) -> Body:
     """Offer a request to the hooks. Return it unchanged, or an edited copy."""
     editor = Editor(body.get("model"))
@@ -262,4 +191,4 @@ def edit(body: Body) -> Body:
         return body
     if added := editor.request.added_instructions:
         messages.insert(0, {"role": "system", "content": "\n\n".join(added)})
-    return editor.with_model(body) | {"messages": messages}
+    return editor.apply_options(body) | {"messages": messages}

@@ -3,9 +3,9 @@
 import copy
 from typing import Any
 
-from swaycheck._integrations.openai_chat import Editor
-from swaycheck._integrations.stainless import Body, decode
-from swaycheck._record import Message, ModelStep
+from swaycheck._model_apis.api import Body, decode
+from swaycheck._model_apis.editing import Editor
+from swaycheck._model_steps import Message, ModelStep
 
 
 def _listed(value: Any) -> list[Any]:

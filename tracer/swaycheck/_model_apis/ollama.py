@@ -1,16 +1,13 @@
 """Read Ollama's own format, whose requests hold either chat messages or a bare prompt."""
 
-from swaycheck._integrations import openai_chat
-from swaycheck._integrations.stainless import Body, decode
-from swaycheck._record import ModelStep
+from swaycheck._model_apis import openai_chat, prompts
+from swaycheck._model_apis.api import Body, decode
+from swaycheck._model_steps import ModelStep
 
 
 def record_request(step: ModelStep, body: Body) -> None:
-    texts = {"system": body.get("system"), "user": body.get("prompt")}
-    messages = body.get("messages") or [
-        {"role": role, "content": text} for role, text in texts.items() if text
-    ]
-    openai_chat.record_request(step, {**body, **(body.get("options") or {}), "messages": messages})
+    record = openai_chat.record_request if body.get("messages") else prompts.record_request
+    record(step, {**body, **(body.get("options") or {})})
 
 
 def record_reply(step: ModelStep, reply: Body) -> None:
@@ -33,12 +30,4 @@ def record_events(step: ModelStep, events: list[str]) -> bool:
 
 
 def edit(body: Body) -> Body:
-    if "messages" in body:
-        return openai_chat.edit(body)
-    editor, copy = openai_chat.Editor(body.get("model")), dict(body)
-    editor.add(copy, "system", "system")
-    editor.add(copy, "prompt", "user")
-    if not isinstance(copy.get("prompt"), str) or not editor.offer():
-        return body
-    copy["prompt"] = "\n\n".join([*editor.request.added_instructions, copy["prompt"]])
-    return editor.with_model(copy)
+    return openai_chat.edit(body) if "messages" in body else prompts.edit(body)

@@ -1,0 +1,72 @@
+"""Offer a model request to the hooks, whatever its format."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from swaycheck._hook import Call, ModelRequest, Passage
+from swaycheck._intercept import edit_request
+from swaycheck._model_apis.api import Body
+
+_BEYOND_TEXT = {
+    "tools",
+    "tool_choice",
+    "functions",
+    "function_call",
+    "parallel_tool_calls",
+    "max_tool_calls",
+    "web_search_options",
+    "response_format",
+}
+_TEXT_TYPES = ("text", "input_text", "output_text")
+
+
+class Editor:
+    """Offers a request's texts to the hooks. It edits copies, which `offer` says whether to send."""
+
+    def __init__(self, model: object) -> None:
+        self.request = ModelRequest(model if isinstance(model, str) else None, [])
+        self._calls: dict[str, Call] = {}
+        self._places: list[tuple[dict[str, Any], str, Passage]] = []
+
+    def note_call(self, call_id: str, name: str, arguments: object) -> None:
+        self._calls[call_id] = Call(
+            "tool", name, arguments if isinstance(arguments, dict) else {"input": arguments}
+        )
+
+    def add(self, holder: dict[str, Any], key: str, role: Any, call_id: str | None = None) -> None:
+        """Offer `holder[key]`, which is text or a list of content blocks."""
+        content = holder.get(key)
+        if isinstance(content, str):
+            passage = Passage(
+                role, content, self._calls.get(call_id or "") if role == "tool" else None, call_id
+            )
+            self.request.passages.append(passage)
+            self._places.append((holder, key, passage))
+        elif isinstance(content, list | tuple):
+            holder[key] = [dict(block) if isinstance(block, Mapping) else block for block in content]
+            for block in holder[key]:
+                if isinstance(block, dict) and block.get("type") in _TEXT_TYPES:
+                    self.add(block, "text", role, call_id)
+
+    def offer(self) -> bool:
+        """Added instructions join the first system text; `request` keeps them if there is none."""
+        request = self.request
+        if not edit_request(request):
+            return False
+        system = next((passage for _, _, passage in self._places if passage.role == "system"), None)
+        if system and request.added_instructions:
+            system.text = "\n\n".join([system.text, *request.added_instructions])
+            request.added_instructions = []
+        for holder, key, passage in self._places:
+            holder[key] = passage.text
+        return True
+
+    def apply_options(self, body: Body) -> dict[str, Any]:
+        """A copy of the body with what the hooks asked for, beyond its texts."""
+        copy = {**body, "model": self.request.model} if self.request.model else dict(body)
+        if self.request.text_only:
+            copy = {key: value for key, value in copy.items() if key not in _BEYOND_TEXT}
+            for holder in ("text", "output_config"):
+                if isinstance(options := copy.get(holder), Mapping):
+                    copy[holder] = {key: value for key, value in options.items() if key != "format"}
+        return copy
