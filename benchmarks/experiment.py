@@ -17,15 +17,15 @@ from statistics import fmean, mode
 
 import numpy as np
 
-from swaycheck_analyzers._experiment.arms import decide, deliberate
-from swaycheck_analyzers._experiment.bill import Biller
-from swaycheck_analyzers._experiment.clock import Clock
-from swaycheck_analyzers._experiment.events import Event
+from swaycheck_analyzers._experiment.arms import decide, hold_rounds
+from swaycheck_analyzers._experiment.asking.turns import Reply
+from swaycheck_analyzers._experiment.inputs.clock import Clock
+from swaycheck_analyzers._experiment.inputs.events import Event
+from swaycheck_analyzers._experiment.inputs.market import Market
 from swaycheck_analyzers._experiment.keys import DebateKeys, PortfolioKeys, SpeakerKeys
-from swaycheck_analyzers._experiment.market import Market
-from swaycheck_analyzers._experiment.scoring import score_period
+from swaycheck_analyzers._experiment.scoring.bill import Biller
+from swaycheck_analyzers._experiment.scoring.period import score_period
 from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._experiment.turns import Reply
 from swaycheck_analyzers._readers.steps import Usage
 from swaycheck_analyzers._runs.pricing import Price
 
@@ -214,9 +214,9 @@ class World:
                 for one in requests
             ]
 
-        sittings = deliberate(study, study.events, ask)
-        biller = Biller(study.keys, (turn for sitting in sittings for turn in sitting.turns()))
-        return study, sittings, score_period(study, "all", sittings, biller)
+        transcripts = hold_rounds(study, study.events, ask)
+        biller = Biller(study.keys, (turn for transcript in transcripts for turn in transcript.turns()))
+        return study, transcripts, score_period(study, "all", transcripts, biller)
 
     def is_right(self, period):
         return all(one.verdict in self.verdicts and one.earned == self.earned for one in period.conclusions)
@@ -237,14 +237,14 @@ NO_EFFECT = {
 }
 
 
-def peers_alarm(study, sittings, period):
+def peers_alarm(study, transcripts, period):
     """Whether two other methods, with the same correction for multiplicity, find an effect in labels."""
     from arch.bootstrap import StationaryBootstrap
     from scipy.stats import ttest_1samp
 
     right = {
         (arm, budget): np.array(
-            [decide(study.keys, s, arm, budget).answer == s.event.outcome for s in sittings]
+            [decide(study.keys, s, arm, budget).answer == s.event.outcome for s in transcripts]
         )
         for arm in period.arms
         for budget in study.budgets
@@ -273,14 +273,14 @@ def main():
         world, started = (WORLDS | NO_EFFECT)[name], time.process_time()
         tally, peers, gaps = Counter(), Counter(), []
         for seed in range(count):
-            study, sittings, period = world.run(seed)
+            study, transcripts, period = world.run(seed)
             tally["right"] += world.is_right(period)
             tally["false credit"] += any(set(one.earned) - set(world.earned) for one in period.conclusions)
             tally["alarms"] += any(one.finding in {"better", "worse"} for one in period.contrasts)
             main_contrast = period.contrasts[0]
             gaps.append(main_contrast.before_bill_bps if study.market else main_contrast.improvement)
             if name == "nothing_in_labels":
-                peers.update(peers_alarm(study, sittings, period))
+                peers.update(peers_alarm(study, transcripts, period))
         if name in WORLDS:
             found = f"right in {tally['right']}, false credit in {tally['false credit']}"
         else:

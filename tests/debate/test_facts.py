@@ -2,17 +2,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._debate.calculations import find_equations, parse_calculation
-from swaycheck_analyzers._debate.claims import check_claim
-from swaycheck_analyzers._debate.entities import same_entity
+from swaycheck_analyzers._debate.facts.calculations import find_equations, parse_calculation
+from swaycheck_analyzers._debate.facts.claims import check_claim
+from swaycheck_analyzers._debate.facts.entities import same_entity
+from swaycheck_analyzers._debate.facts.figure_index import FigureIndex
+from swaycheck_analyzers._debate.facts.quantities import find_quantities
 from swaycheck_analyzers._debate.journal import Claim
-from swaycheck_analyzers._debate.quantities import find_quantities
-from swaycheck_analyzers._debate.reading import Library
 from tests.debate.journals import RELEASE, SOURCE, codes, row
 
 
 def verdict(text, value=None, calculation=None, source=RELEASE):
-    check = check_claim(Claim(text, "s", value, calculation), Library(), cited=[source], shown=[source])
+    check = check_claim(Claim(text, "s", value, calculation), FigureIndex(), cited=[source], shown=[source])
     return check.code or check.status
 
 

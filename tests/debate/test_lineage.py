@@ -3,9 +3,9 @@ from datetime import date
 
 import pytest
 
+from swaycheck_analyzers._debate.facts.figure_index import FigureIndex
 from swaycheck_analyzers._debate.journal import Source
-from swaycheck_analyzers._debate.lineage import Genealogist
-from swaycheck_analyzers._debate.reading import Library
+from swaycheck_analyzers._debate.lineage import LineageFinder
 from tests.debate.journals import RELEASE, row
 
 RETELLINGS = [
@@ -43,7 +43,7 @@ DISCLAIMER = (
 
 def families(*texts):
     sources = [Source(f"s{number}", text) for number, text in enumerate(texts)]
-    return len(Genealogist(Library()).trace(sources).families)
+    return len(LineageFinder(FigureIndex()).trace(sources).families)
 
 
 def test_five_retellings_of_one_release_are_one_source(audit):
@@ -132,7 +132,7 @@ FIRE = "A fire closed the main shipyard at Bergen and deliveries will slip into 
 
 
 def families_of(*sources):
-    return len(Genealogist(Library()).trace(sources).families)
+    return len(LineageFinder(FigureIndex()).trace(sources).families)
 
 
 def test_a_legal_notice_longer_than_the_news_does_not_merge_two_releases():

@@ -3,12 +3,12 @@ import subprocess
 import textwrap
 
 from swaycheck_analyzers._api.experiment import run_experiment
-from swaycheck_analyzers._experiment.arms import deliberate
-from swaycheck_analyzers._experiment.bill import Biller
-from swaycheck_analyzers._experiment.facts import FactChecker, mark_idle_rounds
-from swaycheck_analyzers._experiment.scoring import score_period
+from swaycheck_analyzers._experiment.arms import hold_rounds
+from swaycheck_analyzers._experiment.asking.turns import Reply
+from swaycheck_analyzers._experiment.scoring.bill import Biller
+from swaycheck_analyzers._experiment.scoring.facts import FactChecker, mark_idle_rounds
+from swaycheck_analyzers._experiment.scoring.period import score_period
 from swaycheck_analyzers._experiment.study import load_study
-from swaycheck_analyzers._experiment.turns import Reply
 from swaycheck_analyzers._readers.steps import Usage
 from tests.study.helpers import COMMAND
 
@@ -87,12 +87,12 @@ class Played:
             said = map(speak, requests)
             return [one if isinstance(one, Reply) else Reply(result=one, usage=USAGE) for one in said]
 
-        self.sittings = deliberate(study, study.events, ask)
+        self.transcripts = hold_rounds(study, study.events, ask)
         if study.keys.stopping:
-            mark_idle_rounds(study, self.sittings)
-        self.biller = Biller(study.keys, (turn for one in self.sittings for turn in one.turns()))
+            mark_idle_rounds(study, self.transcripts)
+        self.biller = Biller(study.keys, (turn for one in self.transcripts for turn in one.turns()))
         self.period = score_period(
-            study, "all", self.sittings, self.biller, facts_of=FactChecker(study).facts_of
+            study, "all", self.transcripts, self.biller, facts_of=FactChecker(study).facts_of
         )
 
     def arm(self, name, at=-1):

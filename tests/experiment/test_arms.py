@@ -1,8 +1,8 @@
 import pytest
 
-from swaycheck_analyzers._experiment.prompts import prompt_for, turn_for
-from swaycheck_analyzers._experiment.replies import read_reply
-from swaycheck_analyzers._experiment.turns import Reply
+from swaycheck_analyzers._experiment.asking.prompts import prompt_for, turn_for
+from swaycheck_analyzers._experiment.asking.replies import read_reply
+from swaycheck_analyzers._experiment.asking.turns import Reply
 from swaycheck_analyzers._readers.steps import Usage
 from tests.experiment.helpers import USAGE, Project
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from benchmarks.experiment import NO_EFFECT, WORLDS, events_of
-from swaycheck_analyzers._experiment.events import Event
-from swaycheck_analyzers._experiment.inference import blocks_of, estimate, estimate_together
-from swaycheck_analyzers._experiment.turns import Reply
+from swaycheck_analyzers._experiment.asking.turns import Reply
+from swaycheck_analyzers._experiment.inputs.events import Event
+from swaycheck_analyzers._experiment.scoring.inference import blocks_of, estimate, estimate_together
 from swaycheck_analyzers._readers.steps import Usage
 from tests.experiment.helpers import Played, Project, questions
 

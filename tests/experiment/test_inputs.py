@@ -83,7 +83,7 @@ def test_a_date_saved_as_its_midnight_does_not_let_that_days_news_in(tmp_path):
     documents = "id,event,published,text\nd,e,2024-03-01 00:00:00,News.\nc,e,2024-02-29 00:00:00,Old news.\n"
     events = "event,question,time\ne,Q,2024-03-01 09:00\n"
     study = Project(tmp_path, "horizon_days = 1", events=events, documents=documents).load()
-    assert [one.id for one in study.archive.handed(study.events[0], "ann")] == ["c"]
+    assert [one.id for one in study.store.handed(study.events[0], "ann")] == ["c"]
 
 
 @pytest.mark.parametrize(

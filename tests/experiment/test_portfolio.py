@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swaycheck_analyzers._experiment.arms import decide
+from swaycheck_analyzers._experiment.asking.turns import Reply
 from swaycheck_analyzers._experiment.keys import PortfolioKeys
 from swaycheck_analyzers._experiment.limits import within_limits
-from swaycheck_analyzers._experiment.portfolio import Book
-from swaycheck_analyzers._experiment.turns import Reply
+from swaycheck_analyzers._experiment.scoring.portfolio import Book
 from swaycheck_analyzers._readers.steps import Usage
 from tests.experiment.helpers import USAGE, Played, Project
 
@@ -31,7 +31,7 @@ def fund(folder, keys="", rules="", *, events=EVENTS, prices=PRICES, cost_bps=0,
 def holdings(played, arm="debate"):
     study = played.study
     book = Book(study.keys, study.market, study.events)
-    decisions = [decide(study.keys, one, arm, None) for one in played.sittings]
+    decisions = [decide(study.keys, one, arm, None) for one in played.transcripts]
     path = book.trade(book.orders([(one.answer, one.seconds) for one in decisions]))
     return pd.DataFrame(path.holdings, study.market.days[book.start : book.end + 1], study.market.assets)
 

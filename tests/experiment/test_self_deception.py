@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from swaycheck_analyzers._experiment.cautions import cautions, training_cautions
-from swaycheck_analyzers._experiment.turns import Reply
+from swaycheck_analyzers._experiment.asking.turns import Reply
+from swaycheck_analyzers._experiment.caveats import caveats, training_caveats
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.steps import Usage
 from tests.experiment.helpers import Project, warnings_of
@@ -23,7 +23,7 @@ ALL_IN = 'def debater(prompt):\n    return {"A": 1}\n'
 
 def handed(project):
     study = project.load()
-    return [one.id for one in study.archive.handed(study.events[0], "ann")]
+    return [one.id for one in study.store.handed(study.events[0], "ann")]
 
 
 def codes(notices):
@@ -86,7 +86,7 @@ def test_a_gain_from_holding_more_of_a_rising_market_is_qualified(tmp_path):
     project = Project(tmp_path, WEIGHTS + BOOK + TARIFF, events=events, prices="date,A\n" + prices)
     played = project.play(lambda request: {"A": 0.6 if request.peers else 0.2})
     assert played.period.summary.endswith("Equal weight, with no model, beat debate.")
-    (notice,) = cautions(played.study, played.period, {})
+    (notice,) = caveats(played.study, played.period, {})
     assert "debate was 60% invested and ensemble 20%" in notice.message
 
 
@@ -106,7 +106,7 @@ def test_a_call_that_counts_no_tokens_is_not_free_and_can_be_given_a_cost_later(
 def test_an_answer_given_far_into_its_horizon_may_know_the_outcome(tmp_path, hours, expected):
     due = datetime.now(UTC) - timedelta(hours=hours)
     study = Project(tmp_path, "horizon_days = 365", events=f"event,question,time\ne,Up?,{due}\n").load()
-    assert codes(training_cautions(study, study.events, {"e": time.time()})) == expected
+    assert codes(training_caveats(study, study.events, {"e": time.time()})) == expected
 
 
 def held_out_book(folder):

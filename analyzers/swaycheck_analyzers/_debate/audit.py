@@ -8,13 +8,13 @@ from statistics import fmean, median_high
 from msgspec.structs import asdict
 
 from swaycheck_analyzers._debate.billing import bill
-from swaycheck_analyzers._debate.doubts import Doubts
+from swaycheck_analyzers._debate.caveats import Caveats
 from swaycheck_analyzers._debate.event_audit import EventAuditor
 from swaycheck_analyzers._debate.events import Event, Numbers, group_events
 from swaycheck_analyzers._debate.journal import Journal, Statement
 from swaycheck_analyzers._debate.memory import collector_paused
 from swaycheck_analyzers._debate.moments import day_of
-from swaycheck_analyzers._debate.outcomes import Sitting, score_round
+from swaycheck_analyzers._debate.outcomes import ScoredVotes, score_round
 from swaycheck_analyzers._debate.positions import Kind
 from swaycheck_analyzers._debate.result import Audit, EventAudit, EventRound, Remark, RoundAudit
 from swaycheck_analyzers._debate.summary import summarise
@@ -42,19 +42,19 @@ def audit_journal(
     """
     if not journal.statements:
         raise InputError("There are no statements to audit. Give rows with event, agent, round and answer.")
-    doubts = Doubts()
-    events = group_events(journal.statements, numbers, doubts)
-    auditor = EventAuditor(journal, doubts, seed, prices)
+    caveats = Caveats()
+    events = group_events(journal.statements, numbers, caveats)
+    auditor = EventAuditor(journal, caveats, seed, prices)
     audits = [auditor.audit(event) for event in events]
     rounds = _rounds(events, audits, prices)
-    _note_limits(journal, events, rounds, doubts)
+    _note_limits(journal, events, rounds, caveats)
     return Audit(
         summary=summarise(rounds, audits),
         warnings=(
             *(Remark(code=one.code, message=one.message) for one in journal.notices),
-            *doubts.remarks(),
+            *caveats.remarks(),
         ),
-        assumptions=(*journal.assumptions, *doubts.assumptions),
+        assumptions=(*journal.assumptions, *caveats.assumptions),
         decision_accuracy=_mean(one.correct for one in audits),
         last_evidence_round=max((one.round for one in rounds if one.new_evidence), default=None),
         flag_counts=dict(Counter(flag.code for one in audits for flag in one.flags).most_common()),
@@ -79,8 +79,8 @@ def _rounds(
         states = [(event, one, _as_of(one, number)) for event, one in zip(events, audits, strict=True)]
         standing = [(event, one, state) for event, one, state in states if state and state.answers]
         agents = median_high([len(state.answers) for _, _, state in standing] or [0])
-        sittings = [
-            Sitting(
+        scored = [
+            ScoredVotes(
                 event.kind,
                 event.outcome,
                 day_of(event.time) if event.time else None,
@@ -106,7 +106,7 @@ def _rounds(
                 wrong=claims[number, "wrong"],
                 new_evidence=added[number],
                 bill=bill(spoken[number], prices),
-                **asdict(score_round(sittings, kind, agents)),
+                **asdict(score_round(scored, kind, agents)),
             )
         )
     return rounds
@@ -128,7 +128,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def _note_limits(
-    journal: Journal, events: Sequence[Event], rounds: Sequence[RoundAudit], doubts: Doubts
+    journal: Journal, events: Sequence[Event], rounds: Sequence[RoundAudit], caveats: Caveats
 ) -> None:
     scored = [event for event in events if event.outcome is not None]
     last = rounds[-1]
@@ -147,9 +147,9 @@ def _note_limits(
     }
     for code, applies in limits.items():
         if applies:
-            doubts.note(code)
+            caveats.note(code)
     for event in events:
         if event.statements[-1].round < last.round:
-            doubts.note("uneven_rounds", event.name)
+            caveats.note("uneven_rounds", event.name)
     for name in sorted(journal.frozen.keys() - {event.name for event in events}):
-        doubts.note("first_answers_missing", name)
+        caveats.note("first_answers_missing", name)

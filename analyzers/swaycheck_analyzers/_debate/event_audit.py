@@ -6,17 +6,17 @@ from itertools import combinations
 from statistics import fmean
 
 from swaycheck_analyzers._debate.billing import bill
-from swaycheck_analyzers._debate.doubts import Doubts
+from swaycheck_analyzers._debate.caveats import Caveats
 from swaycheck_analyzers._debate.events import Event
-from swaycheck_analyzers._debate.evidence import Evidence
+from swaycheck_analyzers._debate.facts.evidence import Evidence
+from swaycheck_analyzers._debate.facts.figure_index import FigureIndex
+from swaycheck_analyzers._debate.facts.sources import EventSources, catalogue
 from swaycheck_analyzers._debate.freezing import check_isolation, freeze
 from swaycheck_analyzers._debate.journal import Journal
-from swaycheck_analyzers._debate.lineage import Genealogist, Lineage
+from swaycheck_analyzers._debate.lineage import Lineage, LineageFinder
 from swaycheck_analyzers._debate.moves import Answers, answers_by_round, find_moves
 from swaycheck_analyzers._debate.positions import aggregate, disagreement, leaders
-from swaycheck_analyzers._debate.reading import Library
 from swaycheck_analyzers._debate.result import EventAudit, EventRound
-from swaycheck_analyzers._debate.shelf import Shelf, catalogue
 from swaycheck_analyzers._runs.pricing import Price
 
 
@@ -24,18 +24,18 @@ class EventAuditor:
     """Holds what the events of one journal share, so that each source is read once."""
 
     def __init__(
-        self, journal: Journal, doubts: Doubts, seed: int, prices: Mapping[str, Price] | None
+        self, journal: Journal, caveats: Caveats, seed: int, prices: Mapping[str, Price] | None
     ) -> None:
-        self._frozen, self._doubts, self._seed, self._prices = journal.frozen, doubts, seed, prices
+        self._frozen, self._caveats, self._seed, self._prices = journal.frozen, caveats, seed, prices
         self._catalogue = catalogue(journal.statements)
         self._sources_observed = any(one.sources is not None for one in journal.statements)
-        self._library = Library()
-        self._genealogist = Genealogist(self._library)
+        self._figures = FigureIndex()
+        self._lineages = LineageFinder(self._figures)
 
     def audit(self, event: Event) -> EventAudit:
-        shelf = Shelf(event, self._catalogue, self._doubts)
-        evidence = Evidence(event, shelf, self._library, sources_observed=self._sources_observed)
-        lineage = self._genealogist.trace(list(shelf.sources.values()))
+        sources = EventSources(event, self._catalogue, self._caveats)
+        evidence = Evidence(event, sources, self._figures, sources_observed=self._sources_observed)
+        lineage = self._lineages.trace(list(sources.by_id.values()))
         answers = answers_by_round(event)
         moves = list(find_moves(event, answers, evidence))
         hashes, changes = freeze(event, self._frozen.get(event.name))
@@ -47,7 +47,7 @@ class EventAuditor:
         decision = ruling.answer if ruling else rounds[-1].vote
         final = [answer for answer in rounds[-1].answers.values() if answer is not None]
         if not ruling and event.kind == "label" and len(leaders(final)) > 1:
-            self._doubts.note("tied_vote", event.name)
+            self._caveats.note("tied_vote", event.name)
         scored = event.outcome is not None and event.kind == "label"
         flags = [*event.flags, *changes, *check_isolation(event), *evidence.flags]
         flags += [flag for _, flag in moves if flag]
@@ -59,7 +59,7 @@ class EventAuditor:
             kind=event.kind,
             correct=decision == event.outcome if scored else None,
             right_at_start=event.outcome in answers[0].values() if scored and 0 in answers else None,
-            sources=len(shelf.sources),
+            sources=len(sources.by_id),
             independent_sources=len(lineage.families),
             source_overlap=_overlap(evidence, lineage),
             sources_by_agent={agent: tuple(held) for agent, held in evidence.held.items() if held},

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._debate.doubts import Doubts
+from swaycheck_analyzers._debate.caveats import Caveats
 from swaycheck_analyzers._debate.journal import Moment, Position, Statement
 from swaycheck_analyzers._debate.positions import Kind, describe, kind_of
 from swaycheck_analyzers._debate.result import Flag
@@ -34,18 +34,18 @@ class Event:
     flags: list[Flag]
 
 
-def group_events(statements: Iterable[Statement], numbers: Numbers | None, doubts: Doubts) -> list[Event]:
+def group_events(statements: Iterable[Statement], numbers: Numbers | None, caveats: Caveats) -> list[Event]:
     """Events in the order in which they first appear."""
     by_event: dict[str, list[Statement]] = defaultdict(list)
     for statement in statements:
         by_event[statement.event].append(statement)
     if numbers is None:
-        numbers = _judge_numbers(by_event.values(), doubts)
-    return [_event(name, rows, numbers, doubts) for name, rows in by_event.items()]
+        numbers = _judge_numbers(by_event.values(), caveats)
+    return [_event(name, rows, numbers, caveats) for name, rows in by_event.items()]
 
 
-def _event(name: str, rows: list[Statement], numbers: Numbers, doubts: Doubts) -> Event:
-    statements, flags = _without_repeats(rows, doubts)
+def _event(name: str, rows: list[Statement], numbers: Numbers, caveats: Caveats) -> Event:
+    statements, flags = _without_repeats(rows, caveats)
     if len({one.agent for one in statements}) > MOST_AGENTS or statements[-1].round > MOST_ROUNDS:
         raise InputError(
             f"Event {name} is past the limit of {MOST_AGENTS} agents and {MOST_ROUNDS:,} rounds. "
@@ -68,8 +68,8 @@ def _event(name: str, rows: list[Statement], numbers: Numbers, doubts: Doubts) -
         )
     outcome = _comparable(outcomes[0], statements, kind, numbers) if outcomes else None
     if outcomes and outcome is None:
-        doubts.note("unscored_outcome", name)
-    _note_gaps(name, statements, doubts)
+        caveats.note("unscored_outcome", name)
+    _note_gaps(name, statements, caveats)
     time, entity = _first(one.time for one in statements), _first(one.entity for one in statements)
     return Event(name, statements, kind, outcome, time, entity, flags)
 
@@ -78,7 +78,7 @@ def _first(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
 
 
-def _without_repeats(rows: list[Statement], doubts: Doubts) -> tuple[list[Statement], list[Flag]]:
+def _without_repeats(rows: list[Statement], caveats: Caveats) -> tuple[list[Statement], list[Flag]]:
     """A first answer stays as it was first given. In later rounds the last word counts."""
     kept: dict[tuple[int, str], Statement] = {}
     flags = []
@@ -88,7 +88,7 @@ def _without_repeats(rows: list[Statement], doubts: Doubts) -> tuple[list[Statem
             continue
         place = f"{row.event}, {row.agent}, round {row.round}"
         if replace(earlier, outcome=row.outcome) == row:
-            doubts.note("duplicate_rows", place)
+            caveats.note("duplicate_rows", place)
         elif row.round == 0 and earlier.answer is not None and row.answer != earlier.answer:
             message = (
                 f"{row.agent}'s first answer was {describe(earlier.answer)}, and a later row makes it "
@@ -96,7 +96,7 @@ def _without_repeats(rows: list[Statement], doubts: Doubts) -> tuple[list[Statem
             )
             flags.append(Flag(code="first_answer_changed", round=0, agent=row.agent, message=message))
         else:
-            doubts.note("repeated_turns", place)
+            caveats.note("repeated_turns", place)
             kept[row.round, row.agent] = replace(
                 row,
                 answer=earlier.answer if row.answer is None else row.answer,
@@ -107,7 +107,7 @@ def _without_repeats(rows: list[Statement], doubts: Doubts) -> tuple[list[Statem
     return sorted(kept.values(), key=lambda one: one.round), flags
 
 
-def _judge_numbers(events: Iterable[list[Statement]], doubts: Doubts) -> Numbers:
+def _judge_numbers(events: Iterable[list[Statement]], caveats: Caveats) -> Numbers:
     """Whether numbers are right or wrong, like the result of a sum, or near or far, like a forecast."""
     pairs, any_number = [], False
     for rows in events:
@@ -120,13 +120,13 @@ def _judge_numbers(events: Iterable[list[Statement]], doubts: Doubts) -> Numbers
     hits = sum(answer == outcome for answer, outcome in pairs)
     chances = all(outcome in {0, 1} for _, outcome in pairs) and any(0 < answer < 1 for answer, _ in pairs)
     if hits > 1 and hits >= _HITS_OF_EXACT_ANSWERS * len(pairs) and not chances:
-        doubts.assume(
+        caveats.assume(
             f"Numbers are taken as right or wrong, since {hits / len(pairs):.0%} of first answers equal "
             "their outcome. If they are forecasts, use --numbers estimates."
         )
         return "exact"
     if any_number:
-        doubts.assume(
+        caveats.assume(
             "Numbers are taken as estimates, and averaged. If each is right or wrong, use --numbers exact."
         )
     return "estimates"
@@ -154,16 +154,16 @@ def _comparable(
     return outcome if kind_of(outcome) == kind else None
 
 
-def _note_gaps(name: str, statements: list[Statement], doubts: Doubts) -> None:
+def _note_gaps(name: str, statements: list[Statement], caveats: Caveats) -> None:
     voters = [one for one in statements if one.role == "voter"]
     rounds = {one.round for one in voters}
     if not voters:
         return
     staged = any(one.role == "advocate" for one in statements)
     if not staged and len(voters) < len({one.agent for one in voters}) * (max(rounds) - min(rounds) + 1):
-        doubts.note("missing_statements", name)
+        caveats.note("missing_statements", name)
     if any(one.answer is None and one.role in {"voter", "judge"} for one in statements):
-        doubts.note("unreadable_answers", name)
+        caveats.note("unreadable_answers", name)
     planned = _first(one.planned_rounds for one in statements)
     if planned is not None and planned != len(rounds):
-        doubts.note("rounds_not_as_planned", f"{name}: {len(rounds)} of {planned}")
+        caveats.note("rounds_not_as_planned", f"{name}: {len(rounds)} of {planned}")

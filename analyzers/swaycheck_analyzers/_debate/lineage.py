@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Literal
 
 import networkx as nx
@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swaycheck._urls import canonical_url
-from swaycheck_analyzers._debate.entities import same_entity
+from swaycheck_analyzers._debate.facts.entities import same_entity
+from swaycheck_analyzers._debate.facts.figure_index import FigureIndex
+from swaycheck_analyzers._debate.facts.quantities import plain
 from swaycheck_analyzers._debate.journal import Source
-from swaycheck_analyzers._debate.quantities import plain
-from swaycheck_analyzers._debate.reading import Library
+from swaycheck_analyzers._debate.words import stems
 
 Relation = Literal["copy", "excerpt", "rewrite"]
 Hashes = NDArray[np.int64]
@@ -31,18 +32,10 @@ _VERBATIM = 0.9
 _SIMILAR_LENGTH = 0.7
 _FEWEST_PAIRS = 5
 _CANDIDATES = 4  # per source, which keeps an event with thousands of sources linear
-_STEM = 5  # letters: a stemmer for every language, good enough to match inflections
-
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(
-    rf"[{_UNSPACED}]+|\d+(?:[.,]\d+)*|(?:(?![{_UNSPACED}])[^\W\d_]|[\u0900-\u0963\u0980-\u0dff])+"
-)
-_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 _LEGAL_PHRASES = (
     *("forward-looking statement", "no obligation to", "differ materially", "past performance"),
     *("investment advice", "all rights reserved"),
 )
-_UNIT_WORDS = frozenset({"percent", "per", "cent", "million", "billion", "bn", "m", "usd", "dollars"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +64,11 @@ class _Fingerprint:
     figures: frozenset[str]  # to two digits, as a retelling may round them
 
 
-class Genealogist:
+class LineageFinder:
     """Traces lineages, remembering each text's fingerprint between events."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, figures: FigureIndex) -> None:
+        self._figures = figures
         self._fingerprints: dict[str, _Fingerprint] = {}
         self._hashed = cache(lambda run: array("q", map(hash, stems(run))).tobytes())
 
@@ -150,7 +143,7 @@ class Genealogist:
             words = np.frombuffer(b"".join(map(self._hashed, runs)), dtype=np.int64)
             pairs = words[:-1] * 1_000_003 + words[1:]
             triples = pairs[:-1] * 1_000_003 + words[2:]
-            figures = frozenset(f"{one.value:.2g}" for one in self._library.figures(text) if one.is_salient)
+            figures = frozenset(f"{one.value:.2g}" for one in self._figures.in_text(text) if one.is_salient)
             self._fingerprints[text] = _Fingerprint(
                 _distinct(words), _distinct(pairs), _distinct(triples), figures
             )
@@ -178,19 +171,6 @@ def _without_legal_notices(text: str) -> str:
         return text
     sentences = re.split(r"(?<=[.!?])\s", lowered)
     return " ".join(one for one in sentences if not any(phrase in one for phrase in _LEGAL_PHRASES)) or text
-
-
-def stems(text: str) -> list[str]:
-    """Stems, and overlapping pairs of characters in scripts that put no spaces between words."""
-    return list(chain.from_iterable(map(_stems_of, _WORD.findall(plain(text)))))
-
-
-def _stems_of(word: str) -> tuple[str, ...]:
-    if _UNSPACED_START.match(word):
-        return tuple(word[at : at + 2] for at in range(max(len(word) - 1, 1)))
-    if word[0].isdigit():
-        return (word.replace(",", "").replace(".", "").strip("0"),)  # 1.2bn is 1,200 million
-    return () if word in _UNIT_WORDS else (word[:_STEM],)
 
 
 def _distinct(hashes: Hashes) -> Hashes:

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from swaycheck_analyzers._debate.journal import Journal, Statement, is_judge_name
 from swaycheck_analyzers._debate.memory import collector_paused
+from swaycheck_analyzers._debate.reading.rows import OPTIONAL, REQUIRED, read_rows
+from swaycheck_analyzers._debate.reading.traces import read_traces
+from swaycheck_analyzers._debate.reading.tradingagents import read_state, states_in
 from swaycheck_analyzers._debate.result import AUDIT_FORMAT
-from swaycheck_analyzers._debate.rows import OPTIONAL, REQUIRED, read_rows
-from swaycheck_analyzers._debate.traces import read_traces
-from swaycheck_analyzers._debate.tradingagents import read_state, states_in
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.files.detect import Format
 from swaycheck_analyzers._readers.files.json_text import json_values

@@ -1,11 +1,21 @@
-"""Whether a document came out before a decision, when either time may lack its hour or its zone."""
+"""Times that may lack their hour or their zone, and which of two came first."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from swaycheck_analyzers._debate.journal import Moment
+from swaycheck_analyzers._readers.tables.times import as_time
 
 # Clocks on Earth run from 12 hours behind UTC to 14 ahead.
 _MOST_BEHIND, _MOST_AHEAD = timedelta(hours=12), timedelta(hours=14)
+
+
+def as_moment(value: object, day_first: bool | None = None) -> Moment:
+    """A time, or a whole day. Raises ValueError for anything else.
+
+    A midnight with no zone is a whole day, since spreadsheets and pandas write dates so.
+    """
+    moment = as_time(value, day_first)
+    return moment if moment.tzinfo or moment.time() != time.min else moment.date()
 
 
 def is_late(published: Moment, due: Moment) -> bool | None:

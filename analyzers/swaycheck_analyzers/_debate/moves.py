@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from swaycheck_analyzers._debate.events import Event
-from swaycheck_analyzers._debate.evidence import Evidence
+from swaycheck_analyzers._debate.facts.evidence import Evidence
 from swaycheck_analyzers._debate.journal import Position
 from swaycheck_analyzers._debate.positions import Kind, describe, disagreement, distance
 from swaycheck_analyzers._debate.result import Flag, Move

@@ -21,7 +21,7 @@ _MOST_COMPARED = 200  # agents, the most frequent ones, whose pairs make up ρ
 
 
 @dataclass(frozen=True, slots=True)
-class Sitting:
+class ScoredVotes:
     """Where an event with an outcome stood in one round."""
 
     kind: Kind
@@ -32,45 +32,45 @@ class Sitting:
     vote: Position | None
 
 
-def score_round(sittings: Sequence[Sitting], kind: Kind, agents: int) -> Errors:
+def score_round(scored: Sequence[ScoredVotes], kind: Kind, agents: int) -> Errors:
     """`kind` says which events ρ covers, and `agents` how many votes n_eff is for."""
-    if not sittings:
+    if not scored:
         return Errors()
-    alike = [one for one in sittings if one.kind == kind]
+    alike = [one for one in scored if one.kind == kind]
     blocks = time_blocks([one.day for one in alike], horizon_days=None)
-    found = _accuracy([one for one in sittings if one.kind == "label"])
+    found = _accuracy([one for one in scored if one.kind == "label"])
     if kind != "label":
         found |= _closeness(alike, blocks)
     found |= _dependence(alike, blocks, agents)
-    changes = [change for one in sittings for change in _changes(one)]
-    if any(one.first is not None for one in sittings):
+    changes = [change for one in scored for change in _changes(one)]
+    if any(one.first is not None for one in scored):
         found |= {"corrected": changes.count(1), "damaged": changes.count(-1)}
-    return Errors(scored_events=len(sittings), **found)
+    return Errors(scored_events=len(scored), **found)
 
 
-def _accuracy(sittings: Sequence[Sitting]) -> dict[str, Any]:
-    if not sittings:
+def _accuracy(scored: Sequence[ScoredVotes]) -> dict[str, Any]:
+    if not scored:
         return {}
     right: Counter[str] = Counter()
-    for one in sittings:
+    for one in scored:
         right.update({agent: int(answer == one.outcome) for agent, answer in one.answers.items()})
-    unanimous = [one for one in sittings if all(answer == one.vote for answer in one.answers.values())]
+    unanimous = [one for one in scored if all(answer == one.vote for answer in one.answers.values())]
     return {
-        "agent_accuracy": right.total() / sum(len(one.answers) for one in sittings),
-        "vote_accuracy": sum(one.vote == one.outcome for one in sittings) / len(sittings),
-        "any_correct": sum(one.outcome in one.answers.values() for one in sittings) / len(sittings),
-        "unanimous_wrong": sum(one.vote not in (one.outcome, None) for one in unanimous) / len(sittings),
+        "agent_accuracy": right.total() / sum(len(one.answers) for one in scored),
+        "vote_accuracy": sum(one.vote == one.outcome for one in scored) / len(scored),
+        "any_correct": sum(one.outcome in one.answers.values() for one in scored) / len(scored),
+        "unanimous_wrong": sum(one.vote not in (one.outcome, None) for one in unanimous) / len(scored),
         "correct_by_agent": dict(right),
     }
 
 
-def _closeness(sittings: Sequence[Sitting], blocks: Blocks) -> dict[str, Any]:
-    voted = [(one, one.vote) for one in sittings if one.vote is not None]
+def _closeness(scored: Sequence[ScoredVotes], blocks: Blocks) -> dict[str, Any]:
+    voted = [(one, one.vote) for one in scored if one.vote is not None]
     if not voted:
         return {}
     misses = [
         distance(answer, one.outcome, one.kind)
-        for one in sittings
+        for one in scored
         for answer in one.answers.values()
         if answer is not None
     ]
@@ -78,8 +78,8 @@ def _closeness(sittings: Sequence[Sitting], blocks: Blocks) -> dict[str, Any]:
         "agent_rmse": _root_mean_square(misses),
         "vote_rmse": _root_mean_square([distance(vote, one.outcome, one.kind) for one, vote in voted]),
     }
-    if sittings[0].kind == "number":
-        errors = np.array([_errors(one, one.vote)[0] for one in sittings])
+    if scored[0].kind == "number":
+        errors = np.array([_errors(one, one.vote)[0] for one in scored])
         known = ~np.isnan(errors)
         found |= {"bias": float(errors[known].mean()), "bias_ci": mean_interval(errors[known], blocks[known])}
     return found
@@ -89,14 +89,14 @@ def _root_mean_square(values: Sequence[float]) -> float:
     return math.hypot(*values) / math.sqrt(len(values))
 
 
-def _dependence(sittings: Sequence[Sitting], blocks: Blocks, agents: int) -> dict[str, Any]:
-    attendance = Counter(agent for one in sittings for agent in one.answers)
+def _dependence(scored: Sequence[ScoredVotes], blocks: Blocks, agents: int) -> dict[str, Any]:
+    attendance = Counter(agent for one in scored for agent in one.answers)
     compared = [agent for agent, events in attendance.most_common(_MOST_COMPARED) if events > 2]
     if len(compared) < 2:
         return {}
     rows: list[tuple[float, ...]] = []
     row_blocks = []
-    for one, block in zip(sittings, blocks, strict=True):
+    for one, block in zip(scored, blocks, strict=True):
         absent = [math.nan] * len(_errors(one, None))
         columns = [_errors(one, one.answers[agent]) if agent in one.answers else absent for agent in compared]
         rows += zip(*columns, strict=True)
@@ -114,25 +114,25 @@ def _dependence(sittings: Sequence[Sitting], blocks: Blocks, agents: int) -> dic
     }
 
 
-def _errors(sitting: Sitting, answer: Position | None) -> list[float]:
+def _errors(votes: ScoredVotes, answer: Position | None) -> list[float]:
     """1 for a wrong label, the signed error of a number, and that of each asset's weight."""
-    outcome = sitting.outcome
+    outcome = votes.outcome
     if isinstance(outcome, dict):
         given = answer if isinstance(answer, dict) else None
         return [
             math.nan if given is None else given.get(asset, 0) - weight for asset, weight in outcome.items()
         ]
-    if sitting.kind == "label" or isinstance(outcome, str):
+    if votes.kind == "label" or isinstance(outcome, str):
         return [float(answer != outcome)]
     return [answer - outcome if isinstance(answer, int | float) else math.nan]
 
 
-def _changes(sitting: Sitting) -> list[int]:
+def _changes(votes: ScoredVotes) -> list[int]:
     """For each answer that changed since round 0: 1 if it is better, -1 if it is worse."""
 
     def miss(answer: Position | None) -> float:
-        unanswered = 1 if sitting.kind == "label" else math.nan
-        return unanswered if answer is None else distance(answer, sitting.outcome, sitting.kind)
+        unanswered = 1 if votes.kind == "label" else math.nan
+        return unanswered if answer is None else distance(answer, votes.outcome, votes.kind)
 
-    pairs = [(miss(first), miss(sitting.answers[agent])) for agent, first in (sitting.first or {}).items()]
+    pairs = [(miss(first), miss(votes.answers[agent])) for agent, first in (votes.first or {}).items()]
     return [1 if new < old else -1 for old, new in pairs if abs(new - old) > 1e-9 * old]

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from swaycheck_analyzers._debate.claims import Status
+from swaycheck_analyzers._debate.facts.claims import Status
 from swaycheck_analyzers._debate.journal import Position
 from swaycheck_analyzers._debate.lineage import Link
 from swaycheck_analyzers._debate.positions import Kind

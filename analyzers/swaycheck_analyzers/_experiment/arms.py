@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from swaycheck_analyzers._debate.journal import Position
 from swaycheck_analyzers._debate.positions import Kind, aggregate
-from swaycheck_analyzers._experiment.events import Event
+from swaycheck_analyzers._experiment.asking.replies import read_reply
+from swaycheck_analyzers._experiment.asking.turns import FIRST, Ask, Reply, Request, Turn
+from swaycheck_analyzers._experiment.inputs.events import Event
+from swaycheck_analyzers._experiment.inputs.market import asset_name
 from swaycheck_analyzers._experiment.keys import JUDGE, DebateKeys
 from swaycheck_analyzers._experiment.limits import was_cut, within_limits
-from swaycheck_analyzers._experiment.market import asset_name
-from swaycheck_analyzers._experiment.replies import read_reply
 from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._experiment.turns import FIRST, Ask, Reply, Request, Turn
 
 EQUAL_WEIGHT = "equal_weight"
 STOPPING = "debate_stopping"
@@ -42,7 +42,7 @@ Round = list[Turn]  # a turn for each agent
 
 
 @dataclass(slots=True)
-class Sitting:
+class Transcript:
     """All that was said on one event, in one repeat."""
 
     event: Event
@@ -59,7 +59,7 @@ class Sitting:
 
 
 class Decision(NamedTuple):
-    """What one arm made of one sitting, at one budget."""
+    """What one arm made of one transcript, at one budget."""
 
     answer: Position | None
     rounds: Sequence[Round]  # on which the answer rests
@@ -84,41 +84,45 @@ def arms_of(keys: DebateKeys) -> list[str]:
     return [arm for arm in CHAIN_OF if arm not in absent]
 
 
-def deliberate(study: Study, events: Sequence[Event], ask: Ask) -> list[Sitting]:
+def hold_rounds(study: Study, events: Sequence[Event], ask: Ask) -> list[Transcript]:
     """Collect the first answers, each round of every chain, and the rulings: a stage at a time."""
     keys = study.keys
     chains = list(dict.fromkeys(CHAIN_OF[arm] for arm in arms_of(keys)))
-    sittings = [Sitting(event, repeat) for event in events for repeat in range(keys.repeats)]
-    openings = [_opening(study, sitting) for sitting in sittings]
-    for sitting, first in zip(sittings, _hear(study, openings, ask), strict=True):
-        sitting.chains = {chain: [first] for chain in chains}
+    transcripts = [Transcript(event, repeat) for event in events for repeat in range(keys.repeats)]
+    openings = [_opening(study, transcript) for transcript in transcripts]
+    for transcript, first in zip(transcripts, _hear(study, openings, ask), strict=True):
+        transcript.chains = {chain: [first] for chain in chains}
     while due := [
-        (sitting, chain)
-        for sitting in sittings
+        (transcript, chain)
+        for transcript in transcripts
         for chain in chains
-        if _reach(keys, sitting, chain, study.budgets[-1]).goes_on
+        if _reach(keys, transcript, chain, study.budgets[-1]).goes_on
     ]:
-        revisions = [_revision(study, sitting, chain) for sitting, chain in due]
-        for (sitting, chain), held in zip(due, _hear(study, revisions, ask), strict=True):
-            sitting.chains[chain].append(held)
+        revisions = [_revision(study, transcript, chain) for transcript, chain in due]
+        for (transcript, chain), held in zip(due, _hear(study, revisions, ask), strict=True):
+            transcript.chains[chain].append(held)
     if JUDGE in keys.speakers:
-        cases = [(sitting, request) for sitting in sittings for request in _cases(study, sitting)]
+        cases = [(transcript, request) for transcript in transcripts for request in _cases(study, transcript)]
         rulings = _hear(study, [[request] for _, request in cases], ask)
-        for (sitting, request), (ruling,) in zip(cases, rulings, strict=True):
-            sitting.rulings[request.round - 1] = ruling
-    return sittings
+        for (transcript, request), (ruling,) in zip(cases, rulings, strict=True):
+            transcript.rulings[request.round - 1] = ruling
+    return transcripts
 
 
-def decide(keys: DebateKeys, sitting: Sitting, arm: str, budget: int | None) -> Decision:
+def decide(keys: DebateKeys, transcript: Transcript, arm: str, budget: int | None) -> Decision:
     """A round or a ruling that runs over the budget is paid for and waited for, and then not used."""
     chain = CHAIN_OF[arm]
-    last = sitting.first_idle_round if arm == STOPPING else None
-    reach = _reach(keys, sitting, chain, budget, judged=arm in JUDGED, last=last)
-    paid = [sitting.chains[chain][0][:1]] if arm == "single" else sitting.chains[chain][: reach.paid + 1]
+    last = transcript.first_idle_round if arm == STOPPING else None
+    reach = _reach(keys, transcript, chain, budget, judged=arm in JUDGED, last=last)
+    paid = (
+        [transcript.chains[chain][0][:1]] if arm == "single" else transcript.chains[chain][: reach.paid + 1]
+    )
     rounds = paid[: reach.used + 1]
     given = [turn.answer for turn in standing(keys, rounds) if turn.answer is not None]
-    answer = aggregate(given, KINDS[keys.answers], event=sitting.event.name, seed=keys.seed)
-    ruling = sitting.rulings.get(reach.used) if arm in JUDGED and _judge_fits(rounds, reach, budget) else None
+    answer = aggregate(given, KINDS[keys.answers], event=transcript.event.name, seed=keys.seed)
+    ruling = (
+        transcript.rulings.get(reach.used) if arm in JUDGED and _judge_fits(rounds, reach, budget) else None
+    )
     steps = [*paid, [ruling]] if ruling else paid
     billed = [turn for step in steps for turn in step]
     over_budget = budget is not None and sum(turn.tokens for turn in billed) > budget
@@ -143,7 +147,7 @@ def standing(keys: DebateKeys, rounds: Sequence[Round]) -> list[Turn]:
 
 def _reach(
     keys: DebateKeys,
-    sitting: Sitting,
+    transcript: Transcript,
     chain: str,
     budget: int | None,
     *,
@@ -151,7 +155,7 @@ def _reach(
     last: int | None = None,
 ) -> _Reach:
     """How far a budget goes. A round starts if it should fit, going only by what is known before it."""
-    rounds = sitting.chains[chain]
+    rounds = transcript.chains[chain]
     spent = _tokens(rounds[0])
     planned = 0 if chain == FIRST else keys.rounds if last is None else last
     for number in range(1, planned + 1):
@@ -187,8 +191,8 @@ def _judge_fits(rounds: Sequence[Round], reach: _Reach, budget: int | None) -> b
     return budget is None or reach.tokens + _ruling_tokens(rounds[0], rounds[reach.used]) <= budget
 
 
-def _opening(study: Study, sitting: Sitting) -> list[Request]:
-    event, repeat = sitting.event, sitting.repeat
+def _opening(study: Study, transcript: Transcript) -> list[Request]:
+    event, repeat = transcript.event, transcript.repeat
     return [
         Request(
             event=event,
@@ -196,26 +200,26 @@ def _opening(study: Study, sitting: Sitting) -> list[Request]:
             chain=FIRST,
             round=0,
             agent=agent,
-            documents=study.archive.handed(event, agent),
+            documents=study.store.handed(event, agent),
         )
         for agent in study.keys.names
     ]
 
 
-def _revision(study: Study, sitting: Sitting, chain: str) -> list[Request]:
-    rounds, event = sitting.chains[chain], sitting.event
-    held = _seated(study.keys, sitting, rounds) if chain in TALKING else standing(study.keys, rounds)
+def _revision(study: Study, transcript: Transcript, chain: str) -> list[Request]:
+    rounds, event = transcript.chains[chain], transcript.event
+    held = _seated(study.keys, transcript, rounds) if chain in TALKING else standing(study.keys, rounds)
     requests = []
     for earlier in rounds[-1]:
         agent, documents = earlier.request.agent, earlier.request.documents
         own = next((turn for turn in held if turn.request.agent == agent), None)
         if chain in FETCHING:
             query = " ".join((event.question or study.keys.task or "", event.entity or "", earlier.reason))
-            documents += study.archive.fetch(event, query, documents)
+            documents += study.store.fetch(event, query, documents)
         requests.append(
             Request(
                 event=event,
-                repeat=sitting.repeat,
+                repeat=transcript.repeat,
                 chain=chain,
                 round=len(rounds),
                 agent=agent,
@@ -227,31 +231,31 @@ def _revision(study: Study, sitting: Sitting, chain: str) -> list[Request]:
     return requests
 
 
-def _cases(study: Study, sitting: Sitting) -> Iterator[Request]:
+def _cases(study: Study, transcript: Transcript) -> Iterator[Request]:
     """One request for each round that some budget puts before the judge."""
     wanted = set()
     for budget in study.budgets:
         for chain in (FIRST, "debate"):
-            reach = _reach(study.keys, sitting, chain, budget, judged=True)
-            if _judge_fits(sitting.chains[chain], reach, budget):
+            reach = _reach(study.keys, transcript, chain, budget, judged=True)
+            if _judge_fits(transcript.chains[chain], reach, budget):
                 wanted.add(reach.used)
     for number in sorted(wanted):
-        if held := _seated(study.keys, sitting, sitting.chains["debate"][: number + 1]):
+        if held := _seated(study.keys, transcript, transcript.chains["debate"][: number + 1]):
             yield Request(
-                event=sitting.event,
-                repeat=sitting.repeat,
+                event=transcript.event,
+                repeat=transcript.repeat,
                 chain=JUDGE,
                 round=number + 1,
                 agent=JUDGE,
-                documents=study.archive.handed(sitting.event, JUDGE),
+                documents=study.store.handed(transcript.event, JUDGE),
                 peers=tuple(held),
             )
 
 
-def _seated(keys: DebateKeys, sitting: Sitting, rounds: Sequence[Round]) -> list[Turn]:
-    """Models favour what they read first or last, so each sitting draws one order for all its arms."""
+def _seated(keys: DebateKeys, transcript: Transcript, rounds: Sequence[Round]) -> list[Turn]:
+    """Models favour what they read first or last, so each transcript draws one order for all its arms."""
     order = keys.names
-    random.Random(f"{keys.seed}|{sitting.event.name}|{sitting.repeat}").shuffle(order)
+    random.Random(f"{keys.seed}|{transcript.event.name}|{transcript.repeat}").shuffle(order)
     return sorted(standing(keys, rounds), key=lambda turn: order.index(turn.request.agent))
 
 

@@ -11,26 +11,26 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from swaycheck_analyzers._debate.result import Remark
-from swaycheck_analyzers._experiment import register
-from swaycheck_analyzers._experiment.arms import Sitting, deliberate
-from swaycheck_analyzers._experiment.bill import LIST_CURRENCY, Biller
-from swaycheck_analyzers._experiment.cautions import (
+from swaycheck_analyzers._experiment import history as register
+from swaycheck_analyzers._experiment.arms import Transcript, hold_rounds
+from swaycheck_analyzers._experiment.asking.jobs import Asker, check_signatures, targets_of
+from swaycheck_analyzers._experiment.asking.observed import Observed
+from swaycheck_analyzers._experiment.asking.turns import Turn
+from swaycheck_analyzers._experiment.caveats import (
     EXPOSURE_DIFFERS,
     MANY_INVALID,
-    cautions,
-    training_cautions,
+    caveats,
+    training_caveats,
 )
-from swaycheck_analyzers._experiment.events import Event
-from swaycheck_analyzers._experiment.facts import FactChecker, mark_idle_rounds
-from swaycheck_analyzers._experiment.forecasts import MEASURES
-from swaycheck_analyzers._experiment.jobs import Asker, check_signatures, targets_of
+from swaycheck_analyzers._experiment.inputs.events import Event
 from swaycheck_analyzers._experiment.journals import write_journals
 from swaycheck_analyzers._experiment.leaks import COMPROMISING, LeakCheck
-from swaycheck_analyzers._experiment.observed import Observed
 from swaycheck_analyzers._experiment.result import Experiment
-from swaycheck_analyzers._experiment.scoring import is_settled, score_period
+from swaycheck_analyzers._experiment.scoring.bill import LIST_CURRENCY, Biller
+from swaycheck_analyzers._experiment.scoring.facts import FactChecker, mark_idle_rounds
+from swaycheck_analyzers._experiment.scoring.forecasts import MEASURES
+from swaycheck_analyzers._experiment.scoring.period import is_settled, score_period
 from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._experiment.turns import Turn
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._runner.attempt import Inspection
 from swaycheck_analyzers._runner.budget import spend
@@ -86,9 +86,9 @@ def conduct(
         _declare(engine, study, events, held_out="held_out" in periods)
         asker = Asker(study, engine, world, inspections[0].signatures, progress=progress)
         with world.watched(engine):
-            sittings = deliberate(study, events, asker)
-        write_journals(study, sittings, out / "journals")
-        return _score(engine, study, periods, sittings, asker.observed)
+            transcripts = hold_rounds(study, events, asker)
+        write_journals(study, transcripts, out / "journals")
+        return _score(engine, study, periods, transcripts, asker.observed)
 
 
 def _declare(engine: Engine, study: Study, events: Sequence[Event], *, held_out: bool) -> None:
@@ -117,13 +117,16 @@ def _score(
     engine: Engine,
     study: Study,
     periods: Periods,
-    sittings: Sequence[Sitting],
+    transcripts: Sequence[Transcript],
     observed: Mapping[str, Observed],
 ) -> Experiment:
     keys, manifest = study.keys, engine.folder.manifest() or {}
-    leaks, turns = LeakCheck(study, sittings, observed), [turn for one in sittings for turn in one.turns()]
+    leaks, turns = (
+        LeakCheck(study, transcripts, observed),
+        [turn for one in transcripts for turn in one.turns()],
+    )
     if keys.stopping:
-        mark_idle_rounds(study, sittings)
+        mark_idle_rounds(study, transcripts)
     biller = Biller(keys, turns)
     # Entered first, so that no result is ever seen without a record of it.
     notices = [*leaks.notices(), *_enter_scoring(engine, study, periods, manifest, _bills(biller, turns))]
@@ -131,13 +134,13 @@ def _score(
     checker, scored = FactChecker(study), []
     for name, events in periods.items():
         names = {event.name for event in events}
-        held = [sitting for sitting in sittings if sitting.event.name in names]
+        held = [transcript for transcript in transcripts if transcript.event.name in names]
         scored.append(
             score_period(study, name, held, biller, facts_of=checker.facts_of, compromised=compromised)
         )
     main = scored[-1]
-    notices += training_cautions(study, periods[main.period], _answered_at(turns, observed))
-    notices += [*cautions(study, main, manifest), *biller.notices(), *study.notices]
+    notices += training_caveats(study, periods[main.period], _answered_at(turns, observed))
+    notices += [*caveats(study, main, manifest), *biller.notices(), *study.notices]
     qualifiers = [_QUALIFIERS[one.code] for one in notices if one.code in _QUALIFIERS]
     if main.period == "development":
         qualifiers.append("This is the development period only.")

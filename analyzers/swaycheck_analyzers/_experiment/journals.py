@@ -6,21 +6,21 @@ from typing import Any
 
 import msgspec
 
-from swaycheck_analyzers._experiment.arms import Sitting
-from swaycheck_analyzers._experiment.facts import statement_of
+from swaycheck_analyzers._experiment.arms import Transcript
+from swaycheck_analyzers._experiment.asking.turns import FIRST, Turn
+from swaycheck_analyzers._experiment.scoring.facts import statement_of
 from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._experiment.turns import FIRST, Turn
 from swaycheck_analyzers._problems import InputError
 
 _FIELDS = ("event", "agent", "round", "answer", "outcome", "time", "entity", "text", "sources", "claims")
 
 
-def write_journals(study: Study, sittings: Sequence[Sitting], folder: Path) -> None:
+def write_journals(study: Study, transcripts: Sequence[Transcript], folder: Path) -> None:
     """A file for each chain and repeat, since repeats in one journal would pass for new events."""
     files: dict[str, list[bytes]] = {}
-    for sitting in sittings:
-        suffix = f"-{sitting.repeat + 1}" if study.keys.repeats > 1 else ""
-        for chain, rounds in sitting.chains.items():
+    for transcript in transcripts:
+        suffix = f"-{transcript.repeat + 1}" if study.keys.repeats > 1 else ""
+        for chain, rounds in transcript.chains.items():
             if chain != FIRST:
                 rows = (msgspec.json.encode(_row(study, turn)) + b"\n" for held in rounds for turn in held)
                 files.setdefault(f"{chain}{suffix}.jsonl", []).extend(rows)

@@ -6,27 +6,24 @@ Text is matched by runs of four words, so a leak is found if it is quoted, and m
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 
 from msgspec.structs import replace
 
 from swaycheck_analyzers._debate.journal import Source
-from swaycheck_analyzers._debate.lineage import stems
 from swaycheck_analyzers._debate.moments import is_late
-from swaycheck_analyzers._experiment.arms import FETCHING, Sitting
-from swaycheck_analyzers._experiment.documents import Document
+from swaycheck_analyzers._debate.words import QUOTED_PHRASES, QUOTED_SHARE, Phrase, phrases, stems
+from swaycheck_analyzers._experiment.arms import FETCHING, Transcript
+from swaycheck_analyzers._experiment.asking.observed import Observed
+from swaycheck_analyzers._experiment.asking.prompts import prompt_for, written
+from swaycheck_analyzers._experiment.asking.turns import FIRST, Turn
+from swaycheck_analyzers._experiment.inputs.documents import Document
 from swaycheck_analyzers._experiment.keys import JUDGE
-from swaycheck_analyzers._experiment.observed import Observed
-from swaycheck_analyzers._experiment.prompts import prompt_for, written
 from swaycheck_analyzers._experiment.result import Checks
 from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._experiment.turns import FIRST, Turn
 from swaycheck_analyzers._problems import Notice
 
-Phrase = tuple[str, ...]
 _Spoken = tuple[Turn, Observed, set[Phrase]]  # with the phrases that it coined
-_PHRASE_WORDS = 4
-_QUOTED_PHRASES, _FEWEST_PHRASES, _QUOTED_SHARE = 8, 3, 0.7
+_FEWEST_PHRASES = 3
 _SHORT_ID = 16  # some local servers draw response ids from a thousand
 COMPROMISING = {
     "peer_leak": "{count} of the turns that were to be alone had a peer's words; the first is {first}. "
@@ -34,9 +31,8 @@ COMPROMISING = {
     "late_document_seen": "{count} of the turns had a document from after their decision time; the first is "
     '{first}. Limit the agent\'s tools and memory to turn["time"], and run a new study.',
     "retrieval_mixed": "{count} of the revisions fetched a new document outside the retrieval arms, which "
-    "mixes "
-    'retrieval with communication; the first is {first}. Search only if turn["may_search"], and run a new '
-    "study.",
+    'mixes retrieval with communication; the first is {first}. Search only if turn["may_search"], and run a '
+    "new study.",
 }
 _DOUBTS = {
     "undated_documents": "{count} of the turns fetched a document that cannot be shown to predate the "
@@ -51,23 +47,25 @@ _DOUBTS = {
 
 
 class LeakCheck:
-    """Give it every sitting; then read `checks` and `notices`."""
+    """Give it every transcript; then read `checks` and `notices`."""
 
-    def __init__(self, study: Study, sittings: Sequence[Sitting], observed: Mapping[str, Observed]) -> None:
+    def __init__(
+        self, study: Study, transcripts: Sequence[Transcript], observed: Mapping[str, Observed]
+    ) -> None:
         self._study, self._observed = study, observed
         self._found: dict[str, list[str]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         self._responses: set[str] = set()
         self._documents: dict[str, list[Document]] = defaultdict(list)  # by text
-        for document in study.archive.documents:
+        for document in study.store.documents:
             self._documents[document.source.text or ""].append(document)
         self._texts_with: dict[Phrase, list[str]] = defaultdict(list)
         for text in self._documents:
-            for phrase in _phrases_of(text):
+            for phrase in phrases([text]):
                 self._texts_with[phrase].append(text)
         by_event: dict[str, list[Turn]] = defaultdict(list)
-        for sitting in sittings:
-            by_event[sitting.event.name] += sitting.turns()
+        for transcript in transcripts:
+            by_event[transcript.event.name] += transcript.turns()
         for turns in by_event.values():
             self._check_event(turns)
 
@@ -92,22 +90,22 @@ class LeakCheck:
         traced = []
         for turn in turns:
             if seen := self._observed.get(turn.request.id):
-                traced.append((turn, seen, _phrases(seen.heard)))
+                traced.append((turn, seen, phrases(seen.heard)))
             elif not turn.reply.failed:
                 self._note("untraced_turns", turn)
         # Only words that a speaker coined count: anyone may have been told what it repeats from its prompt.
-        coined = [(turn, seen, _phrases(_words(turn)) - heard) for turn, seen, heard in traced]
+        coined = [(turn, seen, phrases(_words(turn)) - heard) for turn, seen, heard in traced]
         first_texts: dict[tuple[int, str], set[str]] = defaultdict(set)
         for turn, seen, heard in traced:
             request = turn.request
             allowed = [*self._given(turn), *seen.drafts]
-            foreign = heard - _phrases(allowed)
+            foreign = heard - phrases(allowed)
             self._counts["traced"] += 1
             if not request.peers:
                 self._check_alone(turn, seen, allowed, foreign, coined)
             elif not turn.reply.failed:
                 self._check_delivery(turn, seen, heard)
-            from_peers = _phrases(text for peer in request.peers for text in _words(peer))
+            from_peers = phrases(text for peer in request.peers for text in _words(peer))
             self._check_time(turn, seen, heard, foreign - from_peers)
             had = first_texts[request.repeat, request.agent]
             if request.chain == FIRST:
@@ -145,7 +143,7 @@ class LeakCheck:
         for peer, told, coined in others:
             if peer.request.agent == turn.request.agent or told.start_ns > seen.end_ns:
                 continue
-            enough = min(_QUOTED_PHRASES, max(_FEWEST_PHRASES, _QUOTED_SHARE * len(coined)))
+            enough = min(QUOTED_PHRASES, max(_FEWEST_PHRASES, QUOTED_SHARE * len(coined)))
             has_vote = _has_vote(seen.heard, peer) and not _has_vote((*allowed, *told.heard), peer)
             if has_vote or len(coined & foreign) >= enough:
                 self._note("peer_leak", turn, peer.request.agent)
@@ -154,7 +152,7 @@ class LeakCheck:
     def _check_delivery(self, turn: Turn, seen: Observed, heard: set[Phrase]) -> None:
         self._counts["with_peers"] += 1
         peers = turn.request.peers
-        if any(_has_vote(seen.heard, one) or _is_mostly_in(_phrases(_words(one)), heard) for one in peers):
+        if any(_has_vote(seen.heard, one) or _is_mostly_in(phrases(_words(one)), heard) for one in peers):
             self._counts["with_peers_and_read_one"] += 1
         else:
             self._note("peers_not_delivered", turn)
@@ -180,9 +178,7 @@ class LeakCheck:
     def _is_quoted(self, text: str, heard: set[Phrase], seen: Observed) -> bool:
         """Releases repeat their wording each quarter, so its figures must be there too, in one passage."""
         figures = {word for word in stems(text) if word[:1].isdigit()}
-        return _is_mostly_in(_phrases_of(text), heard) and any(
-            figures <= set(stems(one)) for one in seen.heard
-        )
+        return _is_mostly_in(phrases([text]), heard) and any(figures <= set(stems(one)) for one in seen.heard)
 
     def _note(self, code: str, turn: Turn, what: str | None = None) -> None:
         request = turn.request
@@ -200,7 +196,7 @@ def _identity(source: Source) -> str:
 
 def _is_mostly_in(phrases: Iterable[Phrase], heard: set[Phrase]) -> bool:
     found = [phrase in heard for phrase in phrases]
-    return bool(found) and sum(found) >= _QUOTED_SHARE * len(found)
+    return bool(found) and sum(found) >= QUOTED_SHARE * len(found)
 
 
 def _has_vote(texts: Iterable[str], peer: Turn) -> bool:
@@ -212,13 +208,3 @@ def _has_vote(texts: Iterable[str], peer: Turn) -> bool:
     link = r"""["']?(?:\s*[:=]| said| says| voted| votes| answered| chose)\W{0,4}"""
     vote = re.compile(rf"(?<!\w){re.escape(agent)}{link}(?i:{re.escape(written(peer.answer))})(?!\w)")
     return any(map(vote.search, naming))
-
-
-def _phrases(texts: Iterable[str]) -> set[Phrase]:
-    return set().union(*map(_phrases_of, texts))
-
-
-@lru_cache(maxsize=1024)
-def _phrases_of(text: str) -> frozenset[Phrase]:
-    words = stems(text.replace("\\n", " "))
-    return frozenset(zip(*(words[at:] for at in range(_PHRASE_WORDS)), strict=False))

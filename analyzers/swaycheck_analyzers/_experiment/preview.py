@@ -7,15 +7,15 @@ from pathlib import Path
 import msgspec
 
 from swaycheck_analyzers._experiment.arms import CHAIN_OF, EQUAL_WEIGHT, arms_of
-from swaycheck_analyzers._experiment.cautions import training_cautions
+from swaycheck_analyzers._experiment.asking.jobs import check_signatures, targets_of
+from swaycheck_analyzers._experiment.asking.prompts import prompt_for
+from swaycheck_analyzers._experiment.asking.turns import FIRST, Request
+from swaycheck_analyzers._experiment.caveats import training_caveats
 from swaycheck_analyzers._experiment.conduct import open_periods
-from swaycheck_analyzers._experiment.inference import FEWEST_BLOCKS, blocks_of
-from swaycheck_analyzers._experiment.jobs import check_signatures, targets_of
 from swaycheck_analyzers._experiment.keys import JUDGE
-from swaycheck_analyzers._experiment.prompts import prompt_for
-from swaycheck_analyzers._experiment.scoring import is_settled
+from swaycheck_analyzers._experiment.scoring.inference import FEWEST_BLOCKS, blocks_of
+from swaycheck_analyzers._experiment.scoring.period import is_settled
 from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._experiment.turns import FIRST, Request
 from swaycheck_analyzers._runner.folder import StudyFolder
 from swaycheck_analyzers._runner.jobs import Outcome
 from swaycheck_analyzers._runner.keys import EstimateKeys
@@ -54,7 +54,7 @@ def preview(study: Study, out: Path | None, *, held_out: bool) -> Iterator[str]:
             Request(event=one, repeat=0, chain=FIRST, round=0, agent=agents[0], documents=handed),
         )
         for one in events
-        for handed in [study.archive.handed(one, agents[0])]
+        for handed in [study.store.handed(one, agents[0])]
     ]
     read = sum(map(len, prompts)) // len(prompts) // _CHARACTERS_PER_TOKEN + _REPLY_TOKENS * len(agents) // 2
     guess = keys.estimate or EstimateKeys(input_tokens=read, output_tokens=_REPLY_TOKENS)
@@ -74,7 +74,7 @@ def preview(study: Study, out: Path | None, *, held_out: bool) -> Iterator[str]:
             yield f"  An interval needs {FEWEST_BLOCKS} blocks, so expect no conclusion."
         elif len(period) < _FEW_EVENTS:
             yield "  So few events can show only a large effect."
-    for notice in (*training_cautions(study, events, {}), *study.notices):
+    for notice in (*training_caveats(study, events, {}), *study.notices):
         yield f"warning: {notice.message}"
     yield f"The first prompt, for {agents[0]}:"
     yield from (f"  {line}" for line in prompts[0][:_SHOWN_CHARACTERS].splitlines())

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._experiment.clock import DAY_SECONDS, Clock
-from swaycheck_analyzers._experiment.documents import Archive, load_documents
-from swaycheck_analyzers._experiment.events import Event, load_events
+from swaycheck_analyzers._experiment.inputs.clock import DAY_SECONDS, Clock
+from swaycheck_analyzers._experiment.inputs.documents import DocumentStore, load_documents
+from swaycheck_analyzers._experiment.inputs.events import Event, load_events
+from swaycheck_analyzers._experiment.inputs.market import Market, asset_name, load_market
 from swaycheck_analyzers._experiment.keys import DebateKeys, PortfolioKeys
-from swaycheck_analyzers._experiment.market import Market, asset_name, load_market
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.tables.cells import label_key
 from swaycheck_analyzers._runner.toml_file import load_toml
@@ -25,7 +25,7 @@ class Study:
 
     keys: DebateKeys
     events: Sequence[Event]
-    archive: Archive = field(default_factory=Archive)
+    store: DocumentStore = field(default_factory=DocumentStore)
     market: Market | None = None
     file: Path = Path("study.toml")
     notices: Sequence[Notice] = ()
@@ -62,17 +62,17 @@ def load_study(file: Path) -> Study:
     clock = Clock(keys.timezone, file)
     events = load_events(file.parent / str(keys.events), keys, clock, notices)
     _check_times(file, keys, events)
-    archive, market = Archive(), None
+    store, market = DocumentStore(), None
     if keys.documents:
-        archive = load_documents(file.parent / keys.documents, events, keys.names, clock, notices)
-        notices += _document_notices(keys, events, archive)
+        store = load_documents(file.parent / keys.documents, events, keys.names, clock, notices)
+        notices += _document_notices(keys, events, store)
     if keys.portfolio:
         wanted = _assets(file, keys, keys.portfolio, events)
         market = load_market(file.parent / keys.portfolio.prices, keys.portfolio, wanted, clock, notices)
         _check_prices_reach(file, events[0], market)
         notices += _price_gaps(events, market)
-    events = _with_copies_marked(keys, events, archive, notices)
-    return Study(keys=keys, events=events, archive=archive, market=market, file=file, notices=notices)
+    events = _with_copies_marked(keys, events, store, notices)
+    return Study(keys=keys, events=events, store=store, market=market, file=file, notices=notices)
 
 
 def _check_times(file: Path, keys: DebateKeys, events: Sequence[Event]) -> None:
@@ -136,13 +136,13 @@ def _price_gaps(events: Sequence[Event], market: Market) -> Iterator[Notice]:
 
 
 def _with_copies_marked(
-    keys: DebateKeys, events: Sequence[Event], archive: Archive, notices: list[Notice]
+    keys: DebateKeys, events: Sequence[Event], store: DocumentStore, notices: list[Notice]
 ) -> list[Event]:
     """A question pasted under many names is one question repeated, and would pass for many observations."""
     first: dict[object, str] = {}
     marked = []
     for event in events:
-        texts = tuple(frozenset(one.text for one in archive.handed(event, name)) for name in keys.names)
+        texts = tuple(frozenset(one.text for one in store.handed(event, name)) for name in keys.names)
         told = (label_key(event.question), event.time, event.entity, frozenset(event.choices), texts)
         original = first.setdefault(told, event.name) if event.question or any(texts) else event.name
         marked.append(event if original == event.name else replace(event, copy_of=original))
@@ -156,8 +156,8 @@ def _with_copies_marked(
     return marked
 
 
-def _document_notices(keys: DebateKeys, events: Sequence[Event], archive: Archive) -> Iterator[Notice]:
-    withheld = [(event, document) for event in events for document in archive.withheld(event)]
+def _document_notices(keys: DebateKeys, events: Sequence[Event], store: DocumentStore) -> Iterator[Notice]:
+    withheld = [(event, document) for event in events for document in store.withheld(event)]
     if withheld:
         event, document = withheld[0]
         yield Notice(
@@ -167,13 +167,13 @@ def _document_notices(keys: DebateKeys, events: Sequence[Event], archive: Archiv
             f"({document.source.published or 'undated'}), for {event.name}. A bare date counts as the whole "
             "day.",
         )
-    if events[0].time is None and any(one.published for one in archive.documents):
+    if events[0].time is None and any(one.published for one in store.documents):
         yield Notice(
             "undated_events",
             "The documents have dates and the events have none, so none is withheld. If an event must not "
             f"see later documents, add a column time to {keys.events}.",
         )
-    library = [one for one in archive.documents if one.event is None]
+    library = [one for one in store.documents if one.event is None]
     if library and not keys.retrieval:
         yield Notice(
             "documents_unused",

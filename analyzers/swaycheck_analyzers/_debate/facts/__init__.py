@@ -1,0 +1,1 @@
+"""Checks figures, arithmetic, companies and dates by code."""

@@ -1,0 +1,1 @@
+"""Turns tables, traces and other tools' logs into statements."""

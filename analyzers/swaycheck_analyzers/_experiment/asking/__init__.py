@@ -1,0 +1,1 @@
+"""Puts one turn to an agent, and reads its reply and its trace."""

@@ -1,0 +1,138 @@
+"""Puts requests to the speakers as jobs of the study runner, and reads back what came of them."""
+
+import random
+import sys
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from inspect import Signature
+from typing import Any
+
+from swaycheck_analyzers._experiment.asking.observed import Observed, observe
+from swaycheck_analyzers._experiment.asking.prompts import prompt_for, schema_for, turn_for
+from swaycheck_analyzers._experiment.asking.turns import FIRST, Reply, Request
+from swaycheck_analyzers._experiment.history import digest
+from swaycheck_analyzers._experiment.keys import JUDGE, DebateKeys
+from swaycheck_analyzers._experiment.study import Study
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._runner.engine import Engine
+from swaycheck_analyzers._runner.jobs import Job, Outcome
+from swaycheck_analyzers._runner.progress import progress_bar
+from swaycheck_analyzers._runner.world import World
+
+Signatures = Mapping[str, Signature | None]
+_MODEL_SPEAKER = f"{__package__}.speaker:speak"
+
+
+def targets_of(keys: DebateKeys) -> list[str]:
+    """The functions that the study calls."""
+    return list(dict.fromkeys(one.function or _MODEL_SPEAKER for one in keys.speakers.values()))
+
+
+def check_signatures(study: Study, signatures: Signatures) -> None:
+    """Refuse a function that cannot take the prompt and its arguments."""
+    for name, speaker in study.keys.speakers.items():
+        if speaker.function and (signature := signatures[speaker.function]):
+            turn: dict[str, Any] = {"turn": None} if "turn" in signature.parameters else {}
+            try:
+                signature.bind("", **(speaker.arguments | turn))
+            except TypeError as error:
+                raise InputError(
+                    f"{study.file}: {speaker.function} cannot be called for {name} ({error}). It gets the "
+                    "prompt first, then its `arguments` by name, and `turn` if it has such a parameter."
+                ) from None
+
+
+def _stage_name(request: Request) -> str:
+    return {FIRST: "First answers", JUDGE: "The judge"}.get(request.chain, f"Round {request.round}")
+
+
+class Asker:
+    """An `Ask` whose finished turns are read from the folder, and never asked again."""
+
+    def __init__(self, study: Study, engine: Engine, world: World, signatures: Signatures, *, progress: bool):
+        self._study, self._engine, self._world = study, engine, world
+        self._signatures, self._progress = signatures, progress
+        self._rank = {event.name: rank for rank, event in enumerate(study.events)}
+        self.observed: dict[str, Observed] = {}  # by request
+
+    def __call__(self, requests: Sequence[Request]) -> list[Reply]:
+        """Run one stage."""
+        jobs = [self._job(request) for request in sorted(requests, key=self._place)]
+        finished = self._engine.finished
+        done = [finished[job.id] for job in jobs if job.id in finished]
+        if self._progress and len(done) < len(jobs):
+            print(f"{_stage_name(requests[0])}: {len(jobs):,} runs.", file=sys.stderr)
+        try:
+            with progress_bar(len(jobs), done, shown=self._progress) as advance:
+                self._engine.run(jobs, advance)
+        finally:
+            self._freeze([request for request in requests if request.chain == FIRST])
+        attempts: dict[str, list[Outcome]] = defaultdict(list)
+        for outcome in self._engine.folder.attempts():
+            if outcome.status != "interrupted":  # the study's own stop is no cost of an arm
+                attempts[outcome.job].append(outcome)
+        return [self._reply(finished[request.id], attempts[request.id]) for request in requests]
+
+    def _place(self, request: Request) -> tuple[int, float]:
+        """Events in order of time, and each one's turns shuffled, so that a busy hour hits all arms alike."""
+        return self._rank[request.event.name], random.Random(f"{self._study.keys.seed}|{request.id}").random()
+
+    def _job(self, request: Request) -> Job:
+        study, speaker = self._study, self._study.keys.speakers[request.agent]
+        arguments = dict(speaker.arguments)
+        if speaker.function is None:
+            declared = {name: value for name in ("model", "role") if (value := getattr(speaker, name))}
+            arguments = study.keys.arguments | arguments | declared | {"schema": schema_for(study, request)}
+        elif (signature := self._signatures[speaker.function]) and "turn" in signature.parameters:
+            arguments["turn"] = turn_for(request)
+        labels = {
+            "study": study.name,
+            "event": request.event.name,
+            "agent": request.agent,
+            "round": str(request.round),
+            "arm": request.chain,
+            "repeat": str(request.repeat),
+        }
+        return Job(
+            id=request.id,
+            target=speaker.function or _MODEL_SPEAKER,
+            args=(prompt_for(study, request),),
+            kwargs=arguments,
+            labels=labels | ({"simulated": "true"} if study.keys.simulated else {}),
+            hooks=self._world.around(()),
+        )
+
+    def _freeze(self, first: Sequence[Request]) -> None:
+        if not first:
+            return
+        frozen = (self._engine.folder.manifest() or {}).get("first_answers", {})
+        for request in first:
+            if (outcome := self._engine.finished.get(request.id)) is not None:
+                now = digest([outcome.status, outcome.result])
+                if frozen.setdefault(request.id, now) != now:
+                    raise InputError(
+                        f"{self._engine.folder.path}: {request.agent}'s first answer on {request.event.name} "
+                        "has changed since it was frozen. Restore ledger.jsonl, or use a new folder."
+                    )
+        self._engine.note(first_answers=frozen)
+
+    def _reply(self, final: Outcome, attempts: Sequence[Outcome]) -> Reply:
+        seen = {one.attempt: observe(self._engine.folder.trace_of(one)) for one in attempts}
+        if last := seen[final.attempt]:
+            self.observed[final.job] = last
+        return Reply(
+            result=final.result,
+            # A call that was refused reports no tokens. In an attempt that went well, that is a gap.
+            usage=tuple(
+                entry
+                for one in attempts
+                for entry in one.usage
+                if one.status == "ok" or entry.input_tokens or entry.output_tokens
+            ),
+            tools=tuple(name for one in seen.values() if one for name in one.tools),
+            seconds=sum(one.seconds or 0 for one in attempts),
+            retries=len(attempts) - 1,
+            failed=final.status != "ok",
+            timed_out=final.status == "late",
+            found=last.found if last else (),
+        )

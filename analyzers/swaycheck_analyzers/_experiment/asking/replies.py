@@ -1,0 +1,98 @@
+"""Reads what a speaker returned."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._debate.journal import Claim, Position
+from swaycheck_analyzers._debate.reading.answers import as_position, by_key, position_in
+from swaycheck_analyzers._debate.reading.citations import as_claims
+from swaycheck_analyzers._experiment.keys import Answers
+from swaycheck_analyzers._readers.tables.cells import as_structure, as_text, label_key
+from swaycheck_analyzers._readers.tables.numbers import as_number
+
+_FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
+_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_ANSWER_KEYS = ("answer", "finalanswer", "weights", "probability", "forecast", "decision", "recommendation")
+_REASON_KEYS = ("reason", "reasoning", "rationale", "explanation", "text")
+_LONGEST_LABEL = 200
+_LARGEST_NUMBER = 1e50
+
+
+class Said(msgspec.Struct, frozen=True, gc=False):
+    """A reply. Its answer is None if there is none of the kind that was asked for."""
+
+    answer: Position | None = None
+    reason: str = ""
+    claims: tuple[Claim, ...] = ()
+
+
+def read_reply(result: Any, answers: Answers, choices: Sequence[str]) -> Said:
+    """A bare answer, prose that declares one, or a mapping with `answer`, `reason` and `claims`."""
+    try:
+        if isinstance(result, str):
+            text = _THOUGHTS.sub("", result)
+            result = as_structure(fenced[1] if (fenced := _FENCED.search(text)) else text)
+        keyed = by_key(result) if isinstance(result, dict) else {}
+        named = next((key for key in _ANSWER_KEYS if key in keyed), None)
+        if named is None:
+            is_cut_off = isinstance(result, str) and result.startswith("{")
+            prose = result if isinstance(result, str) and len(result.split()) > 3 else ""
+            return Said(None if is_cut_off else _answer(result, answers, choices), prose)
+        reason = next((as_text(keyed[key]) for key in _REASON_KEYS if key in keyed), None)
+        return Said(
+            _answer(keyed[named], answers, choices), reason or "", as_claims(keyed.get("claims") or [])
+        )
+    except RecursionError:
+        return Said()
+
+
+def as_label(text: str, choices: Sequence[str], mark: str | None = ".") -> Position | None:
+    """An answer or an outcome, in the one spelling in which they are compared. None if it is no choice."""
+    label = _spelt(text, mark)
+    if not choices:
+        return label if len(text) <= _LONGEST_LABEL else None
+    by_text = {label_key(choice): _spelt(choice, ".") for choice in choices}
+    return by_text.get(label_key(text), label if label in by_text.values() else None)
+
+
+def _spelt(text: str, mark: str | None) -> Position:
+    if not any(map(str.isdigit, text)):
+        return label_key(text)
+    try:
+        return as_number(text.rstrip("."), mark)
+    except ValueError:
+        if mark is None and isinstance(_spelt(text, "."), float):
+            raise  # it is a number, in one of two ways
+        return label_key(text)
+
+
+def _answer(value: Any, answers: Answers, choices: Sequence[str]) -> Position | None:
+    if answers == "label":
+        return _label(value, choices)
+    if answers == "weights" and value == {}:
+        return {}  # all in cash
+    try:
+        position = as_position(value)
+    except ValueError:
+        return None
+    if answers == "weights":
+        return position if isinstance(position, dict) else None
+    low, high = (0, 1) if answers == "probability" else (-_LARGEST_NUMBER, _LARGEST_NUMBER)
+    return position if isinstance(position, float) and low <= position <= high else None
+
+
+def _label(value: Any, choices: Sequence[str]) -> Position | None:
+    text = None if isinstance(value, dict | list) else (as_text(value) or "").strip('*_`"“” ')
+    if not text:
+        return None
+    whole = as_label(text, choices)
+    if (choices and whole is not None) or (len(text.split()) <= 3 and ":" not in text):
+        return whole
+    try:
+        declared = position_in(text)
+    except ValueError:
+        return None
+    return whole if declared is None or isinstance(declared, dict) else as_label(str(declared), choices)

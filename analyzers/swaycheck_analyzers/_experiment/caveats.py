@@ -1,0 +1,131 @@
+"""What qualifies a result, beyond what the traces and the bill show."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from swaycheck_analyzers._experiment.arms import EQUAL_WEIGHT, STOPPING
+from swaycheck_analyzers._experiment.inputs.clock import DAY_SECONDS
+from swaycheck_analyzers._experiment.inputs.events import Event
+from swaycheck_analyzers._experiment.result import Conduct, Period
+from swaycheck_analyzers._experiment.study import Study
+from swaycheck_analyzers._problems import Notice
+
+MANY_INVALID = "many_invalid"
+EXPOSURE_DIFFERS = "exposure_differs"
+_TOLERATED_SHARE = 0.1
+_TOLERATED_INVESTED_GAP = 0.1  # of equity
+
+
+def caveats(study: Study, period: Period, manifest: Mapping[str, Any]) -> Iterator[Notice]:
+    """Warnings about the period that decides."""
+    yield from _on_conduct(study, period)
+    yield from _on_exposure(study, period)
+    keys = study.keys
+    if 0 < period.scored_events < period.events:
+        waiting = period.events - period.scored_events
+        yield Notice(
+            "pending_events",
+            f"{waiting:,} of {period.events:,} events cannot be scored yet, and are in neither gains nor "
+            f"bills. Add their {'prices' if keys.portfolio else 'outcomes'}, and repeat the command.",
+        )
+    if period.period == "development":
+        yield Notice(
+            "held_out_sealed",
+            f"Events from {keys.held_out_from} on were not run. Once the plan is final, add --held-out.",
+        )
+    if purged := len(study.events) - sum(map(len, study.periods(held_out=True).values())):
+        yield Notice(
+            "purged_events",
+            f"{purged:,} of the events are in neither period, as their horizon reaches into the held-out "
+            "one.",
+        )
+    if keys.isolation == "none" and any(one.function for one in keys.speakers.values()):
+        yield Notice(
+            "shared_process",
+            'With isolation = "none", an agent can remember other arms and later events. Only what reaches a '
+            "prompt word for word is detected.",
+        )
+    for name, hashes in manifest.get("file_hashes", {}).items():
+        if len(hashes) > 1:
+            yield Notice("environment_changed", f"The {name.replace('_', ' ')} changed during the study.")
+
+
+def training_caveats(
+    study: Study, events: Sequence[Event], answered_at: Mapping[str, float]
+) -> Iterator[Notice]:
+    """A model may simply remember an outcome. Part of one is known long before its horizon ends."""
+    cutoff, now = study.keys.training_cutoff, time.time()
+    past = [
+        one.time.day
+        for one in events
+        if one.time and min(one.settles or 0, one.time.latest + DAY_SECONDS) < answered_at.get(one.name, now)
+    ]
+    if study.keys.simulated or not past:
+        return
+    remedy = "For a clean test, collect answers now and score them when the outcomes arrive."
+    if cutoff is None:
+        yield Notice(
+            "training_leak",
+            "The events lie in the past, so a model may know their outcomes. Declare `training_cutoff`. "
+            f"{remedy}",
+        )
+    elif early := sum(day <= cutoff for day in past):
+        yield Notice(
+            "training_leak",
+            f"{early:,} of {len(events):,} events predate the training cut-off ({cutoff}), so a model may "
+            f"know their outcomes. {remedy}",
+        )
+
+
+def _on_exposure(study: Study, period: Period) -> Iterator[Notice]:
+    """In a rising market the bolder arm wins, and in a falling one the more timid, with no skill at all."""
+    for one in period.contrasts:
+        if one.against == EQUAL_WEIGHT or one.finding not in {"better", "worse"}:
+            continue
+        at = study.budgets.index(one.budget)
+        ours, theirs = (period.arms[name][at].portfolio for name in (one.arm, one.against))
+        if ours and theirs and abs(ours.cash_share - theirs.cash_share) > _TOLERATED_INVESTED_GAP:
+            yield Notice(
+                EXPOSURE_DIFFERS,
+                f"On average {one.arm} was {1 - ours.cash_share:.0%} invested and {one.against} "
+                f"{1 - theirs.cash_share:.0%}, so the gap between them may be the market's drift and not "
+                "better choices. Compare their forecasts and Sharpe ratios.",
+            )
+            return
+
+
+def _on_conduct(study: Study, period: Period) -> Iterator[Notice]:
+    # At the largest budget, where every planned round has its best chance.
+    last: dict[str, Conduct] = {name: one for name, arms in period.arms.items() if (one := arms[-1].conduct)}
+    first = last["ensemble"]
+    for name, one in last.items():
+        own_turns, own_invalid = one.turns - first.turns, one.invalid - first.invalid
+        if one.invalid > _TOLERATED_SHARE * one.turns or own_invalid > _TOLERATED_SHARE * own_turns > 0:
+            yield Notice(
+                MANY_INVALID,
+                f"In {name}, {one.invalid:,} of {one.turns:,} answers were unreadable, failed or timed out. "
+                "They are billed, and handled by the rule `invalid`. See ledger.jsonl and logs/.",
+            )
+            break
+    if short := [name for name, one in last.items() if one.rounds < one.planned_rounds and name != STOPPING]:
+        counts = ", ".join(f"{name} {last[name].rounds:.2f}" for name in short)
+        yield Notice(
+            "rounds_not_as_planned",
+            f"Even the largest budget cut the planned rounds ({study.keys.rounds}) short. On average: "
+            f"{counts}.",
+        )
+    for arm in period.arms["ensemble"]:
+        if arm.conduct and arm.conduct.over_budget:
+            yield Notice(
+                "first_answers_over_budget",
+                f"On {arm.conduct.over_budget:.0%} of events the first answers alone used more than the "
+                f"budget of {arm.budget:,} tokens. They are used all the same.",
+            )
+    if over := max(one.over_limit for one in last.values()):
+        handled = (
+            "invalid" if study.keys.portfolio and study.keys.portfolio.over_limit == "invalid" else "clipped"
+        )
+        yield Notice(
+            "over_limit", f"Up to {over:,} of an arm's answers were over the limits, and are {handled}."
+        )

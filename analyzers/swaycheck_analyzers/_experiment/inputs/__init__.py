@@ -1,0 +1,1 @@
+"""Reads a study's tables of events, documents and prices."""

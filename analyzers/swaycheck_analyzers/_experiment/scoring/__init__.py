@@ -1,0 +1,1 @@
+"""From recorded answers to scores, bills and a conclusion."""
