@@ -252,6 +252,16 @@ def current_step() -> Step | None:
     return step if step is not None and step.run.open else None
 
 
+@contextmanager
+def outside_run() -> Iterator[None]:
+    """Record nothing that is called inside the block."""
+    token = active_step.set(None)
+    try:
+        yield
+    finally:
+        active_step.reset(token)
+
+
 def clean_name(text: str) -> str:
     # Most are model and tool names, too short and plain to hide a credential.
     if type(text) is str and _PLAIN_NAME(text) and not holds_known_secret(text):

@@ -1,13 +1,15 @@
 """The anthropic SDK: messages, in every form and on every cloud, and the tools that its runner calls."""
 
+from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from swaycheck._hook import Call
 from swaycheck._integrations.patching import FrameworkCall, Function, around
-from swaycheck._integrations.stainless import patch_sdk
+from swaycheck._integrations.stainless import current_exchange, has_middleware, note_response, patch_sdk
 from swaycheck._model_apis import known
 from swaycheck._model_apis.anthropic_messages import readable_result
+from swaycheck._steps import outside_run
 from swaycheck._tool_steps import start_tool
 
 _PATH = "/v1/messages"
@@ -32,6 +34,27 @@ async def _request_async(original: Function, client: Any, cast_to: Any, options:
     if _needs_preparing(client, options):
         options = await client._copy_and_prepare(options)
     return await original(client, cast_to, options, **kwargs)
+
+
+def _after_middleware(original: Function, client: Any, result: Any, request: Any) -> Any:
+    if hasattr(result, "http_response"):
+        note_response(result.http_response, request.stream)
+    return original(client, result, request)
+
+
+def _attempt_scope(client: Any) -> AbstractContextManager[None]:
+    """Middleware may send more requests while its stream is read. What they bring is in that stream."""
+    return outside_run() if has_middleware(client) and current_exchange() is None else nullcontext()
+
+
+def _attempt(original: Function, client: Any, *args: Any, **kwargs: Any) -> Any:
+    with _attempt_scope(client):
+        return original(client, *args, **kwargs)
+
+
+async def _attempt_async(original: Function, client: Any, *args: Any, **kwargs: Any) -> Any:
+    with _attempt_scope(client):
+        return await original(client, *args, **kwargs)
 
 
 class _RunnerCall(FrameworkCall):
@@ -83,8 +106,13 @@ def _run_toolset_member(original: Function, runner: Any, tool_use: Any) -> Any:
 def install(module: ModuleType) -> None:
     if module.__name__ == "anthropic":
         patch_sdk(module, _provider, {_PATH: known.MESSAGES})
-        around(module._base_client.SyncAPIClient, "request", _request)
-        around(module._base_client.AsyncAPIClient, "request", _request_async)
+        for client, request, attempt in (
+            (module._base_client.SyncAPIClient, _request, _attempt),
+            (module._base_client.AsyncAPIClient, _request_async, _attempt_async),
+        ):
+            around(client, "request", request)
+            around(client, "_attempt_request", attempt)
+            around(client, "_finalize_middleware_result", _after_middleware)
         return
     for runner in (module.BaseSyncToolRunner, module.BaseAsyncToolRunner):
         around(runner, "_run_tool", _run_tool)

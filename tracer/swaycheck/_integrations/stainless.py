@@ -89,8 +89,10 @@ def _record_request(client: Any, step: ModelStep, api: ModelApi, body: Body) -> 
 
 
 @guarded
-def _received(exchange: _Exchange, response: Any, streamed: bool) -> None:
-    """Note a good response. One whose body is still to be read keeps the step open."""
+def note_response(response: Any, streamed: bool) -> None:
+    """Note the response that the agent is to get. One whose body is still to be read keeps the step open."""
+    if (exchange := current_exchange()) is None:
+        return
     if response.is_closed:
         exchange.chunks.append(response.content)
         if not streamed:
@@ -179,7 +181,8 @@ def _patch_requests(
     sync_class.request, async_class.request = request, request_async
 
 
-def _current_exchange() -> _Exchange | None:
+def current_exchange() -> _Exchange | None:
+    """The call that is being made here, until its response has come."""
     step: Any = active_step.get()
     return _exchanges.get(step)
 
@@ -189,21 +192,26 @@ def _patch_attempts(client_class: Any) -> None:
 
     @functools.wraps(build)
     def build_request(*args: Any, **kwargs: Any) -> Any:
-        if kwargs.get("retries_taken") and (exchange := _current_exchange()):
+        if kwargs.get("retries_taken") and (exchange := current_exchange()):
             exchange.step.set(_names.ATTEMPTS, kwargs["retries_taken"] + 1)
         return build(*args, **kwargs)
 
     client_class._build_request = build_request
 
 
+def has_middleware(client: Any) -> bool:
+    """Middleware is shown every response, failed ones too, and may hand the agent none of them."""
+    return bool(getattr(client, "_middleware", None))
+
+
 def _patch_responses(client_class: Any) -> None:
     process = client_class._process_response
 
     @functools.wraps(process)
-    def process_response(*args: Any, **kwargs: Any) -> Any:
-        if exchange := _current_exchange():
-            _received(exchange, kwargs.get("response"), bool(kwargs.get("stream")))
-        return process(*args, **kwargs)
+    def process_response(client: Any, *args: Any, **kwargs: Any) -> Any:
+        if not has_middleware(client):
+            note_response(kwargs.get("response"), bool(kwargs.get("stream")))
+        return process(client, *args, **kwargs)
 
     client_class._process_response = process_response
 
