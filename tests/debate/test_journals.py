@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from swaycheck_analyzers._cli.debate import app
 from swaycheck_analyzers._debate import load
+from swaycheck_analyzers._debate.reading import rows as reading_rows
 from swaycheck_analyzers._problems import InputError
 from tests.debate.journals import SOURCE, audit_files, codes, debate, row, save
 
@@ -164,3 +165,75 @@ def test_text_around_a_list_of_sources_does_not_turn_its_pieces_into_sources(aud
 def test_journals_may_come_from_a_generator(tmp_path):
     save(tmp_path / "journal.jsonl", ROWS)
     assert len(load.load_journal(tmp_path.glob("*.jsonl")).statements) == len(ROWS)
+
+
+@pytest.mark.parametrize("due", ["2025-02-27", "2025-02-27 00:00:00"])
+def test_a_date_saved_as_its_midnight_does_not_make_that_days_sources_late(audit, due):
+    report = audit(debate(["buy", "buy"], time=due, sources=[SOURCE | {"published": "2025-02-27 16:00"}]))
+    assert report["flag_counts"] == {}
+    assert "unclear_time" in codes(report["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "decision"),
+    [
+        ({"probability": 0.7, "confidence": 0.9}, 0.7),
+        ({"score": 4, "confidence": 0.8}, 4),
+        ({"action": "BUY", "confidence": 0.8}, "buy"),
+        ({"A": 0.6, "B": 0.4, "confidence": 0.8, "reason": "Both are cheap."}, {"A": 0.6, "B": 0.4}),
+        ({"A": 40, "B": 30}, {"A": 0.4, "B": 0.3}),
+        ({"A": 1.5, "B": -0.7}, {"A": 1.5, "B": -0.7}),
+    ],
+)
+def test_a_mapping_is_weights_only_in_its_assets(audit, answer, decision):
+    assert audit([row("a", 0, answer)])["events"][0]["decision"] == decision
+
+
+def test_a_newer_journal_is_refused_whatever_its_columns(audit):
+    with pytest.raises(InputError, match=r"format 2.*Upgrade swaycheck"):
+        audit([{"format": 2, "case": "e", "speaker": "a"}] * 2)
+
+
+def test_the_hashes_of_first_answers_never_change(audit):
+    rows = [
+        row("a", 0, "Buy", confidence=0.8, claims=[CLAIM], text="Größe zählt."),
+        row("b", 0, "All in all, we would buy."),
+        row("a", 0, 1e22, event="number"),
+        row("a", 0, {"B": 0.25, "A": 0.75}, event="weights"),
+    ]
+    assert [one["first_answers"] for one in audit(rows)["events"]] == [
+        {"a": "8bdf6acd0181a342ee8cfd6485519bf0", "b": "3c045c4c09fe355593f60908941f7541"},
+        {"a": "154d3694090ff4dd489ebcefe48b39fb"},
+        {"a": "d0dcddf339f16e9f8322b5f9d2fc1d46"},
+    ]
+
+
+def test_prose_that_a_later_release_reads_better_is_not_a_changed_first_answer(audit, monkeypatch):
+    rows = [row("a", 0, "Acme is, all told, a keeper")]
+    (before,) = audit(rows)["events"]
+    monkeypatch.setattr(reading_rows, "as_position", lambda *_: "hold")
+    (after,) = audit(rows)["events"]
+    assert before["decision"] != after["decision"] == "hold"
+    assert before["first_answers"] == after["first_answers"]
+
+
+def test_a_simulated_journal_says_so_in_every_report(tmp_path):
+    journal = save(tmp_path / "journal.jsonl", debate(["buy", "sell"], simulated=True))
+    assert run(journal, "--html", tmp_path / "audit.html").stdout.startswith("Simulated")
+    assert "<strong>Simulated." in (tmp_path / "audit.html").read_text()
+    assert audit_files(journal)["simulated"]
+
+
+def test_an_unknown_kind_of_numbers_is_refused(audit):
+    with pytest.raises(InputError, match='give "exact" or "estimates"'):
+        audit(ROWS, numbers="estimate")
+
+
+def test_the_summary_says_what_talk_did_to_the_vote_and_that_no_reasons_were_logged(audit):
+    rounds = ["buy", "sell", "sell"], ["buy", "buy", "buy"]
+    summary = audit([one for n in range(10) for one in debate(*rounds, event=f"e{n}", outcome="buy")])[
+        "summary"
+    ]
+    assert summary.endswith(
+        "20 answers changed with no new evidence on record; the vote went from 0% to 100% right."
+    )

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, median_high
+from typing import get_args
 
 from msgspec.structs import asdict
 
@@ -42,6 +43,8 @@ def audit_journal(
     """
     if not journal.statements:
         raise InputError("There are no statements to audit. Give rows with event, agent, round and answer.")
+    if numbers not in {None, *get_args(Numbers)}:
+        raise InputError(f'numbers={numbers!r}: give "exact" or "estimates".')
     caveats = Caveats()
     events = group_events(journal.statements, numbers, caveats)
     auditor = EventAuditor(journal, caveats, seed, prices)
@@ -50,6 +53,7 @@ def audit_journal(
     _note_limits(journal, events, rounds, caveats)
     return Audit(
         summary=summarise(rounds, audits),
+        simulated=journal.simulated,
         warnings=(
             *(Remark(code=one.code, message=one.message) for one in journal.notices),
             *caveats.remarks(),

@@ -1,20 +1,21 @@
 """First answers are given in isolation, and never rewritten."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
-
-import msgspec
 
 from swaycheck_analyzers._debate.events import Event
 from swaycheck_analyzers._debate.journal import Statement
 from swaycheck_analyzers._debate.result import Flag
+from swaycheck_analyzers._digest import digest
 
 
 def answer_hash(statement: Statement) -> str:
-    """Covers who said what, and not the outcome or the bill, which may be filled in later."""
-    claims = [msgspec.structs.astuple(claim) for claim in statement.claims]
-    said = [statement.event, statement.agent, statement.answer, statement.confidence, claims, statement.text]
-    return hashlib.sha256(msgspec.json.encode(said, order="sorted")).hexdigest()[:32]
+    """Covers who said what, and not the outcome or the bill, which may be filled in later.
+
+    Prose is hashed as written, so that a release that reads it better does not make it look changed.
+    """
+    answer = [statement.answer, statement.confidence] if statement.written is None else statement.written
+    claims = [[claim.text, claim.source, claim.value, claim.calculation] for claim in statement.claims]
+    return digest([statement.event, statement.agent, answer, claims, statement.text], 32)
 
 
 def freeze(event: Event, earlier: Mapping[str, str] | None) -> tuple[dict[str, str], list[Flag]]:

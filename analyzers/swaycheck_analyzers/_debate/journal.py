@@ -1,6 +1,5 @@
 """The record that every source of debates becomes. None means not observed."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
@@ -10,6 +9,7 @@ import msgspec
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._readers.steps import Usage
 
+JOURNAL_FORMAT = 1
 Weights = dict[str, float]
 Position = str | float | Weights  # a label is in lower case
 Moment = datetime | date  # a bare date is the whole day; a naive time is in a zone that nobody stated
@@ -57,9 +57,10 @@ class Statement(msgspec.Struct, frozen=True, gc=False):
     planned_rounds: int | None = None  # round 0 included
     usage: tuple[Usage, ...] | None = None
     latency_ms: float | None = None
+    written: object = None  # what its answer and confidence were read from, where that took rules
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Journal:
     """Statements in the order in which they were made, with what reading them had to warn of and assume."""
 
@@ -67,7 +68,4 @@ class Journal:
     notices: list[Notice] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     frozen: dict[str, dict[str, str]] = field(default_factory=dict)  # earlier hashes, by event and agent
-
-
-def is_judge_name(agent: str) -> bool:
-    return re.search(r"(?<![a-z])(?:judge|moderator|arbiter|referee)(?![a-z])", agent.lower()) is not None
+    simulated: bool = False

@@ -1,18 +1,19 @@
 """Gathers one journal from tables, traces, TradingAgents logs and earlier audits."""
 
 import difflib
+import json
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import msgspec
-from msgspec.structs import replace
 
-from swaycheck_analyzers._debate.journal import Journal, Statement, is_judge_name
+from swaycheck_analyzers._debate.journal import Journal
 from swaycheck_analyzers._debate.memory import collector_paused
+from swaycheck_analyzers._debate.reading.judges import mark_judges
 from swaycheck_analyzers._debate.reading.rows import OPTIONAL, REQUIRED, read_rows
 from swaycheck_analyzers._debate.reading.traces import read_traces
 from swaycheck_analyzers._debate.reading.tradingagents import read_state, states_in
@@ -27,6 +28,7 @@ from swaycheck_analyzers._readers.tables.table import Table
 
 _FIELDS = (*REQUIRED, *OPTIONAL, "search", "read")
 _NOT_A_TABLE = re.compile(rb'"(?:company_of_interest|flag_counts)"\s*:')
+_TABLE_SUFFIX = re.compile(r"\.(jsonl|csv|tsv|xlsx|parquet)(\.gz|\.zst)?$")
 _STREAMED_FROM_BYTES = 2**22
 
 
@@ -42,12 +44,8 @@ def load_journal(
     several = isinstance(inputs, Iterable) and not isinstance(inputs, str) and not hasattr(inputs, "columns")
     given: list[Any] = list(cast("Iterable[Any]", inputs)) if several else [inputs]
     places = [one for one in given if isinstance(one, str | os.PathLike)]
-    for place in filter(_is_experiment, places):
-        raise InputError(
-            f"{place} holds an experiment, whose arms would be mixed. Audit one file of "
-            f"{Path(place, 'journals')}."
-        )
     files = find_sources(places)
+    _refuse_mixed_arms(files)
     journal, taken = Journal(), Counter[str]()
     for frame in given:
         if not isinstance(frame, str | os.PathLike):
@@ -63,15 +61,26 @@ def load_journal(
         raise InputError(
             f"{names}: there are no statements. {hint or 'Give a journal, traces or a TradingAgents log.'}"
         )
-    _mark_judges(journal)
+    mark_judges(journal)
     return journal
 
 
-def _is_experiment(place: str | os.PathLike[str]) -> bool:
+def _refuse_mixed_arms(files: Sequence[Source]) -> None:
+    """An experiment's chains share their events, agents and rounds, so only one can be audited at a time."""
+    for folder, count in Counter(file.path.resolve().parent for file in files).items():
+        if count > 1 and folder.name in {"journals", "traces"} and _is_experiment(folder.parent):
+            raise InputError(
+                f"{folder.parent} holds an experiment, whose arms would be mixed. Audit one file of "
+                f"{folder.parent / 'journals'}."
+            )
+
+
+def _is_experiment(folder: Path) -> bool:
     try:
-        return b'"kind": "debate"' in Path(place, "manifest.json").read_bytes()
+        manifest = json.loads((folder / "manifest.json").read_bytes())
     except (OSError, ValueError):
         return False
+    return isinstance(manifest, dict) and manifest.get("kind") == "debate"
 
 
 def _read_file(file: Source, fields: Mapping[str, str], journal: Journal, taken: Counter[str]) -> None:
@@ -86,20 +95,21 @@ def _read_file(file: Source, fields: Mapping[str, str], journal: Journal, taken:
         if states := [state for document in documents for state in states_in(document)]:
             journal.statements.extend(one for state in states for one in read_state(state, file.name, taken))
             return
-    expected = [fields.get(name, name) for name in REQUIRED]
-    try:
-        table = (_stream_lines(file) if is_json else None) or read_table(file, expected=expected)
-        if file.listed and not any(table.find(name) for name in expected[:3]):
-            raise InputError(f"{file.name}: it has none of the columns {', '.join(expected[:3])}.")
-    except InputError as error:
-        if not file.listed or (
-            re.search(r"\.(jsonl|csv|tsv|xlsx|parquet)(\.gz|\.zst)?$", file.name)
-            and "none of" not in str(error)
-        ):
-            raise
+    if (table := _journal_table(file, [fields.get(name, name) for name in REQUIRED])) is not None:
+        read_rows(table, fields, journal, typed=is_json)
+    else:
         journal.assumptions.append(f"{file.name} is no journal, and was passed over.")
-        return
-    read_rows(table, fields, journal, typed=is_json)
+
+
+def _journal_table(file: Source, expected: list[str]) -> Table | None:
+    """None for a file that merely lies in a folder, and is no table or has none of a journal's columns."""
+    try:
+        table = _stream_lines(file) or read_table(file, expected=expected)
+    except InputError:
+        if file.listed and not _TABLE_SUFFIX.search(file.name):
+            return None
+        raise
+    return None if file.listed and not table.find(*expected[:3]) else table
 
 
 def _stream_lines(file: Source) -> Table | None:
@@ -107,7 +117,7 @@ def _stream_lines(file: Source) -> Table | None:
 
     None for anything else, which the tolerant reader then takes whole.
     """
-    if not file.plain or file.size < _STREAMED_FROM_BYTES:
+    if file.format is not Format.JSON or not file.plain or file.size < _STREAMED_FROM_BYTES:
         return None
     decode = msgspec.json.Decoder(dict[str, Any]).decode
     shared: dict[tuple[Any, ...], dict[str, Any]] = {}
@@ -145,7 +155,7 @@ class _FrozenEvent(msgspec.Struct):
 def _read_frozen(name: str, audit: dict[str, Any], journal: Journal) -> None:
     if audit["format"] != AUDIT_FORMAT:
         raise InputError(
-            f"{name}: it is an audit in format {audit['format']}, and this swaycheck reads {AUDIT_FORMAT}. "
+            f"{name}: it has format {audit['format']}, and this swaycheck reads up to {AUDIT_FORMAT}. "
             "Upgrade swaycheck."
         )
     try:
@@ -154,30 +164,3 @@ def _read_frozen(name: str, audit: dict[str, Any], journal: Journal) -> None:
         raise InputError(f"{name}: this audit was altered ({error}). Use it as it was written.") from None
     for event in events:
         journal.frozen.setdefault(event.event, event.first_answers)
-
-
-def _mark_judges(journal: Journal) -> None:
-    """A judge first speaks after the debate has begun, and is so named, or else has the last round alone."""
-    events: dict[str, list[Statement]] = defaultdict(list)
-    for statement in journal.statements:
-        events[statement.event].append(statement)
-    judges: set[tuple[str, str]] = set()
-    for event, statements in events.items():
-        if any(one.role == "judge" for one in statements):
-            continue
-        start, end = (pick(one.round for one in statements) for pick in (min, max))
-        opening = {one.agent for one in statements if one.round == start}
-        earlier = {one.agent for one in statements if one.round < end}
-        closing = {one.agent for one in statements if one.round == end}
-        judges |= {(event, agent) for agent in (earlier | closing) - opening if is_judge_name(agent)}
-        if len(closing) == 1 and len(earlier) > 1:
-            judges |= {(event, agent) for agent in closing - earlier}
-    if judges:
-        journal.statements[:] = [
-            replace(one, role="judge") if (one.event, one.agent) in judges and one.role == "voter" else one
-            for one in journal.statements
-        ]
-        names = ", ".join(sorted({agent for _, agent in judges})[:3])
-        journal.assumptions.append(
-            f"{names} is taken as a judge, who decides and casts no vote. An agent with a round 0 is a voter."
-        )

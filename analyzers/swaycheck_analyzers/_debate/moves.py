@@ -31,32 +31,29 @@ def find_moves(
 ) -> Iterator[tuple[Move, Flag | None]]:
     """Each move, with a flag if it was part of a convergence that no evidence explains."""
     before: Held = {}
-    first_spread = None
+    kind, first_spread = event.kind, 0.0
     for number, answers in rounds.items():
         now = before | {agent: answer for agent, answer in answers.items() if answer is not None}
         movers = [agent for agent in before if now[agent] != before[agent]]
-        spreads = [disagreement(list(held.values()), event.kind) or 0 for held in (before, now) if movers]
-        if movers:
-            first_spread = first_spread or spreads[0]
+        if not movers:
+            before = now
+            continue
+        old_spread, spread = (disagreement(list(held.values()), kind) or 0 for held in (before, now))
+        first_spread = first_spread or old_spread
+        narrowed = spread < old_spread and (kind == "label" or spread <= _NARROWED * first_spread)
         for agent in movers:
-            if (
-                event.kind != "label"
-                and distance(before[agent], now[agent], event.kind) < _SMALLEST_MOVE * spreads[0]
-            ):
+            if kind != "label" and distance(before[agent], now[agent], kind) < _SMALLEST_MOVE * old_spread:
                 continue
             move = Move(
                 round=number,
                 agent=agent,
                 before=before[agent],
                 after=now[agent],
-                towards=_towards(agent, before, now, event.kind),
+                towards=_towards(agent, before, now, kind),
                 evidence=evidence.before(agent, number),
             )
-            narrowed = spreads[1] < spreads[0] and (
-                event.kind == "label" or spreads[1] <= _NARROWED * (first_spread or 0)
-            )
             converged = _joins(agent, before, now, narrowed=narrowed) or (
-                narrowed and event.kind != "label" and _closes_in(agent, before, now, event.kind)
+                narrowed and kind != "label" and _closes_in(agent, before, now, kind)
             )
             yield move, _flag(move) if converged and move.evidence is None else None
         before = now

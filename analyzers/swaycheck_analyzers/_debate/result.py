@@ -144,6 +144,7 @@ class Audit(Record, frozen=True, kw_only=True):
 
     format: int = AUDIT_FORMAT
     summary: str
+    simulated: bool
     warnings: tuple[Remark, ...]
     assumptions: tuple[str, ...]
     decision_accuracy: float | None

@@ -6,6 +6,8 @@ from statistics import median_high
 from swaycheck_analyzers._debate.result import EventAudit, RoundAudit
 from swaycheck_analyzers._phrases import counted
 
+_FEWEST_SCORED = 10  # events
+
 
 def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str:
     """For example: "5 votes, worth about 1.5 independent opinions; 2 changed with no new evidence."."""
@@ -20,15 +22,31 @@ def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str
     moved = sum(one.moved for one in rounds)
     if unexplained:
         which = counted(unexplained, "answer") if len(events) > 1 else unexplained
-        clauses.append(f"{which} changed with no new evidence")
+        # Where no reasons were logged, evidence may have been there all the same.
+        logged = any(event.claims for event in events)
+        clauses.append(f"{which} changed with no new evidence{'' if logged else ' on record'}")
     elif moved:
         clauses.append(f"{moved:,} changed, {'each ' * (moved > 1)}after new evidence")
     elif len(rounds) > 1 and cast == last.agents:
         clauses.append("none changed")
+    if moved:
+        clauses += _effect(rounds[0], last)
     exposed = sum(any(flag.code == "no_independent_round" for flag in event.flags) for event in events)
     if exposed:
         clauses.append("no independent round" + (f" in {exposed:,}" if exposed < len(events) else ""))
     return "; ".join(clauses) + "."
+
+
+def _effect(first: RoundAudit, last: RoundAudit) -> list[str]:
+    """What the changes did to the vote, where enough outcomes tell."""
+    if first.scored_events < _FEWEST_SCORED or first.vote_accuracy is None or last.vote_accuracy is None:
+        return []
+    before, after = f"{first.vote_accuracy:.0%}", f"{last.vote_accuracy:.0%}"
+    return [
+        f"the vote stayed {after} right"
+        if before == after
+        else f"the vote went from {before} to {after} right"
+    ]
 
 
 def _worth(last: RoundAudit, events: Sequence[EventAudit]) -> str:

@@ -17,6 +17,8 @@ _MOST_EVENTS, _MOST_EXAMPLES = 10, 3
 def print_audit(audit: Audit) -> None:
     """The summary first, then rounds, events, flags and warnings."""
     console = open_console()
+    if audit.simulated:
+        console.print(Text("Simulated: this says nothing about any real model.", style="yellow"))
     console.print(Text(audit.summary, style="bold"), end="\n\n")
     console.print(_pairs(list(findings(audit).items())))
     _print_rounds(console, audit)

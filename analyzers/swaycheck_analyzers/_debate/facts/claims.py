@@ -55,11 +55,10 @@ def check_claim(
     if claim.calculation and (calculation := parse_calculation(claim.calculation)) is None:
         return Check("unverified", "its calculation is not plain arithmetic")
     if claim.calculation and calculation and len(calculation.operands) > 1:
-        if result := value or calculation.stated:
-            return _check_calculation(claim, calculation, result, cited, shown, figures)
-        if result := next((one for one in find_quantities(claim.text) if _is_result(one, calculation)), None):
-            return _check_calculation(claim, calculation, result, cited, shown, figures)
-        return Check("unverified", "it has no value to compare its calculation with")
+        result = value or calculation.stated or _result_in(claim.text, calculation)
+        if result is None:
+            return Check("unverified", "it has no value to compare its calculation with")
+        return _check_calculation(claim, calculation, result, cited, shown, figures)
     texts = cited if claim.source else shown
     if not texts:
         return Check("unverified", "there is no source text to check it against")
@@ -191,6 +190,10 @@ def _check_calculation(
     return Check("verified", reason, facts=(restated or result,), calculated=restated is None)
 
 
+def _result_in(text: str, calculation: Calculation) -> Quantity | None:
+    return next((one for one in find_quantities(text) if _is_result(one, calculation)), None)
+
+
 def _is_result(stated: Quantity, calculation: Calculation) -> bool:
     if (
         stated.digits in calculation.results
@@ -239,9 +242,9 @@ def _find_operand(
 
 
 def _is_constant(operand: Quantity) -> bool:
-    value = operand.digits if operand.unit == PERCENT else operand.value
     if operand.unit == PERCENT:
-        return value == 100
+        return operand.digits == 100
+    value = operand.value
     return value in _CONSTANTS or math.isclose(math.log10(value), round(math.log10(value)), abs_tol=1e-12)
 
 

@@ -31,18 +31,18 @@ class Evidence:
         self._sources, self._figures, self._sources_observed = sources, figures, sources_observed
         self._start = event.statements[0].round
         self._agents = {one.agent.casefold(): one.agent for one in event.statements}
-        self._barred: set[str] = set()
+        self._barred: set[str] = set()  # sources that are late, or about another company
         self._circulating: dict[str, None] = {}  # sources that a claim has brought before the group
         self._flagged: set[tuple[str, str, str]] = set()
         self._known = _Facts()
         self._said: list[str] = []
-        self._settled: dict[Claim, Check] = {}
+        self._settled: dict[Claim, Check] = {}  # verified against a source, so not checked again
         self._results: list[str] = []  # of verified calculations, on which later ones may build
-        self._first_texts: dict[str, list[str]] = {}
-        self._first_addition: CheckedClaim | None = None
-        self._learned: dict[str, CheckedClaim] = {}
-        self._first_calculation: CheckedClaim | None = None
-        self._miscalculated: set[str] = set()
+        self._first_texts: dict[str, list[str]] = {}  # by agent, the sources of its first answer
+        self._first_addition: CheckedClaim | None = None  # after the first round
+        self._learned: dict[str, CheckedClaim] = {}  # by agent, a peer's fact that it took up
+        self._first_calculation: CheckedClaim | None = None  # a right one, in the first round
+        self._miscalculated: set[str] = set()  # agents with a wrong figure in the first round
         for statement in event.statements:
             self._take_sources(statement)
             self._take_claims(statement)
@@ -149,20 +149,15 @@ class Evidence:
         for figure in find_quantities(statement.text or ""):
             if not figure.is_salient or figure.disowned or (figure.value, figure.unit) in done:
                 continue
-            if not figure.unit and figure.value in {
-                statement.answer if isinstance(statement.answer, float) else None,
-                statement.confidence,
-            }:
+            if not figure.unit and figure.value in (statement.answer, statement.confidence):
                 continue
             done.add((figure.value, figure.unit))
             match, known = self._figures.look_up(figure, [*documents, *statement.shown])
             if match is Match.YES and known:
-                yield (
-                    figure.text,
-                    Check("verified", "it stands in what the speaker was shown", facts=(known,)),
-                )
+                check = Check("verified", "it stands in what the speaker was shown", facts=(known,))
             else:
-                yield figure.text, Check("unverified", "it is not in what the speaker was shown")
+                check = Check("unverified", "it is not in what the speaker was shown")
+            yield figure.text, check
 
     def _record(self, statement: Statement, text: str, check: Check) -> None:
         added = [fact for fact in check.facts if self._known.add(fact, calculated=check.calculated)]

@@ -44,19 +44,13 @@ POINTS = (
 BASIS_POINTS = r"basis[- ]points?|bps?\b|basispunkt\w*|points? de base|базисн\w+ пункт\w*|б\. ?п\.|个基点"
 PERCENT = r"%|٪|per ?cent\b|pct\b|prozent\b|pour ?cent\b|por c(?:ie|e)nto|per cento|процент\w*|パーセント"
 
-SMALL_NUMBERS = {
-    word: value
-    for value, word in enumerate(
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "  # noqa: SIM905
-        "sixteen seventeen eighteen nineteen".split()
-    )
-}
-TENS = {
-    word: 10 * value
-    for value, word in enumerate(
-        ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), start=2
-    )
-}
+_UP_TO_NINETEEN = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+SMALL_NUMBERS = {word: value for value, word in enumerate(_UP_TO_NINETEEN.split())}
+TENS = {word: 10 * value for value, word in enumerate(_TENS.split(), start=2)}
 
 DIRECTIONS = _table(
     {

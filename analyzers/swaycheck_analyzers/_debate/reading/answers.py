@@ -11,16 +11,14 @@ from swaycheck_analyzers._readers.tables.cells import as_structure, is_missing, 
 from swaycheck_analyzers._readers.tables.numbers import AmbiguousNumberError, as_number
 from swaycheck_analyzers._runs.answers.parse import parse_answer
 
-_ANSWER_KEYS = (
-    "answer",
-    "finalanswer",
-    "decision",
-    "vote",
-    "recommendation",
-    "rating",
-    "weights",
-    "forecast",
-)
+# The keys under which a mapping may hold its answer, as `by_key` spells them, the surest first.
+_PLAIN_KEYS = ("answer", "finalanswer")
+LABEL_KEYS = ("decision", "vote", "recommendation", "rating", "verdict", "action", "signal")
+WEIGHTS_KEYS = ("weights", "allocation")
+NUMBER_KEYS = ("forecast", "estimate", "prediction", "probability")
+REASON_KEYS = ("reason", "reasoning", "rationale", "explanation", "text")
+_NOT_ASSETS = frozenset({"confidence", "claims", *REASON_KEYS})
+_FEWEST_PERCENT = 10  # weights that add up to more are no tenfold leverage
 LARGEST = 1e100  # squares and sums of anything larger overflow
 _LONGEST_LABEL = 80
 _WEIGHT = re.compile(r"\s*([^:=]+?)\s*(?:[:=]\s*|\s)(-?[\d.,]+\s?%?)\s*")
@@ -36,6 +34,17 @@ _key = lru_cache(maxsize=1024)(name_key)
 def by_key(mapping: dict[Any, Any]) -> dict[str, Any]:
     """The same values, under keys without case or punctuation."""
     return {_key(str(key)): value for key, value in mapping.items()}
+
+
+def answer_key(keyed: dict[str, Any], preferred: tuple[str, ...] = ()) -> str | None:
+    """The key that holds the answer. `preferred` are those of the kind that was asked for."""
+    keys = (*_PLAIN_KEYS, *preferred, *LABEL_KEYS, *WEIGHTS_KEYS, *NUMBER_KEYS, "score")
+    return next((key for key in keys if key in keyed), None)
+
+
+def is_prose(value: object) -> bool:
+    """Whether it is a sentence or more, from which only rules can read an answer."""
+    return isinstance(value, str) and len(value.split(maxsplit=3)) > 3
 
 
 def as_position(value: object, mark: str | None = ".") -> Position | None:
@@ -56,7 +65,7 @@ def as_position(value: object, mark: str | None = ".") -> Position | None:
         return float(value)
     if isinstance(value, dict):
         keyed = by_key(value)
-        named = next((key for key in _ANSWER_KEYS if key in keyed), None)
+        named = answer_key(keyed)
         return as_position(keyed[named], mark) if named else _weights(value, mark)
     if isinstance(value, list):
         return _from_list(value, mark)
@@ -95,7 +104,7 @@ def _from_text(written: str, mark: str | None) -> Position | None:
         return figure
     if weights := _written_weights(text, mark):
         return weights
-    if len(text.split()) > 3 or re.search("[:：\n]|boxed", text):
+    if is_prose(text) or re.search("[:：\n]|boxed", text):
         declared = position_in(text)
         if declared is not None or len(text) > _LONGEST_LABEL:
             return declared
@@ -133,13 +142,9 @@ def _from_list(items: list[Any], mark: str | None) -> Position | None:
         return ", ".join(sorted(map(label_key, items)))
     weights = {}
     for index, item in enumerate(items, 1):
-        entry = (
-            list(item.values())
-            if isinstance(item, dict)
-            else item
-            if isinstance(item, list)
-            else [f"asset {index}", item]
-        )
+        entry = list(item.values()) if isinstance(item, dict) else item
+        if not isinstance(entry, list):
+            entry = [f"asset {index}", item]
         if len(entry) != 2:
             raise ValueError('is not a list of weights. Write weights as {"AAPL": 0.6, "MSFT": 0.4}')
         asset, weight = entry if isinstance(entry[0], str) else reversed(entry)
@@ -152,11 +157,12 @@ def _weights(given: dict[Any, Any], mark: str | None) -> Weights | None:
         weights = {
             str(asset).strip().upper(): as_number(weight, mark or ".")
             for asset, weight in given.items()
-            if weight is not None
+            if weight is not None and _key(str(asset)) not in _NOT_ASSETS
         }
     except ValueError:
         raise ValueError('is not a label, a number or weights such as {"AAPL": 0.6, "MSFT": 0.4}') from None
     if any(abs(weight) > LARGEST for weight in weights.values()):
         raise ValueError("has a weight that is too large. Correct it")
-    in_percent = math.isclose(sum(weights.values()), 100, abs_tol=1)
+    net, gross = sum(weights.values()), sum(map(abs, weights.values()))
+    in_percent = math.isclose(net, 100, abs_tol=1) or _FEWEST_PERCENT < gross <= 100
     return {asset: weight / 100 if in_percent else weight for asset, weight in weights.items()} or None

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from swaycheck_analyzers._debate.journal import Journal, Moment, Position, Statement
+from swaycheck_analyzers._debate.journal import JOURNAL_FORMAT, Journal, Moment, Position, Statement
 from swaycheck_analyzers._debate.moments import as_moment
-from swaycheck_analyzers._debate.reading.answers import as_position
+from swaycheck_analyzers._debate.reading.answers import as_position, is_prose
 from swaycheck_analyzers._debate.reading.citations import SourceReader, as_claims
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.steps import Usage
@@ -21,7 +21,6 @@ OPTIONAL = (
     *("confidence", "outcome", "time", "entity", "sources", "claims", "text", "planned_rounds"),
     *("model", "input_tokens", "output_tokens", "latency_ms"),
 )
-JOURNAL_FORMAT = 1
 _PROSE_WORDS = 8
 # Text around it must not get JSON split at its commas, into sources that do not exist.
 _HOLDS_JSON = re.compile(r"""^\s*(?:\[\s*)?\{\s*["']|["'](?:id|text|url)["'] ?:""")
@@ -31,8 +30,8 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
     """Add a table's statements to the journal. `typed` is for JSON, where a decimal comma is unheard of."""
     if not len(table):
         raise InputError(f"{table.name}: it has no rows. Give one for each statement.")
-    column = {name: table.locate(name, fields, required=name in REQUIRED) for name in REQUIRED + OPTIONAL}
     _check_format(table)
+    column = {name: table.locate(name, fields, required=name in REQUIRED) for name in REQUIRED + OPTIONAL}
     events = _required(table, column["event"], table.texts(column["event"]))
     agents = _required(table, column["agent"], table.labels(column["agent"]))
     rounds = _required(table, column["round"], _convert(table, column["round"], as_round))
@@ -42,7 +41,10 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
     reader = SourceReader(day_first)
     sources = _convert(table, column["sources"], lambda cell: reader.read(_listed(cell, commas=True)))
     claims = _convert(table, column["claims"], lambda cell: as_claims(_listed(cell, commas=False)))
-    texts = table.texts(column["text"]) if column["text"] else map(_prose, table.values(column["answer"]))
+    written = [
+        cell if is_prose(cell) and cell[0] not in "[{" else None for cell in table.values(column["answer"])
+    ]
+    texts = table.texts(column["text"]) if column["text"] else map(_long_prose, written)
     tokens = (_counts(table, column[name]) for name in ("input_tokens", "output_tokens"))
     usage = [
         None if inputs is None and outputs is None else (Usage(model, None, inputs, outputs),)
@@ -66,17 +68,19 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
             planned_rounds=planned[row],
             usage=usage[row],
             latency_ms=latencies[row],
+            written=written[row] and [" ".join(written[row].split()), confidences[row]],
         )
         for row, text in enumerate(texts)
     )
+    journal.simulated |= "true" in map(str.lower, filter(None, table.texts(table.find("simulated"))))
     journal.notices.extend([*table.notices, *reader.notices(table.name)])
 
 
 def _check_format(table: Table) -> None:
     for row, version in enumerate(table.values(table.find("format"))):
         if (text := as_text(version)) and text.isdecimal() and int(text) > JOURNAL_FORMAT:
-            problem = f"it is in format {text}, and this swaycheck reads up to {JOURNAL_FORMAT}. Upgrade it"
-            raise table.error(row, None, problem)
+            problem = f"it has format {text}, and this swaycheck reads up to {JOURNAL_FORMAT}"
+            raise table.error(row, None, f"{problem}. Upgrade swaycheck")
 
 
 def _convert(table: Table, column: str | None, convert: Callable[[Any], T]) -> list[T | None]:
@@ -161,6 +165,6 @@ def _counts(table: Table, column: str | None) -> list[int | None]:
     return counts
 
 
-def _prose(answer: object) -> str | None:
-    is_prose = isinstance(answer, str) and len(answer.split()) >= _PROSE_WORDS and answer[0] not in "[{"
-    return as_text(answer) if is_prose else None
+def _long_prose(answer: str | None) -> str | None:
+    """An answer that is long enough to hold reasons stands in for a missing `text`."""
+    return as_text(answer) if answer and len(answer.split()) >= _PROSE_WORDS else None

@@ -66,6 +66,7 @@ def read_state(state: dict[str, Any], place: str, taken: Counter[str]) -> Iterat
                 text=text,
                 read=tuple(peer for peer in spoken if peer != agent),
                 role="judge" if stage is stages[-1] else role,
+                written=text,
             )
             spoken[agent] = None
 

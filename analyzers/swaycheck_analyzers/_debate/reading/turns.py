@@ -1,15 +1,17 @@
 """Cuts a trace into turns: one agent speaking once, with the calls that it made."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from swaycheck._names import LABEL_PREFIX
+from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Execution, Step
 from swaycheck_analyzers._readers.tables.cells import as_structure, as_text
 
+T = TypeVar("T")
 _GRAPH_NODE = "langgraph.node"
 
 
@@ -31,6 +33,14 @@ class Turn:
         return next(
             (span.attributes[key] for span in self.spans for key in keys if key in span.attributes), None
         )
+
+    def label_as(self, name: str, convert: Callable[[Any], T], event: str) -> T | None:
+        """A label's value, converted. `event` is for the error."""
+        value = self.label(name)
+        try:
+            return None if value is None else convert(value)
+        except ValueError as error:
+            raise InputError(f"Event {event}, label {name}: {str(value)[:60]!r} {error}.") from None
 
     @property
     def calls(self) -> list[Step]:
@@ -106,9 +116,8 @@ def turns_of(execution: Execution, fields: Mapping[str, str]) -> list[Turn]:
             lead.steps.append(step)
             continue
         key = chain[outermost].span_id
-        turns.setdefault(key, Turn(speakers[key], chain[outermost:], fields, agents.get(key))).steps.append(
-            step
-        )
+        turn = turns.setdefault(key, Turn(speakers[key], chain[outermost:], fields, agents.get(key)))
+        turn.steps.append(step)
     lead.leads = bool(turns)
     return [*turns.values(), lead] if lead.spans else list(turns.values())
 

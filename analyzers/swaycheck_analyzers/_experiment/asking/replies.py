@@ -7,7 +7,17 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._debate.journal import Claim, Position
-from swaycheck_analyzers._debate.reading.answers import as_position, by_key, position_in
+from swaycheck_analyzers._debate.reading.answers import (
+    LABEL_KEYS,
+    NUMBER_KEYS,
+    REASON_KEYS,
+    WEIGHTS_KEYS,
+    answer_key,
+    as_position,
+    by_key,
+    is_prose,
+    position_in,
+)
 from swaycheck_analyzers._debate.reading.citations import as_claims
 from swaycheck_analyzers._experiment.keys import Answers
 from swaycheck_analyzers._readers.tables.cells import as_structure, as_text, label_key
@@ -15,8 +25,12 @@ from swaycheck_analyzers._readers.tables.numbers import as_number
 
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
 _THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_ANSWER_KEYS = ("answer", "finalanswer", "weights", "probability", "forecast", "decision", "recommendation")
-_REASON_KEYS = ("reason", "reasoning", "rationale", "explanation", "text")
+_KEYS_OF: dict[Answers, tuple[str, ...]] = {
+    "label": LABEL_KEYS,
+    "number": NUMBER_KEYS,
+    "probability": ("probability", *NUMBER_KEYS),
+    "weights": WEIGHTS_KEYS,
+}
 _LONGEST_LABEL = 200
 _LARGEST_NUMBER = 1e50
 
@@ -35,36 +49,35 @@ def read_reply(result: Any, answers: Answers, choices: Sequence[str]) -> Said:
         if isinstance(result, str):
             text = _THOUGHTS.sub("", result)
             result = as_structure(fenced[1] if (fenced := _FENCED.search(text)) else text)
-        keyed = by_key(result) if isinstance(result, dict) else {}
-        named = next((key for key in _ANSWER_KEYS if key in keyed), None)
-        if named is None:
+        if not isinstance(result, dict):
             is_cut_off = isinstance(result, str) and result.startswith("{")
-            prose = result if isinstance(result, str) and len(result.split()) > 3 else ""
-            return Said(None if is_cut_off else _answer(result, answers, choices), prose)
-        reason = next((as_text(keyed[key]) for key in _REASON_KEYS if key in keyed), None)
-        return Said(
-            _answer(keyed[named], answers, choices), reason or "", as_claims(keyed.get("claims") or [])
-        )
+            answer = None if is_cut_off else _answer(result, answers, choices)
+            return Said(answer, result if is_prose(result) else "")
+        keyed = by_key(result)
+        named = answer_key(keyed, _KEYS_OF[answers])
+        answer = _answer(keyed[named] if named else result, answers, choices)
+        reason = next((as_text(keyed[key]) for key in REASON_KEYS if key in keyed), None)
+        return Said(answer, reason or "", as_claims(keyed.get("claims") or []))
     except RecursionError:
         return Said()
 
 
 def as_label(text: str, choices: Sequence[str], mark: str | None = ".") -> Position | None:
     """An answer or an outcome, in the one spelling in which they are compared. None if it is no choice."""
-    label = _spelt(text, mark)
+    label = _number_or_label(text, mark)
     if not choices:
         return label if len(text) <= _LONGEST_LABEL else None
-    by_text = {label_key(choice): _spelt(choice, ".") for choice in choices}
+    by_text = {label_key(choice): _number_or_label(choice, ".") for choice in choices}
     return by_text.get(label_key(text), label if label in by_text.values() else None)
 
 
-def _spelt(text: str, mark: str | None) -> Position:
+def _number_or_label(text: str, mark: str | None) -> Position:
     if not any(map(str.isdigit, text)):
         return label_key(text)
     try:
         return as_number(text.rstrip("."), mark)
     except ValueError:
-        if mark is None and isinstance(_spelt(text, "."), float):
+        if mark is None and isinstance(_number_or_label(text, "."), float):
             raise  # it is a number, in one of two ways
         return label_key(text)
 
@@ -89,7 +102,7 @@ def _label(value: Any, choices: Sequence[str]) -> Position | None:
     if not text:
         return None
     whole = as_label(text, choices)
-    if (choices and whole is not None) or (len(text.split()) <= 3 and ":" not in text):
+    if (choices and whole is not None) or not (is_prose(text) or ":" in text):
         return whole
     try:
         declared = position_in(text)
