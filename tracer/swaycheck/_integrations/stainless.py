@@ -223,14 +223,16 @@ def _patch_stream(stream_class: Any) -> None:
     def create_stream(stream: Any, *args: Any, **kwargs: Any) -> None:
         create(stream, *args, **kwargs)
         if _awaiting:
-            _tap_events(stream)
+            _tap_events(stream, stream_class)
 
     stream_class.__init__ = create_stream
 
 
 @guarded
-def _tap_events(stream: Any) -> None:
-    if (found := _awaiting.pop(stream.response, None)) is not None:
+def _tap_events(stream: Any, stream_class: Any) -> None:
+    found = _awaiting.pop(stream.response, None)
+    # A subclass that finds its events without the decoder is recorded from its bytes.
+    if found is not None and type(stream)._iter_events is stream_class._iter_events:
         exchange, held = found
         exchange.events = []
         if isinstance(stream.response.stream, ByteTap):
