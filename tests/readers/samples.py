@@ -1,9 +1,16 @@
 """Traces made by the real SDK, and saved in each format by its own encoders where it has them."""
 
 import base64
+import bz2
+import gzip
+import io
 import json
+import lzma
 import random
+import tarfile
+import zipfile
 
+import zstandard
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.resources import Resource
@@ -172,4 +179,32 @@ FORMATS = {
     "console among prints": lambda spans: b"".join(b"working {\n" + console([span]) for span in spans),
     "console retyped": lambda spans: console(spans).replace(b"\n", b"  \r"),
     "console lines": lambda spans: "".join(span.to_json(indent=None) + "\n" for span in spans).encode(),
+}
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, method)
+    return content.getvalue()
+
+
+def tarred(files):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return content.getvalue()
+
+
+ARCHIVES = {
+    "zip": zipped,
+    "tar": tarred,
+    "tar.gz": lambda files: gzip.compress(tarred(files), mtime=0),
+    "tar.bz2": lambda files: bz2.compress(tarred(files)),
+    "tar.xz": lambda files: lzma.compress(tarred(files)),
+    "tar.zst": lambda files: zstandard.compress(tarred(files)),
 }

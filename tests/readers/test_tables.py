@@ -197,7 +197,8 @@ def test_a_date_that_could_be_either_is_refused():
         ('{"score": 1}\n{"score": }\n{"score": 3}\n', "line 2: this is not valid JSON"),
         ('{"format": 2, "runs": []}', "format 2.*Upgrade"),
         (b"PAR1 and no more", "Parquet file is damaged"),
-        (b"PK\x03\x04 and no more", "not a readable Excel workbook"),
+        (b"PK\x03\x04 and no more", "archive is damaged or cut short"),
+        (b"PK\x03\x04".ljust(30) + b"xl/ and no more", "not a readable Excel workbook"),
         (bytes(range(256)), "not one that swaycheck reads"),
     ],
 )

@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace import Event
 from opentelemetry.trace import SpanKind, Status, StatusCode
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files.sources import holds_traces
+from swaycheck_analyzers._readers.files.sources import find_sources
 from swaycheck_analyzers._readers.traces import split
 from swaycheck_analyzers._readers.traces.read import iter_spans
 from swaycheck_analyzers._runs.load import load_runs
@@ -196,7 +196,7 @@ def test_a_study_folder_reads_as_its_traces(save, tmp_path, clean):
 
 def test_standard_input_can_be_asked_about_and_then_read(monkeypatch, clean):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(otlp_lines(SPANS)))))
-    assert holds_traces("-")
+    assert find_sources(["-"])[0].holds_traces
     assert runs_of("-") == clean
 
 

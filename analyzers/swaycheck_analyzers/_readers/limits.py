@@ -10,6 +10,7 @@ MAX_DECOMPRESSED_BYTES = 256 * 1024 * MB
 # Traces shrink 10 to 100 times. Only filler shrinks 1,000 times, though a small file may be all filler.
 MAX_EXPANSION = 1000
 FREE_EXPANSION_BYTES = 64 * MB
+MAX_ARCHIVE_MEMBERS = 250_000
 MAX_NESTING = 100
 MAX_COLUMNS = 16_384  # as in Excel
 

@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from operator import itemgetter
@@ -12,7 +11,7 @@ import msgspec
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.assemble import executions
-from swaycheck_analyzers._readers.files.sources import Location, Source, find_sources
+from swaycheck_analyzers._readers.files.sources import Location, Source, find_sources, without_password
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._readers.tables.cells import common_spellings, label_key
@@ -233,7 +232,7 @@ def _shown(given: object) -> str:
     if not isinstance(given, str | os.PathLike):
         return "the DataFrame"
     name = str(os.fspath(given))
-    return "standard input" if name == "-" else re.sub(r"(?<=://)[^/?#]*@", "", name)
+    return "standard input" if name == "-" else without_password(name)
 
 
 def _no_arm(tables: list[OpenTable], notices: list[Notice]) -> InputError:

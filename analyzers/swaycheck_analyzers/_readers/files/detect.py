@@ -18,6 +18,8 @@ class Format(Enum):
     LENGTH_PREFIXED = auto()
     PARQUET = auto()
     WORKBOOK = auto()
+    ZIP = auto()
+    TAR = auto()
     JSON = auto()
     TEXT = auto()
     EMPTY = auto()
@@ -27,7 +29,10 @@ class Format(Enum):
 TRACE_FORMATS = frozenset(
     {Format.TRACE_LINES, Format.TRACE_DOCUMENT, Format.CONSOLE, Format.PROTOBUF, Format.LENGTH_PREFIXED}
 )
+ARCHIVE_FORMATS = frozenset({Format.ZIP, Format.TAR})
 
+# An office document is a zip archive too. The name of its first member, at byte 30, gives it away.
+_OFFICE_PART = re.compile(rb"\[Content_Types\]|\[trash\]|mimetype|(?:_rels|docProps|customXml|xl|word|ppt)/")
 # A quote inside a JSON string has a backslash before it, and one in CSV is doubled: neither matches.
 _TRACE_KEY = re.compile(
     rb'"(?:(?i:(?:resource|scope|instrumentation_?library)_?spans)|resourceLogs|resourceMetrics)"\s*:'
@@ -48,8 +53,10 @@ def detect(head: bytes) -> Format:
         return Format.EMPTY
     if head.startswith(b"PAR1"):
         return Format.PARQUET
-    if head.startswith(b"PK\x03\x04"):
-        return Format.WORKBOOK
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return Format.WORKBOOK if _OFFICE_PART.match(head, 30) else Format.ZIP
+    if head.startswith((b"ustar\0", b"ustar  \0"), 257):
+        return Format.TAR
     if head[0] < ord("\t") and head[4:].startswith((b"\n", b'{"', ZSTD_MAGIC)):
         return Format.LENGTH_PREFIXED
     if head.startswith(b"\n") and _PROTOBUF_IDS.search(head):

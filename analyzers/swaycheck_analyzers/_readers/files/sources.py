@@ -1,4 +1,4 @@
-"""Turn what the user named (files, folders, globs, standard input, URLs) into files of a known format."""
+"""Turn what the user named (files, folders, archives, globs, pipes, URLs) into files of a known format."""
 
 import difflib
 import functools
@@ -8,39 +8,30 @@ import re
 import shutil
 import stat
 import sys
-import tempfile
-import weakref
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers import limits
 from swaycheck_analyzers._readers.files import streams
-from swaycheck_analyzers._readers.files.detect import HEAD_BYTES, TRACE_FORMATS, Format, detect
+from swaycheck_analyzers._readers.files.archives import unpack
+from swaycheck_analyzers._readers.files.detect import (
+    ARCHIVE_FORMATS,
+    HEAD_BYTES,
+    TRACE_FORMATS,
+    Format,
+    detect,
+)
+from swaycheck_analyzers._readers.files.temporary import TemporaryFolder, folder_holding, no_room
 
 Location = str | os.PathLike[str]
 _URL = re.compile("https?://", re.IGNORECASE)
 _UNSEARCHED = frozenset({"__pycache__", "__MACOSX", "node_modules", "site-packages"})
-
-
-class _Copy:
-    """A private file for what can be read only once. It goes when nothing refers to it."""
-
-    def __init__(self, name: str, fill: Callable[[IO[bytes]], object]) -> None:
-        try:
-            handle, path = tempfile.mkstemp(prefix="swaycheck-")
-            self.path = Path(path)
-            weakref.finalize(self, self.path.unlink, missing_ok=True)
-            with os.fdopen(handle, "wb") as file:
-                fill(file)
-        except OSError as error:
-            raise InputError(
-                f"{name}: cannot keep a temporary copy ({error.strerror}). Point TMPDIR at a disk with room."
-            ) from error
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +42,9 @@ class Source:
     path: Path
     size: int  # when it was first seen: a live trace file may grow
     format: Format
-    plain: bool
+    plain: bool  # neither compressed nor in UTF-16, so that it can be read at any offset
     listed: bool = False  # met in a folder or by a glob, so it may be no input at all
-    copy: _Copy | None = field(default=None, compare=False)
+    folder: TemporaryFolder | None = field(default=None, compare=False)  # kept for as long as this is
 
     @property
     def holds_traces(self) -> bool:
@@ -82,24 +73,117 @@ class Source:
 
 
 def find_sources(locations: Iterable[Location], notices: list[Notice] | None = None) -> list[Source]:
-    """Return each file once. Where a folder or a glob has traces, its other files are left out."""
+    """Return each file once. Where a folder, archive or glob has traces, its other files are left out."""
+    search = _Search([] if notices is None else notices)
     found: dict[Path, Source] = {}
     for location in locations:
-        for source in _expand(os.fspath(location), [] if notices is None else notices):
+        for source in search.expand(os.fspath(location)):
             found.setdefault(source.path.resolve(), source)
     return list(found.values())
 
 
-def holds_traces(location: Location) -> bool:
-    """Whether an input is, or contains, traces. It can still be read afterwards, even from a pipe."""
-    return _URL.match(os.fspath(location)) is not None or any(
-        source.holds_traces for source in find_sources([location])
-    )
-
-
 def open_source(location: Location) -> Source:
-    """Return the source for one file, or for standard input as `-`."""
-    name = os.fspath(location)
+    """Return the source for one file, for an archive's only file, or for standard input as `-`."""
+    source = _open_file(os.fspath(location))
+    if source.format not in ARCHIVE_FORMATS:
+        return source
+    folder = unpack(source.name, source.path, source.format, [])
+    files = _files_in(folder.path)
+    if len(files) != 1:
+        raise InputError(f"{source.name}: it holds {len(files):,} files, but one is needed here. Unpack it.")
+    return _examine(files[0])
+
+
+@contextmanager
+def archives_as_folders(inputs: list[Any], notices: list[Notice]) -> Iterator[list[Any]]:
+    """Give the inputs with each archive replaced by the folder that it holds, which lasts for the block.
+
+    This is for callers that look at a folder before they read it. Errors still name the archive.
+    """
+    folders: dict[Path, TemporaryFolder] = {}
+
+    def replaced(given: Any) -> Any:
+        name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
+        is_file = name == "-" or os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113
+        if not is_file or (source := _open_file(name)).format not in ARCHIVE_FORMATS:
+            return given
+        if (key := source.path.resolve()) not in folders:
+            folders[key] = unpack(source.name, source.path, source.format, notices)
+        return _inner_folder(folders[key].path)
+
+    try:
+        yield [replaced(given) for given in inputs]
+    except InputError as error:
+        for folder in folders.values():
+            error.args = (folder.as_named(str(error)),)
+        raise
+    finally:
+        for folder in folders.values():
+            folder.remove()
+
+
+def without_password(location: str) -> str:
+    """Return an input's name as it may be shown: a URL has no user name or password."""
+    return re.sub(r"(?<=://)[^/?#]*@", "", location, count=1)
+
+
+class _Search:
+    """One look through the inputs."""
+
+    def __init__(self, notices: list[Notice]) -> None:
+        self._notices = notices
+        self._unpacked: dict[Path, TemporaryFolder] = {}
+
+    def expand(self, name: str) -> list[Source]:
+        if _URL.match(name):
+            return [_from_jaeger(name)]
+        if not name:
+            raise InputError("An input's name is empty. Name a file, a folder, or - for standard input.")
+        path = os.path.expanduser(name)  # noqa: PTH111
+        # Unlike Path's, these two answer False for a name that is too long.
+        if name != "-" and os.path.isdir(path):  # noqa: PTH112
+            return self._listed(name, _files_in(Path(path)))
+        if re.search(r"[*?[]", name) and not os.path.lexists(path):
+            matches = map(Path, sorted(glob.glob(path, recursive=True)))  # noqa: PTH207 (absolute patterns)
+            return self._listed(name, [file for match in matches for file in _files_in(match)])
+        source = _open_file(name)
+        return self._members(source) if source.format in ARCHIVE_FORMATS else [source]
+
+    def _members(self, archive: Source) -> list[Source]:
+        if archive.folder and archive.listed:  # each layer would multiply the limit on expansion
+            raise InputError(f"{archive.name}: it is an archive inside an archive. Unpack the outer one.")
+        if (key := archive.path.resolve()) not in self._unpacked:
+            self._unpacked[key] = unpack(archive.name, archive.path, archive.format, self._notices)
+        return self._listed(archive.name, _files_in(_inner_folder(self._unpacked[key].path)))
+
+    def _listed(self, name: str, paths: list[Path]) -> list[Source]:
+        if not paths:
+            raise InputError(f"{name}: no files are there. Check the path, and that the agent has run.")
+        loose: list[Source] = []
+        members: list[Source] = []
+        for path in paths:
+            try:
+                source = replace(_examine(path), listed=True)
+                if source.format in ARCHIVE_FORMATS:
+                    members += self._members(source)
+                else:
+                    loose.append(source)
+            except InputError as error:
+                if len(paths) == 1:
+                    raise
+                self._notices.append(Notice("skipped_file", f"{error} It was left out."))
+        if traces := [source for source in loose + members if source.holds_traces]:
+            return traces
+        # An archive often lies beside what was unpacked from it, and rows have no ids to show a repeat.
+        names = {source.path.name for source in loose}
+        for source in members:
+            if source.path.name in names:
+                message = f"{source.name} was left out, as a file of that name lies beside its archive."
+                self._notices.append(Notice("skipped_file", message))
+        return loose + [source for source in members if source.path.name not in names]
+
+
+def _open_file(name: str) -> Source:
     if name == "-":
         return _standard_input(sys.stdin)
     try:
@@ -114,22 +198,14 @@ def open_source(location: Location) -> Source:
     if not stat.S_ISREG(status.st_mode):
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device"
         raise InputError(f"{name}: this is {kind}. Name a file.")
-    return _examine(name, path)
+    return _examine(path, name)
 
 
-def _expand(name: str, notices: list[Notice]) -> list[Source]:
-    if _URL.match(name):
-        return [_from_jaeger(name)]
-    if not name:
-        raise InputError("An input's name is empty. Name a file, a folder, or - for standard input.")
-    path = os.path.expanduser(name)  # noqa: PTH111
-    # Unlike Path's, these two answer False for a name that is too long.
-    if name != "-" and os.path.isdir(path):  # noqa: PTH112
-        return _listed(name, _files_in(Path(path)), notices)
-    if re.search(r"[*?[]", name) and not os.path.lexists(path):
-        matches = map(Path, sorted(glob.glob(path, recursive=True)))  # noqa: PTH207 (absolute patterns)
-        return _listed(name, [file for match in matches for file in _files_in(match)], notices)
-    return [open_source(name)]
+def _inner_folder(path: Path) -> Path:
+    """An archive of a folder has that folder as its one entry."""
+    entries = list(path.iterdir())
+    is_wrapper = len(entries) == 1 and entries[0].is_dir() and entries[0].name != ".swaycheck"
+    return _inner_folder(entries[0]) if is_wrapper else path
 
 
 def _files_in(path: Path) -> list[Path]:
@@ -153,29 +229,28 @@ def _files_in(path: Path) -> list[Path]:
     ]
 
 
-def _listed(name: str, paths: list[Path], notices: list[Notice]) -> list[Source]:
-    if not paths:
-        raise InputError(f"{name}: no files are there. Check the path, and that the agent has run.")
-    sources = []
-    for path in paths:
-        try:
-            sources.append(replace(_examine(str(path), path), listed=True))
-        except InputError as error:
-            if len(paths) == 1:
-                raise
-            notices.append(Notice("skipped_file", f"{error} It was left out."))
-    return [source for source in sources if source.holds_traces] or sources
-
-
-def _examine(name: str, path: Path, copy: _Copy | None = None) -> Source:
+def _examine(path: Path, name: str | None = None) -> Source:
+    folder = folder_holding(path)
+    name = name or (folder.as_named(str(path)) if folder else str(path))
     head = b""
     for part in streams.chunks(name, path, []):
         head += part
         if len(head) >= HEAD_BYTES:
             break
     with path.open("rb") as file:
-        plain = streams.is_plain(file.read(8))
-    return Source(name, path, path.stat().st_size, detect(head[:HEAD_BYTES]), plain, copy=copy)
+        plain = streams.is_plain(file.read(streams.START_BYTES))
+    return Source(name, path, path.stat().st_size, detect(head[:HEAD_BYTES]), plain, folder=folder)
+
+
+def _copy(name: str, fill: Callable[[IO[bytes]], object]) -> Source:
+    """Keep in a file what can be read only once."""
+    folder = TemporaryFolder(name)
+    try:
+        with (path := folder.path / "copy").open("wb") as file:
+            fill(file)
+    except OSError as error:
+        raise no_room(name, error) from error
+    return _examine(path, name)
 
 
 @functools.lru_cache(maxsize=1)
@@ -184,26 +259,24 @@ def _standard_input(stream: IO[str] | None) -> Source:
     if stream is None or stream.isatty():
         raise InputError(f"{name}: nothing is piped in. Pipe a file in, or name it in place of -.")
     buffer = getattr(stream, "buffer", None)
-    copy = _Copy(
+    return _copy(
         name, lambda file: shutil.copyfileobj(buffer, file) if buffer else file.write(stream.read().encode())
     )
-    return _examine(name, copy.path, copy)
 
 
 @functools.lru_cache(maxsize=16)
 def _pipe(name: str, _inode: int) -> Source:
     with Path(name).open("rb") as pipe:
-        copy = _Copy(name, lambda file: shutil.copyfileobj(pipe, file))
-    return _examine(name, copy.path, copy)
+        return _copy(name, lambda file: shutil.copyfileobj(pipe, file))
 
 
 def _from_jaeger(url: str) -> Source:
-    from swaycheck_analyzers._readers.files import jaeger_api
+    from swaycheck_analyzers._readers.files.jaeger_api import fetch_traces
 
-    name = jaeger_api.shown(url)
-    lines = (msgspec.json.encode(trace) + b"\n" for trace in jaeger_api.fetch_traces(url))
-    copy = _Copy(name, lambda file: file.writelines(lines))
-    return Source(name, copy.path, copy.path.stat().st_size, Format.TRACE_LINES, plain=True, copy=copy)
+    lines = (msgspec.json.encode(trace) + b"\n" for trace in fetch_traces(url))
+    return replace(
+        _copy(without_password(url), lambda file: file.writelines(lines)), format=Format.TRACE_LINES
+    )
 
 
 def _missing(name: str) -> InputError:

@@ -1,9 +1,9 @@
 """A file's content as a stream of bytes, with compression and UTF-16 undone."""
 
 import codecs
-import gzip
+import importlib
 import io
-import zlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -14,7 +14,10 @@ from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers import limits
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_GZIP_MAGIC = b"\x1f\x8b"
+START_BYTES = 10  # enough to tell any compression or encoding
+_COMPRESSION = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)"
+)
 _CHUNK_BYTES = limits.MB
 # zstd's decompressor has no cap on its output, and turns this many bytes into at most 32 MB.
 _ZSTD_INPUT_BYTES = 1024
@@ -22,7 +25,7 @@ _ZSTD_INPUT_BYTES = 1024
 
 def is_plain(start: bytes) -> bool:
     """Whether a file that starts so holds its content as it is, and can be read at any offset."""
-    return not start.startswith((_GZIP_MAGIC, ZSTD_MAGIC, codecs.BOM_UTF8)) and not _wide_encoding(start)
+    return not (_COMPRESSION.match(start) or start.startswith(codecs.BOM_UTF8) or _wide_encoding(start))
 
 
 def chunks(name: str, path: Path, notices: list[Notice]) -> Iterator[bytes]:
@@ -32,8 +35,6 @@ def chunks(name: str, path: Path, notices: list[Notice]) -> Iterator[bytes]:
             yield from _as_utf8(_decompressed(name, file))
     except EOFError:
         notices.append(Notice("torn_file", f"{name} is cut short. What comes before the cut was read."))
-    except (gzip.BadGzipFile, zlib.error, zstandard.ZstdError) as error:
-        raise InputError(f"{name}: its compressed data is damaged ({error}). Copy it again.") from error
     except OSError as error:
         raise unreadable(name, error) from error
 
@@ -55,24 +56,29 @@ def unzstd(name: str, data: bytes) -> bytes:
 
 
 def _decompressed(name: str, file: BinaryIO) -> Iterator[bytes]:
-    start = file.read(4)
+    compression = _COMPRESSION.match(file.read(START_BYTES))
     file.seek(0)
-    if start.startswith(_GZIP_MAGIC):
-        parts = _gzip_chunks(file)
-    elif start == ZSTD_MAGIC:
-        parts = _zstd_chunks(file)
-    else:
+    if compression is None:
         yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
         return
+    parts = _zstd_chunks(file) if compression["zstd"] else _standard_chunks(str(compression.lastgroup), file)
     expanded = 0
-    for part in parts:
-        expanded += len(part)
-        limits.check_expansion(name, file.tell(), expanded)
-        yield part
+    try:
+        for part in parts:
+            expanded += len(part)
+            limits.check_expansion(name, file.tell(), expanded)
+            yield part
+    except (EOFError, InputError):
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        raise InputError(
+            f"{name}: cannot decompress it ({error}). If it is damaged, copy it again."
+        ) from error
 
 
-def _gzip_chunks(file: BinaryIO) -> Iterator[bytes]:
-    with gzip.GzipFile(fileobj=file) as unpacked:
+def _standard_chunks(module: str, file: BinaryIO) -> Iterator[bytes]:
+    # Imported only now, as Python can be built without bz2 and lzma.
+    with importlib.import_module(module).open(file) as unpacked:
         # read() would throw away what it had gathered when it meets a cut.
         while part := unpacked.read1(_CHUNK_BYTES):
             yield part

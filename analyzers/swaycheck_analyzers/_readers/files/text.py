@@ -5,7 +5,7 @@ import re
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers import limits
-from swaycheck_analyzers._readers.files.detect import Format
+from swaycheck_analyzers._readers.files.detect import ARCHIVE_FORMATS, Format
 from swaycheck_analyzers._readers.files.sources import Location, open_source
 
 _EVERYDAY_LETTERS = {
@@ -22,7 +22,7 @@ _OPENING_FENCE = re.compile(r"\s*+```[\w+-]*[ \t]*(?=\n)")
 def read_text(location: Location, notices: list[Notice] | None = None) -> str:
     """Return a small file's text, with its line numbers kept. A guessed encoding adds to `notices`."""
     source = open_source(location)
-    if source.format in {Format.BINARY, Format.WORKBOOK, Format.PARQUET}:
+    if source.format in {Format.BINARY, Format.WORKBOOK, Format.PARQUET, *ARCHIVE_FORMATS}:
         raise InputError(f"{source.name}: this is not a text file. Save it as plain text in UTF-8.")
     notices = [] if notices is None else notices
     return decode_text(source.name, source.read(notices, limits.MAX_TEXT_BYTES), notices)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers import limits
-from swaycheck_analyzers._readers.files.detect import Format
+from swaycheck_analyzers._readers.files.detect import ARCHIVE_FORMATS, Format
 from swaycheck_analyzers._readers.files.json_text import json_values
 from swaycheck_analyzers._readers.files.sources import Location, Source, open_source
 from swaycheck_analyzers._readers.files.text import decode_text
@@ -40,11 +40,11 @@ def read_table(given: "TableInput | Source", *, expected: Iterable[str] = ()) ->
         raise InputError(f"{name}: it is empty. Check the program or export that made it.")
     if source.holds_traces:
         raise InputError(f"{name}: it holds traces, but a table is needed here.")
-    if source.format is Format.BINARY:
+    if source.format is Format.BINARY or source.format in ARCHIVE_FORMATS:
         raise InputError(
             f"{name}: its format is not one that swaycheck reads. Give traces (OTLP, Jaeger, Tempo, console "
-            "output) or a table (CSV, .xlsx without a password, Parquet, JSON), plain or in gzip or zstd. "
-            "If it is a tar archive, unpack it and give the folder."
+            "output) or a table (CSV, .xlsx without a password, Parquet, JSON): plain, in gzip, zstd, bzip2 "
+            "or xz, or in a zip or tar archive."
         )
     notices: list[Notice] = []
     data = source.read(notices)

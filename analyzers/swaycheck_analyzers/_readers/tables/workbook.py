@@ -20,8 +20,7 @@ def table_from_workbook(name: str, data: bytes, expected: Collection[str], notic
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise InputError(
-            f"{name}: this is not a readable Excel workbook. Save it as .xlsx or CSV, or if it is a zip "
-            "archive, unpack it."
+            f"{name}: this is not a readable Excel workbook. Save it as .xlsx or CSV."
         ) from error
     if not sheets:
         raise InputError(f"{name}: its sheets are empty. Check the export that made it.")
