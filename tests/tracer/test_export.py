@@ -184,6 +184,11 @@ def test_our_spans_nest_in_the_hosts_trace_and_its_spans_stay_out_of_our_files(
     chat, query, root, request = exporter.get_finished_spans()
     assert [chat.parent, query.parent, root.parent] == [query.context, root.context, request.context]
     assert chat.attributes["gen_ai.usage.input_tokens"] == 100
+    for copy, ours in zip((chat, root), traces.all(), strict=True):
+        copied = {
+            key: list(value) if type(value) is tuple else value for key, value in copy.attributes.items()
+        }
+        assert (copy.name, copied) == (ours.name, ours.attributes)
     assert [span.id for span in traces.all()] == [f"{span.context.span_id:016x}" for span in (chat, root)]
     assert traces.one("invoke_agent").parent == f"{request.context.span_id:016x}"
     traces.assert_whole()

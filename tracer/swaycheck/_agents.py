@@ -140,7 +140,7 @@ def _write_start_record(root: AgentStep) -> None:
     """Write the start record, by which a run that never ends is known. Only local files get it."""
     run = root.run
     if run.host and root.host_span:
-        run.trace_id = root.host_span.trace_id
+        run.trace_id = f"{root.host_span.ids.trace_id:032x}"
         root.parent_id = above[0] if (above := run.host.current_parent()) else None
     else:
         run.host = None

@@ -10,14 +10,12 @@ from swaycheck._otlp import CLIENT, SCOPE, SpanRecord, exception_attributes, sta
 class HostSpan:
     """The copy of one of our steps in the host's trace. The host's sampler decides on this copy only."""
 
-    __slots__ = ("sampled", "span", "span_id", "trace_id")
+    __slots__ = ("_given", "ids", "span")
 
-    def __init__(self, span: trace.Span) -> None:
-        ids = span.get_span_context()
+    def __init__(self, span: trace.Span, given: dict[str, Any]) -> None:
         self.span = span
-        self.trace_id = f"{ids.trace_id:032x}"
-        self.span_id = f"{ids.span_id:016x}"
-        self.sampled = ids.trace_flags.sampled
+        self.ids = span.get_span_context()
+        self._given = given  # the attributes that it was started with
 
     def attach(self) -> Any:
         return context.attach(trace.set_span_in_context(self.span))
@@ -28,8 +26,10 @@ class HostSpan:
     def end(self, record: SpanRecord) -> None:
         span = self.span
         if span.is_recording():
-            span.update_name(record.name)
-            span.set_attributes(record.attributes)
+            # The SDK checks each attribute that it is given, which is much of a span's cost.
+            for key, value in record.attributes.items():
+                if self._given.get(key) is not value:
+                    span.set_attribute(key, value)
             if record.error:
                 span.set_status(trace.StatusCode.ERROR, status_message(record.error))
                 span.add_event("exception", exception_attributes(record.error), record.end_ns)
@@ -46,19 +46,14 @@ class Host:
         self, name: str, kind: int, start_ns: int, attributes: dict[str, Any], parent: HostSpan | None
     ) -> HostSpan | None:
         """Start a span under the host's current span, or under `parent` where that is in another trace."""
-        above = trace.get_current_span()
-        if parent and above.get_span_context().trace_id != parent.span.get_span_context().trace_id:
-            above = parent.span
-        span = self._tracer.start_span(
-            name,
-            trace.set_span_in_context(above),
-            trace.SpanKind.CLIENT if kind == CLIENT else trace.SpanKind.INTERNAL,
-            attributes,
-            start_time=start_ns,
-        )
-        ids = span.get_span_context()
+        above, under = trace.get_current_span().get_span_context(), None
+        if parent and above.trace_id != parent.ids.trace_id:
+            above, under = parent.ids, trace.set_span_in_context(parent.span)
+        span_kind = trace.SpanKind.CLIENT if kind == CLIENT else trace.SpanKind.INTERNAL
+        span = self._tracer.start_span(name, under, span_kind, attributes, start_time=start_ns)
+        started = HostSpan(span, attributes.copy())
         # A provider that is switched off hands back no ids, or the parent's.
-        return HostSpan(span) if ids.is_valid and ids.span_id != above.get_span_context().span_id else None
+        return started if started.ids.is_valid and started.ids.span_id != above.span_id else None
 
     def current_parent(self) -> tuple[str, bool] | None:
         """The id of the host's current span, and whether it is sampled."""

@@ -75,7 +75,7 @@ class Run:
             finally:
                 active_step.reset(token)
         # A host with a provider does its own exporting; we step in only where it would thin a study.
-        if settings.endpoint and (not host_span or (self.study and not host_span.sampled)):
+        if settings.endpoint and (not host_span or (self.study and not host_span.ids.trace_flags.sampled)):
             from swaycheck._network import sender_for
 
             sender_for(settings.endpoint, settings.resource).send(record, len(line))
@@ -123,7 +123,7 @@ class Step:
         next(run.begun)
         if run.host:
             self._join(run.host)
-        self.span_id = self.host_span.span_id if self.host_span else _random.randbytes(8).hex()
+        self.span_id = f"{self.host_span.ids.span_id:016x}" if self.host_span else _random.randbytes(8).hex()
 
     @guarded
     def _join(self, host: "Host") -> None:
