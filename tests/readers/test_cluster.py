@@ -1,6 +1,5 @@
 """Reading on a real Dask scheduler with two worker processes, all on loopback."""
 
-import os
 import socket
 import subprocess
 import sys
@@ -44,9 +43,7 @@ def traces(save):
     return save(otlp_lines(spans[1:] + spans[:1]))
 
 
-def test_a_cluster_gives_the_local_result_whether_or_not_it_sees_the_files(
-    dask, traces, monkeypatch, request
-):
+def test_a_cluster_gives_the_local_result(dask, traces, request):
     local, _ = dask
     here = load_runs(traces, fields=FIELDS)
     request.getfixturevalue("small_pieces")
@@ -56,9 +53,59 @@ def test_a_cluster_gives_the_local_result_whether_or_not_it_sees_the_files(
     assert there == here
     assert compare(there, Settings()).to_dict() == compare(here, Settings()).to_dict()
     assert local.scheduler.n_tasks > 40
-    # On a machine of their own, the workers would find something else at this path.
-    monkeypatch.setattr(workers, "_fingerprint", lambda _paths: os.getpid())
+
+
+def on_workers(local, code):
+    with distributed.Client(local, set_as_default=False) as client:
+        client.run(exec, code, {})
+
+
+@pytest.mark.parametrize("there", ["nothing", "other runs"])
+def test_workers_that_find_something_else_at_the_path_are_sent_the_bytes(dask, traces, there, save, request):
+    local, _ = dask
+    traces.write_bytes(traces.read_bytes() + b'{"resourceSpans": [{"res')
+    here = load_runs(traces, fields=FIELDS)
+    request.getfixturevalue("small_pieces")
+    other = traces.with_name("other")
+    if there == "other runs":
+        save(otlp_lines(agent_runs(700, seed=1)), other.name)
+    code = "import pathlib, swaycheck_analyzers._readers.traces.decode as decode"
+    on_workers(local, f"{code}; decode.Path = lambda _: pathlib.Path({str(other)!r})")
+
     assert load_runs(traces, fields=FIELDS, cluster=local.scheduler_address) == here
+    assert "line 801 is cut short" in here.notices[0].message
+
+
+def test_a_worker_of_another_release_is_refused_even_if_it_escaped_the_first_check(dask, traces):
+    local, _ = dask
+    on_workers(local, "from swaycheck_analyzers._readers import cluster; cluster.release = lambda: '9.9'")
+    with pytest.raises(InputError, match=r"has swaycheck 9\.9"):
+        load_runs(traces, cluster=local.scheduler_address)
+
+
+@pytest.mark.parametrize(("lost", "message"), [("workers", "has no workers"), ("scheduler", "went away")])
+def test_losing_the_cluster_midway_ends_with_a_message(
+    dask, traces, lost, message, monkeypatch, small_pieces
+):
+    local, processes = dask
+    monkeypatch.setattr(cluster, "WORKER_WAIT_SECONDS", 1)
+    monkeypatch.setattr(workers, "_CHECK_SECONDS", 0.2)
+
+    class Lose(distributed.SchedulerPlugin):
+        started = 0
+
+        def transition(self, _key, _start, finish, *_args, **_kwargs):
+            self.started += finish == "processing"
+            if finish == "processing" and self.started == 20:
+                for process in processes.values():
+                    process.kill()
+                if lost == "scheduler":
+                    for stream in local.scheduler.client_comms.values():
+                        stream.abort()
+
+    local.scheduler.add_plugin(Lose())
+    with pytest.raises(InputError, match=message):
+        load_runs(traces, cluster=local.scheduler_address)
 
 
 def test_killing_a_worker_midway_changes_nothing(dask, traces, request):

@@ -61,6 +61,14 @@ def test_workers_give_what_one_process_gives_even_when_a_span_comes_late(save, m
     assert [run.status for run in alone.runs] == ["ok"] * 60
 
 
+def test_a_file_that_is_rotated_while_it_is_read_is_refused(save):
+    [source] = find_sources([save(otlp_lines(SPANS))])
+    [piece] = split.pieces_of(source, [])
+    save(otlp_lines(agent_runs(70, seed=1)))
+    with pytest.raises(InputError, match="changed while it was being read"):
+        piece.spans([])
+
+
 def root_trace(steps):
     return steps[0].span.trace_id, len(steps)
 

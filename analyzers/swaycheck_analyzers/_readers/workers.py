@@ -6,18 +6,16 @@ import multiprocessing
 import signal
 import sys
 import warnings
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.cluster import connect
+from swaycheck_analyzers._readers import cluster as dask
 from swaycheck_analyzers._readers.files.sources import Source
 
 T = TypeVar("T")
@@ -25,36 +23,59 @@ R = TypeVar("R")
 # Each costs about 80 MB, and soon the one process that gathers their results cannot keep up.
 MAX_LOCAL_WORKERS = 4
 TASKS_WORTH_WORKERS = 5  # starting them takes as long as about two tasks
+_CHECK_SECONDS = 5
+
+
+class FileChangedError(InputError):
+    """A worker did not find at a path what the task was made from."""
 
 
 @dataclass(frozen=True, slots=True)
 class Workers:
-    """With no executor, this process does the work."""
+    """With no `submit`, this process does the work."""
 
-    executor: Executor | None = None
+    submit: Callable[..., Future[Any]] | None = None
     count: int = 1
-    see_files: bool = True
+    check: Callable[[], None] = lambda: None  # raises if a task that is slow to finish never will
 
-    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-        """Yield results in order. Unlike `Executor.map`, this holds only a few tasks at a time."""
-        if self.executor is None:
+    def map(
+        self,
+        function: Callable[[T], R],
+        tasks: Iterable[T],
+        *,
+        with_bytes: Callable[[T], T] = lambda task: task,
+    ) -> Iterator[R]:
+        """Yield results in order. Unlike `Executor.map`, this holds only a few tasks at a time.
+
+        Once a worker turns out not to see the files, tasks are sent as `with_bytes` makes them.
+        """
+        submit = self.submit
+        if submit is None:
             yield from map(function, tasks)
             return
-        running: deque[Future[R]] = deque()
-        try:
-            for task in tasks:
-                with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", "Sending large graph")
-                    running.append(self.executor.submit(function, task))
-                if len(running) > 2 * self.count:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        except BrokenExecutor as error:
-            raise InputError(
-                "A process that was reading the input was killed, perhaps for lack of memory. Free some, "
-                "or read in one process with LOKY_MAX_CPU_COUNT=1."
-            ) from error
+        running: deque[tuple[T, Future[R]]] = deque()
+        see_files = True
+
+        def oldest_result() -> R:
+            nonlocal see_files
+            task, future = running.popleft()
+            try:
+                return self._result(future)
+            except FileChangedError:
+                see_files = False
+                return self._result(submit(function, with_bytes(task)))
+
+        for task in tasks:
+            running.append((task, submit(function, task if see_files else with_bytes(task))))
+            if len(running) > 2 * self.count:
+                yield oldest_result()
+        while running:
+            yield oldest_result()
+
+    def _result(self, future: Future[R]) -> R:
+        while not wait([future], _CHECK_SECONDS).done:
+            self.check()
+        return future.result()
 
 
 def peek(tasks: Iterator[T]) -> tuple[list[T], Iterator[T]]:
@@ -63,12 +84,10 @@ def peek(tasks: Iterator[T]) -> tuple[list[T], Iterator[T]]:
     return first, itertools.chain(iter(first), tasks)
 
 
-def choose_workers(
-    sources: list[Source], *, cluster: str | None, is_large: bool
-) -> AbstractContextManager[Workers]:
-    """Return the workers that should read these files."""
+def choose_workers(*, cluster: str | None, is_large: bool) -> AbstractContextManager[Workers]:
+    """Return the workers that should read an input."""
     if cluster:
-        return _cluster_workers(cluster, [str(source.path.resolve()) for source in sources])
+        return _cluster_workers(cluster)
     return _local_workers() if is_large else nullcontext(Workers())
 
 
@@ -100,26 +119,14 @@ def _local_workers() -> Iterator[Workers]:
         return
     executor = loky.ProcessPoolExecutor(count, initializer=_prepare_worker)
     try:
-        yield Workers(executor, count)
+        yield Workers(executor.submit, count)
+    except BrokenExecutor as error:
+        raise InputError(
+            "A process that was reading the input was killed, perhaps for lack of memory. Free some, "
+            "or read in one process with LOKY_MAX_CPU_COUNT=1."
+        ) from error
     finally:
         executor.shutdown(kill_workers=True)
-
-
-@contextmanager
-def _cluster_workers(address: str, paths: list[str]) -> Iterator[Workers]:
-    """Use a Dask cluster, whose scheduler gives a dead worker's tasks to the others."""
-    with connect(address) as client:
-        from distributed import KilledWorker
-
-        seen: dict[str, Any] = client.run(_fingerprint, paths, on_error="return")
-        ours = _fingerprint(paths)
-        see_files = all(theirs == ours for theirs in seen.values())
-        try:
-            yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()) or 1, see_files)
-        except KilledWorker as error:
-            raise InputError(
-                f"--cluster {address}: workers keep dying while they read. Give each 1 GB of memory or more."
-            ) from error
 
 
 def _prepare_worker() -> None:
@@ -127,13 +134,30 @@ def _prepare_worker() -> None:
     gc.set_threshold(200_000)  # decoding makes millions of containers, and no cycles
 
 
-def _fingerprint(paths: list[str]) -> int | None:
-    """Sum up the files' sizes and first bytes, to learn whether a worker has the very same files."""
-    total = 0
-    try:
-        for path in map(Path, paths):
-            with path.open("rb") as file:
-                total = zlib.crc32(b"%d%b" % (path.stat().st_size, file.read(4096)), total)
-    except OSError:
-        return None
-    return total
+@contextmanager
+def _cluster_workers(address: str) -> Iterator[Workers]:
+    """Use a Dask cluster, whose scheduler gives a dead worker's tasks to the others, three times at most."""
+    with dask.connect(address) as client, warnings.catch_warnings():
+        from distributed import KilledWorker
+
+        warnings.filterwarnings("ignore", "Sending large graph")
+        submit = partial(client.get_executor(pure=False).submit, _on_release, address, dask.release())
+        try:
+            count = sum(client.nthreads().values()) or 1
+            yield Workers(submit, count, partial(dask.require_workers, address, client))
+        except KilledWorker as error:
+            raise InputError(
+                f"--cluster {address}: workers keep dying while they read. Give each 1 GB of memory or "
+                f"more, and swaycheck {dask.release()}."
+            ) from error
+        except ImportError as error:
+            raise dask.wrong_release(address, "a worker that joined later", None, dask.release()) from error
+        except dask.lost_errors() as error:
+            raise dask.scheduler_lost(address) from error
+
+
+def _on_release(address: str, ours: str, function: Callable[[T], R], task: T) -> R:
+    """A worker may have joined since the releases were compared."""
+    if dask.release() != ours:
+        raise dask.wrong_release(address, "a worker that joined later", dask.release(), ours)
+    return function(task)

@@ -73,7 +73,7 @@ def careful_spans(value: Any) -> list[Span]:
     return careful_spans([value.get(key) for key in ("data", "trace", "result")])
 
 
-def split(data: bytes) -> Iterator[bytes]:
+def split_value(data: bytes) -> Iterator[bytes]:
     """Cut a value that holds many batches or traces into values that hold one. Others stay whole."""
     try:
         parts = _PARTS.decode(data)

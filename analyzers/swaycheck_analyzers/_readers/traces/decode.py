@@ -1,6 +1,7 @@
-"""Parts of a trace file that a worker can turn into spans on its own."""
+"""Decode the pieces of a trace file into spans. A worker can do so for each piece on its own."""
 
 import re
+import zlib
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,9 @@ from swaycheck_analyzers._readers.files.json_text import InvalidJsonError, is_to
 from swaycheck_analyzers._readers.files.text import decode_text
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.traces.any_json import careful_spans, quick_spans
+from swaycheck_analyzers._readers.workers import FileChangedError
 
+TAIL_BYTES = 4096
 _LINE_START = re.compile(rb"\S")
 
 
@@ -35,12 +38,8 @@ class Record(msgspec.Struct, frozen=True):
         try:
             return _checked(self.place, _protobuf(self.data) if self.is_protobuf else _json(self.data))
         except (ValueError, RecursionError) as error:
-            place = self.place
-            if self.line:
-                place += (
-                    f", line {self.line + (error.line - 1 if isinstance(error, InvalidJsonError) else 0)}"
-                )
-            raise _refusal(place, error) from None
+            line = self.line + (error.line - 1 if isinstance(error, InvalidJsonError) else 0)
+            raise _refusal(f"{self.place}, line {line}" if self.line else self.place, error) from None
 
 
 class Lines(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,6 +52,7 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
     lines_before: int = 0  # with `data`
     path: str = ""
     offset: int = 0
+    tail_crc: int = 0  # with `path`: of the last TAIL_BYTES, to tell this file from another at that path
 
     def with_data(self, lines_before: int) -> "Lines":
         """Return the same lines for a worker that cannot see the file."""
@@ -62,15 +62,24 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
         """Return the lines' bytes."""
         if self.data is not None:
             return self.data
+        data = self._read_range(self.offset, self.size)
+        if len(data) < self.size or zlib.crc32(data[-TAIL_BYTES:]) != self.tail_crc:
+            raise FileChangedError(f"{self.name}: it changed while it was being read. Read a copy of it.")
+        return data
+
+    def count_lines_before(self) -> int:
+        """This reads all that comes before, so it is done only where a message may need it."""
+        step = 8 * limits.MB
+        earlier = (self._read_range(at, min(step, self.offset - at)) for at in range(0, self.offset, step))
+        return self.lines_before + sum(data.count(b"\n") for data in earlier)
+
+    def _read_range(self, offset: int, size: int) -> bytes:
         try:
             with Path(self.path).open("rb") as file:
-                file.seek(self.offset)
-                data = file.read(self.size)
+                file.seek(offset)
+                return file.read(size)
         except OSError as error:
-            raise streams.unreadable(self.name, error) from error
-        if len(data) < self.size:
-            raise InputError(f"{self.name}: it shrank while it was being read. Read a copy of it.")
-        return data
+            raise FileChangedError(str(streams.unreadable(self.name, error))) from error
 
     def spans(self, notices: list[Notice]) -> list[Span]:
         """Decode them. A torn last line costs a notice; damage anywhere else is refused."""
@@ -83,21 +92,14 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
             try:
                 spans += _json(view[start:end])
             except (ValueError, RecursionError) as error:
-                place = f"{self.name}, line {self._line_at(data, start)}"
+                number = self.count_lines_before() + data.count(b"\n", 0, start) + 1
+                place = f"{self.name}, line {number}"
                 at_end = self.is_last and not data[end:].strip()
                 if at_end and isinstance(error, InvalidJsonError) and is_torn(error.rest):
                     notices.append(torn_line(place))
                 else:
                     raise _refusal(place, error) from None
         return _checked(self.name, spans)
-
-    def _line_at(self, data: bytes, position: int) -> int:
-        before = self.lines_before + data.count(b"\n", 0, position)
-        # Counted only when a message needs it, since that means reading all that comes before.
-        for offset in range(0, self.offset, 8 * limits.MB):
-            size = min(8 * limits.MB, self.offset - offset)
-            before += msgspec.structs.replace(self, offset=offset, size=size).read().count(b"\n")
-        return before + 1
 
 
 Piece = Record | Lines

@@ -20,10 +20,9 @@ from swaycheck_analyzers._readers.files.sources import Location, Source, find_so
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.traces import split
 from swaycheck_analyzers._readers.traces.decode import Lines, Piece
-from swaycheck_analyzers._readers.traces.spill import open_shelf
+from swaycheck_analyzers._readers.traces.spill import open_spill_file
 from swaycheck_analyzers._readers.workers import (
     TASKS_WORTH_WORKERS,
-    Workers,
     choose_workers,
     peek,
     progress_bar,
@@ -51,7 +50,7 @@ class _Outcome(Generic[R]):
 def iter_spans(inputs: Iterable[Location], notices: list[Notice]) -> Iterator[Span]:
     """Yield every span as it was written, repeats and start records included."""
     for source in trace_sources(inputs, notices):
-        for piece in split.cut(source, notices):
+        for piece in split.pieces_of(source, notices):
             yield from piece.spans(notices)
 
 
@@ -83,48 +82,48 @@ def map_traces(
     """
     first, tasks = peek(_tasks(sources, notices))
     if len(first) == 1 and not cluster:
-        return [work([_tidy(spans) for spans in _group(_decode(first[0], notices)).values()])]
+        return [work([_in_order_once(spans) for spans in _group(_decode(first[0], notices)).values()])]
     is_large = parallel and len(first) == TASKS_WORTH_WORKERS
     del first
     with (
-        choose_workers(sources, cluster=cluster, is_large=is_large) as workers,
+        choose_workers(cluster=cluster, is_large=is_large) as workers,
         progress_bar(sources, wanted=progress and is_large) as advance,
-        open_shelf() as shelf,
+        open_spill_file() as spilled,
     ):
-        read = partial(_read_task, work)
+        read = partial(workers.map, partial(_read_task, work), with_bytes=partial(_with_bytes, {}))
         results: list[R] = []
         owners: dict[str, int] = {}
         again: dict[int, set[str]] = {}
-        for index, outcome in enumerate(workers.map(read, _deliverable(tasks, workers))):
+        for index, outcome in enumerate(read(tasks)):
             results.append(outcome.result)
             notices += outcome.notices
-            shelf.add(outcome.fragments)
+            spilled.add(outcome.fragments)
             for trace_id in outcome.whole:
                 if owners.setdefault(trace_id, index) != index:
                     again.setdefault(owners[trace_id], set()).add(trace_id)
                     again.setdefault(index, set()).add(trace_id)
             advance(outcome.size)
-        for trace_id in shelf.places.keys() & owners.keys():
+        for trace_id in spilled.places.keys() & owners.keys():
             again.setdefault(owners[trace_id], set()).add(trace_id)
         del owners
 
-        everything = itertools.islice(_deliverable(_tasks(sources, []), workers), max(again, default=-1) + 1)
+        everything = itertools.islice(_tasks(sources, []), max(again, default=-1) + 1)
         redone = (
             replace(task, partial_traces=frozenset(again[index]))
             for index, task in enumerate(everything)
             if index in again
         )
-        for index, outcome in zip(sorted(again), workers.map(read, redone), strict=True):
+        for index, outcome in zip(sorted(again), read(redone), strict=True):
             results[index] = outcome.result
-            shelf.add({trace_id: outcome.fragments[trace_id] for trace_id in sorted(again[index])})
-        return results + list(workers.map(partial(_join_fragments, work), shelf.batches()))
+            spilled.add({trace_id: outcome.fragments[trace_id] for trace_id in sorted(again[index])})
+        return results + list(workers.map(partial(_join_fragments, work), spilled.batches()))
 
 
 def _tasks(sources: list[Source], notices: list[Notice]) -> Iterator[_Task]:
     pieces: list[Piece] = []
     size = 0
     for source in sources:
-        for piece in split.cut(source, notices):
+        for piece in split.pieces_of(source, notices):
             pieces.append(piece)
             size += piece.size
             if size >= split.PIECE_BYTES:
@@ -134,16 +133,15 @@ def _tasks(sources: list[Source], notices: list[Notice]) -> Iterator[_Task]:
         yield _Task(pieces)
 
 
-def _deliverable(tasks: Iterable[_Task], workers: Workers) -> Iterator[_Task]:
-    """Put the bytes themselves in tasks for workers that cannot see the files."""
-    lines_before = 0
-    for task in tasks:
-        for index, piece in enumerate(task.pieces):
-            if not workers.see_files and isinstance(piece, Lines) and piece.data is None:
-                lines_before = lines_before if piece.offset else 0
-                task.pieces[index] = filled = piece.with_data(lines_before)
-                lines_before += filled.read().count(b"\n")
-        yield task
+def _with_bytes(line_counts: dict[tuple[str, int], int], task: _Task) -> _Task:
+    """Return a task for a worker that cannot see the files. `line_counts` are by path and offset."""
+    pieces = list(task.pieces)
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, Lines) and piece.data is None:
+            before = line_counts.get((piece.path, piece.offset)) or piece.count_lines_before()
+            pieces[index] = filled = piece.with_data(before)
+            line_counts[piece.path, piece.offset + piece.size] = before + filled.read().count(b"\n")
+    return replace(task, pieces=pieces)
 
 
 def _decode(task: _Task, notices: list[Notice]) -> list[Span]:
@@ -164,7 +162,7 @@ def _read_task(work: Work[R], task: _Task) -> _Outcome[R]:
     whole, fragments = {}, {}
     for trace_id, trace in _group(spans).items():
         if trace_id not in doubtful and any(map(_is_ended_root, trace)):
-            whole[trace_id] = _tidy(trace)
+            whole[trace_id] = _in_order_once(trace)
         else:
             fragments[trace_id] = pickle.dumps(trace, pickle.HIGHEST_PROTOCOL)
     size = sum(piece.size for piece in task.pieces)
@@ -188,7 +186,7 @@ def _is_ended_root(span: Span) -> bool:
     return is_root and _names.START_RECORD not in span.attributes
 
 
-def _tidy(spans: list[Span]) -> list[Span]:
+def _in_order_once(spans: list[Span]) -> list[Span]:
     """Keep the fullest record of each span, and order them whatever order they were read in."""
     kept = {span.span_id: span for span in spans}
     if len(kept) < len(spans):
@@ -203,4 +201,4 @@ def _fullness(span: Span) -> tuple[bool, bool, bool, int, int]:
 
 
 def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> R:
-    return work([_tidy([span for part in parts for span in pickle.loads(part)]) for parts in traces])
+    return work([_in_order_once([span for part in parts for span in pickle.loads(part)]) for parts in traces])

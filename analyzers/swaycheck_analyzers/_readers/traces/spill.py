@@ -9,7 +9,7 @@ from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.traces import split
 
 
-class Shelf:
+class SpillFile:
     """Fragments by trace id."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -48,7 +48,7 @@ class Shelf:
 
 
 @contextmanager
-def open_shelf() -> Iterator[Shelf]:
-    """Give an empty shelf, which stays in memory while it is small."""
+def open_spill_file() -> Iterator[SpillFile]:
+    """Give an empty one, which stays in memory while it is small."""
     with tempfile.SpooledTemporaryFile(2 * split.PIECE_BYTES, prefix="swaycheck-") as file:
-        yield Shelf(file)
+        yield SpillFile(file)

@@ -1,6 +1,7 @@
-"""Cut a trace file into pieces, looking at as little of it as its format allows."""
+"""Split a trace file into pieces, looking at as little of it as its format allows."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -12,8 +13,8 @@ from swaycheck_analyzers._readers.files import streams
 from swaycheck_analyzers._readers.files.detect import Format
 from swaycheck_analyzers._readers.files.json_text import torn_line
 from swaycheck_analyzers._readers.files.sources import Source
-from swaycheck_analyzers._readers.traces.any_json import split
-from swaycheck_analyzers._readers.traces.decode import Lines, Piece, Record
+from swaycheck_analyzers._readers.traces.any_json import split_value
+from swaycheck_analyzers._readers.traces.decode import TAIL_BYTES, Lines, Piece, Record
 
 PIECE_BYTES = 8 * limits.MB
 _SCAN_BYTES = 2**16
@@ -21,12 +22,12 @@ _EDGE_BYTES = 12  # the most that the pattern below looks at
 _OBJECT_EDGE = re.compile(rb"\n(?:\{(?=[ \t]{0,8}\r?\n)|\})")
 
 
-def cut(source: Source, notices: list[Notice]) -> Iterator[Piece]:
+def pieces_of(source: Source, notices: list[Notice]) -> Iterator[Piece]:
     """Yield a file's pieces in order; the same ones every time."""
     match source.format:
         case Format.TRACE_LINES:
-            for lines in _ranges(source) if source.plain else streamed_lines(source, notices):
-                yield from _thinned(lines)
+            for lines in _line_ranges(source) if source.plain else streamed_lines(source, notices):
+                yield from _split_one_line(lines)
         case Format.TRACE_DOCUMENT:
             yield from _document(source.name, source.read(notices))
         case Format.CONSOLE:
@@ -35,14 +36,20 @@ def cut(source: Source, notices: list[Notice]) -> Iterator[Piece]:
             yield from _messages(source, notices)
 
 
-def _ranges(source: Source) -> Iterator[Lines]:
+def _line_ranges(source: Source) -> Iterator[Lines]:
     path, start = str(source.path.resolve()), 0
     try:
         with source.path.open("rb") as file:
             while start < source.size:
                 end = _line_end(source, file, start + PIECE_BYTES)
+                tail = file.seek(max(start, end - TAIL_BYTES))
                 yield Lines(
-                    name=source.name, path=path, offset=start, size=end - start, is_last=end == source.size
+                    name=source.name,
+                    size=end - start,
+                    is_last=end == source.size,
+                    path=path,
+                    offset=start,
+                    tail_crc=zlib.crc32(file.read(end - tail)),
                 )
                 start = end
     except OSError as error:
@@ -82,7 +89,7 @@ def streamed_lines(source: Source, notices: list[Notice]) -> Iterator[Lines]:
     )
 
 
-def _thinned(lines: Lines) -> Iterator[Piece]:
+def _split_one_line(lines: Lines) -> Iterator[Piece]:
     """Share out a file that is one long line, as an API's answer is."""
     is_whole_file = lines.is_last and not lines.offset and not lines.lines_before
     if is_whole_file and lines.size > 2 * PIECE_BYTES and b"\n" not in (data := lines.read()).rstrip():
@@ -95,7 +102,7 @@ def _document(name: str, data: bytes) -> Iterator[Record]:
     if len(data) <= PIECE_BYTES:
         yield Record(name, data, line=1)
         return
-    for number, part in enumerate(split(data), 1):
+    for number, part in enumerate(split_value(data), 1):
         yield Record(name, data, line=1) if part is data else Record(f"{name}, item {number}", part)
 
 
@@ -141,9 +148,8 @@ def _messages(source: Source, notices: list[Notice]) -> Iterator[Record]:
                 raise limits.line_too_long(place)
             if size > len(pending):
                 break
-            if (
-                size == 4 and is_prefixed and not pending[:64].strip(b"\0")
-            ):  # space that a crash left unwritten
+            is_unwritten = is_prefixed and size == 4 and not pending[:64].strip(b"\0")  # after a crash
+            if is_unwritten:
                 notices.append(torn_line(place))
                 return
             yield _message(place, bytes(pending[4 if is_prefixed else 0 : size]))

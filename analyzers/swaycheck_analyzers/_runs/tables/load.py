@@ -1,4 +1,4 @@
-"""Tables of runs among the inputs. An archive of transcripts is streamed; other tables are read whole."""
+"""Tables of runs among the inputs. A large file of transcripts is streamed; others are read whole."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -23,23 +23,23 @@ _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jso
 
 @dataclass(frozen=True, slots=True)
 class OpenTable:
-    """A table, or the first rows of an archive."""
+    """A table, or the first rows of a file that is `streamed`."""
 
     table: Table
-    archive: Source | None = None
+    streamed: Source | None = None
 
     def parts(self, fields: Mapping[str, str], *, cluster: str | None, progress: bool) -> Iterator[Part]:
         """Yield the runs in the order of their rows."""
-        if self.archive is None:
+        if self.streamed is None:
             yield *runs_from_table(self.table, fields), self.table.notices
             return
         notices: list[Notice] = []
-        first, pieces = peek(streamed_lines(self.archive, notices))
+        first, pieces = peek(streamed_lines(self.streamed, notices))
         is_large = len(first) == TASKS_WORTH_WORKERS
         del first
         with (
-            choose_workers([self.archive], cluster=cluster, is_large=is_large) as workers,
-            progress_bar([self.archive], wanted=progress and is_large) as advance,
+            choose_workers(cluster=cluster, is_large=is_large) as workers,
+            progress_bar([self.streamed], wanted=progress and is_large) as advance,
         ):
             for part, size in workers.map(partial(_read_piece, fields, self.table.columns), pieces):
                 yield part
@@ -101,6 +101,6 @@ def _read_piece(fields: Mapping[str, str], columns: list[str], lines: Lines) -> 
     piece = table_from_lines(lines)
     if not piece:
         return ([], Findings(), piece.notices), lines.size
-    # A column that the archive starts with is empty, and not missing, where later rows leave it out.
+    # A column that the file starts with is empty, and not missing, where later rows leave it out.
     table = Table(piece.name, list(dict.fromkeys(columns + piece.columns)), piece.rows, piece.lines)
     return (*runs_from_table(table, fields), piece.notices + table.notices), lines.size
