@@ -27,7 +27,11 @@ from tests.servers.loopback import Reply, serving
 from tests.servers.programs import swaycheck
 
 PROTOBUF = "application/x-protobuf"
-GRPC_CODES = {401: grpc.StatusCode.UNAUTHENTICATED, 503: grpc.StatusCode.UNAVAILABLE}
+GRPC_CODES = {
+    401: grpc.StatusCode.UNAUTHENTICATED,
+    429: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    503: grpc.StatusCode.UNAVAILABLE,
+}
 
 
 @pytest.fixture(autouse=True)
@@ -43,6 +47,7 @@ class Inbox:
 
     def __init__(self):
         self.requests, self.headers, self.script = [], [], []
+        self.trailers = []  # of a gRPC refusal
 
     @property
     def spans(self):
@@ -82,6 +87,7 @@ def over_grpc(inbox, limit):
         def Export(self, request, context):  # noqa: N802 - gRPC's name
             outcome = inbox.take(request, dict(context.invocation_metadata()))
             if isinstance(outcome, int):
+                context.set_trailing_metadata(inbox.trailers)
                 context.abort(GRPC_CODES[outcome], "scripted")
             return outcome
 
@@ -179,7 +185,7 @@ def test_a_start_record_is_sent_only_for_a_run_that_never_ended(deliver, inbox):
 def test_a_busy_receiver_is_tried_again_with_growing_delays(deliver, inbox, waits):
     inbox.script = [503, 503]
     assert deliver([span(1)]).accepted == len(inbox.spans) == 1
-    assert waits == [0.5, 1]
+    assert waits == pytest.approx([0.5, 1], rel=0.2)
 
 
 def test_giving_up_says_how_much_was_sent(deliver, inbox):
@@ -278,14 +284,21 @@ def test_the_command_fails_when_spans_were_rejected(inbox, trace_file):
     assert "accepted 1 span and rejected 1 ('over quota')" in done.stderr
 
 
-def test_a_delay_may_be_a_date_or_a_grpc_detail():
+def test_a_delay_may_be_a_date():
     assert 3000 < receivers._retry_after(formatdate(time.time() + 3600, usegmt=True)) <= 3600
     assert receivers._retry_after("soon") == 0
-    status = Status()
+
+
+def test_an_exhausted_grpc_receiver_is_tried_again_only_if_it_names_a_delay(inbox, waits):
+    inbox.script = [429, 429]
+    status = Status(code=8, message="scripted")
     status.details.add().Pack(RetryInfo(retry_delay={"seconds": 7}))
-    error = grpc.RpcError()
-    error.trailing_metadata = lambda: [("grpc-status-details-bin", status.SerializeToString())]
-    assert receivers._retry_delay(error) == 7
+    with over_grpc(inbox, 2**20) as url:
+        with pytest.raises(InputError, match=r"RESOURCE_EXHAUSTED.*its limits"):
+            send_spans([span(1)], url)
+        inbox.trailers = [("grpc-status-details-bin", status.SerializeToString())]
+        assert send_spans([span(1)], url).accepted == 1
+    assert waits == [7]
 
 
 def test_an_address_without_a_scheme_is_told_so():

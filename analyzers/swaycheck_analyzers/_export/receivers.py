@@ -4,6 +4,7 @@ import gzip
 import os
 import re
 import time
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Protocol
@@ -28,18 +29,14 @@ _TRACES_PATH = "/v1/traces"
 _PROTOBUF = "application/x-protobuf"
 _ADDRESS_HINT = "Give an OTLP receiver, such as http://127.0.0.1:4318 or grpc://127.0.0.1:4317."
 _ACCESS_HINT = "Give credentials in OTEL_EXPORTER_OTLP_HEADERS, as NAME=VALUE."
+_HINTS: dict[int | str, str] = {
+    **dict.fromkeys((401, 403, "UNAUTHENTICATED", "PERMISSION_DENIED"), _ACCESS_HINT),
+    **dict.fromkeys((500, "INTERNAL", "RESOURCE_EXHAUSTED"), "Check its log and its limits."),
+}
 # What the OTLP specification calls retryable.
 _RETRY_HTTP = frozenset({429, 502, 503, 504})
 _RETRY_GRPC = frozenset(
-    {
-        "ABORTED",
-        "CANCELLED",
-        "DATA_LOSS",
-        "DEADLINE_EXCEEDED",
-        "OUT_OF_RANGE",
-        "RESOURCE_EXHAUSTED",
-        "UNAVAILABLE",
-    }
+    {"ABORTED", "CANCELLED", "DATA_LOSS", "DEADLINE_EXCEEDED", "OUT_OF_RANGE", "UNAVAILABLE"}
 )
 
 
@@ -138,7 +135,7 @@ def _refusal(response: requests.Response) -> Exception:
         return TooLargeError(reason)
     if response.status_code in _RETRY_HTTP:
         return BusyError(reason, _retry_after(response.headers.get("retry-after", "")))
-    hint = _ACCESS_HINT if response.status_code in {401, 403} else _ADDRESS_HINT
+    hint = _HINTS.get(response.status_code, _ADDRESS_HINT)
     return InputError(f"the receiver answered {reason}. {hint}")
 
 
@@ -152,16 +149,15 @@ def _retry_after(header: str) -> float:
         return 0
 
 
-def _retry_delay(error: grpc.RpcError) -> float:
-    """gRPC's counterpart of Retry-After, which is among the details of its status."""
+def _retry_delay(error: grpc.RpcError) -> float | None:
+    """gRPC's counterpart of Retry-After, if it is among the details of the status."""
     asked = RetryInfo()
-    try:
+    with suppress(DecodeError):
         trailers = dict(error.trailing_metadata() or ())
-        for detail in Status.FromString(trailers.get("grpc-status-details-bin", b"")).details:
-            detail.Unpack(asked)
-    except DecodeError:
-        return 0
-    return float(asked.retry_delay.ToTimedelta().total_seconds())
+        details = Status.FromString(trailers.get("grpc-status-details-bin", b"")).details
+        if any(detail.Unpack(asked) for detail in details):
+            return float(asked.retry_delay.ToTimedelta().total_seconds())
+    return None
 
 
 class _Grpc:
@@ -190,9 +186,11 @@ class _Grpc:
             reason = f"gRPC {code} {detail[:200]!r}"
             if code == "RESOURCE_EXHAUSTED" and "larger than max" in detail:
                 raise TooLargeError(reason) from error
-            if code in _RETRY_GRPC:
-                raise BusyError(reason, _retry_delay(error)) from error
-            hint = _ACCESS_HINT if code in {"UNAUTHENTICATED", "PERMISSION_DENIED"} else _ADDRESS_HINT
+            delay = _retry_delay(error)
+            # A receiver that is out of quota for good names no delay.
+            if code in _RETRY_GRPC or (code == "RESOURCE_EXHAUSTED" and delay is not None):
+                raise BusyError(reason, delay or 0) from error
+            hint = _HINTS.get(code, _ADDRESS_HINT)
             raise InputError(f"the receiver answered {reason}. {hint}") from error
         return response
 

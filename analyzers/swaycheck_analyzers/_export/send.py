@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from random import uniform
 from time import sleep
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
@@ -11,7 +12,7 @@ from swaycheck import _names
 from swaycheck_analyzers._export.batches import Batch, batches, request
 from swaycheck_analyzers._export.receivers import BusyError, Receiver, TooLargeError, connect
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files.jaeger_api import shown
+from swaycheck_analyzers._readers.files.sources import without_password
 from swaycheck_analyzers._readers.span import Span
 
 RETRY_DELAYS_SECONDS = (0.5, 1, 2, 4)
@@ -55,7 +56,7 @@ def send_spans(spans: Iterable[Span], url: str) -> Delivery:
 
 def shown_receiver(url: str) -> str:
     """Return the URL without credentials, which some services take in the query."""
-    return shown(url).partition("?")[0]
+    return without_password(url).partition("?")[0]
 
 
 def _without_superseded(spans: Iterable[Span]) -> Iterator[Span]:
@@ -77,7 +78,7 @@ def _without_superseded(spans: Iterable[Span]) -> Iterator[Span]:
 
 def _deliver(batch: Batch, receiver: Receiver, delivery: Delivery) -> None:
     try:
-        outcome = _send_patiently(batch, receiver).partial_success
+        outcome = _send_with_retries(batch, receiver).partial_success
     except TooLargeError as error:
         if len(batch) == 1:
             delivery.rejected += 1
@@ -93,13 +94,14 @@ def _deliver(batch: Batch, receiver: Receiver, delivery: Delivery) -> None:
         delivery.remarks.add(repr(outcome.error_message[:200]))
 
 
-def _send_patiently(batch: Batch, receiver: Receiver) -> ExportTraceServiceResponse:
+def _send_with_retries(batch: Batch, receiver: Receiver) -> ExportTraceServiceResponse:
     message = request(batch)
     for delay in RETRY_DELAYS_SECONDS:
         try:
             return receiver.send(message)
         except BusyError as error:
-            sleep(min(max(delay, error.delay_seconds), _MAX_DELAY_SECONDS))
+            # The specification asks for jitter, so that senders do not all come back at once.
+            sleep(min(max(delay * uniform(0.8, 1.2), error.delay_seconds), _MAX_DELAY_SECONDS))
     try:
         return receiver.send(message)
     except BusyError as error:
