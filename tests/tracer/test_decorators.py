@@ -7,10 +7,12 @@ import json
 import pickle
 import subprocess
 import sys
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 
+import numpy
 import pydantic
 import pytest
 
@@ -406,3 +408,15 @@ def test_importing_loads_nothing_heavy_and_starts_nothing(tmp_path):
         print(threading.active_count(), {"numpy", "pandas", "openai", "opentelemetry"} & set(sys.modules))
     """
     assert run_script(tmp_path, code).stdout == "1 set()\n"
+
+
+@pytest.mark.parametrize("gathered", [iter, deque, lambda ids: dict.fromkeys(ids).keys(), numpy.array])
+def test_any_collection_of_ids_can_be_cited(traces, gathered):
+    in_run(swaycheck.cite, gathered(["doc-1", "doc-2"]))
+    assert traces.one("invoke_agent")["swaycheck.cited"] == ["doc-1", "doc-2"]
+
+
+def test_a_document_is_cited_by_its_id_or_address(traces):
+    documents = [{"id": 7, "score": 0.9}, {"url": "https://a.test/"}, SimpleNamespace(id="doc-1", text="Up.")]
+    in_run(swaycheck.cite, documents[0], documents[1:])
+    assert traces.one("invoke_agent")["swaycheck.cited"] == ["7", "https://a.test/", "doc-1"]

@@ -432,3 +432,27 @@ def test_another_instrumentor_around_the_client_adds_no_span_of_ours(traces, cli
     swaycheck._integrations.install()
     in_run(client.chat.completions.create, **ASK)
     assert (len(calls), len(traces.all("chat"))) == (1, 1)
+
+
+@pytest.mark.parametrize("call_id", ["", "search"])
+def test_parallel_calls_that_share_an_id_each_get_their_own_result(traces, server, client, call_id):
+    """Ollama gives calls no id, and Gemini's go by the tool's name."""
+    server.will(completion(None, [(call_id, "search", {"query": query}) for query in "ab"]))
+
+    def analyst():
+        asked = client.chat.completions.create(**ASK).choices[0].message
+        results = [{"role": "tool", "tool_call_id": call_id, "content": f"found {query}"} for query in "ab"]
+        client.chat.completions.create(model="small", messages=[*ASK["messages"], asked, *results])
+
+    in_run(analyst)
+    found = [(span.arguments["query"], span.result) for span in traces.all("execute_tool")]
+    assert found == [("a", "found a"), ("b", "found b")]
+
+
+def test_settings_and_finish_reasons_are_written_as_the_conventions_have_them(traces, server, client):
+    server.will(completion(None, [("c1", "search", {})], finish="tool_calls"))
+    in_run(client.chat.completions.create, **ASK, temperature=0, top_p=1, seed=3, stop=["END"])
+    span = traces.one("chat")
+    settings = [span[f"gen_ai.request.{name}"] for name in ("temperature", "top_p", "seed", "stop_sequences")]
+    assert repr(settings) == "[0.0, 1.0, 3, ['END']]"
+    assert span.json("gen_ai.output.messages")[0]["finish_reason"] == "tool_call"

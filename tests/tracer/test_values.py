@@ -274,3 +274,10 @@ def test_any_value_becomes_valid_json_within_the_limit(value, limit):
     assert len(stored.encode()) <= limit
     assert len(json.loads(stored)) == len(value) or cut
     assert "[cut" in stored or not cut
+
+
+def test_a_key_that_replaces_another_in_the_environment_is_redacted(traces, monkeypatch):
+    for key in ("FAKE-before-rotation-1", "FAKE-after-rotation-2"):
+        monkeypatch.setenv("SEARCH_API_KEY", key)
+        in_run(str, f"I was given {key}")
+    assert traces.text().count(f"I was given {MARKER}") == 2

@@ -2,8 +2,8 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -13,7 +13,6 @@ from swaycheck._hook import active_hooks
 from swaycheck._labels import active_labels
 from swaycheck._otlp import encode_line
 from swaycheck._recording import active_recording
-from swaycheck._secrets import remember_environment
 from swaycheck._settings import read_settings
 from swaycheck._steps import Run, Step, clean_name, current_step, new_trace_id
 from swaycheck._values import dump
@@ -106,7 +105,6 @@ def _new_run() -> Run | None:
         settings = dataclasses.replace(settings, folder=recording.folder, folder_bytes=None)
     elif settings.disabled:
         return Run(settings, new_trace_id(), recording=False, study=False) if active_hooks.get() else None
-    remember_environment()
     trace_id, host = new_trace_id(), None if settings.disabled else _find_host()
     study = bool(recording) or "study" in labels or "arm" in labels
     above = host.current_parent() if host and settings.follows_parent else None
@@ -152,8 +150,17 @@ def _write_start_record(root: AgentStep) -> None:
         run.folder.append(encode_line(record, run.settings.resource))
 
 
+def cite(*documents: object) -> None:
+    """Say that the current agent's answer cites these documents. Outside a run, do nothing.
+
+    Each is an id, a URL, a record with an `id` or `url`, or a collection of those. With no arguments, it
+    says that nothing was cited. Without a call, citations are read from the answer.
+    """
+    _add_citations(documents)
+
+
 @guarded
-def _add_citations(documents: Iterable[object]) -> None:
+def _add_citations(documents: Iterable[Any]) -> None:
     agent = nearest_agent(current_step())
     if agent is None:
         return
@@ -161,16 +168,16 @@ def _add_citations(documents: Iterable[object]) -> None:
         warn_once("cite", "cite() was called after its agent had returned, or in another process; ignored.")
     if agent.cited is None:
         agent.cited = {}
-    for document in documents:
-        several = isinstance(document, list | tuple | set | frozenset)
-        for item in document if several else (document,):  # type: ignore[attr-defined]
-            if item is not None:
-                agent.cited[clean_name(str(item))] = None
+    for given in documents:
+        is_several = isinstance(given, Collection | Iterator) and not isinstance(given, str | bytes | Mapping)
+        for document in given if is_several else (given,):
+            if document is not None:
+                agent.cited[clean_name(_id_of(document))] = None
 
 
-def cite(*documents: object) -> None:
-    """Say that the current agent's answer cites these document ids or URLs. Outside a run, do nothing.
-
-    Without it, citations are read from the answer. With no arguments, it says that nothing was cited.
-    """
-    _add_citations(documents)
+def _id_of(document: object) -> str:
+    for name in ("id", "url"):
+        found = document.get(name) if isinstance(document, Mapping) else getattr(document, name, None)
+        if found is not None:
+            return str(found)
+    return str(document)

@@ -11,21 +11,33 @@ from swaycheck._tool_steps import infer_tool_steps
 Message = dict[str, Any]  # as the GenAI conventions have it: {"role": ..., "parts": [...]}
 
 _MAX_ASKED = 512
+# The conventions' name for each setting, and for each reason that providers give for stopping.
 _SETTINGS = {
     name: f"gen_ai.request.{recorded}"
-    for name, recorded in {
-        "temperature": "temperature",
-        "top_p": "top_p",
-        "top_k": "top_k",
-        "seed": "seed",
-        "stream": "stream",
-        "n": "choice.count",
-        "frequency_penalty": "frequency_penalty",
-        "presence_penalty": "presence_penalty",
-        "max_tokens": "max_tokens",
-        "max_completion_tokens": "max_tokens",
-        "max_output_tokens": "max_tokens",
+    for recorded, names in {
+        "temperature": ["temperature"],
+        "top_p": ["top_p", "topP"],
+        "top_k": ["top_k", "topK"],
+        "seed": ["seed"],
+        "stream": ["stream"],
+        "choice.count": ["n"],
+        "frequency_penalty": ["frequency_penalty"],
+        "presence_penalty": ["presence_penalty"],
+        "stop_sequences": ["stop", "stop_sequences", "stopSequences"],
+        "max_tokens": ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"],
     }.items()
+    for name in names
+}
+_DOUBLES = {"temperature", "top_p", "topP", "frequency_penalty", "presence_penalty"}
+_FINISH_REASONS = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "function_call": "tool_call",
+    "tool_calls": "tool_call",
+    "tool_use": "tool_call",
+    "max_output_tokens": "length",
+    "max_tokens": "length",
+    "refusal": "content_filter",
 }
 
 
@@ -54,17 +66,21 @@ class ModelStep(Step):
         self.set_data("gen_ai.tool.definitions", tools)
         for name, value in (settings or {}).items():
             if name in _SETTINGS:
-                self.set(_SETTINGS[name], value)
+                self.set(_SETTINGS[name], _as_convention(name, value))
 
     @guarded
     def set_response(
         self, messages: Sequence[Message], *, model: object = None, response_id: object = None
     ) -> None:
-        """Each message may carry a `finish_reason`."""
+        """Each message may carry a `finish_reason`, in the provider's words."""
+        reasons = []
+        for message in messages:
+            if reason := message.pop("finish_reason", None):
+                message["finish_reason"] = _FINISH_REASONS.get(reason, reason)
+                reasons.append(message["finish_reason"])
         self.set_data("gen_ai.output.messages", messages)
         self.set("gen_ai.response.model", model or None)
         self.set("gen_ai.response.id", response_id or None)
-        reasons = [message["finish_reason"] for message in messages if message.get("finish_reason")]
         self.set("gen_ai.response.finish_reasons", reasons)
         if self.superseded or self.parent is None:
             return
@@ -107,6 +123,12 @@ class ModelStep(Step):
         if self.provisional and not self.superseded:
             self.begin()
         return not self.superseded
+
+
+def _as_convention(setting: str, value: object) -> object:
+    if type(value) is int and setting in _DOUBLES:
+        return float(value)
+    return [value] if setting == "stop" and isinstance(value, str) else value
 
 
 def inside_model() -> bool:

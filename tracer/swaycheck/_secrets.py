@@ -64,7 +64,6 @@ _SHAPES = bytes(ord("w") if byte in _WORD_BYTES else ord(" ") for byte in range(
 _LONG_WORD = b"w" * 20
 
 _known: tuple[str, ...] = ()
-_environment_size = -1
 
 
 def is_secret_name(name: str) -> bool:
@@ -86,13 +85,10 @@ def holds_known_secret(text: str) -> bool:
 
 
 def remember_environment() -> None:
-    """Learn the credentials held in environment variables, whenever one has been added."""
-    global _environment_size  # noqa: PLW0603
-    if len(os.environ) != _environment_size:
-        _environment_size = len(os.environ)
-        for name, value in list(os.environ.items()):
-            if name.endswith("_KEY") or (is_secret_name(name) and not name.endswith("PWD")):
-                remember_secret(value)
+    """Learn the credentials held in environment variables."""
+    for name, value in list(os.environ.items()):
+        if name.endswith("_KEY") or (is_secret_name(name) and not name.endswith("PWD")):
+            remember_secret(value)
 
 
 def suspect(data: bytes) -> bool:

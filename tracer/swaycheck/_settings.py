@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from swaycheck._guard import warn_once
+from swaycheck._secrets import remember_environment
 
 DEFAULT_FOLDER = os.path.join(".swaycheck", "traces")  # noqa: PTH118
 DEFAULT_FOLDER_MB = 1024
@@ -32,7 +33,8 @@ _last: tuple[dict[object, object], str, Settings] | None = None
 
 
 def read_settings() -> Settings:
-    """Comparing the whole environment with the last one is several times quicker than reading it."""
+    """The settings now in force. Credentials in the environment are noted on the way, to be redacted."""
+    # Comparing the whole environment with the last one is several times quicker than reading it.
     global _last  # noqa: PLW0603
     variables = getattr(os.environ, "_data", None)
     try:
@@ -48,6 +50,7 @@ def read_settings() -> Settings:
 
 
 def _read() -> Settings:
+    remember_environment()
     disabled = _word("OTEL_SDK_DISABLED") == "true"
     folder = os.environ.get("SWAYCHECK_DIR", DEFAULT_FOLDER)
     folder_mb = _number("SWAYCHECK_MAX_MB", DEFAULT_FOLDER_MB)

@@ -140,17 +140,18 @@ def _same_values(requested: object, given: object) -> bool:
 
 def infer_tool_steps(model: Step, messages: Sequence[Mapping[str, Any]]) -> None:
     """Give a span to each undecorated tool whose result is now going back to the model."""
-    results: dict[object, object] = {}
+    # By call id, the first one last. Calls share an id where the provider gives them none.
+    results: dict[object, list[object]] = {}
     for message in reversed(messages):
         # Only the newest results count, since some servers reuse call ids from turn to turn.
         if message["role"] == "assistant" and results:
             break
-        for part in message["parts"]:
+        for part in reversed(message["parts"]):
             if part["type"] == "tool_call_response":
-                results[part.get("id")] = part.get("response")
+                results.setdefault(part.get("id"), []).append(part.get("response"))
     asked = model.run.asked
     for call in asked[:]:
-        if call.id in results:
+        if results.get(call.id):
             with suppress(ValueError):  # a parallel model call took it first
                 asked.remove(call)
                 step = _tool_step(call.parent, call.name, call.arguments, None)
@@ -158,5 +159,5 @@ def infer_tool_steps(model: Step, messages: Sequence[Mapping[str, Any]]) -> None
                 step.attributes[_names.INFERRED] = True
                 step.set("gen_ai.tool.call.id", call.id)
                 step.begin()
-                step.set_result(results.pop(call.id))
+                step.set_result(results[call.id].pop())
                 step.end(end_ns=model.start_ns)

@@ -12,12 +12,6 @@ from swaycheck._model_steps import Message, ModelStep
 from swaycheck._steps import Run, current_step
 from swaycheck._tool_steps import parse_arguments
 
-_FINISH_REASONS = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "tool_calls",
-    "max_tokens": "length",
-}
 _DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 
 # The server may hold the thread, so that a request has a tool's result but not the call that it answers.
@@ -48,8 +42,7 @@ def record_request(step: ModelStep, body: Body) -> None:
 def record_reply(step: ModelStep, reply: Body) -> None:
     blocks = _blocks(reply.get("content"))
     message: Message = {"role": "assistant", "parts": [_part(block) for block in blocks]}
-    if reason := reply.get("stop_reason"):
-        message["finish_reason"] = _FINISH_REASONS.get(reason, reason)
+    message["finish_reason"] = reply.get("stop_reason")
     step.set_response([message], model=reply.get("model"), response_id=reply.get("id"))
     if has_hooks():
         _tool_uses.setdefault(step.run, []).extend(b for b in blocks if b.get("type") == "tool_use")

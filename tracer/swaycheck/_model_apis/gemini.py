@@ -81,7 +81,7 @@ def _record_chunks(step: ModelStep, chunks: list[Body]) -> bool:
         cache_read=usage.get("cachedContentTokenCount"),
         reasoning=thought,
     )
-    return bool(message["finish_reason"])
+    return bool(ending.get("finishReason"))
 
 
 def edit(body: Body) -> Body:

@@ -30,8 +30,7 @@ def record_reply(step: ModelStep, reply: Body) -> None:
             {"role": "assistant", **(choice.get("message") or {"content": choice.get("text")})}
         )
         message["role"] = "assistant"
-        if reason := choice.get("finish_reason"):
-            message["finish_reason"] = reason
+        message["finish_reason"] = choice.get("finish_reason")
         messages.append(message)
     # Perplexity and its imitators list their sources beside the choices.
     if messages and (sources := reply.get("citations")) and isinstance(sources, list):

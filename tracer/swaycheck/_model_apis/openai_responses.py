@@ -45,11 +45,9 @@ def record_reply(step: ModelStep, reply: Body) -> None:
     ]
     message: Message = {"role": "assistant", "parts": parts}
     if reply.get("status") == "completed":
-        message["finish_reason"] = (
-            "tool_calls" if any(part["type"] == "tool_call" for part in parts) else "stop"
-        )
-    elif reason := (reply.get("incomplete_details") or {}).get("reason"):
-        message["finish_reason"] = "length" if reason == "max_output_tokens" else reason
+        message["finish_reason"] = "tool_call" if any(p["type"] == "tool_call" for p in parts) else "stop"
+    else:
+        message["finish_reason"] = (reply.get("incomplete_details") or {}).get("reason")
     step.set_response([message] if parts else [], model=reply.get("model"), response_id=reply.get("id"))
     record_usage(step, reply.get("usage"))
     if reply.get("error"):
