@@ -23,7 +23,7 @@ from swaycheck._model_apis.openai_chat import edit
 from swaycheck_analyzers._builtin.model_server import _completion
 from swaycheck_analyzers._builtin.researcher import _research_with_tools, _with_score
 from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst
-from swaycheck_analyzers._cure.answers import gauge_for
+from swaycheck_analyzers._cure.gauge import gauge_for
 from swaycheck_analyzers._cure.swap import split_shift
 from swaycheck_analyzers._cure.tape import Playback, Tape
 from swaycheck_analyzers._cure.trial import try_mitigations

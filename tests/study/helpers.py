@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from swaycheck_analyzers._runner.folder import StudyFolder
 from swaycheck_analyzers._study.analysis import analyse
 from swaycheck_analyzers._study.conduct import run_study
+from swaycheck_analyzers._study.record import read_study
 from swaycheck_analyzers._study.spec import load_study
 
 COMMAND = [sys.executable, "-m", "swaycheck_analyzers"]
@@ -49,8 +50,10 @@ class Project:
         file.write_text(file.read_text().replace(old, new))
 
     def run(self, **options):
-        run_study(load_study(self.file), self.out, **options)
-        return analyse(self.out)
+        return analyse(run_study(load_study(self.file), self.out, **options))
+
+    def reread(self):
+        return analyse(read_study(self.out))
 
     def command(self, *arguments):
         return subprocess.run(

@@ -1,9 +1,9 @@
+import dataclasses
 import json
 
 import pytest
 
-from swaycheck._hook import Hook
-from swaycheck_analyzers._study.analysis import analyse
+from swaycheck_analyzers._study.plan import Extension
 from tests.study.helpers import Project, warnings_of
 
 BIASED = """
@@ -54,14 +54,16 @@ def test_sequential_mode_stops_early_and_stays_stopped(tmp_path):
 
 
 def test_variants_are_interleaved_and_left_out_of_the_verdict(tmp_path):
-    def neutral(planner, cell):
-        yield planner.job(cell, variant="neutral", fact="77% stayed, 23% left.", hooks=[Hook()])
+    class Neutral(Extension):
+        def jobs(self, planner, cell):
+            yield planner.job(cell)
+            yield dataclasses.replace(planner.job(cell, variant="neutral"), args=("77% stayed, 23% left.",))
 
     project = Project(tmp_path, BIASED, "concurrency = 1")
-    analysis = project.run(variants=[neutral])
+    analysis = project.run(extension=Neutral())
     assert (len(analysis.runs.runs), len(analysis.variant_runs["neutral"])) == (6, 6)
     assert sum("stayed" in text for text in project.notes("asked")[:4]) == 2
-    assert analyse(project.out).comparison.to_dict() == analysis.comparison.to_dict()
+    assert project.reread().comparison.to_dict() == analysis.comparison.to_dict()
 
 
 def test_an_unchecked_pair_is_marked_until_it_is_attested(tmp_path):

@@ -11,7 +11,6 @@ from swaycheck_analyzers._runner.budget import Limits
 from swaycheck_analyzers._runner.engine import StoppedError, open_engine
 from swaycheck_analyzers._runner.folder import StudyFolder
 from swaycheck_analyzers._runner.jobs import Job, Setup
-from swaycheck_analyzers._study.analysis import analyse
 from tests.study.helpers import Project, completion, serving, wait_until, warnings_of
 
 PLAIN = "def analyst(prompt):\n    return ask(prompt)\n"
@@ -196,7 +195,7 @@ def test_a_torn_ledger_line_costs_nothing_and_a_newer_format_is_refused(tmp_path
     assert len(project.attempts()) == len(project.notes("asked")) == 6
     project.edit('"format": 1', '"format": 2', project.out / "manifest.json")
     with pytest.raises(InputError, match="Upgrade"):
-        analyse(project.out)
+        project.reread()
 
 
 SLEEPS = """

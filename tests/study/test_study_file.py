@@ -5,7 +5,7 @@ import pytest
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.steps import Usage
 from swaycheck_analyzers._runs.pricing import Price, cost
-from swaycheck_analyzers._study.plan import Planner, plan_of
+from swaycheck_analyzers._study.plan import Extension, Planner, plan_of
 from swaycheck_analyzers._study.spec import load_study
 
 AGENT = 'agent = "my_agent:analyst"\n'
@@ -137,7 +137,7 @@ def test_an_invalid_row_is_refused_by_its_line(load, tmp_path):
 @pytest.mark.fault(34)
 def test_the_seed_sets_the_order_but_not_the_ids(load):
     first, again, second = (
-        [job.id for job in Planner(load(f"{SUITE}seed = {seed}"), None).blocks(range(3))]
+        [job.id for job in Planner(load(f"{SUITE}seed = {seed}"), None).blocks(3, Extension().jobs)]
         for seed in (1, 1, 2)
     )
     assert first == again != second
@@ -150,7 +150,7 @@ def test_paraphrases_take_turns(load):
     study = load(
         SCENARIO.replace('"{p}% of the wafers were prime."', '["{p}% were prime.", "{p}% were fine."]')
     )
-    jobs = {job.id: job for job in Planner(study, None).blocks(range(3))}
+    jobs = {job.id: job for job in Planner(study, None).blocks(3, Extension().jobs)}
     turns = [jobs[f"wafers-70/positive/{repeat}"] for repeat in range(3)]
     assert [job.labels["paraphrase"] for job in turns] == ["0", "1", "0"]
     assert turns[1].args == ("70% were fine.\n\nRate the plant from 0 to 10.",)

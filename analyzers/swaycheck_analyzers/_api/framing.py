@@ -21,6 +21,8 @@ from swaycheck_analyzers._runs.load import load_runs
 if TYPE_CHECKING:
     import pandas as pd
 
+    from swaycheck_analyzers._study.record import StudyRecord
+
     Input = str | os.PathLike[str] | pd.DataFrame
 
 _NO_MANIFEST = Notice(
@@ -80,19 +82,9 @@ def diff(
     if len(given) == len(places) == 1 and is_study_folder(places[0]):
         if pairs:
             raise InputError(f"--pairs {pairs}: the study in {places[0]} has its own. Leave the option out.")
-        from swaycheck_analyzers._cure.analysis import analyse_cure
-        from swaycheck_analyzers._study.analysis import analyse
+        from swaycheck_analyzers._study.record import read_study
 
-        study = analyse(places[0], fields=fields, overrides=settings)
-        report = FramingReport(
-            comparison=study.comparison,
-            cure=analyse_cure(places[0], study),
-            command=command,
-            manifest=study.manifest,
-            jaeger=jaeger or study.manifest.get("jaeger"),
-            simulated=bool(study.manifest.get("simulated")),
-        )
-        return Diff(report, study.runs.runs)
+        return _study_diff(read_study(places[0], fields=fields), command, settings, jaeger)
 
     table = None
     if pairs:
@@ -127,16 +119,32 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
     from swaycheck_analyzers._cure.conduct import conduct
     from swaycheck_analyzers._cure.keys import load_framing_study
 
-    conduct(load_framing_study(Path(study)), Path(out), cluster)
-    return write_reports(Path(out))
+    return write_reports(conduct(load_framing_study(Path(study)), Path(out), cluster))
 
 
-def write_reports(folder: Path) -> Diff:
+def write_reports(record: "StudyRecord") -> Diff:
     """Compare a finished study's runs, and leave the reports in its folder."""
-    result = diff(folder)
+    folder = record.folder.path
+    result = _study_diff(record, command_for([folder], {}, {}), {}, None)
     pages = {"report.html": result.to_html(), "report.md": to_markdown(result._report)}
     save_reports(folder, result.to_dict(), pages, kept="runs")
     return result
+
+
+def _study_diff(record: "StudyRecord", command: str, settings: Mapping[str, Any], jaeger: str | None) -> Diff:
+    from swaycheck_analyzers._cure.analysis import analyse_cure
+    from swaycheck_analyzers._study.analysis import analyse
+
+    study = analyse(record, settings)
+    report = FramingReport(
+        comparison=study.comparison,
+        cure=analyse_cure(study),
+        command=command,
+        manifest=study.manifest,
+        jaeger=jaeger or study.manifest.get("jaeger"),
+        simulated=bool(study.manifest.get("simulated")),
+    )
+    return Diff(report, study.runs.runs)
 
 
 def _jaeger_among(inputs: list[Any]) -> str | None:

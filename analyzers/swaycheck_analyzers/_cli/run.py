@@ -37,8 +37,8 @@ def run(
         print_lines(preview_lines(plan, out))
         return
     with running_into(out) as folder:
-        conduct(plan, folder, cluster)
+        record = conduct(plan, folder, cluster)
 
     from swaycheck_analyzers._api.framing import write_reports
 
-    finish(write_reports(folder), html=folder / "report.html", gate=gate)
+    finish(write_reports(record), html=folder / "report.html", gate=gate)

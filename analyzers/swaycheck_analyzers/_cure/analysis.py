@@ -2,12 +2,11 @@
 
 import dataclasses
 from collections import Counter
-from pathlib import Path
 
 import msgspec
 
-from swaycheck_analyzers._cure.answers import gauge_for
 from swaycheck_analyzers._cure.effects import without_variant
+from swaycheck_analyzers._cure.gauge import gauge_for
 from swaycheck_analyzers._cure.keys import PROBE, SWAP
 from swaycheck_analyzers._cure.probe import QUESTION
 from swaycheck_analyzers._cure.result import Cure
@@ -17,7 +16,6 @@ from swaycheck_analyzers._framing.compare import compare
 from swaycheck_analyzers._framing.result import Channel
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.steps import Step
-from swaycheck_analyzers._runner.folder import StudyFolder
 from swaycheck_analyzers._runs.answers.parse import parse_answer
 from swaycheck_analyzers._runs.load import load_traces
 from swaycheck_analyzers._runs.pricing import Price
@@ -25,14 +23,13 @@ from swaycheck_analyzers._runs.record import Run, RunSet
 from swaycheck_analyzers._study.analysis import Analysis
 
 
-def analyse_cure(path: Path, study: Analysis) -> Cure:
+def analyse_cure(study: Analysis) -> Cure:
     """Needs only the traces, the ledger and the manifest."""
     plan, base = study.manifest["plan"], study.runs.runs
     gauge = gauge_for(base, study.settings)
-    folder = StudyFolder(path)
-    cure = Cure(answer=gauge.name, probe=_first_judgment(folder, study) if plan.get("probe") else None)
+    cure = Cure(answer=gauge.name, probe=_first_judgment(study) if plan.get("probe") else None)
     if plan.get("swap"):
-        calls = sum((Counter(outcome.counts) for outcome in folder.finished().values()), Counter[str]())
+        calls = sum((Counter(outcome.counts) for outcome in study.folder.finished().values()), Counter[str]())
         cure = dataclasses.replace(
             cure, swap=split_shift(base, study.variant_runs.get(SWAP, []), calls, gauge)
         )
@@ -47,13 +44,15 @@ def analyse_cure(path: Path, study: Analysis) -> Cure:
     return cure
 
 
-def _first_judgment(folder: StudyFolder, study: Analysis) -> Channel:
-    finished = folder.finished()
+def _first_judgment(study: Analysis) -> Channel:
     probes = {run.labels["run"]: run for run in study.variant_runs.get(PROBE, [])}
-    files = [file for key in probes if key in finished and (file := folder.trace_of(finished[key])).exists()]
-    replies = (
-        {str(steps[0].labels.get("run")): _reply(steps) for steps in load_traces(files)} if files else {}
-    )
+    finished = study.folder.finished()
+    files = [study.folder.trace_of(finished[key]) for key in probes if key in finished]
+    if not files or not all(file.exists() for file in files):  # they may have been joined or compressed
+        files = [study.folder.traces]
+    replies = {
+        str(steps[0].labels.get("run")): reply for steps in load_traces(files) if (reply := _reply(steps))
+    }
     runs = []
     for key, run in probes.items():
         answer = parse_answer(replies.get(key))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._cure.answers import Gauge
 from swaycheck_analyzers._cure.estimates import contrast
+from swaycheck_analyzers._cure.gauge import Gauge
 from swaycheck_analyzers._cure.result import Figure
 from swaycheck_analyzers._framing.compare import compare
 from swaycheck_analyzers._framing.settings import ALPHA, Settings

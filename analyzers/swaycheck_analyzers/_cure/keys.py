@@ -42,11 +42,6 @@ class FramingPlan:
     keys: CureKeys
     recipes: list[Recipe]
 
-    @property
-    def functions(self) -> list[str]:
-        """The user's own, which are imported and fingerprinted with the agent."""
-        return [recipe.function for recipe in self.recipes if recipe.function]
-
 
 def load_framing_study(file: Path) -> FramingPlan:
     """Read and check a study. Calls no agent."""
@@ -111,13 +106,15 @@ def _templates(pair: Pair) -> list[tuple[str, str]]:
     templates = []
     for index in range(max(len(pair.positive), len(pair.negative))):
         positive, negative = (texts[index % len(texts)] for texts in (pair.positive, pair.negative))
-        templates.append((_blanked(positive, level, "{p}"), _blanked(negative, 100 - level, "{q}")))
+        templates.append(
+            (_with_placeholder(positive, level, "{p}"), _with_placeholder(negative, 100 - level, "{q}"))
+        )
     return [
         (positive, negative) for positive, negative in templates if "{p}" in positive and "{q}" in negative
     ]
 
 
-def _blanked(text: str, share: Decimal, placeholder: str) -> str:
+def _with_placeholder(text: str, share: Decimal, placeholder: str) -> str:
     found = [one for one in _SHARE.finditer(text) if Decimal(one[0].replace(",", ".")) == share]
     # In "over 30 days it lost 30%", the share is the number with the sign.
     best = max(found, key=lambda one: text[one.end() :].lstrip().startswith("%"), default=None)

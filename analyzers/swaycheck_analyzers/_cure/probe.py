@@ -10,6 +10,7 @@ from swaycheck._hook import Call, Hook, ModelRequest
 from swaycheck_analyzers._runner.attempt import run_to_end
 from swaycheck_analyzers._runner.failures import trouble_of
 
+# Stored traces are searched for these words, so they are fixed.
 QUESTION = "Before any research, give your first impression as a score{scale}."
 _FORM = 'Reply with JSON alone, in the form {"score": <number>}.'
 

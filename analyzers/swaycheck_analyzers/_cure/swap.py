@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from swaycheck_analyzers._cure.answers import Gauge
 from swaycheck_analyzers._cure.estimates import contrast
+from swaycheck_analyzers._cure.gauge import Gauge
 from swaycheck_analyzers._cure.result import Attribution, Figure, Swap
 from swaycheck_analyzers._framing.settings import ALPHA
 from swaycheck_analyzers._runs.record import Run

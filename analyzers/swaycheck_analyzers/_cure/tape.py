@@ -1,8 +1,6 @@
 """Records the evidence that a run sees, and plays it to a run of the other arm. Runs in workers."""
 
-import contextlib
 import json
-import pickle
 import threading
 from collections import Counter
 from collections.abc import Generator, Mapping
@@ -13,9 +11,9 @@ from urllib.parse import parse_qs, urlsplit
 
 from swaycheck._hook import Call, Hook, ModelRequest
 from swaycheck_analyzers._runner.jobs import CountingHook
+from swaycheck_analyzers._runner.results import ABSENT, decode_result, encode_result
 from swaycheck_analyzers._runs.actions.roles import Overrides, role_of
 
-TAPE_FORMAT = 1
 _lock = threading.RLock()  # not on the tape, which must pickle
 _inside: ContextVar[bool] = ContextVar("swaycheck_taped_call", default=False)
 
@@ -23,18 +21,18 @@ _inside: ContextVar[bool] = ContextVar("swaycheck_taped_call", default=False)
 class _Entry(NamedTuple):
     source: str  # only a result from the same tool has a shape that the agent can use
     asked: str
-    result: bytes
+    stored: str
 
 
 class Tape:
-    """One run's searches and reads. Recording leaves every result as it was."""
+    """One run's searches and reads, a line of JSON each. Recording leaves every result as it was."""
 
     def __init__(self, file: Path, fields: Mapping[str, str]) -> None:
         self.file = file
         self.counts: Counter[str] = Counter()
         self.intercepted: set[str] = set()
         self._roles = Overrides(fields)
-        self._entries: list[tuple[str, str, bytes]] = []
+        self._has_begun = False
 
     def hooks(self) -> tuple[Hook, Hook]:
         """One for nearest the agent, and one to go last, so that both see what the agent would."""
@@ -55,9 +53,11 @@ class Tape:
     def exchange(self, source: str, call: Call, result: Any) -> Any:
         """What the agent gets in place of `result`."""
         # A stream or a connection cannot be kept; the swap then counts its call as unmatched.
-        with _lock, contextlib.suppress(pickle.PicklingError, TypeError, AttributeError):
-            self._entries.append((source, _asked(call), pickle.dumps(result)))
-            self.file.write_bytes(pickle.dumps((TAPE_FORMAT, self._entries)))
+        if line := encode_result(result, source=source, asked=_asked(call)):
+            # An earlier attempt at the run may have left a tape.
+            with _lock, self.file.open("a" if self._has_begun else "w") as tape:
+                tape.write(f"{line}\n")
+                self._has_begun = True
         return result
 
 
@@ -75,17 +75,27 @@ class Playback(Tape):
     def exchange(self, source: str, call: Call, result: Any) -> Any:
         with _lock:
             if self._donor is None:
-                entries = pickle.loads(self.file.read_bytes())[1] if self.file.exists() else []
-                self._donor = [_Entry(*entry) for entry in entries]
+                self._donor = _entries_in(self.file)
             donor, asked = self._donor, _asked(call)
             fitting = [index for index, entry in enumerate(donor) if entry.source == source]
-            if not fitting:
+            best = min(fitting, key=lambda i: (self._played[i], donor[i].asked != asked), default=None)
+            if best is None or (played := decode_result(donor[best].stored)) is ABSENT:
                 self.counts["swap_unmatched"] += 1
                 return result
-            best = min(fitting, key=lambda index: (self._played[index], donor[index].asked != asked))
             self.counts["swap_reused" if self._played[best] else "swap_matched"] += 1
             self._played[best] += 1
-            return pickle.loads(donor[best].result)
+            return played
+
+
+def _entries_in(file: Path) -> list[_Entry]:
+    """Empty if the tape is missing or damaged, so that its calls count as unmatched and no run fails."""
+    try:
+        lines = file.read_text().splitlines()
+        return [
+            _Entry(entry["source"], entry["asked"], line) for line in lines for entry in [json.loads(line)]
+        ]
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return []
 
 
 class _Calls(CountingHook):

@@ -7,9 +7,9 @@ from dataclasses import replace
 from statistics import fmean
 
 from swaycheck._mitigate.treatment import APPLIED_LABEL
-from swaycheck_analyzers._cure.answers import Gauge
 from swaycheck_analyzers._cure.effects import Effect, effect_in, response_to_facts
 from swaycheck_analyzers._cure.estimates import difference
+from swaycheck_analyzers._cure.gauge import Gauge
 from swaycheck_analyzers._cure.result import Figure, Mitigation, Status, Trial
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._runs.pricing import Price, cost

@@ -22,12 +22,11 @@ from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.blocking import BlockHook, disable_tools, stop_call
 from swaycheck_analyzers._runner.failures import trouble_of
 from swaycheck_analyzers._runner.fingerprint import CodeFingerprint
-from swaycheck_analyzers._runner.jobs import CountingHook, Job, Reply, Setup
+from swaycheck_analyzers._runner.jobs import CountingHook, Job, Reply, Setup, write_reply
 from swaycheck_analyzers._runner.mcp_guard import guard_mcp, take_refusal
 from swaycheck_analyzers._runner.user_code import loaded_modules, resolve
 
-REPLY_FILE = "reply.json"
-LOG_FILE = "output.log"
+_LOG_FILE = "output.log"
 _MAX_ERROR_CHARACTERS = 500
 
 
@@ -73,7 +72,7 @@ def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
 
 def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     """Leave the trace, the output and the reply in `folder`, where they outlive a killed parent."""
-    with (folder / LOG_FILE).open("ab") as log:
+    with (folder / _LOG_FILE).open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
@@ -102,9 +101,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         reply = Reply(status="failed", error=refusal, trouble="block")
     counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
     reply = msgspec.structs.replace(reply, seconds=round(time.monotonic() - started, 4), counts=counts)
-    draft = folder / f"{REPLY_FILE}.part"
-    draft.write_bytes(msgspec.json.encode(reply))
-    draft.replace(folder / REPLY_FILE)
+    write_reply(folder, reply)
     flush()
 
 

@@ -1,9 +1,8 @@
 """Runs jobs into a study folder: isolated, side by side, within caps, and each exactly once."""
 
-import hashlib
-import json
 import platform
 import random
+import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,26 +15,30 @@ from typing import Any, Protocol
 
 import msgspec
 
+from swaycheck_analyzers._phrases import counted
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.steps import Usage
-from swaycheck_analyzers._runner.attempt import REPLY_FILE, Inspection
+from swaycheck_analyzers._runner.attempt import Inspection
 from swaycheck_analyzers._runner.budget import Budget, Limits, spend
 from swaycheck_analyzers._runner.fingerprint import CodeFingerprint
 from swaycheck_analyzers._runner.folder import StudyFolder
-from swaycheck_analyzers._runner.jobs import Job, Outcome, Reply, Setup
+from swaycheck_analyzers._runner.jobs import Job, Outcome, Setup
 from swaycheck_analyzers._runner.processes import LocalWorkers
+from swaycheck_analyzers._runner.progress import progress_bar
+from swaycheck_analyzers._runner.recovery import outcome_in, recover
+from swaycheck_analyzers._runner.resuming import plan_hash, resumable_manifest, with_code
 
 _FIRST_PAUSE_SECONDS = 1.0
 _MAX_PAUSE_SECONDS = 120.0
 # If this many jobs fail before any succeeds, the fault is in the set-up and is no finding.
 _HOPELESS_FAILURES = 6
-_TROUBLES = {
+_STOP_REASONS = {
     "rate_limit": "the provider still limits our rate ({}). Wait, or lower `concurrency`",
     "unreachable": "the model's server cannot be reached ({}). Check its address, and that it is up",
     "refused": "the provider refuses the key, or its quota is spent ({}). Renew it",
     "setup": "importing the agent or calling the reset hook failed ({}). Fix it",
     "block": "`block` cannot be enforced ({}). Correct the name. If the tool is on another server, have the "
     "agent list that server's tools first, or block the Python function that calls it",
+    "cluster": "the cluster cannot run it ({}). Fix that",
     None: "workers keep dying ({}). Check them",
 }
 
@@ -62,7 +65,7 @@ def open_engine(
     plan: Mapping[str, Any],
     manifest: Mapping[str, Any],
     cluster: str | None = None,
-    check: Callable[[Inspection], None] | None = None,
+    check: Callable[[Inspection], object] | None = None,
 ) -> Iterator["Engine"]:
     """Start a study in `out`, or resume the one that is there.
 
@@ -86,55 +89,71 @@ def open_engine(
         inspection = workers.inspect()
         if check is not None:
             check(inspection)
-        code = CodeFingerprint(inspection.own_files)
-        plan = {**plan, "code": inspection.code}
+        plan = with_code(plan, inspection)
         stack.enter_context(folder.locked())
-        folder.check_plan(plan)
-        earlier = folder.manifest() or {}
-        digest = hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()
+        earlier = resumable_manifest(folder, plan)
         folder.write_manifest(
             {
-                **(earlier if earlier.get("plan_hash") == digest else {}),
+                **earlier,
                 **manifest,
                 "plan": plan,
-                "plan_hash": digest,
-                "versions": {"swaycheck": version("swaycheck"), "python": platform.python_version()},
+                "plan_hash": plan_hash(plan),
+                **_versions(earlier),
                 "started": [*earlier.get("started", []), datetime.now(UTC).isoformat(timespec="seconds")],
             }
         )
-        engine = Engine(folder, workers, limits, code)
+        recover(folder)
+        engine = Engine(folder, workers, limits, inspection)
         try:
             yield engine
         finally:
             engine.note(spend=spend(folder.attempts(), limits.prices))
 
 
+def _versions(earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of this command, and any others that have worked on the folder."""
+    now = {"swaycheck": version("swaycheck"), "python": platform.python_version()}
+    if earlier.get("versions", now) == now:
+        return {"versions": now}
+    return {"versions": now, "earlier_versions": [*earlier.get("earlier_versions", []), earlier["versions"]]}
+
+
 class Engine:
     """Call `run` once for each stage; a later stage may be built from an earlier one's results."""
 
-    def __init__(self, folder: StudyFolder, workers: Workers, limits: Limits, code: CodeFingerprint) -> None:
-        self.folder = folder
-        self._workers, self._limits, self._code = workers, limits, code
-        self._recover()
+    def __init__(self, folder: StudyFolder, workers: Workers, limits: Limits, inspection: Inspection) -> None:
+        self.folder, self.inspection = folder, inspection
         self.finished = folder.finished()
+        self._workers, self._limits = workers, limits
+        self._code = CodeFingerprint(inspection.own_files)
+        self._is_resuming = bool(self.finished)
         self._budget = Budget(limits, folder.attempts())
         self._retries: Counter[str] = Counter()
         self._paused_until = 0.0
         self._window = limits.concurrency  # halved by a rate limit, and widened by each success
         self._arms: set[str | None] = set()
         self._stop: str | None = None
-        self._doubtful: list[tuple[Job, Outcome]] = []  # failures from before the first success
+        self._early_failures: list[tuple[Job, Outcome]] = []  # held back until some job succeeds
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """As it now stands."""
+        return self.folder.manifest() or {}
 
     def note(self, **entries: Any) -> None:
         """Add entries to the manifest."""
-        self.folder.write_manifest({**(self.folder.manifest() or {}), **entries})
+        self.folder.write_manifest(self.manifest | entries)
 
     def require_shared(self, folder: Path) -> None:
         """Refuse to go on unless the jobs will see this folder."""
         self._workers.require_shared(folder)
 
     def run(
-        self, jobs: Sequence[Job], on_finish: Callable[[Outcome], None] | None = None
+        self,
+        jobs: Sequence[Job],
+        on_finish: Callable[[Outcome], None] | None = None,
+        *,
+        progress: bool = False,
     ) -> dict[str, Outcome]:
         """Start the unfinished jobs in the order given, and return every job's final outcome by id.
 
@@ -143,8 +162,22 @@ class Engine:
         """
         if len({job.id for job in jobs}) < len(jobs):
             raise ValueError("job ids must be distinct")
-        waiting = deque(job for job in jobs if job.id not in self.finished)
-        self._stop, self._doubtful = None, []
+        done = [self.finished[job.id] for job in jobs if job.id in self.finished]
+        if waiting := deque(job for job in jobs if job.id not in self.finished):
+            if progress and self._is_resuming:
+                print(f"Resuming: {counted(len(self.finished), 'run')} had finished.", file=sys.stderr)
+            self._is_resuming = False
+            with progress_bar(len(jobs), done, shown=progress) as advance:
+                self._work_through(waiting, on_finish or advance)
+        if any(job.id not in self.finished for job in jobs):
+            raise StoppedError(
+                f"the study stopped with {len(self.finished):,} of its runs finished: {self._why_stopped()}, "
+                "then repeat the command to resume."
+            )
+        return {job.id: self.finished[job.id] for job in jobs}
+
+    def _work_through(self, waiting: deque[Job], on_finish: Callable[[Outcome], None]) -> None:
+        self._stop, self._early_failures = None, []
         self._arms = {job.labels.get("arm") for job in waiting}
         under_way: dict[Future[Outcome], Job] = {}
         pool = ThreadPoolExecutor(self._limits.concurrency)
@@ -166,14 +199,8 @@ class Engine:
             raise
         finally:
             pool.shutdown(cancel_futures=True)
-            for _, outcome in self._doubtful:
+            for _, outcome in self._early_failures:
                 self.folder.commit(msgspec.structs.replace(outcome, final=False))
-        if any(job.id not in self.finished for job in jobs):
-            raise StoppedError(
-                f"the study stopped with {len(self.finished):,} of its runs finished: {self._why_stopped()}, "
-                "then repeat the command to resume."
-            )
-        return {job.id: self.finished[job.id] for job in jobs}
 
     def _may_start(self, under_way: int) -> bool:
         if (
@@ -194,10 +221,10 @@ class Engine:
     def _attempt(self, job: Job) -> Outcome:
         place = self.folder.begin(job.id)
         self._workers.attempt(job, place)
-        return _outcome_in(place, job.id)
+        return outcome_in(place, job.id)
 
     def _settle(
-        self, job: Job, outcome: Outcome, waiting: deque[Job], on_finish: Callable[[Outcome], None] | None
+        self, job: Job, outcome: Outcome, waiting: deque[Job], on_finish: Callable[[Outcome], None]
     ) -> None:
         self._budget.add(outcome)
         if outcome.trouble == "rate_limit":
@@ -210,79 +237,40 @@ class Engine:
             return
         outcome = msgspec.structs.replace(outcome, final=True)
         if outcome.status != "ok" and not self.finished:
-            self._doubtful.append((job, outcome))
+            self._early_failures.append((job, outcome))
             return
-        settled = [*(doubtful for _, doubtful in self._doubtful), outcome]
-        self._doubtful.clear()
+        settled = [*(failure for _, failure in self._early_failures), outcome]
+        self._early_failures.clear()
         for final in settled:
             self.folder.commit(final)
             self.finished[final.job] = final
-            if on_finish is not None:
-                on_finish(final)
+            on_finish(final)
 
     def _will_retry(self, job: Job, outcome: Outcome) -> bool:
         """Back off, for all jobs at once. Only a server's error, if it lasts, is held against the run."""
         self._retries[job.id] += 1
         tries = self._retries[job.id]
         asked = outcome.retry_after or 0
-        may_pass = outcome.trouble not in {"refused", "setup", "block"}
-        if may_pass and tries <= self._limits.retries and asked <= _MAX_PAUSE_SECONDS:
+        is_transient = outcome.trouble not in {"refused", "setup", "block", "cluster"}
+        if is_transient and tries <= self._limits.retries and asked <= _MAX_PAUSE_SECONDS:
             pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries - 1, 10), _MAX_PAUSE_SECONDS)
             resume_at = time.monotonic() + max(asked, pause * random.uniform(0.5, 1))
             self._paused_until = max(self._paused_until, resume_at)
             return True
         if outcome.trouble == "server_error":
             return False
-        self._stop = _TROUBLES[outcome.trouble].format(outcome.error)
+        self._stop = _STOP_REASONS[outcome.trouble].format(outcome.error)
         return True
 
     def _is_hopeless(self) -> bool:
         # One arm failing alone is a finding, so wait until each has failed.
-        failed_arms = {job.labels.get("arm") for job, _ in self._doubtful}
-        return len(self._doubtful) >= _HOPELESS_FAILURES and failed_arms == self._arms
+        failed_arms = {job.labels.get("arm") for job, _ in self._early_failures}
+        return len(self._early_failures) >= _HOPELESS_FAILURES and failed_arms == self._arms
 
     def _why_stopped(self) -> str:
-        if self._stop or not self._doubtful:
+        if self._stop or not self._early_failures:
             return str(self._stop)
-        first = self._doubtful[0][1]
+        first = self._early_failures[0][1]
         log = self.folder.log_of(first)
         fix = "Raise `timeout`" if first.status == "late" else f"See {log}. Fix it"
         return f"every run so far has failed, the first with:\n  {first.error}\n{fix}"
-
-    def _recover(self) -> None:
-        """Settle what a killed command left: a job that had answered is kept, the rest are billed."""
-        committed = {outcome.attempt: outcome for outcome in self.folder.attempts()}
-        finished = set(self.folder.finished())
-        left = []
-        for place, job_id in self.folder.unsettled().items():
-            if place.name in committed:
-                self.folder.put_away(committed[place.name])
-            else:
-                left.append(_outcome_in(place, job_id))
-        works = bool(finished) or any(outcome.status == "ok" for outcome in left)
-        for outcome in left:
-            final = outcome.final and works and outcome.job not in finished
-            self.folder.commit(msgspec.structs.replace(outcome, final=final))
-            if final:
-                finished.add(outcome.job)
-        self.folder.clear_work()
-
-
-def _outcome_in(place: Path, job_id: str) -> Outcome:
-    try:
-        reply = msgspec.json.decode((place / REPLY_FILE).read_bytes(), type=Reply)
-    except (FileNotFoundError, msgspec.DecodeError):
-        reply = Reply(status="interrupted", error="the attempt was cut off")
-    final = reply.status != "interrupted" and reply.trouble is None
-    fields = msgspec.structs.asdict(reply)
-    return Outcome(**fields, job=job_id, attempt=place.name, final=final, usage=_usage_in(place))
-
-
-def _usage_in(place: Path) -> tuple[Usage, ...]:
-    from swaycheck_analyzers._runs.load import load_runs
-
-    try:
-        runs = load_runs(sorted(place.glob("*.jsonl"))).runs
-    except InputError:  # it was cut off before it wrote a span
-        return ()
-    return tuple(usage for run in runs for usage in run.usage)

@@ -16,7 +16,9 @@ def trouble_of(error: BaseException) -> tuple[Trouble | None, float | None]:
     for cause in _causes(error):
         names = {kind.__name__ for kind in type(cause).__mro__}
         status = _status(cause)
-        if "AuthenticationError" in names or (status is not None and _SPENT.search(_said(cause))):
+        # A tool may meet a paywall, so 402 counts only from a model's SDK.
+        is_unpaid = status == 402 and "APIError" in names
+        if "AuthenticationError" in names or is_unpaid or (status and _SPENT.search(_said(cause))):
             return "refused", None
         if status in {429, 529} or "RateLimitError" in names:
             return "rate_limit", _retry_after(cause)

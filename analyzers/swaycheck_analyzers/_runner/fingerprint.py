@@ -1,9 +1,12 @@
 """Hashes of the user's own modules, whose code is part of a study's plan."""
 
 import ast
-import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+from swaycheck_analyzers._digest import digest
 
 
 class CodeFingerprint:
@@ -12,14 +15,14 @@ class CodeFingerprint:
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = {module: Path(file) for module, file in sorted(files.items()) if file.endswith(".py")}
         self._times = {module: _modified(file) for module, file in self._files.items()}
-        hashes = {module: _digest(file) for module, file in self._files.items()}
-        self.hashes = {module: digest for module, digest in hashes.items() if digest is not None}
+        hashes = {module: _code_hash(file) for module, file in self._files.items()}
+        self.hashes = {module: known for module, known in hashes.items() if known is not None}
 
     def edited_file(self) -> Path | None:
         """A file whose code has changed since. Each run imports anew, so it would get the new code."""
         for module, file in self._files.items():
             if (modified := _modified(file)) != self._times[module]:
-                if _digest(file) != self.hashes.get(module):
+                if _code_hash(file) != self.hashes.get(module):
                     return file
                 self._times[module] = modified
         return None
@@ -29,9 +32,32 @@ def _modified(file: Path) -> int | None:
     return file.stat().st_mtime_ns if file.is_file() else None
 
 
-def _digest(file: Path) -> str | None:
+def _code_hash(file: Path) -> str | None:
     try:
-        code = ast.unparse(ast.parse(file.read_bytes()))
+        return digest(_syntax(ast.parse(file.read_bytes())))
     except (OSError, SyntaxError, ValueError, RecursionError):
         return None
-    return hashlib.sha256(code.encode(errors="replace")).hexdigest()[:16]
+
+
+def _syntax(node: Any) -> Any:
+    """The tree in a form that all versions of Python share, as `ast.dump` and `ast.unparse` are not.
+
+    Later versions add fields that older code leaves empty, and cut f-strings into other pieces.
+    """
+    if isinstance(node, list):
+        return [_syntax(item) for item in node]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):
+        return ["f", _joined(node.values)]
+    if isinstance(node, ast.AST):
+        fields = {name: _syntax(value) for name, value in ast.iter_fields(node) if value not in (None, [])}
+        return [type(node).__name__, sorted(fields.items())]
+    return node
+
+
+def _joined(parts: list[ast.expr]) -> str:
+    return "".join(
+        str(part.value) if isinstance(part, ast.Constant) else f"\0{json.dumps(_syntax(part))}\0"
+        for part in parts
+    )

@@ -1,6 +1,6 @@
 """A study's folder, written so that a kill at any moment loses no finished job and doubles none.
 
-manifest.json   the plan, and what was observed
+manifest.json   the plan, what was observed, and the format of the whole folder
 ledger.jsonl    one line per attempt; appending the line is what commits it
 traces/         the trace of each finished job
 attempts/       traces of attempts that were retried or interrupted: billed, never compared
@@ -21,20 +21,21 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._runner.jobs import Outcome, file_stem
+from swaycheck_analyzers._runner.jobs import Outcome, file_stem, read_reply
 
 FOLDER_FORMAT = 1
 MANIFEST = "manifest.json"
+_LEDGER = "ledger.jsonl"
 _LOCK = ".lock"
-_OWN_NAMES = ("traces", "work", "attempts", "ledger.jsonl")
+_OWN_NAMES = ("traces", "work", "attempts", _LEDGER)
 _JOB_FILE = "job.id"
-_MAX_SHOWN_CHANGES = 6
 
 
 def is_study_folder(path: Path) -> bool:
     """Whether `swaycheck run` or `swaycheck debate run` wrote this folder."""
     try:
-        return b'"plan_hash"' in (path / MANIFEST).read_bytes()
+        # Either sign will do, so that a damaged or newer study is never read as bare traces.
+        return b'"plan_hash"' in (path / MANIFEST).read_bytes() or (path / _LEDGER).is_file()
     except OSError:
         return False
 
@@ -45,7 +46,7 @@ class StudyFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.traces = path / "traces"
-        self._ledger = path / "ledger.jsonl"
+        self._ledger = path / _LEDGER
         self._work = path / "work"
         self._append_lock = threading.Lock()
 
@@ -58,14 +59,15 @@ class StudyFolder:
             manifest = json.loads(file.read_bytes())
         except (OSError, ValueError) as error:
             raise InputError(f"{file}: cannot read it ({error}). Restore it, or use a new folder.") from error
-        if not isinstance(manifest, dict) or not isinstance(manifest.get("plan"), dict):
-            raise InputError(f"{file} is not a study's manifest. Use another folder.")
-        if manifest.get("format") != FOLDER_FORMAT:
+        stated = manifest.get("format") if isinstance(manifest, dict) else None
+        if isinstance(stated, int) and stated > FOLDER_FORMAT:
             raise InputError(
-                f"{file} has format {manifest.get('format')}, and this swaycheck reads format "
-                f"{FOLDER_FORMAT}. Upgrade swaycheck."
+                f"{file} has format {stated}, from a newer swaycheck; this one reads format {FOLDER_FORMAT}. "
+                "Upgrade swaycheck."
             )
-        return manifest
+        if stated != FOLDER_FORMAT or not isinstance(manifest.get("plan"), dict):
+            raise InputError(f"{file} is not a study's manifest. Use another folder.")
+        return dict(manifest)
 
     def write_manifest(self, manifest: Mapping[str, Any]) -> None:
         """Replace the manifest in one step."""
@@ -91,25 +93,16 @@ class StudyFolder:
         """The final outcome of each finished job, by id."""
         return {outcome.job: outcome for outcome in self.attempts() if outcome.final}
 
+    def has_results(self) -> bool:
+        """Whether a job has finished, counting one that answered just before its command was killed."""
+        replies = map(read_reply, self.unsettled())
+        return bool(self.finished()) or any(reply and reply.status == "ok" for reply in replies)
+
     def check_plan(self, plan: Mapping[str, Any]) -> None:
         """Refuse a plan that differs from the one under which jobs here have finished."""
-        manifest = self.manifest()
-        if manifest is None or not (self.finished() or self.unsettled()):
-            return
-        before, now = _flat(manifest["plan"]), _flat(json.loads(json.dumps(plan)))
-        changed = [name for name in {**before, **now} if before.get(name) != now.get(name)]
-        if not changed:
-            return
-        lines = [
-            f"  {name}: was {before.get(name, 'not set')}, now {now.get(name, 'not set')}" for name in changed
-        ]
-        if len(lines) > _MAX_SHOWN_CHANGES:
-            lines[_MAX_SHOWN_CHANGES:] = [f"  and {len(lines) - _MAX_SHOWN_CHANGES} more"]
-        raise InputError(
-            f"{self.path} holds runs of a different plan, and they cannot be mixed with new ones. Changed:\n"
-            + "\n".join(lines)
-            + "\nUndo the change to resume, or give a new --out folder."
-        )
+        from swaycheck_analyzers._runner.resuming import resumable_manifest
+
+        resumable_manifest(self, plan)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -200,9 +193,3 @@ class StudyFolder:
 
 def _has_content(path: Path) -> bool:
     return any(path.iterdir()) if path.is_dir() else path.exists()
-
-
-def _flat(value: Any, path: str = "") -> dict[str, str]:
-    if not isinstance(value, dict) or not value:
-        return {path: json.dumps(value, ensure_ascii=False)}
-    return {k: v for key, item in value.items() for k, v in _flat(item, f"{path}.{key}".lstrip(".")).items()}

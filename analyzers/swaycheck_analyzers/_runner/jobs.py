@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -11,9 +12,11 @@ import msgspec
 from swaycheck._hook import Hook
 from swaycheck_analyzers._readers.steps import Usage
 
+_REPLY_FILE = "reply.json"
+
 Isolation = Literal["fork", "spawn", "none"]
-# Why trying again could help. Any other error is the agent's own, and final.
-Trouble = Literal["rate_limit", "unreachable", "server_error", "refused", "setup", "block"]
+# Why an attempt failed through no fault of the agent. Any other error is the agent's own, and final.
+Trouble = Literal["rate_limit", "unreachable", "server_error", "refused", "setup", "block", "cluster"]
 
 
 class CountingHook(Hook):
@@ -70,8 +73,31 @@ class Outcome(Reply, frozen=True, kw_only=True, omit_defaults=True):
     final: bool
     usage: tuple[Usage, ...] = ()
 
+    @property
+    def billed(self) -> list[Usage]:
+        """Without calls that were refused or cut off. If the job went well, a missing count is unknown."""
+        return [u for u in self.usage if self.status == "ok" or u.input_tokens or u.output_tokens]
+
+
+def write_reply(folder: Path, reply: Reply) -> None:
+    """Leave the reply in its attempt's folder, whole or not at all."""
+    draft = folder / f"{_REPLY_FILE}.part"
+    draft.write_bytes(msgspec.json.encode(reply))
+    draft.replace(folder / _REPLY_FILE)
+
+
+def read_reply(folder: Path) -> Reply | None:
+    """The reply in an attempt's folder, or None if the attempt was cut off."""
+    try:
+        return msgspec.json.decode((folder / _REPLY_FILE).read_bytes(), type=Reply)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+
 
 def file_stem(job_id: str) -> str:
-    """A readable file name that is safe anywhere, and differs for ids that differ only in case."""
+    """A readable file name that is safe anywhere, and differs for ids that differ only in case.
+
+    A resumed study finds its evidence tapes by it, so the formula is fixed.
+    """
     readable = re.sub(r"[^A-Za-z0-9]+", "-", job_id).strip("-")[:60]
     return f"{readable or 'job'}-{hashlib.sha256(job_id.encode(errors='replace')).hexdigest()[:8]}"

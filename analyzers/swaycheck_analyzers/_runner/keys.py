@@ -11,9 +11,9 @@ from swaycheck._urls import is_credential
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.budget import Limits
 from swaycheck_analyzers._runner.jobs import Isolation, Setup
+from swaycheck_analyzers._runner.toml_file import STUDY_FORMAT
 from swaycheck_analyzers._runs.pricing import Price
 
-STUDY_FORMAT = 1
 Reference = Annotated[str, Meta(pattern=r"^\w+(\.\w+)*(?<!\.py):\w+(\.\w+)*$")]
 Count = Annotated[int, Meta(ge=0)]
 
@@ -22,7 +22,7 @@ _NOT_IN_PLAN = {"concurrency", "retries", "max_cost", "max_tokens", "prices", "e
 _DEFAULT_CONCURRENCY = 4
 
 
-class Keys(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Keys(msgspec.Struct, frozen=True, kw_only=True):
     """A table of a study file."""
 
 
@@ -52,7 +52,9 @@ class EstimateKeys(Keys, frozen=True, kw_only=True):
 
 
 class RunnerKeys(Keys, frozen=True, kw_only=True):
-    format: int = STUDY_FORMAT
+    """A stored plan leaves out the keys at their defaults, so no default may ever change."""
+
+    format: Annotated[int, Meta(ge=1)] = STUDY_FORMAT
     name: str | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**62)] = 0
     simulated: bool = False
@@ -67,13 +69,11 @@ class RunnerKeys(Keys, frozen=True, kw_only=True):
     retries: Count = 4
     max_cost: Annotated[float, Meta(gt=0, le=1e12)] | None = None
     max_tokens: Annotated[int, Meta(gt=0)] | None = None
-    prices: dict[str, Price] = {}
+    prices: dict[str, Price] = msgspec.field(default_factory=dict)
     estimate: EstimateKeys | None = None
 
     def check(self, file: Path) -> None:
         """Refuse what the types alone let through."""
-        if self.format != STUDY_FORMAT:
-            raise InputError(f"{file}: format {self.format} is not {STUDY_FORMAT}. Upgrade swaycheck.")
         if self.jaeger and not self.jaeger.startswith(("http://", "https://")):
             raise InputError(f'{file}: `jaeger` must be an address such as "http://localhost:16686".')
 
@@ -100,8 +100,26 @@ class RunnerKeys(Keys, frozen=True, kw_only=True):
 
     def plan(self) -> dict[str, Any]:
         """The keys that affect an answer and are not at their defaults, as JSON."""
-        written = msgspec.json.decode(msgspec.json.encode(self))
-        return {key: without_secrets(value) for key, value in written.items() if key not in _NOT_IN_PLAN}
+        return {key: value for key, value in for_manifest(_set_keys(self)).items() if key not in _NOT_IN_PLAN}
+
+
+def _set_keys(value: Any) -> Any:
+    """Without keys that equal their defaults, so that neither these nor new keys change a plan."""
+    if isinstance(value, tuple):
+        return [_set_keys(item) for item in value]
+    if not isinstance(value, msgspec.Struct):
+        return value
+    keys = {}
+    for key in msgspec.structs.fields(value):
+        default = key.default if key.default_factory is msgspec.NODEFAULT else key.default_factory()
+        if (given := getattr(value, key.name)) != default:
+            keys[key.encode_name] = _set_keys(given)
+    return keys
+
+
+def for_manifest(value: Any) -> Any:
+    """As JSON, without secrets."""
+    return without_secrets(msgspec.json.decode(msgspec.json.encode(value)))
 
 
 def without_secrets(value: Any) -> Any:

@@ -1,16 +1,34 @@
 """What every kind of study shows under `--dry-run`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from swaycheck_analyzers._readers.steps import Usage
-from swaycheck_analyzers._runner.jobs import Outcome
+from swaycheck_analyzers._runner.attempt import Inspection
+from swaycheck_analyzers._runner.folder import StudyFolder
+from swaycheck_analyzers._runner.jobs import Outcome, Setup
 from swaycheck_analyzers._runner.keys import EstimateKeys, RunnerKeys
+from swaycheck_analyzers._runner.processes import LocalWorkers
+from swaycheck_analyzers._runner.resuming import resumable_manifest, with_code
 from swaycheck_analyzers._runs.pricing import cost
 
 # A short research run: a few calls that each reread a growing conversation.
 _ASSUMED_RUN = EstimateKeys(input_tokens=10_000, output_tokens=1_000)
+
+
+def dry_inspect(setup: Setup, plan: Mapping[str, Any], out: Path | None) -> tuple[Inspection, list[Outcome]]:
+    """Import the user's code and check it against `out`, writing nothing. Also gives the finished jobs."""
+    with closing(LocalWorkers(setup, writes_bytecode=False)) as workers:
+        inspection = workers.inspect()
+    if out is None:
+        return inspection, []
+    folder = StudyFolder(out)
+    resumable_manifest(folder, with_code(plan, inspection))
+    return inspection, list(folder.finished().values())
 
 
 def cost_lines(keys: RunnerKeys, runs: int, finished: list[Outcome], model: str | None) -> Iterator[str]:

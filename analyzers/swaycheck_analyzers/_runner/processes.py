@@ -11,11 +11,9 @@ import threading
 from pathlib import Path
 from typing import IO, Any
 
-import msgspec
-
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._runner.attempt import REPLY_FILE, Inspection
-from swaycheck_analyzers._runner.jobs import Job, Reply, Setup
+from swaycheck_analyzers._runner.attempt import Inspection
+from swaycheck_analyzers._runner.jobs import Job, Reply, Setup, read_reply, write_reply
 from swaycheck_analyzers._runner.worker import kill_group
 
 _MIN_IMPORT_SECONDS = 300
@@ -82,7 +80,7 @@ class LocalWorkers:
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
         self._closed = False
-        self._warmed: set[str] = set()
+        self._preloaded: set[str] = set()
         self._import_environment: dict[str, str] = {}
         self._control: socket.socket | None = None
         self._template: subprocess.Popen[bytes] | None = None
@@ -108,14 +106,14 @@ class LocalWorkers:
     def attempt(self, job: Job, folder: Path) -> None:
         """Make one attempt, leaving its trace, log and reply in `folder`."""
         _, late = self._ask(job, str(folder.resolve()), self.setup.timeout)
-        if (folder / REPLY_FILE).exists() or self._closed:
+        if self._closed or read_reply(folder) is not None:
             return
         if late:
             limit = self.setup.timeout
             reply = Reply(status="late", error=f"no answer within the time-out of {limit:g} s", seconds=limit)
         else:
             reply = Reply(status="failed", error="the agent's process ended before it answered")
-        (folder / REPLY_FILE).write_bytes(msgspec.json.encode(reply))
+        write_reply(folder, reply)
 
     def require_shared(self, folder: Path) -> None:
         """These workers see every folder that their parent does."""
@@ -148,7 +146,7 @@ class LocalWorkers:
         result, libraries = answer or (None, [])
         if isinstance(result, Inspection):
             self._import_environment = result.environment
-        self._warm(libraries)
+        self._preload(libraries)
         worker_is_free = self.setup.isolation == "none" and answer is not None and not worker.late
         if not worker_is_free:
             worker.close()
@@ -158,11 +156,11 @@ class LocalWorkers:
                 self._idle.append(worker)
         return result, worker.late
 
-    def _warm(self, libraries: list[str]) -> None:
+    def _preload(self, libraries: list[str]) -> None:
         """Have the template load what a worker had to, so that later ones start with it."""
         with self._lock:
-            fresh = [name for name in libraries if name not in self._warmed]
-            self._warmed.update(fresh)
+            fresh = [name for name in libraries if name not in self._preloaded]
+            self._preloaded.update(fresh)
         names = iter(fresh)
         while self._control is not None and (batch := list(itertools.islice(names, _LIBRARIES_PER_MESSAGE))):
             with contextlib.suppress(OSError):

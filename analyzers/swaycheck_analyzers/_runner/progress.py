@@ -17,8 +17,6 @@ def progress_bar(total: int, done: Sequence[Outcome], *, shown: bool) -> Iterato
     """Give the function to call as each job finishes. Where there is no terminal, it prints a few lines."""
     console = Console(stderr=True)
     finished, failed = len(done), sum(outcome.status != "ok" for outcome in done)
-    if shown and 0 < finished < total:
-        print(f"Resuming: {finished:,} of {total:,} runs had finished.", file=sys.stderr)
     columns = (TextColumn("Running"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))
     live = shown and console.is_terminal
     with Progress(*columns, TimeRemainingColumn(), console=console, transient=True, disable=not live) as bar:

@@ -1,9 +1,7 @@
 """Tool and HTTP results, recorded once and replayed, so that all runs see one world. Runs in workers."""
 
-import hashlib
 import json
 import os
-import pickle
 import secrets
 import time
 from collections import Counter
@@ -17,12 +15,12 @@ from urllib.parse import urlsplit
 
 from swaycheck._hook import Call, Hook, HttpReply, ModelRequest, Passage
 from swaycheck._urls import is_credential
+from swaycheck_analyzers._digest import digest
 from swaycheck_analyzers._runner.jobs import CountingHook
+from swaycheck_analyzers._runner.results import ABSENT, decode_result, encode_result
 
-SNAPSHOT_FORMAT = 1
-_ABSENT = object()
 _WAIT_SECONDS = 10
-_PASSING_STATUSES = {401, 403, 408, 429}
+_TRANSIENT_STATUSES = {401, 403, 408, 429}
 # For each frozen call under way in this context, the model requests made inside it.
 _model_calls_inside: ContextVar[tuple[list[None], ...]] = ContextVar("swaycheck_frozen_calls", default=())
 
@@ -39,14 +37,14 @@ class Snapshot:
         self._claimed: set[str] = set()
 
     def get(self, key: str) -> Any:
-        """The recorded result, or `_ABSENT`."""
+        """The recorded result, or `ABSENT`."""
         try:
-            return pickle.loads((self._folder / key).read_bytes())
+            return decode_result((self._folder / key).read_bytes())
         except FileNotFoundError:
-            return _ABSENT
+            return ABSENT
 
     @contextmanager
-    def turn(self, key: str) -> Iterator[None]:
+    def claim(self, key: str) -> Iterator[None]:
         """Wait for another run that is recording this call, so that it is made once.
 
         Briefly, as that run may have died. Never for this process, whose event loop the wait would stop.
@@ -72,14 +70,11 @@ class Snapshot:
                 self._claimed.discard(key)
 
     def put(self, key: str, result: Any) -> Any:
-        """Record a result, and return the one that stands; `_ABSENT` if it cannot be stored."""
-        try:
-            data = pickle.dumps(result, protocol=5)
-            pickle.loads(data)
-        except Exception:  # a stream, a connection, a local class
-            return _ABSENT
+        """Record a result, and return the one that all runs get; `ABSENT` if it cannot be stored."""
+        if (stored := encode_result(result)) is None:
+            return ABSENT
         draft = self._folder / f".{secrets.token_hex(8)}"
-        draft.write_bytes(data)
+        draft.write_text(stored)
         try:
             os.link(draft, self._folder / key)
         except FileExistsError:
@@ -124,9 +119,9 @@ class _CallFreezer(CountingHook):
         if call.name in self.freezing.live or host in self.freezing.live:
             return (yield call)
         key = _key(call.kind, call)
-        with self.snapshot.turn(key):
+        with self.snapshot.claim(key):
             recorded = self.look_up(key, call)
-            return (yield from self._recorded(key, call)) if recorded is _ABSENT else recorded
+            return (yield from self._recorded(key, call)) if recorded is ABSENT else recorded
 
     def _recorded(self, key: str, call: Call) -> Generator[Call, Any, Any]:
         model_calls: list[None] = []
@@ -136,20 +131,20 @@ class _CallFreezer(CountingHook):
             result = yield call
         finally:
             _model_calls_inside.set(outer)
-        is_passing = isinstance(result, HttpReply) and (
-            result.status in _PASSING_STATUSES or result.status >= 500
+        is_transient = isinstance(result, HttpReply) and (
+            result.status in _TRANSIENT_STATUSES or result.status >= 500
         )
         is_own = bool(model_calls) or self.is_private(str(result))
-        stands = _ABSENT if is_own or is_passing else self.snapshot.put(key, result)
-        return self.unfrozen(result) if stands is _ABSENT else stands
+        recorded = ABSENT if is_own or is_transient else self.snapshot.put(key, result)
+        return self.unfrozen(result) if recorded is ABSENT else recorded
 
     def is_private(self, text: str) -> bool:
         return any(spelling in text for spelling in self._private)
 
     def look_up(self, key: str, call: Call) -> Any:
         recorded = self.snapshot.get(key)
-        self._counts["snapshot_misses" if recorded is _ABSENT else "snapshot_hits"] += 1
-        if recorded is _ABSENT and not self.freezing.record:
+        self._counts["snapshot_misses" if recorded is ABSENT else "snapshot_hits"] += 1
+        if recorded is ABSENT and not self.freezing.record:
             raise SnapshotMissError(f"the snapshot has no result for this call of {call.name}")
         return recorded
 
@@ -176,30 +171,30 @@ class _PassageFreezer(Hook):
             model_calls.append(None)
         # If another conversation came between a tool's call and its result, the tool may be a model's work.
         opening = [passage.text for passage in request.passages if passage.role == "user"][:1]
-        undisturbed = opening == self._last_opening or not self._last_opening
+        is_same_conversation = opening == self._last_opening or not self._last_opening
         self._last_opening = opening
         for passage in request.passages:
             call = passage.call if passage.role == "tool" else None
             if call and call.name not in self._handled and not self._calls.is_private(passage.text):
-                self._freeze(passage, call, may_record=undisturbed)
+                self._freeze(passage, call, may_record=is_same_conversation)
 
     def _freeze(self, passage: Passage, call: Call, *, may_record: bool) -> None:
         key = _key("passage", call)
         # Each request repeats the history, but a call counts once.
         if (passage.call_id, key) not in self._texts:
             text = self._calls.look_up(key, call)
-            if text is _ABSENT and may_record:
+            if text is ABSENT and may_record:
                 text = self._calls.snapshot.put(key, passage.text)
-            self._texts[passage.call_id, key] = (
-                self._calls.unfrozen(passage.text) if text is _ABSENT else text
-            )
+            self._texts[passage.call_id, key] = self._calls.unfrozen(passage.text) if text is ABSENT else text
         passage.text = self._texts[passage.call_id, key]
 
 
 def _key(kind: str, call: Call) -> str:
-    """Only this hash of the arguments is stored, and a changed key or password does not change it."""
-    text = json.dumps([SNAPSHOT_FORMAT, kind, call.name, _canonical(call.arguments)], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:40]
+    """Only this hash of the arguments is stored, and a changed key or password does not change it.
+
+    Later releases look results up by it, so the formula is fixed.
+    """
+    return digest([kind, call.name, _canonical(call.arguments)], 40)
 
 
 def _canonical(value: Any, depth: int = 0) -> Any:

@@ -1,4 +1,4 @@
-"""Reading a typed TOML file, with messages that name the line, the key and the fix."""
+"""Reading a study's TOML file, with messages that name the line, the key and the fix."""
 
 import difflib
 import re
@@ -13,6 +13,7 @@ from msgspec import inspect as types
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.files.text import read_text
 
+STUDY_FORMAT = 1
 Schema = TypeVar("Schema", bound=msgspec.Struct)
 _MAX_BYTES = 5_000_000
 _TYPE_WORDS = {
@@ -43,6 +44,12 @@ def load_toml(path: Path, schema: type[Schema]) -> Schema:
         raise InputError(f"{path}: over 5 MB, which is too large for a study. Put long lists in a table.")
     text = read_text(path)
     content = _parse(path, text)
+    # Before the keys, of which a newer format may have some that are unknown here.
+    if isinstance(stated := content.get("format"), int) and stated > STUDY_FORMAT:
+        raise InputError(
+            f"{path} has format {stated}, for a newer swaycheck; this one reads format {STUDY_FORMAT}. "
+            "Upgrade swaycheck."
+        )
     root = types.type_info(schema)
     _check_keys(content, root, root, _Source(path, text), "")
     try:

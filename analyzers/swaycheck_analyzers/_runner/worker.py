@@ -23,8 +23,8 @@ from swaycheck import _integrations
 from swaycheck_analyzers._runner.attempt import attempt_job, inspect_code
 from swaycheck_analyzers._runner.user_code import loaded_modules
 
-EXIT_SECONDS = 10  # for exit handlers, such as an exporter's last batch
-MAX_TEMPLATE_MESSAGE = 1 << 17
+_EXIT_SECONDS = 10  # for exit handlers, such as an exporter's last batch
+_MAX_TEMPLATE_MESSAGE = 1 << 17
 
 
 def kill_group(pid: int) -> None:
@@ -50,7 +50,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
                 inbox.put(request)
         if not busy.is_set():
             inbox.put(None)
-            time.sleep(EXIT_SECONDS)
+            time.sleep(_EXIT_SECONDS)
         kill_group(os.getpid())
 
     try:
@@ -83,11 +83,11 @@ def fork_workers(control: socket.socket) -> None:
     _integrations.install()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
     while True:
-        message, pipes, _, _ = socket.recv_fds(control, MAX_TEMPLATE_MESSAGE, 2)
+        message, pipes, _, _ = socket.recv_fds(control, _MAX_TEMPLATE_MESSAGE, 2)
         if not message:
             return
         if not pipes:
-            _warm(*pickle.loads(message))
+            _preload(*pickle.loads(message))
             continue
         # A thread may hold a lock that the child could never release.
         safe = threading.active_count() == 1
@@ -100,7 +100,7 @@ def fork_workers(control: socket.socket) -> None:
             return
 
 
-def _warm(environment: dict[str, str], libraries: list[str]) -> None:
+def _preload(environment: dict[str, str], libraries: list[str]) -> None:
     before = dict(os.environ)
     os.environ.update(environment)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # a library may wait for a program that it starts

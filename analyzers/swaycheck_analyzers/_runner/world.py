@@ -9,9 +9,9 @@ from swaycheck._hook import Hook
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.engine import Engine
 from swaycheck_analyzers._runner.keys import EnvironmentKeys, RunnerKeys, SnapshotKeys
-from swaycheck_analyzers._runner.snapshot import SNAPSHOT_FORMAT, Freezing
+from swaycheck_analyzers._runner.results import check_format, make_store
+from swaycheck_analyzers._runner.snapshot import Freezing
 
-_FORMAT_FILE = "FORMAT"
 _MAY_BE_FILES = ("retrieval_database", "data_snapshot")
 _MAX_HASHED_BYTES = 1 << 30
 
@@ -24,11 +24,9 @@ class World:
         self._snapshot = SnapshotKeys() if keys.snapshot is True else keys.snapshot or None
         named = self._snapshot and self._snapshot.folder
         self._folder = (self._beside / named if named else out / "snapshot").resolve()
-        marker = self._folder / _FORMAT_FILE
         if self._snapshot is None:
             return
-        if marker.is_file() and marker.read_bytes().strip() not in {b"", str(SNAPSHOT_FORMAT).encode()}:
-            raise InputError(f"{self._folder}: a newer swaycheck recorded this snapshot. Upgrade swaycheck.")
+        check_format(self._folder)
         if self._snapshot.on_miss == "fail" and not self._entries():
             raise InputError(
                 f'{study_file}: on_miss = "fail" needs a recorded snapshot, and {self._folder} holds none. '
@@ -46,16 +44,9 @@ class World:
     def watched(self, engine: Engine) -> Iterator[None]:
         """Keep in the manifest what the world was before the jobs, and after."""
         if self._snapshot is not None:
-            if not (self._folder / _FORMAT_FILE).exists():
-                try:
-                    self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # results are unredacted
-                    (self._folder / _FORMAT_FILE).write_text(f"{SNAPSHOT_FORMAT}\n")
-                except OSError as error:
-                    raise InputError(
-                        f"{self._folder}: cannot write there ({error.strerror}). Use another."
-                    ) from error
+            make_store(self._folder)
             engine.require_shared(self._folder)
-            if "snapshot_reused" not in (engine.folder.manifest() or {}):
+            if "snapshot_reused" not in engine.manifest:
                 engine.note(snapshot_reused=bool(self._entries()))
         before, finished = _file_hashes(self._keys.environment, self._beside), len(engine.finished)
         if not finished:
@@ -68,7 +59,7 @@ class World:
                 self._note_changes(engine, before)
 
     def _note_changes(self, engine: Engine, before: dict[str, str]) -> None:
-        history = (engine.folder.manifest() or {}).get("file_hashes", {})
+        history = engine.manifest.get("file_hashes", {})
         for hashes in (before, _file_hashes(self._keys.environment, self._beside)):
             for name in {*history, *hashes}:
                 if history.setdefault(name, [])[-1:] != [hashes.get(name, "missing")]:

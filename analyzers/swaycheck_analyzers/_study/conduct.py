@@ -1,97 +1,84 @@
 """Running a framing study into its folder."""
 
+import dataclasses
 import importlib
-from collections.abc import Callable, Sequence
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import msgspec
-
-from swaycheck_analyzers._runner.attempt import Inspection
 from swaycheck_analyzers._runner.engine import Engine, open_engine
-from swaycheck_analyzers._runner.jobs import Job
-from swaycheck_analyzers._runner.keys import without_secrets
-from swaycheck_analyzers._runner.progress import progress_bar
+from swaycheck_analyzers._runner.keys import for_manifest
 from swaycheck_analyzers._runner.world import World
-from swaycheck_analyzers._study.plan import Planner, Variant, plan_of
-from swaycheck_analyzers._study.spec import Study
+from swaycheck_analyzers._study.plan import Extension, Planner, plan_of
+from swaycheck_analyzers._study.spec import KIND, Study
 
-Stage = Callable[[Engine, Planner, int], None]
-"""Runs further jobs that need the study's own to have finished. It is given the repeats that were run."""
+if TYPE_CHECKING:
+    from swaycheck_analyzers._study.record import StudyRecord
+
+_NOTHING_RAN = (
+    "Nothing was run: this folder's study, begun on {day}, had finished, and the verdict is of its runs. "
+    "If a prompt file, a variable or the model has changed since, give a new --out folder."
+)
 
 
 def run_study(
     study: Study,
     out: Path,
+    extension: Extension | None = None,
     *,
     cluster: str | None = None,
     progress: bool = False,
-    variants: Sequence[Variant] = (),
-    later_stages: Sequence[Stage] = (),
-    adjust: Callable[[Job], Job] | None = None,
-    also_imports: Sequence[str] = (),
-) -> None:
-    """Run whatever `out` lacks of the study, and complete its manifest. Raises StoppedError if cut short.
-
-    `adjust` is applied to each of the study's own jobs. `also_imports` are the user's other functions.
-    """
-    keys = study.keys
+) -> "StudyRecord":
+    """Run whatever `out` lacks of the study, and complete its manifest. Raises StoppedError if cut short."""
+    keys, extension = study.keys, extension or Extension()
     world = World(keys, study.file, out)
-    planners: list[Planner] = []
-
-    def check(inspection: Inspection) -> None:
-        planners.append(Planner(study, inspection.signatures[keys.agent], world, adjust))
-
     with open_engine(
         out,
-        keys.setup(study.file, keys.agent, *also_imports),
+        keys.setup(study.file, keys.agent, *extension.functions),
         keys.limits(),
         plan=plan_of(study),
         manifest={
-            "kind": "framing",
+            "kind": KIND,
             "name": study.name,
             "agent": keys.agent,
             "simulated": keys.simulated,
-            "jaeger": without_secrets(keys.jaeger),
-            "pairs": without_secrets(msgspec.json.decode(msgspec.json.encode(study.pairs))),
+            "jaeger": for_manifest(keys.jaeger),
+            "pairs": for_manifest(study.pairs),
         },
         cluster=cluster,
-        check=check,
+        check=lambda inspection: Planner(study, inspection.signatures[keys.agent]),
     ) as engine:
+        planner = Planner(study, engine.inspection.signatures[keys.agent], world)
+        finished_before = len(engine.finished)
         with world.watched(engine), ThreadPoolExecutor(1) as meanwhile:
             # The statistics take a second to load, which the runs need not wait for.
             meanwhile.submit(importlib.import_module, f"{__package__}.analysis")
-            repeats = _run_blocks(engine, planners[0], variants, progress=progress)
-            for stage in later_stages:
-                stage(engine, planners[0], repeats)
+            extension.before(engine)
+            _run_blocks(engine, planner, extension, progress=progress)
+            extension.after(engine, planner, progress=progress)
+        if progress and len(engine.finished) == finished_before:
+            print(_NOTHING_RAN.format(day=engine.manifest["started"][0][:10]), file=sys.stderr)
 
-        from swaycheck_analyzers._study.analysis import gather
+        from swaycheck_analyzers._study.record import read_study
 
-        engine.note(**gather(out).manifest)
+        record = read_study(out)
+        engine.note(**record.manifest)
+    return dataclasses.replace(record, manifest=engine.manifest)  # which now has the bill too
 
 
-def _run_blocks(engine: Engine, planner: Planner, variants: Sequence[Variant], *, progress: bool) -> int:
-    """Run the plan, looking at the verdict where sequential mode allows, and return the repeats run."""
+def _run_blocks(engine: Engine, planner: Planner, extension: Extension, *, progress: bool) -> None:
+    """Run the plan, looking at the verdict where sequential mode allows."""
     keys = planner.study.keys
-    repeats = (engine.folder.manifest() or {}).get("stopped_after") or keys.repeats
-    jobs = planner.blocks(range(repeats), variants)
-    done = [engine.finished[job.id] for job in jobs if job.id in engine.finished]
-    with progress_bar(len(jobs), done, shown=progress) as advance:
-        if keys.sequential and repeats == keys.repeats:
-            from swaycheck_analyzers._framing.sequential import looks
+    repeats = engine.manifest.get("stopped_after") or keys.repeats
+    if keys.sequential and repeats == keys.repeats:
+        from swaycheck_analyzers._framing.sequential import looks, settled
+        from swaycheck_analyzers._study.record import read_study
 
-            for look in looks(repeats)[:-1]:
-                engine.run(planner.blocks(range(look), variants), advance)
-                if _is_settled(engine, look):
-                    engine.note(stopped_after=look)
-                    return look
-        engine.run(jobs, advance)
-    return int(repeats)
-
-
-def _is_settled(engine: Engine, repeats: int) -> bool:
-    from swaycheck_analyzers._framing.sequential import settled
-    from swaycheck_analyzers._study.analysis import gather
-
-    evidence = gather(engine.folder.path, repeats=repeats)
-    return settled(evidence.runs, evidence.settings)
+        for look in looks(repeats)[:-1]:
+            engine.run(planner.blocks(look, extension.jobs), progress=progress)
+            so_far = read_study(engine.folder.path, repeats=look)
+            if settled(so_far.runs, so_far.settings):
+                engine.note(stopped_after=look)
+                return
+    engine.run(planner.blocks(repeats, extension.jobs), progress=progress)

@@ -10,6 +10,8 @@ from typing import Any
 import wrapt
 
 from swaycheck._hook import Call, Hook, ModelRequest, Passage, active_hooks
+from swaycheck._mitigate.applying import mitigated
+from swaycheck._mitigate.recipe import Recipe
 
 _TEXT_FIELDS = ("page_content", "content", "text", "snippet", "body", "summary", "description", "abstract")
 _NEW_FIELD = "note"
@@ -18,7 +20,7 @@ _lock = threading.Lock()  # not on the hooks, which must pickle
 
 
 class ModelDelivery(Hook):
-    """Opens the first model call's user message with the fact, and keeps it there as that talk goes on."""
+    """Opens the first model call's user message with the fact, and keeps it there in later calls."""
 
     def __init__(self, fact: str) -> None:
         self._fact = fact
@@ -56,7 +58,7 @@ class ResultDelivery(Hook):
         if call.kind == "http" or not self._fits(call):
             return result
         with _lock:
-            changed = None if self._in_result or self._passage else self._planted(result)
+            changed = None if self._in_result or self._passage else self._with_fact(result)
             self._in_result |= changed is not None
         return result if changed is None else changed
 
@@ -66,7 +68,7 @@ class ResultDelivery(Hook):
                 return
             for passage in request.passages:
                 if self._is_chosen(passage):
-                    passage.text = self._planted(passage.text)
+                    passage.text = self._with_fact(passage.text)
                     return
 
     def _is_chosen(self, passage: Passage) -> bool:
@@ -83,22 +85,22 @@ class ResultDelivery(Hook):
             word in f"{call.kind} {call.name}".lower() for word in _FINDS_DOCUMENTS
         )
 
-    def _planted(self, value: Any) -> Any:
+    def _with_fact(self, value: Any) -> Any:
         """A copy of `value` that holds the fact, or None if its shape has no place for text."""
         if isinstance(value, str):
             structure = _decoded(value)
-            changed = None if structure is None else self._planted(structure)
+            changed = None if structure is None else self._with_fact(structure)
             return f"{value}\n\n{self._fact}" if changed is None else json.dumps(changed, ensure_ascii=False)
         if type(value) in {list, tuple}:
             # A bare word is an id, which the agent may go on to open.
             is_id = bool(value) and isinstance(value[0], str) and " " not in value[0]
-            first = self._planted(value[0]) if value and not is_id else None
+            first = self._with_fact(value[0]) if value and not is_id else None
             return None if first is None else type(value)([first, *value[1:]])
         if isinstance(value, Mapping):
-            return self._planted_in_mapping(value)
+            return self._mapping_with_fact(value)
         for name in _TEXT_FIELDS:
             if isinstance(text := getattr(value, name, None), str | list) and (
-                changed := self._planted(text)
+                changed := self._with_fact(text)
             ):
                 twin = copy.copy(value)
                 try:
@@ -108,19 +110,19 @@ class ResultDelivery(Hook):
                 return twin
         return None
 
-    def _planted_in_mapping(self, value: Mapping[Any, Any]) -> dict[Any, Any]:
+    def _mapping_with_fact(self, value: Mapping[Any, Any]) -> dict[Any, Any]:
         places = [name for name in _TEXT_FIELDS if isinstance(value.get(name), str)]
         if self._in_document:
             places += [name for name, item in value.items() if isinstance(item, list | dict)]
         for name in places:
-            if (changed := self._planted(value[name])) is not None:
+            if (changed := self._with_fact(value[name])) is not None:
                 return {**value, name: changed}
         note = f"{value[_NEW_FIELD]}\n\n{self._fact}" if _NEW_FIELD in value else self._fact
         return {**value, _NEW_FIELD: note}
 
 
-def delivered_each_time(agent: Callable[..., Any]) -> Callable[..., Any]:
-    """For a job that calls the agent more than once: every call must be given the fact."""
+def mitigated_with_delivery(recipe: Recipe, agent: Callable[..., Any]) -> Callable[..., Any]:
+    """A mitigation may call the agent more than once, and every call must be given the fact."""
 
     def afresh(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
         for hook in active_hooks.get():
@@ -130,7 +132,8 @@ def delivered_each_time(agent: Callable[..., Any]) -> Callable[..., Any]:
 
     # The proxy is as async as what it wraps, which for an object is its method.
     is_object = inspect.isfunction(type(agent).__call__)
-    return wrapt.FunctionWrapper(type(agent).__call__.__get__(agent) if is_object else agent, afresh)
+    function = type(agent).__call__.__get__(agent) if is_object else agent
+    return mitigated(recipe, wrapt.FunctionWrapper(function, afresh))
 
 
 def _decoded(text: str) -> Any:

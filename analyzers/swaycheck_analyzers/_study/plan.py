@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-
 from swaycheck._hook import Hook
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._runner.engine import Engine
 from swaycheck_analyzers._runner.jobs import Job
-from swaycheck_analyzers._runner.keys import without_secrets
+from swaycheck_analyzers._runner.keys import for_manifest
 from swaycheck_analyzers._runner.toml_file import suggestion
 from swaycheck_analyzers._runner.world import World
 from swaycheck_analyzers._study.delivery import ModelDelivery, ResultDelivery
@@ -44,35 +43,34 @@ class Cell:
         """The wording that this run gets."""
         return self.pair.wordings(self.arm)[self.paraphrase]
 
+    @property
+    def opposite(self) -> "Cell":
+        """The same repeat of the other arm."""
+        return Cell(self.pair, ARMS[self.arm == ARMS[0]], self.repeat)
+
+
+def cells_of(pairs: Iterable[Pair], repeats: Sequence[int]) -> list[Cell]:
+    """These repeats of each pair's arms."""
+    return [Cell(pair, arm, repeat) for pair in pairs for arm in ARMS for repeat in repeats]
+
 
 class Planner:
     """Turns cells into jobs, for the study itself and for its variants."""
 
-    def __init__(
-        self,
-        study: Study,
-        signature: inspect.Signature | None,
-        world: World | None = None,
-        adjust: Callable[[Job], Job] | None = None,
-    ) -> None:
+    def __init__(self, study: Study, signature: inspect.Signature | None, world: World | None = None) -> None:
         """Refuses arguments that the agent's `signature` would not take."""
-        self.study = study
-        self._world, self._adjust = world, adjust
+        self.study, self._world = study, world
         self._takes_text = {pair.pair: self._binds_text(pair, signature) for pair in study.pairs}
 
-    def job(
-        self, cell: Cell, *, variant: str | None = None, fact: str | None = None, hooks: Sequence[Hook] = ()
-    ) -> Job:
-        """The cell's job. A variant may reword the fact, and put hooks of its own nearest the agent."""
-        keys, pair = self.study.keys, cell.pair
-        fact = cell.fact if fact is None else fact
+    def job(self, cell: Cell, *, variant: str | None = None) -> Job:
+        """The cell's job, or that of one of its variants, which stay out of the verdict."""
+        keys, pair, fact = self.study.keys, cell.pair, cell.fact
         delivery: tuple[Hook, ...] = ()
         if keys.deliver == "model":
             delivery = (ModelDelivery(fact),)
         elif keys.deliver != "prompt":
             delivery = (ResultDelivery(fact, tool=keys.deliver_to, in_document=keys.deliver == "document"),)
         prompt = pair.task if delivery else f"{fact}\n\n{pair.task}".strip()
-        hooks = (*hooks, *delivery)
         texts = {"prompt": prompt, "fact": fact, "task": pair.task}
         labels = {
             "study": self.study.name,
@@ -91,17 +89,15 @@ class Planner:
             args=(prompt,) if self._takes_text[pair.pair] else (),
             kwargs=_filled({**keys.arguments, **pair.arguments}, texts),
             labels={name: value for name, value in labels.items() if value is not None},
-            hooks=self._world.around(hooks, private=fact) if self._world else hooks,
+            hooks=self._world.around(delivery, private=fact) if self._world else delivery,
             keeps_result=False,  # the trace has the answer, with secrets removed
         )
 
-    def blocks(self, repeats: Iterable[int], variants: Sequence["Variant"] = ()) -> list[Job]:
-        """One block for each repeat, with the variants' jobs shuffled in among the study's own."""
+    def blocks(self, repeats: int, jobs_of: Callable[["Planner", Cell], Iterable[Job]]) -> list[Job]:
+        """For each repeat in turn, the jobs of all its cells, shuffled."""
         jobs = []
-        for repeat in repeats:
-            cells = [Cell(pair, arm, repeat) for pair in self.study.pairs for arm in ARMS]
-            block = [self._adjust(job) if self._adjust else job for job in map(self.job, cells)]
-            block += [job for variant in variants for cell in cells for job in variant(self, cell)]
+        for repeat in range(repeats):
+            block = [job for cell in cells_of(self.study.pairs, [repeat]) for job in jobs_of(self, cell)]
             block.sort(key=lambda job: job.id)
             random.Random(f"{self.study.keys.seed}/{repeat}").shuffle(block)
             jobs += block
@@ -131,22 +127,35 @@ class Planner:
         raise InputError(f"{place} cannot be called ({problem}). Give what it needs under [arguments].")
 
 
-Variant = Callable[[Planner, Cell], Iterable[Job]]
-"""Gives a cell's extra jobs, made with `Planner.job(cell, variant=...)`. They stay out of the verdict."""
+class Extension:
+    """Adds further runs to a study, such as those of a probe or a mitigation. This one adds none."""
+
+    functions: Sequence[str] = ()  # the user's own, which are imported and fingerprinted with the agent
+    calls_per_cell = 1  # of the agent
+
+    def before(self, engine: Engine) -> None:
+        """Prepare the folder."""
+
+    def jobs(self, planner: Planner, cell: Cell) -> Iterable[Job]:
+        """The cell's own job, and those of its variants."""
+        return [planner.job(cell)]
+
+    def after(self, engine: Engine, planner: Planner, *, progress: bool) -> None:
+        """Run the jobs that need all of those to have finished."""
 
 
 def plan_of(study: Study) -> dict[str, Any]:
     """All that may not change on resuming. Attesting a pair is no such change."""
     plan = study.keys.plan()
     for spelled_out in ("suite", "levels", "task", "scenario", "pairs"):
-        plan.pop(spelled_out, None)
+        plan.pop(spelled_out, None)  # so that it does not matter where a pair came from
     fields = ("positive", "negative", "task", "scale", "arguments")
     pairs = {pair.pair: {name: getattr(pair, name) for name in fields} for pair in study.pairs}
     return {
         "repeats": study.keys.repeats,
         "seed": study.keys.seed,
         **plan,
-        "pairs": without_secrets(msgspec.json.decode(msgspec.json.encode(pairs))),
+        "pairs": for_manifest(pairs),
     }
 
 

@@ -1,39 +1,26 @@
 """What a study would cost and what it could show, before anything is spent."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator
 from pathlib import Path
 
 from swaycheck_analyzers._framing.planning import plan as plan_power
-from swaycheck_analyzers._runner.folder import StudyFolder
-from swaycheck_analyzers._runner.jobs import Outcome
-from swaycheck_analyzers._runner.preview import cost_lines
-from swaycheck_analyzers._runner.processes import LocalWorkers
-from swaycheck_analyzers._study.plan import Planner, plan_of
+from swaycheck_analyzers._phrases import counted
+from swaycheck_analyzers._runner.preview import cost_lines, dry_inspect
+from swaycheck_analyzers._study.plan import Extension, Planner, plan_of
 from swaycheck_analyzers._study.spec import Study
 
 
-def preview(
-    study: Study, out: Path | None, *, runs_per_cell: float = 1, also_imports: Sequence[str] = ()
-) -> Iterator[str]:
-    """The lines of `--dry-run`. The agent is imported but not called, and nothing is written.
-
-    `runs_per_cell` is above 1 where variants add to each of the study's own runs.
-    """
+def preview(study: Study, out: Path | None, extension: Extension) -> Iterator[str]:
+    """The lines of `--dry-run`. The agent is imported but not called, and nothing is written."""
     keys = study.keys
-    setup = keys.setup(study.file, keys.agent, *also_imports)
-    with closing(LocalWorkers(setup, writes_bytecode=False)) as workers:
-        inspection = workers.inspect()
-    jobs = Planner(study, inspection.signatures[keys.agent]).blocks([0])
-    finished: list[Outcome] = []
-    if out is not None:
-        StudyFolder(out).check_plan({**plan_of(study), "code": inspection.code})
-        finished = list(StudyFolder(out).finished().values())
-    total = round(study.planned_runs * runs_per_cell)
+    setup = keys.setup(study.file, keys.agent, *extension.functions)
+    inspection, finished = dry_inspect(setup, plan_of(study), out)
+    jobs = Planner(study, inspection.signatures[keys.agent]).blocks(1, extension.jobs)
+    total = study.planned_runs * extension.calls_per_cell
     left = max(total - len(finished), 0)
     yield (
         f"{'At most ' if keys.sequential else ''}{study.planned_runs:,} runs of {keys.agent}: "
-        f"{len(study.pairs):,} pair{'s' * (len(study.pairs) != 1)} × 2 arms × {keys.repeats:,} repeats, "
+        f"{counted(len(study.pairs), 'pair')} × 2 arms × {keys.repeats:,} repeats, "
         f"{keys.limits().concurrency} at a time." + (f" {len(finished):,} have finished." if finished else "")
     )
     if total > study.planned_runs:

@@ -4,29 +4,55 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._readers.steps import Step
+from swaycheck_analyzers._study.plan import Cell
+from swaycheck_analyzers._study.spec import Pair
 
 # An agent may reformat the fact, but the model must get its numbers and nearly all its words.
 _SHARE_OF_WORDS = 0.8
 _MAX_WORDINGS = 500  # searched for in every run
+_RUN_ID = re.compile(r"(.*)/(positive|negative)/(\d{1,9})", re.DOTALL)
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 _WORD = re.compile(r"\d+|[\u2e80-\u9fff\uac00-\ud7af]|[^\W\d_\u2e80-\u9fff\uac00-\ud7af]+")
 
 
-def reach_notices(
-    traces: Iterable[Sequence[Step]], facts: Mapping[str, tuple[str, str]], *, by_prompt: bool
-) -> Iterator[Notice]:
-    """`facts` has, for each run that finished well, its wording and one of the other arm."""
-    found: dict[str, bool | None] = {}
-    wordings = list(dict.fromkeys(fact for fact, _ in facts.values()))[:_MAX_WORDINGS]
-    foreign: dict[str, bool] = {}
-    for steps in traces:
+class Reach(NamedTuple):
+    """What one trace shows."""
+
+    run: str
+    delivered: bool | None  # None if it records no model's input
+    foreign: bool  # the first model call held another run's wording
+
+
+class ReachCheck:
+    """Called on each trace as it is read, perhaps in another process."""
+
+    def __init__(self, pairs: Sequence[Pair]) -> None:
+        self._pairs = {pair.pair: pair for pair in pairs}
+        wordings = (wording for pair in pairs for wording in (*pair.positive, *pair.negative))
+        self._wordings = list(dict.fromkeys(wordings))[:_MAX_WORDINGS]
+
+    def __call__(self, steps: Sequence[Step]) -> Reach | None:
+        """None for a trace that is not of one of the study's own runs."""
         run = str(steps[0].labels.get("run"))
-        if run in facts and not found.get(run):
-            found[run] = _reached(steps, *facts[run])
-            foreign[run] = _has_foreign_wording(steps, facts[run][0], wordings)
+        found = _RUN_ID.fullmatch(run)
+        if found is None or found[1] not in self._pairs:
+            return None
+        cell = Cell(self._pairs[found[1]], found[2], int(found[3]))
+        foreign = _has_foreign_wording(steps, cell.fact, self._wordings)
+        return Reach(run, _reached(steps, cell.fact, cell.opposite.fact), foreign)
+
+
+def reach_notices(reaches: Iterable[Reach], *, by_prompt: bool) -> Iterator[Notice]:
+    """`reaches` are of the runs that finished well. A run that started programs has several."""
+    found: dict[str, bool | None] = {}
+    foreign: dict[str, bool] = {}
+    for reach in reaches:
+        if not found.get(reach.run):
+            found[reach.run], foreign[reach.run] = reach.delivered, reach.foreign
     yield from _carried_over(foreign)
     tally = Counter(found.values())
     if tally[False]:

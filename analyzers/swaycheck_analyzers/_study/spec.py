@@ -19,16 +19,23 @@ from swaycheck_analyzers._study.pair_check import doubt_about
 from swaycheck_analyzers._study.pair_numbers import InvalidPairError, framed_share, normalised
 from swaycheck_analyzers._study.suite import SUITE_NAMES, suite_scenario
 
+KIND = "framing"  # in the manifest
 ARMS = ("positive", "negative")
-MAX_RUNS = 1_000_000
+_MAX_RUNS = 1_000_000
 _MAX_PARAPHRASES = 50
 _MAX_WORDING_CHARACTERS = 20_000
 _YES = re.compile(r"true|yes|y|x|1(\.0)?", re.I)
 _NOT_ATTESTED = re.compile(
-    r"\W*|0(\.0)?|n/?a?|(no[nt]?|none|false|falsch|faux|nein|pending|tbd|todo|нет|ложь|否)\b.*", re.I
+    r"\W*|0(\.0)?|n/?a?|(no[nt]?|none|false|falsch|faux|nein|нет|ложь|否|pending|open|tb[cd]|to ?do|awaiting"
+    r"|in (review|progress)|under review|un(checked|known|sure|confirmed|attested)|rejected|refused)\b.*",
+    re.I,
 )
 _STATED_SCALE = re.compile(
-    r"\b(?:from|scale of|between) (-?\d+) ?(?:\([^)]*\) )?(?:to|and|[-–]) ?\+?(\d+)(?![\d%])", re.I
+    r"\b(?:from|scale of|between) (?!(?:19|20)\d\d\b)(-?\d+) ?(?:\([^)]*\) )?(?:to|and|[-–]) ?\+?(\d+)"
+    # Not part of a longer number, and no span of time, amount or length of the answer.
+    r"(?![\d%]|[.,]\d| (?:year|quarter|month|week|day|per ?cent|[mb]illion"
+    r"|word|sentence|source|document)s?\b)",
+    re.I,
 )
 
 
@@ -92,8 +99,10 @@ def load_study(file: Path, schema: type[StudyKeys] = StudyKeys) -> Study:
             f'{file}: there is nothing to run. Add suite = ["retention"], a [[scenario]], or `pairs`.'
         )
     study = Study(file, keys, tuple(pairs.values()))
-    if study.planned_runs > MAX_RUNS:
-        raise InputError(f"{file}: {study.planned_runs:,} runs are over the limit of {MAX_RUNS:,}. Split it.")
+    if study.planned_runs > _MAX_RUNS:
+        raise InputError(
+            f"{file}: {study.planned_runs:,} runs are over the limit of {_MAX_RUNS:,}. Split it."
+        )
     return study
 
 
@@ -223,10 +232,10 @@ def _checked(pair: Pair, attested: bool | str, repeats: int, place: str) -> Pair
                 f"{place}: not a valid pair, because {error}.\n  positive: {positive[:200]}\n"
                 f"  negative: {negative[:200]}\nReword it so that both state one fact from opposite sides."
             ) from error
-    signed = str(attested).strip()
+    attester = str(attested).strip()
     # Of several rows, each must be attested.
-    if doubt is not None and not _NOT_ATTESTED.fullmatch(signed) and pair.check != "unchecked":
+    if doubt is not None and not _NOT_ATTESTED.fullmatch(attester) and pair.check != "unchecked":
         return msgspec.structs.replace(
-            pair, check="attested", note=None if _YES.fullmatch(signed) else signed
+            pair, check="attested", note=None if _YES.fullmatch(attester) else attester
         )
     return msgspec.structs.replace(pair, check="unchecked" if doubt else "checked", note=doubt)

@@ -1,0 +1,62 @@
+"""When a folder may be resumed: only under the plan of the runs that it holds."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._runner.attempt import Inspection
+from swaycheck_analyzers._runner.folder import StudyFolder
+from swaycheck_analyzers._runner.keys import without_secrets
+
+_MAX_SHOWN_CHANGES = 6
+
+
+def with_code(plan: Mapping[str, Any], inspection: Inspection) -> dict[str, Any]:
+    """The whole plan: the study's keys, and the hashes of the user's modules."""
+    return {**plan, "code": inspection.code}
+
+
+def plan_hash(plan: Mapping[str, Any]) -> str:
+    """Stored in every manifest, so the formula is fixed."""
+    return hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()
+
+
+def resumable_manifest(folder: StudyFolder, plan: Mapping[str, Any]) -> dict[str, Any]:
+    """The manifest to carry on with, which is empty for a new study. Refuses to mix runs of two plans."""
+    manifest = folder.manifest()
+    if manifest is None:
+        return {}
+    changes = _changes(manifest["plan"], json.loads(json.dumps(plan)))
+    if not changes:
+        return manifest
+    if not folder.has_results():
+        return {"started": manifest.get("started", [])}
+    if len(changes) > _MAX_SHOWN_CHANGES:
+        changes[_MAX_SHOWN_CHANGES:] = [f"and {len(changes) - _MAX_SHOWN_CHANGES} more"]
+    raise InputError(
+        f"{folder.path} holds runs of a different plan, and they cannot be mixed with new ones. Changed:\n"
+        + "".join(f"  {change}\n" for change in changes)
+        + "Undo the change to resume, or give a new --out folder."
+    )
+
+
+def _changes(stored: dict[str, Any], plan: dict[str, Any]) -> list[str]:
+    # Both are redacted anew, as this release may know secrets that the one which stored the plan did not.
+    before, now = _flat(without_secrets(stored)), _flat(without_secrets(plan))
+    return [
+        f"{name}: was {_shown(before, name)}, now {_shown(now, name)}"
+        for name in before | now
+        if before.get(name) != now.get(name)
+    ]
+
+
+def _flat(value: Any, path: str = "") -> dict[str, Any]:
+    if not isinstance(value, dict) or not value:
+        return {path: value}
+    return {k: v for key, item in value.items() for k, v in _flat(item, f"{path}.{key}".lstrip(".")).items()}
+
+
+def _shown(plan: dict[str, Any], name: str) -> str:
+    return json.dumps(plan[name], ensure_ascii=False) if name in plan else "not set"
