@@ -30,7 +30,8 @@ def test_doubling_a_correlated_panel_adds_little():
 def test_all_32_patterns_have_the_stated_moments(rho):
     model = VoteModel(5, rho, 0.6)
     patterns = np.array(list(itertools.product([0, 1], repeat=5)))
-    chances = np.array([model.chance_of(right) / math.comb(5, right) for right in patterns.sum(axis=1)])
+    exactly = -np.diff([model.chance_of_more_than(right) for right in range(-1, 6)])
+    chances = np.array([exactly[right] / math.comb(5, right) for right in patterns.sum(axis=1)])
     covariance = np.cov(patterns.T, aweights=chances, bias=True)
 
     assert len(patterns) == 32

@@ -26,7 +26,7 @@ def test_every_arm_starts_from_first_answers_that_were_asked_once(tmp_path):
     played = Project(tmp_path, "budgets = [1000, 2000]\n" + JUDGE + PRICED).play(lambda _: "yes")
     assert sum(one.round == 0 for one in played.requests) == 4
     assert len({one.id for one in played.requests}) == len(played.requests) == 16
-    bills = {name: arms[0].bill.total for name, arms in played.period.arms.items()}
+    bills = {name: arms[0].bill.cost for name, arms in played.period.arms.items()}
     assert bills == pytest.approx(
         {
             "single": 0.2,
@@ -62,14 +62,14 @@ def test_the_planned_rounds_are_run_and_each_reads_the_one_before(tmp_path):
     read = [(one.round, peer.answer) for one in played.requests for peer in one.peers]
     assert sorted(set(read)) == [(1, "r0"), (2, "r1"), (3, "r2")]
     for arm in ("self_review", "debate"):
-        assert (played.arm(arm).conduct.rounds, played.arm(arm).conduct.planned_rounds) == (3, 3)
+        assert (played.arm(arm).activity.rounds, played.arm(arm).activity.planned_rounds) == (3, 3)
 
 
 def test_a_budget_ends_the_rounds_and_holds_room_for_the_judge(tmp_path):
     played = Project(tmp_path, "rounds = 5\nbudgets = [300, 450, 650]\n" + JUDGE).play(lambda _: "yes")
-    assert [one.conduct.rounds for one in played.period.arms["debate"]] == [0, 0, 2]
-    assert [one.conduct.rounds for one in played.period.arms["self_review"]] == [0, 1, 2]
-    assert [one.conduct.rounds for one in played.period.arms["judge_debate"]] == [0, 0, 1]
+    assert [one.activity.rounds for one in played.period.arms["debate"]] == [0, 0, 2]
+    assert [one.activity.rounds for one in played.period.arms["self_review"]] == [0, 1, 2]
+    assert [one.activity.rounds for one in played.period.arms["judge_debate"]] == [0, 0, 1]
     assert max(one.round for one in played.requests) == 2
     assert all(one.bill.tokens <= 2 * one.budget for arms in played.period.arms.values() for one in arms)
 
@@ -79,7 +79,7 @@ def test_a_round_that_runs_over_the_budget_is_billed_and_not_used(tmp_path):
         return Reply(result="yes", usage=(Usage("m", None, 80, 920),)) if request.peers else "no"
 
     debate = Project(tmp_path, "budgets = [1000]").play(speak).arm("debate")
-    assert (debate.bill.tokens, debate.conduct.over_budget, debate.conduct.rounds) == (4400, 1, 0)
+    assert (debate.bill.tokens, debate.activity.over_budget, debate.activity.rounds) == (4400, 1, 0)
 
 
 @pytest.mark.parametrize(("rule", "accuracy"), [("previous", 1), ("drop", 0)])
@@ -87,7 +87,7 @@ def test_an_invalid_answer_follows_the_rule_and_still_costs(tmp_path, rule, accu
     project = Project(tmp_path, f'invalid = "{rule}"\nchoices = ["yes", "no"]\n{JUDGE}')
     played = project.play(lambda one: "perhaps" if one.peers else one.event.outcome)
     assert played.arm("debate").forecast == played.arm("judge_initial").forecast == accuracy
-    assert (played.arm("debate").conduct.invalid, played.arm("debate").bill.tokens) == (4, 800)
+    assert (played.arm("debate").activity.invalid, played.arm("debate").bill.tokens) == (4, 800)
 
 
 def test_a_tie_is_broken_alike_in_every_arm(tmp_path):
@@ -139,7 +139,7 @@ def test_the_stopping_rule_ends_at_the_first_round_with_nothing_new(tmp_path):
 
     keys = "horizon_days = 1\nrounds = 4\nstopping = true"
     played = Project(tmp_path, keys, events=DATED, documents=DOCUMENTS).play(speak)
-    assert (played.arm("debate").conduct.rounds, played.arm("debate_stopping").conduct.rounds) == (4, 2)
+    assert (played.arm("debate").activity.rounds, played.arm("debate_stopping").activity.rounds) == (4, 2)
     assert played.arm("debate_stopping").bill.tokens == 600
     assert (played.arm("ensemble").facts.verified, played.arm("debate").facts.new_evidence) == (2, 1)
 
@@ -155,16 +155,16 @@ def test_the_stopping_rule_ends_at_the_first_round_with_nothing_new(tmp_path):
 )
 def test_what_is_unknown_is_not_zero(tmp_path, reply, code, tokens):
     played = Project(tmp_path, PRICED).play(lambda one: reply if one.peers else "yes")
-    assert (played.arm("debate").bill.total, played.arm("debate").bill.tokens) == (None, tokens)
+    assert (played.arm("debate").bill.cost, played.arm("debate").bill.tokens) == (None, tokens)
     assert played.contrast().compute_and_tools is None
-    assert played.arm("self_review").bill.total == pytest.approx(0.8)
+    assert played.arm("self_review").bill.cost == pytest.approx(0.8)
     assert [one.code for one in played.biller.notices()] == [code]
 
 
 def test_a_turn_that_timed_out_is_not_free(tmp_path):
     cut = Reply(failed=True, timed_out=True, seconds=600)
     played = Project(tmp_path, PRICED).play(lambda one: cut if one.peers else "yes")
-    assert played.arm("debate").bill.total == pytest.approx(0.8)
+    assert played.arm("debate").bill.cost == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +178,9 @@ def test_a_turn_that_timed_out_is_not_free(tmp_path):
         ({"answer": "1,200.0"}, "label", ("1200", "12"), 1200.0),
         ({"answer": "None"}, "label", ("none", "some"), "none"),
         ({"answer": "A tale of two cities"}, "label", (), "a tale of two cities"),
+        ({"probability": 0.7, "action": "Buy"}, "label", (), "buy"),
+        ({"decision": "buy", "probability": 0.7}, "probability", (), 0.7),
+        ({"A": 40, "B": 30, "confidence": 0.9}, "weights", (), {"A": 0.4, "B": 0.3}),
         ({"answer": 1.2}, "probability", (), None),
         ({"answer": "high"}, "number", (), None),
         ({"answer": float("nan")}, "number", (), None),

@@ -7,6 +7,7 @@ from scipy import stats
 from benchmarks.experiment import NO_EFFECT, WORLDS, events_of
 from swaycheck_analyzers._experiment.asking.turns import Reply
 from swaycheck_analyzers._experiment.inputs.events import Event
+from swaycheck_analyzers._experiment.scoring.conclusion import advise
 from swaycheck_analyzers._experiment.scoring.inference import blocks_of, estimate, estimate_together
 from swaycheck_analyzers._readers.steps import Usage
 from tests.experiment.helpers import Played, Project, questions
@@ -109,3 +110,26 @@ def test_with_an_unknown_price_debate_is_not_said_to_pay():
     ).period
     assert period.conclusions[0].verdict == "helps"
     assert "before its bill, which is unknown" in period.summary
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("pays", "keep"),
+        ("communication", "keep"),
+        ("too_dear", "drop"),
+        ("herding", "drop"),
+        ("averaging", "inconclusive"),
+        ("thought", "inconclusive"),
+    ],
+)
+def test_the_advice_claims_only_what_was_shown(name, advice):
+    assert advise(WORLDS[name].run(seed=1000)[2]) == advice
+
+
+def test_a_result_that_is_qualified_gives_no_advice(tmp_path):
+    code = 'def debater(prompt, turn):\n    return "yes" if turn["peers"] else "no"'
+    project = Project(tmp_path, 'isolation = "none"', code=code, events=questions(12))
+    assert project.run().advice == "keep"
+    project.edit("events.csv", "q0,Is 0 fine?,yes\n", "")
+    assert project.run().advice == "inconclusive"

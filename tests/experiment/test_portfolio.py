@@ -68,7 +68,7 @@ def test_a_case_worked_by_hand_matches_to_the_cent(tmp_path):
     assert debate.bill.by_tariff == {
         "input": 4800, "cache_read": 3200, "cache_write": 0, "output": 1200, "reasoning": 400
     }  # fmt: skip
-    assert played.arm("single").bill.total == pytest.approx(2 * 0.0139)
+    assert played.arm("single").bill.cost == pytest.approx(2 * 0.0139)
     assert debate.portfolio.turnover == pytest.approx(10_000 / 10_010 + 21_978.022 / 11_000)
     assert (debate.forecast, played.arm("ensemble").forecast) == (1, 0.5)
     assert contrast.net_bps_ci is None
@@ -165,9 +165,9 @@ def test_a_slow_answer_trades_at_a_later_price_and_is_not_charged_again(tmp_path
     ensemble, debate = played.arm("ensemble"), played.arm("debate")
     assert ensemble.portfolio.gross_return == pytest.approx(121 / 101 - 1)
     assert debate.portfolio.gross_return == pytest.approx(gain)
-    assert (ensemble.conduct.missed_deadlines, debate.conduct.missed_deadlines) == (0, 1)
-    assert debate.conduct.latency_seconds == 80
-    assert debate.bill.total == 2 * ensemble.bill.total
+    assert (ensemble.activity.missed_deadlines, debate.activity.missed_deadlines) == (0, 1)
+    assert debate.activity.latency_seconds == 80
+    assert debate.bill.cost == 2 * ensemble.bill.cost
 
 
 @pytest.mark.parametrize(
@@ -211,8 +211,8 @@ def test_weights_over_the_limits_follow_the_declared_rule(tmp_path):
     refused = fund(tmp_path, rules='max_weight = 0.5\nover_limit = "invalid"').play(speak)
     assert (holdings(clipped).iloc[0] / 10010).tolist() == pytest.approx([0.3, 0.15])
     assert (holdings(refused).iloc[0] / 10010).tolist() == pytest.approx([0.1, 0.3])
-    assert (clipped.arm("ensemble").conduct.over_limit, clipped.arm("ensemble").conduct.invalid) == (2, 0)
-    assert refused.arm("ensemble").conduct.invalid == 2
+    assert (clipped.arm("ensemble").activity.over_limit, clipped.arm("ensemble").activity.invalid) == (2, 0)
+    assert refused.arm("ensemble").activity.invalid == 2
 
 
 @pytest.mark.parametrize(("price", "loss"), [(200, 10010), (300, 20020)])
@@ -229,7 +229,7 @@ def test_a_ruined_portfolio_is_closed_and_stays_closed(tmp_path, price, loss):
 def test_an_unknown_asset_is_no_answer_and_positions_stay(tmp_path):
     played = fund(tmp_path).play(lambda one: {"A": 1} if one.event.name == "e1" else {"ZZZ": 1})
     assert holdings(played)["A"].tolist() == pytest.approx([10010, 11011, 9909.9])
-    assert played.arm("debate").conduct.unanswered == 1
+    assert played.arm("debate").activity.unanswered == 1
 
 
 def test_events_whose_horizon_has_not_ended_are_in_neither_gains_nor_bills(tmp_path):

@@ -60,8 +60,8 @@ def test_models_on_an_endpoint_go_through_every_arm_and_the_bill_is_the_servers(
         "output_tokens": 160,
         "cost": pytest.approx(0.8),
     }
-    assert result.arms["judge_debate"][0].bill.total == pytest.approx(0.5)
-    assert result.arms["ensemble"][0].conduct.retries == 1
+    assert result.arms["judge_debate"][0].bill.cost == pytest.approx(0.5)
+    assert result.arms["ensemble"][0].activity.retries == 1
     assert (result.checks.alone, result.checks.with_peers_and_read_one, result.warnings) == (4, 4, ())
     body = requests[0][1]
     assert (body["temperature"], body["max_tokens"]) == (0.5, 9)
@@ -70,8 +70,6 @@ def test_models_on_an_endpoint_go_through_every_arm_and_the_bill_is_the_servers(
     assert "<b>" not in (project.out / "report.html").read_text()
     audit = audit_journal(load_journal(project.out / "journals" / "debate.jsonl", {}))
     assert [one.vote_accuracy for one in audit.rounds] == [0, 1]
-    with pytest.raises(InputError, match="arms would be mixed"):
-        load_journal(project.out)
 
 
 def test_a_checker_a_failed_attempt_and_tools_are_on_the_bill(tmp_path):
@@ -97,7 +95,7 @@ def test_a_checker_a_failed_attempt_and_tools_are_on_the_bill(tmp_path):
             tmp_path, keys, agents=f"agent = [{agent}, {agent}]\n", code=code, events=questions(1)
         ).run()
     bill = result.arms["ensemble"][0].bill
-    assert (bill.tokens, bill.models, bill.tool_calls, bill.tools) == (500, pytest.approx(0.5), 2, 1)
+    assert (bill.tokens, bill.model_cost, bill.tool_calls, bill.tool_cost) == (500, pytest.approx(0.5), 2, 1)
 
 
 @pytest.mark.fault(41)
@@ -282,7 +280,7 @@ def test_a_killed_run_resumes_with_its_first_answers_unchanged(tmp_path):
     first = {(event, agent): reason for event, agent, round_, reason, _ in project.notes() if not round_}
     revisions = [one for one in project.notes() if one[2]]
     assert all(previous["reason"] == first[event, agent] for event, agent, _, _, previous in revisions)
-    assert (len(revisions), result.arms["debate"][0].conduct.retries) == (8, 0)
+    assert (len(revisions), result.arms["debate"][0].activity.retries) == (8, 0)
 
     project.edit("out/ledger.jsonl", first["q1", "ann"], "rewritten")
     with pytest.raises(InputError, match="ann's first answer on q1 has changed"):
@@ -321,7 +319,8 @@ def test_the_demo_finds_what_was_planted_and_its_page_fits_a_phone(tmp_path):
         [*COMMAND, "demo", "debate", "--out", tmp_path], capture_output=True, text=True, check=True
     )
     report = json.loads((tmp_path / "report.json").read_text())
-    assert done.stdout.startswith("Simulated")
+    assert done.stdout.startswith("KEEP THE DEBATE (simulated): ")
+    assert len(done.stdout.splitlines()) < 36
     assert (report["simulated"], report["warnings"]) == (True, [])
     assert all(
         "communication" in one["earned"] and "more_compute" not in one["earned"]

@@ -8,6 +8,7 @@ import pytest
 
 from swaycheck_analyzers._experiment.asking.turns import Reply
 from swaycheck_analyzers._experiment.caveats import caveats, training_caveats
+from swaycheck_analyzers._experiment.scoring.conclusion import advise
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.steps import Usage
 from tests.experiment.helpers import Project, warnings_of
@@ -86,6 +87,7 @@ def test_a_gain_from_holding_more_of_a_rising_market_is_qualified(tmp_path):
     project = Project(tmp_path, WEIGHTS + BOOK + TARIFF, events=events, prices="date,A\n" + prices)
     played = project.play(lambda request: {"A": 0.6 if request.peers else 0.2})
     assert played.period.summary.endswith("Equal weight, with no model, beat debate.")
+    assert advise(played.period) == "inconclusive"
     (notice,) = caveats(played.study, played.period, {})
     assert "debate was 60% invested and ensemble 20%" in notice.message
 
@@ -97,8 +99,8 @@ def test_a_call_that_counts_no_tokens_is_not_free_and_can_be_given_a_cost_later(
     before = project.play(lambda _: reply)
     project.edit("study.toml", 'model = "m"', 'model = "m", cost = 0.5')
     after = project.play(lambda _: reply)
-    assert before.arm("debate").bill.total is None
-    assert (after.arm("debate").bill.total, after.arm("debate").bill.tokens) == (4, None)
+    assert before.arm("debate").bill.cost is None
+    assert (after.arm("debate").bill.cost, after.arm("debate").bill.tokens) == (4, None)
     assert before.study.keys.plan() == after.study.keys.plan()
 
 

@@ -7,7 +7,7 @@ from swaycheck_analyzers._api.notebook import in_frame
 from swaycheck_analyzers._debate import result
 from swaycheck_analyzers._debate.audit import audit_journal
 from swaycheck_analyzers._debate.load import load_journal
-from swaycheck_analyzers._report.debate_page import render_audit
+from swaycheck_analyzers._report.audit.page import render_audit
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from swaycheck_analyzers._api.report_files import save_reports
-from swaycheck_analyzers._experiment.conduct import conduct
 from swaycheck_analyzers._experiment.result import Experiment
+from swaycheck_analyzers._experiment.run import run_and_score
 from swaycheck_analyzers._experiment.study import load_study
-from swaycheck_analyzers._report.experiment_page import render_experiment
+from swaycheck_analyzers._report.experiment.page import render_experiment
 
 
 def run_experiment(
@@ -24,6 +24,8 @@ def run_experiment(
         InputError: if the study cannot be run, or stopped at a cap and can be resumed.
     """
     folder = Path(out)
-    result = conduct(load_study(Path(study)), folder, held_out=held_out, cluster=cluster, progress=progress)
+    result = run_and_score(
+        load_study(Path(study)), folder, held_out=held_out, cluster=cluster, progress=progress
+    )
     save_reports(folder, result.to_dict(), {"report.html": render_experiment(result)}, kept="answers")
     return result

@@ -43,8 +43,8 @@ def audit(
 
     from swaycheck_analyzers._debate.audit import audit_journal
     from swaycheck_analyzers._debate.load import load_journal
-    from swaycheck_analyzers._report.debate_page import render_audit
-    from swaycheck_analyzers._report.debate_terminal import print_audit
+    from swaycheck_analyzers._report.audit.page import render_audit
+    from swaycheck_analyzers._report.audit.terminal import print_audit
 
     journal = load_journal(inputs, parse_fields(field))
     refuse_overwriting(inputs, json, html)
@@ -85,7 +85,7 @@ def votes(
     figures = {name: float(f"{value:.12g}") for name, value in figures.items()}
     if json:
         asked = {"agents": agents, "rho": rho, "accuracy": accuracy}
-        write_text(json, json_text({"format": 1, **asked, **figures, "model": caveat}))
+        write_text(json, json_text({"format": 1, **asked, **figures, "assumptions": [caveat]}))
     if not is_stdout(json):
         voters = "1 vote" if agents == 1 else f"{agents:,} votes"
         typer.echo(f"{voters} at rho = {rho:g}, worth {model.n_eff:.5g} independent opinions.")

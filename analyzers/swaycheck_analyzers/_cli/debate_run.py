@@ -34,7 +34,7 @@ def run(
         return
 
     from swaycheck_analyzers._api.experiment import run_experiment
-    from swaycheck_analyzers._report.experiment_terminal import print_experiment
+    from swaycheck_analyzers._report.experiment.terminal import print_experiment
 
     with running_into(out) as folder:
         result = run_experiment(file, folder, held_out=held_out, cluster=cluster, progress=True)

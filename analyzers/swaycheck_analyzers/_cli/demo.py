@@ -33,7 +33,7 @@ def demo(
 def _debate(out: Path) -> None:
     from swaycheck_analyzers._api.experiment import run_experiment
     from swaycheck_analyzers._builtin.demo_debate import debate_demo_study
-    from swaycheck_analyzers._report.experiment_terminal import print_experiment
+    from swaycheck_analyzers._report.experiment.terminal import print_experiment
 
     typer.echo(
         "Three simulated analysts run a portfolio of fictional companies. Planted: only one of them reads "

@@ -89,8 +89,10 @@ def hold_rounds(study: Study, events: Sequence[Event], ask: Ask) -> list[Transcr
     keys = study.keys
     chains = list(dict.fromkeys(CHAIN_OF[arm] for arm in arms_of(keys)))
     transcripts = [Transcript(event, repeat) for event in events for repeat in range(keys.repeats)]
-    openings = [_opening(study, transcript) for transcript in transcripts]
-    for transcript, first in zip(transcripts, _hear(study, openings, ask), strict=True):
+    openings = [
+        [first_request(study, one.event, agent, one.repeat) for agent in keys.names] for one in transcripts
+    ]
+    for transcript, first in zip(transcripts, _ask_all(study, openings, ask), strict=True):
         transcript.chains = {chain: [first] for chain in chains}
     while due := [
         (transcript, chain)
@@ -98,12 +100,16 @@ def hold_rounds(study: Study, events: Sequence[Event], ask: Ask) -> list[Transcr
         for chain in chains
         if _reach(keys, transcript, chain, study.budgets[-1]).goes_on
     ]:
-        revisions = [_revision(study, transcript, chain) for transcript, chain in due]
-        for (transcript, chain), held in zip(due, _hear(study, revisions, ask), strict=True):
+        revisions = [_revision_requests(study, transcript, chain) for transcript, chain in due]
+        for (transcript, chain), held in zip(due, _ask_all(study, revisions, ask), strict=True):
             transcript.chains[chain].append(held)
     if JUDGE in keys.speakers:
-        cases = [(transcript, request) for transcript in transcripts for request in _cases(study, transcript)]
-        rulings = _hear(study, [[request] for _, request in cases], ask)
+        cases = [
+            (transcript, request)
+            for transcript in transcripts
+            for request in _judge_requests(study, transcript)
+        ]
+        rulings = _ask_all(study, [[request] for _, request in cases], ask)
         for (transcript, request), (ruling,) in zip(cases, rulings, strict=True):
             transcript.rulings[request.round - 1] = ruling
     return transcripts
@@ -162,7 +168,7 @@ def _reach(
         if budget is not None:
             before = rounds[number - 1]
             # Later rounds read about as much as the one before; the first adds the answers to its prompts.
-            added = _written(before) * (len(before) if chain in TALKING else 1) if number == 1 else 0
+            added = _written_tokens(before) * (len(before) if chain in TALKING else 1) if number == 1 else 0
             reserve = _ruling_tokens(rounds[0], before) if judged else 0
             if spent + _tokens(before) + added + reserve > budget:
                 return _Reach(number - 1, number - 1, spent, False)
@@ -178,37 +184,32 @@ def _tokens(turns: Round) -> int:
     return sum(turn.tokens for turn in turns)
 
 
-def _written(turns: Round) -> int:
+def _written_tokens(turns: Round) -> int:
     usage = (entry for turn in turns for entry in turn.reply.usage)
     return sum((entry.output_tokens or 0) - (entry.reasoning_tokens or 0) for entry in usage)
 
 
 def _ruling_tokens(first: Round, read: Round) -> int:
-    return _tokens(first) // len(first) + _written(read)
+    return _tokens(first) // len(first) + _written_tokens(read)
 
 
 def _judge_fits(rounds: Sequence[Round], reach: _Reach, budget: int | None) -> bool:
     return budget is None or reach.tokens + _ruling_tokens(rounds[0], rounds[reach.used]) <= budget
 
 
-def _opening(study: Study, transcript: Transcript) -> list[Request]:
-    event, repeat = transcript.event, transcript.repeat
-    return [
-        Request(
-            event=event,
-            repeat=repeat,
-            chain=FIRST,
-            round=0,
-            agent=agent,
-            documents=study.store.handed(event, agent),
-        )
-        for agent in study.keys.names
-    ]
+def first_request(study: Study, event: Event, agent: str, repeat: int = 0) -> Request:
+    """What an agent is asked before any contact."""
+    documents = study.store.handed(event, agent)
+    return Request(event=event, repeat=repeat, chain=FIRST, round=0, agent=agent, documents=documents)
 
 
-def _revision(study: Study, transcript: Transcript, chain: str) -> list[Request]:
+def _revision_requests(study: Study, transcript: Transcript, chain: str) -> list[Request]:
     rounds, event = transcript.chains[chain], transcript.event
-    held = _seated(study.keys, transcript, rounds) if chain in TALKING else standing(study.keys, rounds)
+    held = (
+        _in_reading_order(study.keys, transcript, rounds)
+        if chain in TALKING
+        else standing(study.keys, rounds)
+    )
     requests = []
     for earlier in rounds[-1]:
         agent, documents = earlier.request.agent, earlier.request.documents
@@ -231,7 +232,7 @@ def _revision(study: Study, transcript: Transcript, chain: str) -> list[Request]
     return requests
 
 
-def _cases(study: Study, transcript: Transcript) -> Iterator[Request]:
+def _judge_requests(study: Study, transcript: Transcript) -> Iterator[Request]:
     """One request for each round that some budget puts before the judge."""
     wanted = set()
     for budget in study.budgets:
@@ -240,7 +241,7 @@ def _cases(study: Study, transcript: Transcript) -> Iterator[Request]:
             if _judge_fits(transcript.chains[chain], reach, budget):
                 wanted.add(reach.used)
     for number in sorted(wanted):
-        if held := _seated(study.keys, transcript, transcript.chains["debate"][: number + 1]):
+        if held := _in_reading_order(study.keys, transcript, transcript.chains["debate"][: number + 1]):
             yield Request(
                 event=transcript.event,
                 repeat=transcript.repeat,
@@ -252,14 +253,14 @@ def _cases(study: Study, transcript: Transcript) -> Iterator[Request]:
             )
 
 
-def _seated(keys: DebateKeys, transcript: Transcript, rounds: Sequence[Round]) -> list[Turn]:
+def _in_reading_order(keys: DebateKeys, transcript: Transcript, rounds: Sequence[Round]) -> list[Turn]:
     """Models favour what they read first or last, so each transcript draws one order for all its arms."""
     order = keys.names
     random.Random(f"{keys.seed}|{transcript.event.name}|{transcript.repeat}").shuffle(order)
     return sorted(standing(keys, rounds), key=lambda turn: order.index(turn.request.agent))
 
 
-def _hear(study: Study, groups: Sequence[Sequence[Request]], ask: Ask) -> list[Round]:
+def _ask_all(study: Study, groups: Sequence[Sequence[Request]], ask: Ask) -> list[Round]:
     replies = iter(ask([request for group in groups for request in group]))
     return [[_turn(study, request, next(replies)) for request in group] for group in groups]
 

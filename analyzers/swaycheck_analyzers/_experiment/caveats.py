@@ -7,19 +7,20 @@ from typing import Any
 from swaycheck_analyzers._experiment.arms import EQUAL_WEIGHT, STOPPING
 from swaycheck_analyzers._experiment.inputs.clock import DAY_SECONDS
 from swaycheck_analyzers._experiment.inputs.events import Event
-from swaycheck_analyzers._experiment.result import Conduct, Period
+from swaycheck_analyzers._experiment.result import Activity, Period
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._problems import Notice
 
 MANY_INVALID = "many_invalid"
 EXPOSURE_DIFFERS = "exposure_differs"
+HELD_OUT_SEALED = "held_out_sealed"
 _TOLERATED_SHARE = 0.1
 _TOLERATED_INVESTED_GAP = 0.1  # of equity
 
 
 def caveats(study: Study, period: Period, manifest: Mapping[str, Any]) -> Iterator[Notice]:
     """Warnings about the period that decides."""
-    yield from _on_conduct(study, period)
+    yield from _on_activity(study, period)
     yield from _on_exposure(study, period)
     keys = study.keys
     if 0 < period.scored_events < period.events:
@@ -31,7 +32,7 @@ def caveats(study: Study, period: Period, manifest: Mapping[str, Any]) -> Iterat
         )
     if period.period == "development":
         yield Notice(
-            "held_out_sealed",
+            HELD_OUT_SEALED,
             f"Events from {keys.held_out_from} on were not run. Once the plan is final, add --held-out.",
         )
     if purged := len(study.events) - sum(map(len, study.periods(held_out=True).values())):
@@ -95,9 +96,11 @@ def _on_exposure(study: Study, period: Period) -> Iterator[Notice]:
             return
 
 
-def _on_conduct(study: Study, period: Period) -> Iterator[Notice]:
+def _on_activity(study: Study, period: Period) -> Iterator[Notice]:
     # At the largest budget, where every planned round has its best chance.
-    last: dict[str, Conduct] = {name: one for name, arms in period.arms.items() if (one := arms[-1].conduct)}
+    last: dict[str, Activity] = {
+        name: one for name, arms in period.arms.items() if (one := arms[-1].activity)
+    }
     first = last["ensemble"]
     for name, one in last.items():
         own_turns, own_invalid = one.turns - first.turns, one.invalid - first.invalid
@@ -116,16 +119,15 @@ def _on_conduct(study: Study, period: Period) -> Iterator[Notice]:
             f"{counts}.",
         )
     for arm in period.arms["ensemble"]:
-        if arm.conduct and arm.conduct.over_budget:
+        if arm.activity and arm.activity.over_budget:
             yield Notice(
                 "first_answers_over_budget",
-                f"On {arm.conduct.over_budget:.0%} of events the first answers alone used more than the "
+                f"On {arm.activity.over_budget:.0%} of events the first answers alone used more than the "
                 f"budget of {arm.budget:,} tokens. They are used all the same.",
             )
     if over := max(one.over_limit for one in last.values()):
-        handled = (
-            "invalid" if study.keys.portfolio and study.keys.portfolio.over_limit == "invalid" else "clipped"
-        )
+        rules = study.keys.portfolio
+        handled = "invalid" if rules and rules.over_limit == "invalid" else "clipped"
         yield Notice(
             "over_limit", f"Up to {over:,} of an arm's answers were over the limits, and are {handled}."
         )

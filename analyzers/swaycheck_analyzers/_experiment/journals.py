@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from swaycheck_analyzers._debate.journal import JOURNAL_FORMAT
 from swaycheck_analyzers._experiment.arms import Transcript
 from swaycheck_analyzers._experiment.asking.turns import FIRST, Turn
 from swaycheck_analyzers._experiment.scoring.facts import statement_of
@@ -34,7 +35,8 @@ def write_journals(study: Study, transcripts: Sequence[Transcript], folder: Path
 
 def _row(study: Study, turn: Turn) -> dict[str, Any]:
     statement, usage = statement_of(study, turn), turn.reply.usage
-    row = {name: getattr(statement, name) for name in (*_FIELDS, "latency_ms")}
+    row: dict[str, Any] = {"format": JOURNAL_FORMAT, "simulated": study.keys.simulated or None}
+    row |= {name: getattr(statement, name) for name in (*_FIELDS, "latency_ms")}
     if len({one.model for one in usage}) == 1 and all(one.input_tokens is not None for one in usage):
         row["model"] = usage[0].model
         row["input_tokens"] = sum(one.input_tokens or 0 for one in usage)

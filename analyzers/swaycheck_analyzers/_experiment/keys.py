@@ -17,11 +17,13 @@ Answers = Literal["label", "number", "probability", "weights"]
 Money = Annotated[float, Meta(ge=0, le=1e15)]
 Name = Annotated[str, Meta(min_length=1)]
 JUDGE = "judge"
+LIST_CURRENCY = "USD"  # of models' list prices
 _MOST_AGENTS = 50
 
 # They decide how recorded answers are scored, and change none. A folder may be scored anew under others.
 _SCORING = ("budgets", "stopping", "horizon_days", "held_out_from", "deadline", "late")
 _NOT_IN_PLAN = ("events", "documents", "tool_prices", "training_cutoff")
+_RULE_KEYS = {"label": "positions", "number": "scale", "probability": "scale"}  # forecast to position
 _TOLD_TO_AGENTS = ("max_weight", "min_weight", "min_cash", "over_limit")
 
 
@@ -86,6 +88,13 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
         judge = self.judge or (SpeakerKeys() if "model" in self.arguments else None)
         return dict(zip(self.names, self.agent, strict=True)) | ({JUDGE: judge} if judge else {})
 
+    @property
+    def currency(self) -> str | None:
+        """That of the bill. None if the study has prices of its own, and no portfolio to name it."""
+        if self.portfolio:
+            return self.portfolio.currency.upper()
+        return None if self.prices else LIST_CURRENCY
+
     def check(self, file: Path) -> None:
         """Refuse what the types alone let through."""
         super().check(file)
@@ -105,9 +114,8 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
         """The other keys that are declared before a result is seen."""
         written = super().plan()
         rules = {key: value for key, value in written.get("portfolio", {}).items() if key != "prices"}
-        return {key: written[key] for key in _SCORING if key in written} | (
-            {"portfolio": rules} if rules else {}
-        )
+        scoring = {key: written[key] for key in _SCORING if key in written}
+        return scoring | ({"portfolio": rules} if rules else {})
 
     def _speaker_problems(self) -> Iterator[str]:
         names = [name.casefold() for name in self.names]
@@ -152,9 +160,7 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
             return
         if not self.horizon_days:
             yield "a portfolio needs `horizon_days` of 1 or more: how long a decision is meant to hold"
-        needed = {"label": "positions", "number": "scale", "probability": "scale", "weights": None}[
-            self.answers
-        ]
+        needed = _RULE_KEYS.get(self.answers)
         given = {"positions": bool(rules.positions), "scale": rules.scale is not None}
         if needed and not given[needed]:
             example = "{ buy = 0.1, hold = 0, sell = 0 }" if needed == "positions" else "0.5"

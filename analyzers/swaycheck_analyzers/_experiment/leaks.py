@@ -25,6 +25,7 @@ from swaycheck_analyzers._problems import Notice
 _Spoken = tuple[Turn, Observed, set[Phrase]]  # with the phrases that it coined
 _FEWEST_PHRASES = 3
 _SHORT_ID = 16  # some local servers draw response ids from a thousand
+UNTRACED = "untraced_turns"
 COMPROMISING = {
     "peer_leak": "{count} of the turns that were to be alone had a peer's words; the first is {first}. "
     "Remove what the agents share, such as a memory or a file, and run a new study.",
@@ -34,13 +35,12 @@ COMPROMISING = {
     'mixes retrieval with communication; the first is {first}. Search only if turn["may_search"], and run a '
     "new study.",
 }
-_DOUBTS = {
+_CAVEATS = {
     "undated_documents": "{count} of the turns fetched a document that cannot be shown to predate the "
     "decision; the first is {first}. Have the tool return `published`, with its hour and zone.",
     "peers_not_delivered": "In {count} of the turns that were given peers' answers, no model was seen to be "
     "sent them; the first is {first}. Pass on the whole prompt.",
-    "untraced_turns": "{count} of the turns have no trace, so they could not be checked; the first is "
-    "{first}.",
+    UNTRACED: "{count} of the turns have no trace, so they could not be checked; the first is {first}.",
     "cached_replies": "{count} of the turns got a reply that another turn had got, so a cache answered; the "
     "first is {first}. Switch it off: it hides variation, and makes arms look cheap and alike.",
 }
@@ -81,7 +81,7 @@ class LeakCheck:
 
     def notices(self) -> Iterator[Notice]:
         """One for each kind of thing found."""
-        for code, message in (COMPROMISING | _DOUBTS).items():
+        for code, message in (COMPROMISING | _CAVEATS).items():
             if places := self._found[code]:
                 yield Notice(code, message.format(count=f"{len(places):,}", first=places[0]))
 
@@ -92,7 +92,7 @@ class LeakCheck:
             if seen := self._observed.get(turn.request.id):
                 traced.append((turn, seen, phrases(seen.heard)))
             elif not turn.reply.failed:
-                self._note("untraced_turns", turn)
+                self._note(UNTRACED, turn)
         # Only words that a speaker coined count: anyone may have been told what it repeats from its prompt.
         coined = [(turn, seen, phrases(_words(turn)) - heard) for turn, seen, heard in traced]
         first_texts: dict[tuple[int, str], set[str]] = defaultdict(set)
@@ -113,9 +113,8 @@ class LeakCheck:
             fresh = [one for one in seen.found if _identity(one) not in had]
             if fresh and request.chain not in FETCHING and request.agent != JUDGE:
                 self._note("retrieval_mixed", turn, fresh[0].id)
-            if not self._responses.isdisjoint(
-                ids := [one for one in seen.response_ids if len(one) > _SHORT_ID]
-            ):
+            ids = [one for one in seen.response_ids if len(one) > _SHORT_ID]
+            if not self._responses.isdisjoint(ids):
                 self._note("cached_replies", turn)
             self._responses.update(ids)
 

@@ -12,11 +12,9 @@ def within_limits(weights: Weights, rules: PortfolioKeys) -> Weights:
         asset: min(max(weight, rules.min_weight), rules.max_weight) for asset, weight in weights.items()
     }
     exposure, most = sum(map(abs, clipped.values())), 1 - rules.min_cash
-    return (
-        clipped
-        if exposure <= most
-        else {asset: weight * most / exposure for asset, weight in clipped.items()}
-    )
+    if exposure <= most:
+        return clipped
+    return {asset: weight * most / exposure for asset, weight in clipped.items()}
 
 
 def was_cut(asked: Weights, allowed: Weights) -> bool:

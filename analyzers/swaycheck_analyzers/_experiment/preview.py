@@ -1,26 +1,22 @@
 """What a debate study would ask and cost, and whether it could show anything, before any of it is spent."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 import msgspec
 
-from swaycheck_analyzers._experiment.arms import CHAIN_OF, EQUAL_WEIGHT, arms_of
+from swaycheck_analyzers._experiment.arms import CHAIN_OF, EQUAL_WEIGHT, arms_of, first_request
 from swaycheck_analyzers._experiment.asking.jobs import check_signatures, targets_of
 from swaycheck_analyzers._experiment.asking.prompts import prompt_for
-from swaycheck_analyzers._experiment.asking.turns import FIRST, Request
+from swaycheck_analyzers._experiment.asking.turns import FIRST
 from swaycheck_analyzers._experiment.caveats import training_caveats
-from swaycheck_analyzers._experiment.conduct import open_periods
 from swaycheck_analyzers._experiment.keys import JUDGE
+from swaycheck_analyzers._experiment.run import open_periods
 from swaycheck_analyzers._experiment.scoring.inference import FEWEST_BLOCKS, blocks_of
 from swaycheck_analyzers._experiment.scoring.period import is_settled
 from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._runner.folder import StudyFolder
-from swaycheck_analyzers._runner.jobs import Outcome
 from swaycheck_analyzers._runner.keys import EstimateKeys
-from swaycheck_analyzers._runner.preview import cost_lines
-from swaycheck_analyzers._runner.processes import LocalWorkers
+from swaycheck_analyzers._runner.preview import cost_lines, dry_inspect
 
 _CHARACTERS_PER_TOKEN, _REPLY_TOKENS = 4, 200
 _SHOWN_CHARACTERS = 1500
@@ -30,13 +26,8 @@ _FEW_EVENTS = 100
 def preview(study: Study, out: Path | None, *, held_out: bool) -> Iterator[str]:
     """The lines of `--dry-run`. Agents are imported but not called, and nothing is written."""
     keys, periods = study.keys, open_periods(study, out, held_out=held_out)
-    with closing(LocalWorkers(keys.setup(study.file, *targets_of(keys)), writes_bytecode=False)) as workers:
-        inspection = workers.inspect()
+    inspection, finished = dry_inspect(keys.setup(study.file, *targets_of(keys)), keys.plan(), out)
     check_signatures(study, inspection.signatures)
-    finished: list[Outcome] = []
-    if out is not None:
-        StudyFolder(out).check_plan({**keys.plan(), "code": inspection.code})
-        finished = list(StudyFolder(out).finished().values())
     events = [event for period in periods.values() for event in period]
     arms, agents = arms_of(keys), keys.names
     chains = len({CHAIN_OF[arm] for arm in arms} - {FIRST})
@@ -48,14 +39,7 @@ def preview(study: Study, out: Path | None, *, held_out: bool) -> Iterator[str]:
         f"agents: {len(agents)}; rounds: {keys.rounds}; repeats: {keys.repeats}."
         + (f" {len(finished):,} have finished." if finished else "")
     )
-    prompts = [
-        prompt_for(
-            study,
-            Request(event=one, repeat=0, chain=FIRST, round=0, agent=agents[0], documents=handed),
-        )
-        for one in events
-        for handed in [study.store.handed(one, agents[0])]
-    ]
+    prompts = [prompt_for(study, first_request(study, event, agents[0])) for event in events]
     read = sum(map(len, prompts)) // len(prompts) // _CHARACTERS_PER_TOKEN + _REPLY_TOKENS * len(agents) // 2
     guess = keys.estimate or EstimateKeys(input_tokens=read, output_tokens=_REPLY_TOKENS)
     model = (

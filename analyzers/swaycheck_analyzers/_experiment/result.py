@@ -10,6 +10,7 @@ EXPERIMENT_FORMAT = 1
 Measure = Literal["accuracy", "brier", "squared_error", "pair_accuracy"]
 Component = Literal["more_agents", "more_compute", "judge", "communication", "retrieval"]
 Finding = Literal["better", "worse", "not_shown", "identical", "not_enough_data"]
+Advice = Literal["keep", "drop", "inconclusive"]
 Verdict = Literal[
     "pays",
     "helps",
@@ -29,12 +30,12 @@ class Bill(Record, frozen=True, kw_only=True):
     tokens: float | None
     by_tariff: dict[str, float] | None
     tool_calls: float
-    models: float | None
-    tools: float | None
-    total: float | None
+    model_cost: float | None
+    tool_cost: float | None
+    cost: float | None
 
 
-class Conduct(Record, frozen=True, kw_only=True):
+class Activity(Record, frozen=True, kw_only=True):
     """How an arm's turns went, counted over all repeats."""
 
     turns: int
@@ -93,7 +94,7 @@ class Arm(Record, frozen=True, kw_only=True):
     forecast: float | None  # in the experiment's `measure`
     portfolio: Portfolio | None
     bill: Bill
-    conduct: Conduct | None
+    activity: Activity | None
 
 
 class Contrast(Record, frozen=True, kw_only=True):
@@ -164,12 +165,13 @@ class Experiment(Period, frozen=True, kw_only=True):
     """The period that decides, and what holds for the whole study."""
 
     format: int = EXPERIMENT_FORMAT
+    advice: Advice
     name: str
     simulated: bool
     measure: Measure
     currency: str | None  # None: that of the study's own prices
     repeats: int
-    plan_hash: str
+    declared_hash: str  # of all that was declared beforehand, as in the manifest
     plan_changed: bool
     warnings: tuple[Remark, ...]
     checks: Checks
@@ -179,4 +181,4 @@ class Experiment(Period, frozen=True, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds."""
         content: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return {"format": self.format} | content
+        return {"format": self.format, "advice": self.advice} | content

@@ -1,6 +1,6 @@
 """A debate study, with the tables that it names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -16,6 +16,7 @@ from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.tables.cells import label_key
 from swaycheck_analyzers._runner.toml_file import load_toml
 
+Periods = Mapping[str, Sequence[Event]]  # by name: all, development or held_out
 _LONGEST_CLOSURE_DAYS = 10  # of a market
 
 

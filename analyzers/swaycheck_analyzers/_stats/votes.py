@@ -1,7 +1,9 @@
 """What correlated votes are worth."""
 
-import math
 from dataclasses import dataclass
+from typing import cast
+
+from scipy.special import bdtrc
 
 from swaycheck_analyzers._problems import InputError
 
@@ -35,31 +37,24 @@ class VoteModel:
             if not 0 <= value <= 1:
                 raise InputError(f"{option} {value:g}: it is a probability here, so give it from 0 to 1.")
 
-    def chance_of(self, right: int) -> float:
-        """The probability that exactly `right` agents are right."""
-        shared = self.accuracy * (right == self.agents) + (1 - self.accuracy) * (right == 0)
-        return self.rho * shared + (1 - self.rho) * _binomial(self.agents, right, self.accuracy)
+    def chance_of_more_than(self, right: int) -> float:
+        """The probability that more than `right` agents are right."""
+        if not 0 <= right < self.agents:
+            return float(right < 0)
+        independent = float(bdtrc(right, self.agents, self.accuracy))
+        return self.rho * self.accuracy + (1 - self.rho) * independent
 
     @property
     def majority_accuracy(self) -> float:
-        """A tie is settled by a fair coin."""
-        wins = math.fsum(self.chance_of(right) for right in range(self.agents // 2 + 1, self.agents + 1))
-        tie = 0 if self.agents % 2 else self.chance_of(self.agents // 2)
-        return min(wins + tie / 2, 1.0)
+        """A tie is settled by a fair coin. With an odd number of agents the two terms are one."""
+        wins, wins_or_ties = self.agents // 2, (self.agents - 1) // 2
+        return (self.chance_of_more_than(wins) + self.chance_of_more_than(wins_or_ties)) / 2
 
     @property
     def n_eff(self) -> float:
-        return self.agents / (1 + (self.agents - 1) * self.rho)
+        return cast("float", effective_opinions(self.agents, self.rho))  # ρ is not negative here
 
     @property
     def mean_variance(self) -> float:
         """The variance of the share of agents that are right."""
         return self.accuracy * (1 - self.accuracy) / self.n_eff
-
-
-def _binomial(trials: int, successes: int, chance: float) -> float:
-    if chance in {0, 1}:
-        return float(successes == trials * chance)
-    failures = trials - successes
-    ways = math.lgamma(trials + 1) - math.lgamma(successes + 1) - math.lgamma(failures + 1)
-    return math.exp(ways + successes * math.log(chance) + failures * math.log1p(-chance))

@@ -83,18 +83,11 @@ def _check_format(table: Table) -> None:
             raise table.error(row, None, f"{problem}. Upgrade swaycheck")
 
 
-def _convert(table: Table, column: str | None, convert: Callable[[Any], T]) -> list[T | None]:
-    if column is None:
-        return [None] * len(table)
-    converted: list[T | None] = []
-    for row, cell in enumerate(table.values(column)):
-        try:
-            converted.append(None if is_missing(cell) and cell != "none" else convert(cell))
-        except ValueError as error:
-            raise table.error(row, column, f"{str(cell)[:60]!r} {error}") from None
-        except RecursionError:
-            raise table.error(row, column, "it is nested too deeply. Flatten it") from None
-    return converted
+def _convert(table: Table, column: str | None, read: Callable[[Any], T]) -> list[T | None]:
+    """As `Table.convert`, but "none" may be an answer, or an empty list."""
+    return table.convert(
+        column, lambda cell: None if is_missing(cell) and cell != "none" else read(cell), skip_missing=False
+    )
 
 
 def _listed(cell: object, *, commas: bool) -> object:

@@ -10,13 +10,13 @@ from typing import Any
 from swaycheck_analyzers._experiment.asking.observed import Observed, observe
 from swaycheck_analyzers._experiment.asking.prompts import prompt_for, schema_for, turn_for
 from swaycheck_analyzers._experiment.asking.turns import FIRST, Reply, Request
-from swaycheck_analyzers._experiment.history import digest
+from swaycheck_analyzers._experiment.freezing import freeze_first_answers
 from swaycheck_analyzers._experiment.keys import JUDGE, DebateKeys
 from swaycheck_analyzers._experiment.study import Study
+from swaycheck_analyzers._phrases import counted
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.engine import Engine
 from swaycheck_analyzers._runner.jobs import Job, Outcome
-from swaycheck_analyzers._runner.progress import progress_bar
 from swaycheck_analyzers._runner.world import World
 
 Signatures = Mapping[str, Signature | None]
@@ -49,9 +49,9 @@ def _stage_name(request: Request) -> str:
 class Asker:
     """An `Ask` whose finished turns are read from the folder, and never asked again."""
 
-    def __init__(self, study: Study, engine: Engine, world: World, signatures: Signatures, *, progress: bool):
+    def __init__(self, study: Study, engine: Engine, world: World, *, progress: bool) -> None:
         self._study, self._engine, self._world = study, engine, world
-        self._signatures, self._progress = signatures, progress
+        self._signatures, self._progress = engine.inspection.signatures, progress
         self._rank = {event.name: rank for rank, event in enumerate(study.events)}
         self.observed: dict[str, Observed] = {}  # by request
 
@@ -59,14 +59,13 @@ class Asker:
         """Run one stage."""
         jobs = [self._job(request) for request in sorted(requests, key=self._place)]
         finished = self._engine.finished
-        done = [finished[job.id] for job in jobs if job.id in finished]
-        if self._progress and len(done) < len(jobs):
-            print(f"{_stage_name(requests[0])}: {len(jobs):,} runs.", file=sys.stderr)
+        if self._progress and any(job.id not in finished for job in jobs):
+            print(f"{_stage_name(requests[0])}: {counted(len(jobs), 'run')}.", file=sys.stderr)
         try:
-            with progress_bar(len(jobs), done, shown=self._progress) as advance:
-                self._engine.run(jobs, advance)
+            self._engine.run(jobs, progress=self._progress)
         finally:
-            self._freeze([request for request in requests if request.chain == FIRST])
+            if first := [request for request in requests if request.chain == FIRST]:
+                freeze_first_answers(self._engine, first)
         attempts: dict[str, list[Outcome]] = defaultdict(list)
         for outcome in self._engine.folder.attempts():
             if outcome.status != "interrupted":  # the study's own stop is no cost of an arm
@@ -102,33 +101,13 @@ class Asker:
             hooks=self._world.around(()),
         )
 
-    def _freeze(self, first: Sequence[Request]) -> None:
-        if not first:
-            return
-        frozen = (self._engine.folder.manifest() or {}).get("first_answers", {})
-        for request in first:
-            if (outcome := self._engine.finished.get(request.id)) is not None:
-                now = digest([outcome.status, outcome.result])
-                if frozen.setdefault(request.id, now) != now:
-                    raise InputError(
-                        f"{self._engine.folder.path}: {request.agent}'s first answer on {request.event.name} "
-                        "has changed since it was frozen. Restore ledger.jsonl, or use a new folder."
-                    )
-        self._engine.note(first_answers=frozen)
-
     def _reply(self, final: Outcome, attempts: Sequence[Outcome]) -> Reply:
         seen = {one.attempt: observe(self._engine.folder.trace_of(one)) for one in attempts}
         if last := seen[final.attempt]:
             self.observed[final.job] = last
         return Reply(
             result=final.result,
-            # A call that was refused reports no tokens. In an attempt that went well, that is a gap.
-            usage=tuple(
-                entry
-                for one in attempts
-                for entry in one.usage
-                if one.status == "ok" or entry.input_tokens or entry.output_tokens
-            ),
+            usage=tuple(entry for one in attempts for entry in one.billed),
             tools=tuple(name for one in seen.values() if one for name in one.tools),
             seconds=sum(one.seconds or 0 for one in attempts),
             retries=len(attempts) - 1,

@@ -1,5 +1,6 @@
 """What a speaker is asked, and the record of how it answered."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -39,10 +40,9 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def id(self) -> str:
-        """The same at every budget, since no speaker is told of one."""
-        return msgspec.json.encode(
-            [self.event.name, self.repeat, self.chain, self.round, self.agent]
-        ).decode()
+        """Its job's key in the ledger. It is the same at every budget, since no speaker is told of one."""
+        key = [self.event.name, self.repeat, self.chain, self.round, self.agent]
+        return json.dumps(key, ensure_ascii=False, separators=(",", ":"))
 
 
 class Turn(msgspec.Struct, frozen=True, kw_only=True, gc=False):

@@ -1,18 +1,17 @@
 """What each arm would have cost on its own. An unknown price or count makes the total unknown, never less."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import fsum
 from typing import NamedTuple
 
 from swaycheck_analyzers._experiment.asking.turns import Turn
-from swaycheck_analyzers._experiment.keys import DebateKeys
+from swaycheck_analyzers._experiment.keys import LIST_CURRENCY, DebateKeys
 from swaycheck_analyzers._experiment.result import Bill
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._readers.steps import Usage
-from swaycheck_analyzers._runs.pricing import cost
+from swaycheck_analyzers._runs.pricing import Price, cost, listed_price, tokens_by_tariff
 
 TARIFFS = ("input", "cache_read", "cache_write", "output", "reasoning")
-LIST_CURRENCY = "USD"
 _ANY_TOOL = "*"
 
 
@@ -23,12 +22,18 @@ class _Charge(NamedTuple):
 
 
 class Biller:
-    """Prices each turn once, however many arms carry it."""
+    """Prices each turn once, however many arms carry it.
 
-    def __init__(self, keys: DebateKeys, turns: Iterable[Turn]) -> None:
+    `list_prices` are those of an earlier scoring. They are kept, so that a newer list changes no result.
+    """
+
+    def __init__(
+        self, keys: DebateKeys, turns: Iterable[Turn], list_prices: Mapping[str, Price] | None = None
+    ) -> None:
         self._keys, self._speakers = keys, keys.speakers
-        self._listed = keys.portfolio is None or keys.portfolio.currency.upper() == LIST_CURRENCY
         self._turns = list(turns)
+        self.list_prices = _list_prices(keys, self._turns, list_prices or {})
+        self.prices = self.list_prices | keys.prices
         self._gaps: dict[str, dict[str, None]] = {}
         self._charges = {id(turn): self._charge(turn) for turn in self._turns}
         self._charge_time_outs()
@@ -45,9 +50,9 @@ class Biller:
             tokens=None if by_tariff is None else sum(by_tariff.values()),
             by_tariff=by_tariff,
             tool_calls=sum(len(turn.reply.tools) for turn in turns) / repeats,
-            models=None if models is None else models / repeats,
-            tools=None if tools is None else tools / repeats,
-            total=None if models is None or tools is None else (models + tools) / repeats,
+            model_cost=None if models is None else models / repeats,
+            tool_cost=None if tools is None else tools / repeats,
+            cost=None if models is None or tools is None else (models + tools) / repeats,
         )
 
     def cost(self, turns: Iterable[Turn]) -> float | None:
@@ -56,14 +61,13 @@ class Biller:
 
     def notices(self) -> Iterator[Notice]:
         """What is unknown, and how to make it known."""
-        unit = f" in {self._keys.portfolio.currency.upper()}" if self._keys.portfolio else ""
+        unit = f" in {self._keys.currency}" if self._keys.portfolio else ""
         unenforced = " Budgets leave those tokens out." if self._keys.budgets else ""
         messages = {
             "unknown_price": "The price of {} is unknown, and so is the bill. Give `input` and `output` per "
             f'million tokens{unit} under [prices."NAME"], and repeat the command: no agent is called again.',
             "unknown_tool_price": "The price of the tool {} is unknown, and so is the bill. Give the price "
-            "of "
-            'a call under [tool_prices], or "*" = 0 if tools are free.',
+            'of a call under [tool_prices], or "*" = 0 if tools are free.',
             "unknown_tokens": "No token count was seen for {}, so the bill is unknown. Have the model report "
             f"its usage, or mark its client with @swaycheck.model, or give the agent a `cost`.{unenforced}",
             "timed_out": "Some turns of {} timed out before their tokens were reported. Each is billed as "
@@ -87,19 +91,17 @@ class Biller:
         models = self._price(reply.usage)
         if models is None:
             self._note("unknown_price", [str(one.model) for one in reply.usage if self._price([one]) is None])
-        return _Charge(tuple(map(sum, zip(*map(_by_tariff, reply.usage), strict=True))), models, tools)
+        split = [tokens_by_tariff(one) for one in reply.usage]
+        return _Charge(tuple(sum(one[name] for one in split) for name in TARIFFS), models, tools)
 
     def _price(self, usage: Sequence[Usage]) -> float | None:
-        return cost(usage, self._keys.prices, listed=self._listed)
+        return cost(usage, self.prices, listed=False)
 
     def _charge_time_outs(self) -> None:
         """A provider bills a call that we stopped waiting for."""
         cut = [one for one in self._turns if one.reply.timed_out]
-        dearest: dict[str, Turn] = {}
-        for turn in sorted(
-            (one for one in self._turns if cut and not one.reply.failed), key=lambda t: t.tokens
-        ):
-            dearest[turn.request.agent] = turn
+        finished = [one for one in self._turns if not one.reply.failed] if cut else []
+        dearest = {turn.request.agent: turn for turn in sorted(finished, key=lambda one: one.tokens)}
         for turn in cut:
             own, like = self._charges[id(turn)], dearest.get(turn.request.agent)
             if like is None:
@@ -114,11 +116,17 @@ class Biller:
             self._gaps.setdefault(code, {})[name] = None
 
 
-def _by_tariff(usage: Usage) -> tuple[int, ...]:
-    read, written = usage.cache_read_tokens or 0, usage.cache_write_tokens or 0
-    reasoning = usage.reasoning_tokens or 0
-    plain_input = max((usage.input_tokens or 0) - read - written, 0)
-    return plain_input, read, written, max((usage.output_tokens or 0) - reasoning, 0), reasoning
+def _list_prices(keys: DebateKeys, turns: Sequence[Turn], earlier: Mapping[str, Price]) -> dict[str, Price]:
+    """For each model that the study does not price. They are in dollars, so no use in another currency."""
+    if keys.portfolio and keys.currency != LIST_CURRENCY:
+        return {}
+    providers = {one.model: one.provider for turn in turns for one in turn.reply.usage if one.model}
+    return {
+        model: price
+        for model, provider in providers.items()
+        if cost([Usage(model, provider, 0, 0)], keys.prices, listed=False) is None
+        and (price := earlier.get(model) or listed_price(model, provider))
+    }
 
 
 def _total(amounts: Iterable[float | None]) -> float | None:

@@ -4,9 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from swaycheck_analyzers._experiment.arms import EQUAL_WEIGHT
 from swaycheck_analyzers._experiment.keys import DebateKeys
-from swaycheck_analyzers._experiment.result import Arm, Component, Conclusion, Contrast, Verdict
+from swaycheck_analyzers._experiment.result import (
+    Advice,
+    Arm,
+    Component,
+    Conclusion,
+    Contrast,
+    Period,
+    Verdict,
+)
 from swaycheck_analyzers._experiment.scoring.inference import FEWEST_BLOCKS
-from swaycheck_analyzers._phrases import listed
+from swaycheck_analyzers._phrases import counted, listed
 
 Contrasts = Mapping[tuple[str, str], Contrast]
 
@@ -74,11 +82,30 @@ def summarise(conclusions: Sequence[Conclusion]) -> str:
     )
 
 
+def advise(period: Period) -> Advice:
+    """Keep the debate if some budget shows that it is worth it; drop it if each shows that it is not."""
+    advice = {_advice(period, one) for one in period.conclusions if one.verdict != "not_run"}
+    return "keep" if "keep" in advice else "drop" if advice == {"drop"} else "inconclusive"
+
+
+def _advice(period: Period, conclusion: Conclusion) -> Advice:
+    if conclusion.verdict in {"compromised", "not_enough_data"}:
+        return "inconclusive"
+    against = {c.against: c for c in period.contrasts if (c.arm, c.budget) == ("debate", conclusion.budget)}
+    net = against["ensemble"].net_bps_ci
+    if conclusion.verdict in {"hurts", "costs_more_than_it_gains"} or (net and net[1] < 0):
+        return "drop"
+    if EQUAL_WEIGHT not in against:  # no portfolio, so a better forecast is all that can be shown
+        return "keep" if conclusion.verdict == "helps" else "inconclusive"
+    beaten = against[EQUAL_WEIGHT].finding == "worse"
+    return "keep" if conclusion.verdict == "pays" and not beaten else "inconclusive"
+
+
 def _verdict(debate: Arm, rivals: Sequence[Contrast]) -> Verdict:
     findings = [one.finding for one in rivals]
     if "not_enough_data" in findings:
         return "not_enough_data"
-    if debate.conduct and not debate.conduct.rounds:
+    if debate.activity and not debate.activity.rounds:
         return "not_run"
     if "worse" in findings:
         return "hurts"
@@ -120,7 +147,7 @@ def _shortage(keys: DebateKeys, events: int, blocks: int) -> str:
         return "Not enough data: too few events have a valid answer to score."
     fix = "Add events over a longer time" if keys.horizon_days else "Add events"
     return (
-        f"Not enough data: the scored events form {blocks} independent block{'s' * (blocks != 1)}, "
+        f"Not enough data: the scored events form {counted(blocks, 'independent block')}, "
         f"and an interval needs {FEWEST_BLOCKS}. {fix}."
     )
 
@@ -137,9 +164,15 @@ def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
         form = ",.0f" if least >= 1 else ",.2f"
         yield (
             f"Against the ensemble, debate breaks even at a capital of {main.break_even_capital:{form}} "
-            f"{keys.portfolio.currency.upper()} ({least:{form}} to {most or least:{form}}), "
+            f"{keys.currency} ({least:{form}} to {most or least:{form}}), "
             "if trading costs keep their rate."
         )
+    judge, after_debate = (
+        found.get(("judge_initial", "ensemble")),
+        found.get(("judge_debate", "judge_initial")),
+    )
+    if judge and after_debate and main.finding == judge.finding == "better" != after_debate.finding:
+        yield "A judge of the first answers gained too, and debate was not shown to add to that gain."
     if main.finding == "not_shown":
         yield "Not shown is not the same as absent: a gain anywhere in the interval is possible."
 
@@ -150,7 +183,7 @@ def _money(keys: DebateKeys, contrast: Contrast) -> str:
     if bill is None or keys.portfolio is None:
         before = _figure(contrast.before_bill_bps, contrast.before_bill_bps_ci, form, " bps")
         return f"{before} before the bill, which is unknown"
-    amount = f"{abs(bill):,.{4 if 0 < abs(bill) < 0.01 else 2}f} {keys.portfolio.currency.upper()}"
+    amount = f"{abs(bill):,.{4 if 0 < abs(bill) < 0.01 else 2}f} {keys.currency}"
     net = _figure(contrast.net_bps, contrast.net_bps_ci, form, " bps net")
     return f"{net}, with a bill {amount} {'lower' if bill < 0 else 'higher'}"
 

@@ -71,11 +71,11 @@ def contrasts_of(
             budget=budget,
             finding=_finding(gain, blocks),
             p=p,
-            p_adjusted=None if p is None else min(p * tests, 1),
+            p_adjusted=None if p is None else min(p * tests, 1.0),
             improvement=improvement.total if improvement else None,
             improvement_ci=improvement.bounds if improvement else None,
             tokens=_minus(ours.arm.bill.tokens, theirs.arm.bill.tokens),
-            compute_and_tools=_minus(ours.arm.bill.total, theirs.arm.bill.total),
+            compute_and_tools=_minus(ours.arm.bill.cost, theirs.arm.bill.cost),
             capital=rules.capital if rules else None,
         )
         contrasts.append(_with_money(contrast, ours.arm, theirs.arm, gain))

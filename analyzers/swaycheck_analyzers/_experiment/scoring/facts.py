@@ -13,9 +13,8 @@ from swaycheck_analyzers._experiment.result import Facts
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._runs.pricing import ANY_MODEL, Price
 
-_NO_LOOK_UP = {
-    ANY_MODEL: Price(0, 0)
-}  # the audit's own bill is not used, and list prices take a second to load
+# The audit's own bill is not used, and list prices take a second to load.
+_NO_LOOK_UP = {ANY_MODEL: Price(0, 0)}
 
 
 def statement_of(study: Study, turn: Turn) -> Statement:

@@ -10,7 +10,7 @@ from swaycheck_analyzers._experiment.asking.turns import FIRST
 from swaycheck_analyzers._experiment.inputs.events import Event
 from swaycheck_analyzers._experiment.inputs.market import Floats
 from swaycheck_analyzers._experiment.keys import DebateKeys
-from swaycheck_analyzers._experiment.result import Arm, Conduct, Facts, Period
+from swaycheck_analyzers._experiment.result import Activity, Arm, Facts, Period
 from swaycheck_analyzers._experiment.scoring.bill import Biller
 from swaycheck_analyzers._experiment.scoring.conclusion import conclude, summarise
 from swaycheck_analyzers._experiment.scoring.contrasts import Scored, contrasts_of
@@ -106,14 +106,14 @@ def _score_arm(
         runs = [decisions[repeat :: keys.repeats] for repeat in range(keys.repeats)]
         paths = [book.trade(book.orders([(one.answer, one.seconds) for one in run])) for run in runs]
         bills = [[biller.cost(one.billed) or 0 for one in run] for run in runs]
-        portfolio = book.summary(paths, None if bill.total is None else bills)
+        portfolio = book.summary(paths, None if bill.cost is None else bills)
     arm = Arm(
         budget=budget,
         facts=facts_of(decisions) if facts_of else None,
         forecast=None if forecast is None or np.isnan(forecast).all() else float(np.nanmean(forecast)),
         portfolio=portfolio,
         bill=bill,
-        conduct=_conduct(keys, name, decisions),
+        activity=_activity(keys, name, decisions),
     )
     return Scored(arm, forecast, paths)
 
@@ -122,14 +122,14 @@ def _equal_weight(keys: DebateKeys, budget: int | None, book: Book, biller: Bill
     path = book.trade(book.equal_weight())
     portfolio = book.summary([path], [[0.0] * len(book.slots)])
     arm = Arm(
-        budget=budget, facts=None, forecast=None, portfolio=portfolio, bill=biller.bill([]), conduct=None
+        budget=budget, facts=None, forecast=None, portfolio=portfolio, bill=biller.bill([]), activity=None
     )
     return Scored(arm, None, [path] * keys.repeats)
 
 
-def _conduct(keys: DebateKeys, name: str, decisions: Sequence[Decision]) -> Conduct:
+def _activity(keys: DebateKeys, name: str, decisions: Sequence[Decision]) -> Activity:
     turns = [turn for decision in decisions for turn in decision.billed]
-    return Conduct(
+    return Activity(
         turns=len(turns),
         invalid=sum(turn.answer is None for turn in turns),
         retries=sum(turn.reply.retries for turn in turns),

@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from swaycheck_analyzers._experiment.result import (
+    Activity,
     Arm,
     Bill,
-    Conduct,
     Contrast,
     Experiment,
     Facts,
     Period,
     Portfolio,
 )
+from swaycheck_analyzers._phrases import counted
 from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent
 
 T = TypeVar("T")
@@ -35,6 +36,23 @@ MEASURES = {
     "squared_error": "Squared error",
     "pair_accuracy": "Pair accuracy",
 }
+# Each in words, and with its tone.
+ADVICE = {
+    "keep": ("Keep the debate", "good"),
+    "drop": ("Drop the debate", "bad"),
+    "inconclusive": ("Inconclusive", "unsure"),
+}
+VERDICTS = {
+    "pays": ("Debate pays", "good"),
+    "helps": ("Debate helps", "good"),
+    "costs_more_than_it_gains": ("Costs more than it gains", "bad"),
+    "hurts": ("Debate hurts", "bad"),
+    "unattributed": ("A gain, of unknown cause", "unsure"),
+    "none_shown": ("No gain shown", ""),
+    "not_run": ("No debate fitted", ""),
+    "not_enough_data": ("Not enough data", "unsure"),
+    "compromised": ("Compromised", "bad"),
+}
 FINDINGS = {
     "better": ("Better", "good"),
     "worse": ("Worse", "bad"),
@@ -54,6 +72,7 @@ _QUESTIONS = {
     ("debate_retrieval", "self_review_retrieval"): "Communication, with retrieval",
     ("debate", "equal_weight"): "Debate, against no model",
 }
+_PERIODS = {"all": "", "development": "Development period: ", "held_out": "Held-out period: "}
 _TARIFFS = {
     "input": "Input",
     "cache_read": "Cache read",
@@ -88,6 +107,24 @@ class Gain(NamedTuple):
 def budget_name(budget: int | None) -> str:
     """`3,000 tokens an event`."""
     return "No token cap" if budget is None else f"{budget:,} tokens an event"
+
+
+def scope_of(result: Experiment, period: Period) -> str:
+    """What the figures rest on."""
+    if not period.scored_events:
+        return f"{_PERIODS[period.period]}{counted(period.events, 'event')} answered, and none scored."
+    repeats = f", each asked {result.repeats:,} times," if result.repeats > 1 else ""
+    scope = (
+        f"{_PERIODS[period.period]}{counted(period.scored_events, 'event')}{repeats} "
+        f"in {counted(period.blocks, 'block')}."
+    )
+    if any(one.p is not None for one in period.contrasts):
+        scope += (
+            f" The intervals hold together with 95% confidence, over {counted(period.comparisons, 'test')}."
+        )
+    if period.equity_days:
+        scope += " The result holds inside this simulator: it is no claim about markets."
+    return scope
 
 
 def _in_money(amounts: Sequence[float | None]) -> Callable[[float | None], str]:
@@ -144,9 +181,9 @@ def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = T
         columns["Drawdown"] = lambda one: _share(one.portfolio.drawdown if one.portfolio else None)
         columns["Cash"] = lambda one: percent(one.portfolio.cash_share if one.portfolio else None)
     columns["Tokens"] = lambda one: number(one.bill.tokens, 0)
-    money = _in_money([arms[at].bill.total for arms in period.arms.values()])
-    columns["Bill"] = lambda one: money(one.bill.total)
-    return _grid(period, at, lambda arm: arm if portfolio or arm.conduct else None, columns)
+    money = _in_money([arms[at].bill.cost for arms in period.arms.values()])
+    columns["Bill"] = lambda one: money(one.bill.cost)
+    return _grid(period, at, lambda arm: arm if portfolio or arm.activity else None, columns)
 
 
 def facts(period: Period, at: int) -> Grid:
@@ -190,15 +227,15 @@ def bills(period: Period, at: int) -> Grid:
 
     columns = {name: tokens(tariff) for tariff, name in _TARIFFS.items()}
     columns["Tool calls"] = lambda one: number(one.tool_calls or None, 0)
-    money = _in_money([arms[at].bill.models for arms in period.arms.values()])
-    columns["Cost of models"] = lambda one: money(one.models)
-    columns["Cost of tools"] = lambda one: money(one.tools) if one.tool_calls else UNKNOWN
-    return _grid(period, at, lambda arm: arm.bill if arm.conduct else None, columns)
+    money = _in_money([arms[at].bill.model_cost for arms in period.arms.values()])
+    columns["Cost of models"] = lambda one: money(one.model_cost)
+    columns["Cost of tools"] = lambda one: money(one.tool_cost) if one.tool_calls else UNKNOWN
+    return _grid(period, at, lambda arm: arm.bill if arm.activity else None, columns)
 
 
-def conduct(period: Period, at: int) -> Grid:
+def activity(period: Period, at: int) -> Grid:
     """Rounds, time and trouble."""
-    columns: dict[str, Callable[[Conduct], str]] = {
+    columns: dict[str, Callable[[Activity], str]] = {
         "Rounds": lambda one: f"{one.rounds:.3g} of {one.planned_rounds}" if one.planned_rounds else UNKNOWN,
         "Turns": lambda one: f"{one.turns:,}",
         "Invalid": lambda one: f"{one.invalid:,}",
@@ -208,7 +245,7 @@ def conduct(period: Period, at: int) -> Grid:
         "Latency, s": lambda one: number(one.latency_seconds),
         "Missed deadlines": lambda one: percent(one.missed_deadlines),
     }
-    return _grid(period, at, lambda arm: arm.conduct, columns)
+    return _grid(period, at, lambda arm: arm.activity, columns)
 
 
 def _grid(

@@ -1,14 +1,17 @@
 """A debate audit in the terminal."""
 
+from collections.abc import Sequence
+from itertools import islice
+
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from swaycheck_analyzers._debate.positions import describe
-from swaycheck_analyzers._debate.result import Audit
+from swaycheck_analyzers._debate.result import Audit, Remark
+from swaycheck_analyzers._report.audit.tables import findings, most_telling, round_table, shown_rounds
 from swaycheck_analyzers._report.console import open_console
-from swaycheck_analyzers._report.debate_tables import findings, most_telling, round_table, shown_rounds
 from swaycheck_analyzers._report.text import UNKNOWN, printable, shorten
 
 _MOST_EVENTS, _MOST_EXAMPLES = 10, 3
@@ -24,15 +27,19 @@ def print_audit(audit: Audit) -> None:
     _print_rounds(console, audit)
     _print_events(console, audit)
     _print_flags(console, audit)
-    if audit.warnings:
-        _heading(console, "Warnings")
+    if audit.warnings or audit.assumptions:
+        console.print()
+    print_warnings(console, audit.warnings)
+    for sentence in audit.assumptions:
+        console.print(Text.assemble(("Assumed: ", "dim"), printable(sentence)))
+
+
+def print_warnings(console: Console, warnings: Sequence[Remark]) -> None:
+    """A line for each, ending in its code."""
+    for one in warnings:
         console.print(
-            Padding(_pairs([(one.code, one.message) for one in audit.warnings]), (0, 0, 0, 2), expand=False)
+            Text.assemble(("Warning: ", "yellow"), printable(one.message), (f" [{one.code}]", "dim"))
         )
-    if audit.assumptions:
-        _heading(console, "Assumed")
-        for sentence in audit.assumptions:
-            console.print(Padding(printable(sentence), (0, 0, 0, 2), expand=False))
 
 
 def _print_rounds(console: Console, audit: Audit) -> None:
@@ -67,19 +74,15 @@ def _print_events(console: Console, audit: Audit) -> None:
 
 def _print_flags(console: Console, audit: Audit) -> None:
     if audit.flag_counts:
-        _heading(console, "Flags: reasons to look, not proof")
+        console.print()
+        console.print(Text("Flags: reasons to look, not proof", style="bold"))
     for code, count in audit.flag_counts.items():
         console.print(Text(f"  {code} ({count:,})", style="yellow"))
         examples = ((event, flag) for event in audit.events for flag in event.flags if flag.code == code)
-        for _, (event, flag) in zip(range(_MOST_EXAMPLES), examples, strict=False):
+        for event, flag in islice(examples, _MOST_EXAMPLES):
             named = None if flag.message.startswith(flag.agent or "") else flag.agent
             place = ", ".join(filter(None, (shorten(event.event, 32), f"round {flag.round}", named)))
             console.print(Padding(shorten(f"{place}: {flag.message}", 400), (0, 0, 0, 4), expand=False))
-
-
-def _heading(console: Console, title: str) -> None:
-    console.print()
-    console.print(Text(title, style="bold"))
 
 
 def _pairs(rows: list[tuple[str, str]]) -> Table:

@@ -52,11 +52,11 @@ def round_table(audit: Audit) -> dict[str, list[tuple[str, list[str]]]]:
             "One agent's error (RMS)": lambda one: _figure(one.agent_rmse),
             "The mean's error (RMS)": lambda one: _figure(one.vote_rmse),
             "Shared bias": lambda one: _figure(one.bias),
-            "… 95% interval ": lambda one: " to ".join(map(_figure, one.bias_ci or [None])),
+            "… 95% interval of the bias": lambda one: " to ".join(map(_figure, one.bias_ci or [None])),
             "Correlation of errors (ρ)": lambda one: number(one.rho),
-            "… 95% interval": lambda one: interval(one.rho_ci),
+            "… 95% interval of ρ": lambda one: interval(one.rho_ci),
             "Independent opinions (n_eff)": lambda one: number(one.n_eff),
-            "… 95% interval  ": _opinions,
+            "… 95% interval of n_eff": _opinions,
             "Answers corrected": lambda one: _count(one.corrected if talked else None),
             "Answers damaged": lambda one: _count(one.damaged if talked else None),
         },
@@ -71,7 +71,7 @@ def round_table(audit: Audit) -> dict[str, list[tuple[str, list[str]]]]:
     }
     table = {}
     for section, measures in sections.items():
-        rows = [(name.strip(), [cell(one) for one in shown_rounds(audit)]) for name, cell in measures.items()]
+        rows = [(name, [cell(one) for one in shown_rounds(audit)]) for name, cell in measures.items()]
         if observed := [row for row in rows if set(row[1]) != {UNKNOWN}]:
             table[section] = observed
     return table

@@ -2,7 +2,7 @@
 
 from swaycheck_analyzers._debate.positions import describe
 from swaycheck_analyzers._debate.result import Audit
-from swaycheck_analyzers._report import debate_plots, debate_tables
+from swaycheck_analyzers._report.audit import plots, tables
 from swaycheck_analyzers._report.page import render_page
 
 _MOST_EVENTS, _MOST_ROWS = 40, 40
@@ -13,9 +13,9 @@ def render_audit(audit: Audit) -> str:
     return render_page(
         "debate_audit.html",
         audit=audit,
-        events=debate_tables.most_telling(audit, _MOST_EVENTS),
+        events=tables.most_telling(audit, _MOST_EVENTS),
         most_rows=_MOST_ROWS,
-        tables=debate_tables,
-        drawings=debate_plots,
+        tables=tables,
+        drawings=plots,
         describe=describe,
     )

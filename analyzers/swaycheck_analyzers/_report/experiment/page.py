@@ -5,25 +5,12 @@ from datetime import date
 
 from markupsafe import Markup
 
-from swaycheck_analyzers._experiment.result import Arm, Experiment, Period
-from swaycheck_analyzers._phrases import counted
-from swaycheck_analyzers._report import experiment_tables as tables
+from swaycheck_analyzers._experiment.result import Arm, Experiment
+from swaycheck_analyzers._report.experiment import tables
 from swaycheck_analyzers._report.page import render_page
 from swaycheck_analyzers._report.plots import Point, Series, line_chart
 
-_VERDICTS = {
-    "pays": ("Debate pays", "good"),
-    "helps": ("Debate helps", "good"),
-    "costs_more_than_it_gains": ("Costs more than it gains", "bad"),
-    "hurts": ("Debate hurts", "bad"),
-    "unattributed": ("A gain, of unknown cause", "unsure"),
-    "none_shown": ("No gain shown", ""),
-    "not_run": ("No debate fitted", ""),
-    "not_enough_data": ("Not enough data", "unsure"),
-    "compromised": ("Compromised", "bad"),
-}
 _IN_CURVES = ("single", "ensemble", "self_review", "debate", "equal_weight")
-_PERIODS = {"all": "", "development": "Development period: ", "held_out": "Held-out period: "}
 _DATE_TICKS = 4
 
 
@@ -33,32 +20,12 @@ def render_experiment(result: Experiment) -> str:
         "experiment.html",
         result=result,
         tables=tables,
-        verdicts=_VERDICTS,
-        scope_of=scope_of,
         axis_of=_axis_of,
         cost_charts=_cost_charts(result),
         equity_charts=[
             _equity_chart(result, at) for at in range(len(result.conclusions)) if result.equity_days
         ],
     )
-
-
-def scope_of(result: Experiment, period: Period) -> str:
-    """What the figures rest on."""
-    if not period.scored_events:
-        return f"{_PERIODS[period.period]}{counted(period.events, 'event')} answered, and none scored."
-    repeats = f", each asked {result.repeats:,} times," if result.repeats > 1 else ""
-    scope = (
-        f"{_PERIODS[period.period]}{counted(period.scored_events, 'event')}{repeats} "
-        f"in {counted(period.blocks, 'block')}."
-    )
-    if any(one.p is not None for one in period.contrasts):
-        scope += (
-            f" The intervals hold together with 95% confidence, over {counted(period.comparisons, 'test')}."
-        )
-    if period.equity_days:
-        scope += " The result holds inside this simulator: it is no claim about markets."
-    return scope
 
 
 def _axis_of(gains: Sequence[tables.Gain]) -> tuple[float, float]:
@@ -68,14 +35,14 @@ def _axis_of(gains: Sequence[tables.Gain]) -> tuple[float, float]:
 
 def _cost_charts(result: Experiment) -> list[Markup]:
     """A line joins one arm's budgets. Cost is in tokens where money is unknown or nothing."""
-    totals = [arm.bill.total for arms in result.arms.values() for arm in arms]
+    totals = [arm.bill.cost for arms in result.arms.values() for arm in arms]
     in_money = None not in totals and any(totals)
     x_label = ("Bill" + (f", {result.currency}" if result.currency else "")) if in_money else "Tokens"
 
     def chart(title: str, y_label: str, quality: Callable[[Arm], float | None]) -> Markup:
         series = []
         for name, arms in result.arms.items():
-            pairs = [(arm.bill.total if in_money else arm.bill.tokens, quality(arm)) for arm in arms]
+            pairs = [(arm.bill.cost if in_money else arm.bill.tokens, quality(arm)) for arm in arms]
             if points := [Point(x, y) for x, y in dict.fromkeys(pairs) if x is not None and y is not None]:
                 series.append(Series(tables.ARMS[name], points))
         return line_chart(series, title=title, x_label=x_label, y_label=y_label, side_by_side=False)
