@@ -84,7 +84,7 @@ def test_guesses_are_stated_and_can_be_overridden():
     trace.tool("oracle", {"about": "churn"}, ["doc-1"])
     guessed = read(trace)
     assert guessed.runs[0].queries == ("x",)
-    assert "search_cache (by its name)" in guessed.assumptions[0]
+    assert "judging by the name: 'search_cache'" in guessed.assumptions[0]
     assert "oracle" in guessed.assumptions[1]
     told = read(trace, search="oracle")
     assert (told.runs[0].queries, told.runs[0].retrieved, told.assumptions) == (("churn",), ("doc-1",), [])

@@ -46,7 +46,10 @@ def test_an_archive_gives_the_runs_of_its_folder_and_leaves_nothing_behind(pack,
     for name, content in FILES.items():
         save(content, f"folder/{name}")
     loaded = load_runs(save(pack(FILES)), fields=FIELDS)
-    assert loaded == load_runs(tmp_path / "folder", fields=FIELDS)
+    assert loaded.runs == load_runs(tmp_path / "folder", fields=FIELDS).runs
+    [unread] = loaded.notices
+    assert f"hold none: {tmp_path}/input/export/README.txt. " in unread.message
+    assert loaded.files == [str(tmp_path / "input")]
     assert len(loaded.runs) == 4
     gc.collect()
     assert not list(scratch.iterdir())
@@ -58,7 +61,7 @@ def test_an_archive_is_read_from_a_pipe_a_folder_and_a_glob(pack, save, tmp_path
     save("positive,negative\nkept,lost\n", "sent/pairs.csv")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(pack(FILES))))
     for location in ("-", tmp_path / "sent", f"{tmp_path}/*/*.pack"):
-        assert load_runs(location) == expected
+        assert load_runs(location).runs == expected.runs
 
 
 @both
@@ -66,6 +69,27 @@ def test_rows_count_once_when_an_archive_is_named_twice_or_lies_beside_its_files
     path = save(pack({"runs/q3.csv": TABLE}), "sent/runs.pack")
     save(TABLE, "sent/runs/q3.csv")
     assert len(load_runs([path, path]).runs) == len(load_runs(tmp_path / "sent").runs) == 2
+
+
+@pytest.mark.parametrize(
+    "content", [zipped(FILES)[:-30], b"7z\xbc\xaf\x27\x1c", gzip.compress(otlp_lines(SPANS))[:-9], None]
+)
+def test_what_may_hold_more_runs_and_is_not_read_whole_bars_a_pass(content, save, tmp_path):
+    save(otlp_lines(SPANS), "sent/a.jsonl")
+    if content:
+        save(content, "sent/more")
+    else:
+        (tmp_path / "sent/more").symlink_to(tmp_path)
+    [notice] = load_runs(tmp_path / "sent", fields=FIELDS).notices
+    assert "sent/more" in notice.message
+    assert notice.bars_invariant
+
+
+def test_a_table_beside_traces_is_named_unless_it_is_read(save, tmp_path):
+    save(otlp_lines(SPANS), "sent/a.jsonl")
+    table = save(TABLE, "sent/runs.csv")
+    assert "runs.csv" in load_runs(tmp_path / "sent", fields=FIELDS).notices[0].message
+    assert not load_runs([tmp_path / "sent", table], fields=FIELDS).notices
 
 
 @both

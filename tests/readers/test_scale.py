@@ -14,7 +14,7 @@ from swaycheck_analyzers._readers.files import streams
 from swaycheck_analyzers._readers.files.sources import find_sources
 from swaycheck_analyzers._readers.traces import split
 from swaycheck_analyzers._readers.traces.read import map_traces
-from swaycheck_analyzers._runs.load import load_and_inspect, load_runs
+from swaycheck_analyzers._runs.load import load_runs
 from tests.readers.samples import FIELDS, agent_runs, lines, otlp, otlp_lines
 from tests.readers.test_tables import CHAT
 
@@ -77,9 +77,8 @@ def test_one_reading_gives_the_runs_and_a_look_at_each_runs_steps(save, monkeypa
     path = save(b"".join(LINES[:25] + LINES[26:] + LINES[25:26]))
     expected = load_runs(path, fields=FIELDS)
     monkeypatch.setattr(split, "PIECE_BYTES", 70_000)
-    loaded, seen = load_and_inspect(path, root_trace, fields=FIELDS)
-    assert loaded == expected
-    assert seen == [(run.trace_id, 4) for run in expected.runs]
+    runs = load_runs(path, fields=FIELDS, inspect=root_trace).runs
+    assert [run.inspected for run in runs] == [(run.trace_id, 4) for run in expected.runs]
 
 
 def test_a_large_file_of_transcripts_is_streamed_to_the_same_runs(save, monkeypatch):

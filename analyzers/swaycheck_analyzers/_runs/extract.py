@@ -1,6 +1,6 @@
 """From a trace's spans, or a chat transcript, to runs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -40,8 +40,11 @@ def _shared(value: Any) -> Any:
 class Extractor:
     """Turns traces into runs. A run never depends on the other traces that were read."""
 
-    def __init__(self, fields: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, fields: Mapping[str, str] | None = None, inspect: Callable[[list[Step]], object] | None = None
+    ) -> None:
         fields = fields or {}
+        self._inspect = inspect
         self._overrides = Overrides(fields)
         self._answer_fields = {ours: fields[ours] for ours in _ANSWER_FIELDS if ours in fields}
         self._answer_attribute = fields.get("answer")
@@ -51,17 +54,13 @@ class Extractor:
             if ours in _MAIN_LABELS or ours not in TRACE_FIELDS
         }
         self._arm_attribute = fields.get("arm", "arm")
-        self.findings = Findings(named_tools=set(self._overrides.named))
+        self.findings = Findings(named_tools=set(self._overrides.named.items()))
 
     def runs(self, spans: list[Span]) -> list[Run]:
         """The runs in all the spans of one trace, which may be repeated and in any order."""
-        return [run for run, _ in self.runs_with_steps(spans)]
-
-    def runs_with_steps(self, spans: list[Span]) -> list[tuple[Run, list[Step]]]:
-        """The same runs, each with the steps that it was extracted from."""
         orphans: list[Span] = []
         found = executions(spans, arm_of=self._arm_of, orphans=orphans)
-        runs = [(run, execution.steps) for execution in found if (run := self._traced_run(execution))]
+        runs = [run for execution in found if (run := self._traced_run(execution))]
         if orphans:
             self.findings.note("missing_parent" if runs else "orphans", orphans[0].trace_id)
         return runs
@@ -94,9 +93,8 @@ class Extractor:
         given = {name: execution.attributes[name] for name in _MAIN_LABELS if name in execution.attributes}
         given |= execution.steps[0].labels
         for ours, theirs in self._label_fields.items():
-            value = given[ours] = labels.find(execution, theirs)
-            noted = self.findings.fields_missed if value is None else self.findings.fields_found
-            noted.add(f"{ours}={theirs}")
+            given[ours] = labels.find(execution, theirs)
+            self.findings.note_field(ours, theirs, found=given[ours] is not None)
         return {
             _shared(name): _shared(text)
             for name, value in given.items()
@@ -144,6 +142,7 @@ class Extractor:
             score_scale=answer.scale,
             recommendation=answer.recommendation,
             confidence=answer.confidence,
+            other_fields=_shared(answer.other_fields),
             model_calls=len(models) or None,
             input_tokens=total([part.input_tokens for part in usage]),
             output_tokens=total([part.output_tokens for part in usage]),
@@ -153,6 +152,7 @@ class Extractor:
             start_ns=root.start_ns or None,
             end_ns=root.end_ns or None,
             error=error,
+            inspected=self._inspect(steps) if self._inspect else None,
         )
 
     def _conclusion(
@@ -166,11 +166,13 @@ class Extractor:
         keys = {ours: theirs for ours, theirs in self._answer_fields.items() if ours not in given}
         if self._answer_attribute and execution.spans:
             recorded = labels.find(execution, self._answer_attribute)
-            noted = self.findings.fields_missed if recorded is None else self.findings.fields_found
-            noted.add(f"answer={self._answer_attribute}")
+            self.findings.note_field("answer", self._answer_attribute, found=recorded is not None)
             answer = parse_answer(recorded, keys)
         else:
             recorded, answer = conclusion_of(execution, models, delivery, keys)
+        for ours, theirs in self._answer_fields.items():
+            value = (answer.citations or None) if ours == "cited" else getattr(answer, ours)
+            self.findings.note_field(ours, theirs, found=ours in given or value is not None)
         if not given:
             return recorded, answer
         stated = parse_answer(given)

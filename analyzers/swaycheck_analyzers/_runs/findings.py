@@ -1,10 +1,12 @@
 """What extraction learns across runs, and the warnings and assumptions that come of it."""
 
+import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from swaycheck_analyzers._phrases import some
 from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._runs.record import Run, RunSet
 
@@ -34,7 +36,8 @@ _PROBLEMS = {
     "no_content": "model calls recorded without their messages. What they would show is not observed. "
     "Turn content capture on, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only.",
 }
-_ROLE_WORDS = {"search": "search", "read": "open a document"}
+_ROLE_WORDS = {"search": "a search", "read": "a reader of documents"}
+_PAIR_NAME = re.compile(r"(?i)(?<![a-z])(?:pair|case|scenario|item|example|question)(?:_?id)?$")
 _BASES = {"url": "their URL", "content": "a hash of their content"}
 
 
@@ -48,13 +51,17 @@ class Findings:
     bare: set[str] = field(default_factory=set)  # unlabelled traces that are a lone call
     blank: set[str] = field(default_factory=set)  # unlabelled traces that are a lone empty span
     attributes: dict[str, set[str]] = field(default_factory=dict)  # of runs without an arm
-    named_tools: set[str] = field(default_factory=set)  # by the user
+    named_tools: set[tuple[str, str]] = field(default_factory=set)  # by the user, each with its role
     fields_missed: set[str] = field(default_factory=set)  # as OURS=THEIRS, in some run
     fields_found: set[str] = field(default_factory=set)
 
     def note(self, code: str, trace_id: str | None) -> None:
         """Record that a trace has a problem."""
         self.problems.setdefault(code, set()).add(trace_id or "")
+
+    def note_field(self, ours: str, theirs: str, *, found: bool) -> None:
+        """Record whether a run has the attribute or key that the user named."""
+        (self.fields_found if found else self.fields_missed).add(f"{ours}={theirs}")
 
     def merge(self, other: "Findings") -> None:
         """Add another reader's findings to these."""
@@ -154,11 +161,6 @@ def _traces(trace_ids: set[str]) -> str:
     return f"{len(trace_ids):,} traces, such as {example or max(trace_ids)}, each have"
 
 
-def _some(names: set[str]) -> str:
-    rest = len(names) - _SHOWN
-    return ", ".join(sorted(names)[:_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def _answer_notices(runs: list[Run]) -> list[Notice]:
     notices = []
     for state, problem in (
@@ -176,7 +178,7 @@ def _answer_notices(runs: list[Run]) -> list[Notice]:
             notices.append(Notice(f"{state}_answers", message))
     if citing := [run for run in runs if run.unsupported]:
         cited = {name[:80] for run in citing for name in run.unsupported}
-        message = f"{len(citing):,} of {len(runs):,} runs cited what they never saw: {_some(cited)}."
+        message = f"{len(citing):,} of {len(runs):,} runs cited what they never saw: {some(sorted(cited))}."
         notices.append(Notice("unsupported_citations", message))
     return notices
 
@@ -184,46 +186,52 @@ def _answer_notices(runs: list[Run]) -> list[Notice]:
 def _field_notices(findings: Findings) -> list[Notice]:
     notices = []
     tools = {name for name, _, _ in findings.roles if name}
-    if tools and (unknown := findings.named_tools - tools - {"none"}):
-        message = (
-            f"No run called {_some(unknown)}, which --field names as a tool. They called {_some(tools)}."
-        )
-        notices.append(Notice("unknown_tool", message))
+    for role in _ROLE_WORDS if tools else ():
+        named = {name for name, given in findings.named_tools if given == role} - {"none"}
+        if unknown := named - tools:
+            message = (
+                f"No run called {some(sorted(unknown))}, which --field {role} names as a tool. "
+                f"They called {some(sorted(tools))}."
+            )
+            # The role's channels are then empty in every run, which would pass for agreement.
+            notices.append(Notice("unknown_tool", message, bars_invariant=unknown == named))
     for option in sorted(findings.fields_missed - findings.fields_found):
-        message = f"--field {option}: no trace has an attribute of that name. Check its spelling."
-        notices.append(Notice("unknown_field", message))
+        message = f"--field {option}: no run has a value under that name. Check its spelling."
+        notices.append(Notice("unknown_field", message, bars_invariant=True))
     return notices
 
 
 def _no_arm(attributes: dict[str, set[str]]) -> str:
+    by_wording = "If you have a table of the wordings, --pairs FILE finds each run's arm from its prompt."
     candidates = {name: values for name, values in attributes.items() if 1 < len(values) <= MAX_ARMS}
     if not candidates:
         return (
-            "No run says which arm it belongs to, and no attribute could. Run the agent inside "
-            '`swaycheck.labels(arm="...")`, or give its root span an attribute and pass --field arm=NAME.'
+            f"No run says which arm it belongs to, and no attribute could. {by_wording} Otherwise run the "
+            'agent inside `swaycheck.labels(arm="...")`, or give its root span an attribute and pass '
+            "--field arm=NAME."
         )
-    names = sorted(candidates, key=lambda name: ("arm" not in name.lower(), len(candidates[name]), name))[
-        :_SHOWN
-    ]
-    listing = "; ".join(f"{name} ({_some(candidates[name])})" for name in names)
+    names = sorted(candidates, key=lambda name: ("arm" not in name.lower(), len(candidates[name]), name))
+    listing = "; ".join(f"{name} ({', '.join(sorted(candidates[name]))})" for name in names[:_SHOWN])
+    pairs = [name for name, values in attributes.items() if len(values) > 1 and _PAIR_NAME.search(name)]
+    pair = min(set(pairs) - {names[0]}, key=lambda name: ("pair" not in name, name), default="NAME")
     return (
-        f"No run says which arm it belongs to. These attributes could be it: {listing}. "
-        f"Name one, as in --field arm={names[0]}."
+        f"No run says which arm it belongs to. These attributes could be it: {listing}. Name one, as in "
+        f"--field arm={names[0]}. If the runs are about several facts, add --field pair={pair}. {by_wording}"
     )
 
 
 def _assumptions(findings: Findings) -> list[str]:
-    sentences = []
-    for role, verb in _ROLE_WORDS.items():
-        guesses = {(name, ground) for name, given, ground in findings.roles if given == role}
-        guesses = {(name, ground) for name, ground in guesses if ground not in ("field", "declared")}
-        if guesses:
-            listing = _some({f"{name} (by its {ground})" for name, ground in guesses})
-            sentences.append(f"Taken to {verb}: {listing}. To change that, pass --field {role}=TOOL,TOOL.")
+    sentences = [
+        f"Treated as {noun}, judging by the {ground}: {some(names)}. "
+        f"To change that, pass --field {role}=TOOL,TOOL."
+        for role, noun in _ROLE_WORDS.items()
+        for ground in ("name", "arguments", "results")
+        if (names := sorted(tool for tool, *guess in findings.roles if guess == [role, ground]))
+    ]
     placed = {name for name, role, ground in findings.roles if role or ground in ("field", "declared")}
     if neither := {name for name, _, _ in findings.roles} - placed:
         sentences.append(
-            f"Taken neither to search nor to open a document: {_some(neither)}. "
+            f"Treated as neither a search nor a reader of documents: {some(sorted(neither))}. "
             "To change that, pass --field search=TOOL or --field read=TOOL."
         )
     if used := [words for basis, words in _BASES.items() if basis in findings.bases]:

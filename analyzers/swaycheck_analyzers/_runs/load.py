@@ -4,14 +4,13 @@ import difflib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.assemble import executions
-from swaycheck_analyzers._readers.files.sources import Location, Source, find_sources, without_password
+from swaycheck_analyzers._readers.files.sources import Location, find_sources, without_password
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._readers.tables.cells import common_spellings, label_key
@@ -26,9 +25,6 @@ from swaycheck_analyzers._runs.tables.rows import (
     arm_candidates,
 )
 
-T = TypeVar("T")
-_GROUPINGS = ("scenario", "pair", "arm")
-
 
 def load_runs(
     inputs: "TableInput | Iterable[TableInput]",
@@ -37,6 +33,7 @@ def load_runs(
     cluster: str | None = None,
     progress: bool = False,
     need_arms: bool = False,
+    inspect: Callable[[list[Step]], object] | None = None,
 ) -> RunSet:
     """Return the runs in traces, in order of starting, then those in tables, in the order of their rows.
 
@@ -46,13 +43,26 @@ def load_runs(
         cluster: the address of a Dask scheduler whose workers read the traces.
         progress: show a bar for large inputs, if standard error is a terminal.
         need_arms: refuse runs of which none has an arm, naming what could be it.
+        inspect: makes a traced run's `inspected` from its steps, the root first. It may be called in another
+            process, and twice for one run, so it must be picklable and have no side effects.
     """
     fields = _checked(fields or {})
     given = _as_list(inputs)
     notices: list[Notice] = []
     sources = find_sources(filter(_is_location, given), notices)
     traces = [source for source in sources if source.holds_traces]
-    runs, findings, _ = _read_traces(traces, fields, notices, cluster=cluster, progress=progress)
+    runs: list[Run] = []
+    findings = Findings()
+    repeats: list[int] = []
+    if traces:
+        work = partial(_extract, fields, inspect)
+        for part, found in map_traces(
+            work, traces, notices, cluster=cluster, progress=progress, on_repeats=repeats.append
+        ):
+            runs += part
+            findings.merge(found)
+        # Some formats keep only microseconds, and all formats must give one order.
+        runs.sort(key=lambda run: ((run.start_ns or 0) // 1000, run.trace_id or ""))
 
     others = [source for source in sources if not source.holds_traces]
     frames = [one for one in given if not _is_location(one)]
@@ -64,32 +74,27 @@ def load_runs(
             runs += part
             findings.merge(found)
             notices += warned
-    runs = _one_spelling(
-        _without_repeats(runs, notices) if tables else runs, _GROUPINGS if tables else ("arm",)
+    if tables:
+        runs = _one_spelling(_without_repeats(runs, notices), ["scenario", "pair", "recommendation"])
+
+    loaded = finish(_one_spelling(runs, ["arm"]), findings)
+    notices = list(dict.fromkeys(notices + loaded.notices))
+    _check_found(loaded.runs, given, fields, notices)
+    if need_arms and not any(run.arm for run in loaded.runs):
+        raise _no_arm(tables, notices)
+    counted_once = [f"Spans that were given twice count once ({count:,} of them)." for count in repeats]
+    files = [source.local_file for source in [*traces, *(one.source for one in tables)] if source]
+    return RunSet(
+        loaded.runs,
+        notices,
+        loaded.assumptions + counted_once,
+        [*map(str, dict.fromkeys(filter(None, files)))],
     )
 
-    loaded = _finished(runs, findings, notices, given, fields)
-    if need_arms and not any(run.arm for run in loaded.runs):
-        raise _no_arm(tables, loaded.notices)
-    return loaded
 
-
-def load_and_inspect(
-    inputs: Location | Iterable[Location],
-    inspect: Callable[[list[Step]], T],
-    *,
-    fields: Mapping[str, str] | None = None,
-) -> tuple[RunSet, list[T]]:
-    """Return what `load_runs` gives for traces, and from the same reading what `inspect` makes of each run.
-
-    `inspect` gets a run's steps, the root first, and its results come in order of starting. It may be called
-    in another process and more than once for a run, so it must be picklable and have no side effects.
-    """
-    fields, given = _checked(fields or {}), _as_list(inputs)
-    notices: list[Notice] = []
-    traces = [source for source in find_sources(given, notices) if source.holds_traces]
-    runs, findings, inspected = _read_traces(traces, fields, notices, inspect=inspect)
-    return _finished(_one_spelling(runs, ["arm"]), findings, notices, given, fields), inspected
+def load_and_inspect(inputs: Any, inspect: Any, *, fields: Any = None) -> tuple[RunSet, list[Any]]:
+    loaded = load_runs(inputs, fields=fields, inspect=inspect)
+    return loaded, [run.inspected for run in loaded.runs]
 
 
 def load_traces(
@@ -103,53 +108,11 @@ def load_traces(
     )
 
 
-def _read_traces(
-    sources: list[Source],
-    fields: Mapping[str, str],
-    notices: list[Notice],
-    *,
-    inspect: Callable[[list[Step]], T] | None = None,
-    cluster: str | None = None,
-    progress: bool = False,
-) -> tuple[list[Run], Findings, list[T]]:
-    runs: list[Run] = []
-    findings = Findings()
-    inspected: list[tuple[tuple[int, str], T]] = []
-    if sources:
-        work = partial(_extract, fields, inspect)
-        for batch in map_traces(work, sources, notices, cluster=cluster, progress=progress):
-            runs += batch[0]
-            findings.merge(batch[1])
-            inspected += batch[2]
-    runs.sort(key=_start_order)
-    return runs, findings, [result for _, result in sorted(inspected, key=itemgetter(0))]
-
-
-def _start_order(run: Run) -> tuple[int, str]:
-    # Some formats keep only microseconds, and all formats must give one order.
-    return (run.start_ns or 0) // 1000, run.trace_id or ""
-
-
 def _extract(
-    fields: Mapping[str, str], inspect: Callable[[list[Step]], T] | None, traces: list[list[Span]]
-) -> tuple[list[Run], Findings, list[tuple[tuple[int, str], T]]]:
-    extractor = Extractor(fields)
-    runs, inspected = [], []
-    for spans in traces:
-        for run, steps in extractor.runs_with_steps(spans):
-            runs.append(run)
-            if inspect:
-                inspected.append((_start_order(run), inspect(steps)))
-    return runs, extractor.findings, inspected
-
-
-def _finished(
-    runs: list[Run], findings: Findings, notices: list[Notice], given: list[Any], fields: Mapping[str, str]
-) -> RunSet:
-    loaded = finish(runs, findings)
-    notices = list(dict.fromkeys(notices + loaded.notices))
-    _check_found(loaded.runs, given, fields, notices)
-    return RunSet(loaded.runs, notices, loaded.assumptions)
+    fields: Mapping[str, str], inspect: Callable[[list[Step]], object] | None, traces: list[list[Span]]
+) -> tuple[list[Run], Findings]:
+    extractor = Extractor(fields, inspect)
+    return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
 
 
 def _steps(traces: list[list[Span]]) -> list[list[Step]]:
@@ -244,5 +207,5 @@ def _no_arm(tables: list[OpenTable], notices: list[Notice]) -> InputError:
     hint = f"These columns could be it: {candidates}. " if candidates else ""
     return InputError(
         f"{table.name}: no run has an arm, which says under which wording it ran. {hint}"
-        "Add a column arm, or name one with --field arm=COLUMN."
+        "Add a column arm, name one with --field arm=COLUMN, or give a table of the wordings as --pairs FILE."
     )

@@ -1,7 +1,7 @@
 """The record that every source of runs becomes. None means not observed; empty means observed and empty."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -10,6 +10,7 @@ from swaycheck_analyzers._readers.steps import StepKind, Usage
 
 Status = Literal["ok", "failed", "incomplete"]
 AnswerState = Literal["read", "unreadable", "ambiguous", "absent"]
+OtherField = tuple[str, float | str]  # a dotted name, and a number or a short label in lower case
 
 
 class Node(msgspec.Struct, frozen=True, gc=False):
@@ -59,6 +60,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     score_scale: tuple[float, float] | None = None  # where the answer itself states it, as in "4/5"
     recommendation: str | None = None
     confidence: float | None = None
+    other_fields: tuple[OtherField, ...] = ()  # of the answer, which no channel compares
 
     model_calls: int | None = None
     input_tokens: int | None = None
@@ -69,6 +71,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     start_ns: int | None = None
     end_ns: int | None = None
     error: str | None = None
+    inspected: Any = None  # what the `inspect` of `load_runs` made of its steps
 
     @property
     def is_variant(self) -> bool:
@@ -83,3 +86,4 @@ class RunSet:
     runs: list[Run]
     notices: list[Notice] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)  # sentences, each naming its override
+    files: list[str] = field(default_factory=list, compare=False)  # local ones; an archive as itself

@@ -22,7 +22,9 @@ _ZIP_ENCRYPTED = 1  # a bit of a member's flags
 
 def unpack(name: str, path: Path, kind: Format, notices: list[Notice]) -> TemporaryFolder:
     """Return a folder with the archive's regular files. Damage is refused, as it may hide whole files."""
-    unpacker = _Unpacker(name, path.stat().st_size, notices)
+    if kind is Format.OTHER_ARCHIVE:
+        raise InputError(f"{name}: of archives, only zip and tar are read. Unpack it and give the folder.")
+    unpacker = _Unpacker(name, path, notices)
     try:
         with _damage_refused(name):
             (_unpack_zip if kind is Format.ZIP else _unpack_tar)(path, unpacker)
@@ -35,10 +37,10 @@ def unpack(name: str, path: Path, kind: Format, notices: list[Notice]) -> Tempor
 class _Unpacker:
     """Writes members under the folder, and nowhere else, within the limits."""
 
-    def __init__(self, name: str, stored_bytes: int, notices: list[Notice]) -> None:
+    def __init__(self, name: str, path: Path, notices: list[Notice]) -> None:
         self.name = name
-        self.folder = TemporaryFolder(name)
-        self._stored_bytes = stored_bytes
+        self.folder = TemporaryFolder(name, path)
+        self._stored_bytes = path.stat().st_size
         self._notices = notices
         self._members: dict[Path, str] = {}
         self._bytes = 0
@@ -53,7 +55,7 @@ class _Unpacker:
 
     def skip(self, member: str) -> None:
         message = f"{self.name}/{member} is a link or a device, and was left out."
-        self._notices.append(Notice("skipped_file", message))
+        self._notices.append(Notice("skipped_file", message, bars_invariant=True))
 
     def add(self, member: str, size: int, content: IO[bytes]) -> None:
         # Windows' own tools have written backslashes. A part such as `..` could lead out of the folder.

@@ -23,13 +23,14 @@ class Format(Enum):
     JSON = auto()
     TEXT = auto()
     EMPTY = auto()
+    OTHER_ARCHIVE = auto()  # 7z, RAR or LZ4, which are not read
     BINARY = auto()
 
 
 TRACE_FORMATS = frozenset(
     {Format.TRACE_LINES, Format.TRACE_DOCUMENT, Format.CONSOLE, Format.PROTOBUF, Format.LENGTH_PREFIXED}
 )
-ARCHIVE_FORMATS = frozenset({Format.ZIP, Format.TAR})
+ARCHIVE_FORMATS = frozenset({Format.ZIP, Format.TAR, Format.OTHER_ARCHIVE})
 
 # An office document is a zip archive too. The name of its first member, at byte 30, gives it away.
 _OFFICE_PART = re.compile(rb"\[Content_Types\]|\[trash\]|mimetype|(?:_rels|docProps|customXml|xl|word|ppt)/")
@@ -57,6 +58,8 @@ def detect(head: bytes) -> Format:
         return Format.WORKBOOK if _OFFICE_PART.match(head, 30) else Format.ZIP
     if head.startswith((b"ustar\0", b"ustar  \0"), 257):
         return Format.TAR
+    if head.startswith((b"7z\xbc\xaf", b"Rar!\x1a", b"\x04\x22\x4d\x18")):
+        return Format.OTHER_ARCHIVE
     if head[0] < ord("\t") and head[4:].startswith((b"\n", b'{"', ZSTD_MAGIC)):
         return Format.LENGTH_PREFIXED
     if head.startswith(b"\n") and _PROTOBUF_IDS.search(head):

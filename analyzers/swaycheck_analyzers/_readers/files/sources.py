@@ -31,6 +31,8 @@ from swaycheck_analyzers._readers.files.temporary import TemporaryFolder, folder
 
 Location = str | os.PathLike[str]
 _URL = re.compile("https?://", re.IGNORECASE)
+_FILES_SHOWN = 20
+_NO_LOSS = TRACE_FORMATS | {Format.EMPTY}
 _UNSEARCHED = frozenset({"__pycache__", "__MACOSX", "node_modules", "site-packages"})
 
 
@@ -50,6 +52,12 @@ class Source:
     def holds_traces(self) -> bool:
         """Whether it holds spans, and not a table."""
         return self.format in TRACE_FORMATS
+
+    @property
+    def local_file(self) -> Path | None:
+        """The user's own file: an archive for its members, and None for a pipe or a URL."""
+        path = self.folder.archive if self.folder else self.path
+        return None if path is None or folder_holding(path) else path
 
     def chunks(self, notices: list[Notice]) -> Iterator[bytes]:
         """Yield the content in pieces."""
@@ -74,12 +82,23 @@ class Source:
 
 def find_sources(locations: Iterable[Location], notices: list[Notice] | None = None) -> list[Source]:
     """Return each file once. Where a folder, archive or glob has traces, its other files are left out."""
-    search = _Search([] if notices is None else notices)
+    notices = [] if notices is None else notices
+    search = _Search(notices)
     found: dict[Path, Source] = {}
     for location in locations:
         for source in search.expand(os.fspath(location)):
             found.setdefault(source.path.resolve(), source)
+    if unread := [source.name for source in search.beside_traces if source.path.resolve() not in found]:
+        message = f"Not read, as they lie beside traces and hold none: {file_list(unread)}. "
+        notices.append(Notice("skipped_file", f"{message}To read a table of runs too, name it as an input."))
     return list(found.values())
+
+
+def file_list(names: list[str]) -> str:
+    """Files for a message: each once and in full, up to a screenful."""
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - _FILES_SHOWN:,} more" if names[_FILES_SHOWN:] else ""
+    return ", ".join(names[:_FILES_SHOWN]) + more
 
 
 def open_source(location: Location) -> Source:
@@ -133,6 +152,7 @@ class _Search:
     def __init__(self, notices: list[Notice]) -> None:
         self._notices = notices
         self._unpacked: dict[Path, TemporaryFolder] = {}
+        self.beside_traces: list[Source] = []
 
     def expand(self, name: str) -> list[Source]:
         if _URL.match(name):
@@ -163,6 +183,8 @@ class _Search:
         members: list[Source] = []
         for path in paths:
             try:
+                if path.is_dir():
+                    raise InputError(f"{path}: it is a link to a folder. To read it, name it as an input.")
                 source = replace(_examine(path), listed=True)
                 if source.format in ARCHIVE_FORMATS:
                     members += self._members(source)
@@ -171,8 +193,9 @@ class _Search:
             except InputError as error:
                 if len(paths) == 1:
                     raise
-                self._notices.append(Notice("skipped_file", f"{error} It was left out."))
+                self._notices.append(Notice("skipped_file", f"{error} It was left out.", bars_invariant=True))
         if traces := [source for source in loose + members if source.holds_traces]:
+            self.beside_traces += [one for one in loose + members if one.format not in _NO_LOSS]
             return traces
         # An archive often lies beside what was unpacked from it, and rows have no ids to show a repeat.
         names = {source.path.name for source in loose}
@@ -224,8 +247,7 @@ def _files_in(path: Path) -> list[Path]:
         for entry in entries
         # Excel's lock files start with ~$. A linked folder could lead in a circle.
         if not entry.name.startswith((".", "~$")) and entry.name not in _UNSEARCHED
-        if not (entry.is_symlink() and entry.is_dir())
-        for file in _files_in(entry)
+        for file in ([entry] if entry.is_symlink() and entry.is_dir() else _files_in(entry))
     ]
 
 

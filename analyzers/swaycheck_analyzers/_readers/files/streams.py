@@ -34,7 +34,8 @@ def chunks(name: str, path: Path, notices: list[Notice]) -> Iterator[bytes]:
         with path.open("rb") as file:
             yield from _as_utf8(_decompressed(name, file))
     except EOFError:
-        notices.append(Notice("torn_file", f"{name} is cut short. What comes before the cut was read."))
+        message = f"{name} is cut short. What comes before the cut was read."
+        notices.append(Notice("torn_file", message, bars_invariant=True))
     except OSError as error:
         raise unreadable(name, error) from error
 

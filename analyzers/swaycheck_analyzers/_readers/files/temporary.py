@@ -13,8 +13,9 @@ _existing: "weakref.WeakValueDictionary[Path, TemporaryFolder]" = weakref.WeakVa
 class TemporaryFolder:
     """It stands in for the input called `name`, and is removed when nothing refers to it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, archive: Path | None = None) -> None:
         self.name = name
+        self.archive = archive  # that it was unpacked from
         try:
             self.path = Path(tempfile.mkdtemp(prefix="swaycheck-"))
         except OSError as error:

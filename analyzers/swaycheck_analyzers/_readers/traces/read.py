@@ -40,7 +40,7 @@ class _Task:
 
 @dataclass(frozen=True, slots=True)
 class _Outcome(Generic[R]):
-    result: R
+    result: tuple[R, int]  # and how many spans were repeats
     whole: list[str]  # the traces that went into the result
     fragments: dict[str, bytes]  # the other traces' spans, pickled
     notices: list[Notice]
@@ -75,14 +75,31 @@ def map_traces(
     cluster: str | None = None,
     parallel: bool = True,
     progress: bool = False,
+    on_repeats: Callable[[int], object] | None = None,
 ) -> list[R]:
     """Call `work` on batches of whole traces, and return the results in which each trace is exactly once.
 
     A trace comes as its spans in order of starting, without repeats. `work` must have no side effects.
+    `on_repeats` is told how many spans were left out as repeats, if any were.
     """
+    results = _results(work, sources, notices, cluster=cluster, parallel=parallel, progress=progress)
+    if on_repeats and (repeats := sum(count for _, count in results)):
+        on_repeats(repeats)
+    return [result for result, _ in results]
+
+
+def _results(
+    work: Work[R],
+    sources: list[Source],
+    notices: list[Notice],
+    *,
+    cluster: str | None,
+    parallel: bool,
+    progress: bool,
+) -> list[tuple[R, int]]:
     first, tasks = peek(_tasks(sources, notices))
     if len(first) == 1 and not cluster:
-        return [work([_in_order_once(spans) for spans in _group(_decode(first[0], notices)).values()])]
+        return [_apply(work, _group(_decode(first[0], notices)).values())]
     is_large = parallel and len(first) == TASKS_WORTH_WORKERS
     del first
     with (
@@ -91,7 +108,7 @@ def map_traces(
         open_spill_file() as spilled,
     ):
         read = partial(workers.map, partial(_read_task, work), with_bytes=partial(_with_bytes, {}))
-        results: list[R] = []
+        results: list[tuple[R, int]] = []
         owners: dict[str, int] = {}
         again: dict[int, set[str]] = {}
         for index, outcome in enumerate(read(tasks)):
@@ -162,11 +179,11 @@ def _read_task(work: Work[R], task: _Task) -> _Outcome[R]:
     whole, fragments = {}, {}
     for trace_id, trace in _group(spans).items():
         if trace_id not in doubtful and any(map(_is_ended_root, trace)):
-            whole[trace_id] = _in_order_once(trace)
+            whole[trace_id] = trace
         else:
             fragments[trace_id] = pickle.dumps(trace, pickle.HIGHEST_PROTOCOL)
     size = sum(piece.size for piece in task.pieces)
-    return _Outcome(work(list(whole.values())), list(whole), fragments, notices, size)
+    return _Outcome(_apply(work, whole.values()), list(whole), fragments, notices, size)
 
 
 def _near_the_edges(spans: list[Span]) -> set[str]:
@@ -186,12 +203,17 @@ def _is_ended_root(span: Span) -> bool:
     return is_root and _names.START_RECORD not in span.attributes
 
 
-def _in_order_once(spans: list[Span]) -> list[Span]:
-    """Keep the fullest record of each span, and order them whatever order they were read in."""
-    kept = {span.span_id: span for span in spans}
-    if len(kept) < len(spans):
-        kept = {span.span_id: span for span in sorted(spans, key=_fullness)}
-    return sorted(kept.values(), key=lambda span: (span.start_ns, span.span_id))
+def _apply(work: Work[R], traces: Iterable[list[Span]]) -> tuple[R, int]:
+    """Call `work` with the fullest record of each span, in one order, and count the repeats."""
+    ordered, repeats = [], 0
+    for spans in traces:
+        kept = {span.span_id: span for span in spans}
+        if len(kept) < len(spans):
+            kept = {span.span_id: span for span in sorted(spans, key=_fullness)}
+            ended = [span.span_id for span in spans if _names.START_RECORD not in span.attributes]
+            repeats += len(ended) - len(set(ended))
+        ordered.append(sorted(kept.values(), key=lambda span: (span.start_ns, span.span_id)))
+    return work(ordered), repeats
 
 
 def _fullness(span: Span) -> tuple[bool, bool, bool, int, int]:
@@ -200,5 +222,5 @@ def _fullness(span: Span) -> tuple[bool, bool, bool, int, int]:
     return has_ended, bool(span.scope), span.start_ns % 1000 > 0, span.end_ns, len(span.attributes)
 
 
-def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> R:
-    return work([_in_order_once([span for part in parts for span in pickle.loads(part)]) for parts in traces])
+def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> tuple[R, int]:
+    return _apply(work, ([span for part in parts for span in pickle.loads(part)] for parts in traces))

@@ -15,6 +15,7 @@ from swaycheck_analyzers._runs.answers import labelled
 from swaycheck_analyzers._runs.answers.citations import references_in, references_in_prose
 from swaycheck_analyzers._runs.answers.keys import FIELD, meaning
 from swaycheck_analyzers._runs.answers.mentions import FINAL, LABELLED, Mentions
+from swaycheck_analyzers._runs.answers.other_fields import other_fields
 from swaycheck_analyzers._runs.answers.ratings import (
     Scale,
     Score,
@@ -23,7 +24,7 @@ from swaycheck_analyzers._runs.answers.ratings import (
     scores_in,
     share_of,
 )
-from swaycheck_analyzers._runs.record import AnswerState
+from swaycheck_analyzers._runs.record import AnswerState, OtherField
 
 _T = TypeVar("_T")
 _MAX_DEPTH = 4
@@ -48,6 +49,7 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     confidence: float | None = None
     citations: tuple[str, ...] = ()  # as written, but for numbers, which are looked up in its list
     text: str = ""  # its prose, in which documents may be named without any mark
+    other_fields: tuple[OtherField, ...] = ()
 
 
 class _Usual(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -65,19 +67,22 @@ _usual = msgspec.json.Decoder(_Usual).decode
 class _Reading:
     """One walk through an answer."""
 
-    __slots__ = ("citations", "mentions", "texts")
+    __slots__ = ("citations", "mentions", "records", "texts")
 
     def __init__(self) -> None:
         self.mentions = Mentions()
         self.citations: list[str] | None = None
         self.texts: list[str] = []
+        self.records: list[dict[Any, Any]] = []  # none of which is a plain part of another
 
     def add(self, value: Any, depth: int) -> None:
         if depth > _MAX_DEPTH:
             return
+        is_part = depth > 0 and type(value) is dict
         if type(value) is not dict:
             value = payload(value if type(value) is str else _plain(value))
         if type(value) is dict:
+            self.records += [] if is_part else [value]
             self._add_record(value, depth)
         elif type(value) is str:
             self._add_text(value, depth)
@@ -93,6 +98,7 @@ class _Reading:
             return
         for item in items[:_MAX_OBJECTS]:
             if type(item) is str or (type(item) is dict and len(items) == 1):
+                self.records += [item] if type(item) is dict else []
                 self.add(item, depth + 1)
 
     def _add_text(self, text: str, depth: int) -> None:
@@ -101,6 +107,7 @@ class _Reading:
             text = f"{text[: _MAX_PROSE // 2]}\n{text[-_MAX_PROSE // 2 :]}"
         rest = text
         for source, record in _records_in(text):
+            self.records.append(record)
             if any(meaning(key)[0] for key in record):
                 self._add_record(record, depth + 1)
                 rest = rest.replace(source, "")
@@ -210,6 +217,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         confidences.pop() if len(confidences) == 1 else None,
         tuple(dict.fromkeys(references_in_prose(text) if reading.citations is None else reading.citations)),
         text if reading.citations is None else "",
+        other_fields(reading.records, text),
     )
 
 

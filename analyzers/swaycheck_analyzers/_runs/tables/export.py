@@ -17,6 +17,21 @@ _COLUMN_TYPES = {
     **dict.fromkeys(["model_calls", "input_tokens", "output_tokens"], "Int64"),
     **dict.fromkeys(["score", "confidence"], "Float64"),
 }
+# These are stored under their names in `Run`, so none may be renamed without a new RUNS_FORMAT.
+_DETAIL_KEYS = (
+    *(
+        "labels",
+        "prompt",
+        "outline",
+        "unsupported",
+        "titles",
+        "answer_state",
+        "answer_excerpt",
+        "score_scale",
+    ),
+    *("other_fields", "usage", "response_ids", "environment", "start_ns", "end_ns", "error"),
+)
+_BLANK = Run()
 
 
 def write_table(runs: list[Run], path: Path) -> None:
@@ -51,12 +66,7 @@ def _cell(value: Any, is_text: bool) -> Any:
 
 def _details(run: Run) -> str:
     """What the columns leave out, such as the run's graph and labels."""
-    blank = Run()
-    rest = {
-        name: value
-        for name, value in msgspec.structs.asdict(run).items()
-        if name not in RUN_COLUMNS and value != getattr(blank, name)
-    }
+    rest = {name: value for name in _DETAIL_KEYS if (value := getattr(run, name)) != getattr(_BLANK, name)}
     return _json({"format": RUNS_FORMAT, **rest})
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.files.detect import Format, is_json_lines
-from swaycheck_analyzers._readers.files.sources import Source
+from swaycheck_analyzers._readers.files.sources import Source, file_list
 from swaycheck_analyzers._readers.tables.read import read_table, table_from_lines
 from swaycheck_analyzers._readers.tables.table import Table
 from swaycheck_analyzers._readers.traces.decode import Lines
@@ -23,23 +23,24 @@ _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jso
 
 @dataclass(frozen=True, slots=True)
 class OpenTable:
-    """A table, or the first rows of a file that is `streamed`."""
+    """A table, or the first rows of one that is streamed."""
 
     table: Table
-    streamed: Source | None = None
+    source: Source | None = None  # None for a DataFrame
+    is_streamed: bool = False
 
     def parts(self, fields: Mapping[str, str], *, cluster: str | None, progress: bool) -> Iterator[Part]:
         """Yield the runs in the order of their rows."""
-        if self.streamed is None:
+        if not (self.source and self.is_streamed):
             yield *runs_from_table(self.table, fields), self.table.notices
             return
         notices: list[Notice] = []
-        first, pieces = peek(streamed_lines(self.streamed, notices))
+        first, pieces = peek(streamed_lines(self.source, notices))
         is_large = len(first) == TASKS_WORTH_WORKERS
         del first
         with (
             choose_workers(cluster=cluster, is_large=is_large) as workers,
-            progress_bar([self.streamed], wanted=progress and is_large) as advance,
+            progress_bar([self.source], wanted=progress and is_large) as advance,
         ):
             for part, size in workers.map(partial(_read_piece, fields, self.table.columns), pieces):
                 yield part
@@ -66,8 +67,8 @@ def open_tables(
     if with_arms := [opened for opened in listed if opened.table.find(arm)]:
         skipped += [opened.table.name for opened in listed if not opened.table.find(arm)]
     if skipped:
-        names = ", ".join(skipped[:5]) + (f" and {len(skipped) - 5} more" if skipped[5:] else "")
-        notices.append(Notice("skipped_file", f"Left out, as holding neither traces nor runs: {names}."))
+        message = f"Left out, as holding neither traces nor runs: {file_list(skipped)}."
+        notices.append(Notice("skipped_file", message))
     return named + (with_arms or listed) + [OpenTable(read_table(frame)) for frame in frames]
 
 
@@ -76,8 +77,8 @@ def _open(source: Source, fields: Mapping[str, str]) -> OpenTable:
     if source.format is Format.JSON and is_json_lines(next(source.chunks([]), b"")):
         start = next(streamed_lines(source, []))
         if not start.is_last and (table := table_from_lines(start)).find(fields.get("messages", "messages")):
-            return OpenTable(table, source)
-    return OpenTable(read_table(source, expected=expected))
+            return OpenTable(table, source, is_streamed=True)
+    return OpenTable(read_table(source, expected=expected), source)
 
 
 def _open_if_runs(source: Source, fields: Mapping[str, str]) -> OpenTable | None:

@@ -24,7 +24,7 @@ from swaycheck_analyzers._runs.tables.columns import (
 
 DETAILS = "swaycheck_details"  # in a table that we wrote: the rest of each run, as JSON
 _BLANK = Run()
-_FROM_AN_ANSWER = (*ANSWER_COLUMNS, "score_scale", "cited", "answer_state", "answer_excerpt")
+_FROM_AN_ANSWER = (*ANSWER_COLUMNS, "score_scale", "cited", "answer_state", "answer_excerpt", "other_fields")
 _STUDY_LABELS = ("study", "run", "repeat", "level", "paraphrase", "variant")
 # The columns of `show --json`.
 RUN_COLUMNS = (
