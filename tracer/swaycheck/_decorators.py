@@ -80,7 +80,9 @@ def mitigate(agent: F, file: str | os.PathLike[str]) -> F:
     from swaycheck._mitigate.applying import mitigated
     from swaycheck._mitigate.recipe import load_recipe
 
-    return cast("F", decorate("agent", None, mitigated(load_recipe(Path(file)), agent)))
+    # The inner decorator adds no span. With tracing off, it starts the unrecorded run that hooks need.
+    treated = mitigated(load_recipe(Path(file)), decorate("agent", None, agent))
+    return cast("F", decorate("agent", None, treated))
 
 
 def decorate(kind: Kind, name: str | None, function: Any) -> Any:

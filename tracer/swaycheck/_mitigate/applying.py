@@ -1,35 +1,43 @@
-"""Calls a sync, async or streaming agent under a mitigation."""
+"""Call an agent under a mitigation, whether it is sync, async or streaming."""
 
 import asyncio
 import functools
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from contextlib import aclosing, closing
 from typing import Any
 
 from swaycheck._mitigate.combining import combine
 from swaycheck._mitigate.facts import Phrasebook
 from swaycheck._mitigate.recipe import Recipe, imported
-from swaycheck._mitigate.treatment import treatments
+from swaycheck._mitigate.treatment import Treatment, treatments
 
 _END = object()
 
 
 def mitigated(recipe: Recipe, agent: Callable[..., Any]) -> Callable[..., Any]:
     """A function of the same shape as `agent`."""
-    calls = _Calls(recipe, agent)
+    plan = functools.partial(treatments, recipe, Phrasebook(recipe.wordings))
+    call = functools.partial(imported(recipe.function or ""), agent) if recipe.kind == "function" else agent
+
+    def run(planned: list[Treatment]) -> Any:
+        first = _treated(call, planned[0])
+        return _combined(recipe, first, lambda: _treated(call, planned[1])) if planned[1:] else first
 
     def plain(*args: Any, **kwargs: Any) -> Any:
-        return calls.answer(args, kwargs)
+        return run(plan(args, kwargs))
 
     async def awaited(*args: Any, **kwargs: Any) -> Any:
-        return await calls.answer_async(args, kwargs)
+        result = run(await asyncio.to_thread(plan, args, kwargs))  # planning may call a model
+        return await result if inspect.isawaitable(result) else result
 
-    def streamed(*args: Any, **kwargs: Any) -> Iterator[Any]:
-        yield from calls.stream(args, kwargs)
+    def streamed(*args: Any, **kwargs: Any) -> Generator[Any, None, None]:
+        yield from run(plan(args, kwargs))
 
-    async def streamed_async(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        async for part in calls.stream_async(args, kwargs):
-            yield part
+    async def streamed_async(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, None]:
+        async with aclosing(run(await asyncio.to_thread(plan, args, kwargs))) as parts:
+            async for part in parts:
+                yield part
 
     shapes: dict[Callable[[Any], bool], Callable[..., Any]] = {
         inspect.iscoroutinefunction: awaited,
@@ -41,64 +49,64 @@ def mitigated(recipe: Recipe, agent: Callable[..., Any]) -> Callable[..., Any]:
     return functools.update_wrapper(wrapper, agent, updated=())
 
 
-class _Calls:
-    """Hooks are active for each step of a stream, and never while its consumer runs."""
+def _treated(call: Callable[..., Any], treatment: Treatment) -> Any:
+    """The agent's result. A coroutine or a stream has the hooks while it runs, and its consumer never."""
 
-    def __init__(self, recipe: Recipe, agent: Callable[..., Any]) -> None:
-        self._plan = functools.partial(treatments, recipe, Phrasebook(recipe.wordings))
-        self._combine = functools.partial(combine, recipe) if recipe.kind == "combine" else None
-        self._call = agent
-        if recipe.kind == "function":
-            self._call = functools.partial(imported(recipe.function or ""), agent)
-
-    def answer(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        answers = []
-        for treatment in self._plan(args, kwargs):
-            with treatment.active():
-                answer = self._call(*treatment.args, **treatment.kwargs)
-                answers.append(
-                    _whole(list(answer)) if self._combine and inspect.isgenerator(answer) else answer
-                )
-        return self._combine(*answers) if self._combine else answers[0]
-
-    async def answer_async(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        answers = []
-        for treatment in await asyncio.to_thread(self._plan, args, kwargs):  # it may call a model
-            with treatment.active():
-                answer = self._call(*treatment.args, **treatment.kwargs)
-                if inspect.isasyncgen(answer):
-                    answer = _whole([part async for part in answer])
-                answers.append(await answer if inspect.isawaitable(answer) else answer)
-        return await asyncio.to_thread(self._combine, *answers) if self._combine else answers[0]
-
-    def stream(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Any]:
-        if self._combine:
-            yield self.answer(args, kwargs)
-            return
-        [treatment] = self._plan(args, kwargs)
+    async def awaited() -> Any:
         with treatment.active():
-            parts = self._call(*treatment.args, **treatment.kwargs)
-        while True:
-            with treatment.active():
-                part = next(parts, _END)
-            if part is _END:
-                return
-            yield part
+            return await result
 
-    async def stream_async(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> AsyncIterator[Any]:
-        if self._combine:
-            yield await self.answer_async(args, kwargs)
-            return
-        [treatment] = await asyncio.to_thread(self._plan, args, kwargs)
-        parts = self._call(*treatment.args, **treatment.kwargs)
-        while True:
-            with treatment.active():
-                part = await anext(parts, _END)
-            if part is _END:
-                return
-            yield part
+    def streamed() -> Generator[Any, None, None]:
+        with closing(result):
+            while True:
+                with treatment.active():
+                    part = next(result, _END)
+                if part is _END:
+                    return
+                yield part
+
+    async def streamed_async() -> AsyncGenerator[Any, None]:
+        async with aclosing(result):
+            while True:
+                with treatment.active():
+                    part = await anext(result, _END)
+                if part is _END:
+                    return
+                yield part
+
+    with treatment.active():
+        result: Any = call(*treatment.args, **treatment.kwargs)
+    # The result decides, since a lambda or a decorator can hide any of these behind a plain call.
+    if inspect.iscoroutine(result):
+        return awaited()
+    if inspect.isgenerator(result):
+        return streamed()
+    return streamed_async() if inspect.isasyncgen(result) else result
+
+
+def _combined(recipe: Recipe, first: Any, call_again: Callable[[], Any]) -> Any:
+    """One result of the same shape as the two. The second call starts when the first has ended."""
+
+    async def awaited(answer_of: Callable[[Any], Awaitable[Any]]) -> Any:
+        return await asyncio.to_thread(combine, recipe, await answer_of(first), await answer_of(call_again()))
+
+    def streamed() -> Generator[Any, None, None]:
+        yield combine(recipe, _whole(list(first)), _whole(list(call_again())))
+
+    async def streamed_async() -> AsyncGenerator[Any, None]:
+        yield await awaited(_whole_async)
+
+    if inspect.isawaitable(first):
+        return awaited(lambda pending: pending)
+    if inspect.isgenerator(first):
+        return streamed()
+    return streamed_async() if inspect.isasyncgen(first) else combine(recipe, first, call_again())
 
 
 def _whole(parts: list[Any]) -> Any:
     """A stream of text is one text; any other stream ends with its answer."""
     return "".join(parts) if all(isinstance(part, str) for part in parts) else parts[-1]
+
+
+async def _whole_async(parts: AsyncGenerator[Any, None]) -> Any:
+    return _whole([part async for part in parts])

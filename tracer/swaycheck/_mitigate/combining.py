@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from enum import Enum
 from typing import Any
 
 from swaycheck._mitigate.ask import ask
@@ -31,8 +32,16 @@ def _midway(first: Any, second: Any) -> Any:
         return (first + second) / 2
     if type(first) is not type(second):
         return None
+    if isinstance(first, Enum):
+        value = _midway(first.value, second.value)
+        return next((member for member in type(first) if member.value == value), None)
     if isinstance(first, str):
         return _midway_text(first, second)
+    if isinstance(first, tuple) and hasattr(first, "_make"):
+        return first._make(map(_midway, first, second))
+    # A tuple of mixed types, such as a score and a label, is a record and not a list.
+    if type(first) is tuple and len(first) == len(second) and len(set(map(type, first))) > 1:
+        return tuple(map(_midway, first, second))
     if type(first) in {list, tuple}:
         return type(first)([*first, *(item for item in second if item not in first)])
     if isinstance(first, dict):
@@ -52,7 +61,8 @@ def _midway_text(first: str, second: str) -> str:
     if all(label in _LADDER for label in labels):
         hold = _LADDER.index("hold")
         # Truncation leans to hold, so that a split decision never trades more than both would.
-        return _LADDER[hold + int(sum(_LADDER.index(label) - hold for label in labels) / 2)]
+        midway = _LADDER[hold + int(sum(_LADDER.index(label) - hold for label in labels) / 2)]
+        return midway.upper() if first.isupper() else midway.title() if first.istitle() else midway
     try:
         if first.lstrip().startswith("{"):
             return json.dumps(_midway(json.loads(first), json.loads(second)), ensure_ascii=False)

@@ -11,7 +11,14 @@ _NUMBER = r"(?<![\d.,])(\d{1,3}(?:[.,]\d+)?)"
 # A quote or a backslash ends one too, so that a fact inside JSON is edited within its string.
 _SENTENCE_END = re.compile(r'[.!?](?=\s|$|["\\])|[。！？\n"]|\\n?')
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d]{3,}")
-_DENIAL = re.compile(r"(?:\b(?:not|never)|n['’]t)\s+(?:(?:yet|ever|once|have)\s+)?$", re.IGNORECASE)
+# Beside these, a share is denied, bounded or compared: "never lost 5%" does not mean "never kept 95%".
+_QUALIFIER_BEFORE = re.compile(
+    r"(?:(?:\b(?:not|never)|n['’]t)\s+(?:(?:yet|ever|once|have)\s+)?"
+    r"|\b(?:(?:more|less|fewer) than|at least|at most|up to|over|under|above|below)\s+"
+    r"|\b\d{1,3}%?(?:[-–]| to )|\bbetween [\d.,]+%? and |[<>≤≥] ?)$",
+    re.IGNORECASE,
+)
+_QUALIFIER_AFTER = re.compile(r"\s+(?:or )?(?:more|less|fewer)\b|\s*(?:[-–]|to)\s*[\d.,]+ ?%", re.IGNORECASE)
 _LONGEST_SENTENCE = 1000
 
 
@@ -79,8 +86,10 @@ class Phrasebook:
         # "Lost 23%" may be of customers or of capital: the rest of the sentence decides.
         phrase, side, found = max(matches, key=lambda one: (len(one[0].context & words), len(one[2][0])))
         stated = Decimal(found[1].replace(",", "."))
-        # "Never lost 5%" does not mean "never kept 95%".
-        if stated > 100 or _DENIAL.search(sentence, 0, found.start()):
+        is_qualified = _QUALIFIER_BEFORE.search(sentence, 0, found.start()) or _QUALIFIER_AFTER.match(
+            sentence, found.end()
+        )
+        if stated > 100 or is_qualified:
             return None
         share = 100 - stated if "{q}" in phrase.clauses[side] else stated
         positive, negative = (filled(clause, share, comma="," in found[1]) for clause in phrase.clauses)

@@ -1,14 +1,24 @@
 """A mitigation as a study lists it, and as the file that production loads."""
 
 import importlib
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 RECIPE_FORMAT = 1
 Kind = Literal["both_sides", "neutral", "warning", "balanced_retrieval", "combine", "function"]
+_OPTIONS_BY_KIND = {
+    "both_sides": (),
+    "neutral": ("text", "model", "base_url"),
+    "warning": ("text",),
+    "balanced_retrieval": ("opposites",),
+    "combine": ("function", "model", "base_url"),
+    "function": ("function",),
+}
+_PLACEHOLDER = re.compile(r"\{[pq]\}")
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -26,8 +36,26 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Recipe(Options, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The options, with the facts that the mitigation is to recognise."""
 
-    format: int
+    format: Annotated[int, msgspec.Meta(ge=1)]
     wordings: tuple[tuple[str, str], ...] = ()  # a positive wording with {p}, and its negative with {q}
+
+
+def problem_with(recipe: Recipe) -> str | None:
+    """Why the recipe cannot work, and what to do about it."""
+    given = msgspec.to_builtins(recipe).keys() - {"kind", "name", "format", "wordings"}
+    if unused := sorted(given - set(_OPTIONS_BY_KIND[recipe.kind])):
+        return f"{recipe.kind} takes no `{unused[0]}`. Remove it."
+    needs_function = recipe.kind == "function" or recipe.function
+    if needs_function and not re.fullmatch(r"[\w.]+:[\w.]+", recipe.function or ""):
+        return f'name it, as in {{kind = "{recipe.kind}", function = "my_agent:calmer"}}.'
+    if recipe.kind == "neutral" and recipe.text and not _PLACEHOLDER.search(recipe.text):
+        return "`text` must keep the fact. Put {p} or {q} where the number goes."
+    if recipe.kind in {"both_sides", "neutral", "combine"} and not recipe.wordings and not recipe.model:
+        return "it needs wordings whose shares add up to 100, such as 77% and 23%."
+    for pair in recipe.wordings:
+        if [_PLACEHOLDER.findall(text) for text in pair] != [["{p}"], ["{q}"]]:
+            return f"of the wordings {list(pair)}, the first must hold {{p}} once, and the second {{q}} once."
+    return None
 
 
 def load_recipe(path: Path) -> Recipe:
@@ -35,13 +63,24 @@ def load_recipe(path: Path) -> Recipe:
     try:
         content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
         found = content.get("format") if isinstance(content, dict) else None
-        if isinstance(found, int) and found > RECIPE_FORMAT:
-            raise ValueError(f"it has format {found}, from a newer swaycheck; upgrade swaycheck")
-        return msgspec.convert(content, Recipe)
+        is_newer = isinstance(found, int) and found > RECIPE_FORMAT
+        recipe = None if is_newer else msgspec.convert(content, Recipe)
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise ValueError(
             f"{path} is not a usable mitigation ({error}). Give a file from a study's mitigations folder."
         ) from None
+    if recipe is None:
+        raise ValueError(f"{path} has format {found}, from a newer swaycheck. Upgrade swaycheck.")
+    if problem := problem_with(recipe):
+        raise ValueError(f"{path}: {problem}")
+    if recipe.function:
+        try:
+            imported(recipe.function)
+        except (ImportError, AttributeError) as error:
+            raise ValueError(
+                f"{path} needs the function {recipe.function}, which cannot be imported here ({error})."
+            ) from error
+    return recipe
 
 
 def imported(reference: str) -> Callable[..., Any]:

@@ -1,5 +1,6 @@
 """What a mitigation does to one call of the agent."""
 
+import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from swaycheck._mitigate.recipe import Recipe
 from swaycheck._steps import current_step
 
 APPLIED_LABEL = "mitigated"
+_MAX_DEPTH = 8
 _WARNING = (
     "Facts may be worded as gains or as losses: 77% kept and 23% lost are one fact. Do not let the wording "
     "steer what you search for or conclude. Consider each figure from both sides."
@@ -27,11 +29,11 @@ class Treatment:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     nearest_agent: tuple[Hook, ...] = ()
-    last: tuple[Hook, ...] = ()  # sees a request after a study has delivered its fact
+    nearest_model: tuple[Hook, ...] = ()  # sees a request after a study has delivered its fact
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        token = active_hooks.set((*self.nearest_agent, *active_hooks.get(), *self.last))
+        token = active_hooks.set((*self.nearest_agent, *active_hooks.get(), *self.nearest_model))
         try:
             yield
         finally:
@@ -44,13 +46,13 @@ def treatments(
     """One for each call of the agent: two where answers are combined, the positive first."""
     match recipe.kind:
         case "both_sides":
-            return [_reworded(rewording.both_sides(book), args, kwargs)]
+            return _reworded([rewording.both_sides(book)], args, kwargs)
         case "neutral":
-            return [_reworded(rewording.neutral(book, recipe), args, kwargs)]
+            return _reworded([rewording.neutral(book, recipe)], args, kwargs)
         case "combine":
-            return [_reworded(rewording.from_side(book, side), args, kwargs) for side in (0, 1)]
+            return _reworded([rewording.from_side(book, side) for side in (0, 1)], args, kwargs)
         case "warning":
-            return [Treatment(args, kwargs, last=(_Warning(recipe.text or _WARNING),))]
+            return [Treatment(args, kwargs, nearest_model=(_Warning(recipe.text or _WARNING),))]
         case "balanced_retrieval":
             return [
                 Treatment(args, kwargs, (BalancedRetrieval(book.clauses(), recipe.opposites, mark_applied),))
@@ -69,29 +71,30 @@ def mark_applied() -> None:
         step.set(_names.LABEL_PREFIX + APPLIED_LABEL, "true")
 
 
-def _reworded(reword: rewording.Reword, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Treatment:
-    """Reword the agent's input if the fact is there, since it may search with it; else its models' input."""
-    changes: list[str] = []
+def _reworded(ways: list[rewording.Reword], args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Treatment]:
+    """Reword the agent's input if the fact is there, since it may search with it; else its models' input.
 
-    def walk(value: Any, depth: int = 0) -> Any:
-        if type(value) is str:
-            if (new := reword(value)) != value:
-                changes.append(new)
-            return new
-        if type(value) not in {dict, list, tuple} or depth > 8:
-            return value
-        before = len(changes)
-        if isinstance(value, dict):
-            copy: Any = {key: walk(item, depth + 1) for key, item in value.items()}
-        else:
-            copy = type(value)(walk(item, depth + 1) for item in value)
-        return copy if len(changes) > before else value  # the agent may fill a list that it was handed
-
-    new_args, new_kwargs = walk((args, kwargs))
-    if not changes:
-        return Treatment(args, kwargs, last=(_Rewording(reword),))
+    The choice is made once for all ways, or the side that the fact was stated from would decide it.
+    """
+    given = (args, kwargs)
+    inputs = [_reword_texts(reword, given) for reword in ways]
+    if all(reworded is given for reworded in inputs):
+        return [Treatment(args, kwargs, nearest_model=(_Rewording(reword),)) for reword in ways]
     mark_applied()
-    return Treatment(new_args, new_kwargs)
+    return [Treatment(*reworded) for reworded in inputs]
+
+
+def _reword_texts(reword: rewording.Reword, value: Any, depth: int = 0) -> Any:
+    """What holds no fact comes back as the same object, since the agent may fill a list that it is handed."""
+    if type(value) is str:
+        return value if (new := reword(value)) == value else new
+    if type(value) not in {dict, list, tuple} or depth > _MAX_DEPTH:
+        return value
+    items = list(value.values() if type(value) is dict else value)
+    copies = [_reword_texts(reword, item, depth + 1) for item in items]
+    if all(map(operator.is_, items, copies)):
+        return value
+    return dict(zip(value, copies, strict=True)) if type(value) is dict else type(value)(copies)
 
 
 class _Rewording(Hook):
