@@ -216,3 +216,27 @@ def test_an_agent_keeps_the_labels_of_the_block_that_called_it(traces):
     assert asyncio.run(main()) == ["positive", "negative"]
     assert [root["swaycheck.label.study"] for root in traces.roots()] == ["s"] * 4
     assert all(root["swaycheck.label.arm"] == root.prompt for root in traces.roots())
+
+
+@pytest.mark.fault(19)
+def test_a_spawned_worker_redacts_the_keys_in_its_environment(tmp_path, traces):
+    run_script(
+        tmp_path,
+        """
+        import multiprocessing, os, swaycheck
+
+        @swaycheck.tool
+        def fetch():
+            return "refused " + os.environ["SEARCH_API_KEY"]
+
+        @swaycheck.agent
+        def analyst():
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                pool.apply(fetch)
+
+        if __name__ == "__main__":
+            analyst()
+        """,
+        SEARCH_API_KEY="FAKE-from-the-environment-1",
+    )
+    assert traces.one("execute_tool").result == "refused [REDACTED]"

@@ -16,6 +16,7 @@ from swaycheck._agents import AgentStep, nearest_agent
 from swaycheck._hook import Call, Hook, active_hooks
 from swaycheck._labels import active_labels
 from swaycheck._recording import active_recording
+from swaycheck._secrets import remember_environment
 from swaycheck._steps import Run, Step, active_step, current_step
 
 _POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
@@ -124,6 +125,7 @@ def _pack(hook: Hook) -> tuple[int, bytes | None]:
 
 def _arrive(function: Any, place: Any, labels: Any, recording: Any, packed: Any) -> Carried:
     _integrations.install()
+    remember_environment()  # no run starts here, which is when that is otherwise done
     hooks = tuple(
         _inherited_hooks.get(key) or (pickle.loads(data) if data else _LostHook()) for key, data in packed
     )
