@@ -8,6 +8,8 @@ import uuid
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import psutil
+
 from swaycheck_analyzers._runner.folder import StudyFolder
 from swaycheck_analyzers._study.analysis import analyse
 from swaycheck_analyzers._study.conduct import run_study
@@ -86,6 +88,13 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def completion(message=None, *, model="stub", response_id=None):

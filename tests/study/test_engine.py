@@ -11,7 +11,7 @@ from swaycheck_analyzers._runner.budget import Limits
 from swaycheck_analyzers._runner.engine import StoppedError, open_engine
 from swaycheck_analyzers._runner.folder import StudyFolder
 from swaycheck_analyzers._runner.jobs import Job, Setup
-from tests.study.helpers import Project, completion, serving, wait_until, warnings_of
+from tests.study.helpers import Project, completion, is_alive, serving, wait_until, warnings_of
 
 PLAIN = "def analyst(prompt):\n    return ask(prompt)\n"
 OPENAI = """
@@ -206,15 +206,6 @@ def analyst(prompt):
     time.sleep(PAUSE)
     return ask(prompt)
 """
-
-
-def is_alive(pid):
-    import psutil
-
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.parametrize(
