@@ -1,15 +1,14 @@
 """An analyst that searches, reads and cites, written as users write: the openai client, one decorator."""
 
 import json
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import openai
-import openai.resources  # Loaded once here, and not again in each isolated run.
+import openai.resources  # noqa: F401 - loaded once here, and not again in each isolated run.
 
 import swaycheck
+from swaycheck._openai_client import openai_client
 from swaycheck_analyzers._builtin import corpus
 
 RATINGS = ("poor", "weak", "average", "good", "excellent")  # scores 1 to 5; small models rate better in words
@@ -66,10 +65,7 @@ def researcher(
     model that cannot call tools is led through one search and one choice of documents by JSON schemas.
     An answer that is not in the form asked for is returned as the model wrote it.
     """
-    base_url = base_url or os.environ.get("OPENAI_BASE_URL")
-    # Local servers need no key, but the client insists on one.
-    api_key = os.environ.get("OPENAI_API_KEY") or ("unused" if base_url else None)
-    with openai.OpenAI(base_url=base_url, api_key=api_key) as client:
+    with openai_client(base_url) as client:
         options: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
         chat = partial(client.chat.completions.create, model=model, **options)
         reply = _research_with_tools(chat, prompt) if native_tools else _research_by_schema(chat, prompt)

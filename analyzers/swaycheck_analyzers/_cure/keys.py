@@ -8,21 +8,13 @@ from typing import get_args
 
 import msgspec
 
-from swaycheck._mitigate.recipe import RECIPE_FORMAT, Kind, Options, Recipe
+from swaycheck._mitigate.recipe import RECIPE_FORMAT, Kind, Options, Recipe, problem_with
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.toml_file import suggestion
 from swaycheck_analyzers._study.keys import StudyKeys
 from swaycheck_analyzers._study.spec import Pair, Study, load_study
 
 PROBE, SWAP = "probe", "swap"  # variants, like each mitigation's name
-_OPTIONS = {
-    "both_sides": (),
-    "neutral": ("text", "model", "base_url"),
-    "warning": ("text",),
-    "balanced_retrieval": ("opposites",),
-    "combine": ("function", "model", "base_url"),
-    "function": ("function",),
-}
 _SHARE = re.compile(r"(?<![\d.,])\d+(?:[.,]\d+)?")
 
 
@@ -77,7 +69,7 @@ def load_framing_study(file: Path) -> FramingPlan:
 
 def _recipe(file: Path, given: str | Options, wordings: tuple[tuple[str, str], ...]) -> Recipe:
     if isinstance(given, str):
-        if given not in _OPTIONS:
+        if given not in get_args(Kind):
             raise InputError(f'{file}: there is no mitigation "{given}". {suggestion(given, get_args(Kind))}')
         given = msgspec.convert({"kind": given}, Options)
     options = msgspec.to_builtins(given)
@@ -85,17 +77,10 @@ def _recipe(file: Path, given: str | Options, wordings: tuple[tuple[str, str], .
     place = f'{file}, mitigation "{name}"'
     if not re.fullmatch(r"\w[\w-]{0,39}", name):
         raise InputError(f"{place}: a name becomes a file's. Use up to 40 letters, digits, _ and -.")
-    if unused := sorted(options.keys() - {"kind", "name", *_OPTIONS[given.kind]}):
-        raise InputError(f"{place}: {given.kind} takes no `{unused[0]}`. Remove it.")
-    if (given.kind == "function" or given.function) and not re.fullmatch(
-        r"[\w.]+:[\w.]+", given.function or ""
-    ):
-        raise InputError(f'{place}: name it, as in {{kind = "{given.kind}", function = "my_agent:calmer"}}.')
-    if given.kind == "neutral" and given.text and not re.search(r"\{[pq]\}", given.text):
-        raise InputError(f"{place}: `text` must keep the fact. Put {{p}} or {{q}} where the number goes.")
-    if given.kind in {"both_sides", "neutral", "combine"} and not wordings and not given.model:
-        raise InputError(f"{place}: it needs wordings whose shares add up to 100, such as 77% and 23%.")
-    return Recipe(**options, format=RECIPE_FORMAT, wordings=wordings)
+    recipe = Recipe(**options, format=RECIPE_FORMAT, wordings=wordings)
+    if problem := problem_with(recipe):
+        raise InputError(f"{place}: {problem}")
+    return recipe
 
 
 def _templates(pair: Pair) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ def ask(recipe: Recipe, instructions: str, text: str) -> str:
     token = active_hooks.set(())  # they are for the agent's calls
     try:
         with openai_client(recipe.base_url) as client:
-            reply = client.chat.completions.create(model=recipe.model, messages=messages)
+            reply = client.chat.completions.create(model=recipe.model or "", messages=messages)
     finally:
         active_hooks.reset(token)
     return str(reply.choices[0].message.content or "").strip()
