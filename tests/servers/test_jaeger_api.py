@@ -7,7 +7,7 @@ import time
 import pytest
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files import jaeger_api
+from swaycheck_analyzers._readers.files import jaeger_api, jaeger_client
 from swaycheck_analyzers._readers.files.jaeger_api import fetch_traces
 from tests.servers.loopback import Reply, json_reply, serving
 
@@ -18,7 +18,7 @@ PAGE = 20
 @pytest.fixture(autouse=True)
 def _small_pages(monkeypatch):
     monkeypatch.setattr(jaeger_api, "PAGE_TRACES", PAGE)
-    monkeypatch.setattr(jaeger_api, "_RETRY_DELAYS_SECONDS", (0, 0))
+    monkeypatch.setattr(jaeger_client, "_RETRY_DELAYS_SECONDS", (0, 0))
 
 
 def trace(number, *times):
@@ -96,6 +96,23 @@ def test_traces_that_arrive_meanwhile_are_not_taken_for_a_limit():
     assert fetched(growing, "?service=agent") == ids(spread(1))
 
 
+def test_tags_reach_the_third_api_of_a_jaeger_that_has_no_other():
+    spans = [{"traceId": f"{number:032x}", "startTimeUnixNano": str(LONG_AGO * 1000)} for number in (1, 2)]
+
+    def third_api(request):
+        if request.path == "/api/v3/services":
+            return json_reply({"services": ["agent"]})
+        if request.path != "/api/v3/traces":
+            return Reply(b"404 page not found", status=404)
+        if request.query["query.attributes"] != ['{"study":"q3:a"}']:
+            return json_reply({"error": {"httpCode": 400, "message": "malformed parameter"}}, 400)
+        return json_reply({"result": {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}})
+
+    with serving(third_api) as url:
+        found = list(fetch_traces(f"{url}?tag=study:q3:a"))
+    assert found == [{"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]} for span in spans]
+
+
 def test_a_trace_in_two_services_comes_once():
     store = Store(spread(3), services=("agent", "search"))
     assert fetched(store) == ids(spread(3))
@@ -139,6 +156,9 @@ def test_the_address_of_a_trace_gives_that_trace(tail, numbers):
     [
         ("?study=q3", "no parameter 'study'"),
         ("?tags=arm=positive", "tags must be a JSON object"),
+        ("?tag=arm", "tag must be KEY:VALUE"),
+        ("?tag=arm:a&tag=arm:b", "one value for arm"),
+        ("?operation=a&operation=b", "one value for operation"),
         ("?start=yesterday", "start must be microseconds"),
         ("?lookback=week", "lookback must be like"),
     ],
@@ -156,6 +176,11 @@ def test_a_filter_that_would_not_work_is_refused(tail, message):
         (json_reply({"data": None, "errors": [{"msg": "too wide"}]}, 500), "too wide"),
         (json_reply({"data": [{"id": 1}]}), "does not look like Jaeger"),
         (Reply(b"<html>", content_type="text/html"), "does not look like Jaeger"),
+        (Reply(b"404 page not found", status=404), "neither /api/traces nor /api/v3/traces"),
+        (
+            json_reply({"data": [{"warnings": ["trace has more than 5 spans, showing first 5 spans only"]}]}),
+            "max_trace_size",
+        ),
         (Reply(status=401), "access was refused"),
         (Reply(status=503), "unavailable"),
     ],

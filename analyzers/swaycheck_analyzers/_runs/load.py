@@ -92,11 +92,6 @@ def load_runs(
     )
 
 
-def load_and_inspect(inputs: Any, inspect: Any, *, fields: Any = None) -> tuple[RunSet, list[Any]]:
-    loaded = load_runs(inputs, fields=fields, inspect=inspect)
-    return loaded, [run.inspected for run in loaded.runs]
-
-
 def load_traces(
     inputs: Location | Iterable[Location], *, notices: list[Notice] | None = None
 ) -> Iterator[list[Step]]:
