@@ -104,13 +104,15 @@ def _new_run() -> Run | None:
     if recording:
         settings = dataclasses.replace(settings, folder=recording.folder, folder_bytes=None)
     elif settings.disabled:
-        return Run(settings, new_trace_id(), recording=False, study=False) if active_hooks.get() else None
+        return (
+            Run(settings, new_trace_id(), is_recorded=False, in_study=False) if active_hooks.get() else None
+        )
     trace_id, host = new_trace_id(), None if settings.disabled else _find_host()
-    study = bool(recording) or "study" in labels or "arm" in labels
+    in_study = bool(recording) or "study" in labels or "arm" in labels
     above = host.current_parent() if host and settings.follows_parent else None
     sampled = above[1] if above else int(trace_id[16:], 16) < settings.sample_rate * 2**64
-    run = Run(settings, trace_id, recording=study or sampled, study=study)
-    if run.recording:
+    run = Run(settings, trace_id, is_recorded=in_study or sampled, in_study=in_study)
+    if run.is_recorded:
         run.host = host
         if settings.endpoint and not _start_sender(settings.endpoint, settings.resource):
             run.settings = dataclasses.replace(settings, endpoint=None)

@@ -47,20 +47,20 @@ class AskedCall(NamedTuple):
 
 
 class Run:
-    """What the steps of one execution share. A run that is not `recording` has steps only for its hooks."""
+    """What the steps of one execution share. A run that is not recorded has steps only for its hooks."""
 
-    def __init__(self, settings: Settings, trace_id: str, *, recording: bool, study: bool) -> None:
+    def __init__(self, settings: Settings, trace_id: str, *, is_recorded: bool, in_study: bool) -> None:
         self.settings = settings
         self.trace_id = trace_id
-        self.recording = recording
-        self.study = study
-        self.content = recording and settings.content
+        self.is_recorded = is_recorded
+        self.in_study = in_study
+        self.content = is_recorded and settings.content
         self.open = True
         self.begun = itertools.count()  # `next` is atomic, which `+= 1` is not
         self.asked: list[AskedCall] = []  # those that no tool step has answered yet
         self.host: Host | None = None
         self.folder = None
-        if recording and settings.folder:
+        if is_recorded and settings.folder:
             self.folder = open_folder(settings.folder, settings.folder_bytes)
 
     def emit(self, record: SpanRecord, host_span: "HostSpan | None") -> None:
@@ -75,7 +75,7 @@ class Run:
             finally:
                 active_step.reset(token)
         # A host with a provider does its own exporting; we step in only where it would thin a study.
-        if settings.endpoint and (not host_span or (self.study and not host_span.ids.trace_flags.sampled)):
+        if settings.endpoint and (not host_span or (self.in_study and not host_span.ids.trace_flags.sampled)):
             from swaycheck._network import sender_for
 
             sender_for(settings.endpoint, settings.resource).send(record, len(line))
@@ -201,7 +201,7 @@ class Step:
         try:
             if incomplete or (error is not None and not isinstance(error, Exception)):
                 self.attributes[_names.INCOMPLETE] = True
-            if self.finish() and self.run.recording:
+            if self.finish() and self.run.is_recorded:
                 failure = None if error is None else self._describe(error)
                 self.run.emit(self.record(end_ns or time_ns(), failure), self.host_span)
         except Exception as fault:

@@ -60,6 +60,8 @@ def canonical_url(url: str) -> str:
     Dropped: credentials, tracking parameters, the fragment, a default port and dot segments. The host is
     put in lower case, parameters are sorted by name, and non-ASCII text is made readable. The scheme,
     `www.`, the path's case and a trailing slash stay, since a server may tell them apart.
+
+    Traces and studies' snapshots store these spellings, so a change here is a change of format.
     """
     address = url.strip()
     if not address[:8].lower().startswith(("http://", "https://")):

@@ -58,7 +58,7 @@ class Carried:
         place = None
         if step and (agent := nearest_agent(step)):
             run = _waiting[step.span_id] = step.run
-            place = (run.settings, run.trace_id, run.recording, run.study, step.span_id, agent.labels)
+            place = (run.settings, run.trace_id, run.is_recorded, run.in_study, step.span_id, agent.labels)
         packed = [_pack(hook) for hook in hooks]
         return self._arrival(), (self.function, place, dict(labels), recording, packed)
 
@@ -96,7 +96,7 @@ def _count(result: object, span_id: str, spans: int) -> object:
 def _arrive_in_pool(*parcel: Any) -> Callable[..., Any]:
     carried = _arrive(*parcel)
     step = carried.scope[0]
-    if step is None or not step.run.recording:
+    if step is None or not step.run.is_recorded:
         return carried
 
     def work(*args: Any, **kwargs: Any) -> Any:
@@ -132,7 +132,7 @@ def _arrive(function: Any, place: Any, labels: Any, recording: Any, packed: Any)
     step = None
     if place:
         settings, trace_id, recorded, study, span_id, agent_labels = place
-        step = AgentStep(Run(settings, trace_id, recording=recorded, study=study), None, "")
+        step = AgentStep(Run(settings, trace_id, is_recorded=recorded, in_study=study), None, "")
         step.span_id, step.labels, step.ended = span_id, agent_labels, True
     return Carried(function, (step, labels, recording, hooks))
 
