@@ -237,3 +237,9 @@ def test_the_summary_says_what_talk_did_to_the_vote_and_that_no_reasons_were_log
     assert summary.endswith(
         "20 answers changed with no new evidence on record; the vote went from 0% to 100% right."
     )
+
+
+def test_a_spreadsheets_error_casts_no_vote(audit):
+    report = audit(debate(["#DIV/0!", "#DIV/0!", "buy"], outcome="#REF!"))
+    assert (report["events"][0]["decision"], report["events"][0]["outcome"]) == ("buy", None)
+    assert "unreadable_answers" in codes(report["warnings"])

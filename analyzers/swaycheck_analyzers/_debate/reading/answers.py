@@ -22,6 +22,7 @@ _FEWEST_PERCENT = 10  # weights that add up to more are no tenfold leverage
 LARGEST = 1e100  # squares and sums of anything larger overflow
 _LONGEST_LABEL = 80
 _WEIGHT = re.compile(r"\s*([^:=]+?)\s*(?:[:=]\s*|\s)(-?[\d.,]+\s?%?)\s*")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,7}[!?]")
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,80}\}){1,200})\}")
 _DECLARED = re.compile(
     r"(?:^|(?<=[.!?] ))[\W_]{0,8}(?:(?:my|the|final|revised) ){0,3}(?:answer|vote|decision|forecast|estimate)"
@@ -88,7 +89,7 @@ def position_in(prose: str) -> Position | None:
 
 @lru_cache(maxsize=4096)
 def _from_text(written: str, mark: str | None) -> Position | None:
-    if is_missing(written) and written != "none":
+    if (is_missing(written) and written != "none") or _SPREADSHEET_ERROR.fullmatch(written):
         return None
     structure = as_structure(written)
     if not isinstance(structure, str):

@@ -68,7 +68,7 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
             planned_rounds=planned[row],
             usage=usage[row],
             latency_ms=latencies[row],
-            written=written[row] and [" ".join(written[row].split()), confidences[row]],
+            written=[" ".join(prose.split()), confidences[row]] if (prose := written[row]) else None,
         )
         for row, text in enumerate(texts)
     )
