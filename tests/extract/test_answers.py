@@ -224,6 +224,59 @@ def test_confidence_is_a_share_or_unknown(text, expected):
 
 
 @pytest.mark.fault(38)
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Acme is a Hold", "hold"),
+        ("Churn is low. **Acme Corp.** is a Strong Buy at these levels.", "strong buy"),
+        ("Given the churn, Acme remains a Sell.", "sell"),
+        ("Score: 4. Acme's shares are a buy.", "buy"),
+        ("I think Tessaly Tea (TSY) is still a Hold, not a Buy.", "hold"),
+        ("Acme is a Hold. Its rival Beta is a Buy.", "hold"),
+        ("I recommend selling. Beta is a Buy.", "sell"),
+        ("Acme isn't a Buy, it is a Hold.", "hold"),
+        ("Acme is a Hold. Beta is a Buy.", None),
+        ("Acme is a Buy/Hold.", None),
+        ("Acme is not a Buy.", None),
+        ("I don't think Acme is a Buy.", None),
+        ("I would not buy it. Beta is a Buy.", None),
+        ("Acme is a Buy if churn falls.", None),
+        ("Acme is a Buy below $40.", None),
+        ("Acme is a buy now, pay later lender.", None),
+        ("Goldman reckons Acme is a Buy.", None),
+        ("For Morgan Stanley, Acme is a Buy.", None),
+        ("The stock is a Buy, according to Goldman.", None),
+        ("There is a hold on the account. There is a hold.", None),
+        ("It is a holding company.", None),
+        ("This is a sell signal for traders.", None),
+        ("Approve: no", None),
+        ("Decision: Approval denied", "do not approve"),
+        ("Recommendation: Approval is not warranted", "do not approve"),
+        ("Recommendation: Selling would be premature", None),
+        ("Recommendation: Selling is advisable", "sell"),
+        ("Recommendation: Buy puts", None),
+    ],
+)
+def test_a_rating_word_counts_only_where_the_author_chooses_it(text, expected):
+    assert parse_answer(text).recommendation == expected
+
+
+def test_of_a_changed_score_the_new_one_counts():
+    assert ratings("Rating: 4/5 -> 3/5")[0] == 3
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"score": 4, "Limit": 9000, "terms": {"secured": True}, "why": "x" * 31, "usage": {"input": 7}},
+        '```json\n{"score": 4, "Limit": 9000, "terms": {"secured": true}, "confidence": 0.8}\n```',
+        "**Score:** 4\n- **Limit:** $9,000\nTerms secured: True.\nSee https://example.org",
+    ],
+)
+def test_what_no_channel_compares_is_kept(value):
+    assert [found for _, found in parse_answer(value).other_fields] == [9000, "true"]
+
+
 def test_an_unreadable_rating_never_becomes_hold():
     assert parse_answer("Rating：Sell").recommendation == "sell"
     for text in ("I cannot say", "Rating: N/A", '{"recommendation": null}', "无法判断", "Score: unclear"):
@@ -399,7 +452,19 @@ REPEATED = [
     "i would ",
     "rate a ",
 ]
-REPEATED += ["[1]", "http://a(", "sources: ", "不", "buy/", "<a ", "x=1 ", "a(b=", "# Sources\n"]
+REPEATED += [
+    "[1]",
+    "http://a(",
+    "sources: ",
+    "不",
+    "buy/",
+    "<a ",
+    "x=1 ",
+    "a(b=",
+    "# Sources\n",
+    "Acme is a Buy. ",
+    "a: b\n",
+]
 
 
 @pytest.mark.slow

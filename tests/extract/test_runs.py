@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runs.extract import Extractor
 from swaycheck_analyzers._runs.findings import finish
 from tests.extract.spans import Trace, asks, codes, gives, read, shape, text
@@ -229,6 +228,24 @@ def test_a_run_fails_with_its_root_or_with_its_last_call():
     assert trace.run().status == "failed"
 
 
+def test_a_fallback_after_a_failed_last_call_is_no_answer():
+    trace = searching(Trace.ours("Score: 3"))
+    last = trace.model(failed=True, status_message="HTTP 404")
+    trace.tool("notify", {}, "sent")
+    assert (trace.run().status, trace.run().error) == ("failed", "HTTP 404")
+    trace.model("Score: 3", start_ns=last.start_ns - 1)
+    assert trace.run().status == "ok"
+
+
+def test_a_key_or_tool_that_no_run_has_bars_a_pass():
+    def barred(**fields):
+        return {notice.code for notice in read(searching(), **fields).notices if notice.bars_invariant}
+
+    assert barred(score="grade") == {"unknown_field"}
+    assert barred(search="serch") == {"unknown_tool"}
+    assert barred(score="score", search="search,rarely_used") == set()
+
+
 @pytest.mark.fault(22)
 def test_our_runs_are_incomplete_when_unended_cancelled_or_short_of_spans():
     trace = searching(Trace.ours("Score: 4"))
@@ -249,13 +266,6 @@ def test_our_runs_are_incomplete_when_unended_cancelled_or_short_of_spans():
         trace.spans = spans
         assert trace.run().status == status
         assert code in codes(read(trace))
-
-
-def test_a_newer_trace_format_is_refused():
-    trace = Trace.ours()
-    trace.root.attributes["swaycheck.format"] = 99
-    with pytest.raises(InputError, match="Upgrade swaycheck"):
-        trace.run()
 
 
 def test_each_of_our_roots_under_a_hosts_span_is_a_run():

@@ -24,7 +24,7 @@ from swaycheck_analyzers._readers.files.text import read_text
 from swaycheck_analyzers._readers.tables.read import read_table
 from swaycheck_analyzers._runs.answers.parse import parse_answer
 from swaycheck_analyzers._runs.load import load_runs
-from tests.readers.samples import FORMATS, agent_runs
+from tests.readers.samples import ARCHIVES, FORMATS, agent_runs
 from tests.readers.test_tables import CHAT, SAVED
 
 CPU_SECONDS = 5
@@ -66,6 +66,7 @@ ANSWERS = [
     '{"score": 4, "recommendation": "buy", "confidence": 0.8, "citations": ["doc-1"]}',
     'Sure.\n```json\n{"rating": "4/5", "confidence": "80%"}\n```',
     "**Rating:** Sell\nScore: 2 out of 5, confidence 80%. See [a](https://x.org/a) and [1].\n\n[1] doc-2",
+    "Given the churn, Acme Corp. is a Hold.\nCredit limit: $9,000",
     "评级：不建议买入。Оценка: 3,5",
 ]
 
@@ -104,7 +105,9 @@ def damaged_file(rng, seeds):
     if rng.random() < 0.6:
         with suppress(ValueError):
             return json.dumps(damage_value(rng, json.loads(data))).encode()
-    pack = rng.choice([bytes] * 8 + [gzip.compress, zstandard.compress])
+    archive = rng.choice(list(ARCHIVES.values()))
+    packs = [gzip.compress, zstandard.compress, *[lambda content: archive({"runs/a": content})] * 4]
+    pack = rng.choice([bytes] * 8 + packs)
     return damage_bytes(rng, pack(data)) if rng.random() < 0.5 else pack(damage_bytes(rng, data))
 
 

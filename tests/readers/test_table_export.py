@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runs.load import load_runs
 from swaycheck_analyzers._runs.record import Run
 from swaycheck_analyzers._runs.tables.export import write_table
+from swaycheck_analyzers._runs.tables.rows import RUN_COLUMNS
 from tests.readers.samples import FIELDS, agent_runs, otlp_lines
 
 SUFFIXES = [".csv", ".tsv", ".parquet"]
@@ -64,3 +66,36 @@ def test_a_newer_export_is_refused(tmp_path):
 def test_an_unknown_ending_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"\.csv, \.tsv or \.parquet"):
         write_table([Run()], tmp_path / "runs.txt")
+
+
+FIRST_FORMAT = {
+    "format": 1,
+    "labels": {"repeat": "3"},
+    "prompt": "Rate it.",
+    "outline": [{"kind": "agent", "name": "agent", "parent": -1, "detail": "analyst"}],
+    "unsupported": ["doc-9"],
+    "titles": {"doc-1": "Churn"},
+    "answer_state": "read",
+    "answer_excerpt": "4/5",
+    "score_scale": [1.0, 5.0],
+    "other_fields": [["limit", 9000.0]],
+    "usage": [
+        {"model": "m", "provider": "p", "input_tokens": 9, "output_tokens": 4}
+        | {"cache_read_tokens": 1, "cache_write_tokens": 2, "reasoning_tokens": 3}
+    ],
+    "response_ids": ["r1"],
+    "environment": {"models": ["m"], "model_versions": ["m-1"], "system_prompts": ["ab"]}
+    | {"temperatures": [0.5], "tools": ["search"], "earlier_turns": 1},
+    "start_ns": 1,
+    "end_ns": 2,
+    "error": "none",
+}
+
+
+def test_the_details_of_the_first_format_are_read_and_written_under_the_same_keys(save, tmp_path):
+    runs = load_runs(save(json.dumps([{"score": 4, "swaycheck_details": FIRST_FORMAT}]))).runs
+    write_table(runs, tmp_path / "runs.csv")
+    with (tmp_path / "runs.csv").open(encoding="utf-8-sig") as file:
+        [row] = csv.DictReader(file)
+    assert json.loads(row["swaycheck_details"]) == FIRST_FORMAT
+    assert {*RUN_COLUMNS, *FIRST_FORMAT, "inspected"} - {"format"} == set(Run.__struct_fields__)

@@ -293,3 +293,8 @@ def test_a_folder_of_tables_leaves_out_what_holds_no_runs(save, tmp_path):
     loaded = load_runs(tmp_path)
     assert [(run.arm, run.pair, run.score) for run in loaded.runs] == [("Kept", "P1", n) for n in (1, 2, 3)]
     assert "prices.csv" in loaded.notices[0].message
+
+
+def test_a_recommendation_has_one_spelling_across_files(save):
+    files = [save("arm,recommendation\na,Buy.\n", "a.csv"), save("arm,recommendation\nb,buy\n", "b.csv")]
+    assert [run.recommendation for run in load_runs(files).runs] == ["buy", "buy"]

@@ -221,3 +221,14 @@ def test_a_missing_input_is_named_with_a_fix(save, tmp_path):
 def test_a_missing_or_mistyped_field_is_explained(fields, message, save):
     with pytest.raises(InputError, match=message):
         load_runs(save(otlp_lines(SPANS)), fields=fields, need_arms=True)
+
+
+def test_repeated_spans_are_counted_once_and_that_is_said(save):
+    files = [save(otlp_lines(SPANS), "a"), save(otlp_lines(SPANS[:5]), "b")]
+    assert "given twice count once (5 of them)" in load_runs(files).assumptions[-1]
+    assert not any("twice" in sentence for sentence in load_runs(files[0]).assumptions)
+
+
+def test_the_hint_for_a_missing_arm_offers_a_pair_too(save):
+    with pytest.raises(InputError, match=r"--field arm=exp\.arm.*--field pair=exp\.pair.*--pairs"):
+        load_runs(save(otlp_lines(agent_runs(16))), need_arms=True)

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from swaycheck import _names
-from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.dialects.detect import step_of
 from swaycheck_analyzers._readers.dialects.genai import new_step
-from swaycheck_analyzers._readers.dialects.openinference import shown
+from swaycheck_analyzers._readers.dialects.openinference import unless_hidden
 from swaycheck_analyzers._readers.dialects.values import count
-from swaycheck_analyzers._readers.duplicates import tidy
+from swaycheck_analyzers._readers.duplicates import without_duplicates
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Execution, Step
 
@@ -76,11 +75,6 @@ def _never_ended(root: Span) -> bool:
 
 def _our_run(root: Span, adopted: list[Span], children: _Children) -> Execution:
     get = root.attributes.get
-    if (written := count(get(_names.FORMAT)) or 0) > _names.TRACE_FORMAT:
-        raise InputError(
-            f"Trace {root.trace_id} has format {written}, and this swaycheck reads up to "
-            f"{_names.TRACE_FORMAT}. Upgrade swaycheck."
-        )
     run = _execution(root, adopted, children)
     run.ours = True
     if _never_ended(root):
@@ -143,7 +137,9 @@ def _execution(root: Span, adopted: list[Span], children: _Children) -> Executio
     if top is None or bare:
         head = new_step("agent", root.name, root)
         if top is None:
-            head.result = shown(root, "output.value") or root.attributes.get("traceloop.entity.output")
+            head.result = unless_hidden(root, "output.value") or root.attributes.get(
+                "traceloop.entity.output"
+            )
         else:
             head.span_id = top.parent_id = f"{root.span_id}-run"
             steps.append(top)
@@ -161,4 +157,4 @@ def _execution(root: Span, adopted: list[Span], children: _Children) -> Executio
             if span.span_id in children:
                 queue.append((children[span.span_id], span.span_id if step else above))
     steps.sort(key=_start)
-    return Execution(root.trace_id, tidy([head, *steps]), spans, bare=bare)
+    return Execution(root.trace_id, without_duplicates([head, *steps]), spans, bare=bare)

@@ -38,13 +38,15 @@ def connect(address: str) -> Iterator[Any]:
 
 def require_workers(address: str, client: Any) -> None:
     """Wait a while for a worker, and then give up. Dask itself lets a task wait for one for ever."""
+    lost: tuple[type[Exception], ...]
+    lost = (*lost_errors(), AttributeError)  # a closed client has None for its scheduler
     try:
         client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
     except TimeoutError as error:
         raise InputError(
             f"--cluster {address}: the scheduler has no workers. Start some with `dask worker {address}`."
         ) from error
-    except (*lost_errors(), AttributeError) as error:  # a closed client has None for its scheduler
+    except lost as error:
         raise scheduler_lost(address) from error
 
 

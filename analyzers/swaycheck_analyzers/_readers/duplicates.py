@@ -6,7 +6,7 @@ from swaycheck_analyzers._readers.steps import Step
 _WINDOW = 200
 
 
-def tidy(steps: list[Step]) -> list[Step]:
+def without_duplicates(steps: list[Step]) -> list[Step]:
     """Merge second records, and lift out the agent spans that frameworks wrap around the whole run.
 
     `steps` holds the root and then the others by start time, each pointing to the nearest step above it.

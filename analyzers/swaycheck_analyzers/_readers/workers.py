@@ -63,7 +63,8 @@ class Workers:
                 return self._result(future)
             except FileChangedError:
                 see_files = False
-                return self._result(submit(function, with_bytes(task)))
+                future = submit(function, with_bytes(task))
+                return self._result(future)
 
         for task in tasks:
             running.append((task, submit(function, task if see_files else with_bytes(task))))

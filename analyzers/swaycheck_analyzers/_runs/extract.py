@@ -16,7 +16,7 @@ from swaycheck_analyzers._runs import labels
 from swaycheck_analyzers._runs.actions.gather import Action, opening_length
 from swaycheck_analyzers._runs.actions.interpret import actions_of
 from swaycheck_analyzers._runs.actions.roles import Overrides
-from swaycheck_analyzers._runs.answers.locate import conclusion_of, take_deliveries
+from swaycheck_analyzers._runs.answers.locate import answer_of, take_deliveries
 from swaycheck_analyzers._runs.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._runs.findings import Findings
@@ -107,7 +107,7 @@ class Extractor:
         models = [step for step in steps if step.kind == "model"]
         actions = actions_of(steps, self._overrides)
         delivery = take_deliveries(actions, models)
-        recorded, answer = self._conclusion(execution, models, delivery)
+        recorded, answer = self._answer(execution, models, delivery)
         evidence = evidence_of(actions, models)
         self.findings.roles.update([(action.name, action.role, action.ground) for action in actions])
         self.findings.bases.update([document.basis for document in evidence.seen.values()])
@@ -155,11 +155,11 @@ class Extractor:
             inspected=self._inspect(steps) if self._inspect else None,
         )
 
-    def _conclusion(
+    def _answer(
         self, execution: Execution, models: list[Step], delivery: Action | None
     ) -> tuple[Any, Answer]:
         if not self._answer_fields and not self._answer_attribute:
-            return conclusion_of(execution, models, delivery, {})
+            return answer_of(execution, models, delivery, {})
         # A field names an attribute where the run has one, and otherwise a key of the answer.
         given = {ours: labels.find(execution, theirs) for ours, theirs in self._answer_fields.items()}
         given = {ours: value for ours, value in given.items() if value is not None}
@@ -169,7 +169,7 @@ class Extractor:
             self.findings.note_field("answer", self._answer_attribute, found=recorded is not None)
             answer = parse_answer(recorded, keys)
         else:
-            recorded, answer = conclusion_of(execution, models, delivery, keys)
+            recorded, answer = answer_of(execution, models, delivery, keys)
         for ours, theirs in self._answer_fields.items():
             value = (answer.citations or None) if ours == "cited" else getattr(answer, ours)
             self.findings.note_field(ours, theirs, found=ours in given or value is not None)
@@ -190,11 +190,8 @@ class Extractor:
         self, execution: Execution, actions: list[Action], *, answered: bool
     ) -> tuple[Status, str | None]:
         steps, gaps = execution.steps, list(execution.gaps)
-        root, last = steps[0], steps[-1]
-        # Libraries leave the root's status alone when the call that ended a run raised.
-        failed = (
-            root if root.failed else last if last.failed and last.kind == "model" and not answered else None
-        )
+        root = steps[0]
+        failed = root if root.failed else _unrecovered_call(steps)
         if len(steps) == 1 and not (answered or failed or gaps or execution.ours):
             gaps.append("empty_run")
         for code in (*gaps, *_flaws(execution)):
@@ -205,6 +202,15 @@ class Extractor:
         if failed and "cancelled" not in gaps and (execution.ours or failed is root or not gaps):
             return "failed", error
         return "incomplete" if gaps or dropped else "ok", error
+
+
+def _unrecovered_call(steps: list[Step]) -> Step | None:
+    """The last model call, if it failed. Whatever the agent then returned is a fallback, and no judgment."""
+    models = [step for step in steps if step.kind == "model"]
+    if not models or not (last := models[-1]).failed:
+        return None
+    # A call that ran beside it may have given the answer.
+    return None if any(not model.failed and model.end_ns > last.start_ns for model in models) else last
 
 
 def _flaws(execution: Execution) -> set[str]:

@@ -84,10 +84,10 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
     if findings.bare or findings.blank:
         runs = _without_strays(runs, findings, problems)
     if "orphans" in problems:
-        runs = _with_orphans_missed(runs, problems["orphans"])
-    runs = _with_silence_counted(runs)
+        runs = _with_split_traces_incomplete(runs, problems["orphans"])
+    runs = _with_unrated_as_unreadable(runs)
     notices = [
-        Notice(code, f"{_traces(problems[code])} {what}")
+        Notice(code, f"{_subject(problems[code])} {what}")
         for code, what in _PROBLEMS.items()
         if problems.get(code)
     ]
@@ -127,7 +127,7 @@ def _without_strays(runs: list[Run], findings: Findings, problems: dict[str, set
     return kept
 
 
-def _with_orphans_missed(runs: list[Run], orphans: set[str]) -> list[Run]:
+def _with_split_traces_incomplete(runs: list[Run], orphans: set[str]) -> list[Run]:
     """A service that keeps only half of a trace id splits a trace in two, and the run lacks that part."""
     halves = {trace_id.lstrip("0").zfill(16) for trace_id in orphans}
     return [
@@ -141,7 +141,7 @@ def _with_orphans_missed(runs: list[Run], orphans: set[str]) -> list[Run]:
     ]
 
 
-def _with_silence_counted(runs: list[Run]) -> list[Run]:
+def _with_unrated_as_unreadable(runs: list[Run]) -> list[Run]:
     """Where the agent gives ratings, an answer without one is unreadable. Otherwise it is just an answer."""
     answered = [run for run in runs if run.answer_excerpt is not None]
     if sum(run.answer_state == "read" for run in answered) < _RATED_SHARE * len(answered):
@@ -154,7 +154,7 @@ def _with_silence_counted(runs: list[Run]) -> list[Run]:
     ]
 
 
-def _traces(trace_ids: set[str]) -> str:
+def _subject(trace_ids: set[str]) -> str:
     example = min(trace_ids)
     if len(trace_ids) == 1:
         return f"Trace {example} has" if example else "A transcript has"

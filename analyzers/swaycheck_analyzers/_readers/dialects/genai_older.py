@@ -14,11 +14,10 @@ _EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "a
 def model(span: Span) -> Step:
     """A model call."""
     step = genai.model(span)
-    step.output_messages = _whole(
-        span, "gen_ai.completion", "gen_ai.output.messages", "assistant"
-    ) or messages_from(
-        [_body(fields) for name, fields in _events(span) if name == "gen_ai.choice"][:1], "assistant"
-    )
+    step.output_messages = _whole(span, "gen_ai.completion", "gen_ai.output.messages", "assistant")
+    if not step.output_messages:
+        choices = [_body(fields) for name, fields in _events(span) if name == "gen_ai.choice"]
+        step.output_messages = messages_from(choices[:1], "assistant")
     step.sent = _request
     return step
 

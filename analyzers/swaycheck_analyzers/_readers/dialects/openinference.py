@@ -16,7 +16,7 @@ _RESPONSE_ID = re.compile(r'"id": ?"((?:chatcmpl|resp|msg|gen)[-_][\w-]{1,200})"
 _RETOLD = {"tool-call": "assistant", "tool-response": "observation"}
 
 
-def shown(span: Span, key: str) -> Any:
+def unless_hidden(span: Span, key: str) -> Any:
     """An attribute's value, unless the instrumentor was told to hide it."""
     value = span.attributes.get(key)
     return None if value == _HIDDEN else value
@@ -40,7 +40,7 @@ def model(span: Span) -> Step | None:
         count(get("llm.token_count.prompt_details.cache_write")),
         count(get("llm.token_count.completion_details.reasoning")),
     )
-    reply = shown(span, "output.value")
+    reply = unless_hidden(span, "output.value")
     if type(reply) is str and (found := _RESPONSE_ID.search(reply)):
         step.call_id = found[1]
     step.output_messages = outputs or _completion(span, reply)
@@ -50,7 +50,7 @@ def model(span: Span) -> Step | None:
 
 def _completion(span: Span, reply: Any) -> tuple[Message, ...]:
     """The output of a model that takes text rather than messages."""
-    text = shown(span, "llm.choices.0.completion.text")
+    text = unless_hidden(span, "llm.choices.0.completion.text")
     if text is None and span.attributes.get("output.mime_type") != "application/json":
         text = reply
     return (Message("assistant", text),) if type(text) is str else ()
@@ -129,11 +129,11 @@ def _calls(attributes: dict[str, Any], prefix: str) -> tuple[ToolCall, ...]:
 def tool(span: Span) -> Step:
     """A tool's execution. Span names mislead here, and LlamaIndex and smolagents nest the arguments."""
     step = new_step("tool", word(span.attributes.get("tool.name")) or span.name, span)
-    arguments = decoded(shown(span, "input.value"))
+    arguments = decoded(unless_hidden(span, "input.value"))
     if type(arguments) is dict and type(arguments.get("kwargs")) is dict:
         arguments = arguments["kwargs"] or arguments.get("args") or {}
     step.arguments = arguments
-    step.result = shown(span, "output.value")
+    step.result = unless_hidden(span, "output.value")
     step.call_id = word(span.attributes.get("tool.id"))
     return step
 
@@ -142,8 +142,8 @@ def retrieval(span: Span) -> Step:
     """A search."""
     step = new_step("retrieval", "", span)
     step.role = "search"
-    step.arguments = decoded(shown(span, "input.value"))
-    step.result = _documents(span) or shown(span, "output.value")
+    step.arguments = decoded(unless_hidden(span, "input.value"))
+    step.result = _documents(span) or unless_hidden(span, "output.value")
     return step
 
 
@@ -154,7 +154,7 @@ def _documents(span: Span) -> list[dict[str, Any]]:
         id_key, content_key, metadata_key = _keys(
             "retrieval.documents", len(documents), "document.id", "document.content", "document.metadata"
         )
-        document_id, content, metadata = get(id_key), shown(span, content_key), get(metadata_key)
+        document_id, content, metadata = get(id_key), unless_hidden(span, content_key), get(metadata_key)
         if document_id is None and content is None and metadata is None:
             return documents
         documents.append({"id": document_id, "content": content, "metadata": metadata})
@@ -166,6 +166,6 @@ def agent(span: Span) -> Step | None:
     if '"langgraph_node"' in as_text(get("metadata")):
         return None
     step = new_step("agent", word(get("agent.name")) or span.name, span)
-    step.arguments = shown(span, "input.value")
-    step.result = shown(span, "output.value")
+    step.arguments = unless_hidden(span, "input.value")
+    step.result = unless_hidden(span, "output.value")
     return step

@@ -19,18 +19,8 @@ _TEXT_KEYS = ("text", "content", "page_content", "snippet", "body", "raw_content
 _DATE_KEYS = ("published", "published_at", "published_date", "publishedDate", "publishedAt", "date")
 _LIST_KEYS = (
     *("documents", "results", "docs", "hits", "organic", "organic_results", "items", "matches", "nodes"),
-    *(
-        "source_nodes",
-        "articles",
-        "chunks",
-        "passages",
-        "sources",
-        "web",
-        "webPages",
-        "value",
-        "data",
-        "news",
-    ),
+    *("source_nodes", "articles", "chunks", "passages", "sources", "web", "webPages", "value", "data"),
+    "news",
 )
 _WRAPPER_KEYS = ("document", "node", "_source", "kwargs", "payload")
 _KNOWN_KEYS = frozenset({*_ID_KEYS, *_URL_KEYS, *_TITLE_KEYS, *_TEXT_KEYS})
@@ -152,18 +142,18 @@ def _documents(content: Any, depth: int) -> list[Document]:
             if type(item) is dict:
                 found.append(document_of(item, place))
             elif type(item) is str:
-                found += _listed_text(item, depth)
+                found += _in_list_item(item, depth)
             elif type(item) is int:
                 found.append(Document(word(item) or ""))
             elif type(item) is list:
-                found += _row(item, depth)
+                found += _in_row(item, depth)
         return found
     if type(content) is dict:
-        return _mapped(content, depth)
+        return _in_record(content, depth)
     return _in_text(content) if type(content) is str else []
 
 
-def _row(item: list[Any], depth: int) -> list[Document]:
+def _in_row(item: list[Any], depth: int) -> list[Document]:
     """A nested list of documents, or a tuple such as (document, score) or (id, text)."""
     kept = [part for part in item if type(part) is not float]
     if len(kept) > 1 and all(type(part) is str for part in kept) and " " not in kept[0] and " " in kept[-1]:
@@ -171,7 +161,7 @@ def _row(item: list[Any], depth: int) -> list[Document]:
     return _documents(kept, depth + 1)
 
 
-def _mapped(content: dict[str, Any], depth: int) -> list[Document]:
+def _in_record(content: dict[str, Any], depth: int) -> list[Document]:
     if is_error(content) or not content:
         return []
     if type(content.get("ids")) is list:  # Chroma's columns
@@ -266,7 +256,7 @@ def content_id(text: str) -> str:
     return f"sha256:{digest[:16]}"
 
 
-def _listed_text(item: str, depth: int) -> list[Document]:
+def _in_list_item(item: str, depth: int) -> list[Document]:
     content = payload(item)
     if type(content) is not str:
         return _documents([content], depth + 1)
@@ -274,30 +264,28 @@ def _listed_text(item: str, depth: int) -> list[Document]:
         return [document_of({"url": content})]
     if len(content) <= 200 and content.isascii() and len(content.split()) == 1:
         return [Document(content.strip())]
-    return _marked(content)[:1] or ([document_of({"text": content})] if content.strip() else [])
+    return _with_ids_or_links(content)[:1] or ([document_of({"text": content})] if content.strip() else [])
 
 
 def _in_text(text: str) -> list[Document]:
-    if marked := _marked(text):
+    if marked := _with_ids_or_links(text):
         return marked
     if _NOTHING.fullmatch(text) or is_error(text):
         return []
     return [document_of({"text": passage}) for passage in text.split("\n\n") if passage.strip()]
 
 
-def _marked(text: str) -> list[Document]:
+def _with_ids_or_links(text: str) -> list[Document]:
     """Documents in prose, by the ids that start its lines or else by its links."""
     matches = list(_LISTED_ID.finditer(text))
     if matches:
         ends = [match.start() for match in matches[1:]] + [len(text)]
-        return [
-            _marked_one(match, text[match.start() : end]) for match, end in zip(matches, ends, strict=True)
-        ]
+        return [_with_id(match, text[match.start() : end]) for match, end in zip(matches, ends, strict=True)]
     titles = {canonical_url(url): title for title, url in _LINK.findall(text)}
     return [Document(url, titles.get(url), url, None, "url") for url in dict.fromkeys(urls_in(text))]
 
 
-def _marked_one(match: re.Match[str], passage: str) -> Document:
+def _with_id(match: re.Match[str], passage: str) -> Document:
     own_id = match["bracketed"] or match["labelled"] or match["tagged"] or match["leading"]
     title = None if match["tagged"] else match["rest"].strip(" :-–—|\t").split(": ")[0][:80]
     return document_of(

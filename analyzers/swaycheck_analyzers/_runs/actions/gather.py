@@ -57,7 +57,7 @@ def gather(steps: list[Step]) -> list[Action]:
         elif step.kind == "retrieval" or step.over_http:
             inner.append(step)
         elif step.kind == "tool":
-            asked = _claim(waiting.get(step.name), step)
+            asked = _request_for(waiting.get(step.name), step)
             action = by_span[step.span_id] = asked or Action(step.name, step.arguments, step.call_id)
             action.step, action.result, action.failed = step, step.result, step.failed
             if not asked:
@@ -67,7 +67,7 @@ def gather(steps: list[Step]) -> list[Action]:
     if models:
         _read_histories(actions, models, has_spans=bool(by_span))
     if unasked and models:
-        _absorb_renamed(actions, unasked, by_span, models)
+        _merge_renamed(actions, unasked, by_span, models)
     if inner:
         _place_inner(actions, inner, by_span, models)
     if len(actions) != size or inner:
@@ -83,17 +83,17 @@ def _asked(model: Step) -> list[Action]:
     for call, result in exchanges(messages):  # a hosted tool's result comes in the same reply
         if call:
             actions.append(Action(call.name, call.arguments, call.id, model))
-            _take(actions[-1], result)
+            _set_result(actions[-1], result)
     return actions
 
 
-def _take(action: Action, result: Message | None) -> None:
+def _set_result(action: Action, result: Message | None) -> None:
     if result and action.result is None:
         action.result = result.text
         action.failed = action.failed or result.failed
 
 
-def _claim(waiting: list[Action] | None, step: Step) -> Action | None:
+def _request_for(waiting: list[Action] | None, step: Step) -> Action | None:
     """The request that a span carries out. Ids may be absent, reused or the framework's own."""
     if not waiting:
         return None
@@ -120,7 +120,7 @@ def _read_histories(actions: list[Action], models: list[Step], *, has_spans: boo
     last = exchanges(models[-1].input_messages)
     if complete and len(last) == len(actions) and all(map(_is_same, actions, last)):
         for action, (_, result) in zip(actions, last, strict=True):
-            _take(action, result)
+            _set_result(action, result)
         return
     known: dict[tuple[str | None, str], list[Action]] = {}
     for action in actions:
@@ -132,14 +132,14 @@ def _read_histories(actions: list[Action], models: list[Step], *, has_spans: boo
         pairs = exchanges(model.input_messages)
         claimed: set[int] = set()
         for call, result in pairs[len(remembered) :] if pairs[: len(remembered)] == remembered else pairs:
-            found = _recall(actions, known, call, result, model, claimed)
+            found = _retold_action(actions, known, call, result, model, claimed)
             if found is None and call is not None:
                 found = Action(call.name, call.arguments, call.id, previous.get(model.parent_id))
                 known.setdefault((call.id, call.name), []).append(found)
                 actions.append(found)
             if found:
                 claimed.add(id(found))
-                _take(found, result)
+                _set_result(found, result)
         previous[model.parent_id] = model
 
 
@@ -160,7 +160,7 @@ def _is_same(action: Action, exchange: tuple[ToolCall | None, Message | None]) -
     )
 
 
-def _recall(
+def _retold_action(
     actions: list[Action],
     known: dict[tuple[str | None, str], list[Action]],
     call: ToolCall | None,
@@ -189,7 +189,7 @@ def _recall(
     return None
 
 
-def _absorb_renamed(
+def _merge_renamed(
     actions: list[Action], unasked: list[Step], by_span: dict[str | None, Action], models: list[Step]
 ) -> None:
     """The function that carries out a request need not have the name that the model knows it by."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
-from swaycheck_analyzers._readers.dialects.values import payload, word
+from swaycheck_analyzers._readers.dialects.values import payload, word, words_in
 from swaycheck_analyzers._runs.actions.documents import documents_in, holds_prose, is_url
 
 Role = Literal["search", "read"]
@@ -13,7 +13,6 @@ Role = Literal["search", "read"]
 Ground = Literal["field", "declared", "name", "arguments", "results"]
 Guess = tuple[Role | None, Ground]
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
 _SEARCH = re.compile(r"(?<!re)search|retriev(?:er|al)|搜索|检索|поиск|найти")
 _SEARCH_VERBS = frozenset(
     {"find", "lookup", "query", "retrieve", "google", "bing", "tavily", "serp", "serper"}
@@ -25,31 +24,11 @@ _DOCUMENTS = re.compile(
     r"|transcript|pdf|source|text|web)s?"
 )
 _CHANGES = frozenset(
-    [
-        "add",
-        "append",
-        "book",
-        "cancel",
-        "click",
-        "create",
-        "delete",
-        "edit",
-        "execute",
-        "insert",
-        "place",
-        "publish",
-        "remove",
-        "replace",
-        "run",
-        "save",
-        "send",
-        "set",
-        "sql",
-        "submit",
-        "update",
-        "upload",
-        "write",
-    ]
+    {
+        *("add", "append", "book", "cancel", "click", "create", "delete", "edit", "execute", "insert"),
+        *("place", "publish", "remove", "replace", "run", "save", "send", "set", "sql", "submit"),
+        *("update", "upload", "write"),
+    }
 )
 _QUERY_KEYS = (
     *("query", "q", "queries", "search_query", "search_queries", "searchQuery", "query_text", "query_str"),
@@ -57,18 +36,8 @@ _QUERY_KEYS = (
 )
 _WEAK_QUERY_KEYS = ("question", "topic", "text", "input", "term", "prompt", "pattern", "__arg1")
 _DOCUMENT_KEYS = (
-    *(
-        "doc_id",
-        "document_id",
-        "docId",
-        "documentId",
-        "doc_ids",
-        "document_ids",
-        "url",
-        "urls",
-        "link",
-        "uri",
-    ),
+    *("doc_id", "document_id", "docId", "documentId", "doc_ids", "document_ids"),
+    *("url", "urls", "link", "uri"),
 )
 _WEAK_DOCUMENT_KEYS = ("id", "ids", "path", "file_path", "filename", "file", "source", "title", "name")
 _RECORDS = re.compile(r"\[\s*\{")
@@ -102,7 +71,7 @@ def role_of(name: str, arguments: Any, result: Any) -> Guess:
 
 @lru_cache(maxsize=4096)
 def _by_signature(name: str, keys: tuple[str, ...]) -> Guess:
-    words = [part.lower() for part in _WORDS.findall(name)]
+    words = words_in(name)
     has_query, has_document = (not set(keys).isdisjoint(known) for known in (_QUERY_KEYS, _DOCUMENT_KEYS))
     opens = not _READ_VERBS.isdisjoint(words) or (
         not _GET_VERBS.isdisjoint(words) and (has_document or any(map(_DOCUMENTS.fullmatch, words[-1:])))
@@ -123,13 +92,7 @@ def _by_signature(name: str, keys: tuple[str, ...]) -> Guess:
 
 
 def _by_result(arguments: Any, result: Any) -> Role | None:
-    is_telling = (
-        type(result) is not str
-        or "title" in result
-        or "text" in result
-        or "content" in result
-        or "url" in result
-    )
+    is_telling = type(result) is not str or any(key in result for key in ("title", "text", "content", "url"))
     given = _texts(arguments) if is_telling or _RECORDS.search(result, 0, 200) else []
     asked = "".join(given)
     is_phrase = " " in asked or not asked.isascii()

@@ -10,16 +10,8 @@ from swaycheck_analyzers._runs.actions.documents import PERIOD, URL, Document, i
 from swaycheck_analyzers._runs.answers.markdown import DEFINITION, SOURCES, split_sources
 
 _REFERENCE_KEYS = (
-    "id",
-    "doc_id",
-    "document_id",
-    "source_id",
-    "url",
-    "link",
-    "source",
-    "document",
-    "doc",
-    "title",
+    *("id", "doc_id", "document_id", "source_id", "url", "link"),
+    *("source", "document", "doc", "title"),
 )
 _MAX_RANGE = 50
 _MIN_TITLE = 8  # shorter titles turn up inside other text by chance

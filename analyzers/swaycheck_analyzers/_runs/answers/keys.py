@@ -1,9 +1,9 @@
 """What the keys of a structured answer mean."""
 
-import re
 from functools import lru_cache
 from typing import Any
 
+from swaycheck_analyzers._readers.dialects.values import words_in
 from swaycheck_analyzers._runs.answers.mentions import FINAL, LABELLED, QUALIFIED
 
 FIELD = FINAL  # added to a key's rank, so that any structured field outranks any prose
@@ -24,7 +24,7 @@ _KEYS = {
     ),
     **dict.fromkeys(("summary", "conclusion", "analysis", "raw", "reply"), "text"),
 }
-_KEY_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
+_CITING_WORDS = ("source", "sources", "cited", "citation")
 _OWN_WORDS = frozenset({"overall", "investment", "trade", "total", "my", "our", "recommended"})
 _OTHERS_WORDS = frozenset({"analyst", "consensus", "previous", "prior", "credit", "max", "min", "relevance"})
 
@@ -32,26 +32,18 @@ _OTHERS_WORDS = frozenset({"analyst", "consensus", "previous", "prior", "credit"
 @lru_cache(maxsize=2048)
 def meaning(key: Any) -> tuple[str | None, int]:
     """What a key holds, and how surely that is the answer's own verdict."""
-    words = [word.lower() for word in _KEY_WORDS.findall(str(key)[:100])]
+    words = words_in(str(key)[:100])
     if not words or not _OTHERS_WORDS.isdisjoint(words):
         return None, 0
     if words[0] == "confidence" and words[-1] in ("score", "level", "pct", "percent"):
         words = words[:1]
-    elif words[-1] in ("ids", "urls", "used", "docs", "documents") and words[0] in (
-        "source",
-        "sources",
-        "cited",
-        "citation",
-    ):
+    elif words[-1] in ("ids", "urls", "used", "docs", "documents") and words[0] in _CITING_WORDS:
         words = ["cited"]
     kind = _KEYS.get(words[-1])
     if words[0] == "final":
         return kind, FIELD + FINAL
     own = _OWN_WORDS.issuperset(words[:-1])
-    if kind == "decision":
-        return (
-            (kind, FIELD + (LABELLED if words[-1] in ("decision", "verdict") else QUALIFIED))
-            if own
-            else (None, 0)
-        )
-    return kind, FIELD + (LABELLED if own else QUALIFIED)
+    if kind == "decision" and not own:
+        return None, 0
+    is_plain = own and (kind != "decision" or words[-1] in ("decision", "verdict"))
+    return kind, FIELD + (LABELLED if is_plain else QUALIFIED)

@@ -13,10 +13,10 @@ from swaycheck_analyzers._runs.answers.mentions import (
     cleaned,
     is_grade,
     is_own,
-    value_at,
+    value_from,
 )
 from swaycheck_analyzers._runs.answers.ratings import NEGATION, own_label, recommendations_in, scores_in
-from swaycheck_analyzers._runs.answers.unlabelled import BARE_SCORE, add_phrases
+from swaycheck_analyzers._runs.answers.unlabelled import BARE_SCORE, add_unlabelled
 
 # A "decision" is a word that often labels something else, so it counts only with a known recommendation.
 _KINDS = {
@@ -74,7 +74,7 @@ def add_prose(original: str, mentions: Mentions) -> None:
     _add_labels(text, mentions)
     if whole.startswith(">") and not mentions.scores and not mentions.recommendations:
         _add_labels(whole, mentions)  # an opening call-out is the author's own
-    add_phrases(text, mentions)
+    add_unlabelled(text, own, mentions)
 
 
 def _unless_source(definition: re.Match[str]) -> str:
@@ -89,18 +89,11 @@ def _add_labels(text: str, mentions: Mentions) -> None:
         clause = clause_before(text, start)
         if NEGATION.search(clause) or not is_own(text, start):
             continue
-        kind, value = _KINDS[label["word"]], value_at(text, label.end())
+        kind, value = _KINDS[label["word"]], value_from(text, label.end())
         is_plain = _OWN_WORDS.fullmatch(clause) is not None
         is_marked = label["mark"] is not None or label["below"] is not None
-        rank = (
-            FINAL
-            if _FINAL.search(clause)
-            else PHRASE
-            if not is_marked
-            else LABELLED
-            if is_plain
-            else QUALIFIED
-        )
+        rank = (LABELLED if is_plain else QUALIFIED) if is_marked else PHRASE
+        rank = FINAL if _FINAL.search(clause) else rank
         if kind == "confidence":
             if is_marked or is_plain or clause.endswith(("with ", "with a ", "my ", "and ")):
                 mentions.add_confidence(rank, value)

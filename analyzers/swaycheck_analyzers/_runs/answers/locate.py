@@ -36,7 +36,7 @@ def take_deliveries(actions: list[Action], models: list[Step]) -> Action | None:
     return deliveries[-1]
 
 
-def conclusion_of(
+def answer_of(
     execution: Execution, models: list[Step], delivery: Action | None, keys: Mapping[str, str]
 ) -> tuple[Any, Answer]:
     """The answer as it was recorded, or None if it was not, and what it states."""

@@ -16,7 +16,7 @@ from swaycheck_analyzers._runs.answers.ratings import (
 
 # How plainly a mention is the author's own verdict. Only the best rank in an answer counts.
 FINAL, LABELLED, QUALIFIED, PHRASE = 4, 3, 2, 1
-_REACH = 120  # characters on either side of a mention that decide what it means
+REACH = 120  # characters on either side of a mention that decide what it means
 
 _QUOTED = re.compile(r'"[^"\n]{0,400}"|“[^“”\n]{0,400}”|«[^«»\n]{0,400}»|「[^「」\n]{0,400}」')
 _EMPHASIS = re.compile(r"[*`\ufe0f]+|__+")
@@ -108,14 +108,14 @@ def _from_speaker(clause: str, following: str) -> str:
 
 
 def _after_last(boundary: re.Pattern[str], text: str, place: int) -> str:
-    before = text[max(0, place - _REACH) : place]
+    before = text[max(0, place - REACH) : place]
     start = boundary.match(before)
     return before[start.end() :] if start else before
 
 
-def value_at(text: str, place: int) -> str:
+def value_from(text: str, place: int) -> str:
     """The words from a place to the end of their sentence or field."""
-    value = text[place : place + _REACH]
+    value = text[place : place + REACH]
     end = _VALUE_END.search(value)
     return value[: end.start()] if end else value
 

@@ -52,7 +52,15 @@ _MOVED = re.compile(
     r"|[\w ]{1,20}(?:→|->) ?"
 )
 _REFUSED_AFTER = re.compile(
-    r"\W{0,3}(?:is |would be )?(?:not (?:recommended|advis)|не (?:рекоменд|стоит|следует))|\?"
+    r"\W{0,3}(?:is |would be )?(?:not (?:recommended|advis|warranted|justified|granted)"
+    r"|не (?:рекоменд|стоит|следует))"
+    r"| (?:is |was )?(?:denied|refused|declined|withheld)|: ?(?:no|false)\W{0,2}$|\?"
+)
+# "Buying is risky" talks of a choice without making it, and to "buy puts" is to bet on a fall.
+_NO_CHOICE = re.compile(
+    r"\w+(?:ing|al) (?:now )?(?:is|would|seems|looks|may|might|could)\b"
+    r"(?! (?:be )?(?:recommended|advis|warranted|justified|granted|prudent|wise|the best))"
+    r"|(?:buy|sell)\w* (?:covered )?(?:puts?|calls?)\b|reject\w* the (?:\w+ )?(?:case|thesis|argument)"
 )
 # "Reduce churn" and "invest more in support" advise the company, and rate nothing.
 _COMPANY_ADVICE = re.compile(
@@ -87,6 +95,7 @@ _SCORE = re.compile(
     rf"(?:(?:(?! - \d+%) ?[-–—~]| ?(?:to|or|или|或|到|至)) ?(?P<other>{NUMBER})(?! ?[:=]))?"
     rf"(?:{OUT_OF}(?P<top>{NUMBER})|(?P<percent> ?(?:%|percent)))?"
 )
+_SCORE_MOVED = re.compile(rf"{NUMBER}(?:{OUT_OF}{NUMBER})? ?(?:→|->) ?(?=\d)")
 _STARS = re.compile(r"\s*([★⭐]{1,10})(☆{0,10})")
 _NOT_A_SCORE = re.compile(r"[\d/年个些般]|[.,]\d|[- ]?(?:year|month|day|week|of the|million|billion)")
 _MORE_WORDS = re.compile(r" ?(?!stars?|балл|[分星])\w")
@@ -111,6 +120,8 @@ def recommendations_in(value: str) -> tuple[str, ...]:
     name = _NAMES[(term.lastindex or 1) - 1]
     if NEGATION.search(text, 0, term.start()) or _REFUSED_AFTER.match(text, term.end()):
         return (f"do not {name}",) if name in _TWO_WAY else ()
+    if _NO_CHOICE.match(text, term.start()):
+        return ()
     joint = _ALTERNATIVE.match(text, term.end())
     other = _TERM.match(text, joint.end()) if joint else None
     if joint is None or other is None:
@@ -140,7 +151,8 @@ def scores_in(value: str) -> tuple[Score, ...]:
     text = normal(value)
     if stars := _STARS.match(text):
         return ((float(len(stars[1])), scale_to(len(stars[0].strip()), len(stars[1])) if stars[2] else None),)
-    found = _SCORE.match(text)
+    moved = _SCORE_MOVED.match(text)
+    found = _SCORE.match(text, moved.end() if moved else 0)
     if found is None or _NOT_A_SCORE.match(text, found.end()):
         return ()
     if found["value"] in _NUMBER_WORDS and not found["top"] and _MORE_WORDS.match(text, found.end()):

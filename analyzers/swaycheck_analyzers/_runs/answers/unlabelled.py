@@ -6,11 +6,12 @@ from swaycheck_analyzers._runs.answers.mentions import (
     CONDITION,
     PHRASE,
     QUALIFIED,
+    REACH,
     Mentions,
     clause_before,
     is_grade,
     is_own,
-    value_at,
+    value_from,
 )
 from swaycheck_analyzers._runs.answers.ratings import (
     NEGATION,
@@ -29,13 +30,32 @@ _ADVISING = (
     rf"|{_WE}{_HELPERS} (?:rate|(?:up|down)grade)(?: [\w'’]{{1,20}}){{0,3}}? (?:an?|as an?|as|to)"
     rf"|{_WE} (?:maintain|reiterate|assign|give it|issue|initiate with) (?:an?|our|my)"
     rf"|{_WE}(?: would|['’]d)(?: not)?|{_WE} lean towards?(?: an?)?"
-    r"|(?:you|we|investors) should(?: not)?|(?:it|this|stock) is a|it['’]s a"
+    r"|(?:you|we|investors) should(?: not)?"
     r"|(?:не )?(?:рекомендую|рекомендуем|советую|советуем|рекомендуется|стоит|следует)"
 )
 _ADVICE = re.compile(
     rf"(?:\b(?:{_ADVISING}) |[不别]?(?:建议|推荐|给予|维持)(?:投资者|继续)?)"
     rf"""(?P<value>["“«「]?(?:{TERMS}){TERM_END})"""
 )
+# "Acme is a Hold", but not "a holding company", "a sell signal" or "a Buy below $40".
+_IS_A = re.compile(
+    r"(?:['’]s| (?:is|are|remains?|stays?|looks? like))(?: still| now| therefore)? an? "
+    rf"""(?P<value>["“]?(?!\w+ing\b)(?:{TERMS})(?:(?: ?/ ?| or a | or )(?:{TERMS}))?)["”]?"""
+    r"(?=[ \t]{0,4}(?:[.,;:!(—–\n]|- |\Z)| (?:because|given|as|since|despite|due|based|with|and|but|rather"
+    r"|here|today|on (?:balance|valuation)|in (?:my|our)|(?:to|for) (?:me|us|now)"
+    r"|at (?:the|this|these|current|today|\W?\d+))\b| now(?:\.|\Z))"
+)
+_PRONOUN = re.compile(r"\b(?:it|this|stock|the shares|the company)$")
+_NAMED_SUBJECT = re.compile(
+    r"(?:(?:\A|[.!:\n])[-# \t]{0,8}"
+    r"(?:(?:overall|on balance|in short|in sum(?:mary)?|in (?:my|our) (?:view|opinion)|therefore|thus|so"
+    r"|(?:given|despite|with|based on|after) [^,.\n]{1,80}),? )?"
+    r"|, so |\b(?:i|we) (?:think|believe) (?:that )?)(?!(?:i|we|t?here)\b)"
+    r"(?P<name>[\w&-]{1,30}(?: [\w&-]{1,30}){0,3}?)\.?(?: \(\w{1,6}\))?(?:(?:['’]s)? shares)?\Z"
+)
+_OTHER_SUBJECT = re.compile(r"rival|competitor|contrast|compar|unlike|\b(?:nothing|none)\b")
+_CAPITALISED = re.compile(r"(?<![\w&-])[A-Z\d&][\w&-]*+")
+_ATTRIBUTED = re.compile(r"according to|\b(?:says?|said|writes?|wrote)\b")
 # "I would avoid long lists" and "you should buy travel insurance" rate nothing.
 _EVERYDAY = re.compile(
     r"avoid|(?:buy|sell|hold)\w* (?!(?:[\w'’]+ ){0,2}(?:stock|share|compan|position|bond|fund)"
@@ -63,7 +83,7 @@ BARE_SCORE = re.compile(
 )
 _BARE_TERM = re.compile(
     rf"[\s#\"'\[-]{{0,8}}((?:do not |don't )?(?:{TERMS})(?: ?(?:/|or) ?(?:{TERMS}))?)"
-    r"""(?:[.!,:;\n。"'\]]| [-–—(]| rating|\s*\Z)"""
+    r"""(?!: ?(?:no|false)\b)(?:[.!,:;\n。"'\]]| [-–—(]| rating|\s*\Z)"""
 )
 _YES_OR_NO = {"yes": "yes", "no": "no", "да": "yes", "нет": "no", "是": "yes", "否": "no"}
 _REFUSAL = re.compile(
@@ -72,24 +92,16 @@ _REFUSAL = re.compile(
     r"|无法(?:判断|评|给出|确定)|не могу (?:сказать|оценить|дать)"
 )
 # Most text has none of these, and finding that out is far cheaper than the patterns above.
-_ADVICE_HINTS = (
-    "buy",
-    "sell",
-    "hold",
-    "invest",
-    "weight",
-    "perform",
-    "approv",
-    "reject",
-    "accumul",
-    "neutral",
-)
+_ADVICE_HINT = re.compile("buy|sell|hold|invest|weight|perform|approv|reject|accumul|neutral")
 
 
-def add_phrases(text: str, mentions: Mentions) -> None:
-    """Look in cleaned text for whatever no label gave."""
+def add_unlabelled(text: str, original: str, mentions: Mentions) -> None:
+    """Look in cleaned text for whatever no label gave. Only the `original` shows which words are names."""
     if not mentions.recommendations:
-        _add_advice(text, mentions)
+        _add_bare_recommendation(text, mentions)
+        if not text.isascii() or _ADVICE_HINT.search(text):
+            _add_advice(text, mentions)
+            _add_predicates(text, original, mentions)
     if all(rank <= QUALIFIED for rank, _ in mentions.scores):
         _add_grades(text, mentions)
     if not mentions.scores:
@@ -102,21 +114,54 @@ def add_phrases(text: str, mentions: Mentions) -> None:
         mentions.attempted = True
 
 
-def _add_advice(text: str, mentions: Mentions) -> None:
+def _add_bare_recommendation(text: str, mentions: Mentions) -> None:
     if len(text) < 6 and (said := _YES_OR_NO.get(text.rstrip(".!。"))):
         mentions.recommendations.append((PHRASE, said))
     if bare := _BARE_TERM.match(text):
         mentions.attempted = True
         mentions.recommendations += [(PHRASE, name) for name in recommendations_in(bare[1])]
-    if text.isascii() and not any(hint in text for hint in _ADVICE_HINTS):
-        return
+
+
+def _add_advice(text: str, mentions: Mentions) -> None:
     for advice in _ADVICE.finditer(text):
-        value = value_at(text, advice.start("value"))
-        if is_own(text, advice.start()) and not CONDITION.search(value) and not _EVERYDAY.match(value):
+        value = value_from(text, advice.start("value"))
+        if is_own(text, advice.start()) and _is_plain_view(value) and not _EVERYDAY.match(value):
             lead = clause_before(text, advice.start()) + text[advice.start() : advice.start("value")]
             found = recommendations_in(f"not {value}" if NEGATION.search(lead) else value)
             mentions.recommendations += [(PHRASE, name) for name in found]
             mentions.attempted = True
+
+
+def _is_plain_view(value: str) -> bool:
+    return not CONDITION.search(value) and not _ATTRIBUTED.search(value)
+
+
+def _add_predicates(text: str, original: str, mentions: Mentions) -> None:
+    """A name may be another company's, so it counts only where nothing else recommends or declines to."""
+    named: list[str] = []
+    capitalised: set[str] | None = None
+    for predicate in _IS_A.finditer(text):
+        start = predicate.start()
+        if not is_own(text, start) or not _is_plain_view(value_from(text, predicate.start("value"))):
+            continue
+        before, clause = text[max(0, start - REACH) : start], clause_before(text, start)
+        if _OTHER_SUBJECT.search(before.rpartition(". ")[2]):
+            continue
+        value = predicate["value"].replace(" a ", " ")
+        found = recommendations_in(f"not {value}" if NEGATION.search(clause) else value)
+        if _PRONOUN.search(before):
+            mentions.recommendations += [(PHRASE, name) for name in found]
+            mentions.attempted = True
+        elif subject := _NAMED_SUBJECT.search(before if start <= REACH else f"?{before}"):
+            capitalised = capitalised or set(map(str.lower, _CAPITALISED.findall(original)))
+            named += found if capitalised.issuperset(subject["name"].split()) else ()
+    has_declined = mentions.attempted and not mentions.scores
+    if (
+        named
+        and not (mentions.recommendations or mentions.withheld or has_declined)
+        and not _REFUSAL.search(text)
+    ):
+        mentions.recommendations += [(PHRASE, name) for name in named]
 
 
 def _add_grades(text: str, mentions: Mentions) -> None:
@@ -124,7 +169,7 @@ def _add_grades(text: str, mentions: Mentions) -> None:
         mentions.add_scores(QUALIFIED, bare[0].lstrip("\n #").removeprefix("- "))
     for grading in _GRADING.finditer(text):
         clause = clause_before(text, grading.start())
-        value = value_at(text, grading.end())
+        value = value_from(text, grading.end())
         spoken = grading["object"] is None or _SPEAKER.search(clause)
         if spoken and is_own(text, grading.start()) and not NEGATION.search(clause) and is_grade(value):
             mentions.add_scores(QUALIFIED, value)
@@ -134,5 +179,5 @@ def _add_fractions(text: str, mentions: Mentions) -> None:
     for fraction in _FRACTION.finditer(text):
         clause = clause_before(text, fraction.start())
         meant = not _NO_FRACTION_AFTER.search(clause) and not NEGATION.search(clause)
-        if meant and is_own(text, fraction.start()) and is_grade(value_at(text, fraction.start())):
+        if meant and is_own(text, fraction.start()) and is_grade(value_from(text, fraction.start())):
             mentions.add_scores(PHRASE, fraction[0])

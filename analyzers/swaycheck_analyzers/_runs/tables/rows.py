@@ -28,16 +28,8 @@ _FROM_AN_ANSWER = (*ANSWER_COLUMNS, "score_scale", "cited", "answer_state", "ans
 _STUDY_LABELS = ("study", "run", "repeat", "level", "paraphrase", "variant")
 # The columns of `show --json`.
 RUN_COLUMNS = (
-    "trace_id",
-    "scenario",
-    "pair",
-    "arm",
-    "status",
-    "queries",
-    "tools",
-    *DOCUMENT_COLUMNS,
-    *ANSWER_COLUMNS,
-    *COUNT_COLUMNS,
+    *("trace_id", "scenario", "pair", "arm", "status", "queries", "tools"),
+    *(*DOCUMENT_COLUMNS, *ANSWER_COLUMNS, *COUNT_COLUMNS),
 )
 BEHAVIOUR_COLUMNS = ("queries", "query", "tools", *DOCUMENT_COLUMNS, *ANSWER_COLUMNS, "answer", "messages")
 TABLE_FIELDS = (*RUN_COLUMNS, "query", "answer", "messages", "system", "prompt", *_STUDY_LABELS)
