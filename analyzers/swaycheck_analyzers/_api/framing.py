@@ -1,22 +1,20 @@
 """From runs, or from a study, to a framing verdict."""
 
-import dataclasses
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from swaycheck_analyzers._api.options import checked_settings, command_for
+from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.report_files import save_reports
 from swaycheck_analyzers._api.result import Diff
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers.files.sources import archives_as_folders
 from swaycheck_analyzers._report.framing.markdown import to_markdown
 from swaycheck_analyzers._report.framing.report import FramingReport
+from swaycheck_analyzers._report.input_files import InputFile
 from swaycheck_analyzers._runner.folder import is_study_folder
-from swaycheck_analyzers._runs.load import load_runs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,11 +22,6 @@ if TYPE_CHECKING:
     from swaycheck_analyzers._study.record import StudyRecord
 
     Input = str | os.PathLike[str] | pd.DataFrame
-
-_NO_MANIFEST = Notice(
-    "no_manifest", "No study manifest: the wordings and the environment are taken on trust."
-)
-_PAIRS_ONLY = Notice("no_manifest", "No study manifest: the environment is taken on trust.")
 
 
 def diff(
@@ -77,37 +70,18 @@ def diff(
     is_single = isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns")
     given: list[Any] = [inputs] if is_single or not isinstance(inputs, Iterable) else list(inputs)
     command = command_for(given, fields or {}, settings | ({"pairs": os.fspath(pairs)} if pairs else {}))
-    places = [Path(one) for one in given if isinstance(one, str | os.PathLike)]
+    if len(given) == 1 and isinstance(given[0], str | os.PathLike) and given[0] != "-":
+        with archives_as_folders(given, []) as (place,):
+            if is_study_folder(Path(place)):
+                if pairs:
+                    raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
+                from swaycheck_analyzers._study.record import read_study
 
-    if len(given) == len(places) == 1 and is_study_folder(places[0]):
-        if pairs:
-            raise InputError(f"--pairs {pairs}: the study in {places[0]} has its own. Leave the option out.")
-        from swaycheck_analyzers._study.record import read_study
-
-        return _study_diff(read_study(places[0], fields=fields), command, settings, jaeger)
-
-    table = None
-    if pairs:
-        from swaycheck_analyzers._study.pair_matching import PairTable
-
-        table = PairTable(Path(pairs))  # before the long read, as it may be refused
-    loaded = load_runs(given, fields=fields, cluster=cluster, progress=True, need_arms=not table)
-    # Only now, so that numpy and scipy add nothing to the memory that reading needs.
-    from swaycheck_analyzers._framing.compare import compare
-
-    runs = [run for run in loaded.runs if not run.is_variant]
-    loaded = dataclasses.replace(loaded, runs=runs)
-    if table:
-        loaded, settings["wordings"] = table.apply(loaded, settings.get("arms"))
-    loaded.notices.append(_PAIRS_ONLY if table else _NO_MANIFEST)
-    report = FramingReport(
-        comparison=compare(loaded, Settings(**settings)),
-        command=command,
-        manifest={"pairs": msgspec.to_builtins(list(table.pairs.values()))} if table else None,
-        jaeger=jaeger or _jaeger_among(given),
-        simulated=any(run.labels.get("simulated", "").lower() == "true" for run in runs),
+                files = None if place is given[0] else [os.fspath(given[0])]
+                return _study_diff(read_study(Path(place), fields=fields), command, settings, jaeger, files)
+    return diff_of_recorded(
+        given, fields or {}, settings, pairs=pairs, command=command, jaeger=jaeger, cluster=cluster
     )
-    return Diff(report, loaded.runs)
 
 
 def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:
@@ -131,7 +105,13 @@ def write_reports(record: "StudyRecord") -> Diff:
     return result
 
 
-def _study_diff(record: "StudyRecord", command: str, settings: Mapping[str, Any], jaeger: str | None) -> Diff:
+def _study_diff(
+    record: "StudyRecord",
+    command: str | None,
+    settings: Mapping[str, Any],
+    jaeger: str | None,
+    files: list[str] | None = None,
+) -> Diff:
     from swaycheck_analyzers._cure.analysis import analyse_cure
     from swaycheck_analyzers._study.analysis import analyse
 
@@ -141,19 +121,9 @@ def _study_diff(record: "StudyRecord", command: str, settings: Mapping[str, Any]
         cure=analyse_cure(study),
         command=command,
         manifest=study.manifest,
+        asked=study.manifest.get("pairs", ()),
+        files=[*map(InputFile.of, files or study.runs.files)],
         jaeger=jaeger or study.manifest.get("jaeger"),
         simulated=bool(study.manifest.get("simulated")),
     )
     return Diff(report, study.runs.runs)
-
-
-def _jaeger_among(inputs: list[Any]) -> str | None:
-    """Traces read from Jaeger can be linked to in the same place."""
-    from urllib.parse import urlsplit
-
-    for one in inputs:
-        if isinstance(one, str) and one.startswith(("http://", "https://")):
-            address = urlsplit(one)
-            base = address.path.partition("/api/")[0].removesuffix("/search")
-            return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{base}"
-    return None

@@ -8,6 +8,7 @@ from typing import Any
 
 from swaycheck_analyzers._framing.settings import CHANNELS, Settings
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers.files.sources import without_password
 
 
 def checked_settings(**options: Any) -> dict[str, Any]:
@@ -25,7 +26,7 @@ def command_for(inputs: Sequence[Any], fields: Mapping[str, str], settings: Mapp
     """The command line of a comparison, or None where an input has no name to give."""
     if not all(isinstance(one, str | os.PathLike) for one in inputs):
         return None
-    words = ["swaycheck", "diff", *(_named(os.fspath(one)) for one in inputs)]
+    words = ["swaycheck", "diff", *(without_password(os.fspath(one)) for one in inputs)]
     for ours, theirs in fields.items():
         words += ["--field", f"{ours}={theirs}"]
     for name, value in settings.items():
@@ -34,14 +35,6 @@ def command_for(inputs: Sequence[Any], fields: Mapping[str, str], settings: Mapp
             (",".join(map(str, value)) or "none") if isinstance(value, tuple) else str(value),
         ]
     return shlex.join([*words, "--html", "report.html"])
-
-
-def _named(source: str) -> str:
-    if not source.startswith(("http://", "https://")):
-        return source
-    from swaycheck_analyzers._readers.files.jaeger_api import shown
-
-    return shown(source)
 
 
 def _flag(name: str) -> str:

@@ -16,7 +16,8 @@ def diff(
     *,
     field: options.Fields = None,
     pairs: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A table of the wordings that the runs were given.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A table of the wordings. It also labels runs that have no arm."),
     ] = None,
     arms: Annotated[str | None, typer.Option(metavar="A,B", help="The two arms to compare.")] = None,
     json_file: options.JsonFile = None,
@@ -47,7 +48,7 @@ def diff(
         typer.Option(metavar="NAME", help="Compare queries by meaning (needs the meaning extra)."),
     ] = None,
     jaeger: Annotated[
-        str | None, typer.Option(metavar="URL", help="Link the report's runs to this Jaeger UI.")
+        str | None, typer.Option(metavar="URL", help="Link the report's runs to a Jaeger UI that has them.")
     ] = None,
     cluster: options.Cluster = None,
 ) -> None:

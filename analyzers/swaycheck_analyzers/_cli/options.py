@@ -20,7 +20,8 @@ Fields = Annotated[
     typer.Option(
         "--field",
         metavar="OURS=THEIRS",
-        help="The attribute or column that holds one of our fields, as in arm=exp.arm. Repeatable.",
+        help="Which of your attributes or columns (THEIRS) holds a field of swaycheck's (OURS), as in "
+        "arm=exp.arm, or agent=analyst for a debate. Repeatable.",
     ),
 ]
 JsonFile = Annotated[

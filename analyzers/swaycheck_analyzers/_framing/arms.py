@@ -37,7 +37,8 @@ def choose_arms(given: RunSet, wanted: tuple[str, str] | None) -> tuple[tuple[st
             Notice("unlabelled_runs", f"Left out {runs_of(unlabelled)} with no arm. {_HOW_TO_LABEL}")
         )
     if others := sorted(counts.keys() - {first, second}):
-        assumptions.append(f"Left out the runs of {some(others)}; choose other arms with --arms.")
+        left_out = runs_of(sum(counts[arm] for arm in others))
+        assumptions.append(f"Left out {left_out} of {some(others)}; choose other arms with --arms.")
     return (first, second), RunSet([run for run in runs if run.arm in (first, second)], notices, assumptions)
 
 

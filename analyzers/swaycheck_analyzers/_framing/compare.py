@@ -10,15 +10,18 @@ from swaycheck_analyzers._framing.graphs import merge_graphs
 from swaycheck_analyzers._framing.keywords import Keywords, keywords_of
 from swaycheck_analyzers._framing.leaning import leaning, unsupported, with_titles
 from swaycheck_analyzers._framing.meaning import query_meanings
+from swaycheck_analyzers._framing.origin import origin_of
 from swaycheck_analyzers._framing.outcomes import Outcomes
 from swaycheck_analyzers._framing.paraphrases import paraphrase_notices, summarise_paraphrases
-from swaycheck_analyzers._framing.planning import fresh_study
-from swaycheck_analyzers._framing.result import Comparison
-from swaycheck_analyzers._framing.sample import Sample, TooFewRunsError, take_sample
-from swaycheck_analyzers._framing.settings import ALPHA, SATURATED, Settings
+from swaycheck_analyzers._framing.planning import FIRST_REPEATS, fresh_study
+from swaycheck_analyzers._framing.prompts import prompt_notices
+from swaycheck_analyzers._framing.result import Channel, Comparison
+from swaycheck_analyzers._framing.sample import Grouped, Sample, TooFewRunsError, group_runs, take_sample
+from swaycheck_analyzers._framing.settings import ALPHA, CHANNELS, SATURATED, Settings
 from swaycheck_analyzers._framing.typical import typical_runs
 from swaycheck_analyzers._framing.validity import (
     Validity,
+    constant_answer_notices,
     coverage_notices,
     required_channels,
     unobserved_notices,
@@ -35,9 +38,13 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
     """The result depends on the runs and the seed, and never on the runs' order.
 
     Without `explain`, what only illustrates the verdict is left out: leaning items, graphs and typical runs.
-    Raises InputError unless there are two arms and a pair with two finished runs of each.
+    Raises InputError without two arms and a pair with two finished runs of each, unless one arm fails more.
     """
-    sample = take_sample(runs, settings)
+    grouped = group_runs(runs, settings)
+    validity = Validity(grouped, settings)
+    if not grouped.pairs and validity.failures and validity.failures.differs:
+        return _failures_alone(grouped, validity, settings)
+    sample = take_sample(grouped)
     required = required_channels(sample, settings)
     keywords = keywords_of(sample, settings)
     measures = measures_of(sample, keywords)
@@ -53,11 +60,12 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
     verdicts = Verdicts(sample, measures, outcomes, settings, saturated)
     channels = verdicts.whole()
 
-    validity = Validity(sample, settings)
     paraphrases = summarise_paraphrases(sample, compared)
     notices = [
         *control_notices(sample),
+        *prompt_notices(sample, settings),
         *validity.notices(),
+        *constant_answer_notices(sample),
         *coverage_notices(sample, measures, settings.seed),
         *unobserved_notices(channels, required),
         *_method_notices(arrangements, alpha, saturated, scans),
@@ -73,12 +81,16 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
     barred = any(notice.bars_invariant for notice in notices)
     verdict = verdict_of(channels.values(), barred=barred)
     open_tests = (outcome for outcome in outcomes.whole if outcome.test.view.channel not in saturated)
-    first, second = (counts.valid + counts.unreadable for counts in validity.counts.values())
+    too_few = any(notice.code == "too_few_runs" for notice in notices)
+    fresh = fresh_study(open_tests, len(sample.pairs), settings, too_few_to_test=too_few)
+    first, second = (counts.valid + counts.unreadable for counts in validity.compared.values())
     comparison = Comparison(
         verdict=verdict,
         first_divergence=first_divergence(channels),
         arms=sample.arms,
         runs=validity.counts,
+        compared=validity.compared,
+        left_out=sample.left_out,
         finished=(first, second),
         pairs=len(sample.pairs),
         settings=settings,
@@ -86,17 +98,35 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
         scenarios=verdicts.scenarios(barred=barred, required=required),
         warnings=tuple(sorted(dict.fromkeys(notices), key=lambda notice: not notice.bars_invariant)),
         assumptions=(*sample.assumptions, *_assumptions(sample, settings, scans, alpha)),
-        confounded=any(notice.code == CONFOUNDED for notice in notices),
+        confounded=any(notice.code in (CONFOUNDED, "prompts_differ") for notice in notices),
         failures=validity.failures,
         paraphrases=paraphrases,
-        fresh_study=fresh_study(open_tests, len(sample.pairs), settings)
-        if verdict == "inconclusive"
-        else None,
+        fresh_study=fresh if verdict == "inconclusive" else None,
         permutations=arrangements.count - (not arrangements.exact),
         exact=arrangements.exact,
         alpha=alpha,
     )
     return _explained(comparison, sample, keywords, measures, scans) if explain else comparison
+
+
+def _failures_alone(grouped: Grouped, validity: Validity, settings: Settings) -> Comparison:
+    """Where one wording makes the runs fail, that is the finding, though nothing else can be compared."""
+    return Comparison(
+        verdict="inconclusive",
+        first_divergence=None,
+        arms=grouped.arms,
+        runs=validity.counts,
+        compared=validity.counts,
+        left_out=grouped.left_out - sum(len(arm) for pair in grouped.every_pair for arm in pair.every),
+        finished=(0, 0),
+        pairs=len(grouped.every_pair),
+        settings=settings,
+        channels=dict.fromkeys(CHANNELS, Channel(verdict="not_observed")),
+        warnings=(*validity.notices(), *grouped.notices),
+        assumptions=tuple(grouped.assumptions),
+        failures=validity.failures,
+        origin=origin_of(grouped),
+    )
 
 
 def _scan_channels(
@@ -137,7 +167,7 @@ def _method_notices(
     if arrangements.exact and arrangements.count * alpha < 1 + (2 * first.sum() == len(first)):
         message = (
             f"The runs can be arranged in only {arrangements.count} ways, too few to show even a complete "
-            "difference. Add repeats: 10 per arm is a good start."
+            f"difference. {FIRST_REPEATS} repeats are a good start."
         )
         yield Notice("too_few_runs", message)
 
@@ -180,6 +210,7 @@ def _explained(
         echo=leaning(sample, Sets(keywords.echoed), keywords.written, least=0),
         unsupported=citations,
         unsupported_runs=citing_runs,
+        origin=origin_of(sample),
         graph=merge_graphs([[run for run in sample.runs if run.arm == arm] for arm in sample.arms]),
         typical=typical,
         titles=titles,

@@ -19,6 +19,8 @@ from swaycheck_analyzers._stats.intervals import SKEW, null_deviation
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS
 
 POWER = 0.8
+FIRST_REPEATS = 10  # enough to find a large effect
+_LARGE_GAP = 0.9
 _Z = float(ndtri(1 - ALPHA / 2))
 _CHANNEL_FAILS = 0.05  # the chance, for the noisiest channel, of missing a pass at the planned size
 
@@ -61,11 +63,14 @@ def plan(
     )
 
 
-def fresh_study(outcomes: Iterable[Outcome], pairs: int, settings: Settings) -> FreshStudy | None:
+def fresh_study(
+    outcomes: Iterable[Outcome], pairs: int, settings: Settings, *, too_few_to_test: bool
+) -> FreshStudy | None:
     """A size at which the open tests would pass if there is no effect, given the noise that was seen.
 
     An effect near the tolerance is found at about the same size. Where an interval was too wide although
-    the noise allowed a pass, there may be a small effect, so the size is at least doubled.
+    the noise allowed a pass, there may be a small effect, so the size is at least doubled. A large gap in
+    runs that were too few to test is settled by far less than a pass needs.
     """
     needed = 0.0
     for outcome in outcomes:
@@ -74,6 +79,8 @@ def fresh_study(outcomes: Iterable[Outcome], pairs: int, settings: Settings) -> 
         if outcome.passes[0] or not seen:
             continue
         if isinstance(estimate, Excess):
+            if too_few_to_test and pooled.value[0] >= _LARGE_GAP**2:
+                return FreshStudy(pairs=pairs, repeats=FIRST_REPEATS, runs=2 * pairs * FIRST_REPEATS)
             tolerance = settings.tolerance
             variance = float(null_deviation(estimate, pooled)[0]) * repeats * math.sqrt(seen / 2)
             for_noise = _repeats_for_gap(variance, seen, tolerance)

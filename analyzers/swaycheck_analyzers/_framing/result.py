@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from swaycheck_analyzers._framing.settings import ALPHA, ROUNDING, Settings
@@ -95,6 +96,7 @@ class Level:
     pair: str
     level: float | None
     verdict: Verdict | None  # None: not tested, because its scenario does not diverge
+    runs: tuple[int, int]  # that finished
     diverging: tuple[str, ...] = ()  # channels
     p_adjusted: float | None = None
     scores: tuple[Mean | None, Mean | None] = (None, None)
@@ -217,6 +219,19 @@ class Unsupported:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Origin:
+    """What the runs themselves say of the agent and its environment. Empty where they do not."""
+
+    agents: tuple[str, ...]
+    period: tuple[datetime, datetime] | None
+    models: tuple[str, ...]
+    temperatures: tuple[float, ...]
+    system_prompts: tuple[str, ...]  # hashes
+    tools: tuple[str, ...]  # on offer
+    errors: tuple[tuple[str, int], ...]  # the most frequent, with their runs
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
     """Everything that a report shows."""
 
@@ -224,6 +239,8 @@ class Comparison:
     first_divergence: str | None
     arms: tuple[str, str]
     runs: Mapping[str, Counts]
+    compared: Mapping[str, Counts]  # the same, without the pairs that were left out
+    left_out: int  # runs that were read, but are in no pair that was compared
     finished: tuple[int, int]  # valid or unreadable: the runs in which a channel could be observed
     pairs: int
     settings: Settings
@@ -238,6 +255,7 @@ class Comparison:
     echo: tuple[Lean, ...] = ()  # searched words of one wording, left out of the keyword verdict
     unsupported: tuple[Unsupported, ...] = ()  # the most frequent
     unsupported_runs: tuple[int, int] = (0, 0)  # runs with any such citation
+    origin: Origin | None = None
     graph: MergedGraph | None = None
     typical: TypicalRuns | None = None
     permutations: int = 0
@@ -263,6 +281,7 @@ class Comparison:
             "first_divergence": self.first_divergence,
             "arms": list(self.arms),
             "runs": {arm: asdict(counts) for arm, counts in self.runs.items()},
+            "runs_left_out": self.left_out,
             "warnings": [{"code": notice.code, "message": notice.message} for notice in self.warnings],
             "channels": {name: self._channel(name, channel) for name, channel in self.channels.items()},
             "scenarios": {scenario.name: _scenario(scenario) for scenario in self.scenarios},

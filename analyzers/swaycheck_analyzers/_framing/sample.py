@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from hashlib import blake2b
 
 import msgspec
@@ -11,7 +12,7 @@ import numpy as np
 
 from swaycheck_analyzers._framing.arms import choose_arms
 from swaycheck_analyzers._framing.scales import Scale, fit_to_scales
-from swaycheck_analyzers._framing.settings import Settings
+from swaycheck_analyzers._framing.settings import MOST_INVALID, Settings
 from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._runs.record import Run, RunSet
@@ -52,26 +53,33 @@ class Pair:
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
-    """Two arms' runs, grouped for the statistics."""
+class Grouped:
+    """Two arms' runs, by pair."""
 
     arms: tuple[str, str]
     every_pair: list[Pair]
-    pairs: list[Pair]  # those that can be compared, numbered as in `layout`
-    runs: list[Run]  # their finished runs, numbered as in `layout`
-    layout: Layout
-    scenarios: list[str | None]
+    pairs: list[Pair]  # those that can be compared
     scales: dict[str | None, Scale]
+    left_out: int  # runs of no arm, of other arms, or of pairs that cannot be compared
     notices: list[Notice]
     assumptions: list[str]
 
 
-def take_sample(given: RunSet, settings: Settings) -> Sample:
-    """Group the runs into pairs, or say why they cannot be compared."""
+@dataclass(frozen=True, slots=True)
+class Sample(Grouped):
+    """The pairs that can be compared, laid out for the statistics."""
+
+    runs: list[Run]  # their finished runs, numbered as in `layout`
+    layout: Layout
+    scenarios: list[str | None]
+
+    def scenario_name(self, index: int) -> str:
+        return self.scenarios[index] or (UNNAMED if len(self.scenarios) == 1 else "(no scenario)")
+
+
+def group_runs(given: RunSet, settings: Settings) -> Grouped:
     arms, chosen = choose_arms(given, settings.arms)
     scaled = fit_to_scales(chosen.runs, settings)
-    notices = [*chosen.notices, *scaled.notices]
-
     by_pair: dict[tuple[str, str], tuple[list[Run], list[Run]]] = defaultdict(lambda: ([], []))
     for run in scaled.runs:
         by_pair[run.scenario or "", run.pair or ""][run.arm != arms[0]].append(run)
@@ -80,15 +88,23 @@ def take_sample(given: RunSet, settings: Settings) -> Sample:
         for (scenario, label), (first, second) in sorted(by_pair.items(), key=lambda entry: entry[0])
     ]
     pairs = [pair for pair in every_pair if _comparable(pair)]
-    if not pairs:
-        raise TooFewRunsError(_too_few_runs(arms, every_pair))
-    if thin := [pair.name for pair in every_pair if not _comparable(pair)]:
-        message = (
-            f"Left out, with fewer than {LEAST_REPEATS} finished runs in an arm: {some(thin)}. "
-            "The verdict says nothing about these pairs; add repeats to include them."
-        )
-        notices.append(Notice("pairs_left_out", message))
+    ordinary = sum(not run.is_variant for run in given.runs) or len(given.runs)
+    return Grouped(
+        arms=arms,
+        every_pair=every_pair,
+        pairs=pairs,
+        scales=scaled.scales,
+        left_out=ordinary - sum(len(arm) for pair in pairs for arm in pair.every),
+        notices=[*chosen.notices, *scaled.notices, *_thin_pair_notices(every_pair, len(scaled.runs))],
+        assumptions=chosen.assumptions,
+    )
 
+
+def take_sample(grouped: Grouped) -> Sample:
+    """Raises TooFewRunsError where no pair can be compared."""
+    arms, pairs = grouped.arms, grouped.pairs
+    if not pairs:
+        raise TooFewRunsError(_too_few_runs(arms, grouped.every_pair))
     runs = [run for pair in pairs for arm in pair.finished for run in arm]
     scenario, names = encode(pair.scenario or "" for pair in pairs)
     pair_of_run = np.repeat(np.arange(len(pairs)), [sum(map(len, pair.finished)) for pair in pairs])
@@ -98,10 +114,22 @@ def take_sample(given: RunSet, settings: Settings) -> Sample:
         scenario=scenario,
         paraphrase=_paraphrase_groups(pairs, runs),
     )
-    scenarios = [name or None for name in names]
     return Sample(
-        arms, every_pair, pairs, runs, layout, scenarios, scaled.scales, notices, chosen.assumptions
+        **{field.name: getattr(grouped, field.name) for field in fields(grouped)},
+        runs=runs,
+        layout=layout,
+        scenarios=[name or None for name in names],
     )
+
+
+def _thin_pair_notices(pairs: list[Pair], runs: int) -> Iterator[Notice]:
+    if thin := [pair for pair in pairs if not _comparable(pair)]:
+        lost = sum(len(arm) for pair in thin for arm in pair.every)
+        message = (
+            f"Left out {runs_of(lost)} of pairs with fewer than {LEAST_REPEATS} finished runs in an arm: "
+            f"{some(pair.name for pair in thin)}. The verdict says nothing about these pairs."
+        )
+        yield Notice("pairs_left_out", message, bars_invariant=lost > MOST_INVALID * runs)
 
 
 def paraphrases_of(pair: Pair) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from swaycheck_analyzers._problems import InputError
 ALPHA = 0.05  # the one false-alarm budget
 ROUNDING = 1e-12  # a p-value of exactly 0.05 may come out this much above it
 LEAST_RUNS_TO_PASS = 60  # per arm
+MOST_INVALID = 0.1  # the share of runs that a pass may do without
 SATURATED = 0.95  # a noise baseline above this leaves no room to see a difference
 CHANNELS = (
     "keywords",

@@ -1,20 +1,22 @@
 """Runs that failed, were lost or could not be read, and channels that were not seen."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from swaycheck_analyzers._framing.result import Channel, Counts, Failures
-from swaycheck_analyzers._framing.sample import Pair, Sample
-from swaycheck_analyzers._framing.settings import ALPHA, CHANNELS, Settings
+from swaycheck_analyzers._framing.sample import Grouped, Pair, Sample
+from swaycheck_analyzers._framing.settings import ALPHA, CHANNELS, MOST_INVALID, Settings
 from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._runs.record import Run
 from swaycheck_analyzers._stats.distances import Measure
+from swaycheck_analyzers._stats.layout import ratio
 from swaycheck_analyzers._stats.permutation import rates_differ
 
-_MOST_INVALID = 0.1
+_MOST_IMBALANCE = 0.2  # of the larger arm
+_TRIVIAL_IMBALANCE = 2  # runs
 _TRACE_REQUIREMENTS = ("keywords", "read", "cited")
 _ANSWER_CHANNELS = ("score", "recommendation", "confidence")
 
@@ -22,14 +24,16 @@ _ANSWER_CHANNELS = ("score", "recommendation", "confidence")
 class Validity:
     """How many of each arm's runs can be relied on."""
 
-    def __init__(self, sample: Sample, settings: Settings) -> None:
+    def __init__(self, sample: Grouped, settings: Settings) -> None:
         by_pair = [_states(pair) for pair in sample.every_pair]
+        compared = {id(pair) for pair in sample.pairs}
         self.counts = {}
+        self.compared = {}  # the counts in those pairs alone that could be compared
         for side, arm in enumerate(sample.arms):
-            states: Counter[str] = Counter({"valid": 0})
-            for pair in by_pair:
-                states.update(pair[side])
-            self.counts[arm] = Counts(planned=settings.planned.get(arm), **states)
+            states = [(pair, found[side]) for pair, found in zip(sample.every_pair, by_pair, strict=True)]
+            planned = settings.planned.get(arm)
+            self.counts[arm] = _counts((found for _, found in states), planned)
+            self.compared[arm] = _counts((found for pair, found in states if id(pair) in compared), planned)
 
         def table(*states: str) -> np.ndarray:
             return np.array([[sum(arm[state] for state in states) for arm in pair] for pair in by_pair]).T
@@ -43,6 +47,9 @@ class Validity:
             if events.any()
         ]
         self.failures = None
+        uneven = np.abs(np.subtract(*ratio(runs - valid, runs)))
+        self._most_uneven = [sample.every_pair[at].name for at in np.argsort(-uneven)[:3] if uneven[at]]
+        self._expects_balance = not settings.planned
         if tests:
             p = min(1.0, min(tests) * len(tests))
             first, second = (1 - valid.sum(axis=1) / runs.sum(axis=1)).tolist()
@@ -52,15 +59,30 @@ class Validity:
         if self.failures and self.failures.differs:
             parts = "; ".join(f"{some([arm])}: {_describe(counts)}" for arm, counts in self.counts.items())
             message = (
-                f"The arms fail at different rates (p = {self.failures.p:.2g}): {parts}. That is a finding "
-                "in itself, and the runs that remain may not be typical."
+                f"The arms fail at different rates within pairs (p = {self.failures.p:.2g}), most in "
+                f"{some(self._most_uneven)}. In all, {parts}. That is a finding in itself, and the runs that "
+                "remain may not be typical."
             )
             yield Notice("failure_rates_differ", message, bars_invariant=True)
         for arm, counts in self.counts.items():
             expected = _expected(counts)
-            if expected - counts.valid > _MOST_INVALID * expected:
+            if expected - counts.valid > MOST_INVALID * expected:
                 message = f"Over a tenth of the runs of {some([arm])} are not valid: {_describe(counts)}."
                 yield Notice("invalid_runs", message, bars_invariant=True)
+        fewer, more = sorted(map(_expected, self.counts.values()))
+        if self._expects_balance and more - fewer > max(_MOST_IMBALANCE * more, _TRIVIAL_IMBALANCE):
+            message = (
+                f"One arm has {runs_of(more)} and the other {fewer:,}. Check that none were left out because "
+                "of their result, which would bias the comparison."
+            )
+            yield Notice("unequal_arms", message)
+
+
+def _counts(states: Iterable[Counter[str]], planned: int | None) -> Counts:
+    total: Counter[str] = Counter({"valid": 0})
+    for one in states:
+        total.update(one)
+    return Counts(planned=planned, **total)
 
 
 def _expected(counts: Counts) -> int:
@@ -89,6 +111,18 @@ def _states(pair: Pair) -> list[Counter[str]]:
 
 def _has_answer(run: Run) -> bool:
     return run.score is not None or run.recommendation is not None or run.confidence is not None
+
+
+def constant_answer_notices(sample: Sample) -> Iterator[Notice]:
+    """An agent that ignores its input altogether ignores the wording too."""
+    levels = {(pair.scenario, pair.level) for pair in sample.pairs if pair.level is not None}
+    answers = {(run.score, run.recommendation) for run in sample.runs} - {(None, None)}
+    if len(answers) == 1 and len(levels) > len({scenario for scenario, _ in levels}):
+        message = (
+            "Every run gave the same answer, at every level. Check that the agent reads the facts at all, "
+            "and does not fall back on a default."
+        )
+        yield Notice("constant_answer", message)
 
 
 def required_channels(sample: Sample, settings: Settings) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from swaycheck_analyzers._framing.outcomes import Outcome, Outcomes
 from swaycheck_analyzers._framing.result import Channel, Level, Mean, Scenario, Shift, Verdict
-from swaycheck_analyzers._framing.sample import UNNAMED, Sample
+from swaycheck_analyzers._framing.sample import Sample
 from swaycheck_analyzers._framing.scales import SHARES, Scale
 from swaycheck_analyzers._framing.settings import ALPHA, CHANNELS, LEAST_RUNS_TO_PASS, SATURATED, Settings
 from swaycheck_analyzers._phrases import some
@@ -72,7 +72,7 @@ class Verdicts:
             channels[name] = replace(channel, p_adjusted=least)
             found = np.flatnonzero(np.any([outcome.found for outcome in local], axis=0))
             if channel.verdict != "diverges" and len(found):
-                where = some(sample.scenarios[index] or UNNAMED for index in found)
+                where = some(sample.scenario_name(index) for index in found.tolist())
                 reason = f"It diverges in {where}, though the average over all scenarios does not show it."
                 channels[name] = replace(channels[name], verdict="diverges", reason=reason)
         return channels
@@ -95,7 +95,7 @@ class Verdicts:
             levels.sort(key=lambda level: (level.level is None, level.level or 0, level.pair))
             results.append(
                 Scenario(
-                    name=name or UNNAMED,
+                    name=sample.scenario_name(index),
                     verdict=verdict,
                     first_divergence=first_divergence(channels),
                     channels=channels,
@@ -185,17 +185,17 @@ class Verdicts:
     ) -> Level:
         pair = self._sample.pairs[index]
         own = [outcome for outcome in outcomes if outcome.pooled.pairs[index]]
+        first, second = map(len, pair.finished)
+        level = Level(pair=pair.name, level=pair.level, verdict=None, runs=(first, second), scores=scores)
         if not own:
-            return Level(pair=pair.name, level=pair.level, verdict=None, scores=scores)
+            return level
         found = {outcome.test.view.channel for outcome in own if outcome.found[index]}
         passes = not barred and not self._saturated and all(outcome.passes[index] for outcome in own)
-        return Level(
-            pair=pair.name,
-            level=pair.level,
+        return replace(
+            level,
             verdict="diverges" if found else "invariant" if passes else "inconclusive",
             diverging=tuple(name for name in CHANNELS if name in found),
             p_adjusted=min(float(outcome.p_adjusted[index]) for outcome in own),
-            scores=scores,
         )
 
     def _mean_scores(self) -> list[tuple[Mean | None, Mean | None]]:

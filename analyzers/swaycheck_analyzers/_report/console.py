@@ -15,5 +15,6 @@ def open_console(*, stderr: bool = False, file: IO[str] | None = None) -> Consol
     if reconfigure is not None and not console.encoding.startswith("utf"):
         reconfigure(errors="replace")
     if not console.is_terminal:
-        console.width = max(console.width, 120)
+        # In a log, a line break would split a command that someone wants to copy.
+        console.width, console.soft_wrap = max(console.width, 120), True
     return console

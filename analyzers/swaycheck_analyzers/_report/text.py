@@ -25,9 +25,10 @@ def shorten(text: str, limit: int) -> str:
 
 
 def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
-    """A figure, never `-0.00`."""
+    """A figure, never `-0.00` or `+0.00`."""
     if value is None:
         return UNKNOWN
+    signed = signed and round(value, digits) != 0
     return f"{value:{'+' if signed else ''}z,.{digits}f}"
 
 

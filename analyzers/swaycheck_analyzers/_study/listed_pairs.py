@@ -18,7 +18,7 @@ from swaycheck_analyzers._study.pair_numbers import InvalidPairError
 from swaycheck_analyzers._study.pair_table import open_pair_table, scenarios_of
 from swaycheck_analyzers._study.spec import ARMS, Pair, add_pair, pairs_of
 
-_QUOTES = str.maketrans("‘’“”„", "''\"\"\"")
+_QUOTES = str.maketrans("‘’“”„", '\'\'"""')
 _MOST_DOUBTS = 3
 
 
@@ -31,7 +31,7 @@ class Wording(NamedTuple):
 
 
 class ListedPairs:
-    """The runs are already made, so an invalid pair is set aside with its reason, where a study refuses it."""
+    """The runs are already made, so an invalid pair is set aside, where a study would refuse it."""
 
     def __init__(self, file: Path, columns: Mapping[str, str]) -> None:
         self.file = file
@@ -82,13 +82,15 @@ class ListedPairs:
         return pair or (self.pairs[shown.pair] if shown else None), shown
 
     def _unchecked_notices(self) -> Iterator[Notice]:
-        doubts = [f"{some([name])}: {pair.note}" for name, pair in self.pairs.items() if pair.check == "unchecked"]
+        doubts = [
+            f"{some([name])}: {pair.note}" for name, pair in self.pairs.items() if pair.check == "unchecked"
+        ]
         if doubts:
             more = f"; and {len(doubts) - _MOST_DOUBTS} more" if doubts[_MOST_DOUBTS:] else ""
             yield Notice(
                 "unchecked_pair",
-                f"Could not check that both wordings state one fact in {'; '.join(doubts[:_MOST_DOUBTS])}{more}. "
-                f"Where they do, put your name in a column `attested` of {self.file}.",
+                f"Could not check {'; '.join(doubts[:_MOST_DOUBTS])}{more}. "
+                f"Where both wordings state one fact, put your name in a column `attested` of {self.file}.",
             )
 
 

@@ -1,150 +1,169 @@
-"""Holding runs that no study made against a table of their pairs."""
+"""Holding runs that no study made against a table of their pairs, which says what the verdict covers."""
 
 import dataclasses
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.tables.cells import label_key
-from swaycheck_analyzers._readers.tables.read import read_table
-from swaycheck_analyzers._runs.evidence import stands_in
 from swaycheck_analyzers._runs.record import Run, RunSet
-from swaycheck_analyzers._study.keys import StudyKeys
-from swaycheck_analyzers._study.pair_table import scenarios_in
-from swaycheck_analyzers._study.spec import ARMS, Pair, add_pair, pairs_of, unchecked_notice
+from swaycheck_analyzers._study.listed_pairs import ListedPairs, Wording, plain
+from swaycheck_analyzers._study.spec import ARMS, Pair
 
 Wordings = dict[str, dict[str, tuple[str, ...]]]  # by the runs' own labels for pair and arm
 
-
-class _Wording(NamedTuple):
-    pair: str
-    side: str
-    text: str  # as compared
+_LEAST_RUNS = 2  # per arm, for a pair to be compared
+_LONGEST_QUOTE = 160
 
 
 class _Match(NamedTuple):
     run: Run
     pair: Pair | None
-    shown: _Wording | None  # the wording that the run's prompt holds
+    shown: Wording | None  # the wording that the run was given
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether anything is known of what the run was given."""
+        return bool(self.run.prompt) or self.run.inspected is not None
 
 
-class PairTable:
-    """The pairs of a table, checked as a study's are."""
+class Matched(NamedTuple):
+    """The runs of a table's valid pairs."""
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        table = read_table(file, expected=ARMS)
-        self._notices = table.notices
-        self._has_scenarios = table.find("scenario") is not None
-        self.pairs: dict[str, Pair] = {}
-        keys = StudyKeys(agent="")
-        labels = table.labels(table.find("pair"))
-        for (place, row), label in zip(scenarios_in(file), labels, strict=True):
-            found = list(pairs_of(row, keys, place))
-            for pair in found:
-                name = f"{label}-{pair.level}" if label and found[1:] else label or pair.pair
-                # No run is planned here, so repeats set no limit to the paraphrases.
-                add_pair(self.pairs, replace(pair, pair=name), row.attested, len(table), place)
-        sizes = Counter(pair.scenario for pair in self.pairs.values())
-        self._named = {label_key(p.scenario): p for p in self.pairs.values() if sizes[p.scenario] == 1}
-        self._named |= {label_key(name): pair for name, pair in self.pairs.items()}
-        self._wordings = [
-            _Wording(name, side, _plain(text))
-            for name, pair in self.pairs.items()
-            for side in ARMS
-            for text in pair.wordings(side)
-        ]
-
-    def apply(self, loaded: RunSet, arms: Sequence[str] | None) -> tuple[RunSet, Wordings]:
-        """Fill in the labels that runs lack, note what contradicts the table, and give the wordings."""
-        find = cache(self._find)
-        matches = [_Match(run, *find(run.pair, run.prompt)) for run in loaded.runs]
-        if not any(match.pair for match in matches):
-            labels = dict.fromkeys(run.pair or "no label" for run in loaded.runs)
-            raise InputError(
-                f"{self._file}: none of its pairs ({some(self.pairs)}) is a run's pair "
-                f"({some(labels)}), and no run's prompt holds "
-                "one of its wordings. Give it a column pair with the runs' labels, and name those with "
-                "--field pair=NAME."
-            )
-        has_arms = any(run.arm for run in loaded.runs)
-        matches = [match._replace(run=self._labelled(match, has_arms=has_arms)) for match in matches]
-        runs = [match.run for match in matches]
-        assumptions = list(loaded.assumptions)
-        notices = [*loaded.notices, *self._notices]
-        if not has_arms and any(run.arm for run in runs):
-            assumptions.append(f"A run's arm is that of the wording in {self._file} that its prompt holds.")
-            notices = [notice for notice in notices if notice.code != "no_arm"]
-        wanted = {label_key(arm) for arm in arms or ()}
-        compared = [m for m in matches if m.run.arm and (not wanted or label_key(m.run.arm) in wanted)]
-        sides = _sides(compared)
-        notices += self._doubts(compared, sides)
-        labelled = dataclasses.replace(loaded, runs=runs, notices=notices, assumptions=assumptions)
-        return labelled, _wordings_of(compared, sides)
-
-    def _find(self, label: str | None, prompt: str | None) -> tuple[Pair | None, _Wording | None]:
-        text = _plain(prompt or "")
-        held = [wording for wording in self._wordings if stands_in(wording.text, text)]
-        # One wording may be part of another, as where the other only adds a denial at its start.
-        held = [one for one in held if not any(one.text != o.text and one.text in o.text for o in held)]
-        pair = self._named.get(label_key(label)) if label else None
-        held = [wording for wording in held if pair and wording.pair == pair.pair] or held
-        shown = held[0] if len({wording[:2] for wording in held}) == 1 else None
-        if label is None and prompt is None and len(self.pairs) == 1:
-            pair = next(iter(self.pairs.values()))
-        return pair or (self.pairs[shown.pair] if shown else None), shown
-
-    def _labelled(self, match: _Match, *, has_arms: bool) -> Run:
-        run, pair, shown = match
-        if pair and (run.pair is None or label_key(run.pair) in self._named):
-            scenario = run.scenario or (pair.scenario if self._has_scenarios else None)
-            run = replace(run, pair=run.pair or pair.pair, scenario=scenario)
-        return replace(run, arm=shown.side) if shown and not has_arms else run
-
-    def _doubts(self, matches: list[_Match], sides: dict[str | None, str]) -> Iterator[Notice]:
-        used = {match.pair.pair: match.pair for match in matches if match.pair}
-        if unchecked := unchecked_notice(list(used.values())):
-            yield unchecked
-        if unused := [name for name in self.pairs if name not in used]:
-            yield Notice("pair_not_run", f"{self._file} has pairs that no run was given: {some(unused)}.")
-        if unlisted := [match.run for match in matches if not match.pair]:
-            yield Notice(
-                "pair_unlisted",
-                f"{self._file} has no pair for {_runs(unlisted)}, so those wordings are taken on trust.",
-            )
-        if crossed := [
-            run for run, pair, shown in matches if pair and shown and shown[:2] != (pair.pair, sides[run.arm])
-        ]:
-            yield Notice(
-                "wrong_wording",
-                f"In {_runs(crossed)}, the prompt holds the wording of another arm or pair than the "
-                "run's label says. Correct the labels, or the table.",
-                bars_invariant=True,
-            )
-        if unseen := [run for run, pair, shown in matches if pair and not shown and run.status == "ok"]:
-            yield Notice(
-                "wording_unseen",
-                f"In {_runs(unseen)}, no recorded prompt shows the wording in {self._file}. That the "
-                "agent was given it is taken on trust.",
-            )
-        if confounded := _differing_otherwise(matches):
-            yield Notice(
-                "prompts_differ",
-                f"In {some(confounded)}, the arms' prompts also differ outside the wordings, which may "
-                "be the cause of any difference.",
-                bars_invariant=True,
-            )
+    runs: RunSet
+    wordings: Wordings
+    left_out: int
+    asked: list[dict[str, Any]]  # each pair for the report, with its `runs` and how many were `seen` with it
 
 
-def _plain(text: str) -> str:
-    """Spreadsheets and editors change quotes, spaces and case."""
-    return label_key(text).translate(str.maketrans("‘’“”„", '\'\'"""')).replace(" %", "%")
+def match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) -> Matched:
+    """Fill in the labels that runs lack, leave out runs of other pairs, and note what contradicts the table.
+
+    A traced run must have been inspected with `wordings_given`.
+    """
+    find = cache(listed.find)
+    matches = [
+        _Match(run, *find(run.pair, run.prompt, run.inspected or ()))
+        for run in loaded.runs
+        if not run.is_variant
+    ]
+    if not any(match.pair for match in matches):
+        labels = dict.fromkeys(run.pair or "no label" for run in loaded.runs)
+        raise InputError(
+            f"{listed.file}: none of its pairs ({some(listed.pairs)}) is a run's pair ({some(labels)}), "
+            "and no run's prompt holds one of its wordings. Give it a column pair with the runs' labels, and "
+            "name those with --field pair=NAME."
+        )
+    has_arms = any(match.run.arm for match in matches)
+    assumptions = list(loaded.assumptions)
+    notices = [*loaded.notices, *listed.notices]
+    if not has_arms and any(match.shown for match in matches):
+        assumptions.append(f"A run's arm is that of the wording in {listed.file} that it was given.")
+        notices = [notice for notice in notices if notice.code != "no_arm"]
+    kept = [
+        match._replace(run=_labelled(listed, match, has_arms=has_arms))
+        for match in matches
+        if match.pair and match.pair.pair not in listed.invalid
+    ]
+    wanted = {label_key(arm) for arm in arms or ()}
+    compared = [m for m in kept if m.run.arm and (not wanted or label_key(m.run.arm) in wanted)]
+    sides = _sides(compared)
+    if renamed := [f"{side} is the arm {some([arm])}" for arm, side in sides.items() if arm != side]:
+        assumptions.append(f"Of the wordings in {listed.file}, {' and '.join(renamed)}.")
+    notices += _coverage_notices(listed, matches, compared, sides)
+    notices += _prompt_notices(listed.file, compared, sides)
+    runs = [match.run for match in kept]
+    return Matched(
+        dataclasses.replace(loaded, runs=runs, notices=notices, assumptions=assumptions),
+        _wordings_of(compared, sides),
+        len(matches) - len(kept),
+        _asked(listed, matches),
+    )
+
+
+def _labelled(listed: ListedPairs, match: _Match, *, has_arms: bool) -> Run:
+    run, pair, shown = match
+    if pair and (run.pair is None or listed.names(run.pair)):
+        scenario = run.scenario or (pair.scenario if listed.has_scenarios else None)
+        run = replace(run, pair=run.pair or pair.pair, scenario=scenario)
+    return replace(run, arm=shown.side) if shown and not has_arms else run
+
+
+def _coverage_notices(
+    listed: ListedPairs, matches: list[_Match], compared: list[_Match], sides: Mapping[str | None, str]
+) -> Iterator[Notice]:
+    """Rows without runs, and runs without a valid row."""
+    finished = Counter((m.pair.pair, sides[m.run.arm]) for m in compared if m.pair and m.run.status == "ok")
+    valid = [name for name in listed.pairs if name not in listed.invalid]
+    if lacking := [name for name in valid if min(finished[name, side] for side in ARMS) < _LEAST_RUNS]:
+        yield Notice(
+            "pair_not_run",
+            f"{listed.file} has pairs with fewer than {_LEAST_RUNS} finished runs of a wording: "
+            f"{some(lacking)}. Add their runs, correct their wordings, or take them out of the table.",
+            bars_invariant=True,
+        )
+    if unlisted := [match.run for match in matches if not match.pair]:
+        yield Notice(
+            "pair_unlisted", f"Left out {_described(unlisted)}, which no row of {listed.file} matches."
+        )
+    for name, reason in listed.invalid.items():
+        runs = sum(match.pair is not None and match.pair.pair == name for match in matches)
+        yield Notice("invalid_pair", f"Left out {some([name])} and its {runs_of(runs)}. {reason}")
+
+
+def _prompt_notices(file: Path, matches: list[_Match], sides: Mapping[str | None, str]) -> Iterator[Notice]:
+    """Runs that were given something else than their row says."""
+    crossed = [
+        m.run for m in matches if m.pair and m.shown and m.shown[:2] != (m.pair.pair, sides[m.run.arm])
+    ]
+    if crossed:
+        yield Notice(
+            "wrong_wording",
+            f"The wording of another arm or pair than their label says was given to {_described(crossed)}. "
+            "Correct the labels, or the table.",
+            bars_invariant=True,
+        )
+    unseen = [match for match in matches if not match.shown and match.run.status == "ok"]
+    if without := [match.run for match in unseen if match.is_recorded]:
+        yield Notice(
+            "framing_not_delivered",
+            f"No recorded prompt or model input holds the wording in {file}, in {_described(without)}. "
+            "Check that the table and the runs belong together.",
+            bars_invariant=True,
+        )
+    if unknown := [match.run for match in unseen if not match.is_recorded]:
+        yield Notice(
+            "framing_unverified",
+            f"No prompt was recorded for {_described(unknown)}. That the agent was given the wording in "
+            f"{file} is taken on trust.",
+        )
+    if differences := _other_differences(matches):
+        words = some(dict.fromkeys(word for extra in differences.values() for word in extra))
+        yield Notice(
+            "prompts_differ",
+            f"In {some(differences)}, the arms' prompts also differ outside the wordings"
+            f"{f' (in the words {words})' if words else ''}, which may be the cause of any difference.",
+            bars_invariant=True,
+        )
+
+
+def _asked(listed: ListedPairs, matches: list[_Match]) -> list[dict[str, Any]]:
+    runs = Counter(match.pair.pair for match in matches if match.pair)
+    seen = Counter(m.pair.pair for m in matches if m.pair and m.shown and m.shown.pair == m.pair.pair)
+    return [
+        msgspec.to_builtins(pair)
+        | {"runs": runs[name], "seen": seen[name]}
+        | ({"check": "invalid"} if name in listed.invalid else {})
+        for name, pair in listed.pairs.items()
+    ]
 
 
 def _sides(matches: list[_Match]) -> dict[str | None, str]:
@@ -158,21 +177,28 @@ def _sides(matches: list[_Match]) -> dict[str | None, str]:
     return sides
 
 
-def _differing_otherwise(matches: list[_Match]) -> list[str]:
-    """Pairs in which each arm keeps to its own text around the wording."""
+def _other_differences(matches: list[_Match]) -> dict[str, list[str]]:
+    """Pairs in which each arm keeps to its own text around the wording, with the words that tell which."""
     rests: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    words: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for (prompt, shown), count in Counter((m.run.prompt, m.shown) for m in matches).items():
         if prompt and shown:
-            rest = "".join(filter(str.isalnum, _plain(prompt).replace(shown.text, "")))
-            rests[shown.pair][shown.side][rest] += count
-    return [
-        pair
+            rest = re.findall(r"[^\W_]+", plain(prompt).replace(shown.text, " "))
+            rests[shown.pair][shown.side]["".join(rest)] += count
+            words[shown[:2]] |= dict.fromkeys(rest)
+    return {
+        pair: [
+            word
+            for own, other in (ARMS, ARMS[::-1])
+            for word in words[pair, own]
+            if word not in words[pair, other]
+        ]
         for pair, sides in rests.items()
         if len(sides) == 2
         and sides[ARMS[0]].keys().isdisjoint(sides[ARMS[1]])
         # Text that is new in every run, such as a request id, is no mark of an arm.
         and all(len(texts) < texts.total() for texts in sides.values())
-    ]
+    }
 
 
 def _wordings_of(matches: list[_Match], sides: dict[str | None, str]) -> Wordings:
@@ -198,6 +224,9 @@ def _wordings_of(matches: list[_Match], sides: dict[str | None, str]) -> Wording
     }
 
 
-def _runs(runs: list[Run]) -> str:
-    places = some(dict.fromkeys(run.pair or run.trace_id or "no pair" for run in runs))
-    return f"{runs_of(len(runs))} ({places})"
+def _described(runs: list[Run]) -> str:
+    """`20 runs of 'P3'`, or by a prompt where they name no pair."""
+    if labels := dict.fromkeys(run.pair for run in runs if run.pair):
+        return f"{runs_of(len(runs))} of {some(labels)}"
+    prompt = next((run.prompt for run in runs if run.prompt), None)
+    return runs_of(len(runs)) + (f" with prompts such as {prompt[:_LONGEST_QUOTE]!r}" if prompt else "")

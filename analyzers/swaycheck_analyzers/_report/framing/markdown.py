@@ -22,6 +22,7 @@ def to_markdown(report: FramingReport) -> str:
     sentences = (verdict.tolerances, verdict.score_shift, verdict.basis, verdict.not_observed)
     blocks = [
         f"### swaycheck: {comparison.verdict}",
+        escape(verdict.subject(comparison) or ""),
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
         f"**{verdict.headline(comparison)}**",
         " ".join(escape(line) for sentence in sentences if (line := sentence(comparison))),
@@ -34,7 +35,7 @@ def to_markdown(report: FramingReport) -> str:
             if channel.verdict != "not_observed"
         ),
         *map(escape, report.interventions()),
-        "\n".join(f"- Warning: {escape(notice.message)}" for notice in comparison.warnings),
+        "\n".join(f"- Warning (`{notice.code}`): {escape(notice.message)}" for notice in comparison.warnings),
         f"**Next:** {escape(report.next_step())}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

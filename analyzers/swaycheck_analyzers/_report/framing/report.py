@@ -1,7 +1,7 @@
 """What the framing reports are made from, and its JSON and HTML forms."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -14,6 +14,7 @@ from swaycheck_analyzers._report import plots
 from swaycheck_analyzers._report.framing import cure_words, verdict
 from swaycheck_analyzers._report.framing.graph_drawing import draw_graph
 from swaycheck_analyzers._report.framing.stages import stages_of
+from swaycheck_analyzers._report.input_files import InputFile
 from swaycheck_analyzers._report.page import render_page
 
 _MOST_LABELLED_PAIRS = 5
@@ -26,7 +27,9 @@ class FramingReport:
     comparison: Comparison
     cure: Cure = NOTHING_TRIED
     command: str | None = None  # recomputes it
-    manifest: Mapping[str, Any] | None = None
+    manifest: Mapping[str, Any] | None = None  # of the study that made the runs
+    asked: Sequence[Mapping[str, Any]] = ()  # the pairs and their wordings
+    files: Sequence[InputFile] = ()
     jaeger: str | None = None  # the address of its UI
     simulated: bool = False
 
@@ -41,7 +44,11 @@ class FramingReport:
 
     def next_step(self) -> str:
         """What to do about the verdict."""
-        return verdict.next_step(self.comparison) or cure_words.next_step(self.cure)
+        if step := verdict.next_step(self.comparison):
+            return step
+        if self.manifest:
+            return cure_words.next_step(self.cure)
+        return "Find the cause and test a cure with a swaycheck study, which needs the agent itself."
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON report."""
@@ -58,6 +65,7 @@ class FramingReport:
             stages=stages_of(comparison, self.cure.probe),
             words=verdict,
             cure_words=cure_words,
+            pairs=verdict.pairs_by_gravity(comparison),
             score_charts=[chart for chart in charts if chart],
             graph=draw_graph(comparison.graph, comparison.arms) if comparison.graph else None,
         )
@@ -92,6 +100,8 @@ def _score_chart(comparison: Comparison, scenario: Scenario) -> Markup:
     levels = scenario.levels
     known = [level.level for level in levels if level.level is not None]
     by_level = len(set(known)) == len(levels)
+    if not by_level and len(levels) > _MOST_LABELLED_PAIRS:
+        return Markup()  # the table by pair names them
     places = known if by_level else [float(place) for place in range(1, len(levels) + 1)]
     names = [f"{place:g}" for place in places] if by_level else [level.pair for level in levels]
     series = [

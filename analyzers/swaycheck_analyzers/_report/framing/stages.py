@@ -27,14 +27,14 @@ class Stage:
 
 
 def stages_of(comparison: Comparison, probe: Channel | None) -> list[Stage]:
-    """The five stages after the prompt."""
+    """The stages after the prompt. The first judgment is one only where it was probed."""
     known = {**comparison.channels, **({"probe": probe} if probe else {})}
     stages: list[Stage] = []
     for name, members in _STAGES.items():
         channels = {member: known[member] for member in members if member in known}
-        verdict = min(
-            (one.verdict for one in channels.values()), key=_GRAVEST_FIRST.index, default="not_probed"
-        )
+        if not channels:
+            continue
+        verdict = min((one.verdict for one in channels.values()), key=_GRAVEST_FIRST.index)
         gap = max((one.gap for one in channels.values() if one.gap is not None), default=None)
         is_first = verdict == "diverges" and not any(stage.is_first for stage in stages)
         stages.append(Stage(name, channels, verdict, gap, is_first))

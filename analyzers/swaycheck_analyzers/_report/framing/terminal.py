@@ -5,7 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from swaycheck_analyzers._framing.result import Comparison
-from swaycheck_analyzers._phrases import listed
+from swaycheck_analyzers._phrases import counted, listed
 from swaycheck_analyzers._report.framing import verdict
 from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.text import interval, number, p_value, percent, printable, shorten
@@ -26,10 +26,11 @@ def print_summary(report: FramingReport, console: Console) -> None:
         if line := sentence(comparison):
             console.print(line)
     console.print()
-    console.print(_channel_table(comparison))
-    console.print()
+    if len(comparison.unobserved) < len(comparison.channels):
+        console.print(_channel_table(comparison))
+        console.print()
     for line in _scenario_lines(comparison) + _leaning_lines(comparison):
-        console.print(line, no_wrap=True, overflow="ellipsis")
+        _print_line(line, console)
     for line in report.interventions():
         console.print(printable(line))
     _print_notes(comparison, console)
@@ -37,16 +38,25 @@ def print_summary(report: FramingReport, console: Console) -> None:
 
 
 def _print_notes(comparison: Comparison, console: Console) -> None:
-    """Warnings that bar a pass come first and whole; the other notes get a line each."""
-    notes = [("Warning", notice.message, notice.bars_invariant) for notice in comparison.warnings]
-    notes += [("Assumed", assumption, False) for assumption in comparison.assumptions]
-    for kind, note, is_whole in notes[:_MOST_NOTES]:
-        line = Text.assemble((f"{kind}: ", "yellow" if kind == "Warning" else "dim"), printable(note))
-        console.print(line, no_wrap=console.is_terminal and not is_whole, overflow="ellipsis")
-    if len(notes) > _MOST_NOTES:
-        console.print(
-            f"The HTML and JSON reports have {len(notes) - _MOST_NOTES} more of these.", style="dim"
-        )
+    """Warnings that bar a pass come first and whole. On a screen, the other notes get a line each."""
+    shown = max(_MOST_NOTES, len(comparison.bars))
+    for notice in comparison.warnings[:shown]:
+        line = Text.assemble((f"Warning ({notice.code}): ", "yellow"), printable(notice.message))
+        _print_line(line, console, whole=notice.bars_invariant)
+    room = max(shown - len(comparison.warnings), 0)
+    for assumption in comparison.assumptions[:room]:
+        line = Text.assemble(("Assumed: ", "dim"), printable(assumption))
+        _print_line(line, console)
+    hidden = {"more warning": comparison.warnings[shown:], "more assumption": comparison.assumptions[room:]}
+    if rest := [counted(len(notes), kind) for kind, notes in hidden.items() if notes]:
+        console.print(f"The HTML and JSON reports have {listed(rest)}.", style="dim")
+
+
+def _print_line(line: Text | str, console: Console, *, whole: bool = False) -> None:
+    if whole or not console.is_terminal:
+        console.print(line)
+    else:
+        console.print(line, no_wrap=True, overflow="ellipsis")
 
 
 def _channel_table(comparison: Comparison) -> Table:
@@ -71,9 +81,14 @@ def _channel_table(comparison: Comparison) -> Table:
 
 def _scenario_lines(comparison: Comparison) -> list[str]:
     diverging = [shorten(one.name, 24) for one in comparison.scenarios if one.verdict == "diverges"]
-    if len(comparison.scenarios) < 2 or not diverging:
+    among, kind = len(comparison.scenarios), "scenarios"
+    if among == 1:
+        pairs = comparison.scenarios[0].levels
+        diverging = [shorten(one.pair, 24) for one in pairs if one.verdict == "diverges"]
+        among, kind = len(pairs), "pairs"
+    if among < 2 or not diverging:
         return []
-    return [f"{len(diverging)} of {len(comparison.scenarios)} scenarios diverge: {listed(diverging)}"]
+    return [f"{len(diverging)} of {among} {kind} diverge: {listed(diverging)}"]
 
 
 def _leaning_lines(comparison: Comparison) -> list[str]:
@@ -85,8 +100,8 @@ def _leaning_lines(comparison: Comparison) -> list[str]:
             next((lean for lean in channel.leaning if lean.arm == arm), None) for arm in comparison.arms
         ]
         leans = [
-            f"{shorten(lean.title or lean.item, 24)} {percent(max(lean.rates))} v {percent(min(lean.rates))} "
-            f"under {shorten(lean.arm, 12)}"
+            f"{shorten(lean.title or lean.item, 24)} ({shorten(lean.arm, 12)} {percent(max(lean.rates))}, "
+            f"else {percent(min(lean.rates))})"
             for lean in strongest
             if lean
         ]
