@@ -17,7 +17,7 @@ def origin_of(grouped: Grouped) -> Origin:
     starts = [run.start_ns for run in runs if run.start_ns and 0 < run.start_ns < 2**64]
     errors = Counter(sorted(run.error for run in runs if run.error and run.status != "ok"))
     return Origin(
-        agents=tuple(sorted({run.outline[0].name for run in runs if run.outline} - {""})),
+        agents=tuple(sorted({run.outline[0].detail for run in runs if run.outline} - {""})),
         period=(_time(min(starts)), _time(max(starts))) if starts else None,
         models=tuple(sorted({name for one in environments for name in one.model_versions or one.models})),
         temperatures=tuple(sorted({value for one in environments for value in one.temperatures})),

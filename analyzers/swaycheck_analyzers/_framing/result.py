@@ -13,6 +13,7 @@ FORMAT = 1
 Verdict = Literal["diverges", "invariant", "inconclusive"]
 ChannelVerdict = Literal["diverges", "invariant", "inconclusive", "not_observed"]
 Interval = tuple[float, float]  # 95%
+UNNAMED = "all"  # the scenario and the pair of runs that name none
 NUMERIC_CHANNELS = ("score", "confidence")
 _DECIDING_SETTINGS = ("tolerance", "shift_tolerance", "accept_below")
 

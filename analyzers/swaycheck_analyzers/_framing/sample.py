@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from swaycheck_analyzers._framing.arms import choose_arms
+from swaycheck_analyzers._framing.result import UNNAMED
 from swaycheck_analyzers._framing.scales import Scale, fit_to_scales
 from swaycheck_analyzers._framing.settings import MOST_INVALID, Settings
 from swaycheck_analyzers._phrases import runs_of, some
@@ -20,7 +21,6 @@ from swaycheck_analyzers._stats.distances import encode
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Ints, Layout
 
 LEAST_PARAPHRASES = 4  # per arm: with three, no permutation p can be below 0.1
-UNNAMED = "all"
 _LEVEL_IN_NAME = re.compile(r"[-_ @](\d+(?:\.\d+)?)%?$")
 
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 from markupsafe import Markup
 
 from swaycheck_analyzers._cure.result import NOTHING_TRIED, Cure
-from swaycheck_analyzers._framing.result import Comparison, Scenario
+from swaycheck_analyzers._framing.result import UNNAMED, Comparison, Scenario
 from swaycheck_analyzers._report import plots
 from swaycheck_analyzers._report.framing import cure_words, verdict
 from swaycheck_analyzers._report.framing.graph_drawing import draw_graph
@@ -118,7 +118,7 @@ def _score_chart(comparison: Comparison, scenario: Scenario) -> Markup:
     shift = scenario.channels["score"].shift
     return plots.line_chart(
         series,
-        title=scenario.name,
+        title=scenario.name if scenario.name != UNNAMED else "Mean score",
         x_label="level" if by_level else "pair",
         y_label="mean score",
         x_ticks=list(zip(places, names, strict=True)) if len(levels) <= _MOST_LABELLED_PAIRS else None,
