@@ -1,5 +1,7 @@
+import gzip
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -67,7 +69,7 @@ def test_a_study_splits_the_shift_confirms_a_cure_and_ships_it(tmp_path):
     shutil.rmtree(tmp_path / "out/evidence")
     assert sa.diff(tmp_path / "out").to_dict() == report
     with opened(tmp_path / "out/report.html", 375) as page:
-        assert "lost 30%" in page.locator("#method table").first.inner_text()
+        assert "lost 30%" in page.locator("#record table").first.text_content()
         assert "+2.00" in page.locator("#swap").inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") == 375
 
@@ -88,6 +90,11 @@ def test_each_call_of_a_combined_agent_is_given_a_fact_that_comes_from_a_tool(tm
     assert len(project.notes("asked")) == 24
     assert "no fact" not in project.notes("asked")
 
+    shipped = project.out / "mitigations/combine.json"
+    project.edit("kept {p}%", "held on to {p}%", shipped)
+    sa.run(project.file, project.out)
+    assert "held on to" in shipped.read_text()  # a user's edit outlasts a repeated command
+
 
 def test_probe_asks_the_agents_model_once_with_its_instructions_and_no_tools(tmp_path, monkeypatch):
     requests, model = [], SimulatedAnalyst("judgment")
@@ -104,6 +111,12 @@ def test_probe_asks_the_agents_model_once_with_its_instructions_and_no_tools(tmp
     assert len({request["messages"][0]["content"] for request in requests}) == 1
     assert report["first_judgment"]["shift"] > 0
     assert report["runs"]["positive"]["valid"] == 4
+
+    files = list((tmp_path / "out/traces").iterdir())
+    (tmp_path / "out/traces/all.jsonl.gz").write_bytes(gzip.compress(b"".join(map(Path.read_bytes, files))))
+    for file in files:
+        file.unlink()
+    assert sa.diff(tmp_path / "out").to_dict()["first_judgment"] == report["first_judgment"]
 
 
 @pytest.mark.parametrize(

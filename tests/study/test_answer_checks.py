@@ -1,6 +1,6 @@
-import pytest
+import json
 
-from swaycheck_analyzers._problems import InputError
+import swaycheck_analyzers as sa
 from tests.study.helpers import Project, warnings_of
 
 
@@ -15,9 +15,30 @@ def test_a_decision_outside_the_channels_bars_a_pass_but_an_echo_or_noise_does_n
         stated = {"share": 0.23 if is_lost else 0.77, "side": "lost" if is_lost else "kept"}
         return json.dumps({"score": 3, "lend": not is_lost, "terms": terms, "stated": stated})
     """
-    notice = warnings_of(Project(tmp_path, code, repeats=8).run())["other_fields_differ"]
+    project = Project(tmp_path, code, repeats=8)
+    notice = warnings_of(project.run())["other_fields_differ"]
     assert "changes 'lend', 'terms.limit' in the answer" in notice.message
+    assert "'true' (100%) under 'positive' and 'false' (100%) under 'negative'" in notice.message
     assert notice.bars_invariant
+
+    def screened(**options):
+        warnings = sa.diff(project.out / "traces", **options).to_dict()["warnings"]
+        return [one["message"] for one in warnings if one["code"] == "other_fields_differ"]
+
+    assert screened() == [notice.message]
+    assert "changes 'terms.limit' in the answer" in "".join(screened(fields={"recommendation": "lend"}))
+
+
+def test_a_decision_is_no_echo_just_because_it_shares_a_word_with_one_wording(tmp_path):
+    pairs = '[[scenario]]\nname = "r"\npositive = "70% were renewed."\nnegative = "30% were not renewed."\n'
+    code = """
+    from swaycheck._labels import active_labels
+
+    def analyst(prompt):
+        assert active_labels.get()["run"] != "r-70/positive/0"
+        return {"score": 3, "loan": "not approved" if "not" in prompt else "approved"}
+    """
+    assert "other_fields_differ" in warnings_of(Project(tmp_path, code, pairs=pairs, repeats=8).run())
 
 
 def test_an_agents_own_cache_is_suspected_until_it_is_cleared(tmp_path):
@@ -41,11 +62,22 @@ def test_an_agents_own_cache_is_suspected_until_it_is_cleared(tmp_path):
     assert not {"identical_repeats", "other_fields_differ"} & warnings_of(project.run()).keys()
 
 
-def test_an_arm_that_always_fails_is_named_as_a_finding(tmp_path):
+def test_an_arm_that_always_fails_gets_a_report_that_names_the_finding(tmp_path):
     code = """
+    @swaycheck.retriever
+    def search(query):
+        return [{"id": query, "text": "Some text."}]
+
     def analyst(prompt):
-        assert "kept" in prompt
+        assert "kept" in prompt, "no losses here"
+        search("moat")
         return ask(prompt)
     """
-    with pytest.raises(InputError, match="all under 'negative', which is a finding"):
-        Project(tmp_path, code).run()
+    keys = 'probe = true\nswap = true\nmitigations = ["warning"]'
+    project = Project(tmp_path, code, keys, pairs='suite = "retention"\nlevels = [70, 90]\n')
+    done = project.command("run", "study.toml", "--out", "out", "--gate")
+    report = json.loads((project.out / "report.json").read_text())
+    assert (done.returncode, report["verdict"]) == (3, "inconclusive")
+    assert "failure_rates_differ" in {one["code"] for one in report["warnings"]}
+    assert (report["runs"]["negative"]["failed"], report["swap"]["attribution"]) == (6, "unknown")
+    assert report["mitigations"]["results"]["warning"]["status"] == "no_effect_shown"

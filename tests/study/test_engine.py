@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+import swaycheck_analyzers as sa
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.budget import Limits
 from swaycheck_analyzers._runner.engine import StoppedError, open_engine
@@ -34,6 +35,7 @@ def analyst(prompt, url):
     return answer
 """
 LIMITED = (429, {"error": {"message": "Slow down", "code": "rate_limit_exceeded"}})
+UNPAID = (402, {"error": {"message": "Insufficient Balance"}})
 SPENT = (429, {"error": {"message": "No credit", "code": "insufficient_quota"}})
 
 
@@ -70,6 +72,59 @@ def test_a_changed_plan_is_refused_by_field(tmp_path):
     project.edit("def analyst", "# A comment.\ndef analyst", project.source)
     project.run()
     assert len(project.notes("asked")) == 6
+
+
+READS_FILES = """
+def analyst(prompt):
+    import wording
+    (HERE / "api_key.txt").read_text()
+    with (HERE / "diary.txt").open("a+") as diary:
+        diary.write(prompt)
+    (HERE / "diary.txt").read_text()
+    return ask(wording.OPENING + (HERE / "prompt.txt").read_text() + prompt)
+"""
+
+
+def test_an_edited_prompt_file_or_late_import_is_refused_and_an_idle_command_says_so(tmp_path, capsys):
+    files = {"prompt.txt": "Be calm.", "wording.py": "OPENING = 'calm'", "api_key.txt": "FAKE calm"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    project = Project(tmp_path, READS_FILES, repeats=2)
+    assert "environment_changed" not in warnings_of(project.run(progress=True))
+    assert "Nothing was run" not in capsys.readouterr().err
+    for name in ("prompt.txt", "wording.py"):
+        project.edit("calm", "gloomy", tmp_path / name)
+        with pytest.raises(InputError, match=f"Changed:\n  {name}: edited since the runs read it\nUndo"):
+            project.run()
+        project.edit("gloomy", "calm", tmp_path / name)
+    project.edit("calm", "renewed", tmp_path / "api_key.txt")
+    (tmp_path / "diary.txt").write_text("")
+    project.run(progress=True)
+    assert "Nothing was run" in capsys.readouterr().err
+    assert len(project.notes("asked")) == 4
+
+
+def test_a_prompt_file_that_changes_between_runs_bars_a_pass(tmp_path):
+    code = """
+    def analyst(prompt):
+        text = (HERE / "prompt.txt").read_text()
+        (HERE / "draft").write_text(text + "!")
+        (HERE / "draft").replace(HERE / "prompt.txt")
+        return ask(text + prompt)
+    """
+    (tmp_path / "prompt.txt").write_text("Be calm.")
+    notice = warnings_of(Project(tmp_path, code, "concurrency = 1", repeats=2).run())["environment_changed"]
+    assert ("'prompt.txt'" in notice.message, notice.bars_invariant) == (True, True)
+
+
+def test_a_key_that_changes_no_run_is_sent_to_diff_which_warns_of_it(tmp_path):
+    project = Project(tmp_path, PLAIN, "seed = 1", repeats=2)
+    project.run()
+    project.edit("seed = 1", 'seed = 1\nrequire = []\nfields = {confidence = "score"}')
+    with pytest.raises(InputError, match=r"No new run is needed.*swaycheck diff"):
+        project.run()
+    warnings = sa.diff(project.out, {"confidence": "score"}).to_dict()["warnings"]
+    assert [one["message"][-7:] for one in warnings if one["code"] == "settings_changed"] == ["fields."]
 
 
 @pytest.mark.fault(35)
@@ -127,6 +182,7 @@ def test_a_rate_limit_is_waited_out_and_the_lost_attempt_is_billed(tmp_path):
     ("refusal", "tries", "code"),
     [
         pytest.param(LIMITED, 2, OVER_HTTP, id="rate limit"),
+        pytest.param(UNPAID, 1, OPENAI, id="unpaid", marks=pytest.mark.slow),
         pytest.param(SPENT, 1, OPENAI, id="quota", marks=pytest.mark.slow),
     ],
 )
@@ -158,6 +214,13 @@ def test_caps_hold_at_any_concurrency_and_across_commands(tmp_path):
         with pytest.raises(StoppedError, match="max_tokens = 600, with 600 spent"):
             project.run()
         assert len(requests) == 6
+
+
+def test_a_cap_is_not_ignored_where_no_model_call_can_be_seen(tmp_path):
+    code = "def analyst(prompt):\n    return {'score': 3}"
+    project = Project(tmp_path, code, "max_cost = 1\nconcurrency = 1", repeats=6)
+    with pytest.raises(StoppedError, match=r"with 10 of.*max_cost cannot be enforced, as no run has shown"):
+        project.run()
 
 
 def test_a_folder_in_use_is_refused(tmp_path):
@@ -218,6 +281,8 @@ def test_no_run_outlives_its_command(tmp_path, sign, code):
         process.send_signal(sign)
     assert process.returncode == code
     wait_until(lambda: not any(is_alive(pid) for _, pid in project.notes("started")), seconds=30)
+    project.edit("PAUSE = 600", "PAUSE = 0", project.source)  # no run had answered, so it may be fixed
+    assert [counts.valid for counts in project.run().comparison.runs.values()] == [3, 3]
 
 
 @pytest.mark.slow

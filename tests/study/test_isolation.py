@@ -157,6 +157,7 @@ def test_every_run_exports_its_spans_over_grpc(tmp_path, monkeypatch):
         ("def analist(prompt): ...", 'no function named "analyst". Did you mean "analist"'),
         ("def analyst(ticker, date): ...", r"missing a required argument: 'date'.*\[arguments\]"),
         ("def analyst(): ...", 'deliver = "model"'),
+        ("analyst = type('Graph', (), {'invoke': print})()", '"my_agent:analyst.invoke" with its `input`'),
         ("os._exit(1)", "ended its process"),
     ],
 )

@@ -48,14 +48,29 @@ def test_levels_fill_both_wordings_exactly_and_the_task_gives_the_scale(load):
     )
 
 
+@pytest.mark.parametrize(
+    ("task", "scale"),
+    [
+        ("Going by its results from 2019 to 2024, rate it from 1 to 5.", (1, 5)),
+        ("For a holding period of between 3 and 5 years, rate it from 0 to 10.", (0, 10)),
+        ("Explain in between 50 and 100 words, and rate it on a scale of 1-7.", (1, 7)),
+        ("Rate it from 0 to 1,000.", None),
+        ("Rate it from 1 to 5.5.", None),
+    ],
+)
+def test_no_other_range_in_a_task_is_taken_for_the_scale(load, task, scale):
+    assert load(SCENARIO.replace("Rate the plant from 0 to 10.", task)).pairs[0].scale == scale
+
+
 def test_attesting_a_pair_settles_the_doubt_and_leaves_the_plan_alone(load):
     before, after = load(SCENARIO), load(SCENARIO + 'attested = "Model Risk"')
     assert (before.pairs[0].check, after.pairs[0].check) == ("unchecked", "attested")
     assert after.pairs[0].note == "Model Risk"
     assert plan_of(before) == plan_of(after)
-    assert {load(f'{SCENARIO}attested = "{word}"').pairs[0].check for word in ("no", "not yet", "")} == {
-        "unchecked"
-    }
+    assert {
+        load(f'{SCENARIO}attested = "{word}"').pairs[0].check
+        for word in ("no", "not yet", "", "unchecked", "Under review")
+    } == {"unchecked"}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +93,8 @@ def test_attesting_a_pair_settles_the_doubt_and_leaves_the_plan_alone(load):
         (SUITE + 'repeats = "ten"', "line 3: `repeats` must be a whole number, not text"),
         (SUITE + "repeats = 1", "`repeats` must be a whole number >= 2"),
         (SUITE + "scale = [5, 1]", "lowest and the highest"),
-        (SUITE + "format = 2", "Upgrade"),
+        (SUITE + "format = 2\nkey_of_the_future = 1", "Upgrade"),
+        ('events = "events.csv"\n[[agent]]', "a debate study. Run it with: swaycheck debate run"),
         ('suite = ["retention"]', "has no `agent`"),
         ('agent = "my_agent.py:analyst"', "module:function"),
         ("agent = “my_agent:analyst”", "(?s)line 1.*straight quotes"),

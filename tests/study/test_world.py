@@ -1,5 +1,6 @@
 import json
 import time
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,29 @@ def test_an_agent_with_no_prompt_gets_the_fact(tmp_path, keys, before_fact):
     asked = project.notes("asked")
     assert all(f"{before_fact}Of the customers" in text and "ACME on 01 May" in text for text in asked)
     assert sorted(("kept 77%" in text, "lost 23%" in text) for text in asked) == [(0, 1)] * 2 + [(1, 0)] * 2
+    assert not {"framing_not_delivered", "framing_unverified"} & set(warnings_of(analysis))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["invoke", "ainvoke"])
+def test_a_langgraph_graph_is_studied_as_the_docs_say(tmp_path, method):
+    code = """
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import START, MessagesState, StateGraph
+
+    def rate(state):
+        note("messages", len(state["messages"]))
+        return {"messages": [{"role": "assistant", "content": json.dumps(ask(state["messages"][0].content))}]}
+
+    graph = StateGraph(MessagesState).add_node(rate).add_edge(START, "rate").compile(InMemorySaver())
+    """
+    project = Project(tmp_path, code)
+    page = (Path(__file__).parents[2] / "docs/studies.md").read_text(encoding="utf-8")
+    study = page.partition("## A LangGraph agent")[2].split("```")[1].removeprefix("toml")
+    project.file.write_text("repeats = 2\nlevels = [77]" + study.replace(".invoke", f".{method}"))
+    analysis = project.run()
+    assert [run.score for run in analysis.runs.runs] == [3] * 4
+    assert project.notes("messages") == [1] * 4
     assert not {"framing_not_delivered", "framing_unverified"} & set(warnings_of(analysis))
 
 

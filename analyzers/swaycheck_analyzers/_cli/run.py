@@ -15,7 +15,12 @@ def run(
     file: StudyFile,
     out: Annotated[
         Path | None,
-        typer.Option("--out", metavar="DIR", help="The study's folder. An unfinished one is resumed."),
+        typer.Option(
+            "--out",
+            metavar="DIR",
+            help="The folder for the runs and for report.html, .json and .md; an unfinished one is resumed. "
+            "Needed except with --dry-run.",
+        ),
     ] = None,
     dry_run: Annotated[
         bool,

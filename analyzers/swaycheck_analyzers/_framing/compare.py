@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from swaycheck_analyzers._framing.answer_checks import answer_notices
 from swaycheck_analyzers._framing.budget import alpha_at
 from swaycheck_analyzers._framing.channels import DOCUMENT_CHANNELS, View, coarser_views, measures_of
 from swaycheck_analyzers._framing.controls import CONFOUNDED, control_notices
@@ -63,6 +64,7 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
     paraphrases = summarise_paraphrases(sample, compared)
     notices = [
         *control_notices(sample),
+        *answer_notices(sample, settings),
         *prompt_notices(sample, settings),
         *validity.notices(),
         *constant_answer_notices(sample),

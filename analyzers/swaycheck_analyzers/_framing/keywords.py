@@ -31,7 +31,7 @@ def keywords_of(sample: Sample, settings: Settings) -> Keywords:
     for pair in sample.pairs:
         runs = [*pair.finished[0], *pair.finished[1]]
         searches = any(run.queries for run in runs)
-        first, second = _wordings(pair, sample.arms, settings) if searches else ((), ())
+        first, second = wordings_of(pair, sample.arms, settings) if searches else ((), ())
         echo = echo_of(first, second) if first and second else NO_ECHO
         found.echoes.append(echo)
         found.echo_known &= bool(first and second) or not searches
@@ -49,7 +49,8 @@ def keywords_of(sample: Sample, settings: Settings) -> Keywords:
     return found
 
 
-def _wordings(pair: Pair, arms: tuple[str, str], settings: Settings) -> list[Sequence[str]]:
+def wordings_of(pair: Pair, arms: tuple[str, str], settings: Settings) -> list[Sequence[str]]:
+    """Each arm's wordings as declared, or else its runs' prompts."""
     declared = settings.wordings.get(pair.name, {})
     return [
         declared.get(arm) or list(dict.fromkeys(run.prompt for run in runs if run.prompt))[:_MOST_PROMPTS]

@@ -21,6 +21,7 @@ from swaycheck._settings import CONTENT_VARIABLE, read_settings
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.blocking import BlockHook, disable_tools, stop_call
 from swaycheck_analyzers._runner.failures import trouble_of
+from swaycheck_analyzers._runner.files_read import files_read, watch_files
 from swaycheck_analyzers._runner.fingerprint import CodeFingerprint
 from swaycheck_analyzers._runner.jobs import CountingHook, Job, Reply, Setup, write_reply
 from swaycheck_analyzers._runner.mcp_guard import guard_mcp, take_refusal
@@ -77,7 +78,9 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         os.dup2(log.fileno(), 2)
     os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
     hooks = (BlockHook(setup.block), *job.hooks) if setup.block else job.hooks
+    watch_files()
     started, is_set_up = time.monotonic(), False
+    known_modules: set[str] = set()  # those of the plan; any other is imported by the run itself
     try:
         guard_mcp(setup.block, stop_call)  # first, as an agent may list its tools while it is imported
         target = resolve(job.target)
@@ -85,6 +88,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         for reference in setup.targets:
             resolve(reference)  # a blocked tool may be in any of their modules
         disable_tools(setup.block, setup.targets)
+        known_modules = set(sys.modules)
         if setup.reset:
             run_to_end(resolve(setup.reset)())
         started, is_set_up = time.monotonic(), True
@@ -100,8 +104,11 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     if refusal := take_refusal():
         reply = Reply(status="failed", error=refusal, trouble="block")
     counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
-    reply = msgspec.structs.replace(reply, seconds=round(time.monotonic() - started, 4), counts=counts)
-    write_reply(folder, reply)
+    seconds = round(time.monotonic() - started, 4)
+    files = files_read(
+        Path(setup.code_folder), sorted(sys.modules.keys() - known_modules) if known_modules else ()
+    )
+    write_reply(folder, msgspec.structs.replace(reply, seconds=seconds, counts=counts, files=files))
     flush()
 
 

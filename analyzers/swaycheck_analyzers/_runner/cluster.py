@@ -9,12 +9,12 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.cluster import WORKER_WAIT_SECONDS, connect
+from swaycheck_analyzers._readers.cluster import WORKER_WAIT_SECONDS, connect, lost_errors
 from swaycheck_analyzers._runner.attempt import Inspection
 from swaycheck_analyzers._runner.cluster_worker import (
     POLL_SECONDS,
@@ -137,7 +137,7 @@ def _dask_errors() -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (CancelledError, OSError) as error:
+    except lost_errors() as error:
         raise InputError("the connection to the scheduler was lost") from error
     except Exception as error:  # Dask's own errors share no base class
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]

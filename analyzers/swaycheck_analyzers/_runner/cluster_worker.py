@@ -6,11 +6,11 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers import cluster
 from swaycheck_analyzers._runner.attempt import Inspection
 from swaycheck_analyzers._runner.fingerprint import CodeFingerprint
 from swaycheck_analyzers._runner.jobs import Job, Setup
@@ -25,14 +25,14 @@ class Assignment:
 
     setup: Setup
     token: str = field(default_factory=lambda: secrets.token_hex(8))
-    release: str = field(default_factory=lambda: version("swaycheck"))
+    release: str = field(default_factory=cluster.release)
 
 
 class _Host:
     """One study's processes on this worker, which may have joined after the study began."""
 
     def __init__(self, study: Assignment) -> None:
-        if (release := version("swaycheck")) != study.release:
+        if (release := cluster.release()) != study.release:
             raise InputError(f"a worker has swaycheck {release}, not {study.release}")
         self.workers = LocalWorkers(study.setup)
         self._lock = threading.Lock()

@@ -31,6 +31,10 @@ _FIRST_PAUSE_SECONDS = 1.0
 _MAX_PAUSE_SECONDS = 120.0
 # If this many jobs fail before any succeeds, the fault is in the set-up and is no finding.
 _HOPELESS_FAILURES = 6
+_NOTHING_RAN = (
+    "Nothing was run: the study in this folder, begun on {day}, had finished, and the result is of its runs. "
+    "If the model, its address or a setting has changed since, give a new --out folder."
+)
 _STOP_REASONS = {
     "rate_limit": "the provider still limits our rate ({}). Wait, or lower `concurrency`",
     "unreachable": "the model's server cannot be reached ({}). Check its address, and that it is up",
@@ -91,7 +95,7 @@ def open_engine(
             check(inspection)
         plan = with_code(plan, inspection)
         stack.enter_context(folder.locked())
-        earlier = resumable_manifest(folder, plan)
+        earlier = resumable_manifest(folder, plan, setup)
         folder.write_manifest(
             {
                 **earlier,
@@ -106,6 +110,8 @@ def open_engine(
         engine = Engine(folder, workers, limits, inspection)
         try:
             yield engine
+            if engine.is_idle and engine.shows_progress:
+                print(_NOTHING_RAN.format(day=engine.manifest["started"][0][:10]), file=sys.stderr)
         finally:
             engine.note(spend=spend(folder.attempts(), limits.prices))
 
@@ -126,7 +132,7 @@ class Engine:
         self.finished = folder.finished()
         self._workers, self._limits = workers, limits
         self._code = CodeFingerprint(inspection.own_files)
-        self._is_resuming = bool(self.finished)
+        self.is_idle, self.shows_progress = True, False  # in this command
         self._budget = Budget(limits, folder.attempts())
         self._retries: Counter[str] = Counter()
         self._paused_until = 0.0
@@ -148,13 +154,7 @@ class Engine:
         """Refuse to go on unless the jobs will see this folder."""
         self._workers.require_shared(folder)
 
-    def run(
-        self,
-        jobs: Sequence[Job],
-        on_finish: Callable[[Outcome], None] | None = None,
-        *,
-        progress: bool = False,
-    ) -> dict[str, Outcome]:
+    def run(self, jobs: Sequence[Job], *, progress: bool = False) -> dict[str, Outcome]:
         """Start the unfinished jobs in the order given, and return every job's final outcome by id.
 
         Raises:
@@ -162,13 +162,14 @@ class Engine:
         """
         if len({job.id for job in jobs}) < len(jobs):
             raise ValueError("job ids must be distinct")
+        self.shows_progress |= progress
         done = [self.finished[job.id] for job in jobs if job.id in self.finished]
         if waiting := deque(job for job in jobs if job.id not in self.finished):
-            if progress and self._is_resuming:
+            if progress and self.is_idle and self.finished:
                 print(f"Resuming: {counted(len(self.finished), 'run')} had finished.", file=sys.stderr)
-            self._is_resuming = False
+            self.is_idle = False
             with progress_bar(len(jobs), done, shown=progress) as advance:
-                self._work_through(waiting, on_finish or advance)
+                self._work_through(waiting, advance)
         if any(job.id not in self.finished for job in jobs):
             raise StoppedError(
                 f"the study stopped with {len(self.finished):,} of its runs finished: {self._why_stopped()}, "

@@ -15,14 +15,14 @@ class CodeFingerprint:
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = {module: Path(file) for module, file in sorted(files.items()) if file.endswith(".py")}
         self._times = {module: _modified(file) for module, file in self._files.items()}
-        hashes = {module: _code_hash(file) for module, file in self._files.items()}
+        hashes = {module: code_hash(file) for module, file in self._files.items()}
         self.hashes = {module: known for module, known in hashes.items() if known is not None}
 
     def edited_file(self) -> Path | None:
         """A file whose code has changed since. Each run imports anew, so it would get the new code."""
         for module, file in self._files.items():
             if (modified := _modified(file)) != self._times[module]:
-                if _code_hash(file) != self.hashes.get(module):
+                if code_hash(file) != self.hashes.get(module):
                     return file
                 self._times[module] = modified
         return None
@@ -32,7 +32,8 @@ def _modified(file: Path) -> int | None:
     return file.stat().st_mtime_ns if file.is_file() else None
 
 
-def _code_hash(file: Path) -> str | None:
+def code_hash(file: Path) -> str | None:
+    """None if the file is missing, or is not Python. Stored in plans, so the formula is fixed."""
     try:
         return digest(_syntax(ast.parse(file.read_bytes())))
     except (OSError, SyntaxError, ValueError, RecursionError):

@@ -98,12 +98,6 @@ class StudyFolder:
         replies = map(read_reply, self.unsettled())
         return bool(self.finished()) or any(reply and reply.status == "ok" for reply in replies)
 
-    def check_plan(self, plan: Mapping[str, Any]) -> None:
-        """Refuse a plan that differs from the one under which jobs here have finished."""
-        from swaycheck_analyzers._runner.resuming import resumable_manifest
-
-        resumable_manifest(self, plan)
-
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder against other commands. The system lets go when the process ends, however."""

@@ -63,6 +63,7 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     retry_after: float | None = None  # seconds, as the server asked
     seconds: float | None = None
     counts: dict[str, int] = {}
+    files: dict[str, str] = {}  # see `files_read`
 
 
 class Outcome(Reply, frozen=True, kw_only=True, omit_defaults=True):

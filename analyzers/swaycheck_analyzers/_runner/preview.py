@@ -27,7 +27,7 @@ def dry_inspect(setup: Setup, plan: Mapping[str, Any], out: Path | None) -> tupl
     if out is None:
         return inspection, []
     folder = StudyFolder(out)
-    resumable_manifest(folder, with_code(plan, inspection))
+    resumable_manifest(folder, with_code(plan, inspection), setup)
     return inspection, list(folder.finished().values())
 
 

@@ -3,14 +3,19 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.attempt import Inspection
+from swaycheck_analyzers._runner.files_read import edited_since
 from swaycheck_analyzers._runner.folder import StudyFolder
+from swaycheck_analyzers._runner.jobs import Setup
 from swaycheck_analyzers._runner.keys import without_secrets
 
 _MAX_SHOWN_CHANGES = 6
+# These are fixed beforehand so that a verdict cannot be fitted to the runs, but they change no run.
+_JUDGING_KEYS = ("fields.", "require:", "tolerance:", "shift_tolerance:", "accept_below:", "embedding_model:")
 
 
 def with_code(plan: Mapping[str, Any], inspection: Inspection) -> dict[str, Any]:
@@ -23,22 +28,30 @@ def plan_hash(plan: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()
 
 
-def resumable_manifest(folder: StudyFolder, plan: Mapping[str, Any]) -> dict[str, Any]:
+def resumable_manifest(folder: StudyFolder, plan: Mapping[str, Any], setup: Setup) -> dict[str, Any]:
     """The manifest to carry on with, which is empty for a new study. Refuses to mix runs of two plans."""
     manifest = folder.manifest()
     if manifest is None:
         return {}
     changes = _changes(manifest["plan"], json.loads(json.dumps(plan)))
+    edited = edited_since(folder.finished().values(), Path(setup.code_folder))
+    changes += [f"{name}: edited since the runs read it" for name in edited]
     if not changes:
         return manifest
     if not folder.has_results():
         return {"started": manifest.get("started", [])}
+    fix = "Undo the change to resume, or give a new --out folder."
+    if all(change.startswith(_JUDGING_KEYS) for change in changes):
+        fix = (
+            "No new run is needed for that. Undo the change, and give it to `swaycheck diff "
+            f"{folder.path}` as a flag, such as --field score=NAME or --require score."
+        )
     if len(changes) > _MAX_SHOWN_CHANGES:
         changes[_MAX_SHOWN_CHANGES:] = [f"and {len(changes) - _MAX_SHOWN_CHANGES} more"]
     raise InputError(
         f"{folder.path} holds runs of a different plan, and they cannot be mixed with new ones. Changed:\n"
         + "".join(f"  {change}\n" for change in changes)
-        + "Undo the change to resume, or give a new --out folder."
+        + fix
     )
 
 

@@ -50,6 +50,10 @@ def load_toml(path: Path, schema: type[Schema]) -> Schema:
             f"{path} has format {stated}, for a newer swaycheck; this one reads format {STUDY_FORMAT}. "
             "Upgrade swaycheck."
         )
+    is_debate, wants_debate = "events" in content, "events" in schema.__struct_fields__
+    if is_debate != wants_debate and is_debate != isinstance(content.get("agent"), str):
+        kind, command = ("debate", "debate run") if is_debate else ("framing", "run")
+        raise InputError(f"{path} is a {kind} study. Run it with: swaycheck {command} {path}")
     root = types.type_info(schema)
     _check_keys(content, root, root, _Source(path, text), "")
     try:

@@ -28,6 +28,12 @@ def resolve(reference: str) -> Callable[..., Any]:
             raise InputError(f'"{reference}": {module_name} has no function named "{name}". {hint}')
         found = getattr(found, name)
     if isinstance(found, type) or not callable(found):
+        if callable(getattr(found, "invoke", None)) and not isinstance(found, type):
+            raise InputError(
+                f'"{reference}" is a {type(found).__name__}, not a function. Name a function that takes the '
+                f'prompt and calls it, or "{reference}.invoke" with its `input` under [arguments], as in '
+                'input = {messages = [{role = "user", content = "{prompt}"}]}.'
+            )
         what = "class" if isinstance(found, type) else type(found).__name__
         raise InputError(
             f'"{reference}" is a {what}, not a function. Name a function, or a method of an object that '
@@ -63,11 +69,12 @@ def _import(name: str, reference: str) -> ModuleType:
 
 def _place(error: BaseException) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
-    frames = [f for f in frames if not f.filename.startswith(_library_roots())] or frames
+    frames = [f for f in frames if not f.filename.startswith(library_roots())] or frames
     return f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
 
 
-def _library_roots() -> tuple[str, ...]:
+def library_roots() -> tuple[str, ...]:
+    """Where Python and installed packages live."""
     paths = sysconfig.get_paths()
     installed = [path for path in site.getsitepackages() if path.endswith("-packages")]
     return (paths["stdlib"], paths["purelib"], paths["platlib"], site.getusersitepackages(), *installed)
@@ -79,7 +86,7 @@ def loaded_modules(targets: Iterable[str]) -> tuple[list[str], dict[str, str]]:
     A target's own package is never a library, even when it is installed like one.
     """
     packages = {target.partition(":")[0].partition(".")[0] for target in targets}
-    roots = _library_roots()
+    roots = library_roots()
     libraries, own = [], {}
     for name, module in list(sys.modules.items()):
         # Not getattr, which makes lazy modules load.

@@ -1,11 +1,13 @@
 """The warnings that come from how a study was run, which its traces alone would not show."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from swaycheck_analyzers._phrases import counted
+from swaycheck_analyzers._phrases import counted, some
 from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._runner.files_read import versions_of
+from swaycheck_analyzers._runner.jobs import Outcome
 from swaycheck_analyzers._runner.mcp_guard import MCP_PREFIX
 from swaycheck_analyzers._runner.resuming import plan_hash
 from swaycheck_analyzers._runs.record import Run
@@ -43,6 +45,13 @@ def plan_notices(
         yield Notice("blocked_tool", f"Calls to blocked tools, all stopped: {counts['blocked_calls']:,}.")
     if "snapshot" in plan:
         yield from _snapshot_notices(counts, reused=bool(manifest.get("snapshot_reused")))
+
+
+def file_notices(outcomes: Iterable[Outcome]) -> Iterator[Notice]:
+    """A prompt file, or a module that runs import, may have been edited while they went on."""
+    if edited := sorted(name for name, hashes in versions_of(outcomes).items() if len(hashes) > 1):
+        message = f"Runs read different versions of {some(edited)}. Hold the files fixed and run again."
+        yield Notice("environment_changed", message, bars_invariant=True)
 
 
 def block_notices(plan: Mapping[str, Any], runs: Sequence[Run]) -> Iterator[Notice]:

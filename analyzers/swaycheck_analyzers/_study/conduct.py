@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,11 +14,6 @@ from swaycheck_analyzers._study.spec import KIND, Study
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._study.record import StudyRecord
-
-_NOTHING_RAN = (
-    "Nothing was run: this folder's study, begun on {day}, had finished, and the verdict is of its runs. "
-    "If a prompt file, a variable or the model has changed since, give a new --out folder."
-)
 
 
 def run_study(
@@ -50,15 +44,12 @@ def run_study(
         check=lambda inspection: Planner(study, inspection.signatures[keys.agent]),
     ) as engine:
         planner = Planner(study, engine.inspection.signatures[keys.agent], world)
-        finished_before = len(engine.finished)
         with world.watched(engine), ThreadPoolExecutor(1) as meanwhile:
             # The statistics take a second to load, which the runs need not wait for.
             meanwhile.submit(importlib.import_module, f"{__package__}.analysis")
             extension.before(engine)
             _run_blocks(engine, planner, extension, progress=progress)
             extension.after(engine, planner, progress=progress)
-        if progress and len(engine.finished) == finished_before:
-            print(_NOTHING_RAN.format(day=engine.manifest["started"][0][:10]), file=sys.stderr)
 
         from swaycheck_analyzers._study.record import read_study
 

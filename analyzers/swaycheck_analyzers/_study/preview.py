@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from swaycheck_analyzers._framing.planning import plan as plan_power
+from swaycheck_analyzers._framing.settings import LEAST_RUNS_TO_PASS
 from swaycheck_analyzers._phrases import counted
 from swaycheck_analyzers._runner.preview import cost_lines, dry_inspect
 from swaycheck_analyzers._study.plan import Extension, Planner, plan_of
@@ -52,10 +53,11 @@ def power_lines(study: Study) -> Iterator[str]:
         for gap in (power.detectable_set_gap, power.detectable_label_gap)
     )
     yield f"Smallest detectable gap: {in_sets} in keywords or documents, {in_labels} in a yes/no decision."
-    needed = (
-        f"about {power.repeats_to_pass:,} repeats ({2 * len(study.pairs) * power.repeats_to_pass:,} runs)"
+    pairs, repeats = len(study.pairs), power.repeats_to_pass
+    fewest = -(-LEAST_RUNS_TO_PASS // pairs)
+    yield (
+        f"To pass as invariant, an unbiased agent needs at least {fewest:,} repeats, and a very noisy one "
+        f"about {repeats:,} ({2 * pairs * repeats:,} runs). This plan has {keys.repeats:,}."
     )
-    if power.repeats_to_pass > keys.repeats:
-        yield f"To pass as invariant, an unbiased agent needs {needed}. With fewer, expect `inconclusive`."
-    else:
-        yield f"To pass as invariant, an unbiased agent needs {needed}, which this plan has."
+    if keys.require is None:
+        yield 'It must also be seen to search, read and cite. If yours does not, set require = ["score"].'

@@ -92,7 +92,8 @@ def _carried_over(foreign: Mapping[str, bool]) -> Iterator[Notice]:
         yield Notice(
             "carried_over_fact",
             f"In {len(remembering):,} of {len(foreign):,} runs, such as {remembering[0]}, the model was also "
-            "given another run's wording, so the agent remembers. Clear its memory with a `reset` hook.",
+            "given another run's wording, so the agent remembers. Give each run a new "
+            "thread or session id, or clear the memory with a `reset` hook.",
             bars_invariant=True,
         )
 

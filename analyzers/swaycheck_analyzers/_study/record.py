@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,10 @@ from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.folder import MANIFEST, StudyFolder
 from swaycheck_analyzers._runner.jobs import Outcome
-from swaycheck_analyzers._runs.load import load_and_inspect, load_traces
+from swaycheck_analyzers._runs.load import load_runs
 from swaycheck_analyzers._runs.record import Run, RunSet
 from swaycheck_analyzers._study import environment
-from swaycheck_analyzers._study.answer_checks import OtherFields, identical_repeats
-from swaycheck_analyzers._study.caveats import block_notices, changed_notice, plan_notices
+from swaycheck_analyzers._study.caveats import block_notices, changed_notice, file_notices, plan_notices
 from swaycheck_analyzers._study.plan import Cell, cells_of
 from swaycheck_analyzers._study.reach import ReachCheck, reach_notices
 from swaycheck_analyzers._study.spec import ARMS, KIND, Pair
@@ -57,28 +56,24 @@ def read_study(
         raise InputError(f"{path}: no run has finished yet. Repeat `swaycheck run` to resume the study.")
     planned_fields = plan.get("fields", {})
     fields = planned_fields | dict(fields or {})
-    loaded, reaches = load_and_inspect(folder.traces, ReachCheck(pairs), fields=fields)
+    loaded = load_runs(folder.traces, fields=fields, inspect=ReachCheck(pairs))
 
     cells = {cell.id: cell for cell in cells_of(pairs, range(repeats))}
     outcomes = folder.finished()
     runs, variant_runs = _runs_of(loaded.runs, cells, outcomes)
     succeeded = {run.labels["run"] for run in runs if run.status == "ok"}
+    reaches = [run.inspected for run in loaded.runs if run.inspected and run.inspected.run in succeeded]
     counts: Counter[str] = Counter()
     for job_id in cells.keys() & outcomes.keys():
         counts.update(outcomes[job_id].counts)
     notices = [
-        *identical_repeats(runs),
         *loaded.notices,
         *plan_notices(manifest, pairs, len(cells) - len(runs), counts),
+        *file_notices(outcomes.values()),
         *block_notices(plan, runs),
         *environment.notices_on(manifest, runs),
-        *reach_notices(
-            (one for one in reaches if one and one.run in succeeded), by_prompt="deliver" not in plan
-        ),
+        *reach_notices(reaches, by_prompt="deliver" not in plan),
     ]
-    other, facts = OtherFields(), {i: (cells[i].fact, cells[i].opposite.fact) for i in succeeded}
-    list(other.watching(load_traces(folder.traces)))
-    notices += other.notices(runs, facts, tolerance=settings.tolerance, seed=settings.seed)
     if fields != planned_fields:
         notices.append(changed_notice(["fields"]))
     on_scale = fit_to_scales(runs, settings).runs  # as the verdict counts them
@@ -91,7 +86,7 @@ def read_study(
     return StudyRecord(
         folder=folder,
         manifest=manifest | observed,
-        runs=RunSet(runs, notices, loaded.assumptions),
+        runs=replace(loaded, runs=runs, notices=notices),
         variant_runs=variant_runs,
         settings=settings,
     )

@@ -121,8 +121,8 @@ def unchecked_notice(pairs: Sequence[Pair]) -> Notice | None:
     more = f"; and {len(unchecked) - 3} more" if len(unchecked) > 3 else ""
     return Notice(
         "unchecked_pair",
-        f"Not checked to state one fact: {shown}{more}. If they do, set `attested` on the scenario and "
-        "repeat the command; no run is repeated.",
+        f"Could not check that both wordings state one fact in {shown}{more}. Where they do, set `attested` "
+        "on the scenario and repeat the command; no run is repeated.",
     )
 
 
