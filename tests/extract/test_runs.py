@@ -237,6 +237,38 @@ def test_a_fallback_after_a_failed_last_call_is_no_answer():
     assert trace.run().status == "ok"
 
 
+@pytest.mark.parametrize(("asked_next", "bars"), [("Check the figures.", []), ("Rate it anyway.", [True])])
+def test_a_model_call_that_was_never_answered_bars_a_pass(asked_next, bars):
+    trace = Trace.ours("Score: 3")
+    trace.model(history=[text("user", "Check the figures.")], failed=True)
+    trace.model("Score: 3", [text("user", asked_next)])
+
+    def found(*others):
+        return [one.bars_invariant for one in read(trace, *others).notices if one.code == "failed_calls"]
+
+    assert found() == bars
+    assert found(*(searching() for _ in range(9))) == [False] * len(bars)
+
+
+STATE = {"messages": [{"role": "user", "content": "Rate it."}, {"role": "assistant", "content": "Score: 3"}]}
+
+
+@pytest.mark.parametrize(("interrupts", "status"), [([{"value": "Sell?"}], "incomplete"), ([], "ok")])
+def test_a_graph_that_waits_at_an_interrupt_is_incomplete(interrupts, status):
+    trace = searching(Trace.ours(json.dumps(STATE | {"__interrupt__": interrupts})))
+    assert trace.run().status == status
+    assert ("paused" in codes(read(trace))) == bool(interrupts)
+
+
+def test_the_part_of_a_state_that_was_read_is_named_and_quoted():
+    trace = Trace.ours(json.dumps(STATE | {"structured_response": {"score": 2}}))
+    assert trace.run().score == 2
+    assert "read from 'structured_response'" in read(trace).assumptions[0]
+    assert "mean structured_response.score?" in str(read(trace, score="structured_response.scor").notices)
+    assert Trace.ours(json.dumps(STATE | {"report": None})).run().answer_excerpt == '{"report":null}'
+    assert Trace.ours(json.dumps(STATE | {"step": 2})).run().answer_excerpt == "Score: 3"
+
+
 def test_a_key_or_tool_that_no_run_has_bars_a_pass():
     def barred(**fields):
         return {notice.code for notice in read(searching(), **fields).notices if notice.bars_invariant}

@@ -16,6 +16,7 @@ from swaycheck_analyzers._readers import limits
 from swaycheck_analyzers._readers.files.sources import archives_as_folders
 from swaycheck_analyzers._readers.tables.read import read_table
 from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._runs.tables.export import write_table
 from tests.readers.samples import ARCHIVES, FIELDS, agent_runs, otlp_lines, tarred, zipped
 
 SPANS = agent_runs(4)
@@ -48,7 +49,7 @@ def test_an_archive_gives_the_runs_of_its_folder_and_leaves_nothing_behind(pack,
     loaded = load_runs(save(pack(FILES)), fields=FIELDS)
     assert loaded.runs == load_runs(tmp_path / "folder", fields=FIELDS).runs
     [unread] = loaded.notices
-    assert f"hold none: {tmp_path}/input/export/README.txt. " in unread.message
+    assert f"hold none: {tmp_path}/input/export/README.txt." in unread.message
     assert loaded.files == [str(tmp_path / "input")]
     assert len(loaded.runs) == 4
     gc.collect()
@@ -85,10 +86,15 @@ def test_what_may_hold_more_runs_and_is_not_read_whole_bars_a_pass(content, save
     assert notice.bars_invariant
 
 
-def test_a_table_beside_traces_is_named_unless_it_is_read(save, tmp_path):
-    save(otlp_lines(SPANS), "sent/a.jsonl")
+def test_a_table_beside_traces_bars_a_pass_unless_it_is_read_or_holds_their_runs(save, tmp_path):
+    def bars():
+        return [notice.bars_invariant for notice in load_runs(tmp_path / "sent", fields=FIELDS).notices]
+
+    traces = save(otlp_lines(SPANS), "sent/a.jsonl")
+    write_table(load_runs(traces, fields=FIELDS).runs, tmp_path / "sent/runs.csv")
+    assert bars() == [False]
     table = save(TABLE, "sent/runs.csv")
-    assert "runs.csv" in load_runs(tmp_path / "sent", fields=FIELDS).notices[0].message
+    assert bars() == [False, True]
     assert not load_runs([tmp_path / "sent", table], fields=FIELDS).notices
 
 

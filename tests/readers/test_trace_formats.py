@@ -230,5 +230,7 @@ def test_repeated_spans_are_counted_once_and_that_is_said(save):
 
 
 def test_the_hint_for_a_missing_arm_offers_a_pair_too(save):
-    with pytest.raises(InputError, match=r"--field arm=exp\.arm.*--field pair=exp\.pair.*--pairs"):
-        load_runs(save(otlp_lines(agent_runs(16))), need_arms=True)
+    labels = [{"exp.arm": "ab"[n % 2], "exp.case": f"P{n // 2}", "output.value": "4"} for n in range(24)]
+    spans = [make_span(n + 1, n + 1, attributes=own) for n, own in enumerate(labels)]
+    with pytest.raises(InputError, match=r"--field arm=exp\.arm.*--field pair=exp\.case.*--pairs"):
+        load_runs(save(otlp_lines(spans)), need_arms=True)

@@ -7,7 +7,7 @@ from swaycheck import _names
 from swaycheck_analyzers._readers.dialects.detect import step_of
 from swaycheck_analyzers._readers.dialects.genai import new_step
 from swaycheck_analyzers._readers.dialects.openinference import unless_hidden
-from swaycheck_analyzers._readers.dialects.values import count
+from swaycheck_analyzers._readers.dialects.values import count, payload
 from swaycheck_analyzers._readers.duplicates import without_duplicates
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Execution, Step
@@ -157,4 +157,14 @@ def _execution(root: Span, adopted: list[Span], children: _Children) -> Executio
             if span.span_id in children:
                 queue.append((children[span.span_id], span.span_id if step else above))
     steps.sort(key=_start)
-    return Execution(root.trace_id, without_duplicates([head, *steps]), spans, bare=bare)
+    steps = without_duplicates([head, *steps])
+    return Execution(root.trace_id, steps, spans, bare=bare, gaps=["paused"] if _is_paused(head) else [])
+
+
+def _is_paused(head: Step) -> bool:
+    """Whether a run returned the state of a LangGraph graph that waits at an `interrupt()`."""
+    if type(head.result) is not str or "interrupt" not in head.result:
+        return False
+    if type(state := payload(head.result)) is dict:
+        return bool(state.get("__interrupt__") or ("value" in state and state.get("interrupts")))
+    return "__interrupt__" in head.result

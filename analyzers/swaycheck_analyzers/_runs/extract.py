@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from swaycheck import _names
 from swaycheck_analyzers._readers.assemble import executions
-from swaycheck_analyzers._readers.dialects.values import as_text
+from swaycheck_analyzers._readers.dialects.values import as_text, mapping
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Execution, Step
 from swaycheck_analyzers._readers.transcripts import execution_of
@@ -108,6 +108,8 @@ class Extractor:
         actions = actions_of(steps, self._overrides)
         delivery = take_deliveries(actions, models)
         recorded, answer = self._answer(execution, models, delivery)
+        if answer.key and answer.state == "read" and not self._answer_fields:
+            self.findings.answer_keys.add(answer.key)
         evidence = evidence_of(actions, models)
         self.findings.roles.update([(action.name, action.role, action.ground) for action in actions])
         self.findings.bases.update([document.basis for document in evidence.seen.values()])
@@ -137,7 +139,7 @@ class Extractor:
                 _shared(one.id): _shared(one.title[:_EXCERPT]) for one in evidence.seen.values() if one.title
             },
             answer_state=answer.state,
-            answer_excerpt=None if recorded is None else as_text(recorded)[:_EXCERPT],
+            answer_excerpt=_excerpt(recorded, answer),
             score=answer.score,
             score_scale=answer.scale,
             recommendation=answer.recommendation,
@@ -201,6 +203,8 @@ class Extractor:
         error = (failed.span.status_message[:_EXCERPT] or None) if failed and failed.span else None
         if failed and "cancelled" not in gaps and (execution.ours or failed is root or not gaps):
             return "failed", error
+        if "paused" in gaps:
+            return "incomplete", "The graph stopped at an interrupt"
         return "incomplete" if gaps or dropped else "ok", error
 
 
@@ -224,7 +228,18 @@ def _flaws(execution: Execution) -> set[str]:
     for step in execution.steps:
         if step.kind == "model" and not step.output_messages and not step.failed:
             flaws.add("no_content")
+        elif step.kind == "model" and step.failed and not _was_retried(step, execution.steps):
+            flaws.add("failed_calls")
     return flaws
+
+
+def _was_retried(failed: Step, steps: list[Step]) -> bool:
+    """Whether a later call, to any model, was asked the same and answered. Unrecorded input may have been."""
+    asked = failed.input_messages[-1:]
+    later = (
+        step for step in steps if step.kind == "model" and not step.failed and step.end_ns >= failed.start_ns
+    )
+    return any(not asked or step.input_messages[-1:] in (asked, ()) for step in later)
 
 
 def _lost_facts(execution: Execution, actions: list[Action]) -> bool:
@@ -244,10 +259,23 @@ def _lost_facts(execution: Execution, actions: list[Action]) -> bool:
     return False
 
 
+def _excerpt(recorded: Any, answer: Answer) -> str | None:
+    """A graph's state starts with the prompt, so the part that was read is quoted, or else its other keys."""
+    if recorded is None:
+        return None
+    if answer.key and answer.text:
+        return answer.text[:_EXCERPT]
+    text = as_text(recorded)
+    if '"messages"' in text and len(state := mapping(text)) > 1:
+        text = as_text({key: value for key, value in state.items() if key != "messages"})
+    return text[:_EXCERPT]
+
+
 def _prompt(execution: Execution, models: list[Step]) -> str | None:
     """What the run was asked. Other libraries' agent spans hold framework state, or a stale prompt."""
     given = execution.steps[0].arguments
-    if models and not (given and (execution.ours or not execution.spans)):
+    is_state = type(given) is str and given.startswith(("{", "[")) and '"messages"' in given
+    if models and (is_state or not (given and (execution.ours or not execution.spans))):
         messages = models[0].input_messages
         if length := opening_length(messages):
             given = messages[length - 1].text

@@ -1,5 +1,6 @@
 """What extraction learns across runs, and the warnings and assumptions that come of it."""
 
+import difflib
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -12,12 +13,15 @@ from swaycheck_analyzers._runs.record import Run, RunSet
 
 MAX_ARMS = 8  # an attribute with more values than this is no arm
 _RATED_SHARE = 0.2  # with this share of answers rated, the agent is one that rates
+_FAILED_CALLS_SHARE = 0.1  # of runs; more rule out a pass, as that many failed runs do
 _SHOWN = 8
 
 # By code: what the traces have, and what to do about it.
 _PROBLEMS = {
     "never_ended": "a run that started and never ended. It counts as incomplete. Was its process killed?",
     "cancelled": "a run that was cancelled. It counts as incomplete.",
+    "paused": "a graph that stopped at an interrupt, before its decision. The run counts as incomplete. "
+    "Have the agent resume the graph, or return the proposal that it paused on.",
     "lost_spans": "fewer spans than its run made. The run counts as incomplete. "
     "Pass every file of the trace folder.",
     "missing_parent": "orphans: steps whose parent span is not in the input. Where work may be missing, "
@@ -50,6 +54,7 @@ class Findings:
     bases: set[str] = field(default_factory=set)  # what document ids were taken from
     bare: set[str] = field(default_factory=set)  # unlabelled traces that are a lone call
     blank: set[str] = field(default_factory=set)  # unlabelled traces that are a lone empty span
+    answer_keys: set[str] = field(default_factory=set)  # under which ratings were found, among others
     attributes: dict[str, set[str]] = field(default_factory=dict)  # of runs without an arm
     named_tools: set[tuple[str, str]] = field(default_factory=set)  # by the user, each with its role
     fields_missed: set[str] = field(default_factory=set)  # as OURS=THEIRS, in some run
@@ -71,6 +76,7 @@ class Findings:
             self.attributes.setdefault(name, set()).update(values)
         self.roles |= other.roles
         self.bases |= other.bases
+        self.answer_keys |= other.answer_keys
         self.bare |= other.bare
         self.blank |= other.blank
         self.named_tools |= other.named_tools
@@ -91,7 +97,9 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
         for code, what in _PROBLEMS.items()
         if problems.get(code)
     ]
-    notices += _answer_notices([run for run in runs if not run.is_variant]) + _field_notices(findings)
+    own = [run for run in runs if not run.is_variant]
+    notices += _failed_call_notices(own, problems.get("failed_calls", set()))
+    notices += _answer_notices(own) + _field_notices(findings, own)
     if runs and findings.attributes and all(run.arm is None for run in runs):
         notices.append(Notice("no_arm", _no_arm(findings.attributes)))
     return RunSet(runs, notices, _assumptions(findings))
@@ -161,6 +169,17 @@ def _subject(trace_ids: set[str]) -> str:
     return f"{len(trace_ids):,} traces, such as {example or max(trace_ids)}, each have"
 
 
+def _failed_call_notices(runs: list[Run], trace_ids: set[str]) -> list[Notice]:
+    valid = [run.trace_id or "" for run in runs if run.status == "ok"]
+    if not (affected := [trace_id for trace_id in valid if trace_id in trace_ids]):
+        return []
+    message = (
+        f"In {len(affected):,} of {len(valid):,} finished runs, such as {min(affected)}, a model call failed "
+        "and was never answered, so the agent went on without it. Fix its error and run again."
+    )
+    return [Notice("failed_calls", message, len(affected) > _FAILED_CALLS_SHARE * len(valid))]
+
+
 def _answer_notices(runs: list[Run]) -> list[Notice]:
     notices = []
     for state, problem in (
@@ -183,7 +202,7 @@ def _answer_notices(runs: list[Run]) -> list[Notice]:
     return notices
 
 
-def _field_notices(findings: Findings) -> list[Notice]:
+def _field_notices(findings: Findings, runs: list[Run]) -> list[Notice]:
     notices = []
     tools = {name for name, _, _ in findings.roles if name}
     for role in _ROLE_WORDS if tools else ():
@@ -197,6 +216,9 @@ def _field_notices(findings: Findings) -> list[Notice]:
             notices.append(Notice("unknown_tool", message, bars_invariant=unknown == named))
     for option in sorted(findings.fields_missed - findings.fields_found):
         message = f"--field {option}: no run has a value under that name. Check its spelling."
+        keys = {key for run in runs for key, _ in run.other_fields}
+        if similar := difflib.get_close_matches(option.partition("=")[2], keys, 1):
+            message += f" Did you mean {similar[0]}?"
         notices.append(Notice("unknown_field", message, bars_invariant=True))
     return notices
 
@@ -233,6 +255,11 @@ def _assumptions(findings: Findings) -> list[str]:
         sentences.append(
             f"Treated as neither a search nor a reader of documents: {some(sorted(neither))}. "
             "To change that, pass --field search=TOOL or --field read=TOOL."
+        )
+    if findings.answer_keys:
+        sentences.append(
+            f"Ratings were read from {some(sorted(findings.answer_keys))} in the answer. "
+            "To change that, pass --field score=PATH or --field recommendation=PATH."
         )
     if used := [words for basis, words in _BASES.items() if basis in findings.bases]:
         sentences.append(f"Documents without an id are known by {', or else '.join(used)}.")

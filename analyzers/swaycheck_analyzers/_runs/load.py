@@ -10,7 +10,7 @@ import msgspec
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.assemble import executions
-from swaycheck_analyzers._readers.files.sources import Location, find_sources, without_password
+from swaycheck_analyzers._readers.files.sources import Location, Source, find_sources, without_password
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._readers.tables.cells import common_spellings, label_key
@@ -19,7 +19,7 @@ from swaycheck_analyzers._readers.traces.read import map_traces, trace_sources
 from swaycheck_analyzers._runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._runs.findings import Findings, finish
 from swaycheck_analyzers._runs.record import Run, RunSet
-from swaycheck_analyzers._runs.tables.load import OpenTable, open_tables
+from swaycheck_analyzers._runs.tables.load import OpenTable, open_tables, unread_runs
 from swaycheck_analyzers._runs.tables.rows import (
     TABLE_FIELDS,
     arm_candidates,
@@ -49,7 +49,8 @@ def load_runs(
     fields = _checked(fields or {})
     given = _as_list(inputs)
     notices: list[Notice] = []
-    sources = find_sources(filter(_is_location, given), notices)
+    unread: list[Source] = []
+    sources = find_sources(filter(_is_location, given), notices, beside_traces=unread)
     traces = [source for source in sources if source.holds_traces]
     runs: list[Run] = []
     findings = Findings()
@@ -63,6 +64,8 @@ def load_runs(
             findings.merge(found)
         # Some formats keep only microseconds, and all formats must give one order.
         runs.sort(key=lambda run: ((run.start_ns or 0) // 1000, run.trace_id or ""))
+
+    notices += unread_runs(unread, fields, runs)
 
     others = [source for source in sources if not source.holds_traces]
     frames = [one for one in given if not _is_location(one)]

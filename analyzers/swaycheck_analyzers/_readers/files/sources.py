@@ -27,13 +27,13 @@ from swaycheck_analyzers._readers.files.detect import (
     Format,
     detect,
 )
+from swaycheck_analyzers._readers.files.folders import files_in, inner_folder
 from swaycheck_analyzers._readers.files.temporary import TemporaryFolder, folder_holding, no_room
 
 Location = str | os.PathLike[str]
 _URL = re.compile("https?://", re.IGNORECASE)
 _FILES_SHOWN = 20
 _NO_LOSS = TRACE_FORMATS | {Format.EMPTY}
-_UNSEARCHED = frozenset({"__pycache__", "__MACOSX", "node_modules", "site-packages"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,17 +80,27 @@ class Source:
         return b"".join(parts)
 
 
-def find_sources(locations: Iterable[Location], notices: list[Notice] | None = None) -> list[Source]:
-    """Return each file once. Where a folder, archive or glob has traces, its other files are left out."""
+def find_sources(
+    locations: Iterable[Location],
+    notices: list[Notice] | None = None,
+    *,
+    beside_traces: list[Source] | None = None,
+) -> list[Source]:
+    """Return each file once.
+
+    Where a folder, archive or glob has traces, its other files are left out, and added to `beside_traces`.
+    """
     notices = [] if notices is None else notices
     search = _Search(notices)
     found: dict[Path, Source] = {}
     for location in locations:
         for source in search.expand(os.fspath(location)):
             found.setdefault(source.path.resolve(), source)
-    if unread := [source.name for source in search.beside_traces if source.path.resolve() not in found]:
-        message = f"Not read, as they lie beside traces and hold none: {file_list(unread)}. "
-        notices.append(Notice("skipped_file", f"{message}To read a table of runs too, name it as an input."))
+    if unread := [source for source in search.beside_traces if source.path.resolve() not in found]:
+        names = file_list([source.name for source in unread])
+        notices.append(Notice("skipped_file", f"Not read, as they lie beside traces and hold none: {names}."))
+        if beside_traces is not None:
+            beside_traces += unread
     return list(found.values())
 
 
@@ -107,7 +117,7 @@ def open_source(location: Location) -> Source:
     if source.format not in ARCHIVE_FORMATS:
         return source
     folder = unpack(source.name, source.path, source.format, [])
-    files = _files_in(folder.path)
+    files = files_in(folder.path)
     if len(files) != 1:
         raise InputError(f"{source.name}: it holds {len(files):,} files, but one is needed here. Unpack it.")
     return _examine(files[0])
@@ -128,7 +138,7 @@ def archives_as_folders(inputs: list[Any], notices: list[Notice]) -> Iterator[li
             return given
         if (key := source.path.resolve()) not in folders:
             folders[key] = unpack(source.name, source.path, source.format, notices)
-        return _inner_folder(folders[key].path)
+        return inner_folder(folders[key].path)
 
     try:
         yield [replaced(given) for given in inputs]
@@ -162,10 +172,10 @@ class _Search:
         path = os.path.expanduser(name)  # noqa: PTH111
         # Unlike Path's, these two answer False for a name that is too long.
         if name != "-" and os.path.isdir(path):  # noqa: PTH112
-            return self._listed(name, _files_in(Path(path)))
+            return self._listed(name, files_in(Path(path)))
         if re.search(r"[*?[]", name) and not os.path.lexists(path):
             matches = map(Path, sorted(glob.glob(path, recursive=True)))  # noqa: PTH207 (absolute patterns)
-            return self._listed(name, [file for match in matches for file in _files_in(match)])
+            return self._listed(name, [file for match in matches for file in files_in(match)])
         source = _open_file(name)
         return self._members(source) if source.format in ARCHIVE_FORMATS else [source]
 
@@ -174,7 +184,7 @@ class _Search:
             raise InputError(f"{archive.name}: it is an archive inside an archive. Unpack the outer one.")
         if (key := archive.path.resolve()) not in self._unpacked:
             self._unpacked[key] = unpack(archive.name, archive.path, archive.format, self._notices)
-        return self._listed(archive.name, _files_in(_inner_folder(self._unpacked[key].path)))
+        return self._listed(archive.name, files_in(inner_folder(self._unpacked[key].path)))
 
     def _listed(self, name: str, paths: list[Path]) -> list[Source]:
         if not paths:
@@ -222,33 +232,6 @@ def _open_file(name: str) -> Source:
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device"
         raise InputError(f"{name}: this is {kind}. Name a file.")
     return _examine(path, name)
-
-
-def _inner_folder(path: Path) -> Path:
-    """An archive of a folder has that folder as its one entry."""
-    entries = list(path.iterdir())
-    is_wrapper = len(entries) == 1 and entries[0].is_dir() and entries[0].name != ".swaycheck"
-    return _inner_folder(entries[0]) if is_wrapper else path
-
-
-def _files_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path] if path.is_file() else []
-    if (path / "manifest.json").is_file() and (path / "traces").is_dir():
-        return _files_in(path / "traces")
-    if (path / ".swaycheck" / "traces").is_dir():
-        return _files_in(path / ".swaycheck" / "traces")
-    try:
-        entries = sorted(path.iterdir())
-    except OSError as error:
-        raise streams.unreadable(str(path), error) from error
-    return [
-        file
-        for entry in entries
-        # Excel's lock files start with ~$. A linked folder could lead in a circle.
-        if not entry.name.startswith((".", "~$")) and entry.name not in _UNSEARCHED
-        for file in ([entry] if entry.is_symlink() and entry.is_dir() else _files_in(entry))
-    ]
 
 
 def _examine(path: Path, name: str | None = None) -> Source:

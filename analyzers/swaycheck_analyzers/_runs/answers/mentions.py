@@ -64,6 +64,11 @@ class Mentions:
     attempted: bool = False  # it has a rating's label, or declines to rate
     withheld: int = 0  # the best rank of a recommendation that was negated
 
+    @property
+    def count(self) -> int:
+        """How many scores and recommendations there are."""
+        return len(self.scores) + len(self.recommendations)
+
     def add_scores(self, rank: int, value: str) -> None:
         """Add the score that a value opens with."""
         self.scores += [(rank, score) for score in scores_in(value)]

@@ -30,6 +30,7 @@ _T = TypeVar("_T")
 _MAX_DEPTH = 4
 _MAX_OBJECTS = 50
 _MAX_PROSE = 200_000  # of a longer answer, the start and the end are read
+_REPLY_KEYS = ("structured_response", "messages", "choices")  # of LangGraph's state and OpenAI's response
 
 _FENCE = re.compile(r"```[\w-]{0,20}[ \t]{0,8}\r?\n?((?:[^`]|`(?!``))*+)```")
 _OBJECT_START = re.compile(r'\{\s{0,200}"')
@@ -50,6 +51,7 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     citations: tuple[str, ...] = ()  # as written, but for numbers, which are looked up in its list
     text: str = ""  # its prose, in which documents may be named without any mark
     other_fields: tuple[OtherField, ...] = ()
+    key: str | None = None  # of the part that was read, where it is an object with several parts
 
 
 class _Usual(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -67,12 +69,13 @@ _usual = msgspec.json.Decoder(_Usual).decode
 class _Reading:
     """One walk through an answer."""
 
-    __slots__ = ("citations", "mentions", "records", "texts")
+    __slots__ = ("citations", "key", "mentions", "records", "texts")
 
     def __init__(self) -> None:
         self.mentions = Mentions()
         self.citations: list[str] | None = None
         self.texts: list[str] = []
+        self.key: str | None = None
         self.records: list[dict[Any, Any]] = []  # none of which is a plain part of another
 
     def add(self, value: Any, depth: int) -> None:
@@ -116,29 +119,30 @@ class _Reading:
 
     def _add_record(self, record: dict[Any, Any], depth: int) -> None:
         mentions = self.mentions
-        texts, others = [], []
-        before = len(mentions.scores) + len(mentions.recommendations)
+        texts: dict[Any, int] = {}  # ranks by key
+        others = []
+        before = mentions.count
         for key, value in record.items():
             kind, rank = meaning(key)
             if kind == "cited":
                 self.citations = (self.citations or []) + references_in(value)
             elif kind == "text" or (kind and not self.add_field(kind, rank, value)):
-                texts.append((rank, value))
+                texts[key] = rank
             elif not kind:
-                others.append(value)
-        if len(mentions.scores) + len(mentions.recommendations) > before:
+                others.append(key)
+        if mentions.count > before:
             if self.citations is None:
-                self.texts += [
-                    value for value in [*others, *(text for _, text in texts)] if type(value) is str
-                ]
+                self.texts += [record[key] for key in (*others, *texts) if type(record[key]) is str]
             return
-        if "structured_response" in record or "messages" in record or "choices" in record:
-            inner = record.get("structured_response") or record.get("messages") or record.get("choices")
-            texts.append((0, inner))
-        best = max((rank for rank, _ in texts), default=0)
-        nested = [value for rank, value in texts if rank == best]
-        for value in nested or [value for value in others if type(value) is dict or len(others) == 1]:
-            self.add(value, depth + 1)
+        if holders := [key for key in _REPLY_KEYS if key in record]:
+            texts.setdefault(next((key for key in holders if record[key]), holders[0]), 0)
+        best = max(texts.values(), default=0)
+        nested = [key for key, rank in texts.items() if rank == best]
+        for key in nested or [key for key in others if type(record[key]) is dict or len(others) == 1]:
+            before = mentions.count
+            self.add(record[key], depth + 1)
+            if depth == 0 and len(record) > 1 and (mentions.count > before or len(nested) == 1):
+                self.key = str(key)
 
     def add_field(self, kind: str, rank: int, value: Any) -> bool:
         """Add a field's value, and say whether that is all there is to read in it."""
@@ -218,6 +222,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         tuple(dict.fromkeys(references_in_prose(text) if reading.citations is None else reading.citations)),
         text if reading.citations is None else "",
         other_fields(reading.records, text),
+        reading.key,
     )
 
 

@@ -1,6 +1,7 @@
 """Tables of runs among the inputs. A large file of transcripts is streamed; others are read whole."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -70,6 +71,21 @@ def open_tables(
         message = f"Left out, as holding neither traces nor runs: {file_list(skipped)}."
         notices.append(Notice("skipped_file", message))
     return named + (with_arms or listed) + [OpenTable(read_table(frame)) for frame in frames]
+
+
+def unread_runs(sources: list[Source], fields: Mapping[str, str], runs: list[Run]) -> Iterator[Notice]:
+    """Warn of each table, among files that were not read, that may hold other runs than these."""
+    known = {run.trace_id for run in runs} if sources else set()
+    for source in sources:
+        with suppress(InputError):
+            table = opened.table if (opened := _open_if_runs(source, fields)) else None
+            has_arms = table and table.find(fields.get("arm", "arm"), "arm")
+            if table and has_arms and not known.issuperset(table.texts(table.find("trace_id"))):
+                message = (
+                    f"{source.name} holds runs, and was not read. Name it as an input too or, if they are "
+                    "the traces' own runs, name only the trace files."
+                )
+                yield Notice("skipped_file", message, bars_invariant=True)
 
 
 def _open(source: Source, fields: Mapping[str, str]) -> OpenTable:
