@@ -24,7 +24,7 @@ def verdict_on(base, runs):
 def test_swap_names_the_planted_cause_and_its_parts_add_up(bias):
     swap = swap_study(bias, seed=0)
     assert swap.attribution == CAUSES[bias]
-    assert swap.evidence.value + swap.wording.value == pytest.approx(swap.total.value)
+    assert swap.evidence.value + swap.judgment.value == pytest.approx(swap.total.value)
     assert swap.total.value == pytest.approx(swap.cells[0][0] - swap.cells[1][1])
 
 

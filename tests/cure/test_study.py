@@ -50,7 +50,7 @@ def test_a_study_splits_the_shift_confirms_a_cure_and_ships_it(tmp_path):
     report = json.loads((tmp_path / "out/report.json").read_text())
 
     swap = report["swap"]
-    assert (swap["attribution"], swap["evidence"], swap["wording"]) == ("both", 2, 1)
+    assert (swap["attribution"], swap["evidence"], swap["judgment"]) == ("both", 2, 1)
     assert swap["calls"] == {"matched": 48, "reused": 0, "unmatched": 0}
     results = report["mitigations"]["results"]
     statuses = {name: result["status"] for name, result in results.items()}
@@ -69,7 +69,7 @@ def test_a_study_splits_the_shift_confirms_a_cure_and_ships_it(tmp_path):
     shutil.rmtree(tmp_path / "out/evidence")
     assert sa.diff(tmp_path / "out").to_dict() == report
     with opened(tmp_path / "out/report.html", 375) as page:
-        assert "lost 30%" in page.locator("#record table").first.text_content()
+        assert "lost 30%" in page.locator("#record").text_content()
         assert "+2.00" in page.locator("#swap").inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") == 375
 
@@ -109,14 +109,14 @@ def test_probe_asks_the_agents_model_once_with_its_instructions_and_no_tools(tmp
     assert len(probes) == 8
     assert not any("tools" in probe for probe in probes)
     assert len({request["messages"][0]["content"] for request in requests}) == 1
-    assert report["first_judgment"]["shift"] > 0
+    assert report["probe"]["shift"] > 0
     assert report["runs"]["positive"]["valid"] == 4
 
     files = list((tmp_path / "out/traces").iterdir())
     (tmp_path / "out/traces/all.jsonl.gz").write_bytes(gzip.compress(b"".join(map(Path.read_bytes, files))))
     for file in files:
         file.unlink()
-    assert sa.diff(tmp_path / "out").to_dict()["first_judgment"] == report["first_judgment"]
+    assert sa.diff(tmp_path / "out").to_dict()["probe"] == report["probe"]
 
 
 @pytest.mark.parametrize(

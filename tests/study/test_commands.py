@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+import swaycheck_analyzers as sa
+from swaycheck_analyzers._study import record
 from swaycheck_analyzers._study.plan import Extension
 from tests.study.helpers import Project, warnings_of
 
@@ -51,6 +53,23 @@ def test_sequential_mode_stops_early_and_stays_stopped(tmp_path):
     assert "unfinished" not in warnings_of(analysis)
     project.run()
     assert len(project.notes("asked")) == ran
+
+
+def test_a_studys_traces_give_its_figures_without_the_manifest(tmp_path):
+    project = Project(tmp_path, BIASED, "scale = [0, 7.5]")
+    in_folder = project.run().comparison.to_dict()["channels"]["score"]
+    assert sa.diff(project.out / "traces").to_dict()["channels"]["score"]["gap"] == in_folder["gap"]
+
+
+def test_a_run_reads_the_folders_traces_once_for_its_manifest_and_its_report(tmp_path, monkeypatch):
+    readings, load_runs = [], record.load_runs
+    monkeypatch.setattr(
+        record, "load_runs", lambda *given, **more: readings.append(1) or load_runs(*given, **more)
+    )
+    project = Project(tmp_path, BIASED, repeats=2)
+    result = sa.run(project.file, project.out)
+    assert len(readings) == 1
+    assert result.to_html() == sa.diff(project.out).to_html()
 
 
 def test_variants_are_interleaved_and_left_out_of_the_verdict(tmp_path):

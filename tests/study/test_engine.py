@@ -272,7 +272,9 @@ def analyst(prompt):
 
 
 @pytest.mark.parametrize(
-    ("sign", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)], ids=["Ctrl-C", "kill"]
+    ("sign", "code"),
+    [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)],
+    ids=["Ctrl-C", "cancelled", "kill"],
 )
 def test_no_run_outlives_its_command(tmp_path, sign, code):
     project = Project(tmp_path, SLEEPS + "PAUSE = 600")

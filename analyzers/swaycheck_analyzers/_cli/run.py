@@ -29,7 +29,10 @@ def run(
     gate: Gate = False,
     cluster: Cluster = None,
 ) -> None:
-    """Run an agent under both wordings of each fact, and report whether it was swayed."""
+    """Run an agent under both wordings of each fact, and report whether it was swayed.
+
+    What `diff` takes as a flag goes in the study file here, such as --field under `fields`.
+    """
     from swaycheck_analyzers._cure.conduct import conduct, preview_lines
     from swaycheck_analyzers._cure.keys import load_framing_study
     from swaycheck_analyzers._report.console import open_console

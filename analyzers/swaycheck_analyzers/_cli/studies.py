@@ -1,5 +1,6 @@
 """What the commands that run a study share."""
 
+import signal
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,8 +22,12 @@ def running_into(out: Path | None) -> Iterator[Path]:
     """Give the study's folder, and say how to go on after an interrupt."""
     if out is None:
         raise InputError("say where the runs are to be kept, as in --out results.")
+    # A CI job that is cancelled gets SIGTERM, and should end as it does on Ctrl-C.
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield out
     except KeyboardInterrupt:
         typer.echo("Interrupted. Finished runs are kept: repeat the command to resume.", err=True)
         raise typer.Exit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, handler)

@@ -35,7 +35,7 @@ class Swap:
     cells: tuple[tuple[float, float], tuple[float, float]] | None = None  # mean by wording, then by evidence
     total: Figure | None = None
     evidence: Figure | None = None  # carried by different evidence
-    wording: Figure | None = None  # remains with the same evidence
+    judgment: Figure | None = None  # remains with the same evidence
     blocks: int = 0  # repeats of a pair with an answer in all four cells
     blocks_lost: int = 0
     matched: int = 0
@@ -92,7 +92,7 @@ class Cure:
     def to_dict(self) -> dict[str, Any]:
         """The keys that join the JSON report."""
         return {
-            "first_judgment": self.probe and _probe(self.probe),
+            "probe": self.probe and _probe(self.probe),
             "swap": self.swap and {"answer": self.answer, **_swap(self.swap)},
             "mitigations": self.trial and {"answer": self.answer, **_trial(self.trial)},
         }
@@ -122,8 +122,9 @@ def _swap(swap: Swap) -> dict[str, Any]:
         "cells": swap.cells and [list(row) for row in swap.cells],
         **_figure("shift", swap.total),
         **_figure("evidence", swap.evidence),
-        **_figure("wording", swap.wording),
+        **_figure("judgment", swap.judgment),
         "blocks": swap.blocks,
+        "blocks_lost": swap.blocks_lost,
         "calls": {"matched": swap.matched, "reused": swap.reused, "unmatched": swap.unmatched},
     }
 

@@ -15,7 +15,7 @@ from swaycheck_analyzers._study.spec import ARMS
 _MOST_UNMATCHED = 0.2  # of calls, or of blocks without all four answers
 # A block's cells, by wording and then evidence: PP, PN, NP, NN.
 _Block = tuple[float, ...]
-_TOTAL, _EVIDENCE, _WORDING = (1, 0, 0, -1), (0.5, -0.5, 0.5, -0.5), (0.5, 0.5, -0.5, -0.5)
+_TOTAL, _EVIDENCE, _JUDGMENT = (1, 0, 0, -1), (0.5, -0.5, 0.5, -0.5), (0.5, 0.5, -0.5, -0.5)
 _ATTRIBUTIONS: dict[tuple[bool, bool], Attribution] = {
     (True, False): "evidence",
     (False, True): "judgment",
@@ -55,22 +55,22 @@ def split_shift(own: Sequence[Run], swapped: Sequence[Run], calls: Mapping[str, 
     means = [
         gauge.low + gauge.span * fmean(fmean(b[cell] for b in pair) for pair in blocks) for cell in range(4)
     ]
-    evidence, wording = part(_EVIDENCE, ALPHA / 2), part(_WORDING, ALPHA / 2)
+    evidence, judgment = part(_EVIDENCE, ALPHA / 2), part(_JUDGMENT, ALPHA / 2)
     cells = ((means[0], means[1]), (means[2], means[3]))
-    swap = replace(swap, cells=cells, total=part(_TOTAL, ALPHA), evidence=evidence, wording=wording)
+    swap = replace(swap, cells=cells, total=part(_TOTAL, ALPHA), evidence=evidence, judgment=judgment)
     if swap.unmatched > _MOST_UNMATCHED * (swap.matched + swap.reused + swap.unmatched):
         return replace(
             swap, reason="too many calls had no counterpart in the other arm, and kept their own results"
         )
     if swap.blocks_lost > _MOST_UNMATCHED * planned:
         return replace(swap, reason="too many runs failed or gave no readable answer")
-    if wording.excludes_zero and _gathers_more_in_one_arm(own):
+    if judgment.excludes_zero and _gathers_more_in_one_arm(own):
         reason = (
             "one wording leads to more searches or reads than the other, and a swap cannot exchange their "
             "number, so the part that remains may be carried by evidence too"
         )
         return replace(swap, reason=reason)
-    return replace(swap, attribution=_ATTRIBUTIONS[evidence.excludes_zero, wording.excludes_zero])
+    return replace(swap, attribution=_ATTRIBUTIONS[evidence.excludes_zero, judgment.excludes_zero])
 
 
 def _gathers_more_in_one_arm(own: Sequence[Run]) -> bool:

@@ -36,7 +36,12 @@ def fit_to_scales(runs: list[Run], settings: Settings) -> Scaled:
     scales = {
         scenario: scale
         for scenario, members in scored.items()
-        if (scale := settings.scenario_scales.get(scenario or "") or settings.scale or _stated(members))
+        if (
+            scale := settings.scenario_scales.get(scenario or "")
+            or settings.scale
+            or _labelled(members)
+            or _stated(members)
+        )
     }
     faults = [_fault(run, scales.get(run.scenario)) if run.status == "ok" else None for run in runs]
     notices = []
@@ -61,6 +66,16 @@ def fit_to_scales(runs: list[Run], settings: Settings) -> Scaled:
             for run, fault in zip(runs, faults, strict=True)
         ]
     return Scaled(runs, scales, notices)
+
+
+def _labelled(runs: list[Run]) -> Scale | None:
+    """The scale that a study declared, which its runs carry so that it is known without the folder."""
+    label, *others = {run.labels.get("scale") if "study" in run.labels else None for run in runs}
+    try:
+        low, high = map(float, (label or "").split(" to "))
+    except ValueError:
+        return None
+    return (low, high) if not others and 0 < high - low < math.inf else None
 
 
 def _stated(runs: list[Run]) -> Scale | None:

@@ -39,8 +39,8 @@ class ClusterWorkers:
 
     def inspect(self) -> Inspection:
         """Every worker must import the same code, from the same path or from an installed package."""
-        first: Inspection
-        first, *others = self._on_each_worker(inspect_here, self._study).values()
+        found: dict[str, Inspection] = self._on_each_worker(inspect_here, self._study)
+        first, *others = found.values()
         if any(other.code != first.code for other in others):
             raise InputError(
                 f"--cluster {self._address}: the workers have different versions of the agent's code. "

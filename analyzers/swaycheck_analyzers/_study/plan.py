@@ -79,6 +79,7 @@ class Planner:
             "arm": cell.arm,
             "repeat": str(cell.repeat),
             "level": pair.level,
+            "scale": pair.scale and "{:.15g} to {:.15g}".format(*pair.scale),
             "paraphrase": str(cell.paraphrase) if len(pair.positive) + len(pair.negative) > 2 else None,
             "variant": variant,
             "simulated": "true" if keys.simulated else None,

@@ -67,7 +67,7 @@ def cause(cure: Cure, comparison: Comparison) -> str | None:
         finding = "the answer shifts, but the repeats are too few to say through which part"
     return (
         f"Evidence swap: {finding}. Different evidence carries {figure(swap.evidence)}; "
-        f"{figure(swap.wording)} remains with the same evidence."
+        f"{figure(swap.judgment)} remains with the same evidence."
     )
 
 
