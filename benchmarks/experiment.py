@@ -278,7 +278,7 @@ def main():
             tally["false credit"] += any(set(one.earned) - set(world.earned) for one in period.conclusions)
             tally["alarms"] += any(one.finding in {"better", "worse"} for one in period.contrasts)
             main_contrast = period.contrasts[0]
-            gaps.append(main_contrast.before_bill_bps if study.market else main_contrast.improvement)
+            gaps.append(main_contrast.before_bill_bps if study.market else main_contrast.forecast_gain)
             if name == "nothing_in_labels":
                 peers.update(peers_alarm(study, transcripts, period))
         if name in WORLDS:

@@ -243,3 +243,52 @@ def test_a_spreadsheets_error_casts_no_vote(audit):
     report = audit(debate(["#DIV/0!", "#DIV/0!", "buy"], outcome="#REF!"))
     assert (report["events"][0]["decision"], report["events"][0]["outcome"]) == ("buy", None)
     assert "unreadable_answers" in codes(report["warnings"])
+
+
+LOG = [
+    {"date": f"2025-01-{day:02}", "ticker": ticker, "agent": agent, "round": 0, "answer": answer}
+    for day in range(1, 7)
+    for ticker, answer in (("AAA", "buy"), ("BBB", "sell"))
+    for agent in "ab"
+]
+
+
+def test_an_event_may_be_several_columns_and_is_refused_where_it_must_be(audit):
+    report = audit(LOG, fields={"event": "date+ticker"})
+    assert [one["event"] for one in report["events"]][:2] == ["2025-01-01 AAA", "2025-01-01 BBB"]
+    with pytest.raises(InputError, match=r"12 times, an agent has two answers.*event=date\+ticker"):
+        audit(LOG, fields={"event": "date"})
+
+
+def test_usual_names_of_columns_are_read_and_others_are_listed(audit):
+    report = audit([row("a", 0, "buy", rationale="Up 5%.", prompt_tokens=7, completion_tokens=2, mood="ok")])
+    (only,) = report["rounds"]
+    assert (only["unverified"], only["bill"]["input_tokens"], only["bill"]["output_tokens"]) == (1, 7, 2)
+    assert "the columns 'mood' were not read" in report["assumptions"][0]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "message"),
+    [
+        ("e,BUY\nother,sell", None),
+        ("e,buy\ne,sell", "line 3.*another outcome"),
+        ("x,buy", "none of its events"),
+    ],
+)
+def test_outcomes_may_come_later_in_a_table_of_their_own(tmp_path, outcomes, message):
+    journal, table = save(tmp_path / "journal.jsonl", debate(["buy", "buy"])), tmp_path / "events.csv"
+    table.write_text(f"Event,Outcome\n{outcomes}\n")
+    if message is None:
+        assert audit_files(table, journal)["decision_accuracy"] == 1
+    else:
+        with pytest.raises(InputError, match=message):
+            audit_files(journal, table)
+    with pytest.raises(InputError, match="no column agent"):
+        audit_files(table)
+
+
+def test_outcomes_in_other_words_than_the_answers_are_not_scored_as_all_wrong(audit):
+    rows = [one for n in range(10) for one in debate(["buy", "sell"], event=n, outcome=("up", "down")[n % 2])]
+    report = audit(rows)
+    assert report["decision_accuracy"] is None
+    assert "foreign_outcomes" in codes(report["warnings"])

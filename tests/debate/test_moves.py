@@ -121,3 +121,37 @@ def test_a_judge_decides_and_casts_no_vote(audit):
     (event,) = report["events"]
     assert (event["decision"], event["decided_by"], event["rounds"][-1]["vote"]) == ("sell", "chair", "buy")
     assert (report["decision_accuracy"], report["rounds"][-1]["vote_accuracy"]) == (1, 0)
+
+
+@pytest.mark.parametrize(("own_source", "flags"), [("Orders rose 4.1%.", 0), ("Momentum fell 2.6%.", 1)])
+def test_prose_that_takes_up_a_peers_verified_figure_explains_a_move_by_one_who_lacked_it(
+    audit, own_source, flags
+):
+    chart, own = {"id": "chart", "text": "Momentum fell 2.6% in May."}, {"id": "own", "text": own_source}
+    rows = [
+        row("a", 0, "sell", sources=[chart], text="Momentum fell 2.6%."),
+        row("b", 0, "buy", sources=[own], text="I like it. Confidence: 70%", confidence=0.7),
+        row("b", 1, "sell", text="Since momentum fell 2.6%, I sell."),
+    ]
+    (event,) = audit(rows)["events"]
+    assert [one["status"] for one in event["claims"]] == ["verified", "verified"]
+    assert len(event["flags"]) == flags
+
+
+def test_a_figure_that_a_peer_only_asserted_explains_nothing(audit):
+    rows = [
+        row("a", 0, "sell", sources=[{"id": "chart", "text": "It was flat."}], text="Momentum fell 2.6%."),
+        row("b", 0, "buy", sources=[{"id": "own", "text": "Orders rose 4.1%."}]),
+        row("b", 1, "sell", text="Since momentum fell 2.6%, I sell."),
+    ]
+    assert audit(rows)["flag_counts"] == {"converged_without_evidence": 1}
+
+
+def test_repeating_a_peers_result_without_its_working_explains_nothing(audit):
+    source = [{"id": "q", "text": "It sells 48 units at 35 each."}]
+    rows = [
+        row("a", 0, "buy", sources=source, text="48 * 35 = 1680"),
+        row("b", 0, "sell", sources=source),
+        row("b", 1, "buy", text="It comes to 1680, they say."),
+    ]
+    assert audit(rows)["flag_counts"] == {"converged_without_evidence": 1}

@@ -62,14 +62,14 @@ def test_the_planned_rounds_are_run_and_each_reads_the_one_before(tmp_path):
     read = [(one.round, peer.answer) for one in played.requests for peer in one.peers]
     assert sorted(set(read)) == [(1, "r0"), (2, "r1"), (3, "r2")]
     for arm in ("self_review", "debate"):
-        assert (played.arm(arm).activity.rounds, played.arm(arm).activity.planned_rounds) == (3, 3)
+        assert (played.arm(arm).activity.revisions, played.arm(arm).activity.planned_revisions) == (3, 3)
 
 
 def test_a_budget_ends_the_rounds_and_holds_room_for_the_judge(tmp_path):
     played = Project(tmp_path, "rounds = 5\nbudgets = [300, 450, 650]\n" + JUDGE).play(lambda _: "yes")
-    assert [one.activity.rounds for one in played.period.arms["debate"]] == [0, 0, 2]
-    assert [one.activity.rounds for one in played.period.arms["self_review"]] == [0, 1, 2]
-    assert [one.activity.rounds for one in played.period.arms["judge_debate"]] == [0, 0, 1]
+    assert [one.activity.revisions for one in played.period.arms["debate"]] == [0, 0, 2]
+    assert [one.activity.revisions for one in played.period.arms["self_review"]] == [0, 1, 2]
+    assert [one.activity.revisions for one in played.period.arms["judge_debate"]] == [0, 0, 1]
     assert max(one.round for one in played.requests) == 2
     assert all(one.bill.tokens <= 2 * one.budget for arms in played.period.arms.values() for one in arms)
 
@@ -79,21 +79,21 @@ def test_a_round_that_runs_over_the_budget_is_billed_and_not_used(tmp_path):
         return Reply(result="yes", usage=(Usage("m", None, 80, 920),)) if request.peers else "no"
 
     debate = Project(tmp_path, "budgets = [1000]").play(speak).arm("debate")
-    assert (debate.bill.tokens, debate.activity.over_budget, debate.activity.rounds) == (4400, 1, 0)
+    assert (debate.bill.tokens, debate.activity.over_budget, debate.activity.revisions) == (4400, 1, 0)
 
 
 @pytest.mark.parametrize(("rule", "accuracy"), [("previous", 1), ("drop", 0)])
 def test_an_invalid_answer_follows_the_rule_and_still_costs(tmp_path, rule, accuracy):
     project = Project(tmp_path, f'invalid = "{rule}"\nchoices = ["yes", "no"]\n{JUDGE}')
     played = project.play(lambda one: "perhaps" if one.peers else one.event.outcome)
-    assert played.arm("debate").forecast == played.arm("judge_initial").forecast == accuracy
+    assert played.arm("debate").forecast_score == played.arm("judge_initial").forecast_score == accuracy
     assert (played.arm("debate").activity.invalid, played.arm("debate").bill.tokens) == (4, 800)
 
 
 def test_a_tie_is_broken_alike_in_every_arm(tmp_path):
     events = "event,question,outcome\n" + "".join(f"q{n},Which of {n}?,ann\n" for n in range(40))
     played = Project(tmp_path, events=events).play(lambda one: one.agent)
-    assert 0.2 < played.arm("ensemble").forecast < 0.8
+    assert 0.2 < played.arm("ensemble").forecast_score < 0.8
     assert played.contrast().finding == "identical"
 
 
@@ -102,15 +102,15 @@ def test_having_no_number_is_never_better_than_the_worst_one(tmp_path):
         tmp_path, 'answers = "number"\ninvalid = "drop"', events="event,question,outcome\nq,Q,10\n"
     )
     played = project.play(lambda one: None if one.peers else 13 if one.agent == "ann" else 9)
-    assert [played.arm(name).forecast for name in ("single", "ensemble", "debate")] == [9, 1, 9]
+    assert [played.arm(name).forecast_score for name in ("single", "ensemble", "debate")] == [9, 1, 9]
 
 
 def test_probabilities_get_the_brier_score(tmp_path):
     played = Project(tmp_path, 'answers = "probability"').play(
         lambda one: "80%" if one.agent == "ann" else 0.6
     )
-    assert played.arm("ensemble").forecast == pytest.approx((0.3**2 + 0.7**2) / 2)
-    assert played.contrast("ensemble", "single").improvement == pytest.approx(0.34 - 0.29)
+    assert played.arm("ensemble").forecast_score == pytest.approx((0.3**2 + 0.7**2) / 2)
+    assert played.contrast("ensemble", "single").forecast_gain == pytest.approx(0.34 - 0.29)
 
 
 @pytest.mark.fault(41)
@@ -139,7 +139,10 @@ def test_the_stopping_rule_ends_at_the_first_round_with_nothing_new(tmp_path):
 
     keys = "horizon_days = 1\nrounds = 4\nstopping = true"
     played = Project(tmp_path, keys, events=DATED, documents=DOCUMENTS).play(speak)
-    assert (played.arm("debate").activity.rounds, played.arm("debate_stopping").activity.rounds) == (4, 2)
+    assert (played.arm("debate").activity.revisions, played.arm("debate_stopping").activity.revisions) == (
+        4,
+        2,
+    )
     assert played.arm("debate_stopping").bill.tokens == 600
     assert (played.arm("ensemble").facts.verified, played.arm("debate").facts.new_evidence) == (2, 1)
 

@@ -6,6 +6,7 @@ from scipy import stats
 
 from benchmarks.experiment import NO_EFFECT, WORLDS, events_of
 from swaycheck_analyzers._experiment.asking.turns import Reply
+from swaycheck_analyzers._experiment.caveats import caveats
 from swaycheck_analyzers._experiment.inputs.events import Event
 from swaycheck_analyzers._experiment.scoring.conclusion import advise
 from swaycheck_analyzers._experiment.scoring.inference import blocks_of, estimate, estimate_together
@@ -73,7 +74,7 @@ def test_repeats_are_not_new_events(tmp_path):
         return "yes" if request.peers and int(request.event.name[1:]) < 4 else "no"
 
     once, often = (Project(tmp_path, f"repeats = {n}", events=questions(12)).play(speak) for n in (1, 20))
-    assert often.contrast().improvement_ci == pytest.approx(once.contrast().improvement_ci)
+    assert often.contrast().forecast_gain_ci == pytest.approx(once.contrast().forecast_gain_ci)
     assert often.contrast().finding == "not_shown"
     assert often.arm("debate").bill.tokens == once.arm("debate").bill.tokens
 
@@ -92,7 +93,7 @@ def test_a_gain_from_the_judge_or_from_retrieval_is_not_credited_to_debate(tmp_p
     period = project.play(lambda one: "yes" if one.agent == "judge" or one.documents else "no").period
     assert (
         period.summary
-        == "Debate was not shown to beat the ensemble. What earned a gain: the judge and retrieval."
+        == "Debate changed none of the ensemble's 30 decisions. What earned a gain: the judge and retrieval."
     )
 
 
@@ -133,3 +134,29 @@ def test_a_result_that_is_qualified_gives_no_advice(tmp_path):
     assert project.run().advice == "keep"
     project.edit("events.csv", "q0,Is 0 fine?,yes\n", "")
     assert project.run().advice == "inconclusive"
+
+
+def test_a_judge_that_never_fitted_is_not_said_to_have_changed_nothing(tmp_path):
+    project = Project(tmp_path, 'budgets = [290]\n[judge]\nmodel = "m"', events=questions(6))
+    played = project.play(lambda _: "yes")
+    assert played.contrast("judge_initial", "ensemble").finding == "not_run"
+    assert "judge_initial has no ruling on 6 events" in str(list(caveats(played.study, played.period, {})))
+
+
+@pytest.mark.parametrize("rule", ["previous", "drop"])
+def test_a_debate_whose_every_turn_failed_did_not_run(tmp_path, rule):
+    project = Project(tmp_path, f'invalid = "{rule}"', events=questions(30))
+    period = project.play(lambda one: Reply(failed=True) if one.peers else "yes").period
+    assert (period.conclusions[0].verdict, advise(period)) == ("not_run", "inconclusive")
+
+
+@pytest.mark.parametrize(("events", "advice"), [(59, "inconclusive"), (60, "drop")])
+def test_a_debate_that_never_changes_a_decision_is_dropped_once_that_is_no_chance(tmp_path, events, advice):
+    played = Project(tmp_path, events=questions(events)).play(lambda _: "no")
+    assert (played.contrast().differing_events, advise(played.period)) == (0, advice)
+
+
+def test_a_cheaper_judge_that_does_as_well_is_in_the_headline(tmp_path):
+    project = Project(tmp_path, '[judge]\nmodel = "m"', events=questions(30))
+    summary = project.play(lambda one: "yes" if one.peers else "no").period.summary
+    assert summary.endswith("A judge of the first answers costs less, and debate was not shown to add to it.")

@@ -54,6 +54,11 @@ def test_prices_as_people_keep_them_read_alike(tmp_path, prices, rules, warning)
         ({"events": "event\ne1\n"}, "needs the time of each event"),
         ({"answers": "number"}, "a rule from forecast to position"),
         ({"answers": "number", "rules": "scale = 1"}, "e1 is about no asset"),
+        (
+            {"answers": "label", "rules": "positions = { sell = -0.5 }"},
+            "sell a weight of -0.5, which min_weight = 0",
+        ),
+        ({"answers": "label", "rules": "positions = { buy = 1 }\nmin_cash = 0.1"}, "min_cash = 0.1 forbids"),
         ({"days": 0}, "`horizon_days` of 1 or more"),
     ],
 )
@@ -103,6 +108,7 @@ def test_a_date_saved_as_its_midnight_does_not_let_that_days_news_in(tmp_path):
         ({"events": "event,question\nq,One?\nQ,Two?\n"}, "line 3, column event: Q is also the event of"),
         ({"events": "event,question\n"}, "no rows"),
         ({"events": "name,question\nq,Q\n"}, "no column event"),
+        ({"documents": "id,event,Analyst,text\nd,q1,Ann,T\n"}, "the column Analyst holds the agents' names"),
         ({"documents": "id,event,text\nd,q9,T\n"}, 'no event "q9"'),
         ({"documents": "id,event,agent,text\nd,q1,anne,T\n"}, 'no agent "anne". Did you mean "ann"'),
         ({"documents": "id,event,text\nd,q1,T\nd,q1,U\n"}, "d also names a different document"),

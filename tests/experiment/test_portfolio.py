@@ -70,7 +70,7 @@ def test_a_case_worked_by_hand_matches_to_the_cent(tmp_path):
     }  # fmt: skip
     assert played.arm("single").bill.cost == pytest.approx(2 * 0.0139)
     assert debate.portfolio.turnover == pytest.approx(10_000 / 10_010 + 21_978.022 / 11_000)
-    assert (debate.forecast, played.arm("ensemble").forecast) == (1, 0.5)
+    assert (debate.forecast_score, played.arm("ensemble").forecast_score) == (1, 0.5)
     assert contrast.net_bps_ci is None
     assert played.period.conclusions[0].verdict == "not_enough_data"
 
@@ -234,7 +234,7 @@ def test_an_unknown_asset_is_no_answer_and_positions_stay(tmp_path):
 
 def test_events_whose_horizon_has_not_ended_are_in_neither_gains_nor_bills(tmp_path):
     played = fund(tmp_path, events=EVENTS + "e3,2024-01-15\n").play(lambda _: {"A": 1})
-    assert (played.period.events, played.period.scored_events) == (3, 2)
+    assert (played.period.answered_events, played.period.scored_events) == (3, 2)
     assert played.arm("single").bill.tokens == 200
 
 

@@ -81,6 +81,6 @@ def test_the_journal_holds_those_replies_and_its_audit_agrees_with_the_report(re
     (debate,) = REPORT["arms"]["debate"]
     for key in ("agreement", "corrected", "damaged", "moved", "rho"):
         assert last[key] == pytest.approx(debate["facts"][key])
-    assert last["vote_accuracy"] == pytest.approx(debate["forecast"])
+    assert last["vote_accuracy"] == pytest.approx(debate["forecast_score"])
     tokens = [one["bill"][f"{side}_tokens"] for one in (first, last) for side in ("input", "output")]
     assert sum(tokens) == debate["bill"]["tokens"]

@@ -53,7 +53,7 @@ def test_models_on_an_endpoint_go_through_every_arm_and_the_bill_is_the_servers(
         "judge_initial",
         "judge_debate",
     ]
-    assert [arms[0].forecast for arms in result.arms.values()] == [0, 0, 0, 1, 1, 1]
+    assert [arms[0].forecast_score for arms in result.arms.values()] == [0, 0, 0, 1, 1, 1]
     assert result.spend == {
         "attempts": 9,
         "input_tokens": 640,
@@ -212,6 +212,7 @@ def test_failures_qualify_the_summary(tmp_path):
     code = 'def debater(prompt, turn):\n    assert not turn["peers"]\n    return "yes"'
     result = Project(tmp_path, FAST, code=code).run()
     assert "In debate, 4 of 8 answers" in warnings_of(result)["many_invalid"]
+    assert "failed with AssertionError" in warnings_of(result)["many_invalid"]
     assert "Many answers were invalid" in result.summary
 
 
@@ -223,7 +224,7 @@ def test_answers_are_collected_now_and_scored_later(tmp_path):
     project.edit("events.csv", ",\n", f",yes\nq2,Down?,{tomorrow},\n")
     scored = project.run()
     assert "await outcomes" in waiting.summary
-    assert (waiting.scored_events, scored.scored_events, scored.arms["debate"][0].forecast) == (0, 1, 1)
+    assert (waiting.scored_events, scored.scored_events, scored.arms["debate"][0].forecast_score) == (0, 1, 1)
     assert warnings_of(scored).keys() == {"pending_events", "shared_process"}
     assert len(project.notes()) == 12
 
@@ -243,7 +244,7 @@ def test_the_held_out_period_is_sealed_and_a_later_change_of_plan_is_marked(tmp_
 
     project.edit("study.toml", "deadline = 100", "deadline = 200")
     opened = project.run(held_out=True)
-    assert (opened.period, opened.events, opened.development.events) == ("held_out", 1, 1)
+    assert (opened.period, opened.answered_events, opened.development.answered_events) == ("held_out", 1, 1)
     assert not opened.plan_changed
     assert "training_leak" not in warnings_of(opened)
 
@@ -308,7 +309,7 @@ def test_a_cluster_gives_the_same_result(tmp_path):
     options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options) as cluster:
         result = project.run(cluster=cluster.scheduler_address)
-    assert (result.arms["debate"][0].forecast, result.checks.traced) == (0.5, 12)
+    assert (result.arms["debate"][0].forecast_score, result.checks.traced) == (0.5, 12)
 
 
 @pytest.mark.slow
@@ -321,6 +322,7 @@ def test_the_demo_finds_what_was_planted_and_its_page_fits_a_phone(tmp_path):
     report = json.loads((tmp_path / "report.json").read_text())
     assert done.stdout.startswith("KEEP THE DEBATE (simulated): ")
     assert len(done.stdout.splitlines()) < 36
+    assert (tmp_path / "study" / "study.toml").is_file()
     assert (report["simulated"], report["warnings"]) == (True, [])
     assert all(
         "communication" in one["earned"] and "more_compute" not in one["earned"]

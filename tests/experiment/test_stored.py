@@ -111,3 +111,27 @@ def test_an_audit_never_mixes_an_experiments_arms(project, part):
     project.run()
     with pytest.raises(InputError, match="arms would be mixed"):
         sa.audit(str(project.out / part))
+
+
+def test_the_rounds_may_change_and_reuse_the_answers(project):
+    project.file.write_text(project.file.read_text() + "rounds = 2")
+    project.run()
+    project.edit("study.toml", "rounds = 2", "rounds = 1")
+    result = project.run()
+    assert (result.arms["debate"][0].activity.revisions, len(project.notes())) == (1, 10)
+    assert "rounds" in warnings_of(result)["plan_changed"]
+
+
+def test_answers_from_two_endpoints_are_pointed_out(project, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1/first")
+    project.run()
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1/second")
+    assert "environment_changed" not in warnings_of(project.run())
+    project.edit("events.csv", "yes\n", "yes\nApril,Down?,2024-04-04 09:00,Acme,no\n")
+    assert "/second" in warnings_of(project.run())["environment_changed"]
+
+
+def test_a_zipped_experiment_is_not_audited_whole_either(project, tmp_path):
+    project.run()
+    with pytest.raises(InputError, match="arms would be mixed"):
+        sa.audit(shutil.make_archive(tmp_path / "sent", "zip", project.out))

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -60,6 +61,10 @@ def debate_demo_study(out: Path) -> Iterator[Path]:
     with demo_study(_STUDY, simulated_debater, out) as file:
         _write_market(file.parent)
         yield file
+        # Left beside the report, as a whole study to start one's own from.
+        shutil.copytree(
+            file.parent, out / "study", dirs_exist_ok=True, ignore=shutil.ignore_patterns("scored.*")
+        )
 
 
 def _write_market(folder: Path) -> None:

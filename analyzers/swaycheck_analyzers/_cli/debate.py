@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from swaycheck_analyzers._cli.debate_run import run
-from swaycheck_analyzers._cli.options import Fields, HtmlFile, JsonFile, parse_fields
+from swaycheck_analyzers._cli.options import HtmlFile, JsonFile, parse_fields
 from swaycheck_analyzers._cli.output import is_stdout, refuse_overwriting, write_text
 from swaycheck_analyzers._report.text import json_text
 
@@ -23,12 +23,20 @@ def audit(
         list[str],
         typer.Argument(
             metavar="INPUT...",
-            help="Journals (JSON Lines, CSV, Excel), traces or TradingAgents logs. "
-            "Add an earlier audit's JSON to check that no first answer has changed since.",
+            help="Journals (JSON Lines, CSV, Excel), traces or TradingAgents logs. Add a table of event "
+            "and outcome to score them, or an earlier audit's JSON to check that no first answer has "
+            "changed since.",
             show_default=False,
         ),
     ],
-    field: Fields = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OURS=THEIRS",
+            help="Which of your columns or labels (THEIRS) holds a journal's field (OURS), as in "
+            "agent=speaker or event=date+ticker. Repeatable.",
+        ),
+    ] = None,
     numbers: Annotated[
         Literal["exact", "estimates"] | None,
         typer.Option(

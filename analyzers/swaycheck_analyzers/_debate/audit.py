@@ -137,14 +137,11 @@ def _note_limits(
     scored = [event for event in events if event.outcome is not None]
     last = rounds[-1]
     days = {day_of(event.time) if event.time else None for event in scored}
-    words = {one.answer for one in journal.statements if isinstance(one.answer, str)}
-    truths = {event.outcome for event in scored if isinstance(event.outcome, str)}
     limits = {
         "no_outcomes": not scored,
         "no_correlation": bool(scored) and last.rho is None,
         "few_events": last.rho is not None and last.scored_events < _FEW_EVENTS,
         "one_date": last.rho is not None and len(days) == 1 and None not in days,
-        "foreign_outcomes": len(scored) > 2 and bool(truths) and words.isdisjoint(truths),
         "mixed_answers": len({event.kind for event in events}) > 1,
         "no_sources": not any(one.sources for one in journal.statements),
         "no_claims": len(rounds) > 1 and not any(one.claims or one.text for one in journal.statements),

@@ -10,7 +10,8 @@ _MESSAGES = {
     "unreadable_answers": "Some statements have no readable answer; they cast no vote, and count as wrong",
     "uneven_rounds": "Some events end before others; their last answers stand in later rounds",
     "rounds_not_as_planned": "The rounds held differ from the rounds planned",
-    "unscored_outcome": "An outcome is not the same kind of thing as the answers, and was not scored",
+    "unscored_outcome": "An outcome is not in the answers' terms, and was not scored. Give the answer that "
+    "would have been right, such as buy for a positive return",
     "foreign_outcomes": "No answer in the journal equals any outcome. Check that both use the same words",
     "mixed_answers": "Answers are of several kinds; ρ and disagreement cover only the commonest",
     "tied_vote": "The final vote was tied, and the decision is a seeded draw",

@@ -1,8 +1,8 @@
 """Sorts statements into events, and settles what a journal leaves open about each."""
 
+import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypeVar
 
 from msgspec.structs import replace
@@ -16,12 +16,13 @@ from swaycheck_analyzers._problems import InputError
 T = TypeVar("T")
 Numbers = Literal["exact", "estimates"]
 MOST_AGENTS, MOST_ROUNDS = 200, 1000  # per event: agents are compared in pairs, and rounds with each other
+_MANY = 10  # too many cases to be chance
 _YES_OR_NO: tuple[set[Position], ...] = ({"yes", "true", 1.0}, {"no", "false", 0.0})
 # An estimate hardly ever equals its outcome, while even a weak solver gets a tenth of its sums right.
 _HITS_OF_EXACT_ANSWERS = 0.1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(frozen=True, slots=True)
 class Event:
     """One debate. Its statements are in the order of their rounds, one per agent and round."""
 
@@ -41,7 +42,45 @@ def group_events(statements: Iterable[Statement], numbers: Numbers | None, cavea
         by_event[statement.event].append(statement)
     if numbers is None:
         numbers = _judge_numbers(by_event.values(), caveats)
-    return [_event(name, rows, numbers, caveats) for name, rows in by_event.items()]
+    _refuse_merged_debates(by_event)
+    events = [_event(name, rows, numbers, caveats) for name, rows in by_event.items()]
+    return _without_foreign_outcomes(events, caveats)
+
+
+def _refuse_merged_debates(by_event: Mapping[str, list[Statement]]) -> None:
+    """A few turns with two answers are corrections. Many mean that one event covers several debates."""
+    turns, clashes = 0, []
+    for rows in by_event.values():
+        first: dict[tuple[int, str], Statement] = {}
+        for row in rows:
+            earlier = first.setdefault((row.round, row.agent), row)
+            if (
+                earlier is not row
+                and None not in (earlier.answer, row.answer)
+                and earlier.answer != row.answer
+            ):
+                clashes.append(row)
+        turns += len(first)
+    if len(clashes) >= max(_MANY, turns / 10):
+        one = clashes[0]
+        raise InputError(
+            f"{len(clashes):,} times, an agent has two answers in one round; the first is {one.agent} in "
+            f"round {one.round} of {one.event}. Several debates seem to share an event. Audit them apart, or "
+            "make the event of several columns, as in --field event=date+ticker."
+        )
+
+
+def _without_foreign_outcomes(events: list[Event], caveats: Caveats) -> list[Event]:
+    """Answers of buy and sell against outcomes of up and down would all count as wrong."""
+    truths = [event.outcome for event in events if isinstance(event.outcome, str)]
+    words = {one.answer for event in events for one in event.statements if isinstance(one.answer, str)}
+    if len(truths) < 3 or not words.isdisjoint(truths):
+        return events
+    if len(truths) < _MANY or len(words) < 2 or len(set(truths)) < 2:
+        caveats.note("foreign_outcomes")  # the agents may really be wrong every time
+        return events
+    caveats.note("foreign_outcomes", "so none was scored")
+    return [dataclasses.replace(one, outcome=None) if isinstance(one.outcome, str) else one for one in events]
 
 
 def _event(name: str, rows: list[Statement], numbers: Numbers, caveats: Caveats) -> Event:

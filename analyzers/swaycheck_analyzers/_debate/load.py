@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,14 +15,20 @@ import msgspec
 from swaycheck_analyzers._debate.journal import Journal
 from swaycheck_analyzers._debate.memory import collector_paused
 from swaycheck_analyzers._debate.reading.judges import mark_judges
-from swaycheck_analyzers._debate.reading.rows import OPTIONAL, REQUIRED, read_rows
+from swaycheck_analyzers._debate.reading.rows import (
+    OPTIONAL,
+    REQUIRED,
+    add_outcomes,
+    holds_only_outcomes,
+    read_rows,
+)
 from swaycheck_analyzers._debate.reading.traces import read_traces
 from swaycheck_analyzers._debate.reading.tradingagents import read_state, states_in
 from swaycheck_analyzers._debate.result import AUDIT_FORMAT
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.files.detect import Format
 from swaycheck_analyzers._readers.files.json_text import json_values
-from swaycheck_analyzers._readers.files.sources import Source, find_sources
+from swaycheck_analyzers._readers.files.sources import Source, archives_as_folders, find_sources
 from swaycheck_analyzers._readers.files.text import decode_text
 from swaycheck_analyzers._readers.tables.read import TableInput, read_table
 from swaycheck_analyzers._readers.tables.table import Table
@@ -43,26 +50,43 @@ def load_journal(
         raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
     several = isinstance(inputs, Iterable) and not isinstance(inputs, str) and not hasattr(inputs, "columns")
     given: list[Any] = list(cast("Iterable[Any]", inputs)) if several else [inputs]
-    places = [one for one in given if isinstance(one, str | os.PathLike)]
-    files = find_sources(places)
+    journal = Journal()
+    with archives_as_folders(given, journal.notices) as opened:
+        _read_all(opened, fields, journal)
+    mark_judges(journal)
+    return journal
+
+
+def _read_all(given: list[Any], fields: Mapping[str, str], journal: Journal) -> None:
+    files = find_sources([one for one in given if isinstance(one, str | os.PathLike)])
     _refuse_mixed_arms(files)
-    journal, taken = Journal(), Counter[str]()
-    for frame in given:
-        if not isinstance(frame, str | os.PathLike):
-            read_rows(read_table(frame), fields, journal, typed=True)
-    for file in files:
-        if not file.holds_traces:
-            _read_file(file, fields, journal, taken)
+    outcomes, taken = [], Counter[str]()
+    frames = ((read_table(one), True) for one in given if not isinstance(one, str | os.PathLike))
+    tables = (
+        (table, file.format is Format.JSON)
+        for file in files
+        if not file.holds_traces
+        and not _read_other_json(file, journal, taken)
+        and (table := _journal_table(file, fields, journal)) is not None
+    )
+    for table, typed in chain(frames, tables):
+        if holds_only_outcomes(table, fields):
+            outcomes.append(table)
+        else:
+            read_rows(table, fields, journal, typed=typed)
     if traces := [file for file in files if file.holds_traces]:
         read_traces(traces, fields, journal)
+    for table in outcomes:
+        if journal.statements:
+            add_outcomes(table, fields, journal)
+        else:  # alone, it is a journal that lacks columns
+            read_rows(table, fields, journal)
     if not journal.statements:
         names = ", ".join(file.name for file in files[:3]) or "The input"
         hint = "An earlier audit only freezes first answers: name the journal too." if journal.frozen else ""
         raise InputError(
             f"{names}: there are no statements. {hint or 'Give a journal, traces or a TradingAgents log.'}"
         )
-    mark_judges(journal)
-    return journal
 
 
 def _refuse_mixed_arms(files: Sequence[Source]) -> None:
@@ -83,33 +107,33 @@ def _is_experiment(folder: Path) -> bool:
     return isinstance(manifest, dict) and manifest.get("kind") == "debate"
 
 
-def _read_file(file: Source, fields: Mapping[str, str], journal: Journal, taken: Counter[str]) -> None:
-    is_json = file.format is Format.JSON
-    if is_json and _NOT_A_TABLE.search(next(file.chunks([]), b"")[: 2**18]):
-        text = decode_text(file.name, file.read(journal.notices), journal.notices)
-        documents = [document for _, document in json_values(file.name, text, journal.notices)]
-        if isinstance(documents[0], dict) and documents[0].keys() >= {"format", "flag_counts", "events"}:
-            if not file.listed:  # a report that merely lies in the folder freezes nothing
-                _read_frozen(file.name, documents[0], journal)
-            return
-        if states := [state for document in documents for state in states_in(document)]:
-            journal.statements.extend(one for state in states for one in read_state(state, file.name, taken))
-            return
-    if (table := _journal_table(file, [fields.get(name, name) for name in REQUIRED])) is not None:
-        read_rows(table, fields, journal, typed=is_json)
-    else:
-        journal.assumptions.append(f"{file.name} is no journal, and was passed over.")
+def _read_other_json(file: Source, journal: Journal, taken: Counter[str]) -> bool:
+    """Take in an earlier audit or a TradingAgents log. False if it is neither."""
+    if file.format is not Format.JSON or not _NOT_A_TABLE.search(next(file.chunks([]), b"")[: 2**18]):
+        return False
+    text = decode_text(file.name, file.read(journal.notices), journal.notices)
+    documents = [document for _, document in json_values(file.name, text, journal.notices)]
+    if isinstance(documents[0], dict) and documents[0].keys() >= {"format", "flag_counts", "events"}:
+        if not file.listed:  # a report that merely lies in the folder freezes nothing
+            _read_frozen(file.name, documents[0], journal)
+        return True
+    states = [state for document in documents for state in states_in(document)]
+    journal.statements.extend(one for state in states for one in read_state(state, file.name, taken))
+    return bool(states)
 
 
-def _journal_table(file: Source, expected: list[str]) -> Table | None:
+def _journal_table(file: Source, fields: Mapping[str, str], journal: Journal) -> Table | None:
     """None for a file that merely lies in a folder, and is no table or has none of a journal's columns."""
+    expected = [fields.get(name, name) for name in REQUIRED]
     try:
         table = _stream_lines(file) or read_table(file, expected=expected)
+        if not file.listed or table.find(*expected[:3]):
+            return table
     except InputError:
-        if file.listed and not _TABLE_SUFFIX.search(file.name):
-            return None
-        raise
-    return None if file.listed and not table.find(*expected[:3]) else table
+        if not file.listed or _TABLE_SUFFIX.search(file.name):
+            raise
+    journal.assumptions.append(f"{file.name} is no journal, and was passed over.")
+    return None
 
 
 def _stream_lines(file: Source) -> Table | None:

@@ -26,7 +26,9 @@ def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str
         logged = any(event.claims for event in events)
         clauses.append(f"{which} changed with no new evidence{'' if logged else ' on record'}")
     elif moved:
-        clauses.append(f"{moved:,} changed, {'each ' * (moved > 1)}after new evidence")
+        added = any(one.new_evidence for one in rounds[1:])
+        cause = "new evidence" if added else "evidence that only a peer had had"
+        clauses.append(f"{moved:,} changed, {'each ' * (moved > 1)}after {cause}")
     elif len(rounds) > 1 and cast == last.agents:
         clauses.append("none changed")
     if moved:

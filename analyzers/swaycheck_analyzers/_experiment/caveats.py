@@ -4,11 +4,14 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from swaycheck_analyzers._experiment.arms import EQUAL_WEIGHT, STOPPING
+from swaycheck_analyzers._experiment.arms import CHAIN_OF, EQUAL_WEIGHT, JUDGED, STOPPING
+from swaycheck_analyzers._experiment.asking.turns import FIRST, Turn
 from swaycheck_analyzers._experiment.inputs.clock import DAY_SECONDS
 from swaycheck_analyzers._experiment.inputs.events import Event
+from swaycheck_analyzers._experiment.keys import JUDGE
 from swaycheck_analyzers._experiment.result import Activity, Period
 from swaycheck_analyzers._experiment.study import Study
+from swaycheck_analyzers._phrases import counted, some
 from swaycheck_analyzers._problems import Notice
 
 MANY_INVALID = "many_invalid"
@@ -18,17 +21,20 @@ _TOLERATED_SHARE = 0.1
 _TOLERATED_INVESTED_GAP = 0.1  # of equity
 
 
-def caveats(study: Study, period: Period, manifest: Mapping[str, Any]) -> Iterator[Notice]:
+def caveats(
+    study: Study, period: Period, manifest: Mapping[str, Any], turns: Sequence[Turn] = ()
+) -> Iterator[Notice]:
     """Warnings about the period that decides."""
-    yield from _on_activity(study, period)
+    yield from _on_activity(study, period, turns)
     yield from _on_exposure(study, period)
     keys = study.keys
-    if 0 < period.scored_events < period.events:
-        waiting = period.events - period.scored_events
+    if 0 < period.scored_events < period.answered_events:
+        lacking = f"prices after {study.market.days[-1]}" if study.market else "their outcomes"
+        waiting = period.answered_events - period.scored_events
         yield Notice(
             "pending_events",
-            f"{waiting:,} of {period.events:,} events cannot be scored yet, and are in neither gains nor "
-            f"bills. Add their {'prices' if keys.portfolio else 'outcomes'}, and repeat the command.",
+            f"{waiting:,} of {period.answered_events:,} events cannot be scored yet, and are in neither "
+            f"gains nor bills. Add {lacking}, and repeat the command.",
         )
     if period.period == "development":
         yield Notice(
@@ -47,6 +53,8 @@ def caveats(study: Study, period: Period, manifest: Mapping[str, Any]) -> Iterat
             'With isolation = "none", an agent can remember other arms and later events. Only what reaches a '
             "prompt word for word is detected.",
         )
+    if len(endpoints := manifest.get("endpoints", ())) > 1:
+        yield Notice("environment_changed", f"OPENAI_BASE_URL changed during the study: {some(endpoints)}.")
     for name, hashes in manifest.get("file_hashes", {}).items():
         if len(hashes) > 1:
             yield Notice("environment_changed", f"The {name.replace('_', ' ')} changed during the study.")
@@ -96,7 +104,7 @@ def _on_exposure(study: Study, period: Period) -> Iterator[Notice]:
             return
 
 
-def _on_activity(study: Study, period: Period) -> Iterator[Notice]:
+def _on_activity(study: Study, period: Period, turns: Sequence[Turn]) -> Iterator[Notice]:
     # At the largest budget, where every planned round has its best chance.
     last: dict[str, Activity] = {
         name: one for name, arms in period.arms.items() if (one := arms[-1].activity)
@@ -108,11 +116,13 @@ def _on_activity(study: Study, period: Period) -> Iterator[Notice]:
             yield Notice(
                 MANY_INVALID,
                 f"In {name}, {one.invalid:,} of {one.turns:,} answers were unreadable, failed or timed out. "
-                "They are billed, and handled by the rule `invalid`. See ledger.jsonl and logs/.",
+                f"They are billed, and handled by the rule `invalid`.{_first_invalid(turns, name)}",
             )
             break
-    if short := [name for name, one in last.items() if one.rounds < one.planned_rounds and name != STOPPING]:
-        counts = ", ".join(f"{name} {last[name].rounds:.2f}" for name in short)
+    if short := [
+        name for name, one in last.items() if one.revisions < one.planned_revisions and name != STOPPING
+    ]:
+        counts = ", ".join(f"{name} {last[name].revisions:.2f}" for name in short)
         yield Notice(
             "rounds_not_as_planned",
             f"Even the largest budget cut the planned rounds ({study.keys.rounds}) short. On average: "
@@ -125,9 +135,26 @@ def _on_activity(study: Study, period: Period) -> Iterator[Notice]:
                 f"On {arm.activity.over_budget:.0%} of events the first answers alone used more than the "
                 f"budget of {arm.budget:,} tokens. They are used all the same.",
             )
+    for name in sorted(JUDGED & period.arms.keys()):
+        for arm in period.arms[name]:
+            if arm.budget and arm.activity and arm.activity.unjudged:
+                yield Notice(
+                    "judge_over_budget",
+                    f"At {arm.budget:,} tokens, {name} has no ruling on "
+                    f"{counted(arm.activity.unjudged, 'event')}, and the vote stands in for it.",
+                )
     if over := max(one.over_limit for one in last.values()):
         rules = study.keys.portfolio
         handled = "invalid" if rules and rules.over_limit == "invalid" else "clipped"
         yield Notice(
             "over_limit", f"Up to {over:,} of an arm's answers were over the limits, and are {handled}."
         )
+
+
+def _first_invalid(turns: Sequence[Turn], arm: str) -> str:
+    chains = {FIRST, CHAIN_OF[arm]} | ({JUDGE} if arm in JUDGED else set())
+    turn = next((one for one in turns if one.answer is None and one.request.chain in chains), None)
+    if turn is None:
+        return ""
+    what = f"failed with {turn.reply.error}" if turn.reply.failed else f"returned {turn.reply.result!r}"
+    return f" For example, {turn.request.agent} on {turn.request.event.name} {what[:200].rstrip('.')}."

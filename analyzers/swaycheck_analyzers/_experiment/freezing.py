@@ -4,6 +4,7 @@ Folders hold these hashes, so each lists its fields itself, and no record can ch
 """
 
 import json
+import os
 import secrets
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from swaycheck_analyzers._experiment.inputs.events import Event
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.engine import Engine
+from swaycheck_analyzers._runner.keys import without_secrets
 
 
 def freeze_plan(engine: Engine, study: Study, events: Sequence[Event], *, held_out: bool) -> None:
@@ -50,6 +52,13 @@ def freeze_first_answers(engine: Engine, requests: Sequence[Request]) -> None:
                     "has changed since it was frozen. Restore ledger.jsonl, or use a new folder."
                 )
     engine.note(first_answers=frozen)
+
+
+def note_endpoint(engine: Engine) -> None:
+    """The environment may choose the models' server, which is then in no plan. Call it before asking."""
+    endpoint = without_secrets(os.environ.get("OPENAI_BASE_URL") or "not set")
+    earlier = engine.manifest.get("endpoints", []) if engine.finished else []
+    engine.note(endpoints=list(dict.fromkeys([*earlier, endpoint])))
 
 
 def event_hash(study: Study, event: Event) -> str:

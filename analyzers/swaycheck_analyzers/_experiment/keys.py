@@ -21,7 +21,7 @@ LIST_CURRENCY = "USD"  # of models' list prices
 _MOST_AGENTS = 50
 
 # They decide how recorded answers are scored, and change none. A folder may be scored anew under others.
-_SCORING = ("budgets", "stopping", "horizon_days", "held_out_from", "deadline", "late")
+_SCORING = ("rounds", "budgets", "stopping", "horizon_days", "held_out_from", "deadline", "late")
 _NOT_IN_PLAN = ("events", "documents", "tool_prices", "training_cutoff")
 _RULE_KEYS = {"label": "positions", "number": "scale", "probability": "scale"}  # forecast to position
 _TOLD_TO_AGENTS = ("max_weight", "min_weight", "min_cash", "over_limit")
@@ -168,5 +168,14 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
         for key, is_given in given.items():
             if is_given and key != needed:
                 yield f'`{key}` in [portfolio] has no use with answers = "{self.answers}". Remove it'
+        for label, weight in rules.positions.items():
+            if not rules.min_weight <= weight <= min(rules.max_weight, 1 - rules.min_cash):
+                limit = (
+                    "min_weight" if weight < 0 else "max_weight" if weight > rules.max_weight else "min_cash"
+                )
+                yield (
+                    f"`positions` in [portfolio] gives {label} a weight of {weight:g}, which {limit} = "
+                    f"{getattr(rules, limit):g} forbids. Change one of them"
+                )
         if rules.scale is not None and math.isclose(rules.scale, 0):
             yield "`scale` in [portfolio] is 0, so no forecast would take a position. Give another"

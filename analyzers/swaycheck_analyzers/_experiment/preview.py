@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 import msgspec
 
@@ -58,6 +59,11 @@ def preview(study: Study, out: Path | None, *, held_out: bool) -> Iterator[str]:
             yield f"  An interval needs {FEWEST_BLOCKS} blocks, so expect no conclusion."
         elif len(period) < _FEW_EVENTS:
             yield "  So few events can show only a large effect."
+    if study.store.documents:
+        handed = (
+            f"{name} {fmean(len(study.store.handed(one, name)) for one in events):.3g}" for name in agents
+        )
+        yield f"Documents handed out per event: {', '.join(handed)}."
     for notice in (*training_caveats(study, events, {}), *study.notices):
         yield f"warning: {notice.message}"
     yield f"The first prompt, for {agents[0]}:"

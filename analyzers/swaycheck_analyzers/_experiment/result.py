@@ -9,7 +9,7 @@ from swaycheck_analyzers._debate.result import Interval, Record, Remark
 EXPERIMENT_FORMAT = 1
 Measure = Literal["accuracy", "brier", "squared_error", "pair_accuracy"]
 Component = Literal["more_agents", "more_compute", "judge", "communication", "retrieval"]
-Finding = Literal["better", "worse", "not_shown", "identical", "not_enough_data"]
+Finding = Literal["better", "worse", "not_shown", "identical", "not_run", "not_enough_data"]
 Advice = Literal["keep", "drop", "inconclusive"]
 Verdict = Literal[
     "pays",
@@ -41,11 +41,12 @@ class Activity(Record, frozen=True, kw_only=True):
     turns: int
     invalid: int  # unreadable, failed or timed out
     retries: int
-    over_limit: int
+    over_limit: int  # answers whose weights broke the portfolio's limits
     unanswered: int  # events on which the arm had no answer
-    rounds: float  # of revision, on average
-    planned_rounds: int
-    over_budget: float  # a share of events
+    unjudged: int  # events on which the vote stood, as the judge did not fit the budget
+    revisions: float  # rounds after the first answers, on average
+    planned_revisions: int
+    over_budget: float  # the share of events that ran over the token budget
     latency_seconds: float
     longest_seconds: float
     missed_deadlines: float | None  # a share of events
@@ -91,7 +92,7 @@ class Arm(Record, frozen=True, kw_only=True):
 
     budget: int | None
     facts: Facts | None
-    forecast: float | None  # in the experiment's `measure`
+    forecast_score: float | None  # in the experiment's `measure`
     portfolio: Portfolio | None
     bill: Bill
     activity: Activity | None
@@ -106,8 +107,9 @@ class Contrast(Record, frozen=True, kw_only=True):
     finding: Finding  # before the bill, in the portfolio if there is one, and else in the forecasts
     p: float | None
     p_adjusted: float | None
-    improvement: float | None  # of the forecasts; above 0 is better, whatever the measure
-    improvement_ci: Interval | None
+    forecast_gain: float | None  # above 0 is better, whatever the measure
+    forecast_gain_ci: Interval | None
+    differing_events: int | None  # on which the two arms answered differently
     tokens: float | None
     compute_and_tools: float | None
     capital: float | None = None
@@ -137,7 +139,7 @@ class Period(Record, frozen=True, kw_only=True):
 
     summary: str
     period: str  # all, development or held_out
-    events: int
+    answered_events: int
     scored_events: int
     blocks: int
     comparisons: int  # that share the 5% of false alarms

@@ -1,5 +1,6 @@
 """Runs a debate study into its folder, and scores it."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -80,8 +81,11 @@ def run_and_score(
     ) as engine:
         freeze_plan(engine, study, events, held_out="held_out" in periods)
         asker = Asker(study, engine, world, progress=progress)
+        finished = len(engine.finished)
         with world.watched(engine):
             transcripts = hold_rounds(study, events, asker)
+        if progress and len(engine.finished) == finished:
+            print(f"No agent was called: {out} holds every answer.", file=sys.stderr)
         write_journals(study, transcripts, out / "journals")
         return _score(engine, study, periods, transcripts, asker.observed)
 
@@ -109,7 +113,7 @@ def _score(
         scored.append(score_period(study, name, own, biller, facts_of=facts_of, compromised=compromised))
     main = scored[-1]
     notices += training_caveats(study, periods[main.period], _answered_at(turns, observed))
-    notices += [*caveats(study, main, manifest), *biller.notices(), *study.notices]
+    notices += [*caveats(study, main, manifest, turns), *biller.notices(), *study.notices]
     qualifiers = [_QUALIFIERS[one.code] for one in notices if one.code in _QUALIFIERS]
     spent = spend(engine.folder.attempts(), biller.prices)
     return Experiment(

@@ -1,5 +1,6 @@
 """Follows an event's claims in order: which hold, and which add something."""
 
+import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from swaycheck_analyzers._debate.facts.calculations import find_equations
 from swaycheck_analyzers._debate.facts.claims import Check, check_claim
 from swaycheck_analyzers._debate.facts.figure_index import FigureIndex
 from swaycheck_analyzers._debate.facts.matching import Match, compare
-from swaycheck_analyzers._debate.facts.quantities import Quantity, find_quantities
+from swaycheck_analyzers._debate.facts.quantities import PERCENT, Quantity, find_quantities
 from swaycheck_analyzers._debate.facts.sources import EventSources
 from swaycheck_analyzers._debate.journal import Claim, Source, Statement
 from swaycheck_analyzers._debate.result import CheckedClaim, Flag
@@ -36,9 +37,11 @@ class Evidence:
         self._flagged: set[tuple[str, str, str]] = set()
         self._known = _Facts()
         self._said: list[str] = []
+        self._has_prose = any(one.text for one in event.statements)
+        self._voiced: dict[Quantity, int] = {}  # each verified figure, and the round that first gave it
         self._settled: dict[Claim, Check] = {}  # verified against a source, so not checked again
         self._results: list[str] = []  # of verified calculations, on which later ones may build
-        self._first_texts: dict[str, list[str]] = {}  # by agent, the sources of its first answer
+        self._first_texts: dict[str, list[str]] = {}  # by agent, what it had for its first answer
         self._first_addition: CheckedClaim | None = None  # after the first round
         self._learned: dict[str, CheckedClaim] = {}  # by agent, a peer's fact that it took up
         self._first_calculation: CheckedClaim | None = None  # a right one, in the first round
@@ -66,7 +69,8 @@ class Evidence:
                 held[source.id] = None
                 self._admit(source, statement)
         if statement.round == self._start:
-            self._first_texts[statement.agent] = [text for name in held for text in self._sources.texts[name]]
+            documents = [text for name in held for text in self._sources.texts[name]]
+            self._first_texts[statement.agent] = [*documents, *statement.shown]
             if not held and sum(map(len, statement.shown)) <= _LONGEST_QUESTION:
                 for figure in (one for text in statement.shown for one in self._figures.in_text(text)):
                     self._known.add(figure, calculated=False)
@@ -149,18 +153,29 @@ class Evidence:
         for figure in find_quantities(statement.text or ""):
             if not figure.is_salient or figure.disowned or (figure.value, figure.unit) in done:
                 continue
-            if not figure.unit and figure.value in (statement.answer, statement.confidence):
+            if _is_own(figure, statement):
                 continue
             done.add((figure.value, figure.unit))
             match, known = self._figures.look_up(figure, [*documents, *statement.shown])
             if match is Match.YES and known:
                 check = Check("verified", "it stands in what the speaker was shown", facts=(known,))
+            elif known := self._heard(figure, statement.round):
+                check = Check("verified", "it was verified in an earlier round", facts=(known,))
             else:
                 check = Check("unverified", "it is not in what the speaker was shown")
             yield figure.text, check
 
+    def _heard(self, figure: Quantity, round_: int) -> Quantity | None:
+        """The figure that it repeats from an earlier round: prose takes up a peer's fact with no citation."""
+        earlier = (known for known, voiced in self._voiced.items() if voiced < round_)
+        return next((known for known in earlier if compare(figure, known) is Match.YES), None)
+
     def _record(self, statement: Statement, text: str, check: Check) -> None:
         added = [fact for fact in check.facts if self._known.add(fact, calculated=check.calculated)]
+        if self._has_prose and not check.calculated:  # to repeat a peer's result is only to copy it
+            for fact in check.facts:
+                if isinstance(fact, Quantity):
+                    self._voiced.setdefault(fact, statement.round)
         claim = CheckedClaim(
             round=statement.round,
             agent=statement.agent,
@@ -194,6 +209,13 @@ class Evidence:
         if not once or (code, statement.agent, message) not in self._flagged:
             self._flagged.add((code, statement.agent, message))
             self.flags.append(Flag(code=code, round=statement.round, agent=statement.agent, message=message))
+
+
+def _is_own(figure: Quantity, statement: Statement) -> bool:
+    """Whether it only gives the speaker's answer or confidence."""
+    if figure.unit == PERCENT:
+        return statement.confidence is not None and math.isclose(figure.value, 100 * statement.confidence)
+    return not figure.unit and figure.value in (statement.answer, statement.confidence)
 
 
 class _Facts:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from swaycheck_analyzers._debate.journal import JOURNAL_FORMAT, Journal, Moment, Position, Statement
 from swaycheck_analyzers._debate.moments import as_moment
 from swaycheck_analyzers._debate.reading.answers import as_position, is_prose
 from swaycheck_analyzers._debate.reading.citations import SourceReader, as_claims
+from swaycheck_analyzers._phrases import some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.steps import Usage
 from swaycheck_analyzers._readers.tables.cells import as_list, as_structure, as_text, is_missing
@@ -21,6 +24,11 @@ OPTIONAL = (
     *("confidence", "outcome", "time", "entity", "sources", "claims", "text", "planned_rounds"),
     *("model", "input_tokens", "output_tokens", "latency_ms"),
 )
+_OTHER_NAMES = {
+    "text": ("rationale", "reasoning", "reason"),
+    "input_tokens": ("prompt_tokens",),
+    "output_tokens": ("completion_tokens",),
+}
 _PROSE_WORDS = 8
 # Text around it must not get JSON split at its commas, into sources that do not exist.
 _HOLDS_JSON = re.compile(r"""^\s*(?:\[\s*)?\{\s*["']|["'](?:id|text|url)["'] ?:""")
@@ -31,8 +39,8 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
     if not len(table):
         raise InputError(f"{table.name}: it has no rows. Give one for each statement.")
     _check_format(table)
-    column = {name: table.locate(name, fields, required=name in REQUIRED) for name in REQUIRED + OPTIONAL}
-    events = _required(table, column["event"], table.texts(column["event"]))
+    events, event_columns = _events(table, fields)
+    column = {name: _column(table, name, fields) for name in (*REQUIRED[1:], *OPTIONAL)}
     agents = _required(table, column["agent"], table.labels(column["agent"]))
     rounds = _required(table, column["round"], _convert(table, column["round"], as_round))
     answers, outcomes = (_positions(table, column[name], typed) for name in ("answer", "outcome"))
@@ -73,7 +81,48 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
         for row, text in enumerate(texts)
     )
     journal.simulated |= "true" in map(str.lower, filter(None, table.texts(table.find("simulated"))))
+    used = {*event_columns, *column.values(), table.find("format"), table.find("simulated")}
+    if unused := [name.strip() for name in table.columns if name not in used and name.strip()]:
+        journal.assumptions.append(
+            f"{table.name}: the columns {some(unused)} were not read. --field names one."
+        )
     journal.notices.extend([*table.notices, *reader.notices(table.name)])
+
+
+def holds_only_outcomes(table: Table, fields: Mapping[str, str]) -> bool:
+    """Whether it is a table of events, such as gives traces the outcomes that came after them."""
+    found = {name for name in (*REQUIRED[1:], "outcome") if table.find(fields.get(name, name))}
+    return found == {"outcome"}
+
+
+def add_outcomes(table: Table, fields: Mapping[str, str], journal: Journal) -> None:
+    """Give each statement its event's outcome."""
+    column = table.locate("outcome", fields)
+    outcomes = {one.event: one.outcome for one in journal.statements if one.outcome is not None}
+    events = _events(table, fields)[0]
+    for row, (event, outcome) in enumerate(zip(events, _positions(table, column, typed=False), strict=True)):
+        if outcome is not None and outcomes.setdefault(event, outcome) != outcome:
+            raise table.error(row, column, f"{event} already has another outcome. Correct one of them")
+    if {one.event for one in journal.statements}.isdisjoint(events):
+        raise InputError(
+            f"{table.name}: none of its events is in the debates, whose first is "
+            f"{journal.statements[0].event}. Name them alike; in traces, with swaycheck.labels(event=...)."
+        )
+    journal.statements = [replace(one, outcome=outcomes.get(one.event)) for one in journal.statements]
+    journal.notices += table.notices
+
+
+def _column(table: Table, name: str, fields: Mapping[str, str]) -> str | None:
+    return table.locate(name, fields, required=name in REQUIRED) or table.find(*_OTHER_NAMES.get(name, ()))
+
+
+def _events(table: Table, fields: Mapping[str, str]) -> tuple[list[str], list[str | None]]:
+    """Each row's event, and the columns that it is made of: `date+ticker` names two."""
+    named = fields.get("event", "")
+    parts = [named] if not named or named in table.columns else named.split("+")
+    columns = [table.locate("event", {"event": part.strip()}, required=True) for part in parts]
+    cells = [_required(table, column, table.texts(column)) for column in columns]
+    return [" ".join(row) for row in zip(*cells, strict=True)], columns
 
 
 def _check_format(table: Table) -> None:

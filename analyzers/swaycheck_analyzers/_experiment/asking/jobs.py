@@ -10,7 +10,7 @@ from typing import Any
 from swaycheck_analyzers._experiment.asking.observed import Observed, observe
 from swaycheck_analyzers._experiment.asking.prompts import prompt_for, schema_for, turn_for
 from swaycheck_analyzers._experiment.asking.turns import FIRST, Reply, Request
-from swaycheck_analyzers._experiment.freezing import freeze_first_answers
+from swaycheck_analyzers._experiment.freezing import freeze_first_answers, note_endpoint
 from swaycheck_analyzers._experiment.keys import JUDGE, DebateKeys
 from swaycheck_analyzers._experiment.study import Study
 from swaycheck_analyzers._phrases import counted
@@ -59,8 +59,10 @@ class Asker:
         """Run one stage."""
         jobs = [self._job(request) for request in sorted(requests, key=self._place)]
         finished = self._engine.finished
-        if self._progress and any(job.id not in finished for job in jobs):
-            print(f"{_stage_name(requests[0])}: {counted(len(jobs), 'run')}.", file=sys.stderr)
+        if any(job.id not in finished for job in jobs):
+            note_endpoint(self._engine)
+            if self._progress:
+                print(f"{_stage_name(requests[0])}: {counted(len(jobs), 'run')}.", file=sys.stderr)
         try:
             self._engine.run(jobs, progress=self._progress)
         finally:
@@ -112,6 +114,7 @@ class Asker:
             seconds=sum(one.seconds or 0 for one in attempts),
             retries=len(attempts) - 1,
             failed=final.status != "ok",
+            error=final.error,
             timed_out=final.status == "late",
             found=last.found if last else (),
         )

@@ -22,6 +22,7 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     seconds: float = 0
     retries: int = 0
     failed: bool = False
+    error: str | None = None
     timed_out: bool = False  # so the call under way reported no tokens
     found: tuple[Source, ...] = ()  # by its own tools
 

@@ -1,7 +1,7 @@
 """The table of documents, and which of them an agent may have at the time of an event."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
 from math import log
 from pathlib import Path
@@ -14,8 +14,9 @@ from swaycheck_analyzers._debate.words import stems
 from swaycheck_analyzers._experiment.inputs.clock import Clock, When
 from swaycheck_analyzers._experiment.inputs.columns import TIME_NAMES, missing_column, open_table
 from swaycheck_analyzers._experiment.inputs.events import Event
-from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.tables.cells import label_key
+from swaycheck_analyzers._readers.tables.table import Table
 from swaycheck_analyzers._runner.toml_file import suggestion
 
 FETCHED_PER_ROUND = 2
@@ -103,11 +104,17 @@ def load_documents(
         "agent": {label_key(agent): agent for agent in agents},
     }
 
+    if columns["agent"] is None:
+        _refuse_unread_agents(
+            table, [one for one in table.columns if one not in columns.values()], known["agent"]
+        )
+
     def named(kind: str, index: int) -> str | None:
         text = cells[kind][index]
         if text is not None and label_key(text) not in known[kind]:
             fix = suggestion(text, known[kind]) if len(known[kind]) < 30 else "Correct it, or remove the row."
-            raise table.error(index, columns[kind], f'the study has no {kind} "{text}". {fix}')
+            place = f"{table.place(index)}, column {columns[kind]}"
+            raise InputError(f'{place}: the study has no {kind} "{text}". {fix}')
         return None if text is None else known[kind][label_key(text)]
 
     documents = []
@@ -122,9 +129,20 @@ def load_documents(
         event, agent = named("event", index), named("agent", index)
         if agent and not event:
             raise table.error(
-                index, columns["event"], f"it is empty, yet the row is for {agent}. Name the event"
+                index, None, f"it is for {agent}, but names no event. Give that in a column event"
             )
         if sources.setdefault((event, name), source) != source:
             raise table.error(index, columns["id"], f"{name} also names a different document. Rename one")
         documents.append(Document(source, when, event, agent))
     return DocumentStore(documents)
+
+
+def _refuse_unread_agents(table: Table, unread: Iterable[str], agents: Container[str]) -> None:
+    """Passing over such a column would hand every agent's private documents to all."""
+    for column in unread:
+        names = {label_key(text) for text in table.texts(column) if text}
+        if names and all(name in agents for name in names):
+            raise InputError(
+                f"{table.name}: the column {column.strip()} holds the agents' names. Rename it agent, or "
+                "remove it to give every document to all."
+            )

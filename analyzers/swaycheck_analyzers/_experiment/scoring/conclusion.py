@@ -26,6 +26,7 @@ _MUST_BEAT: dict[Component, tuple[tuple[str, str], ...]] = {
     "communication": (("debate", "ensemble"), ("debate", "self_review")),
     "retrieval": (("self_review_retrieval", "self_review"),),
 }
+_ENOUGH_UNCHANGED = 60  # events; by the rule of three, debate then changes under 5% of decisions
 _RIVALS = {"ensemble": "the ensemble", "self_review": "self-review", EQUAL_WEIGHT: "equal weight"}
 _HEADLINES: dict[Verdict, str] = {
     "pays": "Debate beat the ensemble and self-review, even after its bill.",
@@ -33,7 +34,7 @@ _HEADLINES: dict[Verdict, str] = {
     "costs_more_than_it_gains": "Debate helped, but by less than it cost.",
     "unattributed": "Debate beat the ensemble, but was not shown to beat agents who revise alone.",
     "none_shown": "Debate was not shown to beat the ensemble.",
-    "not_run": "No round of debate fitted in the budget.",
+    "not_run": "Debate did not run: no round fitted the budget, or none gave a valid answer.",
     "compromised": "No conclusion: the traces show that the arms were not kept as planned. See the warnings.",
 }
 
@@ -55,13 +56,15 @@ def conclude(
         for component, pairs in _MUST_BEAT.items()
         if not compromised and all(pair in found and found[pair].finding == "better" for pair in pairs)
     )
-    verdict = "compromised" if compromised else _verdict(debate, rivals)
+    verdict = "compromised" if compromised else _verdict(rivals)
     if verdict == "not_enough_data":
         headline = _shortage(keys, events, blocks)
     elif verdict == "compromised":
         headline = _HEADLINES[verdict]
     else:
-        headline = f"{_on_debate(verdict, rivals)} {_on_components(earned)}"
+        headline = f"{_on_debate(verdict, rivals, events)} {_on_components(earned)}"
+        if rivals[0].finding == "better" and "judge" in earned and _judge_may_do(found):
+            headline += " A judge of the first answers costs less, and debate was not shown to add to it."
         if (plain := found.get(("debate", EQUAL_WEIGHT))) and plain.finding == "worse":
             headline += " Equal weight, with no model, beat debate."
     details = tuple(_details(keys, found)) if verdict not in {"compromised", "not_run"} and events else ()
@@ -95,17 +98,19 @@ def _advice(period: Period, conclusion: Conclusion) -> Advice:
     net = against["ensemble"].net_bps_ci
     if conclusion.verdict in {"hurts", "costs_more_than_it_gains"} or (net and net[1] < 0):
         return "drop"
+    if conclusion.verdict == "none_shown" and against["ensemble"].differing_events == 0:
+        return "drop" if period.scored_events >= _ENOUGH_UNCHANGED else "inconclusive"
     if EQUAL_WEIGHT not in against:  # no portfolio, so a better forecast is all that can be shown
         return "keep" if conclusion.verdict == "helps" else "inconclusive"
     beaten = against[EQUAL_WEIGHT].finding == "worse"
     return "keep" if conclusion.verdict == "pays" and not beaten else "inconclusive"
 
 
-def _verdict(debate: Arm, rivals: Sequence[Contrast]) -> Verdict:
+def _verdict(rivals: Sequence[Contrast]) -> Verdict:
     findings = [one.finding for one in rivals]
     if "not_enough_data" in findings:
         return "not_enough_data"
-    if debate.activity and not debate.activity.rounds:
+    if findings[0] == "not_run":
         return "not_run"
     if "worse" in findings:
         return "hurts"
@@ -119,7 +124,9 @@ def _verdict(debate: Arm, rivals: Sequence[Contrast]) -> Verdict:
     return "pays" if all(net and net[0] > 0 for net in nets) else "helps"
 
 
-def _on_debate(verdict: Verdict, rivals: Sequence[Contrast]) -> str:
+def _on_debate(verdict: Verdict, rivals: Sequence[Contrast], events: int) -> str:
+    if verdict == "none_shown" and rivals[0].differing_events == 0:
+        return f"Debate changed none of the ensemble's {events:,} decisions."
     if verdict == "hurts":
         return (
             f"Debate did worse than {listed([_RIVALS[c.against] for c in rivals if c.finding == 'worse'])}."
@@ -130,6 +137,12 @@ def _on_debate(verdict: Verdict, rivals: Sequence[Contrast]) -> str:
         )
         return f"Debate beat the ensemble and self-review before its bill, {doubt}."
     return _HEADLINES[verdict]
+
+
+def _judge_may_do(found: Contrasts) -> bool:
+    judge, debate = found["judge_initial", "ensemble"].tokens, found["debate", "ensemble"].tokens
+    is_cheaper = judge is not None and debate is not None and judge < debate
+    return is_cheaper and found["judge_debate", "judge_initial"].finding != "better"
 
 
 def _on_components(earned: Sequence[Component]) -> str:
@@ -145,7 +158,11 @@ def _shortage(keys: DebateKeys, events: int, blocks: int) -> str:
         return f"The answers are frozen, and await {lacking}. Add those, and repeat the command."
     if blocks >= FEWEST_BLOCKS:
         return "Not enough data: too few events have a valid answer to score."
-    fix = "Add events over a longer time" if keys.horizon_days else "Add events"
+    fix = "Add events"
+    if keys.horizon_days:  # a block outlasts four horizons that overlap
+        fix += (
+            f" over a longer time: up to {4 * FEWEST_BLOCKS * keys.horizon_days:,} days, if horizons overlap"
+        )
     return (
         f"Not enough data: the scored events form {counted(blocks, 'independent block')}, "
         f"and an interval needs {FEWEST_BLOCKS}. {fix}."
@@ -155,7 +172,7 @@ def _shortage(keys: DebateKeys, events: int, blocks: int) -> str:
 def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
     for against, name in _RIVALS.items():
         contrast = found.get(("debate", against))
-        if contrast and (contrast.capital or contrast.improvement is not None):
+        if contrast and (contrast.capital or contrast.forecast_gain is not None):
             figures = _money(keys, contrast) if contrast.capital else _quality(keys, contrast)
             yield f"Against {name}: {figures}."
     main = found["debate", "ensemble"]
@@ -167,12 +184,8 @@ def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
             f"{keys.currency} ({least:{form}} to {most or least:{form}}), "
             "if trading costs keep their rate."
         )
-    judge, after_debate = (
-        found.get(("judge_initial", "ensemble")),
-        found.get(("judge_debate", "judge_initial")),
-    )
-    if judge and after_debate and main.finding == judge.finding == "better" != after_debate.finding:
-        yield "A judge of the first answers gained too, and debate was not shown to add to that gain."
+    if keys.answers == "label" and main.differing_events:
+        yield f"Debate changed the ensemble's decision in {counted(main.differing_events, 'event')}."
     if main.finding == "not_shown":
         yield "Not shown is not the same as absent: a gain anywhere in the interval is possible."
 
@@ -185,11 +198,13 @@ def _money(keys: DebateKeys, contrast: Contrast) -> str:
         return f"{before} before the bill, which is unknown"
     amount = f"{abs(bill):,.{4 if 0 < abs(bill) < 0.01 else 2}f} {keys.currency}"
     net = _figure(contrast.net_bps, contrast.net_bps_ci, form, " bps net")
+    if not bill:
+        return f"{net}, with the same bill"
     return f"{net}, with a bill {amount} {'lower' if bill < 0 else 'higher'}"
 
 
 def _quality(keys: DebateKeys, contrast: Contrast) -> str:
-    value, bounds = contrast.improvement, contrast.improvement_ci
+    value, bounds = contrast.forecast_gain, contrast.forecast_gain_ci
     if contrast.finding == "identical":
         quality = "the same score on every event"
     elif keys.answers == "label" and value is not None:
@@ -200,6 +215,8 @@ def _quality(keys: DebateKeys, contrast: Contrast) -> str:
         quality = f"an improvement in {measure} of {_figure(value, bounds, '+z,.3g', '')}"
     if contrast.tokens is None:
         return f"{quality}, for an unknown number of tokens"
+    if not contrast.tokens:
+        return f"{quality}, for the same number of tokens"
     return f"{quality}, for {abs(contrast.tokens):,.0f} {'fewer' if contrast.tokens < 0 else 'more'} tokens"
 
 

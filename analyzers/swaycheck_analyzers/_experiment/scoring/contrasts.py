@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from swaycheck_analyzers._debate.journal import Position
 from swaycheck_analyzers._experiment.arms import EQUAL_WEIGHT, STOPPING
 from swaycheck_analyzers._experiment.inputs.market import Floats
 from swaycheck_analyzers._experiment.result import Arm, Contrast, Finding
@@ -37,6 +38,8 @@ class Scored(NamedTuple):
     arm: Arm
     forecasts: Floats | None  # by event
     paths: Sequence[Path]  # by repeat
+    answers: Sequence[Position | None] = ()  # by event, then by repeat
+    ran: bool = True
 
 
 def contrasts_of(
@@ -50,7 +53,7 @@ def contrasts_of(
         if (arm, budget) in scored and (against, budget) in scored
     ]
     pairs = [(scored[arm, budget], scored[against, budget]) for arm, against, budget in names]
-    improvements, tests = _improvements(study, pairs, blocks)
+    improvements, tests = _forecast_gains(study, pairs, blocks)
     deciding, rules = improvements, study.keys.portfolio
     if book and rules:
         gains = [
@@ -69,11 +72,12 @@ def contrasts_of(
             arm=arm,
             against=against,
             budget=budget,
-            finding=_finding(gain, blocks),
+            finding=_finding(gain, blocks, ran=ours.ran),
             p=p,
             p_adjusted=None if p is None else min(p * tests, 1.0),
-            improvement=improvement.total if improvement else None,
-            improvement_ci=improvement.bounds if improvement else None,
+            forecast_gain=improvement.total if improvement else None,
+            forecast_gain_ci=improvement.bounds if improvement else None,
+            differing_events=_differing(ours, theirs, study.keys.repeats),
             tokens=_minus(ours.arm.bill.tokens, theirs.arm.bill.tokens),
             compute_and_tools=_minus(ours.arm.bill.cost, theirs.arm.bill.cost),
             capital=rules.capital if rules else None,
@@ -82,14 +86,18 @@ def contrasts_of(
     return contrasts, tests
 
 
-def _improvements(
+def _forecast_gains(
     study: Study, pairs: Sequence[tuple[Scored, Scored]], blocks: Blocks
 ) -> tuple[list[Estimate | None], int]:
     sign = -1 if MEASURES[study.keys.answers] in LOSSES else 1
     differences: dict[int, Floats] = {}
     known = np.zeros(len(blocks), dtype=bool)  # the same for every arm
     for index, (ours, theirs) in enumerate(pairs):
-        if ours.forecasts is not None and theirs.forecasts is not None and ours.arm.forecast is not None:
+        if (
+            ours.forecasts is not None
+            and theirs.forecasts is not None
+            and ours.arm.forecast_score is not None
+        ):
             known = ~np.isnan(ours.forecasts)
             first, second = ours.forecasts[known], theirs.forecasts[known]
             differs = np.abs(first - second) > _ROUNDING * np.abs(first)
@@ -99,9 +107,11 @@ def _improvements(
     return [by_pair.get(index) for index in range(len(pairs))], tests
 
 
-def _finding(gain: Estimate | None, blocks: Blocks) -> Finding:
+def _finding(gain: Estimate | None, blocks: Blocks, *, ran: bool) -> Finding:
     if gain is None or len(np.unique(blocks)) < FEWEST_BLOCKS:
         return "not_enough_data"
+    if not ran:
+        return "not_run"
     if gain.bounds is None:
         return "not_enough_data" if gain.total else "identical"
     return "better" if gain.bounds[0] > 0 else "worse" if gain.bounds[1] < 0 else "not_shown"
@@ -138,6 +148,13 @@ def _with_money(contrast: Contrast, ours: Arm, theirs: Arm, gain: Estimate | Non
         break_even_capital=break_even(gain.total),
         break_even_capital_ci=(least, break_even(bounds[0])) if least and bounds else None,
     )
+
+
+def _differing(ours: Scored, theirs: Scored, repeats: int) -> int | None:
+    if not theirs.answers:
+        return None
+    pairs = enumerate(zip(ours.answers, theirs.answers, strict=True))
+    return len({at // repeats for at, (first, second) in pairs if first != second})
 
 
 def _minus(first: float | None, second: float | None) -> float | None:

@@ -5,7 +5,15 @@ from statistics import fmean
 
 import numpy as np
 
-from swaycheck_analyzers._experiment.arms import CHAIN_OF, EQUAL_WEIGHT, Decision, Transcript, arms_of, decide
+from swaycheck_analyzers._experiment.arms import (
+    CHAIN_OF,
+    EQUAL_WEIGHT,
+    JUDGED,
+    Decision,
+    Transcript,
+    arms_of,
+    decide,
+)
 from swaycheck_analyzers._experiment.asking.turns import FIRST
 from swaycheck_analyzers._experiment.inputs.events import Event
 from swaycheck_analyzers._experiment.inputs.market import Floats
@@ -79,7 +87,7 @@ def score_period(
     return Period(
         summary=summarise(conclusions),
         period=name,
-        events=len(answered),
+        answered_events=len(answered),
         scored_events=len(events),
         blocks=count,
         comparisons=comparisons,
@@ -110,19 +118,33 @@ def _score_arm(
     arm = Arm(
         budget=budget,
         facts=facts_of(decisions) if facts_of else None,
-        forecast=None if forecast is None or np.isnan(forecast).all() else float(np.nanmean(forecast)),
+        forecast_score=None if forecast is None or np.isnan(forecast).all() else float(np.nanmean(forecast)),
         portfolio=portfolio,
         bill=bill,
         activity=_activity(keys, name, decisions),
     )
-    return Scored(arm, forecast, paths)
+    answers = [one.answer for one in decisions]
+    return Scored(arm, forecast, paths, answers, ran=_ran(name, decisions))
+
+
+def _ran(name: str, decisions: Sequence[Decision]) -> bool:
+    """Whether what sets the arm apart ever happened: a valid revision, and a valid ruling."""
+    revisions = (turn for one in decisions for held in one.rounds[1:] for turn in held)
+    revised = CHAIN_OF[name] == FIRST or any(turn.answer is not None for turn in revisions)
+    ruled = name not in JUDGED or any(one.ruling and one.ruling.answer is not None for one in decisions)
+    return revised and ruled
 
 
 def _equal_weight(keys: DebateKeys, budget: int | None, book: Book, biller: Biller) -> Scored:
     path = book.trade(book.equal_weight())
     portfolio = book.summary([path], [[0.0] * len(book.slots)])
     arm = Arm(
-        budget=budget, facts=None, forecast=None, portfolio=portfolio, bill=biller.bill([]), activity=None
+        budget=budget,
+        facts=None,
+        forecast_score=None,
+        portfolio=portfolio,
+        bill=biller.bill([]),
+        activity=None,
     )
     return Scored(arm, None, [path] * keys.repeats)
 
@@ -135,8 +157,9 @@ def _activity(keys: DebateKeys, name: str, decisions: Sequence[Decision]) -> Act
         retries=sum(turn.reply.retries for turn in turns),
         over_limit=sum(turn.over_limit for turn in turns),
         unanswered=sum(one.answer is None for one in decisions),
-        rounds=fmean(len(one.rounds) - 1 for one in decisions),
-        planned_rounds=0 if CHAIN_OF[name] == FIRST else keys.rounds,
+        unjudged=sum(one.ruling is None for one in decisions) if name in JUDGED else 0,
+        revisions=fmean(len(one.rounds) - 1 for one in decisions),
+        planned_revisions=0 if CHAIN_OF[name] == FIRST else keys.rounds,
         over_budget=fmean(one.over_budget for one in decisions),
         latency_seconds=fmean(one.seconds for one in decisions),
         longest_seconds=max(one.seconds for one in decisions),

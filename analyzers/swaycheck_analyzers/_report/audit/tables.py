@@ -57,8 +57,8 @@ def round_table(audit: Audit) -> dict[str, list[tuple[str, list[str]]]]:
             "… 95% interval of ρ": lambda one: interval(one.rho_ci),
             "Independent opinions (n_eff)": lambda one: number(one.n_eff),
             "… 95% interval of n_eff": _opinions,
-            "Answers corrected": lambda one: _count(one.corrected if talked else None),
-            "Answers damaged": lambda one: _count(one.damaged if talked else None),
+            "Corrected since round 0": lambda one: _count(one.corrected if talked else None),
+            "Damaged since round 0": lambda one: _count(one.damaged if talked else None),
         },
         "Cost": {
             "Input tokens": lambda one: _count(one.bill.input_tokens),
@@ -105,10 +105,12 @@ def _evidence(audit: Audit) -> str:
     if not any(event.claims for event in audit.events):
         return "No claims are on record, so no facts were checked."
     last = audit.last_evidence_round
+    start = audit.rounds[0].round
+    if (last or start) <= start and any(move.evidence for event in audit.events for move in event.moves):
+        return f"Nothing was added after round {start}, but agents then took up evidence from their peers."
     if last is None:
         return "Nothing verified was added in any round."
     later = [one.bill for one in audit.rounds if one.round > last]
-    start = audit.rounds[0].round
     idle = sum((event.last_evidence_round or start) <= start for event in audit.events)
     if idle and last > start:
         return (
@@ -134,8 +136,8 @@ def _errors(audit: Audit) -> str:
     if first.any_correct is not None:
         sentences.append(
             f"A right answer was on the table in round {first.round} in {percent(first.any_correct)} of "
-            f"{counted(first.scored_events, 'event')}, and was chosen in the end in "
-            f"{percent(audit.decision_accuracy)}."
+            f"{counted(first.scored_events, 'event')}. The vote then was right in "
+            f"{percent(first.vote_accuracy)}, and the final decision in {percent(audit.decision_accuracy)}."
         )
     if last.bias is not None:
         sentences.append(f"The shared bias, which averaging does not remove, is {_figure(last.bias)}.")

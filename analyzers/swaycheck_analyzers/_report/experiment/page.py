@@ -52,7 +52,7 @@ def _cost_charts(result: Experiment) -> list[Markup]:
         chart(
             "Forecasts against cost",
             tables.MEASURES[result.measure] + unit,
-            lambda arm: None if arm.forecast is None else scale * arm.forecast,
+            lambda arm: None if arm.forecast_score is None else scale * arm.forecast_score,
         ),
         chart(
             "Return against cost",

@@ -49,7 +49,7 @@ VERDICTS = {
     "hurts": ("Debate hurts", "bad"),
     "unattributed": ("A gain, of unknown cause", "unsure"),
     "none_shown": ("No gain shown", ""),
-    "not_run": ("No debate fitted", ""),
+    "not_run": ("Debate did not run", ""),
     "not_enough_data": ("Not enough data", "unsure"),
     "compromised": ("Compromised", "bad"),
 }
@@ -58,6 +58,7 @@ FINDINGS = {
     "worse": ("Worse", "bad"),
     "not_shown": ("Not shown", ""),
     "identical": ("Identical", ""),
+    "not_run": ("Not run", ""),
     "not_enough_data": ("Too little data", "unsure"),
 }
 _QUESTIONS = {
@@ -112,18 +113,20 @@ def budget_name(budget: int | None) -> str:
 def scope_of(result: Experiment, period: Period) -> str:
     """What the figures rest on."""
     if not period.scored_events:
-        return f"{_PERIODS[period.period]}{counted(period.events, 'event')} answered, and none scored."
+        return (
+            f"{_PERIODS[period.period]}{counted(period.answered_events, 'event')} answered, and none scored."
+        )
     repeats = f", each asked {result.repeats:,} times," if result.repeats > 1 else ""
     scope = (
         f"{_PERIODS[period.period]}{counted(period.scored_events, 'event')}{repeats} "
         f"in {counted(period.blocks, 'block')}."
     )
     if any(one.p is not None for one in period.contrasts):
-        scope += (
-            f" The intervals hold together with 95% confidence, over {counted(period.comparisons, 'test')}."
-        )
-    if period.equity_days:
-        scope += " The result holds inside this simulator: it is no claim about markets."
+        tests = counted(period.comparisons, "distinct test")
+        scope += f" The intervals hold together with 95% confidence, over {tests}."
+    if days := period.equity_days:
+        scope += f" Returns are totals from {days[0]} to {days[-1]}, in this simulator."
+        scope += " They are no claim about markets."
     return scope
 
 
@@ -152,12 +155,12 @@ def gains(
             for c in contrasts
         ]
     scale = 100 if "accuracy" in result.measure else 1
-    digits = 1 if scale == 100 else _digits([one.improvement for one in contrasts])
+    digits = 1 if scale == 100 else _digits([one.forecast_gain for one in contrasts])
     return [
-        Gain(one, _question(one), scale * one.improvement, ci and (scale * ci[0], scale * ci[1]), digits)
+        Gain(one, _question(one), scale * one.forecast_gain, ci and (scale * ci[0], scale * ci[1]), digits)
         for one in contrasts
-        if one.improvement is not None
-        for ci in [one.improvement_ci]
+        if one.forecast_gain is not None
+        for ci in [one.forecast_gain_ci]
     ]
 
 
@@ -169,11 +172,11 @@ def net_text(period: Period, contrast: Contrast) -> tuple[str, str]:
 
 def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = True) -> Grid:
     """The forecasts beside their cost, and with the main figures of any `portfolio`."""
-    digits = _digits([arms[at].forecast for arms in period.arms.values()])
+    digits = _digits([arms[at].forecast_score for arms in period.arms.values()])
     is_share = "accuracy" in result.measure
     columns: dict[str, Callable[[Arm], str]] = {
         MEASURES[result.measure]: lambda one: (
-            _share(one.forecast) if is_share else number(one.forecast, digits)
+            _share(one.forecast_score) if is_share else number(one.forecast_score, digits)
         ),
     }
     if portfolio:
@@ -182,7 +185,7 @@ def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = T
         columns["Cash"] = lambda one: percent(one.portfolio.cash_share if one.portfolio else None)
     columns["Tokens"] = lambda one: number(one.bill.tokens, 0)
     money = _in_money([arms[at].bill.cost for arms in period.arms.values()])
-    columns["Bill"] = lambda one: money(one.bill.cost)
+    columns[f"Bill, {result.currency}" if result.currency else "Bill"] = lambda one: money(one.bill.cost)
     return _grid(period, at, lambda arm: arm if portfolio or arm.activity else None, columns)
 
 
@@ -236,11 +239,14 @@ def bills(period: Period, at: int) -> Grid:
 def activity(period: Period, at: int) -> Grid:
     """Rounds, time and trouble."""
     columns: dict[str, Callable[[Activity], str]] = {
-        "Rounds": lambda one: f"{one.rounds:.3g} of {one.planned_rounds}" if one.planned_rounds else UNKNOWN,
+        "Rounds": lambda one: (
+            f"{one.revisions:.3g} of {one.planned_revisions}" if one.planned_revisions else UNKNOWN
+        ),
         "Turns": lambda one: f"{one.turns:,}",
         "Invalid": lambda one: f"{one.invalid:,}",
         "Retries": lambda one: f"{one.retries:,}",
         "No answer": lambda one: number(one.unanswered or None, 0),
+        "No ruling": lambda one: number(one.unjudged or None, 0),
         "Over budget": lambda one: percent(one.over_budget or None),
         "Latency, s": lambda one: number(one.latency_seconds),
         "Missed deadlines": lambda one: percent(one.missed_deadlines),
