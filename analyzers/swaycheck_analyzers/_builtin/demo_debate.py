@@ -15,6 +15,7 @@ _WEEKS = 48
 _FIRST_MONDAY = date(2025, 1, 6)
 _RETURN_PER_GROWTH = 0.1  # of a company's share, in the week after it reports underlying growth
 _STUDY = """
+# To make this study your own, remove the two lines above, and replace the model and the tables.
 answers = "weights"
 task = "Set the portfolio for the coming week."
 events = "events.csv"
@@ -61,10 +62,9 @@ def debate_demo_study(out: Path) -> Iterator[Path]:
     with demo_study(_STUDY, simulated_debater, out) as file:
         _write_market(file.parent)
         yield file
-        # Left beside the report, as a whole study to start one's own from.
-        shutil.copytree(
-            file.parent, out / "study", dirs_exist_ok=True, ignore=shutil.ignore_patterns("scored.*")
-        )
+        # Left as a study to start one's own from, so an earlier copy may have been edited.
+        if not (out / "study").exists():
+            shutil.copytree(file.parent, out / "study", ignore=shutil.ignore_patterns("scored.*"))
 
 
 def _write_market(folder: Path) -> None:

@@ -1,6 +1,5 @@
 """Runs a debate study into its folder, and scores it."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -81,11 +80,8 @@ def run_and_score(
     ) as engine:
         freeze_plan(engine, study, events, held_out="held_out" in periods)
         asker = Asker(study, engine, world, progress=progress)
-        finished = len(engine.finished)
         with world.watched(engine):
             transcripts = hold_rounds(study, events, asker)
-        if progress and len(engine.finished) == finished:
-            print(f"No agent was called: {out} holds every answer.", file=sys.stderr)
         write_journals(study, transcripts, out / "journals")
         return _score(engine, study, periods, transcripts, asker.observed)
 
