@@ -298,3 +298,7 @@ def test_a_folder_of_tables_leaves_out_what_holds_no_runs(save, tmp_path):
 def test_a_recommendation_has_one_spelling_across_files(save):
     files = [save("arm,recommendation\na,Buy.\n", "a.csv"), save("arm,recommendation\nb,buy\n", "b.csv")]
     assert [run.recommendation for run in load_runs(files).runs] == ["buy", "buy"]
+
+
+def test_grouped_digits_of_another_script_are_a_number():
+    assert as_number("9,0٣0", ".") == 9030

@@ -84,5 +84,5 @@ def _plain(digits: str, mark: str) -> str | None:
     if fraction and not fraction.isdecimal():
         return None
     if whole.isdecimal() or (not whole and fraction) or _GROUPED.fullmatch(whole):
-        return f"{re.sub(r'[^0-9]', '', whole) if whole.isascii() else whole}.{fraction}0"
+        return f"{''.join(filter(str.isdecimal, whole))}.{fraction}0"
     return None
