@@ -1,0 +1,157 @@
+"""The public surface, an entry a line. `python -m tests.public.surface` adds new ones to surface.txt."""
+
+import ast
+import inspect
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal, get_args, get_origin, get_type_hints
+
+import msgspec
+import typer
+
+import swaycheck
+import swaycheck_analyzers as sa
+from swaycheck import _names
+from swaycheck_analyzers import agents
+from swaycheck_analyzers._cli.main import app
+from swaycheck_analyzers._cure.keys import CureKeys
+from swaycheck_analyzers._debate.result import Audit
+from swaycheck_analyzers._experiment.keys import DebateKeys
+from swaycheck_analyzers._experiment.result import Experiment
+from swaycheck_analyzers._report.runs_json import runs_to_dict
+from swaycheck_analyzers._runs.load import load_runs
+from tests.command import swaycheck as run_command
+from tests.framing.helpers import diff, steady
+from tests.stored.releases import RELEASES, unpacked
+
+PINNED = Path(__file__).with_name("surface.txt")
+SOURCES = [file for package in (swaycheck, sa) for file in Path(package.__file__).parent.rglob("*.py")]
+# Objects whose keys are the user's own names, or channels, which are listed apart.
+BY_NAME = re.compile(
+    r"(?<!\[\])\.(runs|scenarios|pairs|observed|rates|results|gaps?|gap_changes?|rewording_gap|cells(\.\*)?)$"
+    r"|unsupported\[\]\.runs$|\[\]\.rates$|\.\*\.channels$"
+)
+
+
+def pinned():
+    return set(PINNED.read_text(encoding="utf-8").splitlines())
+
+
+def surface():
+    parts = (python_names, command_line, study_keys, json_keys, recorded_names)
+    return {entry for part in parts for entry in part()}
+
+
+def python_names():
+    for module in (swaycheck, sa, agents):
+        for name in module.__all__:
+            value = getattr(module, name)
+            yield from _callable(f"{module.__name__}.{name}", value)
+            for member, attribute in vars(value).items() if inspect.isclass(value) else ():
+                if not member.startswith("_"):
+                    yield from _callable(f"{module.__name__}.{name}.{member}", attribute)
+
+
+def _callable(name, value):
+    yield f"python {name}"
+    if inspect.isfunction(value):
+        for index, parameter in enumerate(inspect.signature(value).parameters.values()):
+            place = "by keyword" if parameter.kind >= parameter.KEYWORD_ONLY else f"at {index}"
+            default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+            yield f"python {name}({parameter.name}{default}) {place}"
+
+
+def command_line(command=None, path="swaycheck"):
+    command = command or typer.main.get_command(app)
+    yield f"command {path}"
+    hints = get_type_hints(command.callback) if command.callback else {}
+    for parameter in command.params:
+        is_option = parameter.opts[0].startswith("-")
+        for flag in parameter.opts if is_option else [parameter.metavar or parameter.name.upper()]:
+            yield f"command {path} {flag}{' (required)' * parameter.required}"
+            yield from (f"command {path} {flag} {one}" for one in _choices(hints.get(parameter.name)))
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from command_line(inner, f"{path} {name}")
+
+
+def _choices(hint):
+    inner = get_args(hint)
+    return inner if get_origin(hint) is Literal else [choice for one in inner for choice in _choices(one)]
+
+
+def study_keys():
+    for kind, keys in (("framing", CureKeys), ("debate", DebateKeys)):
+        yield from _fields(f"study {kind} ", msgspec.inspect.type_info(keys), defaults=True)
+
+
+def _fields(path, kind, *, defaults=False):
+    """The keys and the choices inside a msgspec type."""
+    for field in getattr(kind, "fields", ()):
+        name = f"{path}{'' if path.endswith(' ') else '.'}{field.encode_name}"
+        has_default = defaults and field.default is not msgspec.NODEFAULT
+        yield (
+            f"{name} = {field.default!r}"
+            if has_default
+            else name + " (required)" * (defaults and field.required)
+        )
+        yield from _fields(name, field.type, defaults=defaults)
+    if isinstance(kind, msgspec.inspect.LiteralType):
+        yield from (f"{path} may be {value}" for value in kind.values)
+    for inner in getattr(kind, "types", ()):
+        yield from _fields(path, inner, defaults=defaults)
+    for attribute, mark in (("item_type", "[]"), ("value_type", ".*"), ("type", "")):
+        if hasattr(kind, attribute):
+            yield from _fields(path + mark, getattr(kind, attribute), defaults=defaults)
+
+
+def json_keys():
+    yield from _fields("json audit ", msgspec.inspect.type_info(Audit))
+    yield from _fields("json experiment ", msgspec.inspect.type_info(Experiment))
+    yield from _keys("json show ", runs_to_dict(load_runs(RELEASES[0] / "trace.jsonl")))
+    votes = run_command("debate", "votes", "--agents", 3, "--rho", 0.5, "--accuracy", 0.6, "--json", "-")
+    yield from _keys("json votes ", msgspec.json.decode(votes.stdout))
+    with TemporaryDirectory() as scratch:
+        yield from _keys(
+            "json diff ", sa.diff(unpacked(RELEASES[0], "study", Path(scratch)) / "finished").to_dict()
+        )
+    yield from _keys("json diff ", diff(steady(6, _fields_that_fill_the_other_keys)).to_dict())
+
+
+def _fields_that_fill_the_other_keys(side, repeat):
+    word = ("kept", "lost")[side]
+    labels = {"paraphrase": str(repeat % 2)}
+    return {"labels": labels, "prompt": word, "queries": (f"firm {word}",), "unsupported": ("doc-9",)}
+
+
+def _keys(path, value):
+    if isinstance(value, list):
+        for item in value:
+            yield from _keys(f"{path}[]", item)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            name = (
+                f"{path}.*" if BY_NAME.search(path.replace(" ", ".")) else f"{path}.{key}".replace(" .", " ")
+            )
+            yield name
+            yield from _keys(name, inner)
+
+
+def recorded_names():
+    """Span attributes, environment variables, and the warning codes that are written out in one piece."""
+    yield from (
+        f"attribute {value}"
+        for value in vars(_names).values()
+        if str(value).startswith("swaycheck.") and value != _names.__name__
+    )
+    for file in SOURCES:
+        text = file.read_text(encoding="utf-8")
+        yield from (f"variable {name}" for name in re.findall(r'"(SWAYCHECK_[A-Z_]+)"', text))
+        for node in ast.walk(ast.parse(text)) if "Notice(" in text else ():
+            is_notice = isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Notice"
+            if is_notice and isinstance(node.args[0], ast.Constant):
+                yield f"warning {node.args[0].value}"
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{entry}\n" for entry in sorted(pinned() | surface())), encoding="utf-8")
