@@ -89,3 +89,9 @@ def test_a_pass_states_its_tolerance_and_what_was_accepted(form):
     shown = " ".join(form(report).split())
     assert "a gap of 0.3 and a shift of 10% of the scale" in shown
     assert "A real difference below 0.25 was accepted in score." in shown
+
+
+def test_an_unfinished_study_is_told_only_to_finish():
+    unfinished = (Notice("unfinished", "", bars_invariant=True),)
+    comparison = dataclasses.replace(report_of(biased_runs(repeats=3)).comparison, warnings=unfinished)
+    assert verdict.next_step(comparison).startswith("Repeat `swaycheck run` to finish")

@@ -9,7 +9,7 @@ from swaycheck_analyzers._api.options import checked_settings, command_for
 from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.report_files import save_reports
 from swaycheck_analyzers._api.result import Diff
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.files.sources import archives_as_folders
 from swaycheck_analyzers._report.framing.markdown import to_markdown
 from swaycheck_analyzers._report.framing.report import FramingReport
@@ -71,14 +71,18 @@ def diff(
     given: list[Any] = [inputs] if is_single or not isinstance(inputs, Iterable) else list(inputs)
     command = command_for(given, fields or {}, settings | ({"pairs": os.fspath(pairs)} if pairs else {}))
     if len(given) == 1 and isinstance(given[0], str | os.PathLike) and given[0] != "-":
-        with archives_as_folders(given, []) as (place,):
+        notices: list[Notice] = []
+        with archives_as_folders(given, notices) as (place,):
             if is_study_folder(Path(place)):
                 if pairs:
                     raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
                 from swaycheck_analyzers._study.record import read_study
 
-                files = None if place is given[0] else [os.fspath(given[0])]
-                return _study_diff(read_study(Path(place), fields=fields), command, settings, jaeger, files)
+                record = read_study(Path(place), fields=fields)
+                record.runs.notices.extend(notices)
+                if place is not given[0]:
+                    record.runs.files[:] = [os.fspath(given[0])]
+                return _study_diff(record, command, settings, jaeger)
     return diff_of_recorded(
         given, fields or {}, settings, pairs=pairs, command=command, jaeger=jaeger, cluster=cluster
     )
@@ -110,7 +114,6 @@ def _study_diff(
     command: str | None,
     settings: Mapping[str, Any],
     jaeger: str | None,
-    files: list[str] | None = None,
 ) -> Diff:
     from swaycheck_analyzers._cure.analysis import analyse_cure
     from swaycheck_analyzers._study.analysis import analyse
@@ -122,7 +125,7 @@ def _study_diff(
         command=command,
         manifest=study.manifest,
         asked=study.manifest.get("pairs", ()),
-        files=[*map(InputFile.of, files or study.runs.files)],
+        files=[*map(InputFile.of, study.runs.files)],
         jaeger=jaeger or study.manifest.get("jaeger"),
         simulated=bool(study.manifest.get("simulated")),
     )

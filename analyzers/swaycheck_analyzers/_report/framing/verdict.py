@@ -149,6 +149,8 @@ def not_observed(comparison: Comparison) -> str | None:
 
 def next_step(comparison: Comparison) -> str | None:
     """What to do about the verdict. For a divergence, that depends on what has been tried."""
+    if any(notice.code == "unfinished" for notice in comparison.warnings):
+        return "Repeat `swaycheck run` to finish the study. Until then, this verdict is provisional."
     if comparison.confounded:
         return "Hold everything but the wording fixed (see the warnings), and run the study again."
     if comparison.verdict == "diverges":
