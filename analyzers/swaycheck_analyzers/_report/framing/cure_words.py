@@ -3,7 +3,7 @@
 from swaycheck_analyzers._cure.result import Cure, Figure, Mitigation, Swap
 from swaycheck_analyzers._framing.result import Comparison
 from swaycheck_analyzers._phrases import counted, listed
-from swaycheck_analyzers._report.text import interval, number
+from swaycheck_analyzers._report.text import interval, number, p_value
 
 STATUS_TONES = {
     "confirmed": "good",
@@ -42,7 +42,10 @@ def first_judgment(cure: Cure) -> str | None:
     if cure.probe.shift is None:
         return "First judgment, before any research: not observed."
     shift = figure(Figure(cure.probe.shift.value, cure.probe.shift.ci))
-    return f"First judgment, before any research: {cure.probe.verdict}, with a shift of {shift}."
+    return (
+        f"First judgment, before any research: {cure.probe.verdict}, with a shift of {shift}. "
+        f"It is tested apart from the verdict (p {p_value(cure.probe.p_adjusted)})."
+    )
 
 
 def earlier_still(cure: Cure, comparison: Comparison) -> str | None:
