@@ -70,6 +70,8 @@ def _environment(sample: Sample, field: str) -> Iterator[Notice]:
     varying = sorted(map(str, frozenset.union(*seen) - frozenset.intersection(*seen)))
     what = f"The {_FIELDS[field]}"
     detail = f"{len(seen):,} versions" if field == "system_prompts" else some(varying)
+    if field == "system_prompts" and 2 * len(seen) > len(sample.runs):
+        detail += ": look for a time or an id in it"
     excesses = [_label_excess(one, other) for one, other in changed if min(one.total(), other.total()) > 1]
     if excesses and sum(excesses) / len(excesses) >= _COINCIDES:
         message = f"{what} changes with the arms ({detail}), {_NOT_FRAMING}. Hold it fixed and run again."

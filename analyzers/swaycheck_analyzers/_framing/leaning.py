@@ -50,8 +50,10 @@ def leaning(
     clear = ratio(np.abs(surplus) - 0.5, deviation) >= ndtri(1 - ALPHA / 2 / looked_at)
 
     # An item is rated among the runs of the scenarios where it occurs: in the others it has no place.
-    occurs = counts(layout.scenario[layout.pair], layout.scenarios, ones).sign()
-    rates = ratio(by_arm, np.array([np.bincount(layout.scenario, arm) for arm in size]) @ occurs)
+    # Where none is named, each pair may be about another subject.
+    subject = layout.scenario if any(sample.scenarios) else np.arange(layout.pairs)
+    occurs = counts(subject[layout.pair], int(subject.max()) + 1, ones).sign()
+    rates = ratio(by_arm, np.array([np.bincount(subject, arm) for arm in size]) @ occurs)
     chosen = []
     for side, leans in enumerate((surplus > 0, surplus < 0)):
         notable = np.flatnonzero(leans & (strength >= least) & (rates[side] > rates[1 - side]))

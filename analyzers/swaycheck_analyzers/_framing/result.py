@@ -36,7 +36,7 @@ class Lean:
     item: str
     title: str | None = None
     arm: str
-    rates: tuple[float, float]  # share of each arm's runs, in the scenarios where it occurs
+    rates: tuple[float, float]  # share of each arm's runs, in the scenarios (else pairs) where it occurs
     clear: bool = False  # beyond chance, allowing for the number of items looked at
 
 

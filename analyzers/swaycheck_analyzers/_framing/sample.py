@@ -21,6 +21,7 @@ from swaycheck_analyzers._stats.distances import encode
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Ints, Layout
 
 LEAST_PARAPHRASES = 4  # per arm: with three, no permutation p can be below 0.1
+_LOWEST_LEVEL = 10
 _LEVEL_IN_NAME = re.compile(r"[-_ @](\d+(?:\.\d+)?)%?$")
 
 
@@ -45,6 +46,9 @@ class Pair:
     def level(self) -> float | None:
         stated = self.finished[0][0].labels.get("level")
         in_name = _LEVEL_IN_NAME.search(self.name)
+        is_plain = in_name and self.name[: in_name.start()] != self.scenario and not self.name.endswith("%")
+        if in_name and is_plain and not _LOWEST_LEVEL <= float(in_name[1]) <= 100:
+            in_name = None  # a serial number, as in "case-3"
         try:
             level = float(stated or (in_name[1] if in_name else ""))
         except ValueError:

@@ -16,6 +16,7 @@ from swaycheck_analyzers._readers.tables.times import as_time, is_day_first
 T = TypeVar("T")
 _UNIT = re.compile(r"[(\[][^(\[]*[)\]]\s*$")
 _SHOWN_COLUMNS = 30
+_SHOWN_WIDTH = 40
 
 
 def header_key(name: str) -> str:
@@ -88,7 +89,10 @@ class Table:
         if column is not None or not (required or theirs):
             return column
         names = [name.strip() for name in self.columns]
-        shown = ", ".join(names[:_SHOWN_COLUMNS]) + (", …" if len(names) > _SHOWN_COLUMNS else "")
+        shown = ", ".join(
+            name[:_SHOWN_WIDTH] + "…" * (len(name) > _SHOWN_WIDTH) for name in names[:_SHOWN_COLUMNS]
+        )
+        shown += ", …" * (len(names) > _SHOWN_COLUMNS)
         similar = difflib.get_close_matches(theirs or ours, names, 1)
         raise InputError(
             f"{self.name}: there is no column {theirs or ours}. The columns are: {shown}. "

@@ -80,15 +80,15 @@ def _channel_table(comparison: Comparison) -> Table:
 
 
 def _scenario_lines(comparison: Comparison) -> list[str]:
-    diverging = [shorten(one.name, 24) for one in comparison.scenarios if one.verdict == "diverges"]
-    among, kind = len(comparison.scenarios), "scenarios"
-    if among == 1:
-        pairs = comparison.scenarios[0].levels
-        diverging = [shorten(one.pair, 24) for one in pairs if one.verdict == "diverges"]
-        among, kind = len(pairs), "pairs"
-    if among < 2 or not diverging:
+    kind, parts = "scenarios", [(one.name, one.verdict or "") for one in comparison.scenarios]
+    if len(parts) == 1:
+        kind, parts = "pairs", [(one.pair, one.verdict or "") for one in comparison.scenarios[0].levels]
+    diverging = [shorten(name, 24) for name, found in parts if found == "diverges"]
+    if len(parts) < 2 or not diverging:
         return []
-    return [f"{len(diverging)} of {among} {kind} diverge: {listed(diverging)}"]
+    still_open = sum(found == "inconclusive" for _, found in parts)
+    rest = f" ({still_open} inconclusive)" if still_open else ""
+    return [f"{len(diverging)} of {len(parts)} {kind} diverge{rest}: {listed(diverging)}"]
 
 
 def _leaning_lines(comparison: Comparison) -> list[str]:
