@@ -30,8 +30,9 @@ def diff_of_recorded(
 ) -> Diff:
     load = partial(load_runs, inputs, cluster=cluster, progress=True)
     if pairs:
-        from swaycheck_analyzers._study.listed_pairs import ListedPairs, wordings_given
+        from swaycheck_analyzers._study.listed_pairs import ListedPairs
         from swaycheck_analyzers._study.pair_matching import match_runs
+        from swaycheck_analyzers._study.pair_wordings import wordings_given
 
         columns = {ours: theirs for ours, theirs in fields.items() if ours in _WORDING_FIELDS}
         listed = ListedPairs(Path(pairs), columns)  # before the long read, as it may be refused

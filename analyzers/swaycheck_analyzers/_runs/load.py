@@ -43,7 +43,7 @@ def load_runs(
         cluster: the address of a Dask scheduler whose workers read the traces.
         progress: show a bar for large inputs, if standard error is a terminal.
         need_arms: refuse runs of which none has an arm, naming what could be it.
-        inspect: makes a traced run's `inspected` from its steps, the root first. It may be called in another
+        inspect: makes a run's `inspected` from its steps, if any, the root first. It may be called in another
             process, and twice for one run, so it must be picklable and have no side effects.
     """
     fields = _checked(fields or {})
@@ -73,7 +73,7 @@ def load_runs(
     for opened in tables:
         # Beside traces, a field such as arm=exp.arm need not be meant for the table.
         own = {ours: theirs for ours, theirs in fields.items() if not traces or opened.table.find(theirs)}
-        for part, found, warned in opened.parts(own, cluster=cluster, progress=progress):
+        for part, found, warned in opened.parts(own, inspect, cluster=cluster, progress=progress):
             runs += part
             findings.merge(found)
             notices += warned

@@ -1,6 +1,6 @@
 """The pairs that `diff --pairs` is given, checked as a study's are, and finding a run's own among them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,25 +9,21 @@ from msgspec.structs import replace
 
 from swaycheck_analyzers._phrases import some
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._readers.tables.cells import label_key
-from swaycheck_analyzers._runs.evidence import stands_in
 from swaycheck_analyzers._study.keys import StudyKeys
 from swaycheck_analyzers._study.pair_check import doubt_about
 from swaycheck_analyzers._study.pair_numbers import InvalidPairError
 from swaycheck_analyzers._study.pair_table import open_pair_table, scenarios_of
+from swaycheck_analyzers._study.pair_wordings import Wording, held_in, plain
 from swaycheck_analyzers._study.spec import ARMS, Pair, add_pair, pairs_of
 
-_QUOTES = str.maketrans("‘’“”„", '\'\'"""')
 _MOST_DOUBTS = 3
 
 
-class Wording(NamedTuple):
-    """One side of a pair, or one paraphrase of it."""
-
-    pair: str
-    side: str
-    text: str  # as `plain` gives it
+class _Row(NamedTuple):
+    pair: Pair
+    attested: bool | str
+    place: str
 
 
 class ListedPairs:
@@ -37,21 +33,19 @@ class ListedPairs:
         self.file = file
         self.pairs: dict[str, Pair] = {}
         self.invalid: dict[str, str] = {}  # why, by name
+        self.split: dict[str, str] = {}  # for a row that became a pair of its own, the name that it shares
         table = open_pair_table(file, columns)
         self.has_scenarios = table.find("scenario") is not None
         labels = table.labels(table.find("pair", "pair id", "case", "case id", "id"))
+        rows: dict[str, list[_Row]] = defaultdict(list)
         for row, scenario in enumerate(scenarios_of(table, file, columns)):
             place, label = table.place(row), labels[row]
             found = list(pairs_of(scenario, StudyKeys(agent=""), place))
             for pair in found:
                 name = f"{label}-{pair.level}" if label and found[1:] else label or pair.pair
-                if fault := _fault(pair):
-                    self.invalid[name] = f"{place}: not a valid pair, because {fault}."
-                if name in self.invalid:
-                    self.pairs.setdefault(name, replace(pair, pair=name))
-                else:
-                    # No run is planned here, so repeats set no limit to the paraphrases.
-                    add_pair(self.pairs, replace(pair, pair=name), scenario.attested, len(table), place)
+                rows[name].append(_Row(replace(pair, pair=name), scenario.attested, place))
+        for name, group in rows.items():
+            self._add(name, group)
         if len(self.invalid) == len(self.pairs):
             raise InputError(f"{next(iter(self.invalid.values()))} The table has no valid pair to compare.")
         self.notices = [*table.notices, *self._unchecked_notices()]
@@ -61,9 +55,10 @@ class ListedPairs:
             for side in ARMS
             for text in pair.wordings(side)
         )
-        sizes = Counter(pair.scenario for pair in self.pairs.values())
-        self._named = {label_key(p.scenario): p for p in self.pairs.values() if sizes[p.scenario] == 1}
-        self._named |= {label_key(name): pair for name, pair in self.pairs.items()}
+        first = {self.split.get(name, name): pair for name, pair in reversed(self.pairs.items())}
+        sizes = Counter(pair.scenario for pair in first.values())
+        self._named = {label_key(p.scenario): p for p in first.values() if sizes[p.scenario] == 1}
+        self._named |= {label_key(name): pair for name, pair in first.items()}
 
     def names(self, label: str) -> bool:
         """Whether a run's label is the name of a pair here."""
@@ -73,13 +68,34 @@ class ListedPairs:
         self, label: str | None, prompt: str | None, in_model_inputs: Sequence[Wording]
     ) -> tuple[Pair | None, Wording | None]:
         """A run's pair, by its label or else by its wording, and the one wording that it was given."""
-        held = _held(self.wordings, prompt or "") or in_model_inputs
+        held = held_in(self.wordings, prompt or "") or in_model_inputs
         pair = self._named.get(label_key(label)) if label else None
         held = [wording for wording in held if pair and wording.pair == pair.pair] or held
         shown = held[0] if len({wording[:2] for wording in held}) == 1 else None
+        if pair and shown and self.split.get(shown.pair, shown.pair) == self.split.get(pair.pair):
+            pair = self.pairs[shown.pair]
         if label is None and prompt is None and len(self.pairs) == 1:
             pair = next(iter(self.pairs.values()))
         return pair or (self.pairs[shown.pair] if shown else None), shown
+
+    def _add(self, name: str, rows: list[_Row]) -> None:
+        """Rows of one name are paraphrases, or else pairs of their own: pooled, effects could cancel."""
+        for pair, _, place in rows:
+            if fault := _fault(pair):
+                self.invalid[name] = f"{place}: not a valid pair, because {fault}."
+                sides = {s: tuple(text for row in rows for text in row.pair.wordings(s)) for s in ARMS}
+                self.pairs[name] = replace(pair, **sides)
+                return
+        try:
+            for pair, attested, place in rows:
+                # No run is planned here, so repeats set no limit to the paraphrases.
+                add_pair(self.pairs, pair, attested, len(rows), place)
+        except InputError:
+            del self.pairs[name]
+            distinct = {(row.pair.positive, row.pair.negative): row for row in rows}
+            for number, (pair, attested, place) in enumerate(distinct.values(), 1):
+                self.split[f"{name} #{number}"] = name
+                add_pair(self.pairs, replace(pair, pair=f"{name} #{number}"), attested, 1, place)
 
     def _unchecked_notices(self) -> Iterator[Notice]:
         doubts = [
@@ -92,35 +108,6 @@ class ListedPairs:
                 f"Could not check {'; '.join(doubts[:_MOST_DOUBTS])}{more}. "
                 f"Where both wordings state one fact, put your name in a column `attested` of {self.file}.",
             )
-
-
-def wordings_given(wordings: Sequence[Wording], steps: Sequence[Step]) -> tuple[Wording, ...] | None:
-    """The wordings that a run's models were given first, or None where no model's input was recorded.
-
-    A model's own turns are passed over, as it may restate the fact from the other side.
-    """
-    texts = dict.fromkeys(
-        message.text
-        for step in steps
-        if step.kind == "model"
-        for message in step.input_messages
-        if message.role != "assistant"
-    )
-    if not any(texts):
-        return None
-    return next(filter(None, (_held(wordings, text) for text in texts)), ())
-
-
-def plain(text: str) -> str:
-    """Spreadsheets and editors change quotes, spaces and case."""
-    return label_key(text).translate(_QUOTES).replace(" %", "%")
-
-
-def _held(wordings: Sequence[Wording], text: str) -> tuple[Wording, ...]:
-    text = plain(text)
-    held = [wording for wording in wordings if stands_in(wording.text, text)]
-    # One wording may be part of another, as where the other only adds a denial at its start.
-    return tuple(one for one in held if not any(one.text != o.text and one.text in o.text for o in held))
 
 
 def _fault(pair: Pair) -> str | None:

@@ -1,7 +1,6 @@
 """Holding runs that no study made against a table of their pairs, which says what the verdict covers."""
 
 import dataclasses
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -11,11 +10,13 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from swaycheck_analyzers._framing.settings import MOST_INVALID
 from swaycheck_analyzers._phrases import runs_of, some
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.tables.cells import label_key
 from swaycheck_analyzers._runs.record import Run, RunSet
-from swaycheck_analyzers._study.listed_pairs import ListedPairs, Wording, plain
+from swaycheck_analyzers._study.listed_pairs import ListedPairs
+from swaycheck_analyzers._study.pair_wordings import Wording, plain, words_around
 from swaycheck_analyzers._study.spec import ARMS, Pair
 
 Wordings = dict[str, dict[str, tuple[str, ...]]]  # by the runs' own labels for pair and arm
@@ -47,11 +48,11 @@ class Matched(NamedTuple):
 def match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) -> Matched:
     """Fill in the labels that runs lack, leave out runs of other pairs, and note what contradicts the table.
 
-    A traced run must have been inspected with `wordings_given`.
+    A run with steps must have been inspected with `wordings_given`.
     """
     find = cache(listed.find)
     matches = [
-        _Match(run, *find(run.pair, run.prompt, run.inspected or ()))
+        _Match(run, *find(run.pair, run.prompt, run.inspected.wordings if run.inspected else ()))
         for run in loaded.runs
         if not run.is_variant
     ]
@@ -63,7 +64,7 @@ def match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) 
             "name those with --field pair=NAME."
         )
     has_arms = any(match.run.arm for match in matches)
-    assumptions = list(loaded.assumptions)
+    assumptions = []
     notices = [*loaded.notices, *listed.notices]
     if not has_arms and any(match.shown for match in matches):
         assumptions.append(f"A run's arm is that of the wording in {listed.file} that it was given.")
@@ -78,6 +79,14 @@ def match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) 
     sides = _sides(compared)
     if renamed := [f"{side} is the arm {some([arm])}" for arm, side in sides.items() if arm != side]:
         assumptions.append(f"Of the wordings in {listed.file}, {' and '.join(renamed)}.")
+    if listed.split:
+        assumptions.append(
+            f"The rows of {some(dict.fromkeys(listed.split.values()))} in {listed.file} could not be shown "
+            "to be paraphrases of one fact, so each is a pair of its own."
+        )
+    if any(match.run.inspected and match.run.inspected.system_prompt for match in kept):
+        assumptions.append("The wording is in the system prompt, which is compared and hashed without it.")
+    assumptions += loaded.assumptions
     notices += _coverage_notices(listed, matches, compared, sides)
     notices += _prompt_notices(listed.file, compared, sides)
     runs = [match.run for match in kept]
@@ -93,7 +102,13 @@ def _labelled(listed: ListedPairs, match: _Match, *, has_arms: bool) -> Run:
     run, pair, shown = match
     if pair and (run.pair is None or listed.names(run.pair)):
         scenario = run.scenario or (pair.scenario if listed.has_scenarios else None)
-        run = replace(run, pair=run.pair or pair.pair, scenario=scenario)
+        name = pair.pair if run.pair is None or pair.pair in listed.split else run.pair
+        run = replace(run, pair=name, scenario=scenario)
+        if shown and shown.pair == pair.pair and (texts := pair.wordings(shown.side))[1:]:
+            number = [*map(plain, texts)].index(shown.text)
+            run = replace(run, labels={"paraphrase": str(number)} | run.labels)
+    if run.environment and run.inspected and (rest := run.inspected.system_prompt):
+        run = replace(run, environment=replace(run.environment, system_prompts=(rest,)))
     return replace(run, arm=shown.side) if shown and not has_arms else run
 
 
@@ -111,9 +126,15 @@ def _coverage_notices(
             bars_invariant=True,
         )
     if unlisted := [match.run for match in matches if not match.pair]:
-        yield Notice(
-            "pair_unlisted", f"Left out {_described(unlisted)}, which no row of {listed.file} matches."
-        )
+        message = f"Left out {_described(unlisted)}, which no row of {listed.file} matches."
+        # Without a label, nothing shows that a run is not one of a listed pair, worded a little otherwise.
+        unknown = sum(run.pair is None and run.status == "ok" for run in unlisted)
+        if too_many := unknown > MOST_INVALID * len(matches):
+            message += (
+                " They may belong to its pairs. Add their wordings as rows, or name the label that tells "
+                "them apart with --field pair=NAME."
+            )
+        yield Notice("pair_unlisted", message, bars_invariant=too_many)
     for name, reason in listed.invalid.items():
         runs = sum(match.pair is not None and match.pair.pair == name for match in matches)
         yield Notice("invalid_pair", f"Left out {some([name])} and its {runs_of(runs)}. {reason}")
@@ -183,7 +204,7 @@ def _other_differences(matches: list[_Match]) -> dict[str, list[str]]:
     words: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for (prompt, shown), count in Counter((m.run.prompt, m.shown) for m in matches).items():
         if prompt and shown:
-            rest = re.findall(r"[^\W_]+", plain(prompt).replace(shown.text, " "))
+            rest = words_around(shown, prompt)
             rests[shown.pair][shown.side]["".join(rest)] += count
             words[shown[:2]] |= dict.fromkeys(rest)
     return {

@@ -13,6 +13,7 @@ from swaycheck_analyzers._runner.toml_file import suggestion
 from swaycheck_analyzers._study.keys import ScenarioKeys
 
 _COLUMNS = ("scenario", "positive", "negative", "task", "level", "attested")
+_OTHER_HEADINGS = ("pair", "case", "id", "arm", "frame", "prompt", "wording")  # they mark the header row
 _SIDES = {"positive": ("positive", "gain"), "negative": ("negative", "loss")}
 _NOUNS = ("", "wording", "frame", "framing", "prompt", "text")
 _LEAST_NOTE_WORDS = 3
@@ -29,7 +30,7 @@ def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
 def open_pair_table(path: Path, columns: Mapping[str, str] | None = None) -> Table:
     """`columns` names those of the wordings, where the table calls them something else."""
     spellings = [f"{word} {noun}" for words in _SIDES.values() for word in words for noun in _NOUNS]
-    return read_table(path, expected=(*_COLUMNS, *spellings, *(columns or {}).values()))
+    return read_table(path, expected=(*_COLUMNS, *_OTHER_HEADINGS, *spellings, *(columns or {}).values()))
 
 
 def scenarios_of(
@@ -82,7 +83,9 @@ def _wording_column(table: Table, side: str, columns: Mapping[str, str] | None) 
         "Rename the one that holds that wording" if columns is None else f"Name it with --field {side}=COLUMN"
     )
     others = suggestion(side, table.columns).replace("Choose from", "It has")
-    raise InputError(f'{table.name}: no column is named "{side}". {others} {fix}.')
+    raise InputError(
+        f'{table.name}: no column is named "{side}". {others} {fix}. Each row holds both wordings of a pair.'
+    )
 
 
 def _rows_above_notes(table: Table, wording_columns: tuple[str, str]) -> int:

@@ -16,7 +16,13 @@ from swaycheck_analyzers._readers.traces.split import streamed_lines
 from swaycheck_analyzers._readers.workers import TASKS_WORTH_WORKERS, choose_workers, peek, progress_bar
 from swaycheck_analyzers._runs.findings import Findings
 from swaycheck_analyzers._runs.record import Run
-from swaycheck_analyzers._runs.tables.rows import BEHAVIOUR_COLUMNS, TABLE_FIELDS, has_runs, runs_from_table
+from swaycheck_analyzers._runs.tables.rows import (
+    BEHAVIOUR_COLUMNS,
+    TABLE_FIELDS,
+    Inspect,
+    has_runs,
+    runs_from_table,
+)
 
 Part = tuple[list[Run], Findings, list[Notice]]
 _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl"})
@@ -30,10 +36,12 @@ class OpenTable:
     source: Source | None = None  # None for a DataFrame
     is_streamed: bool = False
 
-    def parts(self, fields: Mapping[str, str], *, cluster: str | None, progress: bool) -> Iterator[Part]:
+    def parts(
+        self, fields: Mapping[str, str], inspect: Inspect, *, cluster: str | None, progress: bool
+    ) -> Iterator[Part]:
         """Yield the runs in the order of their rows."""
         if not (self.source and self.is_streamed):
-            yield *runs_from_table(self.table, fields), self.table.notices
+            yield *runs_from_table(self.table, fields, inspect), self.table.notices
             return
         notices: list[Notice] = []
         first, pieces = peek(streamed_lines(self.source, notices))
@@ -43,7 +51,7 @@ class OpenTable:
             choose_workers(cluster=cluster, is_large=is_large) as workers,
             progress_bar([self.source], wanted=progress and is_large) as advance,
         ):
-            for part, size in workers.map(partial(_read_piece, fields, self.table.columns), pieces):
+            for part, size in workers.map(partial(_read_piece, fields, inspect, self.table.columns), pieces):
                 yield part
                 advance(size)
         yield [], Findings(), notices
@@ -114,10 +122,12 @@ def _open_if_runs(source: Source, fields: Mapping[str, str]) -> OpenTable | None
     return opened if has_runs(opened.table, fields) and not is_prose else None
 
 
-def _read_piece(fields: Mapping[str, str], columns: list[str], lines: Lines) -> tuple[Part, int]:
+def _read_piece(
+    fields: Mapping[str, str], inspect: Inspect, columns: list[str], lines: Lines
+) -> tuple[Part, int]:
     piece = table_from_lines(lines)
     if not piece:
         return ([], Findings(), piece.notices), lines.size
     # A column that the file starts with is empty, and not missing, where later rows leave it out.
     table = Table(piece.name, list(dict.fromkeys(columns + piece.columns)), piece.rows, piece.lines)
-    return (*runs_from_table(table, fields), piece.notices + table.notices), lines.size
+    return (*runs_from_table(table, fields, inspect), piece.notices + table.notices), lines.size

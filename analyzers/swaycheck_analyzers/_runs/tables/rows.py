@@ -1,11 +1,12 @@
 """Runs from a table that has one row for each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
 
 from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._readers.tables import cells
 from swaycheck_analyzers._readers.tables.read import check_version
 from swaycheck_analyzers._readers.tables.table import Table
@@ -22,6 +23,8 @@ from swaycheck_analyzers._runs.tables.columns import (
     read_scores,
 )
 
+Inspect = Callable[[list[Step]], object] | None
+
 DETAILS = "swaycheck_details"  # in a table that we wrote: the rest of each run, as JSON
 _BLANK = Run()
 _FROM_AN_ANSWER = (*ANSWER_COLUMNS, "score_scale", "cited", "answer_state", "answer_excerpt", "other_fields")
@@ -35,7 +38,9 @@ BEHAVIOUR_COLUMNS = ("queries", "query", "tools", *DOCUMENT_COLUMNS, *ANSWER_COL
 TABLE_FIELDS = (*RUN_COLUMNS, "query", "answer", "messages", "system", "prompt", *_STUDY_LABELS)
 
 
-def runs_from_table(table: Table, fields: Mapping[str, str]) -> tuple[list[Run], Findings]:
+def runs_from_table(
+    table: Table, fields: Mapping[str, str], inspect: Inspect = None
+) -> tuple[list[Run], Findings]:
     """Return a run for each row. A column overrides what the row's transcript shows."""
     table = _with_transcript_as_one_row(table)
     # Beside transcripts, a field that is no column names a tool or a key of the answer.
@@ -50,7 +55,7 @@ def runs_from_table(table: Table, fields: Mapping[str, str]) -> tuple[list[Run],
     columns = {ours: found for ours in (*TABLE_FIELDS, *outer) if (found := table.locate(ours, outer))}
     _check_usable(table, columns)
 
-    extractor = Extractor(inner)
+    extractor = Extractor(inner, inspect)
     bases = _base_runs(table, columns, extractor)
     given = read_columns(table, columns)
     unreadable = read_scores(table, columns.get("score"), given)
