@@ -58,6 +58,7 @@ class Run:
         self.open = True
         self.begun = itertools.count()  # `next` is atomic, which `+= 1` is not
         self.asked: list[AskedCall] = []  # those that no tool step has answered yet
+        self.nodes: set[str] = set()  # the names of a graph's nodes that have started
         self.host: Host | None = None
         self.folder = None
         if is_recorded and settings.folder:

@@ -68,6 +68,7 @@ def start_node(name: str, *, parent: Step | None = None) -> Step | None:
         return None
     step = Step(parent.run, parent, "node", "invoke_workflow", clean_name(name))
     step.attributes["gen_ai.workflow.name"] = step.name
+    step.run.nodes.add(name)
     step.begin()
     return step
 

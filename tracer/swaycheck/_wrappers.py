@@ -249,8 +249,23 @@ def _keep(step: Step, items: deque[Any], item: object) -> None:
         if len(items) == _MAX_ITEMS:
             step.set(_names.TRUNCATED, True)
         if step.kind == "agent" and not isinstance(item, str):
+            item = _as_state(item, items[-1] if items else None, step.run.nodes)
             items.clear()  # a progress event, or the answer: only the last can be the answer
         items.append(item)
+
+
+class _State(dict[Any, Any]):
+    """The newest value of each key that a graph's nodes have written."""
+
+
+def _as_state(item: object, before: object, nodes: set[str]) -> object:
+    """LangGraph streams `{node: update}` by default, and its last node may be a critic or a logger."""
+    if type(item) is not dict or len(item) != 1:
+        return item
+    ((node, update),) = item.items()
+    if type(node) is not str or node not in nodes or not (update is None or type(update) is dict):
+        return item
+    return _State({**(before if type(before) is _State else {}), **(update or {})})
 
 
 def _record_items(step: Step, items: deque[Any]) -> None:
