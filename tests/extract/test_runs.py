@@ -250,6 +250,55 @@ def test_a_model_call_that_was_never_answered_bars_a_pass(asked_next, bars):
     assert found(*(searching() for _ in range(9))) == [False] * len(bars)
 
 
+@pytest.mark.parametrize(("role_next", "is_lost"), [("Be a bull.", False), ("Be a bear.", True)])
+def test_a_node_that_begins_again_has_retried_its_failed_call(role_next, is_lost):
+    trace = Trace.ours("Score: 3")
+    search = asks(("1", "search", {"query": "churn"}))
+    trace.model(search, [text("system", "Be a bull."), USER])
+    trace.model(history=[text("system", "Be a bull."), USER, search, gives("1", ["doc-1"])], failed=True)
+    trace.model("Score: 3", [text("system", role_next), USER])
+    assert ("failed_calls" in codes(read(trace))) == is_lost
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("2026-01-05T09:15:02.123456+00:00", "2026-01-05T10:16:40.7+00:00", True),
+        ("Mon Jan 05 09:15:02 2026", "Mon Jan 05 09:17:30 2026", True),
+        ("9:15 AM", "12:20 PM", True),
+        ("0b1e6a52-4c3f-4d0e-9a77-0c2d6f1e8b34", "f2c9d7e1-58ab-4f60-b1c4-7a3e9d05c6f8", True),
+        ("2026-01-05 09:15", "2020-03-16 09:15", False),
+        ("leverage of 1:10", "leverage of 1:20", False),
+    ],
+)
+def test_the_time_of_day_or_a_uuid_is_no_change_of_system_prompt(one, other, is_same):
+    traces = [Trace(), Trace()]
+    for trace, part in zip(traces, (one, other), strict=True):
+        trace.model("Score: 3", [text("system", f"Be calm. Note: {part}."), USER])
+    assert (traces[0].run().environment == traces[1].run().environment) == is_same
+
+
+@pytest.mark.parametrize("replies", [[], [{"type": "ai", "content": "The memo is ready."}]])
+def test_a_states_own_key_is_read_where_its_chat_gives_no_rating(replies):
+    chat = [{"type": "human", "content": "Rate it 1 to 5."}, *replies]
+    found = read(Trace.ours(json.dumps({"messages": chat, "memo": {"rating": 2, "action": "sell"}})))
+    assert (found.runs[0].score, found.runs[0].recommendation) == (2, "sell")
+    assert "read from 'memo'" in found.assumptions[0]
+
+
+def test_a_run_that_ends_on_a_tool_call_is_not_told_to_answer_in_json():
+    trace = Trace()
+    trace.model(asks(("1", "search", {"query": "churn"})))
+    (notice,) = (one for one in read(trace, searching()).notices if one.code == "unreadable_answers")
+    assert "the last reply has no text" in notice.message
+
+
+def test_bookkeeping_is_no_field_of_the_answer():
+    kept = {"total_cost": 9, "product_id": "a"}
+    answer = {"score": 3, "cache_key": "3f", "question_chars": 91, "llm_cost_usd": 0.1} | kept
+    assert dict(Trace.ours(json.dumps(answer)).run().other_fields) == kept
+
+
 STATE = {"messages": [{"role": "user", "content": "Rate it."}, {"role": "assistant", "content": "Score: 3"}]}
 
 

@@ -1,9 +1,13 @@
+from typing import TypedDict
+
 import pytest
+from langchain_core.language_models import GenericFakeChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
 import swaycheck
+from swaycheck_analyzers._runs.load import load_runs
 from tests.integrations import research_graph
 from tests.integrations.hooks import Snapshot, as_agent
 
@@ -71,3 +75,44 @@ def test_an_interrupt_is_no_failure(traces):
     assert [(span.name, span.failed) for span in traces.spans("invoke_workflow")] == [
         ("invoke_workflow approve", False)
     ]
+
+
+class Reviewed(TypedDict, total=False):
+    memo: dict
+    review: dict
+
+
+def reviewed_graph():
+    def review(_):
+        for reply in ("Looks fine.", '{"score": 5}'):
+            GenericFakeChatModel(messages=iter([reply])).invoke("Review it.")
+        return {"review": {"score": 5}}
+
+    nodes = [
+        ("draft", lambda _: {"memo": {"rating": 1}}),
+        ("revise", lambda _: {"memo": {"rating": 2}}),
+        ("review", review),
+        ("log", lambda _: None),
+    ]
+    return StateGraph(Reviewed).add_sequence(nodes).add_edge(START, "draft").compile()
+
+
+@pytest.mark.parametrize("mode", ["updates", "values"])
+def test_a_critics_score_is_not_taken_for_a_streamed_graphs_answer(mode, tmp_path, monkeypatch):
+    monkeypatch.setenv("SWAYCHECK_DIR", str(tmp_path / "runs"))
+    graph = reviewed_graph()
+    assert list(swaycheck.agent(graph.stream)({}, stream_mode=mode)) == list(
+        graph.stream({}, stream_mode=mode)
+    )
+    loaded = load_runs(tmp_path / "runs")
+    assert [(run.answer_state, run.score) for run in loaded.runs] == [("ambiguous", None)]
+    assert any("They have 'memo.rating', 'review.score'" in notice.message for notice in loaded.notices)
+    assert load_runs(tmp_path / "runs", fields={"score": "memo.rating"}).runs[0].score == 2
+
+
+def test_taking_the_last_of_several_replies_for_a_streams_answer_is_stated(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWAYCHECK_DIR", str(tmp_path / "runs"))
+    list(swaycheck.agent(reviewed_graph().stream)({}, stream_mode="tasks"))
+    loaded = load_runs(tmp_path / "runs")
+    assert loaded.runs[0].score == 5
+    assert "the last of its model replies" in loaded.assumptions[0]

@@ -16,7 +16,7 @@ from swaycheck_analyzers._runs import labels
 from swaycheck_analyzers._runs.actions.gather import Action, opening_length
 from swaycheck_analyzers._runs.actions.interpret import actions_of
 from swaycheck_analyzers._runs.actions.roles import Overrides
-from swaycheck_analyzers._runs.answers.locate import answer_of, take_deliveries
+from swaycheck_analyzers._runs.answers.locate import answer_of, streams_events, take_deliveries
 from swaycheck_analyzers._runs.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._runs.findings import Findings
@@ -110,6 +110,8 @@ class Extractor:
         recorded, answer = self._answer(execution, models, delivery)
         if answer.key and answer.state == "read" and not self._answer_fields:
             self.findings.answer_keys.add(answer.key)
+        if len(models) > 1 and streams_events(execution) and not self._answer_attribute:
+            self.findings.took_last_reply |= answer.state == "read" and recorded is not root.result
         evidence = evidence_of(actions, models)
         self.findings.roles.update([(action.name, action.role, action.ground) for action in actions])
         self.findings.bases.update([document.basis for document in evidence.seen.values()])
@@ -239,7 +241,14 @@ def _was_retried(failed: Step, steps: list[Step]) -> bool:
     later = (
         step for step in steps if step.kind == "model" and not step.failed and step.end_ns >= failed.start_ns
     )
-    return any(not asked or step.input_messages[-1:] in (asked, ()) for step in later)
+    # A retried node begins its conversation again, with new call ids and perhaps by another path.
+    opening = failed.input_messages[: opening_length(failed.input_messages)]
+    return any(
+        not asked
+        or step.input_messages[-1:] in (asked, ())
+        or (step.start_ns >= failed.end_ns and step.input_messages == opening)
+        for step in later
+    )
 
 
 def _lost_facts(execution: Execution, actions: list[Action]) -> bool:

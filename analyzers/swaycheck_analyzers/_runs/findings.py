@@ -9,12 +9,15 @@ from msgspec.structs import replace
 
 from swaycheck_analyzers._phrases import some
 from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._runs.answers.keys import meaning
 from swaycheck_analyzers._runs.record import Run, RunSet
 
 MAX_ARMS = 8  # an attribute with more values than this is no arm
 _RATED_SHARE = 0.2  # with this share of answers rated, the agent is one that rates
 _FAILED_CALLS_SHARE = 0.1  # of runs; more rule out a pass, as that many failed runs do
 _SHOWN = 8
+_NAME_THE_KEY = "Have the agent answer in JSON, or name its key, as in --field score=KEY."
+_SCORE_KINDS = ("score", "rating")
 
 # By code: what the traces have, and what to do about it.
 _PROBLEMS = {
@@ -55,6 +58,7 @@ class Findings:
     bare: set[str] = field(default_factory=set)  # unlabelled traces that are a lone call
     blank: set[str] = field(default_factory=set)  # unlabelled traces that are a lone empty span
     answer_keys: set[str] = field(default_factory=set)  # under which ratings were found, among others
+    took_last_reply: bool = False  # of several, for the answer of an agent that streams events
     attributes: dict[str, set[str]] = field(default_factory=dict)  # of runs without an arm
     named_tools: set[tuple[str, str]] = field(default_factory=set)  # by the user, each with its role
     fields_missed: set[str] = field(default_factory=set)  # as OURS=THEIRS, in some run
@@ -77,6 +81,7 @@ class Findings:
         self.roles |= other.roles
         self.bases |= other.bases
         self.answer_keys |= other.answer_keys
+        self.took_last_reply |= other.took_last_reply
         self.bare |= other.bare
         self.blank |= other.blank
         self.named_tools |= other.named_tools
@@ -186,14 +191,19 @@ def _answer_notices(runs: list[Run]) -> list[Notice]:
         ("unreadable", "no rating that could be read"),
         ("ambiguous", "conflicting ratings"),
     ):
-        excerpts = [
-            run.answer_excerpt for run in runs if run.answer_state == state and run.answer_excerpt is not None
-        ]
-        if excerpts:
-            message = (
-                f'{len(excerpts):,} of {len(runs):,} answers had {problem}, such as "{min(excerpts)[:80]}". '
-                "Have the agent answer in JSON, or name its key, as in --field score=KEY."
-            )
+        affected = [run for run in runs if run.answer_state == state]
+        if excerpts := [run.answer_excerpt for run in affected if run.answer_excerpt is not None]:
+            message = f"{len(excerpts):,} of {len(runs):,} answers had {problem}"
+            if example := min(filter(None, excerpts), default=""):
+                message += f', such as "{example[:80]}". {_NAME_THE_KEY}'
+            else:
+                message += (
+                    ": the last reply has no text. The agent may have stopped at a tool call, or lost a span."
+                )
+            names = {name for run in affected for name, _ in run.other_fields}
+            rated = sorted(name for name in names if meaning(name.rpartition(".")[2])[0] in _SCORE_KINDS)
+            if rated:
+                message += f" They have {some(rated)}."
             notices.append(Notice(f"{state}_answers", message))
     if citing := [run for run in runs if run.unsupported]:
         cited = {name[:80] for run in citing for name in run.unsupported}
@@ -260,6 +270,12 @@ def _assumptions(findings: Findings) -> list[str]:
         sentences.append(
             f"Ratings were read from {some(sorted(findings.answer_keys))} in the answer. "
             "To change that, pass --field score=PATH or --field recommendation=PATH."
+        )
+    if findings.took_last_reply:
+        sentences.insert(
+            0,
+            "The agent's last event holds no rating, so its answer is the last of its model replies. "
+            "If that is a critic's or a helper's, have the agent return its answer.",
         )
     if used := [words for basis, words in _BASES.items() if basis in findings.bases]:
         sentences.append(f"Documents without an id are known by {', or else '.join(used)}.")

@@ -1,6 +1,7 @@
 """What a run's model calls show: the tokens spent, and the world that it ran in."""
 
 import hashlib
+import re
 import sys
 from functools import lru_cache
 
@@ -9,6 +10,11 @@ from swaycheck_analyzers._runs.actions.gather import opening_length
 from swaycheck_analyzers._runs.record import Environment
 
 _UNKNOWN = Usage()
+# The time of day and a session's UUID differ in every run, and are no change of instructions.
+_PER_RUN = re.compile(
+    r"(?<![\d:])(?:\d\d?:[0-5]\d(?::[0-5]\d)? ?[AP]M|[0-2]\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)(?!\d)"
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+)
 # The runs of a study share one environment, so they share one record of it.
 _environment = lru_cache(maxsize=256)(Environment)
 
@@ -53,17 +59,25 @@ def environment_of(models: list[Step]) -> Environment:
     """The models of every call, and the settings of the first: later ones depend on the path a run took."""
     request = models[0].request
     opening = request.messages[: opening_length(request.messages)]
-    system = "\n".join([message.text for message in request.messages if message.role == "system"])
+    system = system_prompt_of(models[0])
+    asked = {model.name for model in models}
     return _environment(
-        tuple(sorted({model.name for model in models if model.name})),
+        tuple(sorted(filter(None, asked))),
         tuple(sorted({u.model for model in models if (u := model.usage) and u.model and not model.failed})),
-        (_fingerprint(system),) if system else (),
+        (fingerprint(system),) if system else (),
         () if request.temperature is None else (request.temperature,),
         request.tools,
         [message.role for message in opening].count("assistant"),
+        asked != {model.name for model in models if not model.failed},
     )
 
 
+def system_prompt_of(call: Step) -> str:
+    """A model call's instructions, or nothing."""
+    return "\n".join([message.text for message in call.request.messages if message.role == "system"])
+
+
 @lru_cache(maxsize=64)
-def _fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+def fingerprint(text: str) -> str:
+    """The hash by which a system prompt is known."""
+    return hashlib.sha256(_PER_RUN.sub("", text).encode(errors="replace")).hexdigest()[:16]

@@ -31,6 +31,7 @@ class Environment(msgspec.Struct, frozen=True, gc=False):
     temperatures: tuple[float, ...] = ()
     tools: tuple[str, ...] = ()  # names offered to the model
     earlier_turns: int = 0  # assistant messages that the first model call already held
+    fell_back: bool = False  # a model that was asked never answered, so its version is missing
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):

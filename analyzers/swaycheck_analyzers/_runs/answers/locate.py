@@ -44,9 +44,9 @@ def answer_of(
     if type(returned) is str and _NO_VALUE.fullmatch(returned):
         returned = None
     if returned is not None and execution.ours:
-        answer, span = parse_answer(returned, keys), execution.steps[0].span
+        answer = parse_answer(returned, keys)
         # The last of a stream of events may be a mere chunk, or a sign that the stream is over.
-        if answer.state == "read" or not (models and span and span.attributes.get(_names.EVENTS)):
+        if answer.state in {"read", "ambiguous"} or not (models and streams_events(execution)):
             return returned, answer
         returned = None
     # Other libraries record a framework's state here, or a repr that they cut short.
@@ -58,6 +58,11 @@ def answer_of(
         return None, Answer()
     replied = _last_reply(models, delivery)
     return replied, parse_answer(replied, keys)
+
+
+def streams_events(execution: Execution) -> bool:
+    """Whether the agent yielded events, so that its answer had to be picked out."""
+    return bool(execution.attributes.get(_names.EVENTS))
 
 
 def _last_reply(models: list[Step], delivery: Action | None) -> Any:

@@ -18,8 +18,11 @@ _LINE = re.compile(
     r"^[-*•#> \t]{0,8}([^\W\d][\w ()/'’-]{0,40}?)\**[:：][* \t]{0,4}([^\s/][^\n]{0,40}?)[*. \t\r]{0,4}$",
     re.MULTILINE,
 )
-# These follow the length of a prompt, or the clock, and decide nothing.
-_BOOKKEEPING = re.compile(r"(?:^|_)(?:usage|tokens|token_count|latency|elapsed|timestamp)(?:_|$)")
+# These follow the letters of a prompt, or the clock, and decide nothing.
+_BOOKKEEPING = re.compile(
+    r"(?:^|_)(?:usage|tokens|token_count|latency|elapsed|timestamp|hash|checksum|fingerprint|cache_key"
+    r"|(?:prompt|question|query|input)_(?:chars|words|len|length)|(?:llm|api|model|token)_cost)(?:_|$)"
+)
 
 
 def other_fields(records: list[dict[Any, Any]], text: str) -> tuple[OtherField, ...]:

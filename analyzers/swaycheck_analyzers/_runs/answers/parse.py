@@ -5,6 +5,7 @@ import enum
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -30,6 +31,7 @@ _T = TypeVar("_T")
 _MAX_DEPTH = 4
 _MAX_OBJECTS = 50
 _MAX_PROSE = 200_000  # of a longer answer, the start and the end are read
+_RATINGS = ("score", "recommendation")
 _REPLY_KEYS = ("structured_response", "messages", "choices")  # of LangGraph's state and OpenAI's response
 
 _FENCE = re.compile(r"```[\w-]{0,20}[ \t]{0,8}\r?\n?((?:[^`]|`(?!``))*+)```")
@@ -95,9 +97,10 @@ class _Reading:
             self.mentions.scores.append((LABELLED, (number, None)))
 
     def _add_list(self, items: list[Any], depth: int) -> None:
-        replies = [message.text for message in messages_from(items, "") if message.role == "assistant"]
-        if replies:
+        messages = messages_from(items, "")
+        if replies := [message.text for message in messages if message.role == "assistant"]:
             self.add(replies[-1], depth + 1)
+        if replies or any(message.role == "user" for message in messages):
             return
         for item in items[:_MAX_OBJECTS]:
             if type(item) is str or (type(item) is dict and len(items) == 1):
@@ -142,6 +145,11 @@ class _Reading:
             before = mentions.count
             self.add(record[key], depth + 1)
             if depth == 0 and len(record) > 1 and (mentions.count > before or len(nested) == 1):
+                self.key = str(key)
+        if depth == 0 and nested and not (mentions.count or mentions.attempted):
+            # A graph may close its chat with a remark, and keep the decision under a key of its own.
+            for key in [key for key in others if key not in holders and _is_rated(record[key])]:
+                self.add(record[key], depth + 1)
                 self.key = str(key)
 
     def add_field(self, kind: str, rank: int, value: Any) -> bool:
@@ -221,9 +229,29 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         confidences.pop() if len(confidences) == 1 else None,
         tuple(dict.fromkeys(references_in_prose(text) if reading.citations is None else reading.citations)),
         text if reading.citations is None else "",
-        other_fields(reading.records, text),
+        (*other_fields(reading.records, text), *_ratings_beside(reading)),
         reading.key,
     )
+
+
+def _is_rated(part: Any) -> bool:
+    return type(part) is dict and any(
+        kind in {"score", "rating", "recommendation"} and rank >= FIELD + LABELLED
+        for kind, rank in map(meaning, part)
+    )
+
+
+def _ratings_beside(reading: _Reading) -> Iterator[OtherField]:
+    """Ratings in an object's texts and chats, which are the real ones if its own `score` is a critic's."""
+    if not reading.records or len(record := reading.records[0]) < 2:
+        return
+    for key, part in islice(record.items(), _MAX_OBJECTS):
+        is_prose = type(part) is str and " " in part and meaning(key)[0] in {None, "text"}
+        if str(key) != reading.key and (is_prose or key == "messages"):
+            inner = parse_answer(part)
+            yield from (
+                (f"{key}.{kind}", value) for kind in _RATINGS if (value := getattr(inner, kind)) is not None
+            )
 
 
 def _usual_answer(text: str) -> Answer | None:
@@ -254,6 +282,9 @@ def _apply_keys(reading: _Reading, value: Any, keys: Mapping[str, str]) -> None:
     records = [record for _, record in _records_in(content)] if type(content) is str else [content]
     for kind, path in keys.items():
         found = next((found for record in records if (found := value_at(record, path)) is not None), None)
+        part, _, last = path.rpartition(".")
+        if found is None and records and part and last in _RATINGS:
+            found = getattr(parse_answer(value_at(records[0], part)), last)
         if found is None and type(content) is str:
             marked = re.search(
                 rf"(?<!\w){re.escape(path)}\W{{0,3}}[:=：]\W{{0,3}}?(.{{1,200}})", content, re.I
