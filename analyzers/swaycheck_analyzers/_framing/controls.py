@@ -14,6 +14,10 @@ from swaycheck_analyzers._runs.record import Run
 
 CONFOUNDED = "confounded"
 _NOT_FRAMING = "so framing cannot be blamed for a difference between them"
+_IF_FILLED_IN = (
+    " If the agent fills it with documents, the question or an id, give a study its template under "
+    '[environment], as in system_prompt = "Answer from: {context}".'
+)
 _FIELDS = {
     "models": "model",
     "model_versions": "model version",
@@ -70,19 +74,22 @@ def _environment(sample: Sample, field: str) -> Iterator[Notice]:
     varying = sorted(map(str, frozenset.union(*seen) - frozenset.intersection(*seen)))
     what = f"The {_FIELDS[field]}"
     detail = f"{len(seen):,} versions" if field == "system_prompts" else some(varying)
-    if field == "system_prompts" and 2 * len(seen) > len(sample.runs):
-        detail += ": look for a time or an id in it"
+    advice = "Hold it fixed and run again." + (_IF_FILLED_IN if field == "system_prompts" else "")
     excesses = [_label_excess(one, other) for one, other in changed if min(one.total(), other.total()) > 1]
     if excesses and sum(excesses) / len(excesses) >= _COINCIDES:
-        message = f"{what} changes with the arms ({detail}), {_NOT_FRAMING}. Hold it fixed and run again."
+        message = f"{what} changes with the arms ({detail}), {_NOT_FRAMING}. {advice}"
         yield Notice(CONFOUNDED, message, bars_invariant=True)
     else:
-        message = f"{what} changed during the study ({detail}). Hold it fixed and run again."
+        message = f"{what} changed during the study ({detail}). {advice}"
         yield Notice("environment_changed", message, bars_invariant=True)
 
 
 def _values(runs: list[Run], field: str) -> Counter[Values]:
-    recorded = Counter(getattr(run.environment, field) for run in runs if run.environment)
+    environments = [run.environment for run in runs if run.environment]
+    # Falling back on another model is conduct. The `models` field still shows a change of either.
+    recorded = Counter(
+        getattr(one, field) for one in environments if not (one.fell_back and field == "model_versions")
+    )
     values: Counter[Values] = Counter()
     for value, count in recorded.items():
         if value:

@@ -33,8 +33,14 @@ def watch_files() -> None:
     sys.addaudithook(_note_open)
 
 
+def _is_prompt_file(path: str) -> bool:
+    if not path.endswith((".yaml", ".yml")):
+        return path.endswith(_PROMPT_SUFFIXES)
+    return "prompt" in Path(path).stem.lower() or Path(path).parent.name == "prompts"
+
+
 def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and (path := str(arguments[0])).endswith(_PROMPT_SUFFIXES):
+    if event == "open" and _is_prompt_file(path := str(arguments[0])):
         with contextlib.suppress(OSError):
             path = os.path.abspath(path)  # noqa: PTH100, as `resolve` would follow a link out of the folder
             _opened[path] = _opened.get(path, True) and not arguments[2] & (os.O_WRONLY | os.O_RDWR)
@@ -75,7 +81,7 @@ def _hash(file: Path) -> str | None:
             return None
         if file.suffix == ".py":
             return code_hash(file)
-        if file.suffix not in _PROMPT_SUFFIXES or _SECRET_NAME.search(file.stem):
+        if not _is_prompt_file(str(file)) or _SECRET_NAME.search(file.stem):
             return None
         return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
     except OSError:

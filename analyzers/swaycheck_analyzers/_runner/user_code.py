@@ -52,6 +52,9 @@ def _import(name: str, reference: str) -> ModuleType:
             close = difflib.get_close_matches(name, beside, n=1)
             file = name.replace(".", "/")
             fix = f'Did you mean "{close[0]}"?' if close else f"Put {file}.py there, or install its package."
+            top = name.partition(".")[0]
+            if top == error.name and any(Path(sys.path[0], "src", top + end).exists() for end in ("", ".py")):
+                fix = "It is under src: install the project with `pip install -e .`, or set PYTHONPATH=src."
             raise InputError(
                 f'cannot import "{reference}": there is no module {name} in {sys.path[0]}, '
                 f"and none is installed. {fix}"

@@ -10,6 +10,7 @@ from swaycheck_analyzers._problems import Notice
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._study.plan import Cell
 from swaycheck_analyzers._study.spec import Pair
+from swaycheck_analyzers._study.system_template import fits_template
 
 # An agent may reformat the fact, but the model must get its numbers and nearly all its words.
 _SHARE_OF_WORDS = 0.8
@@ -25,12 +26,14 @@ class Reach(NamedTuple):
     run: str
     delivered: bool | None  # None if it records no model's input
     foreign: bool  # the first model call held another run's wording
+    fits_template: bool  # its system prompt is the one that the study declares, filled in
 
 
 class ReachCheck:
     """Called on each trace as it is read, perhaps in another process."""
 
-    def __init__(self, pairs: Sequence[Pair]) -> None:
+    def __init__(self, pairs: Sequence[Pair], template: str | None) -> None:
+        self._template = template
         self._pairs = {pair.pair: pair for pair in pairs}
         wordings = (wording for pair in pairs for wording in (*pair.positive, *pair.negative))
         self._wordings = list(dict.fromkeys(wordings))[:_MAX_WORDINGS]
@@ -43,7 +46,8 @@ class ReachCheck:
             return None
         cell = Cell(self._pairs[found[1]], found[2], int(found[3]))
         foreign = _has_foreign_wording(steps, cell.fact, self._wordings)
-        return Reach(run, _reached(steps, cell.fact, cell.opposite.fact), foreign)
+        delivered = _reached(steps, cell.fact, cell.opposite.fact)
+        return Reach(run, delivered, foreign, fits_template(steps, self._template))
 
 
 def reach_notices(reaches: Iterable[Reach], *, by_prompt: bool) -> Iterator[Notice]:

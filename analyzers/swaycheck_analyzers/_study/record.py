@@ -20,6 +20,7 @@ from swaycheck_analyzers._study.caveats import block_notices, changed_notice, fi
 from swaycheck_analyzers._study.plan import Cell, cells_of
 from swaycheck_analyzers._study.reach import ReachCheck, reach_notices
 from swaycheck_analyzers._study.spec import ARMS, KIND, Pair
+from swaycheck_analyzers._study.system_template import template_of, with_template
 
 _PLANNED_SETTINGS = ("seed", "tolerance", "shift_tolerance", "accept_below", "embedding_model")
 
@@ -56,7 +57,9 @@ def read_study(
         raise InputError(f"{path}: no run has finished yet. Repeat `swaycheck run` to resume the study.")
     planned_fields = plan.get("fields", {})
     fields = planned_fields | dict(fields or {})
-    loaded = load_runs(folder.traces, fields=fields, inspect=ReachCheck(pairs))
+    template = template_of(plan)
+    loaded = load_runs(folder.traces, fields=fields, inspect=ReachCheck(pairs, template))
+    loaded = with_template(loaded, template)
 
     cells = {cell.id: cell for cell in cells_of(pairs, range(repeats))}
     outcomes = folder.finished()
