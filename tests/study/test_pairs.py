@@ -94,6 +94,7 @@ def test_refusals_hold_for_tasks_scales_and_other_languages(positive, negative, 
         ("70% of customers are satisfied.", "30% of customers are dissatisfied."),
         ("It beat the index in 78% of months.", "It trailed the index in 22% of months."),
         ("It kept three quarters of its customers.", "It lost a quarter of its customers."),
+        ("According to its filing, Acme kept 77%.", "Management says that Acme lost 23%."),
         ("The glass is half full.", "The glass is half empty."),
     ],
 )

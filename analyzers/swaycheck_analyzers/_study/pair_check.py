@@ -172,4 +172,5 @@ def _denominator(text: str) -> list[str]:
 
 
 def _names(text: str, among: set[str]) -> list[str]:
-    return [word for word in re.findall(r"\w+", text) if word[0].isupper() and _stem(word) in among]
+    capitalised = [word for word in re.findall(r"\w+", text) if word[0].isupper()]
+    return [word for word in capitalised if _stem(word) in among and not re.fullmatch(lexicon.OPENER, word)]

@@ -81,3 +81,8 @@ _FUNCTION_WORDS = (
     "didn doesn s rate share out"
 )
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
+# Words that have a capital only because they open a sentence, and so name no entity.
+OPENER = (
+    r"According|Management|Analysts|Auditors|Records|Reports|Filings|Figures|Data|Results|Based|Overall"
+    r"|Reportedly|Altogether|Note|We|Our"
+)
