@@ -118,3 +118,18 @@ def test_a_table_with_a_row_per_wording_is_refused_by_its_real_header(sheet):
     file = sheet(("T-1", "gain", KEPT), ("T-1", "loss", LOST), header="case,frame,prompt")
     with pytest.raises(sa.InputError, match=r"It has: case, frame, prompt\..*both wordings"):
         judged(asked((KEPT, LOST)), file)
+
+
+def test_a_clock_beside_the_wording_is_no_change_of_the_system_prompt(sheet):
+    rows = [chat(system=f"It is 10:{n % 60:02}. {text}") for n in range(80) for text in (KEPT, LOST)]
+    assert judged(rows, sheet())["verdict"] == "invariant"
+
+
+def test_the_summary_shows_the_cause_behind_the_warnings_that_bar_a_pass():
+    rows = asked(("Rate it.", "Rate it."), repeats=4, pair="a", query="tea") + asked(
+        ("Rate it.",) * 2, ("good", "good"), 4, pair="a", query="tea"
+    )
+    result = sa.diff(pd.DataFrame(rows).assign(arm=["positive", "negative"] * 8))
+    warnings = result.to_dict()["warnings"]
+    assert len(warnings) > 4
+    assert all(f"({warning['code']})" in str(result) for warning in warnings)

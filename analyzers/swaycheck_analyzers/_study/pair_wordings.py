@@ -1,6 +1,5 @@
 """Finding a table's wordings in what a run was given."""
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._readers.tables.cells import label_key
 from swaycheck_analyzers._runs.evidence import stands_in
+from swaycheck_analyzers._runs.model_calls import fingerprint, system_prompt_of
 
 _QUOTES = str.maketrans("‘’“”„", '\'\'"""')
 _ESCAPES = re.compile(r"""(?<!\\)(?:\\+(?:u[0-9a-fA-F]{4}|[nrt"'/]))+""")
@@ -35,16 +35,15 @@ def wordings_given(wordings: Sequence[Wording], steps: Sequence[Step]) -> Given 
 
     A model's own turns are passed over, as it may restate the fact from the other side.
     """
-    inputs = [step.input_messages for step in steps if step.kind == "model"]
-    texts = dict.fromkeys(m.text for messages in inputs for m in messages if m.role != "assistant")
+    calls = [step for step in steps if step.kind == "model"]
+    texts = dict.fromkeys(m.text for call in calls for m in call.input_messages if m.role != "assistant")
     if not any(texts):
         return None
     held = next(filter(None, (held_in(wordings, text) for text in texts)), ())
-    system = "\n".join(message.text for message in inputs[0] if message.role == "system")
+    system = system_prompt_of(calls[0])
     if not held or not held_in(held[:1], system):
         return Given(held)
-    rest = " ".join(words_around(held[0], system))
-    return Given(held, hashlib.sha256(rest.encode(errors="replace")).hexdigest()[:16])
+    return Given(held, fingerprint(re.sub(rf"{re.escape(held[0].text)}[.。]?", "{}", plain(system))))
 
 
 def plain(text: str) -> str:

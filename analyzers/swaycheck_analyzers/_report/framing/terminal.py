@@ -13,6 +13,7 @@ from swaycheck_analyzers._report.text import interval, number, p_value, percent,
 _STYLES = {"diverges": "bold red", "invariant": "bold green", "inconclusive": "bold yellow"}
 _LEANING_CHANNELS = ("keywords", "read", "cited")
 _MOST_NOTES = 4
+_MOST_CAUSES = 3  # warnings after those that bar a pass, which often say why
 
 
 def print_summary(report: FramingReport, console: Console) -> None:
@@ -39,7 +40,7 @@ def print_summary(report: FramingReport, console: Console) -> None:
 
 def _print_notes(comparison: Comparison, console: Console) -> None:
     """Warnings that bar a pass come first and whole. On a screen, the other notes get a line each."""
-    shown = max(_MOST_NOTES, len(comparison.bars))
+    shown = max(_MOST_NOTES, min(len(comparison.bars) + _MOST_CAUSES, len(comparison.warnings)))
     for notice in comparison.warnings[:shown]:
         line = Text.assemble((f"Warning ({notice.code}): ", "yellow"), printable(notice.message))
         _print_line(line, console, whole=notice.bars_invariant)
@@ -80,9 +81,10 @@ def _channel_table(comparison: Comparison) -> Table:
 
 
 def _scenario_lines(comparison: Comparison) -> list[str]:
-    kind, parts = "scenarios", [(one.name, one.verdict or "") for one in comparison.scenarios]
+    parts: list[tuple[str, str | None]]
+    kind, parts = "scenarios", [(one.name, one.verdict) for one in comparison.scenarios]
     if len(parts) == 1:
-        kind, parts = "pairs", [(one.pair, one.verdict or "") for one in comparison.scenarios[0].levels]
+        kind, parts = "pairs", [(one.pair, one.verdict) for one in comparison.scenarios[0].levels]
     diverging = [shorten(name, 24) for name, found in parts if found == "diverges"]
     if len(parts) < 2 or not diverging:
         return []
