@@ -85,7 +85,7 @@ FIRST_FORMAT = {
     ],
     "response_ids": ["r1"],
     "environment": {"models": ["m"], "model_versions": ["m-1"], "system_prompts": ["ab"]}
-    | {"temperatures": [0.5], "tools": ["search"], "earlier_turns": 1},
+    | {"temperatures": [0.5], "tools": ["search"], "earlier_turns": 1, "fell_back": True},
     "start_ns": 1,
     "end_ns": 2,
     "error": "none",
