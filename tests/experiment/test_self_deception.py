@@ -92,6 +92,32 @@ def test_a_gain_from_holding_more_of_a_rising_market_is_qualified(tmp_path):
     assert "debate was 60% invested and ensemble 20%" in notice.message
 
 
+@pytest.mark.parametrize(
+    ("drift", "alone", "talking", "finding", "qualified"),
+    [
+        (0.001, (0.3, 0.3), (0, 1), "worse", False),
+        (0.001, (0.2, 0.2), (1, 0), "better", False),
+        (0.001, (0.2, 0), (1, 0), "better", True),  # the same calls, in a larger size
+        (-0.012, (0.2, 0.2), (1, 1), "worse", True),
+        (-0.012, (1, 1), (0, 0), "better", True),
+    ],
+)
+def test_unequal_investment_holds_back_only_a_gap_that_it_could_explain(
+    tmp_path, drift, alone, talking, finding, qualified
+):
+    days, draw = [date(2024, 1, 1) + timedelta(2 * n) for n in range(100)], random.Random(1)
+    rises = {f"e{day}": draw.random() < 0.5 for day in days}
+    price, prices = 9, "date,A\n"
+    for day in days:
+        prices += f"{day + timedelta(1)},{price}\n"
+        price *= 1 + drift + (0.01 if rises[f"e{day}"] else -0.01)
+    events = "event,time\n" + "".join(f"e{day},{day}\n" for day in days[:-1])
+    project = Project(tmp_path, WEIGHTS + BOOK + TARIFF, events=events, prices=prices)
+    played = project.play(lambda one: {"A": (talking if one.peers else alone)[not rises[one.event.name]]})
+    assert played.contrast().finding == finding
+    assert ("exposure_differs" in codes(caveats(played.study, played.period, {}))) == qualified
+
+
 @pytest.mark.parametrize("count", [0, None])
 def test_a_call_that_counts_no_tokens_is_not_free_and_can_be_given_a_cost_later(tmp_path, count):
     project = Project(tmp_path, TARIFF)

@@ -4,14 +4,17 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from swaycheck_analyzers._experiment.arms import CHAIN_OF, EQUAL_WEIGHT, JUDGED, STOPPING
 from swaycheck_analyzers._experiment.asking.turns import FIRST, Turn
 from swaycheck_analyzers._experiment.inputs.clock import DAY_SECONDS
 from swaycheck_analyzers._experiment.inputs.events import Event
+from swaycheck_analyzers._experiment.inputs.market import Floats
 from swaycheck_analyzers._experiment.keys import JUDGE
-from swaycheck_analyzers._experiment.result import Activity, Period
+from swaycheck_analyzers._experiment.result import Activity, Contrast, Period, Portfolio
 from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._phrases import counted, some
+from swaycheck_analyzers._phrases import counted, listed, some
 from swaycheck_analyzers._problems import Notice
 
 MANY_INVALID = "many_invalid"
@@ -94,7 +97,7 @@ def _on_exposure(study: Study, period: Period) -> Iterator[Notice]:
             continue
         at = study.budgets.index(one.budget)
         ours, theirs = (period.arms[name][at].portfolio for name in (one.arm, one.against))
-        if ours and theirs and abs(ours.cash_share - theirs.cash_share) > _TOLERATED_INVESTED_GAP:
+        if ours and theirs and _may_be_exposure(one, ours, theirs, _returns(study, period)):
             yield Notice(
                 EXPOSURE_DIFFERS,
                 f"On average {one.arm} was {1 - ours.cash_share:.0%} invested and {one.against} "
@@ -104,21 +107,47 @@ def _on_exposure(study: Study, period: Period) -> Iterator[Notice]:
             return
 
 
+def _returns(study: Study, period: Period) -> Floats:
+    """By tick of the period, and asset."""
+    assert study.market is not None
+    first, last = period.equity_days[0], period.equity_days[-1]
+    prices = study.market.prices[[first <= day.isoformat() <= last for day in study.market.days]]
+    return prices[1:] / prices[:-1] - 1
+
+
+def _may_be_exposure(contrast: Contrast, ours: Portfolio, theirs: Portfolio, returns: Floats) -> bool:
+    """Whether being more or less invested could, with no skill, earn the near end of the gain's interval.
+
+    The extra share is held throughout in whichever asset best explains the gain, or in the rival's own bets.
+    """
+    extra, invested = theirs.cash_share - ours.cash_share, 1 - theirs.cash_share
+    if abs(extra) <= _TOLERATED_INVESTED_GAP or not (contrast.before_bill_bps_ci and contrast.capital):
+        return False
+    growth = 1 + (theirs.gross - theirs.trading_costs) / contrast.capital
+    with np.errstate(all="ignore"):  # a ruined rival gives NaN, which rules nothing out
+        factors = [
+            *np.prod(1 + extra * returns, axis=0),
+            np.power(growth, extra / invested if invested else 0),
+        ]
+        unskilled = 10_000 * growth * (np.array(factors) - 1)
+    low, high = contrast.before_bill_bps_ci
+    return not (low > unskilled.max() if contrast.finding == "better" else high < unskilled.min())
+
+
 def _on_activity(study: Study, period: Period, turns: Sequence[Turn]) -> Iterator[Notice]:
     # At the largest budget, where every planned round has its best chance.
     last: dict[str, Activity] = {
         name: one for name, arms in period.arms.items() if (one := arms[-1].activity)
     }
-    first = last["ensemble"]
-    for name, one in last.items():
-        own_turns, own_invalid = one.turns - first.turns, one.invalid - first.invalid
-        if one.invalid > _TOLERATED_SHARE * one.turns or own_invalid > _TOLERATED_SHARE * own_turns > 0:
-            yield Notice(
-                MANY_INVALID,
-                f"In {name}, {one.invalid:,} of {one.turns:,} answers were unreadable, failed or timed out. "
-                f"They are billed, and handled by the rule `invalid`.{_first_invalid(turns, name)}",
-            )
-            break
+    if troubled := [name for name, one in last.items() if _has_many_invalid(one, last["ensemble"])]:
+        name, *others = troubled
+        one = last[name]
+        also = f", as were many in {listed(others)}" if others else ""
+        yield Notice(
+            MANY_INVALID,
+            f"In {name}, {one.invalid:,} of {one.turns:,} answers were unreadable, failed or timed "
+            f"out{also}. They are billed, and handled by the rule `invalid`.{_first_invalid(turns, name)}",
+        )
     if short := [
         name for name, one in last.items() if one.revisions < one.planned_revisions and name != STOPPING
     ]:
@@ -151,10 +180,18 @@ def _on_activity(study: Study, period: Period, turns: Sequence[Turn]) -> Iterato
         )
 
 
+def _has_many_invalid(arm: Activity, first: Activity) -> bool:
+    own_turns, own_invalid = arm.turns - first.turns, arm.invalid - first.invalid
+    return arm.invalid > _TOLERATED_SHARE * arm.turns or own_invalid > _TOLERATED_SHARE * own_turns > 0
+
+
 def _first_invalid(turns: Sequence[Turn], arm: str) -> str:
     chains = {FIRST, CHAIN_OF[arm]} | ({JUDGE} if arm in JUDGED else set())
     turn = next((one for one in turns if one.answer is None and one.request.chain in chains), None)
-    if turn is None:
-        return ""
+    return f" For example, {what_went_wrong(turn)}." if turn else ""
+
+
+def what_went_wrong(turn: Turn) -> str:
+    """A clause about an invalid turn."""
     what = f"failed with {turn.reply.error}" if turn.reply.failed else f"returned {turn.reply.result!r}"
-    return f" For example, {turn.request.agent} on {turn.request.event.name} {what[:200].rstrip('.')}."
+    return f"{turn.request.agent} on {turn.request.event.name} {what[:200].rstrip('.')}"
