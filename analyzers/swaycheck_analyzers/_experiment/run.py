@@ -1,5 +1,6 @@
 """Runs a debate study into its folder, and scores it."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -22,13 +23,16 @@ from swaycheck_analyzers._experiment.freezing import freeze_plan
 from swaycheck_analyzers._experiment.history import PLAN_CHANGED, read_history, record_scoring
 from swaycheck_analyzers._experiment.journals import write_journals
 from swaycheck_analyzers._experiment.leaks import COMPROMISING, UNTRACED, LeakCheck
+from swaycheck_analyzers._experiment.pilot import FEWEST_PILOTED, PILOT_EVENTS, check_pilot
 from swaycheck_analyzers._experiment.result import Experiment
 from swaycheck_analyzers._experiment.scoring.bill import Biller
 from swaycheck_analyzers._experiment.scoring.conclusion import advise
 from swaycheck_analyzers._experiment.scoring.facts import FactChecker, mark_idle_rounds
 from swaycheck_analyzers._experiment.scoring.forecasts import MEASURES
+from swaycheck_analyzers._experiment.scoring.inference import FEWEST_BLOCKS, blocks_of
 from swaycheck_analyzers._experiment.scoring.period import score_period
 from swaycheck_analyzers._experiment.study import Periods, Study
+from swaycheck_analyzers._phrases import counted
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._runner.budget import spend
 from swaycheck_analyzers._runner.engine import Engine, open_engine
@@ -80,10 +84,29 @@ def run_and_score(
     ) as engine:
         freeze_plan(engine, study, events, held_out="held_out" in periods)
         asker = Asker(study, engine, world, progress=progress)
+        if progress and not engine.finished:
+            _announce(study, periods, len(events))
         with world.watched(engine):
+            if len(events) >= FEWEST_PILOTED:
+                pilot = hold_rounds(study, events[:PILOT_EVENTS], Asker(study, engine, world, progress=False))
+                if not engine.is_idle:  # so that repeating the command goes on
+                    check_pilot(study, pilot)
             transcripts = hold_rounds(study, events, asker)
         write_journals(study, transcripts, out / "journals")
         return _score(engine, study, periods, transcripts, asker.observed)
+
+
+def _announce(study: Study, periods: Periods, events: int) -> None:
+    """Few blocks are no reason to refuse: a forward test starts with few, and gains more each week."""
+    *_, deciding = periods.values()
+    if (blocks := len(set(blocks_of(deciding, study.keys.horizon_days)))) < FEWEST_BLOCKS:
+        print(
+            f"warning: the events form {counted(blocks, 'independent block')}, and a conclusion needs "
+            f"{FEWEST_BLOCKS}. Stop now with Ctrl-C, unless you will add more.",
+            file=sys.stderr,
+        )
+    if events >= FEWEST_PILOTED:
+        print(f"Trying every stage on the first {PILOT_EVENTS} events.", file=sys.stderr)
 
 
 def _score(

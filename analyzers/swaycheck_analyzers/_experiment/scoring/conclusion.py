@@ -34,7 +34,6 @@ _HEADLINES: dict[Verdict, str] = {
     "costs_more_than_it_gains": "Debate helped, but by less than it cost.",
     "unattributed": "Debate beat the ensemble, but was not shown to beat agents who revise alone.",
     "none_shown": "Debate was not shown to beat the ensemble.",
-    "not_run": "Debate did not run: no round fitted the budget, or none gave a valid answer.",
     "compromised": "No conclusion: the traces show that the arms were not kept as planned. See the warnings.",
 }
 
@@ -62,7 +61,7 @@ def conclude(
     elif verdict == "compromised":
         headline = _HEADLINES[verdict]
     else:
-        headline = f"{_on_debate(verdict, rivals, events)} {_on_components(earned)}"
+        headline = f"{_on_debate(verdict, debate, rivals, events)} {_on_components(earned)}"
         if rivals[0].finding == "better" and "judge" in earned and _judge_may_do(found):
             headline += " A judge of the first answers costs less, and debate was not shown to add to it."
         if (plain := found.get(("debate", EQUAL_WEIGHT))) and plain.finding == "worse":
@@ -124,7 +123,10 @@ def _verdict(rivals: Sequence[Contrast]) -> Verdict:
     return "pays" if all(net and net[0] > 0 for net in nets) else "helps"
 
 
-def _on_debate(verdict: Verdict, rivals: Sequence[Contrast], events: int) -> str:
+def _on_debate(verdict: Verdict, debate: Arm, rivals: Sequence[Contrast], events: int) -> str:
+    if verdict == "not_run":
+        held = debate.activity and debate.activity.revisions
+        return f"Debate did not run: no round {'gave a valid answer' if held else 'fitted the budget'}."
     if verdict == "none_shown" and rivals[0].differing_events == 0:
         return f"Debate changed none of the ensemble's {events:,} decisions."
     if verdict == "hurts":

@@ -149,6 +149,16 @@ def gains(
 ) -> list[Gain]:
     """One budget's contrasts: in the portfolio if there is one, unless `of_forecasts`."""
     contrasts = [one for one in period.contrasts if one.budget == budget]
+    # An arm that did not run is the ensemble under another name, and its figures would mislead.
+    return [
+        one._replace(value=None, bounds=None) if one.contrast.finding == "not_run" else one
+        for one in _gains(result, period, contrasts, of_forecasts=of_forecasts)
+    ]
+
+
+def _gains(
+    result: Experiment, period: Period, contrasts: list[Contrast], *, of_forecasts: bool
+) -> list[Gain]:
     if period.equity_days and not of_forecasts:
         return [
             Gain(c, _question(c), c.before_bill_bps, c.before_bill_bps_ci, 0 if _large(period) else 2)
@@ -166,6 +176,8 @@ def gains(
 
 def net_text(period: Period, contrast: Contrast) -> tuple[str, str]:
     """Net basis points, and their interval."""
+    if contrast.finding == "not_run":
+        return UNKNOWN, UNKNOWN
     digits = 0 if _large(period) else 2
     return number(contrast.net_bps, digits, signed=True), interval(contrast.net_bps_ci, digits, signed=True)
 
