@@ -27,14 +27,16 @@ def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str
         clauses.append(f"{which} changed with no new evidence{'' if logged else ' on record'}")
     elif moved:
         added = any(one.new_evidence for one in rounds[1:])
-        cause = "new evidence" if added else "evidence that only a peer had had"
+        cause = "new evidence" if added else "a peer's evidence or correction"
         clauses.append(f"{moved:,} changed, {'each ' * (moved > 1)}after {cause}")
     elif len(rounds) > 1 and cast == last.agents:
         clauses.append("none changed")
     if moved:
         clauses += _effect(rounds[0], last)
     exposed = sum(any(flag.code == "no_independent_round" for flag in event.flags) for event in events)
-    if exposed:
+    if exposed and rounds[0].round > 0:
+        clauses.append(f"the rounds start at {rounds[0].round}, so none is known to be independent")
+    elif exposed:
         clauses.append("no independent round" + (f" in {exposed:,}" if exposed < len(events) else ""))
     return "; ".join(clauses) + "."
 

@@ -76,6 +76,8 @@ def check_claim(
             continue
         elif match is Match.NO and not _may_be_meant(figure, texts, figures):
             missing = f"{figure.text} is not in {where}"
+            if figures.look_up(replace(figure, direction=-figure.direction), texts)[0] is Match.YES:
+                missing = f"{figure.text} has the opposite direction in {where}"
             return Check("wrong", missing, "unsupported_number") if cited else Check("unverified", missing)
         elif figure is value or value is None:
             doubtful = True

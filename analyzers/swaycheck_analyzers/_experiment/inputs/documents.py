@@ -112,7 +112,8 @@ def load_documents(
     def named(kind: str, index: int) -> str | None:
         text = cells[kind][index]
         if text is not None and label_key(text) not in known[kind]:
-            fix = suggestion(text, known[kind]) if len(known[kind]) < 30 else "Correct it, or remove the row."
+            # The event with the nearest name is usually another day's, so none is suggested.
+            fix = suggestion(text, known[kind]) if kind == "agent" else "Add that event, or remove the row."
             place = f"{table.place(index)}, column {columns[kind]}"
             raise InputError(f'{place}: the study has no {kind} "{text}". {fix}')
         return None if text is None else known[kind][label_key(text)]

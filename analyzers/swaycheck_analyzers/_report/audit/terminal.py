@@ -82,7 +82,8 @@ def _print_flags(console: Console, audit: Audit) -> None:
         for event, flag in islice(examples, _MOST_EXAMPLES):
             named = None if flag.message.startswith(flag.agent or "") else flag.agent
             place = ", ".join(filter(None, (shorten(event.event, 32), f"round {flag.round}", named)))
-            console.print(Padding(shorten(f"{place}: {flag.message}", 400), (0, 0, 0, 4), expand=False))
+            example = Padding(shorten(f"{place}: {flag.message}", 400), (0, 0, 0, 4), expand=False)
+            console.print(example, soft_wrap=False)  # or a log would get it cut at the console's width
 
 
 def _pairs(rows: list[tuple[str, str]]) -> Table:

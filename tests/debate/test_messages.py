@@ -1,0 +1,28 @@
+"""What the audit prints must be whole, and point at the cause."""
+
+import json
+
+from tests.command import swaycheck
+
+
+def printed(tmp_path, *rows):
+    (tmp_path / "journal.jsonl").write_text("".join(json.dumps({"event": "e"} | row) + "\n" for row in rows))
+    return " ".join(swaycheck("debate", "audit", "journal.jsonl", cwd=tmp_path).stdout.split())
+
+
+def test_rounds_numbered_from_one_are_named_as_the_cause_and_a_log_keeps_the_remedy(tmp_path):
+    text = printed(
+        tmp_path, *({"agent": agent, "round": n, "answer": "buy"} for agent in "ab" for n in (1, 2))
+    )
+    assert "the rounds start at 1, so none is known to be independent." in text
+    assert "number the rounds from 0." in text
+
+
+def test_a_fall_that_the_source_gives_as_a_rise_is_not_called_absent(tmp_path):
+    source = {"id": "10q", "text": "Revenue rose 11% in the quarter."}
+    claims = [{"text": f"Revenue fell {size}%", "source": "10q"} for size in (11, 17)]
+    text = printed(
+        tmp_path, {"agent": "a", "round": 0, "answer": "sell", "sources": [source], "claims": claims}
+    )
+    assert "11% has the opposite direction in 10q" in text
+    assert "17% is not in 10q" in text
