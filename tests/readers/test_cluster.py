@@ -100,6 +100,7 @@ def test_losing_the_cluster_midway_ends_with_a_message(
                 for process in processes.values():
                     process.kill()
                 if lost == "scheduler":
+                    local.scheduler.stop()  # or the client may connect again, and find no workers
                     for stream in local.scheduler.client_comms.values():
                         stream.abort()
 
