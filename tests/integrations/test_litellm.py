@@ -1,5 +1,9 @@
+from types import ModuleType
+
 import pytest
 
+from swaycheck import _guard
+from swaycheck._integrations.litellm import install
 from tests.integrations.hooks import Block, Reword, as_agent, was_reworded_once
 
 MESSAGES = [{"role": "user", "content": "77% kept"}]
@@ -77,3 +81,9 @@ def test_an_error_passes_through_and_is_one_failed_span(litellm, world, traces):
     with pytest.raises(litellm.RateLimitError):
         as_agent(agent)
     assert traces.only("chat").failed
+
+
+def test_a_release_that_cannot_be_patched_is_warned_of(caplog, monkeypatch):
+    monkeypatch.setattr(_guard, "_warned", set())
+    install(ModuleType("older_litellm"))
+    assert "streamed and cached calls may go unrecorded" in caplog.text

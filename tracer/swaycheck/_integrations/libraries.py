@@ -10,7 +10,7 @@ LIBRARIES = {
     "openai": "openai",
     "anthropic": "anthropic",
     "anthropic.lib.tools._beta_runner": "anthropic",
-    "litellm.rust_bridge.dispatch": "litellm",
+    "litellm": "litellm",
     "langchain_core.language_models.chat_models": "langchain_models",
     "langchain_core.language_models.llms": "langchain_models",
     "langchain_core.retrievers": "langchain_tools",

@@ -4,12 +4,13 @@ Each call is provisional: where LiteLLM sends a request in a format that we read
 its place, with the provider's own token counts and not LiteLLM's estimates.
 """
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from swaycheck._guard import guarded
+from swaycheck._guard import guarded, warn_once
 from swaycheck._integrations.patching import Function, around
 from swaycheck._intercept import wants_request
 from swaycheck._model_apis import known
@@ -105,5 +106,13 @@ async def _run_async(original: Function, dispatch: Any, args: Any, kwargs: Any, 
 
 def install(module: ModuleType) -> None:
     # Every public function passes through here, also one that was imported by name before we were.
-    around(module.PublicDispatch, "run", _run)
-    around(module.PublicDispatch, "arun", _run_async)
+    dispatch = getattr(sys.modules.get(f"{module.__name__}.rust_bridge.dispatch"), "PublicDispatch", None)
+    if dispatch is None:
+        warn_once(
+            "litellm",
+            "this release of LiteLLM cannot be traced whole, so its streamed and cached calls may go "
+            "unrecorded. Use LiteLLM 1.114.",
+        )
+        return
+    around(dispatch, "run", _run)
+    around(dispatch, "arun", _run_async)
