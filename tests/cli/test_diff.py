@@ -1,12 +1,15 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 
 import swaycheck_analyzers as sa
+from swaycheck_analyzers._readers.files import sources
 from tests.command import swaycheck
 
 
@@ -87,3 +90,16 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"pandas", "numpy", "networkx", "openai"}
+
+
+def test_an_archive_is_unpacked_once_and_a_link_in_it_still_bars_a_pass(tmp_path, monkeypatch):
+    (tmp_path / "sent").mkdir()
+    (tmp_path / "sent/runs.csv").write_text("arm,score\n" + "positive,3\nnegative,3\n" * 3)
+    (tmp_path / "sent/more.csv").symlink_to("runs.csv")
+    packed = shutil.make_archive(tmp_path / "sent", "tar", tmp_path, "sent")
+    unpack = Mock(wraps=sources.unpack)
+    monkeypatch.setattr(sources, "unpack", unpack)
+    result = sa.diff(packed)
+    assert unpack.call_count == 1
+    assert result.to_dict()["invariant_barred_by"] == ["skipped_file"]
+    assert [file.name for file in result._report.files] == [packed]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.report_files import save_reports
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.files.sources import archives_as_folders
+from swaycheck_analyzers._readers.files.sources import archives_as_folders, as_inputs
 from swaycheck_analyzers._report.framing.markdown import to_markdown
 from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.input_files import InputFile
@@ -67,25 +68,32 @@ def diff(
         require=require,
         embedding_model=embedding_model,
     )
-    is_single = isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns")
-    given: list[Any] = [inputs] if is_single or not isinstance(inputs, Iterable) else list(inputs)
+    given = as_inputs(inputs)
     command = command_for(given, fields or {}, settings | ({"pairs": os.fspath(pairs)} if pairs else {}))
-    if len(given) == 1 and isinstance(given[0], str | os.PathLike) and given[0] != "-":
-        notices: list[Notice] = []
-        with archives_as_folders(given, notices) as (place,):
-            if is_study_folder(Path(place)):
-                if pairs:
-                    raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
-                from swaycheck_analyzers._study.record import read_study
-
-                record = read_study(Path(place), fields=fields)
-                record.runs.notices.extend(notices)
-                if place is not given[0]:
-                    record.runs.files[:] = [os.fspath(given[0])]
-                return _study_diff(record, command, settings, jaeger)
-    return diff_of_recorded(
-        given, fields or {}, settings, pairs=pairs, command=command, jaeger=jaeger, cluster=cluster
+    recorded = partial(
+        diff_of_recorded,
+        fields=fields or {},
+        settings=settings,
+        pairs=pairs,
+        command=command,
+        jaeger=jaeger,
+        cluster=cluster,
     )
+    if len(given) != 1 or not isinstance(given[0], str | os.PathLike) or given[0] == "-":
+        return recorded(given)
+
+    # Only its content shows whether an archive is a study. It is unpacked once, for both ways on.
+    notices: list[Notice] = []
+    with archives_as_folders(given, notices) as (place,):
+        if not is_study_folder(Path(place)):
+            return recorded([place], notices=notices)
+        if pairs:
+            raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
+        from swaycheck_analyzers._study.record import read_study
+
+        record = read_study(Path(place), fields=fields)
+        record.runs.notices.extend(notices)
+        return _study_diff(record, command, settings, jaeger)
 
 
 def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._framing.settings import Settings
 from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._readers.files.sources import without_password
 from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.input_files import InputFile
 from swaycheck_analyzers._runs.load import load_runs
@@ -27,7 +28,9 @@ def diff_of_recorded(
     command: str | None,
     jaeger: str | None,
     cluster: str | None,
+    notices: Sequence[Notice] = (),
 ) -> Diff:
+    """`notices` are from unpacking the inputs."""
     load = partial(load_runs, inputs, cluster=cluster, progress=True)
     if pairs:
         from swaycheck_analyzers._study.listed_pairs import ListedPairs
@@ -49,7 +52,11 @@ def diff_of_recorded(
     from swaycheck_analyzers._framing.compare import compare
 
     runs = [run for run in loaded.runs if not run.is_variant]
-    notices = [*loaded.notices, Notice("no_manifest", f"No study manifest: {trusted} taken on trust.")]
+    notices = [
+        *notices,
+        *loaded.notices,
+        Notice("no_manifest", f"No study manifest: {trusted} taken on trust."),
+    ]
     comparison = compare(
         dataclasses.replace(loaded, runs=runs, notices=notices), Settings(**settings, wordings=wordings)
     )
@@ -68,7 +75,7 @@ def _jaeger_among(inputs: list[Any]) -> str | None:
     """Traces read from Jaeger can be linked to in the same place."""
     for one in inputs:
         if isinstance(one, str) and one.startswith(("http://", "https://")):
-            address = urlsplit(one)
+            address = urlsplit(without_password(one))
             base = address.path.partition("/api/")[0].removesuffix("/search")
-            return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{base}"
+            return f"{address.scheme}://{address.netloc}{base}"
     return None

@@ -21,7 +21,7 @@ Fields = Annotated[
         "--field",
         metavar="OURS=THEIRS",
         help="Which of your attributes or columns (THEIRS) holds a field of swaycheck's (OURS), as in "
-        "arm=exp.arm, or agent=analyst for a debate. Repeatable.",
+        "arm=exp.arm. Repeatable.",
     ),
 ]
 JsonFile = Annotated[

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -28,7 +28,7 @@ from swaycheck_analyzers._debate.result import AUDIT_FORMAT
 from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._readers.files.detect import Format
 from swaycheck_analyzers._readers.files.json_text import json_values
-from swaycheck_analyzers._readers.files.sources import Source, archives_as_folders, find_sources
+from swaycheck_analyzers._readers.files.sources import Source, archives_as_folders, as_inputs, find_sources
 from swaycheck_analyzers._readers.files.text import decode_text
 from swaycheck_analyzers._readers.tables.read import TableInput, read_table
 from swaycheck_analyzers._readers.tables.table import Table
@@ -48,10 +48,8 @@ def load_journal(
     for name in sorted(fields.keys() - set(_FIELDS)):
         similar = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, _FIELDS, 1))
         raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
-    several = isinstance(inputs, Iterable) and not isinstance(inputs, str) and not hasattr(inputs, "columns")
-    given: list[Any] = list(cast("Iterable[Any]", inputs)) if several else [inputs]
     journal = Journal()
-    with archives_as_folders(given, journal.notices) as opened:
+    with archives_as_folders(as_inputs(inputs), journal.notices) as opened:
         _read_all(opened, fields, journal)
     mark_judges(journal)
     return journal

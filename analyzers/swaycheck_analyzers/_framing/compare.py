@@ -82,9 +82,11 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
         notices.append(Notice("echo_unknown", message))
     barred = any(notice.bars_invariant for notice in notices)
     verdict = verdict_of(channels.values(), barred=barred)
-    open_tests = (outcome for outcome in outcomes.whole if outcome.test.view.channel not in saturated)
-    too_few = any(notice.code == "too_few_runs" for notice in notices)
-    fresh = fresh_study(open_tests, len(sample.pairs), settings, too_few_to_test=too_few)
+    fresh = None
+    if verdict == "inconclusive":
+        open_tests = (outcome for outcome in outcomes.whole if outcome.test.view.channel not in saturated)
+        too_few = any(notice.code == "too_few_runs" for notice in notices)
+        fresh = fresh_study(open_tests, len(sample.pairs), settings, too_few_to_test=too_few)
     first, second = (counts.valid + counts.unreadable for counts in validity.compared.values())
     comparison = Comparison(
         verdict=verdict,
@@ -103,7 +105,7 @@ def compare(runs: RunSet, settings: Settings, *, explain: bool = True) -> Compar
         confounded=any(notice.code in (CONFOUNDED, "prompts_differ") for notice in notices),
         failures=validity.failures,
         paraphrases=paraphrases,
-        fresh_study=fresh if verdict == "inconclusive" else None,
+        fresh_study=fresh,
         permutations=arrangements.count - (not arrangements.exact),
         exact=arrangements.exact,
         alpha=alpha,

@@ -10,7 +10,13 @@ import msgspec
 
 from swaycheck_analyzers._problems import InputError, Notice
 from swaycheck_analyzers._readers.assemble import executions
-from swaycheck_analyzers._readers.files.sources import Location, Source, find_sources, without_password
+from swaycheck_analyzers._readers.files.sources import (
+    Location,
+    Source,
+    as_inputs,
+    find_sources,
+    without_password,
+)
 from swaycheck_analyzers._readers.span import Span
 from swaycheck_analyzers._readers.steps import Step
 from swaycheck_analyzers._readers.tables.cells import common_spellings, label_key
@@ -122,9 +128,7 @@ def _is_location(given: object) -> bool:
 
 
 def _as_list(inputs: Any) -> list[Any]:
-    # A DataFrame iterates too, over its column names.
-    is_one = _is_location(inputs) or hasattr(inputs, "columns") or not isinstance(inputs, Iterable)
-    given = [inputs] if is_one or isinstance(inputs, Mapping | bytes) else list(inputs)
+    given = [inputs] if isinstance(inputs, Mapping | bytes) else as_inputs(inputs)
     if not given:
         raise InputError("No input was given. Name a study folder, trace files or a table of runs.")
     return given

@@ -80,6 +80,13 @@ class Source:
         return b"".join(parts)
 
 
+def as_inputs(given: Any) -> list[Any]:
+    """One input, or several, as a list."""
+    # A DataFrame iterates too, over its column names.
+    is_one = isinstance(given, str | os.PathLike) or hasattr(given, "columns")
+    return list(given) if isinstance(given, Iterable) and not is_one else [given]
+
+
 def find_sources(
     locations: Iterable[Location],
     notices: list[Notice] | None = None,
