@@ -16,20 +16,20 @@ import msgspec
 from openai.types.chat import ChatCompletion
 
 import swaycheck
-from swaycheck._hook import hooked
+from swaycheck._contract.hooks import hooked
 from swaycheck._mitigate.applying import mitigated
 from swaycheck._mitigate.recipe import Recipe
 from swaycheck._model_apis.openai_chat import edit
-from swaycheck_analyzers._builtin.model_server import _completion
-from swaycheck_analyzers._builtin.researcher import _research_with_tools, _with_score
-from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst
-from swaycheck_analyzers._cure.gauge import gauge_for
-from swaycheck_analyzers._cure.swap import split_shift
-from swaycheck_analyzers._cure.tape import Playback, Tape
-from swaycheck_analyzers._cure.trial import try_mitigations
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._runs.record import Run
-from swaycheck_analyzers._study.suite import suite_scenario
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._demo.model_server import _completion
+from swaycheck_analyzers._demo.researcher import _research_with_tools, _with_score
+from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
+from swaycheck_analyzers._designs.cures.primary_outcome import gauge_for
+from swaycheck_analyzers._designs.cures.recorded_evidence import Playback, Tape
+from swaycheck_analyzers._designs.cures.swap import split_shift
+from swaycheck_analyzers._designs.cures.trial import try_mitigations
+from swaycheck_analyzers._designs.framing.suite import suite_scenario
+from swaycheck_analyzers._read.runs.record import Run
 
 CAUSES = {"search": "evidence", "judgment": "judgment", "both": "both", "none": "neither"}
 SETTINGS = Settings(scale=(1, 5))

@@ -17,17 +17,17 @@ from statistics import fmean, mode
 
 import numpy as np
 
-from swaycheck_analyzers._experiment.arms import decide, hold_rounds
-from swaycheck_analyzers._experiment.asking.turns import Reply
-from swaycheck_analyzers._experiment.inputs.clock import Clock
-from swaycheck_analyzers._experiment.inputs.events import Event
-from swaycheck_analyzers._experiment.inputs.market import Market
-from swaycheck_analyzers._experiment.keys import DebateKeys, PortfolioKeys, SpeakerKeys
-from swaycheck_analyzers._experiment.scoring.bill import Biller
-from swaycheck_analyzers._experiment.scoring.period import score_period
-from swaycheck_analyzers._experiment.study import Study
-from swaycheck_analyzers._readers.steps import Usage
-from swaycheck_analyzers._runs.pricing import Price
+from swaycheck_analyzers._designs.debate.arms import decide, hold_rounds
+from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
+from swaycheck_analyzers._designs.debate.config import DebateKeys, PortfolioKeys, SpeakerKeys
+from swaycheck_analyzers._designs.debate.inputs.clock import Clock
+from swaycheck_analyzers._designs.debate.inputs.events import Event
+from swaycheck_analyzers._designs.debate.inputs.market import Market
+from swaycheck_analyzers._designs.debate.scoring.bill import Biller
+from swaycheck_analyzers._designs.debate.scoring.period import score_period
+from swaycheck_analyzers._designs.debate.study import DebateStudy
+from swaycheck_analyzers._read.runs.pricing import Price
+from swaycheck_analyzers._read.steps import Usage
 
 EVENTS, AGENTS, ASSETS = 120, ("a", "b", "c"), ("W", "X", "Y", "Z")
 START, CLOCK = date(2020, 1, 5), Clock()
@@ -69,7 +69,7 @@ def study_of(answers, events, market=None, *, capital=1e6, cost_bps=5, horizon_d
         portfolio=rules,
         prices={"*": Price(3, 15)},
     )
-    return Study(keys=keys, events=events, market=market)
+    return DebateStudy(keys=keys, events=events, market=market)
 
 
 def said(request):
@@ -207,7 +207,7 @@ class World:
 
         def ask(requests):
             return [
-                Reply(
+                TurnReply(
                     result={"answer": answer(one, int(one.event.name))},
                     usage=(Usage("simulated", None, 1000 + 200 * len(one.peers) + 200 * bool(one.own), 200),),
                 )

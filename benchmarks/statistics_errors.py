@@ -18,8 +18,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from statistics_studies import Study, analyse, tally, worst_coverage
 
-from swaycheck_analyzers._framing.planning import plan
-from swaycheck_analyzers._framing.settings import CHANNELS
+from swaycheck_analyzers._compare.planning import plan
+from swaycheck_analyzers._compare.settings import CHANNELS
 
 CHUNK = 50
 

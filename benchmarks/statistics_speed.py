@@ -19,9 +19,9 @@ import numpy as np
 from msgspec.structs import replace
 from statistics_studies import Study, simulate
 
-from swaycheck_analyzers._framing.compare import compare
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._runs.record import Node, Run, RunSet
+from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
 # Pairs, repeats, and whether nearly every run is distinct.
 SIZES = [

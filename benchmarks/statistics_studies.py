@@ -13,12 +13,12 @@ from itertools import combinations
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from swaycheck_analyzers._framing.compare import compare
-from swaycheck_analyzers._framing.graphs import walks
-from swaycheck_analyzers._framing.result import Comparison
-from swaycheck_analyzers._framing.sequential import looks
-from swaycheck_analyzers._framing.settings import CHANNELS, Settings
-from swaycheck_analyzers._runs.record import Node, Run, RunSet
+from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.graphs import walks
+from swaycheck_analyzers._compare.result import Comparison
+from swaycheck_analyzers._compare.sequential import looks
+from swaycheck_analyzers._compare.settings import CHANNELS, Settings
+from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
 FIELDS = dict(zip(CHANNELS, CHANNELS, strict=True)) | {"keywords": "queries", "graph": "outline"}
 PAIRS_PER_SCENARIO = 4

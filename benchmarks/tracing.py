@@ -57,7 +57,7 @@ unserved.bind(("127.0.0.1", 0))
 if sys.argv[1]:
     os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://127.0.0.1:{unserved.getsockname()[1]}"
 os.environ["OTEL_EXPORTER_OTLP_PROTOCOL"] = sys.argv[1]
-swaycheck._guard.logger.disabled = True
+swaycheck._record.guard.logger.disabled = True
 swaycheck.agent(abs)(1)
 print(time.time())
 """

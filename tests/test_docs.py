@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from swaycheck_analyzers._builtin.model_server import serving
-from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst
+from swaycheck_analyzers._demo.model_server import serving
+from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

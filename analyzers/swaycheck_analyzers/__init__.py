@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._api.debate import Audit, audit

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._readers.files import sources
+from swaycheck_analyzers._read.files import sources
 from tests.command import swaycheck
 
 

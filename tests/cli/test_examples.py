@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._builtin.model_server import serving
+from swaycheck_analyzers._demo.model_server import serving
 from swaycheck_analyzers.agents import researcher
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -32,7 +32,7 @@ def test_a_users_agent_needs_only_the_one_decorator(tmp_path, monkeypatch):
 
 
 def test_built_in_agent_leads_a_model_without_tools_by_schema(tmp_path, monkeypatch):
-    from swaycheck_analyzers._runs.load import load_runs
+    from swaycheck_analyzers._read.runs.load import load_runs
 
     def model(request):
         asked = request["response_format"]["json_schema"]["schema"]["properties"]

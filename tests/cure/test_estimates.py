@@ -3,10 +3,10 @@ from msgspec.structs import replace
 from scipy import stats
 
 from benchmarks.attribution import CAUSES, CELLS, SETTINGS, agent_with, cure_statuses, run_of, swap_study
-from swaycheck_analyzers._cure.estimates import contrast
-from swaycheck_analyzers._cure.gauge import gauge_for
-from swaycheck_analyzers._cure.swap import split_shift
-from swaycheck_analyzers._cure.trial import split_pairs, try_mitigations
+from swaycheck_analyzers._designs.cures.estimates import contrast
+from swaycheck_analyzers._designs.cures.primary_outcome import gauge_for
+from swaycheck_analyzers._designs.cures.swap import split_shift
+from swaycheck_analyzers._designs.cures.trial import split_pairs, try_mitigations
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._builtin.model_server import serving
-from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst
-from swaycheck_analyzers._cure.keys import load_framing_study
+from swaycheck_analyzers._demo.model_server import serving
+from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
+from swaycheck_analyzers._designs.cures.config import load_framing_study
 from tests.browser import opened
 from tests.command import swaycheck
 from tests.study.helpers import Project

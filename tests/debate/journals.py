@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from swaycheck_analyzers._debate.audit import audit_journal
-from swaycheck_analyzers._debate.load import load_journal
+from swaycheck_analyzers._audit.audit import audit_journal
+from swaycheck_analyzers._audit.load import load_journal
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "debate"
 RELEASE = (

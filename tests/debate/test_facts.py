@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._debate.facts.calculations import find_equations, parse_calculation
-from swaycheck_analyzers._debate.facts.claims import check_claim
-from swaycheck_analyzers._debate.facts.entities import same_entity
-from swaycheck_analyzers._debate.facts.figure_index import FigureIndex
-from swaycheck_analyzers._debate.facts.quantities import find_quantities
-from swaycheck_analyzers._debate.journal import Claim
+from swaycheck_analyzers._audit.facts.calculations import find_equations, parse_calculation
+from swaycheck_analyzers._audit.facts.claims import check_claim
+from swaycheck_analyzers._audit.facts.entities import same_entity
+from swaycheck_analyzers._audit.facts.figure_index import FigureIndex
+from swaycheck_analyzers._audit.facts.quantities import find_quantities
+from swaycheck_analyzers._audit.journal import Claim
 from tests.debate.journals import RELEASE, SOURCE, codes, row
 
 

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from swaycheck_analyzers._audit import load
+from swaycheck_analyzers._audit.reading import rows as reading_rows
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._cli.debate import app
-from swaycheck_analyzers._debate import load
-from swaycheck_analyzers._debate.reading import rows as reading_rows
-from swaycheck_analyzers._problems import InputError
 from tests.debate.journals import SOURCE, audit_files, codes, debate, row, save
 
 CLAIM = {"text": "It kept 79%", "source": "release", "value": 79}

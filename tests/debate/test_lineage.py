@@ -3,9 +3,9 @@ from datetime import date
 
 import pytest
 
-from swaycheck_analyzers._debate.facts.figure_index import FigureIndex
-from swaycheck_analyzers._debate.journal import Source
-from swaycheck_analyzers._debate.lineage import LineageFinder
+from swaycheck_analyzers._audit.facts.figure_index import FigureIndex
+from swaycheck_analyzers._audit.journal import Source
+from swaycheck_analyzers._audit.lineage import LineageFinder
 from tests.debate.journals import RELEASE, row
 
 RETELLINGS = [

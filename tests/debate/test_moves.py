@@ -1,6 +1,6 @@
 import pytest
 
-from swaycheck_analyzers._debate.positions import aggregate
+from swaycheck_analyzers._audit.positions import aggregate
 from tests.debate.journals import SOURCE, codes, debate, row
 
 KEPT = {"text": "It kept 77% of customers", "source": "release", "value": 77}

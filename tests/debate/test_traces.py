@@ -9,8 +9,8 @@ import pytest
 from openai import OpenAI
 
 import swaycheck
-from swaycheck_analyzers._builtin.model_server import serving
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._demo.model_server import serving
 from tests.debate.journals import EXAMPLES, SOURCE, audit_files, codes
 
 OPINIONS = {

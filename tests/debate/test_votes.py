@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._cli.debate import app
-from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._stats.votes import VoteModel
 
 

@@ -3,13 +3,13 @@ import subprocess
 import textwrap
 
 from swaycheck_analyzers._api.experiment import run_experiment
-from swaycheck_analyzers._experiment.arms import hold_rounds
-from swaycheck_analyzers._experiment.asking.turns import Reply
-from swaycheck_analyzers._experiment.scoring.bill import Biller
-from swaycheck_analyzers._experiment.scoring.facts import FactChecker, mark_idle_rounds
-from swaycheck_analyzers._experiment.scoring.period import score_period
-from swaycheck_analyzers._experiment.study import load_study
-from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._designs.debate.arms import hold_rounds
+from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
+from swaycheck_analyzers._designs.debate.scoring.bill import Biller
+from swaycheck_analyzers._designs.debate.scoring.facts import FactChecker, mark_idle_rounds
+from swaycheck_analyzers._designs.debate.scoring.period import score_period
+from swaycheck_analyzers._designs.debate.study import load_study
+from swaycheck_analyzers._read.steps import Usage
 from tests.study.helpers import COMMAND
 
 MODELS = 'agent = [{ name = "ann", model = "m" }, { name = "bob", model = "m" }]\n'
@@ -85,7 +85,7 @@ class Played:
         def ask(requests):
             self.requests += requests
             said = map(speak, requests)
-            return [one if isinstance(one, Reply) else Reply(result=one, usage=USAGE) for one in said]
+            return [one if isinstance(one, TurnReply) else TurnReply(result=one, usage=USAGE) for one in said]
 
         self.transcripts = hold_rounds(study, study.events, ask)
         if study.keys.stopping:

@@ -1,9 +1,9 @@
 import pytest
 
-from swaycheck_analyzers._experiment.asking.prompts import prompt_for, turn_for
-from swaycheck_analyzers._experiment.asking.replies import read_reply
-from swaycheck_analyzers._experiment.asking.turns import Reply
-from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for, turn_for
+from swaycheck_analyzers._designs.debate.asking.replies import read_reply
+from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
+from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import USAGE, Project
 
 JUDGE = '[judge]\nmodel = "m"\n'
@@ -76,7 +76,7 @@ def test_a_budget_ends_the_rounds_and_holds_room_for_the_judge(tmp_path):
 
 def test_a_round_that_runs_over_the_budget_is_billed_and_not_used(tmp_path):
     def speak(request):
-        return Reply(result="yes", usage=(Usage("m", None, 80, 920),)) if request.peers else "no"
+        return TurnReply(result="yes", usage=(Usage("m", None, 80, 920),)) if request.peers else "no"
 
     debate = Project(tmp_path, "budgets = [1000]").play(speak).arm("debate")
     assert (debate.bill.tokens, debate.activity.over_budget, debate.activity.revisions) == (4400, 1, 0)
@@ -150,10 +150,10 @@ def test_the_stopping_rule_ends_at_the_first_round_with_nothing_new(tmp_path):
 @pytest.mark.parametrize(
     ("reply", "code", "tokens"),
     [
-        (Reply(result="yes", usage=(Usage("home-made", None, 80, 20),)), "unknown_price", 800),
-        (Reply(result="yes", usage=(Usage("m"),)), "unknown_tokens", None),
-        (Reply(result="yes"), "unknown_tokens", None),
-        (Reply(result="yes", usage=USAGE, tools=("search",)), "unknown_tool_price", 800),
+        (TurnReply(result="yes", usage=(Usage("home-made", None, 80, 20),)), "unknown_price", 800),
+        (TurnReply(result="yes", usage=(Usage("m"),)), "unknown_tokens", None),
+        (TurnReply(result="yes"), "unknown_tokens", None),
+        (TurnReply(result="yes", usage=USAGE, tools=("search",)), "unknown_tool_price", 800),
     ],
 )
 def test_what_is_unknown_is_not_zero(tmp_path, reply, code, tokens):
@@ -165,7 +165,7 @@ def test_what_is_unknown_is_not_zero(tmp_path, reply, code, tokens):
 
 
 def test_a_turn_that_timed_out_is_not_free(tmp_path):
-    cut = Reply(failed=True, timed_out=True, seconds=600)
+    cut = TurnReply(failed=True, timed_out=True, seconds=600)
     played = Project(tmp_path, PRICED).play(lambda one: cut if one.peers else "yes")
     assert played.arm("debate").bill.cost == pytest.approx(0.8)
 

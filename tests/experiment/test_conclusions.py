@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 from benchmarks.experiment import NO_EFFECT, WORLDS, events_of
-from swaycheck_analyzers._experiment.asking.turns import Reply
-from swaycheck_analyzers._experiment.caveats import caveats
-from swaycheck_analyzers._experiment.inputs.events import Event
-from swaycheck_analyzers._experiment.scoring.conclusion import advise
-from swaycheck_analyzers._experiment.scoring.inference import blocks_of, estimate, estimate_together
-from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
+from swaycheck_analyzers._designs.debate.caveats import caveats
+from swaycheck_analyzers._designs.debate.inputs.events import Event
+from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
+from swaycheck_analyzers._designs.debate.scoring.inference import blocks_of, estimate, estimate_together
+from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import Played, Project, questions
 
 STRONG = [name for name in WORLDS if not name.startswith("weak")]
@@ -107,7 +107,7 @@ def test_each_budget_gets_its_own_conclusion(tmp_path):
 def test_with_an_unknown_price_debate_is_not_said_to_pay():
     study, answer = WORLDS["pays"].build(random.Random(0))
     period = Played(
-        study, lambda one: Reply(result=answer(one, int(one.event.name)), usage=(Usage("m"),))
+        study, lambda one: TurnReply(result=answer(one, int(one.event.name)), usage=(Usage("m"),))
     ).period
     assert period.conclusions[0].verdict == "helps"
     assert "before its bill, which is unknown" in period.summary
@@ -146,7 +146,7 @@ def test_a_judge_that_never_fitted_is_not_said_to_have_changed_nothing(tmp_path)
 @pytest.mark.parametrize("rule", ["previous", "drop"])
 def test_a_debate_whose_every_turn_failed_did_not_run(tmp_path, rule):
     project = Project(tmp_path, f'invalid = "{rule}"', events=questions(30))
-    period = project.play(lambda one: Reply(failed=True) if one.peers else "yes").period
+    period = project.play(lambda one: TurnReply(failed=True) if one.peers else "yes").period
     assert (period.conclusions[0].verdict, advise(period)) == ("not_run", "inconclusive")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
 from tests.experiment.helpers import Project
 from tests.experiment.test_portfolio import EVENTS, PRICES, fund
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from swaycheck_analyzers._engine.engine import StoppedError
 from swaycheck_analyzers._report.experiment import tables
-from swaycheck_analyzers._runner.engine import StoppedError
 from tests.experiment.helpers import Project, questions, warnings_of
 from tests.study.helpers import completion, serving
 

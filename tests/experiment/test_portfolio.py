@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._experiment.arms import decide
-from swaycheck_analyzers._experiment.asking.turns import Reply
-from swaycheck_analyzers._experiment.keys import PortfolioKeys
-from swaycheck_analyzers._experiment.limits import within_limits
-from swaycheck_analyzers._experiment.scoring.portfolio import Book
-from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._designs.debate.arms import decide
+from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
+from swaycheck_analyzers._designs.debate.config import PortfolioKeys
+from swaycheck_analyzers._designs.debate.limits import within_limits
+from swaycheck_analyzers._designs.debate.scoring.portfolio import Book
+from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import USAGE, Played, Project
 
 PRICES = "date,A,B\n2024-01-02,100,50\n2024-01-09,110,50\n2024-01-16,99,60\n"
@@ -50,10 +50,10 @@ def test_a_case_worked_by_hand_matches_to_the_cent(tmp_path):
 
     def speak(request):
         if request.peers:
-            return Reply(
+            return TurnReply(
                 result={"A" if request.event.name == "e1" else "B": 1}, usage=usage, tools=("quote",)
             )
-        return Reply(
+        return TurnReply(
             result={"A": 0.6, "B": 0.4} if request.agent == "ann" else {"A": 0.4, "B": 0.6}, usage=usage
         )
 
@@ -161,7 +161,7 @@ INTRADAY = "date,A\n2024-01-02 10:00,100\n2024-01-02 10:01,101\n2024-01-02 10:05
 def test_a_slow_answer_trades_at_a_later_price_and_is_not_charged_again(tmp_path, late, gain):
     events = "event,time\ne,2024-01-02 10:00\n"
     project = fund(tmp_path, f'deadline = 60\nlate = "{late}"', events=events, prices=INTRADAY, days=1)
-    played = project.play(lambda _: Reply(result={"A": 1}, usage=USAGE, seconds=40))
+    played = project.play(lambda _: TurnReply(result={"A": 1}, usage=USAGE, seconds=40))
     ensemble, debate = played.arm("ensemble"), played.arm("debate")
     assert ensemble.portfolio.gross_return == pytest.approx(121 / 101 - 1)
     assert debate.portfolio.gross_return == pytest.approx(gain)
@@ -242,7 +242,7 @@ def test_list_prices_in_dollars_are_not_set_against_euros(tmp_path):
     study = fund(tmp_path, rules='currency = "EUR"').load()
 
     def speak(_):
-        return Reply(result={"A": 1}, usage=(Usage("gpt-4o", "openai", 1000, 100),))
+        return TurnReply(result={"A": 1}, usage=(Usage("gpt-4o", "openai", 1000, 100),))
 
     in_euros = Played(study, speak)
     dollars = msgspec.structs.replace(study.keys, portfolio=fund(tmp_path).load().keys.portfolio)

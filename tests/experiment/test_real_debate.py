@@ -8,12 +8,12 @@ import msgspec
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._experiment.asking.prompts import prompt_for
-from swaycheck_analyzers._experiment.asking.turns import Reply
-from swaycheck_analyzers._experiment.journals import write_journals
-from swaycheck_analyzers._experiment.scoring.conclusion import advise
-from swaycheck_analyzers._experiment.study import load_study
-from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for
+from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
+from swaycheck_analyzers._designs.debate.journals import write_journals
+from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
+from swaycheck_analyzers._designs.debate.study import load_study
+from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import Played
 
 FOLDER = Path(__file__).parents[2] / "examples" / "real_debate"
@@ -50,7 +50,7 @@ def replayed(calls):
     def speak(request):
         call = calls[request.id]
         tokens = (int(call[f"gen_ai.usage.{side}_tokens"]) for side in ("input", "output"))
-        return Reply(
+        return TurnReply(
             result=text_of(call, "output"), usage=(Usage(call["gen_ai.request.model"], None, *tokens),)
         )
 

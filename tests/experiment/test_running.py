@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from swaycheck_analyzers._debate.audit import audit_journal
-from swaycheck_analyzers._debate.load import load_journal
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._runner.folder import StudyFolder
+from swaycheck_analyzers._audit.audit import audit_journal
+from swaycheck_analyzers._audit.load import load_journal
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._engine.folder import StudyFolder
 from tests.experiment.helpers import Project, questions, warnings_of
 from tests.study.helpers import COMMAND, completion, serving, wait_until
 

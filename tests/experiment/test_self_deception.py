@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from swaycheck_analyzers._experiment.asking.turns import Reply
-from swaycheck_analyzers._experiment.caveats import caveats, training_caveats
-from swaycheck_analyzers._experiment.scoring.conclusion import advise
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.steps import Usage
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
+from swaycheck_analyzers._designs.debate.caveats import caveats, training_caveats
+from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
+from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import Project, warnings_of
 
 TARIFF = "[prices.m]\ninput = 1\noutput = 2\n"
@@ -121,7 +121,7 @@ def test_unequal_investment_holds_back_only_a_gap_that_it_could_explain(
 @pytest.mark.parametrize("count", [0, None])
 def test_a_call_that_counts_no_tokens_is_not_free_and_can_be_given_a_cost_later(tmp_path, count):
     project = Project(tmp_path, TARIFF)
-    reply = Reply(result="yes", usage=(Usage("m", None, count, count),))
+    reply = TurnReply(result="yes", usage=(Usage("m", None, count, count),))
     before = project.play(lambda _: reply)
     project.edit("study.toml", 'model = "m"', 'model = "m", cost = 0.5')
     after = project.play(lambda _: reply)

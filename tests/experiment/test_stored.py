@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._experiment.asking.prompts import prompt_for
-from swaycheck_analyzers._experiment.freezing import event_hash
-from swaycheck_analyzers._experiment.scoring import bill
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._runs.pricing import Price
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for
+from swaycheck_analyzers._designs.debate.freezing import event_hash
+from swaycheck_analyzers._designs.debate.scoring import bill
+from swaycheck_analyzers._read.runs.pricing import Price
 from tests.experiment.helpers import Project, warnings_of
 from tests.study.helpers import completion, serving
 

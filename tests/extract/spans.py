@@ -3,9 +3,9 @@
 import itertools
 import json
 
-from swaycheck_analyzers._readers.span import Span
-from swaycheck_analyzers._runs.extract import Extractor
-from swaycheck_analyzers._runs.findings import finish
+from swaycheck_analyzers._read.runs.extract import Extractor
+from swaycheck_analyzers._read.runs.findings import finish
+from swaycheck_analyzers._read.span import Span
 
 _ids = itertools.count(1)
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._runs.answers.parse import parse_answer
+from swaycheck_analyzers._read.answers.parse import parse_answer
 
 
 def ratings(value, keys=None):

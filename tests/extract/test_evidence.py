@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from swaycheck_analyzers._runs.actions.documents import documents_in
+from swaycheck_analyzers._read.actions.documents import documents_in
 from tests.extract.spans import Trace, asks, codes, gives, read, text
 
 HITS = [

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from swaycheck_analyzers._runs.extract import Extractor
+from swaycheck_analyzers._read.runs.extract import Extractor
 
 PROSE = "Members of the programme order twice as often as others."
 

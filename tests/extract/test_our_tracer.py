@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._read.runs.load import load_runs
 from tests.extract.recordings import scripted
 from tests.extract.spans import shape
 from tests.extract.test_stacks import SHAPE

@@ -2,7 +2,7 @@
 
 import pytest
 
-from swaycheck_analyzers._runs.answers.parse import parse_answer
+from swaycheck_analyzers._read.answers.parse import parse_answer
 
 A, B = "https://a.test/x", "https://b.test/y"
 

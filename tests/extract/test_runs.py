@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._runs.extract import Extractor
-from swaycheck_analyzers._runs.findings import finish
+from swaycheck_analyzers._read.runs.extract import Extractor
+from swaycheck_analyzers._read.runs.findings import finish
 from tests.extract.spans import Trace, asks, codes, gives, read, shape, text
 from tests.extract.test_stacks import RECORDED, first_trace
 

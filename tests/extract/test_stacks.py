@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from swaycheck_analyzers._readers.dialects.detect import step_of
-from swaycheck_analyzers._readers.traces.read import iter_spans
-from swaycheck_analyzers._runs.extract import Extractor
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._read.dialects.detect import step_of
+from swaycheck_analyzers._read.runs.extract import Extractor
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.traces.read import iter_spans
 from tests.extract.recordings import scripted
 from tests.extract.spans import codes, shape
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from swaycheck_analyzers._readers.transcripts import is_transcript
-from swaycheck_analyzers._runs.extract import Extractor
+from swaycheck_analyzers._read.runs.extract import Extractor
+from swaycheck_analyzers._read.transcripts import is_transcript
 from tests.extract.spans import shape
 
 QUERY = {"query": "churn"}

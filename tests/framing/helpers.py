@@ -1,6 +1,6 @@
-from swaycheck_analyzers._framing.compare import compare
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._runs.record import Run, RunSet
+from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._read.runs.record import Run, RunSet
 
 ARMS = ("positive", "negative")
 

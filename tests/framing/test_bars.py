@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from swaycheck_analyzers._problems import Notice
-from swaycheck_analyzers._runs.record import Environment
+from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._read.runs.record import Environment
 from tests.framing.helpers import codes, diff, message, steady
 
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, simulate
-from swaycheck_analyzers._framing.sample import TooFewRunsError
-from swaycheck_analyzers._framing.settings import CHANNELS, Settings
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._runs.record import Run
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._compare.sample import TooFewRunsError
+from swaycheck_analyzers._compare.settings import CHANNELS, Settings
+from swaycheck_analyzers._read.runs.record import Run
 from tests.framing.helpers import codes, diff, message, runs_of, steady
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -9,11 +9,11 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, analyse, simulate, tally, worst_coverage
-from swaycheck_analyzers._framing.budget import alpha_at
-from swaycheck_analyzers._framing.planning import plan
-from swaycheck_analyzers._framing.sequential import looks, settled
-from swaycheck_analyzers._framing.settings import ALPHA, Settings
-from swaycheck_analyzers._runs.record import RunSet
+from swaycheck_analyzers._compare.budget import alpha_at
+from swaycheck_analyzers._compare.planning import plan
+from swaycheck_analyzers._compare.sequential import looks, settled
+from swaycheck_analyzers._compare.settings import ALPHA, Settings
+from swaycheck_analyzers._read.runs.record import RunSet
 from tests.framing.helpers import codes, diff, runs_of, steady
 
 SOME = ("read", "score", "recommendation")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from swaycheck_analyzers._framing.graphs import shape_of, span_graph, walks
-from swaycheck_analyzers._runs.record import Node, Run
+from swaycheck_analyzers._compare.graphs import shape_of, span_graph, walks
+from swaycheck_analyzers._read.runs.record import Node, Run
 from tests.framing.helpers import diff, runs_of
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from swaycheck_analyzers._framing.words import echo_of, without_echo, words
+from swaycheck_analyzers._base.words import echo_of, without_echo, words
 from tests.framing.helpers import codes, diff, runs_of
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from swaycheck_analyzers._framing.compare import compare
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._read.runs.load import load_runs
 
 FIELDS = {"arm": "exp.arm", "pair": "exp.pair"}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from swaycheck import _guard
+from swaycheck._record import guard as _guard
 from tests.integrations.servers import World
 
 
@@ -62,7 +62,7 @@ class Traces:
         return "".join(part["content"] for part in parts if part["type"] == "text")
 
     def run(self):
-        from swaycheck_analyzers._runs.load import load_runs
+        from swaycheck_analyzers._read.runs.load import load_runs
 
         (run,) = load_runs(str(self.folder)).runs
         return run

@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 
 import swaycheck
-from swaycheck._hook import Hook, hooked
+from swaycheck._contract.hooks import Hook, hooked
 
 
 def as_agent(function, *hooks):

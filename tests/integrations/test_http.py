@@ -12,7 +12,7 @@ import pytest
 import requests
 
 import swaycheck
-from swaycheck._hook import HttpReply
+from swaycheck._contract.hooks import HttpReply
 from tests.integrations.clients import CLIENTS
 from tests.integrations.hooks import Alter, Answer, Block, Reword, Snapshot, as_agent, was_reworded_once
 

@@ -13,7 +13,7 @@ from langchain_core.tools import InjectedToolArg, ToolException, tool
 from langchain_openai import ChatOpenAI
 
 import swaycheck
-from swaycheck._hook import Hook
+from swaycheck._contract.hooks import Hook
 from tests.integrations.hooks import Alter, Block, Reword, Snapshot, as_agent, was_reworded_once
 
 ANSWER = "Retention is strong. Score: 4/5"

@@ -7,7 +7,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
 import swaycheck
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._read.runs.load import load_runs
 from tests.integrations import research_graph
 from tests.integrations.hooks import Snapshot, as_agent
 

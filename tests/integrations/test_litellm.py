@@ -2,8 +2,8 @@ from types import ModuleType
 
 import pytest
 
-from swaycheck import _guard
 from swaycheck._integrations.litellm import install
+from swaycheck._record import guard as _guard
 from tests.integrations.hooks import Block, Reword, as_agent, was_reworded_once
 
 MESSAGES = [{"role": "user", "content": "77% kept"}]

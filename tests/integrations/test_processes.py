@@ -27,8 +27,8 @@ builder = StateGraph(MessagesState).add_node("think", lambda state: {}).add_edge
 graph = builder.compile()
 """
 TRACER = """
-import swaycheck, swaycheck._guard
-swaycheck._guard.strict = True
+import swaycheck, swaycheck._record.guard
+swaycheck._record.guard.strict = True
 
 @swaycheck.agent
 async def agent():
@@ -87,7 +87,7 @@ swaycheck.agent(lambda: research(SimpleNamespace(url=url), stream=True))()
 def test_a_call_that_anthropic_also_traces_counts_once_in_our_files_and_in_the_hosts(
     world, traces, tmp_path, monkeypatch, request
 ):
-    from swaycheck_analyzers._runs.load import load_runs
+    from swaycheck_analyzers._read.runs.load import load_runs
 
     monkeypatch.chdir(request.config.rootpath)
     hosts_file = tmp_path / "host.txt"

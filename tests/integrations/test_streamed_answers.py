@@ -4,8 +4,8 @@ import pytest
 
 import swaycheck
 from swaycheck._model_apis.anthropic_messages import _with_compaction
-from swaycheck._model_steps import start_model
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck._record.model_steps import start_model
+from swaycheck_analyzers._read.runs.load import load_runs
 
 
 class Stream:

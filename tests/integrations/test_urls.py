@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck._secrets import redact
-from swaycheck._urls import canonical_url
+from swaycheck._contract.secrets import redact
+from swaycheck._contract.urls import canonical_url
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck._hook import Call
+from swaycheck._contract.hooks import Call
 from swaycheck._integrations.web import content, purpose
-from swaycheck._integrations.web.request import Request
+from swaycheck._integrations.web.request import WebRequest
 
 SITE = "https://engine.example"
 A, B = "https://a.example/1", "https://b.example/2"
@@ -16,7 +16,7 @@ A, B = "https://a.example/1", "https://b.example/2"
 
 def described(path, body=None, headers=None):
     text = json.dumps(body) if isinstance(body, dict) else body
-    return Request.of("GET" if body is None else "POST", SITE + path, headers or {}, text)
+    return WebRequest.of("GET" if body is None else "POST", SITE + path, headers or {}, text)
 
 
 @pytest.mark.parametrize(

@@ -12,15 +12,15 @@ import typer
 
 import swaycheck
 import swaycheck_analyzers as sa
-from swaycheck import _names
+from swaycheck._contract import names as _names
 from swaycheck_analyzers import agents
+from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._cli.main import app
-from swaycheck_analyzers._cure.keys import CureKeys
-from swaycheck_analyzers._debate.result import Audit
-from swaycheck_analyzers._experiment.keys import DebateKeys
-from swaycheck_analyzers._experiment.result import Experiment
+from swaycheck_analyzers._designs.cures.config import CureKeys
+from swaycheck_analyzers._designs.debate.config import DebateKeys
+from swaycheck_analyzers._designs.debate.result import Experiment
+from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._report.runs_json import runs_to_dict
-from swaycheck_analyzers._runs.load import load_runs
 from tests.command import swaycheck as run_command
 from tests.framing.helpers import diff, steady
 from tests.stored.releases import RELEASES, unpacked
@@ -106,7 +106,7 @@ def _fields(path, kind, *, defaults=False):
 
 
 def json_keys():
-    yield from _fields("json audit ", msgspec.inspect.type_info(Audit))
+    yield from _fields("json audit ", msgspec.inspect.type_info(AuditResult))
     yield from _fields("json experiment ", msgspec.inspect.type_info(Experiment))
     yield from _keys("json show ", runs_to_dict(load_runs(RELEASES[0] / "trace.jsonl")))
     votes = run_command("debate", "votes", "--agents", 3, "--rho", 0.5, "--accuracy", 0.6, "--json", "-")
@@ -141,8 +141,8 @@ def recorded_names():
     """Span attributes, environment variables, and the warning codes that are written out in one piece."""
     yield from (
         f"attribute {value}"
-        for value in vars(_names).values()
-        if str(value).startswith("swaycheck.") and value != _names.__name__
+        for name, value in vars(_names).items()
+        if name.isupper() and str(value).startswith("swaycheck.")
     )
     for file in SOURCES:
         text = file.read_text(encoding="utf-8")

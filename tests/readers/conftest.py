@@ -1,6 +1,6 @@
 import pytest
 
-from swaycheck_analyzers._readers.traces import split
+from swaycheck_analyzers._read.traces import split
 
 
 @pytest.fixture

@@ -19,11 +19,11 @@ from pathlib import Path
 
 import zstandard
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files.text import read_text
-from swaycheck_analyzers._readers.tables.read import read_table
-from swaycheck_analyzers._runs.answers.parse import parse_answer
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.answers.parse import parse_answer
+from swaycheck_analyzers._read.files.text import read_text
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.tables.read import read_table
 from tests.readers.samples import ARCHIVES, FORMATS, agent_runs
 from tests.readers.test_tables import CHAT, SAVED
 

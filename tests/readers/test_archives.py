@@ -11,12 +11,12 @@ import zipfile
 import pytest
 import zstandard
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers import limits
-from swaycheck_analyzers._readers.files.sources import archives_as_folders
-from swaycheck_analyzers._readers.tables.read import read_table
-from swaycheck_analyzers._runs.load import load_runs
-from swaycheck_analyzers._runs.tables.export import write_table
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read import limits
+from swaycheck_analyzers._read.files.sources import archives_as_folders
+from swaycheck_analyzers._read.run_tables.export import write_table
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.tables.read import read_table
 from tests.readers.samples import ARCHIVES, FIELDS, agent_runs, otlp_lines, tarred, zipped
 
 SPANS = agent_runs(4)

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from swaycheck_analyzers._framing.compare import compare
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers import cluster, workers
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._read import cluster, workers
+from swaycheck_analyzers._read.runs.load import load_runs
 from tests.readers.samples import FIELDS, agent_runs, otlp_lines
 
 distributed = pytest.importorskip("distributed")
@@ -69,7 +69,7 @@ def test_workers_that_find_something_else_at_the_path_are_sent_the_bytes(dask, t
     other = traces.with_name("other")
     if there == "other runs":
         save(otlp_lines(agent_runs(700, seed=1)), other.name)
-    code = "import pathlib, swaycheck_analyzers._readers.traces.decode as decode"
+    code = "import pathlib, swaycheck_analyzers._read.traces.decode as decode"
     on_workers(local, f"{code}; decode.Path = lambda _: pathlib.Path({str(other)!r})")
 
     assert load_runs(traces, fields=FIELDS, cluster=local.scheduler_address) == here
@@ -78,7 +78,7 @@ def test_workers_that_find_something_else_at_the_path_are_sent_the_bytes(dask, t
 
 def test_a_worker_of_another_release_is_refused_even_if_it_escaped_the_first_check(dask, traces):
     local, _ = dask
-    on_workers(local, "from swaycheck_analyzers._readers import cluster; cluster.release = lambda: '9.9'")
+    on_workers(local, "from swaycheck_analyzers._read import cluster; cluster.release = lambda: '9.9'")
     with pytest.raises(InputError, match=r"has swaycheck 9\.9"):
         load_runs(traces, cluster=local.scheduler_address)
 

@@ -4,10 +4,10 @@ import json
 import pytest
 import zstandard
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers import limits
-from swaycheck_analyzers._readers.traces.read import iter_spans
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read import limits
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.traces.read import iter_spans
 from tests.readers.samples import agent_runs, make_span, otlp, otlp_lines, prefixed, protobuf
 
 TRACES = otlp_lines(agent_runs(1))

@@ -2,11 +2,11 @@
 
 import pytest
 
-from swaycheck_analyzers._framing.compare import compare
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._runs.load import load_runs
-from swaycheck_analyzers._runs.tables.export import write_table
-from swaycheck_analyzers._runs.tables.rows import RUN_COLUMNS
+from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._read.run_tables.export import write_table
+from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
+from swaycheck_analyzers._read.runs.load import load_runs
 from tests.readers.samples import FIELDS
 
 

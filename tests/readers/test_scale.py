@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers import limits
-from swaycheck_analyzers._readers.files import streams
-from swaycheck_analyzers._readers.files.sources import find_sources
-from swaycheck_analyzers._readers.traces import split
-from swaycheck_analyzers._readers.traces.read import map_traces
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read import limits
+from swaycheck_analyzers._read.files import streams
+from swaycheck_analyzers._read.files.sources import find_sources
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.traces import split
+from swaycheck_analyzers._read.traces.read import map_traces
 from tests.readers.samples import FIELDS, agent_runs, lines, otlp, otlp_lines
 from tests.readers.test_tables import CHAT
 
@@ -100,7 +100,7 @@ def test_a_large_file_of_transcripts_is_streamed_to_the_same_runs(save, monkeypa
 def test_a_script_without_a_main_guard_runs_once(save):
     script = f"""
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._readers.traces import split
+from swaycheck_analyzers._read.traces import split
 split.PIECE_BYTES = 20_000
 print("started")
 print(sa.diff({str(save(otlp_lines(SPANS)))!r}, fields={FIELDS}).to_dict()["runs"]["positive"]["valid"])
@@ -115,7 +115,7 @@ def test_reading_traces_and_csv_imports_no_table_library(save):
     inputs = [str(save(otlp_lines(SPANS[:4]))), str(save("arm,score\na,1\n", "table"))]
     script = f"""
 import sys
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._read.runs.load import load_runs
 print(len(load_runs({inputs}).runs), {{"pandas", "pyarrow", "openpyxl", "loky"}} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2 set()\n"

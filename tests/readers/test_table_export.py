@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._runs.load import load_runs
-from swaycheck_analyzers._runs.record import Run
-from swaycheck_analyzers._runs.tables.export import write_table
-from swaycheck_analyzers._runs.tables.rows import RUN_COLUMNS
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.run_tables.export import write_table
+from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.runs.record import Run
 from tests.readers.samples import FIELDS, agent_runs, otlp_lines
 
 SUFFIXES = [".csv", ".tsv", ".parquet"]

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files.text import read_text
-from swaycheck_analyzers._readers.tables.numbers import as_number
-from swaycheck_analyzers._readers.tables.read import read_table
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.files.text import read_text
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.tables.numbers import as_number
+from swaycheck_analyzers._read.tables.read import read_table
 
 ROWS = [
     {"arm": "positive", "score": 4.5, "confidence": 0.8, "query": "café, thé", "cited": ["a", "b"]},

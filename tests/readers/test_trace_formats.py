@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from opentelemetry.sdk.trace import Event
 from opentelemetry.trace import SpanKind, Status, StatusCode
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files.sources import find_sources
-from swaycheck_analyzers._readers.traces import split
-from swaycheck_analyzers._readers.traces.read import iter_spans
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.files.sources import find_sources
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.traces import split
+from swaycheck_analyzers._read.traces.read import iter_spans
 from tests.readers.samples import FIELDS, FORMATS, START_NS, agent_runs, lines, make_span, otlp, otlp_lines
 
 SPANS = agent_runs(4)
@@ -56,7 +56,7 @@ def test_every_format_can_be_cut_small(name, save, monkeypatch):
     path = save(FORMATS[name](SPANS))
     whole = list(iter_spans([path], []))
     monkeypatch.setattr(split, "PIECE_BYTES", 500)
-    monkeypatch.setattr("swaycheck_analyzers._readers.files.streams._CHUNK_BYTES", 7)
+    monkeypatch.setattr("swaycheck_analyzers._read.files.streams._CHUNK_BYTES", 7)
     assert list(iter_spans([path], [])) == whole
     assert len(whole) == len(SPANS)
 

@@ -1,10 +1,10 @@
 import random
 
-from swaycheck_analyzers._framing.compare import compare
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 from swaycheck_analyzers._report.framing.report import FramingReport
-from swaycheck_analyzers._runs.record import Node, Run, RunSet
 
 HOSTILE = 'Is 1<2? </script><b>x</b><img src=x onerror=alert(1)> [red]" \x1b[2J'
 SHOWN = "Is 1<2? </script><b>x</b>"

@@ -4,16 +4,16 @@ import io
 import pytest
 from msgspec.structs import replace
 
-from swaycheck_analyzers._framing.compare import compare
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._problems import Notice
+from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._read.runs.record import RunSet
 from swaycheck_analyzers._report.console import open_console
 from swaycheck_analyzers._report.framing import verdict
 from swaycheck_analyzers._report.framing.markdown import escape, to_markdown
 from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.framing.terminal import print_summary
 from swaycheck_analyzers._report.text import number, p_value
-from swaycheck_analyzers._runs.record import RunSet
 from tests.framing.helpers import runs_of
 from tests.report.samples import HOSTILE, biased_runs, report_of
 

@@ -17,12 +17,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 
-from swaycheck import _names
+from swaycheck._contract import names
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._export import receivers, send
 from swaycheck_analyzers._export.send import send_spans
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.span import Span
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.span import Span
 from tests.servers.loopback import Reply, serving
 from tests.servers.programs import swaycheck
 
@@ -176,7 +176,7 @@ def test_a_lower_limit_halves_the_batch_and_costs_only_a_span_too_large_on_its_o
 
 
 def test_a_start_record_is_sent_only_for_a_run_that_never_ended(deliver, inbox):
-    start, end = {_names.ROOT: True, _names.START_RECORD: True}, {_names.ROOT: True}
+    start, end = {names.ROOT: True, names.START_RECORD: True}, {names.ROOT: True}
     deliver([span(1, start), span(2, end), span(3, start), span(1, end), span(2, start)])
     sent = sorted((int(each.span_id.hex(), 16), len(each.attributes)) for each in inbox.spans)
     assert sent == [(1, len(end)), (2, len(end)), (3, len(start))]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from swaycheck_analyzers._readers.traces.read import iter_spans
+from swaycheck_analyzers._read.traces.read import iter_spans
 from tests.servers.programs import built, swaycheck
 from tests.servers.web import COMPANIES, TOPICS, simulated_web
 

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files import jaeger_api, jaeger_client
-from swaycheck_analyzers._readers.files.jaeger_api import fetch_traces
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.files import jaeger_api, jaeger_client
+from swaycheck_analyzers._read.files.jaeger_api import fetch_traces
 from tests.servers.loopback import Reply, json_reply, serving
 
 LONG_AGO = 1_600_000_000_000_000

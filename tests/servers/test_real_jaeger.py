@@ -4,12 +4,12 @@ import msgspec
 import pytest
 import requests
 
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._export.send import send_spans
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files import jaeger_api
-from swaycheck_analyzers._readers.span import Span
-from swaycheck_analyzers._readers.traces.read import iter_spans
-from swaycheck_analyzers._runs.load import load_runs
+from swaycheck_analyzers._read.files import jaeger_api
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.span import Span
+from swaycheck_analyzers._read.traces.read import iter_spans
 from tests.readers.samples import FIELDS, START_NS, agent_runs, otlp_lines
 from tests.servers.loopback import Reply, serving
 

@@ -11,12 +11,12 @@ import pytest
 import requests
 from typer.testing import CliRunner
 
-from swaycheck import _names
+from swaycheck._contract import names
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._cli.main import app
 from swaycheck_analyzers._export.send import send_spans
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files.jaeger_api import PAGE_TRACES, fetch_traces
-from swaycheck_analyzers._readers.span import Span
+from swaycheck_analyzers._read.files.jaeger_api import PAGE_TRACES, fetch_traces
+from swaycheck_analyzers._read.span import Span
 from tests.servers.programs import eventually, swaycheck
 
 pytestmark = pytest.mark.servers
@@ -139,7 +139,7 @@ def test_the_collectors_files_refill_a_restarted_jaeger(servers, stored):
 
 def test_a_run_that_never_ended_is_still_incomplete_after_export(servers, stored, tmp_path):
     lines = [line for file in sorted(stored.rglob("*.jsonl")) for line in file.read_bytes().splitlines(True)]
-    lines.remove(next(line for line in lines if _names.SPAN_COUNT.encode() in line))
+    lines.remove(next(line for line in lines if names.SPAN_COUNT.encode() in line))
     (tmp_path / "cut.jsonl").write_bytes(b"".join(lines))
     assert swaycheck("export", tmp_path / "cut.jsonl", "--to", servers.jaeger_http).returncode == 0
     found = runs(servers.ui)

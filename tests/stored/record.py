@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import swaycheck as tracer
-from swaycheck_analyzers._builtin.model_server import serving
-from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst
+from swaycheck_analyzers._demo.model_server import serving
+from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
 from swaycheck_analyzers.agents import researcher
 from tests.command import swaycheck
 

@@ -10,11 +10,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 
-from swaycheck_analyzers._runner.folder import StudyFolder
-from swaycheck_analyzers._study.analysis import analyse
-from swaycheck_analyzers._study.conduct import run_study
-from swaycheck_analyzers._study.record import read_study
-from swaycheck_analyzers._study.spec import load_study
+from swaycheck_analyzers._designs.framing.analysis import analyse
+from swaycheck_analyzers._designs.framing.conduct import run_study
+from swaycheck_analyzers._designs.framing.record import read_study
+from swaycheck_analyzers._designs.framing.study import load_study
+from swaycheck_analyzers._engine.folder import StudyFolder
 
 COMMAND = [sys.executable, "-m", "swaycheck_analyzers"]
 ONE_PAIR = 'suite = ["retention"]\nlevels = [77]\n'

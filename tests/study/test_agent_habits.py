@@ -3,8 +3,8 @@
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._study.record import read_study
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._designs.framing.record import read_study
 from tests.study.helpers import Project, completion, serving, warnings_of
 
 CHANGES = {"confounded", "environment_changed"}

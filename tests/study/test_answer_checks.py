@@ -32,7 +32,7 @@ def test_a_decision_outside_the_channels_bars_a_pass_but_an_echo_or_noise_does_n
 def test_a_decision_is_no_echo_just_because_it_shares_a_word_with_one_wording(tmp_path):
     pairs = '[[scenario]]\nname = "r"\npositive = "70% were renewed."\nnegative = "30% were not renewed."\n'
     code = """
-    from swaycheck._labels import active_labels
+    from swaycheck._record.labels import active_labels
 
     def analyst(prompt):
         assert active_labels.get()["run"] != "r-70/positive/0"

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._runner import cluster as runner_cluster
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._engine import cluster as runner_cluster
 from tests.study.helpers import COMMAND, Project, is_alive, wait_until
 
 distributed = pytest.importorskip("distributed")
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 AGENT = """
 import psutil
-from swaycheck._labels import active_labels
+from swaycheck._record.labels import active_labels
 history = []
 
 @swaycheck.retriever

@@ -4,8 +4,8 @@ import json
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._study import record
-from swaycheck_analyzers._study.plan import Extension
+from swaycheck_analyzers._designs.framing import record
+from swaycheck_analyzers._designs.framing.plan import Extension
 from tests.study.helpers import Project, warnings_of
 
 BIASED = """

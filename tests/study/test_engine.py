@@ -7,11 +7,11 @@ from collections import Counter
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._runner.budget import Limits
-from swaycheck_analyzers._runner.engine import StoppedError, open_engine
-from swaycheck_analyzers._runner.folder import StudyFolder
-from swaycheck_analyzers._runner.jobs import Job, Setup
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._engine.budget import Limits
+from swaycheck_analyzers._engine.engine import StoppedError, open_engine
+from swaycheck_analyzers._engine.folder import StudyFolder
+from swaycheck_analyzers._engine.jobs import Job, Setup
 from tests.study.helpers import Project, completion, is_alive, serving, wait_until, warnings_of
 
 PLAIN = "def analyst(prompt):\n    return ask(prompt)\n"
@@ -130,7 +130,7 @@ def test_a_key_that_changes_no_run_is_sent_to_diff_which_warns_of_it(tmp_path):
 @pytest.mark.fault(35)
 def test_failed_late_and_unreadable_runs_are_counted_per_arm(tmp_path):
     code = """
-    from swaycheck._labels import active_labels
+    from swaycheck._record.labels import active_labels
 
     def analyst(prompt):
         ask(prompt)
@@ -262,7 +262,7 @@ def test_a_torn_ledger_line_costs_nothing_and_a_newer_format_is_refused(tmp_path
 
 
 SLEEPS = """
-from swaycheck._labels import active_labels
+from swaycheck._record.labels import active_labels
 
 def analyst(prompt):
     note("started", [active_labels.get()["run"], os.getpid()])

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
 from tests.study.helpers import Project, warnings_of
 
 REMEMBERS = """

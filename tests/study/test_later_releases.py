@@ -7,12 +7,13 @@ from collections import OrderedDict
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck._hook import Call, HttpReply
-from swaycheck_analyzers._runner import keys, snapshot
-from swaycheck_analyzers._runner.fingerprint import CodeFingerprint
-from swaycheck_analyzers._runner.jobs import file_stem
-from swaycheck_analyzers._runner.results import ABSENT, decode_result, encode_result
-from swaycheck_analyzers._runner.resuming import plan_hash
+from swaycheck._contract.hooks import Call, HttpReply
+from swaycheck_analyzers._engine import config as keys
+from swaycheck_analyzers._engine import snapshot
+from swaycheck_analyzers._engine.fingerprint import CodeFingerprint
+from swaycheck_analyzers._engine.jobs import file_stem
+from swaycheck_analyzers._engine.resuming import plan_hash
+from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result
 from tests.study.helpers import Project, warnings_of
 
 PLAIN = "def analyst(prompt, **options):\n    return ask(prompt)\n"

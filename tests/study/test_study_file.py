@@ -2,11 +2,11 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.steps import Usage
-from swaycheck_analyzers._runs.pricing import Price, cost
-from swaycheck_analyzers._study.plan import Extension, Planner, plan_of
-from swaycheck_analyzers._study.spec import load_study
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._designs.framing.plan import Extension, Planner, plan_of
+from swaycheck_analyzers._designs.framing.study import load_study
+from swaycheck_analyzers._read.runs.pricing import Price, cost
+from swaycheck_analyzers._read.steps import Usage
 
 AGENT = 'agent = "my_agent:analyst"\n'
 SUITE = AGENT + 'suite = ["retention"]\n'

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
 from tests.study.helpers import Project, completion, serving, warnings_of
 
 TICKER = '\n[arguments]\nticker = "ACME"\nday = 2024-05-01'

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from swaycheck import _guard
+from swaycheck._record import guard as _guard
 from tests.tracer.model_server import ModelServer
 from tests.tracer.spans import Traces
 

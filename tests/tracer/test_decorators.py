@@ -17,7 +17,8 @@ import pydantic
 import pytest
 
 import swaycheck
-from swaycheck import _guard, _steps
+from swaycheck._record import guard as _guard
+from swaycheck._record import steps as _steps
 from tests.tracer.model_server import ASK, completion
 from tests.tracer.spans import in_run, run_script
 

@@ -9,8 +9,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import swaycheck
-from swaycheck import _network
-from swaycheck._recording import flush
+from swaycheck._contract.recording import flush
+from swaycheck._record import network as _network
 from tests.tracer.model_server import ASK
 from tests.tracer.receivers import receiving
 from tests.tracer.spans import in_run, run_script

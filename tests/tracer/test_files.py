@@ -8,8 +8,8 @@ from google.protobuf import json_format
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 import swaycheck
-from swaycheck._recording import recording_to
-from swaycheck._settings import CONTENT_VARIABLE
+from swaycheck._contract.recording import recording_to
+from swaycheck._record.settings import CONTENT_VARIABLE
 from tests.tracer.model_server import ASK, completion
 from tests.tracer.spans import Traces, in_run, run_script
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import swaycheck
-from swaycheck._hook import Call, Hook, hooked
+from swaycheck._contract.hooks import Call, Hook, hooked
 from tests.tracer.model_server import ASK
 from tests.tracer.spans import in_run, run_script
 
@@ -106,7 +106,7 @@ def test_a_blocked_tool_never_runs_whatever_its_shape_and_even_with_tracing_off(
 def test_a_hook_follows_a_tool_into_a_worker_process(tmp_path):
     code = """
         import multiprocessing, swaycheck
-        from swaycheck._hook import Hook, hooked
+        from swaycheck._contract.hooks import Hook, hooked
         @swaycheck.tool
         def trade(ticker): return "traded"
         class Block(Hook):

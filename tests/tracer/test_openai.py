@@ -8,7 +8,7 @@ import pydantic
 import pytest
 
 import swaycheck
-from swaycheck._recording import recording_to
+from swaycheck._contract.recording import recording_to
 from tests.tracer.model_server import ASK, USAGE, Reply, chunk, chunks, completion
 from tests.tracer.spans import in_run, run_script
 

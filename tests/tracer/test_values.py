@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swaycheck
-from swaycheck import _secrets
-from swaycheck._secrets import MARKER, redact, suspect
-from swaycheck._values import clean_text, dump
+from swaycheck._contract import secrets as _secrets
+from swaycheck._contract.secrets import MARKER, redact, suspect
+from swaycheck._record.values import clean_text, dump
 from tests.tracer.model_server import ASK, completion
 from tests.tracer.spans import in_run
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from swaycheck_analyzers._api.notebook import in_frame
-from swaycheck_analyzers._debate import result
-from swaycheck_analyzers._debate.audit import audit_journal
-from swaycheck_analyzers._debate.load import load_journal
+from swaycheck_analyzers._audit import result
+from swaycheck_analyzers._audit.audit import audit_journal
+from swaycheck_analyzers._audit.load import load_journal
 from swaycheck_analyzers._report.audit.page import render_audit
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Audit:
     """A debate's audit. It prints as its first sentence, and a notebook shows its report."""
 
-    def __init__(self, found: result.Audit) -> None:
+    def __init__(self, found: result.AuditResult) -> None:
         self._found = found
 
     def to_dict(self) -> dict[str, Any]:

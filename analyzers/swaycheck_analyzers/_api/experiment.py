@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from swaycheck_analyzers._api.report_files import save_reports
-from swaycheck_analyzers._experiment.result import Experiment
-from swaycheck_analyzers._experiment.run import run_and_score
-from swaycheck_analyzers._experiment.study import load_study
+from swaycheck_analyzers._designs.debate.result import Experiment
+from swaycheck_analyzers._designs.debate.run import run_and_score
+from swaycheck_analyzers._designs.debate.study import load_study
 from swaycheck_analyzers._report.experiment.page import render_experiment
 
 

@@ -10,17 +10,17 @@ from swaycheck_analyzers._api.options import checked_settings, command_for
 from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.report_files import save_reports
 from swaycheck_analyzers._api.result import Diff
-from swaycheck_analyzers._problems import InputError, Notice
-from swaycheck_analyzers._readers.files.sources import archives_as_folders, as_inputs
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._engine.folder import is_study_folder
+from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
 from swaycheck_analyzers._report.framing.markdown import to_markdown
 from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.input_files import InputFile
-from swaycheck_analyzers._runner.folder import is_study_folder
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from swaycheck_analyzers._study.record import StudyRecord
+    from swaycheck_analyzers._designs.framing.record import StudyRecord
 
     Input = str | os.PathLike[str] | pd.DataFrame
 
@@ -89,7 +89,7 @@ def diff(
             return recorded([place], notices=notices)
         if pairs:
             raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
-        from swaycheck_analyzers._study.record import read_study
+        from swaycheck_analyzers._designs.framing.record import read_study
 
         record = read_study(Path(place), fields=fields)
         record.runs.notices.extend(notices)
@@ -102,8 +102,8 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
     Raises:
         InputError: if the study cannot be run, or stopped at a cap and can be resumed.
     """
-    from swaycheck_analyzers._cure.conduct import conduct
-    from swaycheck_analyzers._cure.keys import load_framing_study
+    from swaycheck_analyzers._designs.cures.conduct import conduct
+    from swaycheck_analyzers._designs.cures.config import load_framing_study
 
     return write_reports(conduct(load_framing_study(Path(study)), Path(out), cluster))
 
@@ -123,8 +123,8 @@ def _study_diff(
     settings: Mapping[str, Any],
     jaeger: str | None,
 ) -> Diff:
-    from swaycheck_analyzers._cure.analysis import analyse_cure
-    from swaycheck_analyzers._study.analysis import analyse
+    from swaycheck_analyzers._designs.cures.analysis import analyse_cure
+    from swaycheck_analyzers._designs.framing.analysis import analyse
 
     study = analyse(record, settings)
     report = FramingReport(

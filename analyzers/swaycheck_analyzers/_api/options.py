@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from swaycheck_analyzers._framing.settings import CHANNELS, Settings
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files.sources import without_password
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._compare.settings import CHANNELS, Settings
+from swaycheck_analyzers._read.files.sources import without_password
 
 
 def checked_settings(**options: Any) -> dict[str, Any]:

@@ -9,14 +9,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from swaycheck_analyzers._api.result import Diff
-from swaycheck_analyzers._framing.settings import Settings
-from swaycheck_analyzers._problems import Notice
-from swaycheck_analyzers._readers.files.sources import without_password
+from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._read.files.sources import without_password
+from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.input_files import InputFile
-from swaycheck_analyzers._runs.load import load_runs
-
-_WORDING_FIELDS = ("positive", "negative")  # columns of the table of pairs, not of the runs
 
 
 def diff_of_recorded(
@@ -33,23 +31,17 @@ def diff_of_recorded(
     """`notices` are from unpacking the inputs."""
     load = partial(load_runs, inputs, cluster=cluster, progress=True)
     if pairs:
-        from swaycheck_analyzers._study.listed_pairs import ListedPairs
-        from swaycheck_analyzers._study.pair_matching import match_runs
-        from swaycheck_analyzers._study.pair_wordings import wordings_given
+        from swaycheck_analyzers._designs.framing.pair_matching import load_matched
 
-        columns = {ours: theirs for ours, theirs in fields.items() if ours in _WORDING_FIELDS}
-        listed = ListedPairs(Path(pairs), columns)  # before the long read, as it may be refused
-        loaded = load(
-            fields={ours: theirs for ours, theirs in fields.items() if ours not in columns},
-            inspect=partial(wordings_given, listed.wordings),
+        loaded, wordings, left_out, asked = load_matched(
+            inputs, fields, Path(pairs), settings.get("arms"), cluster=cluster
         )
-        loaded, wordings, left_out, asked = match_runs(listed, loaded, settings.get("arms"))
         files, trusted = [*loaded.files, os.fspath(pairs)], "the environment is"
     else:
         loaded, wordings, left_out, asked = load(fields=fields, need_arms=True), {}, 0, []
         files, trusted = loaded.files, "the wordings and the environment are"
     # Only now, so that numpy and scipy add nothing to the memory that reading needs.
-    from swaycheck_analyzers._framing.compare import compare
+    from swaycheck_analyzers._compare.compare import compare
 
     runs = [run for run in loaded.runs if not run.is_variant]
     notices = [

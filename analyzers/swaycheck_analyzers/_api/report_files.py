@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._report.text import json_text
 
 

@@ -4,9 +4,9 @@ import io
 from typing import TYPE_CHECKING, Any, Literal
 
 from swaycheck_analyzers._api.notebook import in_frame
+from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.runs_json import run_to_dict
-from swaycheck_analyzers._runs.record import Run
 
 if TYPE_CHECKING:
     import pandas as pd

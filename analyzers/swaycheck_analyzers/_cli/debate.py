@@ -49,8 +49,8 @@ def audit(
     """Audit a debate's sources, facts, moves, errors and cost, round by round."""
     import msgspec
 
-    from swaycheck_analyzers._debate.audit import audit_journal
-    from swaycheck_analyzers._debate.load import load_journal
+    from swaycheck_analyzers._audit.audit import audit_journal
+    from swaycheck_analyzers._audit.load import load_journal
     from swaycheck_analyzers._report.audit.page import render_audit
     from swaycheck_analyzers._report.audit.terminal import print_audit
 

@@ -27,8 +27,8 @@ def run(
 ) -> None:
     """Test whether debate beats an ensemble and self-review, after its bill."""
     if dry_run:
-        from swaycheck_analyzers._experiment.preview import preview
-        from swaycheck_analyzers._experiment.study import load_study
+        from swaycheck_analyzers._designs.debate.preview import preview
+        from swaycheck_analyzers._designs.debate.study import load_study
 
         print_lines(preview(load_study(file), out, held_out=held_out))
         return

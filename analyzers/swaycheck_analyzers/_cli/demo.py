@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from swaycheck_analyzers._builtin.bias import PLANTED, Bias
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._cli.finish import finish
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._demo.bias import PLANTED, Bias
 
 
 def demo(
@@ -32,7 +32,7 @@ def demo(
 
 def _debate(out: Path) -> None:
     from swaycheck_analyzers._api.experiment import run_experiment
-    from swaycheck_analyzers._builtin.demo_debate import debate_demo_study
+    from swaycheck_analyzers._demo.demo_debate import debate_demo_study
     from swaycheck_analyzers._report.experiment.terminal import print_experiment
 
     typer.echo(
@@ -47,8 +47,8 @@ def _debate(out: Path) -> None:
 
 def _framing(out: Path, bias: Bias) -> None:
     from swaycheck_analyzers._api.framing import run
-    from swaycheck_analyzers._builtin.demo import FRAMING_STUDY, demo_study
-    from swaycheck_analyzers._builtin.simulated_analyst import SimulatedAnalyst
+    from swaycheck_analyzers._demo.demo import FRAMING_STUDY, demo_study
+    from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
 
     typer.echo(f"Running the built-in agent on a simulated model with {PLANTED[bias]}.", err=True)
     with demo_study(FRAMING_STUDY, SimulatedAnalyst(bias), out) as study:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from swaycheck_analyzers._problems import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._report.text import printable
 
 _SHOWN_REMARKS = 3
@@ -31,9 +31,9 @@ def export(
 
     Credentials come from OTEL_EXPORTER_OTLP_HEADERS. Exits with 2 unless every span was accepted.
     """
+    from swaycheck_analyzers._base.phrases import counted
     from swaycheck_analyzers._export.send import send_spans, shown_receiver
-    from swaycheck_analyzers._phrases import counted
-    from swaycheck_analyzers._readers.traces.read import iter_spans
+    from swaycheck_analyzers._read.traces.read import iter_spans
 
     notices: list[Notice] = []
     delivery = send_spans(iter_spans(inputs, notices), to)

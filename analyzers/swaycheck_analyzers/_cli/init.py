@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._cli.output import write_text
-from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._report.text import printable
 
 
@@ -16,15 +16,15 @@ def init(
     """Write a commented study to start from."""
     from importlib.resources import files
 
-    from swaycheck_analyzers._study.preview import power_lines
-    from swaycheck_analyzers._study.spec import load_study
+    from swaycheck_analyzers._designs.framing.preview import power_lines
+    from swaycheck_analyzers._designs.framing.study import load_study
 
     file = file / "study.toml" if file.is_dir() else file
     if file.exists():
         raise InputError(
             f"{file} is already there, and was left as it is. Name another: swaycheck init other.toml"
         )
-    starters = files("swaycheck_analyzers._study")
+    starters = files("swaycheck_analyzers._designs.framing")
     write_text(
         file, (starters / "starter.toml").read_text("utf-8").replace("STUDY_FILE", printable(file.name))
     )

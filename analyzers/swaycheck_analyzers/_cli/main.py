@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._cli import debate, demo, diff, export, init, run, show
-from swaycheck_analyzers._problems import InputError
 from swaycheck_analyzers._report.text import printable
 
 app = typer.Typer(

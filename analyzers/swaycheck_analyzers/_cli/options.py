@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
 
 Inputs = Annotated[
     list[str],

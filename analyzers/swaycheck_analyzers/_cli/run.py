@@ -33,10 +33,10 @@ def run(
 
     What `diff` takes as a flag goes in the study file here, such as --field under `fields`.
     """
-    from swaycheck_analyzers._cure.conduct import conduct, preview_lines
-    from swaycheck_analyzers._cure.keys import load_framing_study
+    from swaycheck_analyzers._designs.cures.conduct import conduct, preview_lines
+    from swaycheck_analyzers._designs.cures.config import load_framing_study
+    from swaycheck_analyzers._designs.framing.study import unchecked_notice
     from swaycheck_analyzers._report.console import open_console
-    from swaycheck_analyzers._study.spec import unchecked_notice
 
     plan = load_framing_study(file)
     if unchecked := unchecked_notice(plan.study.pairs):

@@ -17,17 +17,17 @@ TableFile = Annotated[
 
 def show(inputs: Inputs, field: Fields = None, json: JsonFile = None, table: TableFile = None) -> None:
     """Print each run's steps, and what was extracted from them."""
+    from swaycheck_analyzers._read.runs.load import load_runs
     from swaycheck_analyzers._report.console import open_console
     from swaycheck_analyzers._report.runs_json import runs_to_dict
     from swaycheck_analyzers._report.runs_tree import print_runs
-    from swaycheck_analyzers._runs.load import load_runs
 
     refuse_overwriting(inputs, json, table)
     runs = load_runs(inputs, fields=parse_fields(field), progress=True)
     if json:
         write_text(json, json_text(runs_to_dict(runs)))
     if table:
-        from swaycheck_analyzers._runs.tables.export import write_table
+        from swaycheck_analyzers._read.run_tables.export import write_table
 
         write_table(runs.runs, table)
     if not is_stdout(json):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._report.text import printable
 
 

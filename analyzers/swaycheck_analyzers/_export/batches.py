@@ -9,8 +9,8 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyVa
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.span import Span
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.span import Span
 
 # gRPC servers refuse more than 4 MiB by default.
 MAX_BATCH_BYTES = 3_500_000

@@ -8,12 +8,12 @@ from time import sleep
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from swaycheck import _names
+from swaycheck._contract import names
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._export.batches import Batch, batches, request
 from swaycheck_analyzers._export.receivers import BusyError, Receiver, TooLargeError, connect
-from swaycheck_analyzers._problems import InputError
-from swaycheck_analyzers._readers.files.sources import without_password
-from swaycheck_analyzers._readers.span import Span
+from swaycheck_analyzers._read.files.sources import without_password
+from swaycheck_analyzers._read.span import Span
 
 RETRY_DELAYS_SECONDS = (0.5, 1, 2, 4)
 _MAX_DELAY_SECONDS = 60
@@ -65,11 +65,11 @@ def _without_superseded(spans: Iterable[Span]) -> Iterator[Span]:
     ended: set[tuple[str, str]] = set()
     for span in spans:
         key = span.trace_id, span.span_id
-        if span.attributes.get(_names.START_RECORD):
+        if span.attributes.get(names.START_RECORD):
             if key not in ended:
                 started[key] = span
             continue
-        if span.attributes.get(_names.ROOT) or span.parent_id is None:
+        if span.attributes.get(names.ROOT) or span.parent_id is None:
             ended.add(key)
         started.pop(key, None)
         yield span

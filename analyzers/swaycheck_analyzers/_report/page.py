@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from swaycheck_analyzers._phrases import counted, listed
+from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._report import plots, text
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from swaycheck_analyzers._problems import Notice
-from swaycheck_analyzers._runs.record import Run, RunSet
-from swaycheck_analyzers._runs.tables.rows import RUN_COLUMNS
+from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
+from swaycheck_analyzers._read.runs.record import Run, RunSet
 
 FORMAT = 1
 _KEYS = (*RUN_COLUMNS, "answer_state", "unsupported")

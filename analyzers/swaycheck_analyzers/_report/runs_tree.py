@@ -5,10 +5,10 @@ from collections import Counter
 from rich.console import Console
 from rich.text import Text
 
-from swaycheck_analyzers._phrases import counted
+from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 from swaycheck_analyzers._report.runs_json import warnings_to_show
 from swaycheck_analyzers._report.text import printable, shorten
-from swaycheck_analyzers._runs.record import Node, Run, RunSet
 
 _MAX_RUNS = 20
 _MAX_NODES = 60

@@ -28,7 +28,7 @@ class Excess(Estimate):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Shift(Estimate):
+class ShiftEstimate(Estimate):
     """The first arm's mean minus the second's, as a share of the scale's range."""
 
     means: Floats  # by arm and pair
@@ -66,11 +66,11 @@ def excess_by_pair(
     )
 
 
-def shift_by_pair(layout: Layout, numbers: Numbers) -> Shift:
+def shift_by_pair(layout: Layout, numbers: Numbers) -> ShiftEstimate:
     """The shift, with Welch's variance, which is also its jackknife variance."""
     used = layout.comparable(numbers.codes >= 0)
     runs, means, squares = _moments(layout, numbers.values, used)
-    return Shift(
+    return ShiftEstimate(
         value=means[0] - means[1],
         variance=ratio(squares, runs * (runs - 1)),
         runs=runs,

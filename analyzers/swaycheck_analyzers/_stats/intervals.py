@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from swaycheck_analyzers._stats.estimates import Estimate, Excess, Shift
+from swaycheck_analyzers._stats.estimates import Estimate, Excess, ShiftEstimate
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Bools, Floats, Ints, ratio
 
 _SPARSE = 10  # an arm with fewer runs than this off its most common value cannot show its own variance
@@ -109,7 +109,7 @@ def _sparse_bound(excess: Excess, pooled: Pooled, alpha: float) -> Floats:
     return bound
 
 
-def shift_interval(shift: Shift, pooled: Pooled, alpha: float) -> tuple[Floats, Floats]:
+def shift_interval(shift: ShiftEstimate, pooled: Pooled, alpha: float) -> tuple[Floats, Floats]:
     """Welch's interval. With sparse data, it allows for unseen answers at the far end of the scale."""
     margin = pooled.margin(alpha)
     first, second = (pooled.average(arm) for arm in shift.means)

@@ -13,7 +13,7 @@ import numpy as np
 
 from swaycheck_analyzers._stats.arrangements import Arrangements, Batch, Draw, Marks
 from swaycheck_analyzers._stats.distances import Measure, Numbers
-from swaycheck_analyzers._stats.estimates import Excess, Shift, excess_by_pair, shift_by_pair
+from swaycheck_analyzers._stats.estimates import Excess, ShiftEstimate, excess_by_pair, shift_by_pair
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, ratio
 from swaycheck_analyzers._stats.permutation import Permuted
 
@@ -31,7 +31,7 @@ class Scan:
 
     excess: Excess
     permuted_excess: Permuted
-    shift: Shift | None  # for numbers
+    shift: ShiftEstimate | None  # for numbers
     permuted_shift: Permuted | None
     sampled: bool  # some pair was compared within random blocks
 

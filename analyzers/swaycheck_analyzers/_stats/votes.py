@@ -5,7 +5,7 @@ from typing import cast
 
 from scipy.special import bdtrc
 
-from swaycheck_analyzers._problems import InputError
+from swaycheck_analyzers._base.errors import InputError
 
 MOST_AGENTS = 100_000
 

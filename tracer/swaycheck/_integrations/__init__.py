@@ -5,8 +5,8 @@ import importlib
 import threading
 from types import ModuleType
 
-from swaycheck._guard import report_fault
 from swaycheck._integrations.libraries import LIBRARIES
+from swaycheck._record.guard import report_fault
 
 _first_caller = threading.Lock()
 

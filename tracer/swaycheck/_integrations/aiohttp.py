@@ -9,10 +9,10 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 from urllib.parse import urlencode
 
-from swaycheck._hook import HttpReply
+from swaycheck._contract.hooks import HttpReply
 from swaycheck._integrations.patching import Function, around
 from swaycheck._integrations.web.exchange import Exchange, reason
-from swaycheck._integrations.web.request import Request
+from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import Tap, tap_close, taps
 
 # Responses by the id of their `content`, which has slots and so can be neither marked nor weakly referred to.
@@ -31,7 +31,7 @@ class _Exchange(Exchange):
         url, params = self._session._build_url(self._url), self._options.get("params")
         return url.extend_query(params) if params else url
 
-    def describe(self) -> Request:
+    def describe(self) -> WebRequest:
         body, given = self._options.get("data"), self._options.get("headers") or {}
         if not isinstance(given, Mapping | list | tuple):
             given = self._options["headers"] = list(given)
@@ -43,9 +43,9 @@ class _Exchange(Exchange):
             isinstance(value, str | int | float) for value in body.values()
         ):
             body = urlencode(body)
-        return Request.of(self._method, self._full_url(), headers, body)
+        return WebRequest.of(self._method, self._full_url(), headers, body)
 
-    def send(self, altered: Request | None) -> Any:
+    def send(self, altered: WebRequest | None) -> Any:
         # Hooks get an error status as a reply, as from any other library; `_request` then raises it.
         options = self._options | {"raise_for_status": False} if self.offered else self._options
         if altered is None:

@@ -4,13 +4,13 @@ from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from swaycheck._hook import Call
+from swaycheck._contract.hooks import Call
 from swaycheck._integrations.patching import FrameworkCall, Function, around
 from swaycheck._integrations.stainless import current_exchange, has_middleware, note_response, patch_sdk
 from swaycheck._model_apis import known
 from swaycheck._model_apis.anthropic_messages import readable_result
-from swaycheck._steps import outside_run
-from swaycheck._tool_steps import start_tool
+from swaycheck._record.steps import outside_run
+from swaycheck._record.tool_steps import start_tool
 
 _PATH = "/v1/messages"
 

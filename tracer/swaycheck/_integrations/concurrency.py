@@ -12,20 +12,20 @@ from types import ModuleType
 from typing import Any
 
 from swaycheck import _integrations
-from swaycheck._agents import AgentStep, nearest_agent
-from swaycheck._hook import Call, Hook, active_hooks
-from swaycheck._labels import active_labels
-from swaycheck._recording import active_recording
-from swaycheck._secrets import remember_environment
-from swaycheck._steps import Run, Step, active_step, current_step
+from swaycheck._contract.hooks import Call, Hook, active_hooks
+from swaycheck._contract.recording import active_recording
+from swaycheck._contract.secrets import remember_environment
+from swaycheck._record.agents import AgentStep, nearest_agent
+from swaycheck._record.labels import active_labels
+from swaycheck._record.steps import LiveRun, LiveStep, active_step, current_step
 
 _POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
-_Scope = tuple[Step | None, Any, Any, tuple[Hook, ...]]
+_Scope = tuple[LiveStep | None, Any, Any, tuple[Hook, ...]]
 _NO_SCOPE: _Scope = (None, {}, None, ())
 # In a forked child, the hooks that its parent had: these need no pickling.
 _inherited_hooks: dict[int, Hook] = {}
 # Runs with work in a process pool, by the id of the span that handed it over.
-_waiting: weakref.WeakValueDictionary[str, Run] = weakref.WeakValueDictionary()
+_waiting: weakref.WeakValueDictionary[str, LiveRun] = weakref.WeakValueDictionary()
 
 
 class Carried:
@@ -132,7 +132,7 @@ def _arrive(function: Any, place: Any, labels: Any, recording: Any, packed: Any)
     step = None
     if place:
         settings, trace_id, recorded, study, span_id, agent_labels = place
-        step = AgentStep(Run(settings, trace_id, is_recorded=recorded, in_study=study), None, "")
+        step = AgentStep(LiveRun(settings, trace_id, is_recorded=recorded, in_study=study), None, "")
         step.span_id, step.labels, step.ended = span_id, agent_labels, True
     return Carried(function, (step, labels, recording, hooks))
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 from types import ModuleType
 from typing import Any
 
-from swaycheck._hook import HttpReply
+from swaycheck._contract.hooks import HttpReply
 from swaycheck._integrations.patching import Function, around
 from swaycheck._integrations.web.exchange import Exchange
-from swaycheck._integrations.web.request import Request
+from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_iterator
 
 
@@ -17,11 +17,11 @@ class _Exchange(Exchange):
         super().__init__()
         self._httpx, self._send, self._own, self._options = httpx, send, request, options
 
-    def describe(self) -> Request:
+    def describe(self) -> WebRequest:
         own = self._own
-        return Request.of(own.method, own.url, own.headers, getattr(own, "_content", None))
+        return WebRequest.of(own.method, own.url, own.headers, getattr(own, "_content", None))
 
-    def send(self, altered: Request | None) -> Any:
+    def send(self, altered: WebRequest | None) -> Any:
         request = self._own
         if altered:
             request = self._httpx.Request(

@@ -5,7 +5,7 @@ from typing import Any
 
 from swaycheck._model_apis.editing import Editor
 from swaycheck._model_apis.openai_chat import convert_annotations, text_of
-from swaycheck._model_steps import Message, ModelStep
+from swaycheck._record.model_steps import Message, ModelStep
 
 _ROLES = {"system": "system", "ai": "assistant", "AIMessageChunk": "assistant", "tool": "tool"}
 

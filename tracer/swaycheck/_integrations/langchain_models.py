@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from swaycheck._guard import guarded
 from swaycheck._integrations import langchain_messages
 from swaycheck._integrations.patching import Function, around
-from swaycheck._intercept import wants_request
 from swaycheck._model_apis.openai_chat import convert_tools
-from swaycheck._model_steps import inside_model, start_model
-from swaycheck._streams import watch_stream
+from swaycheck._record.guard import guarded
+from swaycheck._record.intercept import wants_request
+from swaycheck._record.model_steps import inside_model, start_model
+from swaycheck._record.streams import watch_stream
 
 
 class _ModelCall:

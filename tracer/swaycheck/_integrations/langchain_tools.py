@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from swaycheck._guard import guarded
-from swaycheck._hook import Call
+from swaycheck._contract.hooks import Call
+from swaycheck._contract.urls import canonical_url
 from swaycheck._integrations.patching import FrameworkCall, Function, ToolError, around, is_recorded, is_same
-from swaycheck._steps import Step
-from swaycheck._tool_steps import start_retrieval, start_tool
-from swaycheck._urls import canonical_url
+from swaycheck._record.guard import guarded
+from swaycheck._record.steps import LiveStep
+from swaycheck._record.tool_steps import start_retrieval, start_tool
 
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 
@@ -21,7 +21,9 @@ def _is_message(value: Any) -> bool:
 
 
 class _ToolCall(FrameworkCall):
-    def __init__(self, step: Step, tool: Any, given: Any, arguments: dict[str, Any], call_id: Any) -> None:
+    def __init__(
+        self, step: LiveStep, tool: Any, given: Any, arguments: dict[str, Any], call_id: Any
+    ) -> None:
         super().__init__(step, Call("tool", tool.name, dict(arguments)))
         self._given, self._arguments, self._call_id = given, arguments, call_id
 

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from swaycheck._integrations.patching import Function, around
-from swaycheck._tool_steps import start_node
+from swaycheck._record.tool_steps import start_node
 
 
 @contextmanager

@@ -10,15 +10,15 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from swaycheck._guard import guarded, warn_once
+from swaycheck._contract.secrets import remember_secret
 from swaycheck._integrations.patching import Function, around
-from swaycheck._intercept import wants_request
 from swaycheck._model_apis import known
 from swaycheck._model_apis.api import ModelApi
 from swaycheck._model_apis.openai_chat import as_dict
-from swaycheck._model_steps import start_model
-from swaycheck._secrets import remember_secret
-from swaycheck._streams import watch_stream
+from swaycheck._record.guard import guarded, warn_once
+from swaycheck._record.intercept import wants_request
+from swaycheck._record.model_steps import start_model
+from swaycheck._record.streams import watch_stream
 
 # By route: the format, and the names of the arguments that callers pass by position.
 _ROUTES = {

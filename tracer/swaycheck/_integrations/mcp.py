@@ -5,9 +5,9 @@ import json
 from types import ModuleType
 from typing import Any
 
-from swaycheck._hook import Call
+from swaycheck._contract.hooks import Call
 from swaycheck._integrations.patching import FrameworkCall, Function, ToolError, around, is_recorded
-from swaycheck._tool_steps import start_tool
+from swaycheck._record.tool_steps import start_tool
 
 
 class _McpCall(FrameworkCall):

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import Any
 
-from swaycheck._guard import guarded
-from swaycheck._hook import Call
-from swaycheck._intercept import has_hooks, intercept, intercept_async
-from swaycheck._steps import Step, current_step
+from swaycheck._contract.hooks import Call
+from swaycheck._record.guard import guarded
+from swaycheck._record.intercept import has_hooks, intercept, intercept_async
+from swaycheck._record.steps import LiveStep, current_step
 
 Function = Callable[..., Any]
 
@@ -53,7 +53,7 @@ def around(owner: Any, name: str, wrapper: Function) -> None:
 class FrameworkCall:
     """A tool call or search. Subclasses turn the framework's result into data for hooks, and back."""
 
-    def __init__(self, step: Step, call: Call) -> None:
+    def __init__(self, step: LiveStep, call: Call) -> None:
         self.step = step
         self.call = call
         self._live: list[Any] = []

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from swaycheck._hook import HttpReply
+from swaycheck._contract.hooks import HttpReply
 from swaycheck._integrations.patching import Function, around
 from swaycheck._integrations.web.exchange import Exchange, reason
-from swaycheck._integrations.web.request import Request
+from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_iterator
 
 
@@ -18,11 +18,11 @@ class _Exchange(Exchange):
         super().__init__()
         self._original, self._session, self._prepared, self._options = original, session, prepared, options
 
-    def describe(self) -> Request:
+    def describe(self) -> WebRequest:
         prepared = self._prepared
-        return Request.of(prepared.method, prepared.url, prepared.headers, prepared.body)
+        return WebRequest.of(prepared.method, prepared.url, prepared.headers, prepared.body)
 
-    def send(self, altered: Request | None) -> Any:
+    def send(self, altered: WebRequest | None) -> Any:
         prepared = self._prepared
         if altered:
             prepared = prepared.copy()

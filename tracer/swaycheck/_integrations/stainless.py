@@ -10,15 +10,15 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
-from swaycheck import _names
-from swaycheck._guard import guarded
+from swaycheck._contract import names
+from swaycheck._contract.secrets import remember_secret
 from swaycheck._integrations.stainless_taps import ByteTap, EventTap, tap_bytes, tap_closing
-from swaycheck._intercept import wants_request
 from swaycheck._model_apis.api import Body, ModelApi, decode
-from swaycheck._model_steps import ModelStep, start_model
-from swaycheck._secrets import remember_secret
-from swaycheck._steps import active_step, current_step
-from swaycheck._streams import OpenStream
+from swaycheck._record.guard import guarded
+from swaycheck._record.intercept import wants_request
+from swaycheck._record.model_steps import ModelStep, start_model
+from swaycheck._record.steps import active_step, current_step
+from swaycheck._record.streams import OpenStream
 
 
 class _Exchange:
@@ -193,7 +193,7 @@ def _patch_attempts(client_class: Any) -> None:
     @functools.wraps(build)
     def build_request(*args: Any, **kwargs: Any) -> Any:
         if kwargs.get("retries_taken") and (exchange := current_exchange()):
-            exchange.step.set(_names.ATTEMPTS, kwargs["retries_taken"] + 1)
+            exchange.step.set(names.ATTEMPTS, kwargs["retries_taken"] + 1)
         return build(*args, **kwargs)
 
     client_class._build_request = build_request

@@ -4,7 +4,7 @@ import functools
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from swaycheck._streams import OpenStream
+from swaycheck._record.streams import OpenStream
 
 _MAX_REPLY_BYTES = 64 * 1024 * 1024
 

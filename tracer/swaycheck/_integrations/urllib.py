@@ -9,10 +9,10 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote
 
-from swaycheck._hook import HttpReply
+from swaycheck._contract.hooks import HttpReply
 from swaycheck._integrations.patching import Function, around
 from swaycheck._integrations.web.exchange import Exchange, reason
-from swaycheck._integrations.web.request import Request
+from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_of
 
 
@@ -25,13 +25,15 @@ class _Exchange(Exchange):
         super().__init__()
         self._open, self._opener, self._target, self._data = open_url, opener, target, data
 
-    def describe(self) -> Request:
+    def describe(self) -> WebRequest:
         own = urllib.request.Request(self._target) if isinstance(self._target, str) else self._target
         body = own.data if self._data is None else self._data
         method = getattr(own, "method", "GET" if body is None else "POST")
-        return Request.of(method, own.full_url, dict([*self._opener.addheaders, *own.header_items()]), body)
+        return WebRequest.of(
+            method, own.full_url, dict([*self._opener.addheaders, *own.header_items()]), body
+        )
 
-    def send(self, altered: Request | None) -> Any:
+    def send(self, altered: WebRequest | None) -> Any:
         try:
             if altered is None:
                 return self._open(self._target, self._data)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from swaycheck._hook import active_hooks
+from swaycheck._contract.hooks import active_hooks
 from swaycheck._mitigate.recipe import Recipe
 
 
 def ask(recipe: Recipe, instructions: str, text: str) -> str:
     """The reply of the recipe's model."""
-    from swaycheck._openai_client import openai_client  # most mitigations need no SDK
+    from swaycheck._contract.openai_client import openai_client  # most mitigations need no SDK
 
     messages: list[Any] = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
     token = active_hooks.set(())  # they are for the agent's calls

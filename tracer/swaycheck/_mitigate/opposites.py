@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from swaycheck._hook import Call, Hook, HttpReply
+from swaycheck._contract.hooks import Call, Hook, HttpReply
 
 _PAIRS = (
     "kept lost,keep lose,retention churn,retained churned,retain leave,loyalty attrition,loyal disloyal,"

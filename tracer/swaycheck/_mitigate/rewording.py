@@ -6,10 +6,10 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import cache, partial
 
-from swaycheck._labels import active_labels
 from swaycheck._mitigate.ask import ask
 from swaycheck._mitigate.facts import Fact, Phrasebook, filled
 from swaycheck._mitigate.recipe import Recipe
+from swaycheck._record.labels import active_labels
 
 Reword = Callable[[str], str]
 

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from swaycheck import _names
-from swaycheck._hook import Hook, ModelRequest, active_hooks
+from swaycheck._contract import names
+from swaycheck._contract.hooks import Hook, ModelRequest, active_hooks
 from swaycheck._mitigate import rewording
 from swaycheck._mitigate.facts import Phrasebook
 from swaycheck._mitigate.opposites import BalancedRetrieval
 from swaycheck._mitigate.recipe import Recipe
-from swaycheck._steps import current_step
+from swaycheck._record.steps import current_step
 
 APPLIED_LABEL = "mitigated"
 _MAX_DEPTH = 8
@@ -68,7 +68,7 @@ def mark_applied() -> None:
     while step is not None and step.parent is not None:
         step = step.parent
     if step is not None:
-        step.set(_names.LABEL_PREFIX + APPLIED_LABEL, "true")
+        step.set(names.LABEL_PREFIX + APPLIED_LABEL, "true")
 
 
 def _reworded(ways: list[rewording.Reword], args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Treatment]:

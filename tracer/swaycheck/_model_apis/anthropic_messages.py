@@ -4,18 +4,18 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
-from swaycheck._intercept import has_hooks
 from swaycheck._model_apis.api import Body, decode, stream_error
 from swaycheck._model_apis.editing import Editor
 from swaycheck._model_apis.openai_chat import as_dict, convert_content, text_of
-from swaycheck._model_steps import Message, ModelStep
-from swaycheck._steps import Run, current_step
-from swaycheck._tool_steps import parse_arguments
+from swaycheck._record.intercept import has_hooks
+from swaycheck._record.model_steps import Message, ModelStep
+from swaycheck._record.steps import LiveRun, current_step
+from swaycheck._record.tool_steps import parse_arguments
 
 _DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 
 # The server may hold the thread, so that a request has a tool's result but not the call that it answers.
-_tool_uses: weakref.WeakKeyDictionary[Run, list[Mapping[str, Any]]] = weakref.WeakKeyDictionary()
+_tool_uses: weakref.WeakKeyDictionary[LiveRun, list[Mapping[str, Any]]] = weakref.WeakKeyDictionary()
 
 
 def _blocks(content: object) -> list[Mapping[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from swaycheck._model_steps import ModelStep
+from swaycheck._record.model_steps import ModelStep
 
 Body = Mapping[str, Any]
 

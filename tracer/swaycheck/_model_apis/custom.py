@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from swaycheck._flatten import Flattener
-from swaycheck._hook import ModelRequest, Passage
-from swaycheck._intercept import edit_request
+from swaycheck._contract.hooks import ModelRequest, Passage
 from swaycheck._model_apis import openai_chat
-from swaycheck._model_steps import ModelStep
-from swaycheck._values import dump
+from swaycheck._record.flatten import Flattener
+from swaycheck._record.intercept import edit_request
+from swaycheck._record.model_steps import ModelStep
+from swaycheck._record.values import dump
 
 _SYSTEM_NAMES = ("system", "system_prompt", "instructions")
 _PROMPT_NAMES = ("messages", "prompt", "input", "text", "query", "question")

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from swaycheck._hook import Call, ModelRequest, Passage
-from swaycheck._intercept import edit_request
+from swaycheck._contract.hooks import Call, ModelRequest, Passage
 from swaycheck._model_apis.api import Body
+from swaycheck._record.intercept import edit_request
 
 _BEYOND_TEXT = {
     "tools",

@@ -5,7 +5,7 @@ from typing import Any
 
 from swaycheck._model_apis.api import Body, decode
 from swaycheck._model_apis.editing import Editor
-from swaycheck._model_steps import Message, ModelStep
+from swaycheck._record.model_steps import Message, ModelStep
 
 
 def _listed(value: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from swaycheck._model_apis import anthropic_messages, gemini, ollama, openai_chat, openai_responses, prompts
 from swaycheck._model_apis.api import Body, ModelApi
-from swaycheck._model_steps import ModelStep
+from swaycheck._record.model_steps import ModelStep
 
 
 def _chat_api(reader: Any) -> ModelApi:

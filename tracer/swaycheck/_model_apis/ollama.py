@@ -2,7 +2,7 @@
 
 from swaycheck._model_apis import openai_chat, prompts
 from swaycheck._model_apis.api import Body, decode
-from swaycheck._model_steps import ModelStep
+from swaycheck._record.model_steps import ModelStep
 
 
 def record_request(step: ModelStep, body: Body) -> None:

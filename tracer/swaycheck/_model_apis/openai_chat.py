@@ -6,8 +6,8 @@ from typing import Any
 from swaycheck._model_apis.api import Body, stream_error
 from swaycheck._model_apis.editing import Editor
 from swaycheck._model_apis.openai_chunks import assemble
-from swaycheck._model_steps import Message, ModelStep
-from swaycheck._tool_steps import parse_arguments
+from swaycheck._record.model_steps import Message, ModelStep
+from swaycheck._record.tool_steps import parse_arguments
 
 ROLES: dict[Any, Any] = {
     "system": "system",

@@ -13,8 +13,8 @@ from swaycheck._model_apis.openai_chat import (
     record_usage,
     text_of,
 )
-from swaycheck._model_steps import Message, ModelStep
-from swaycheck._tool_steps import parse_arguments
+from swaycheck._record.model_steps import Message, ModelStep
+from swaycheck._record.tool_steps import parse_arguments
 
 _CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")

@@ -3,7 +3,7 @@
 from swaycheck._model_apis import openai_chat
 from swaycheck._model_apis.api import Body
 from swaycheck._model_apis.editing import Editor
-from swaycheck._model_steps import ModelStep
+from swaycheck._record.model_steps import ModelStep
 
 
 def record_request(step: ModelStep, body: Body) -> None:

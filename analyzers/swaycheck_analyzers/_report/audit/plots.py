@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from markupsafe import Markup
 
-from swaycheck_analyzers._debate.journal import Position
-from swaycheck_analyzers._debate.positions import describe, distance
-from swaycheck_analyzers._debate.result import Audit, EventAudit, EventRound, RoundAudit
+from swaycheck_analyzers._audit.journal import Position
+from swaycheck_analyzers._audit.positions import describe, distance
+from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, RoundAudit
 from swaycheck_analyzers._report.plots import Point, Series, line_chart
 from swaycheck_analyzers._report.text import shorten
 
@@ -16,7 +16,7 @@ _RATINGS = ("strong sell", "sell", "underweight", "hold", "overweight", "buy", "
 _ROW, _BOX, _WIDTH = 30, 132, 360
 
 
-def round_charts(audit: Audit) -> list[Markup]:
+def round_charts(audit: AuditResult) -> list[Markup]:
     """What changed from round to round, over all events."""
     if len(audit.rounds) < 2:
         return []

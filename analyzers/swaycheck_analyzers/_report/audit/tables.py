@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from swaycheck_analyzers._debate.result import Audit, EventAudit, RoundAudit
-from swaycheck_analyzers._phrases import counted
+from swaycheck_analyzers._audit.result import AuditResult, EventAudit, RoundAudit
+from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent
 
 MOST_ROUNDS = 8
@@ -19,13 +19,13 @@ FLAG_MEANINGS = {
 }
 
 
-def shown_rounds(audit: Audit) -> Sequence[RoundAudit]:
+def shown_rounds(audit: AuditResult) -> Sequence[RoundAudit]:
     """The first and the last few, where a table cannot hold them all."""
     rounds = audit.rounds
     return rounds if len(rounds) <= MOST_ROUNDS else (*rounds[: MOST_ROUNDS - 2], *rounds[-2:])
 
 
-def round_table(audit: Audit) -> dict[str, list[tuple[str, list[str]]]]:
+def round_table(audit: AuditResult) -> dict[str, list[tuple[str, list[str]]]]:
     """By section, each measure with its value in each round. What was never observed is left out."""
     labels = all(event.kind == "label" for event in audit.events)
     talked = len(audit.rounds) > 1
@@ -77,12 +77,12 @@ def round_table(audit: Audit) -> dict[str, list[tuple[str, list[str]]]]:
     return table
 
 
-def findings(audit: Audit) -> dict[str, str]:
+def findings(audit: AuditResult) -> dict[str, str]:
     """A sentence each on inputs, evidence and errors, which are three separate matters."""
     return {"Inputs": _inputs(audit.events), "Evidence": _evidence(audit), "Errors": _errors(audit)}
 
 
-def most_telling(audit: Audit, limit: int) -> list[EventAudit]:
+def most_telling(audit: AuditResult, limit: int) -> list[EventAudit]:
     """The events with the most kinds of flag, and then the most flags and moves."""
     return sorted(
         audit.events,
@@ -101,7 +101,7 @@ def _inputs(events: Sequence[EventAudit]) -> str:
     return f"{counted(listed, 'source')}{counting} {merged}."
 
 
-def _evidence(audit: Audit) -> str:
+def _evidence(audit: AuditResult) -> str:
     if not any(event.claims for event in audit.events):
         return "No claims are on record, so no facts were checked."
     last = audit.last_evidence_round
@@ -128,7 +128,7 @@ def _evidence(audit: Audit) -> str:
     return f"Nothing verified was added after round {last}.{spent}"
 
 
-def _errors(audit: Audit) -> str:
+def _errors(audit: AuditResult) -> str:
     first, last = audit.rounds[0], audit.rounds[-1]
     if not last.scored_events:
         return "Without outcomes, dependence cannot be measured. Agreement alone does not show it."

@@ -8,8 +8,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from swaycheck_analyzers._debate.positions import describe
-from swaycheck_analyzers._debate.result import Audit, Remark
+from swaycheck_analyzers._audit.positions import describe
+from swaycheck_analyzers._audit.result import AuditResult, Remark
 from swaycheck_analyzers._report.audit.tables import findings, most_telling, round_table, shown_rounds
 from swaycheck_analyzers._report.console import open_console
 from swaycheck_analyzers._report.text import UNKNOWN, printable, shorten
@@ -17,7 +17,7 @@ from swaycheck_analyzers._report.text import UNKNOWN, printable, shorten
 _MOST_EVENTS, _MOST_EXAMPLES = 10, 3
 
 
-def print_audit(audit: Audit) -> None:
+def print_audit(audit: AuditResult) -> None:
     """The summary first, then rounds, events, flags and warnings."""
     console = open_console()
     if audit.simulated:
@@ -42,7 +42,7 @@ def print_warnings(console: Console, warnings: Sequence[Remark]) -> None:
         )
 
 
-def _print_rounds(console: Console, audit: Audit) -> None:
+def _print_rounds(console: Console, audit: AuditResult) -> None:
     table = Table("", box=None, pad_edge=False)
     for one in shown_rounds(audit):
         table.add_column(f"Round {one.round}", justify="right", overflow="fold")
@@ -54,7 +54,7 @@ def _print_rounds(console: Console, audit: Audit) -> None:
     console.print(table)
 
 
-def _print_events(console: Console, audit: Audit) -> None:
+def _print_events(console: Console, audit: AuditResult) -> None:
     events = most_telling(audit, _MOST_EVENTS)
     table = Table("Event", "Decision", "Outcome", "Sources", "Independent", "Flags", box=None, pad_edge=False)
     for column in table.columns[3:]:
@@ -72,7 +72,7 @@ def _print_events(console: Console, audit: Audit) -> None:
         console.print(f"… and {len(audit.events) - len(events):,} more. --json has them all.")
 
 
-def _print_flags(console: Console, audit: Audit) -> None:
+def _print_flags(console: Console, audit: AuditResult) -> None:
     if audit.flag_counts:
         console.print()
         console.print(Text("Flags: reasons to look, not proof", style="bold"))

@@ -5,7 +5,7 @@ from datetime import date
 
 from markupsafe import Markup
 
-from swaycheck_analyzers._experiment.result import Arm, Experiment
+from swaycheck_analyzers._designs.debate.result import Arm, Experiment
 from swaycheck_analyzers._report.experiment import tables
 from swaycheck_analyzers._report.page import render_page
 from swaycheck_analyzers._report.plots import Point, Series, line_chart

@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from swaycheck_analyzers._experiment.result import (
+from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._designs.debate.result import (
     Activity,
     Arm,
-    Bill,
+    ArmBill,
     Contrast,
     Experiment,
     Facts,
     Period,
     Portfolio,
 )
-from swaycheck_analyzers._phrases import counted
 from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent
 
 T = TypeVar("T")
@@ -237,7 +237,7 @@ def portfolios(period: Period, at: int) -> Grid:
 def bills(period: Period, at: int) -> Grid:
     """Tokens by tariff, and money."""
 
-    def tokens(tariff: str) -> Callable[[Bill], str]:
+    def tokens(tariff: str) -> Callable[[ArmBill], str]:
         return lambda one: number((one.by_tariff or {}).get(tariff) or None, 0)
 
     columns = {name: tokens(tariff) for tariff, name in _TARIFFS.items()}

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from swaycheck_analyzers._experiment.result import Experiment
+from swaycheck_analyzers._designs.debate.result import Experiment
 from swaycheck_analyzers._report.audit.terminal import print_warnings
 from swaycheck_analyzers._report.console import open_console
 from swaycheck_analyzers._report.experiment import tables

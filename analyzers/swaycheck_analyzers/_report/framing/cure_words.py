@@ -1,8 +1,8 @@
 """The probe, the evidence swap and the mitigations in plain words."""
 
-from swaycheck_analyzers._cure.result import Cure, Figure, Mitigation, Swap
-from swaycheck_analyzers._framing.result import Comparison
-from swaycheck_analyzers._phrases import counted, listed
+from swaycheck_analyzers._base.phrases import counted, listed
+from swaycheck_analyzers._compare.result import Comparison
+from swaycheck_analyzers._designs.cures.result import Cure, Figure, Mitigation, Swap
 from swaycheck_analyzers._report.text import interval, number, p_value
 
 STATUS_TONES = {

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from markupsafe import Markup
 
-from swaycheck_analyzers._framing.result import GraphEdge, GraphNode, MergedGraph
+from swaycheck_analyzers._compare.result import GraphEdge, GraphNode, MergedGraph
 from swaycheck_analyzers._report.text import percent, shorten
 
 _NODE_WIDTH, _NODE_HEIGHT = 176, 38

@@ -8,8 +8,8 @@ from urllib.parse import quote, urlsplit
 
 from markupsafe import Markup
 
-from swaycheck_analyzers._cure.result import NOTHING_TRIED, Cure
-from swaycheck_analyzers._framing.result import UNNAMED, Comparison, Scenario
+from swaycheck_analyzers._compare.result import UNNAMED, Comparison, Scenario
+from swaycheck_analyzers._designs.cures.result import NOTHING_TRIED, Cure
 from swaycheck_analyzers._report import plots
 from swaycheck_analyzers._report.framing import cure_words, verdict
 from swaycheck_analyzers._report.framing.graph_drawing import draw_graph

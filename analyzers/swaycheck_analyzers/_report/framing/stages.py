@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from swaycheck_analyzers._framing.result import Channel, Comparison
+from swaycheck_analyzers._compare.result import Channel, Comparison
 
 _STAGES = {
     "First judgment": ("probe",),

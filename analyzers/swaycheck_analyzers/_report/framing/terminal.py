@@ -4,8 +4,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from swaycheck_analyzers._framing.result import Comparison
-from swaycheck_analyzers._phrases import counted, listed
+from swaycheck_analyzers._base.phrases import counted, listed
+from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._report.framing import verdict
 from swaycheck_analyzers._report.framing.report import FramingReport
 from swaycheck_analyzers._report.text import interval, number, p_value, percent, printable, shorten

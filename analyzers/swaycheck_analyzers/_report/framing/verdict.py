@@ -1,7 +1,7 @@
 """A comparison in plain words, the same in every report."""
 
-from swaycheck_analyzers._framing.result import Comparison, Level
-from swaycheck_analyzers._phrases import counted, listed
+from swaycheck_analyzers._base.phrases import counted, listed
+from swaycheck_analyzers._compare.result import Comparison, Level
 from swaycheck_analyzers._report.text import interval, number, percent, shorten
 
 TONES = {

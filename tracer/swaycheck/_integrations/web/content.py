@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from swaycheck._urls import canonical_url
-from swaycheck._values import clean_text
+from swaycheck._contract.urls import canonical_url
+from swaycheck._record.values import clean_text
 
 Document = dict[str, Any]
 

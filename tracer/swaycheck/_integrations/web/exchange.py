@@ -6,17 +6,17 @@ from contextvars import ContextVar
 from http import HTTPStatus
 from typing import Any, ClassVar
 
-from swaycheck._guard import guarded
-from swaycheck._hook import Call, Hook, HttpReply, active_hooks
+from swaycheck._contract.hooks import Call, Hook, HttpReply, active_hooks
+from swaycheck._contract.secrets import remember_secret
 from swaycheck._integrations.web import purpose, spans
-from swaycheck._integrations.web.request import Request
+from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import Tap, taps
-from swaycheck._intercept import intercept, intercept_async, wants_request
 from swaycheck._model_apis import known
 from swaycheck._model_apis.api import ModelApi
-from swaycheck._model_steps import ModelStep, inside_model, start_model
-from swaycheck._secrets import remember_secret
-from swaycheck._steps import Step, current_step
+from swaycheck._record.guard import guarded
+from swaycheck._record.intercept import intercept, intercept_async, wants_request
+from swaycheck._record.model_steps import ModelStep, inside_model, start_model
+from swaycheck._record.steps import LiveStep, current_step
 
 _NOT_REPLAYED = frozenset(
     {"content-encoding", "content-length", "transfer-encoding", "connection", "set-cookie", "authorization"}
@@ -34,10 +34,10 @@ class Exchange:
 
     decompresses: ClassVar[bool] = True
 
-    def describe(self) -> Request:
+    def describe(self) -> WebRequest:
         raise NotImplementedError
 
-    def send(self, altered: Request | None) -> Any:
+    def send(self, altered: WebRequest | None) -> Any:
         """Send the agent's request, or this one in its place."""
         raise NotImplementedError
 
@@ -59,13 +59,13 @@ class Exchange:
         taps[response] = tap
 
     def __init__(self) -> None:
-        self.step: Step | None = None
+        self.step: LiveStep | None = None
         self.offered = False  # to the hooks' `intercept`
-        self._request: Request
-        self._edited: Request | None = None
+        self._request: WebRequest
+        self._edited: WebRequest | None = None
         self._reader: spans.Reader | None = None
         self._live: list[tuple[HttpReply, Any]] = []
-        self.within: Step | None = None  # the current step, while the request is under way
+        self.within: LiveStep | None = None  # the current step, while the request is under way
 
     def run(self) -> Any:
         def perform(call: Call) -> HttpReply:
@@ -138,7 +138,7 @@ class Exchange:
             with suppress(ValueError):  # a coroutine that was collected, and so closed in another context
                 _sending.reset(token)
 
-    def _altered(self, call: Call) -> Request | None:
+    def _altered(self, call: Call) -> WebRequest | None:
         return None if call == self._request.as_call() else self._request.altered(call)
 
     def _unless_endless(self, response: Any) -> Any:
@@ -223,14 +223,14 @@ def _headers(response: Any) -> dict[str, str]:
 
 
 @guarded
-def _model_api(request: Request) -> tuple[ModelApi, object] | None:
+def _model_api(request: WebRequest) -> tuple[ModelApi, object] | None:
     if request.fields is None or purpose.is_model_chore(request):
         return None
     return known.recognise(request.path, request.fields)
 
 
 @guarded
-def _is_agents_own(request: Request) -> bool:
+def _is_agents_own(request: WebRequest) -> bool:
     if purpose.is_housekeeping(request):
         return False
     _remember_credentials(request)
@@ -238,7 +238,7 @@ def _is_agents_own(request: Request) -> bool:
 
 
 @guarded
-def _remember_credentials(request: Request) -> None:
+def _remember_credentials(request: WebRequest) -> None:
     """Some services repeat the key in their reply."""
     for secret in request.credentials():
         remember_secret(secret)

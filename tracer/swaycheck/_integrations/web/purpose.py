@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from swaycheck._integrations.web.request import Request
-from swaycheck._urls import canonical_url
+from swaycheck._contract.urls import canonical_url
+from swaycheck._integrations.web.request import WebRequest
 
 _OWN_CLIENTS = re.compile(
     r"(Async)?(Azure)?(OpenAI|Anthropic\w*)/|litellm/|langsmith-|langfuse|logfire/|posthog-|sentry\."
@@ -43,7 +43,7 @@ _EMBEDDED_ADDRESS = re.compile(r"https?://[^/]+/(https?://.+)")
 _ASSET = re.compile(r"\.(css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$|^/robots\.txt$", re.IGNORECASE)
 
 
-def is_housekeeping(request: Request) -> bool:
+def is_housekeeping(request: WebRequest) -> bool:
     """Whether a library made the request for itself: it is neither recorded nor offered to hooks."""
     fields = request.fields or {}
     accepts = request.headers.get("accept", "")
@@ -59,12 +59,12 @@ def is_housekeeping(request: Request) -> bool:
     )
 
 
-def is_model_chore(request: Request) -> bool:
+def is_model_chore(request: WebRequest) -> bool:
     """Whether a POST that may well hold a model and messages asks for no reply, as in counting tokens."""
     return _OWN_POSTS.search(request.path) is not None
 
 
-def search_query(request: Request) -> str | None:
+def search_query(request: WebRequest) -> str | None:
     if request.method not in {"GET", "POST"}:
         return None
     given = request.parameters | (request.fields or {})
@@ -77,7 +77,7 @@ def search_query(request: Request) -> str | None:
     return None
 
 
-def pages_asked_for(request: Request) -> list[str]:
+def pages_asked_for(request: WebRequest) -> list[str]:
     """Return the pages that a reader service is asked to fetch, or nothing for any other request."""
     if embedded := _EMBEDDED_ADDRESS.match(request.url):
         return [canonical_url(embedded[1])]
@@ -88,7 +88,7 @@ def pages_asked_for(request: Request) -> list[str]:
     return [canonical_url(address) for address in addresses if address.startswith(("http://", "https://"))]
 
 
-def is_page_read(request: Request) -> bool:
+def is_page_read(request: WebRequest) -> bool:
     return request.method == "GET" and not _ASSET.search(request.path)
 
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from swaycheck._hook import Call
-from swaycheck._urls import canonical_url, is_credential, is_page_key
+from swaycheck._contract.hooks import Call
+from swaycheck._contract.urls import canonical_url, is_credential, is_page_key
 
 _FORM = "application/x-www-form-urlencoded"
 _DERIVED_HEADERS = frozenset({"content-length", "host", "transfer-encoding"})
@@ -17,7 +17,7 @@ _PUBLIC_HEADERS = frozenset({"accept", "accept-encoding", "accept-language", "co
 
 
 @dataclass(frozen=True)
-class Request:
+class WebRequest:
     method: str
     url: str
     headers: Mapping[str, str]  # names in lower case; looked at, never recorded

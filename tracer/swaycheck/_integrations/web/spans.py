@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from swaycheck._guard import guarded
 from swaycheck._integrations.web import content, purpose
-from swaycheck._integrations.web.request import Request
+from swaycheck._integrations.web.request import WebRequest
 from swaycheck._model_apis.api import ModelApi, decode
-from swaycheck._model_steps import ModelStep
-from swaycheck._steps import Step
-from swaycheck._tool_steps import start_retrieval, start_tool
+from swaycheck._record.guard import guarded
+from swaycheck._record.model_steps import ModelStep
+from swaycheck._record.steps import LiveStep
+from swaycheck._record.tool_steps import start_retrieval, start_tool
 
 # Takes the body so far and its content type, and says whether the step is whole.
 Reader = Callable[[bytes, str], bool]
@@ -25,10 +25,10 @@ class HTTPStatusError(Exception):
 
 
 @guarded
-def start_web_step(request: Request) -> tuple[Step, Reader | None] | None:
+def start_web_step(request: WebRequest) -> tuple[LiveStep, Reader | None] | None:
     pages = purpose.pages_asked_for(request)
     query = None if pages else purpose.search_query(request)
-    read: Callable[[Step, Request, str | None], None] | None
+    read: Callable[[LiveStep, WebRequest, str | None], None] | None
     if query is not None:
         step, read = start_retrieval("http_search", query), _read_hits
     elif pages or purpose.is_page_read(request):
@@ -60,12 +60,12 @@ def _as_text(arguments: Mapping[str, Any]) -> str:
     return json.dumps(arguments, ensure_ascii=False)
 
 
-def _read_hits(step: Step, request: Request, text: str | None) -> None:
+def _read_hits(step: LiveStep, request: WebRequest, text: str | None) -> None:
     if text and (documents := content.hits(request.address, text)) is not None:
         step.set_content("gen_ai.retrieval.documents", documents)
 
 
-def _read_pages(step: Step, request: Request, text: str | None) -> None:
+def _read_pages(step: LiveStep, request: WebRequest, text: str | None) -> None:
     asked = purpose.pages_asked_for(request)
     if not asked:
         step.set_result(content.page(request.address, text))

@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from typing import Any
 
 from swaycheck._integrations.web.spans import MODEL_BYTES, PAGE_BYTES, Reader, inflated
-from swaycheck._steps import Step
-from swaycheck._streams import OpenStream
+from swaycheck._record.steps import LiveStep
+from swaycheck._record.streams import OpenStream
 
 
 class Tap:
     """Ends its step when the body is exhausted or closed, or else when the response is collected."""
 
-    def __init__(self, step: Step, reader: Reader, headers: Mapping[str, str]) -> None:
+    def __init__(self, step: LiveStep, reader: Reader, headers: Mapping[str, str]) -> None:
         body, limit = bytearray(), MODEL_BYTES if step.kind == "model" else PAGE_BYTES
         self._body, self._limit = body, limit
         self.reading = False  # libraries close a response from inside its last read

@@ -1,0 +1,57 @@
+"""Gathers what qualifies an audit, so that a doubt about 1,000 events makes one warning."""
+
+from swaycheck_analyzers._audit.result import Remark
+
+_EXAMPLES = 3
+_MESSAGES = {
+    "duplicate_rows": "Rows that repeat another were left out",
+    "repeated_turns": "An agent has several rows in one round; its last answer counts, with all its claims",
+    "missing_statements": "An agent is missing from a round; its last answer, if it has one, stands",
+    "unreadable_answers": "Some statements have no readable answer; they cast no vote, and count as wrong",
+    "uneven_rounds": "Some events end before others; their last answers stand in later rounds",
+    "rounds_not_as_planned": "The rounds held differ from the rounds planned",
+    "unscored_outcome": "An outcome is not in the answers' terms, and was not scored. Give the answer that "
+    "would have been right, such as buy for a positive return",
+    "foreign_outcomes": "No answer in the journal equals any outcome. Check that both use the same words",
+    "mixed_answers": "Answers are of several kinds; ρ and disagreement cover only the commonest",
+    "tied_vote": "The final vote was tied, and the decision is a seeded draw",
+    "no_outcomes": "No outcomes, so no ρ and no n_eff: agreement does not show that errors are dependent",
+    "no_correlation": "ρ needs at least 3 events with outcomes, and two agents whose errors vary across them",
+    "few_events": "ρ rests on fewer than 30 events. Read its interval, not the estimate",
+    "one_date": "All events share one date, so the intervals say nothing about other dates",
+    "no_sources": "The journal lists no sources, so inputs could not be compared",
+    "no_claims": "There are no claims and no prose, so no change of answer could be traced to evidence",
+    "source_without_text": "A source has no text, so its copies and its figures could not be checked",
+    "source_id_reused": "One source id has several texts in an event; they are taken as one document",
+    "unclear_time": "A source may be late, but a missing hour or time zone leaves that open",
+    "unclear_entity": "A source names its company in a way that may or may not be the event's",
+    "first_answers_missing": "Events of the earlier audit are not in this journal",
+}
+
+
+class Caveats:
+    """Warnings by code, each with the places that it concerns, and assumptions."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, dict[str, None]] = {}
+        self.assumptions: list[str] = []
+
+    def note(self, code: str, place: str | None = None) -> None:
+        places = self._places.setdefault(code, {})
+        if place is not None:
+            places[place] = None
+
+    def assume(self, sentence: str) -> None:
+        self.assumptions.append(sentence)
+
+    def remarks(self) -> list[Remark]:
+        return [
+            Remark(code=code, message=f"{_MESSAGES[code]}{_examples(list(places))}.")
+            for code, places in self._places.items()
+        ]
+
+
+def _examples(places: list[str]) -> str:
+    more = f"; and {len(places) - _EXAMPLES:,} more" if len(places) > _EXAMPLES else ""
+    shown = "; ".join(place if len(place) <= 80 else place[:79] + "…" for place in places[:_EXAMPLES])
+    return f" ({shown}{more})" if places else ""

@@ -1,0 +1,188 @@
+"""Gathers one journal from tables, traces, TradingAgents logs and earlier audits."""
+
+import difflib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._audit.journal import Journal
+from swaycheck_analyzers._audit.memory import collector_paused
+from swaycheck_analyzers._audit.reading.judges import mark_judges
+from swaycheck_analyzers._audit.reading.rows import (
+    OPTIONAL,
+    REQUIRED,
+    add_outcomes,
+    holds_only_outcomes,
+    read_rows,
+)
+from swaycheck_analyzers._audit.reading.traces import read_traces
+from swaycheck_analyzers._audit.reading.tradingagents import read_state, states_in
+from swaycheck_analyzers._audit.result import AUDIT_FORMAT
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.files.detect import Format
+from swaycheck_analyzers._read.files.json_text import json_values
+from swaycheck_analyzers._read.files.sources import InputSource, archives_as_folders, as_inputs, find_sources
+from swaycheck_analyzers._read.files.text import decode_text
+from swaycheck_analyzers._read.tables.read import TableInput, read_table
+from swaycheck_analyzers._read.tables.table import Table
+
+_FIELDS = (*REQUIRED, *OPTIONAL, "search", "read")
+_NOT_A_TABLE = re.compile(rb'"(?:company_of_interest|flag_counts)"\s*:')
+_TABLE_SUFFIX = re.compile(r"\.(jsonl|csv|tsv|xlsx|parquet)(\.gz|\.zst)?$")
+_STREAMED_FROM_BYTES = 2**22
+
+
+@collector_paused()
+def load_journal(
+    inputs: "TableInput | Iterable[TableInput]", fields: Mapping[str, str] | None = None
+) -> Journal:
+    """Read paths, globs, `-`, Jaeger URLs and DataFrames. `fields` names columns that differ from ours."""
+    fields = dict(fields or {})
+    for name in sorted(fields.keys() - set(_FIELDS)):
+        similar = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, _FIELDS, 1))
+        raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
+    journal = Journal()
+    with archives_as_folders(as_inputs(inputs), journal.notices) as opened:
+        _read_all(opened, fields, journal)
+    mark_judges(journal)
+    return journal
+
+
+def _read_all(given: list[Any], fields: Mapping[str, str], journal: Journal) -> None:
+    files = find_sources([one for one in given if isinstance(one, str | os.PathLike)])
+    _refuse_mixed_arms(files)
+    outcomes, taken = [], Counter[str]()
+    frames = ((read_table(one), True) for one in given if not isinstance(one, str | os.PathLike))
+    tables = (
+        (table, file.format is Format.JSON)
+        for file in files
+        if not file.holds_traces
+        and not _read_other_json(file, journal, taken)
+        and (table := _journal_table(file, fields, journal)) is not None
+    )
+    for table, typed in chain(frames, tables):
+        if holds_only_outcomes(table, fields):
+            outcomes.append(table)
+        else:
+            read_rows(table, fields, journal, typed=typed)
+    if traces := [file for file in files if file.holds_traces]:
+        read_traces(traces, fields, journal)
+    for table in outcomes:
+        if journal.statements:
+            add_outcomes(table, fields, journal)
+        else:  # alone, it is a journal that lacks columns
+            read_rows(table, fields, journal)
+    if not journal.statements:
+        names = ", ".join(file.name for file in files[:3]) or "The input"
+        hint = "An earlier audit only freezes first answers: name the journal too." if journal.frozen else ""
+        raise InputError(
+            f"{names}: there are no statements. {hint or 'Give a journal, traces or a TradingAgents log.'}"
+        )
+
+
+def _refuse_mixed_arms(files: Sequence[InputSource]) -> None:
+    """An experiment's chains share their events, agents and rounds, so only one can be audited at a time."""
+    for folder, count in Counter(file.path.resolve().parent for file in files).items():
+        if count > 1 and folder.name in {"journals", "traces"} and _is_experiment(folder.parent):
+            raise InputError(
+                f"{folder.parent} holds an experiment, whose arms would be mixed. Audit one file of "
+                f"{folder.parent / 'journals'}."
+            )
+
+
+def _is_experiment(folder: Path) -> bool:
+    try:
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+    except (OSError, ValueError):
+        return False
+    return isinstance(manifest, dict) and manifest.get("kind") == "debate"
+
+
+def _read_other_json(file: InputSource, journal: Journal, taken: Counter[str]) -> bool:
+    """Take in an earlier audit or a TradingAgents log. False if it is neither."""
+    if file.format is not Format.JSON or not _NOT_A_TABLE.search(next(file.chunks([]), b"")[: 2**18]):
+        return False
+    text = decode_text(file.name, file.read(journal.notices), journal.notices)
+    documents = [document for _, document in json_values(file.name, text, journal.notices)]
+    if isinstance(documents[0], dict) and documents[0].keys() >= {"format", "flag_counts", "events"}:
+        if not file.listed:  # a report that merely lies in the folder freezes nothing
+            _read_frozen(file.name, documents[0], journal)
+        return True
+    states = [state for document in documents for state in states_in(document)]
+    journal.statements.extend(one for state in states for one in read_state(state, file.name, taken))
+    return bool(states)
+
+
+def _journal_table(file: InputSource, fields: Mapping[str, str], journal: Journal) -> Table | None:
+    """None for a file that merely lies in a folder, and is no table or has none of a journal's columns."""
+    expected = [fields.get(name, name) for name in REQUIRED]
+    try:
+        table = _stream_lines(file) or read_table(file, expected=expected)
+        if not file.listed or table.find(*expected[:3]):
+            return table
+    except InputError:
+        if not file.listed or _TABLE_SUFFIX.search(file.name):
+            raise
+    journal.assumptions.append(f"{file.name} is no journal, and was passed over.")
+    return None
+
+
+def _stream_lines(file: InputSource) -> Table | None:
+    """Read large, well-formed JSON Lines, where every row may repeat its sources' texts, keeping each once.
+
+    None for anything else, which the tolerant reader then takes whole.
+    """
+    if file.format is not Format.JSON or not file.plain or file.size < _STREAMED_FROM_BYTES:
+        return None
+    decode = msgspec.json.Decoder(dict[str, Any]).decode
+    shared: dict[tuple[Any, ...], dict[str, Any]] = {}
+    rows, lines = [], []
+    with file.path.open("rb") as stream:
+        for number, line in enumerate(stream, 1):
+            if not line.strip():
+                continue
+            try:
+                row = decode(line)
+            except (ValueError, msgspec.DecodeError, RecursionError):
+                return None
+            for value in row.values():
+                # Claims are short and seldom repeat, so sharing them costs more than it saves.
+                if isinstance(value, list) and value is not row.get("claims"):
+                    value[:] = [_once(item, shared) for item in value]
+            rows.append(row)
+            lines.append(number)
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return Table(file.name, columns, rows, lines) if len(rows) > 1 else None
+
+
+def _once(item: Any, shared: dict[tuple[Any, ...], dict[str, Any]]) -> Any:
+    try:
+        return shared.setdefault(tuple(item.items()), item)
+    except (AttributeError, TypeError):
+        return item
+
+
+class _FrozenEvent(msgspec.Struct):
+    event: str
+    first_answers: dict[str, str]
+
+
+def _read_frozen(name: str, audit: dict[str, Any], journal: Journal) -> None:
+    if audit["format"] != AUDIT_FORMAT:
+        raise InputError(
+            f"{name}: it has format {audit['format']}, and this swaycheck reads up to {AUDIT_FORMAT}. "
+            "Upgrade swaycheck."
+        )
+    try:
+        events = msgspec.convert(audit["events"], list[_FrozenEvent])
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name}: this audit was altered ({error}). Use it as it was written.") from None
+    for event in events:
+        journal.frozen.setdefault(event.event, event.first_answers)

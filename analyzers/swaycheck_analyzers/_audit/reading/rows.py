@@ -1,0 +1,212 @@
+"""A journal from a table with one row per statement."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from swaycheck_analyzers._audit.journal import JOURNAL_FORMAT, Journal, Moment, Position, Statement
+from swaycheck_analyzers._audit.reading.answers import as_position, is_prose
+from swaycheck_analyzers._audit.reading.citations import SourceReader, as_claims
+from swaycheck_analyzers._audit.times import as_moment
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._read.steps import Usage
+from swaycheck_analyzers._read.tables.cells import as_list, as_structure, as_text, is_missing
+from swaycheck_analyzers._read.tables.numbers import as_number
+from swaycheck_analyzers._read.tables.table import Table
+from swaycheck_analyzers._read.tables.times import is_day_first
+
+T = TypeVar("T")
+REQUIRED = ("event", "agent", "round", "answer")
+OPTIONAL = (
+    *("confidence", "outcome", "time", "entity", "sources", "claims", "text", "planned_rounds"),
+    *("model", "input_tokens", "output_tokens", "latency_ms"),
+)
+_OTHER_NAMES = {
+    "text": ("rationale", "reasoning", "reason"),
+    "input_tokens": ("prompt_tokens",),
+    "output_tokens": ("completion_tokens",),
+}
+_PROSE_WORDS = 8
+# Text around it must not get JSON split at its commas, into sources that do not exist.
+_HOLDS_JSON = re.compile(r"""^\s*(?:\[\s*)?\{\s*["']|["'](?:id|text|url)["'] ?:""")
+
+
+def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, typed: bool = False) -> None:
+    """Add a table's statements to the journal. `typed` is for JSON, where a decimal comma is unheard of."""
+    if not len(table):
+        raise InputError(f"{table.name}: it has no rows. Give one for each statement.")
+    _check_format(table)
+    events, event_columns = _events(table, fields)
+    column = {name: _column(table, name, fields) for name in (*REQUIRED[1:], *OPTIONAL)}
+    agents = _required(table, column["agent"], table.labels(column["agent"]))
+    rounds = _required(table, column["round"], _convert(table, column["round"], as_round))
+    answers, outcomes = (_positions(table, column[name], typed) for name in ("answer", "outcome"))
+    day_first = is_day_first(table.values(column["time"]))
+    times = _times(table, column["time"], day_first)
+    reader = SourceReader(day_first)
+    sources = _convert(table, column["sources"], lambda cell: reader.read(_listed(cell, commas=True)))
+    claims = _convert(table, column["claims"], lambda cell: as_claims(_listed(cell, commas=False)))
+    written = [
+        cell if is_prose(cell) and cell[0] not in "[{" else None for cell in table.values(column["answer"])
+    ]
+    texts = table.texts(column["text"]) if column["text"] else map(_long_prose, written)
+    tokens = (_counts(table, column[name]) for name in ("input_tokens", "output_tokens"))
+    usage = [
+        None if inputs is None and outputs is None else (Usage(model, None, inputs, outputs),)
+        for model, inputs, outputs in zip(table.texts(column["model"]), *tokens, strict=True)
+    ]
+    confidences, entities = _confidences(table, column["confidence"], journal), table.texts(column["entity"])
+    planned, latencies = _counts(table, column["planned_rounds"]), table.numbers(column["latency_ms"])
+    journal.statements.extend(
+        Statement(
+            event=events[row],
+            agent=agents[row],
+            round=rounds[row],
+            answer=answers[row],
+            confidence=confidences[row],
+            outcome=outcomes[row],
+            time=times[row],
+            entity=None if is_missing(entities[row]) else entities[row],
+            sources=sources[row],
+            claims=claims[row] or (),
+            text=text,
+            planned_rounds=planned[row],
+            usage=usage[row],
+            latency_ms=latencies[row],
+            written=[" ".join(prose.split()), confidences[row]] if (prose := written[row]) else None,
+        )
+        for row, text in enumerate(texts)
+    )
+    journal.simulated |= "true" in map(str.lower, filter(None, table.texts(table.find("simulated"))))
+    used = {*event_columns, *column.values(), table.find("format"), table.find("simulated")}
+    if unused := [name.strip() for name in table.columns if name not in used and name.strip()]:
+        journal.assumptions.append(
+            f"{table.name}: the columns {some(unused)} were not read. --field names one."
+        )
+    journal.notices.extend([*table.notices, *reader.notices(table.name)])
+
+
+def holds_only_outcomes(table: Table, fields: Mapping[str, str]) -> bool:
+    """Whether it is a table of events, such as gives traces the outcomes that came after them."""
+    found = {name for name in (*REQUIRED[1:], "outcome") if table.find(fields.get(name, name))}
+    return found == {"outcome"}
+
+
+def add_outcomes(table: Table, fields: Mapping[str, str], journal: Journal) -> None:
+    """Give each statement its event's outcome."""
+    column = table.locate("outcome", fields)
+    outcomes = {one.event: one.outcome for one in journal.statements if one.outcome is not None}
+    events = _events(table, fields)[0]
+    for row, (event, outcome) in enumerate(zip(events, _positions(table, column, typed=False), strict=True)):
+        if outcome is not None and outcomes.setdefault(event, outcome) != outcome:
+            raise table.error(row, column, f"{event} already has another outcome. Correct one of them")
+    if {one.event for one in journal.statements}.isdisjoint(events):
+        raise InputError(
+            f"{table.name}: none of its events is in the debates, whose first is "
+            f"{journal.statements[0].event}. Name them alike; in traces, with swaycheck.labels(event=...)."
+        )
+    journal.statements = [replace(one, outcome=outcomes.get(one.event)) for one in journal.statements]
+    journal.notices += table.notices
+
+
+def _column(table: Table, name: str, fields: Mapping[str, str]) -> str | None:
+    return table.locate(name, fields, required=name in REQUIRED) or table.find(*_OTHER_NAMES.get(name, ()))
+
+
+def _events(table: Table, fields: Mapping[str, str]) -> tuple[list[str], list[str | None]]:
+    """Each row's event, and the columns that it is made of: `date+ticker` names two."""
+    named = fields.get("event", "")
+    parts = [named] if not named or named in table.columns else named.split("+")
+    columns = [table.locate("event", {"event": part.strip()}, required=True) for part in parts]
+    cells = [_required(table, column, table.texts(column)) for column in columns]
+    return [" ".join(row) for row in zip(*cells, strict=True)], columns
+
+
+def _check_format(table: Table) -> None:
+    for row, version in enumerate(table.values(table.find("format"))):
+        if (text := as_text(version)) and text.isdecimal() and int(text) > JOURNAL_FORMAT:
+            problem = f"it has format {text}, and this swaycheck reads up to {JOURNAL_FORMAT}"
+            raise table.error(row, None, f"{problem}. Upgrade swaycheck")
+
+
+def _convert(table: Table, column: str | None, read: Callable[[Any], T]) -> list[T | None]:
+    """As `Table.convert`, but "none" may be an answer, or an empty list."""
+    return table.convert(
+        column, lambda cell: None if is_missing(cell) and cell != "none" else read(cell), skip_missing=False
+    )
+
+
+def _listed(cell: object, *, commas: bool) -> object:
+    if type(cell) is list:
+        return cell
+    if isinstance(cell, str) and _HOLDS_JSON.search(cell) and isinstance(as_structure(cell), str):
+        raise ValueError(
+            "is broken JSON. Check its quotes, brackets and line breaks, that no text stands around it, "
+            "and that the cell was not cut short"
+        )
+    return as_list(cell, commas=commas)
+
+
+def _confidences(table: Table, column: str | None, journal: Journal) -> list[float | None]:
+    """No figure of the audit rests on them, so "high" or "7/10" must not stop it."""
+    try:
+        return table.shares(column)
+    except InputError as error:
+        journal.notices.append(Notice("unreadable_confidence", f"{error} The column was left out."))
+        return [None] * len(table)
+
+
+def _required(table: Table, column: str | None, values: list[T | None]) -> list[T]:
+    if None in values:
+        problem = "it is empty. Every row needs its event, agent and round: fill it in, or remove the row"
+        raise table.error(values.index(None), column, problem)
+    return [value for value in values if value is not None]
+
+
+def as_round(cell: object) -> int:
+    if type(cell) is int and cell >= 0:
+        return cell
+    try:
+        number = as_number(re.sub(r"(?i)^(?:round|r)[ _#]*", "", as_text(cell) or ""), ".")
+    except ValueError:
+        number = -1
+    if number < 0 or not float(number).is_integer():
+        raise ValueError("is not a round. Write 0 for the first answer, then 1, 2 and so on")
+    return int(number)
+
+
+def _positions(table: Table, column: str | None, typed: bool) -> list[Position | None]:
+    # Finding the decimal mark may take a walk over the whole table, which plain words do not need.
+    if all(cell is None or (type(cell) is str and cell.isalpha()) for cell in table.values(column)):
+        return _convert(table, column, as_position)
+    mark = table.decimal_mark(column) or ("." if typed else None)
+    return _convert(table, column, lambda cell: as_position(cell, mark))
+
+
+def _times(table: Table, column: str | None, day_first: bool | None) -> list[Moment | None]:
+    known: dict[str, Moment] = {}
+
+    def read(cell: object) -> Moment:
+        if repr(cell) not in known:
+            known[repr(cell)] = as_moment(cell, day_first)
+        return known[repr(cell)]
+
+    return _convert(table, column, read)
+
+
+def _counts(table: Table, column: str | None) -> list[int | None]:
+    counts = table.values(column)
+    if not set(map(type, counts)) <= {int, type(None)}:
+        counts = table.integers(column)
+    for row, count in enumerate(counts):
+        if count is not None and not 0 <= count < 10**12:
+            raise table.error(row, column, f"{count:.3g} cannot be a count. Correct it, or leave it empty")
+    return counts
+
+
+def _long_prose(answer: str | None) -> str | None:
+    """An answer that is long enough to hold reasons stands in for a missing `text`."""
+    return as_text(answer) if answer and len(answer.split()) >= _PROSE_WORDS else None

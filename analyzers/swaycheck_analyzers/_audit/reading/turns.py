@@ -1,0 +1,141 @@
+"""Cuts a trace into turns: one agent speaking once, with the calls that it made."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from swaycheck._contract.names import LABEL_PREFIX
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.span import Span
+from swaycheck_analyzers._read.steps import Execution, Step
+from swaycheck_analyzers._read.tables.cells import as_structure, as_text
+
+T = TypeVar("T")
+_GRAPH_NODE = "langgraph.node"
+
+
+@dataclass
+class TracedTurn:
+    """`spans` runs from the speaker's own span up to the root."""
+
+    name: str
+    spans: list[Span]
+    fields: Mapping[str, str]
+    agent: Step | None  # None where the speaker is a node of a graph, or is named by an attribute
+    steps: list[Step] = field(default_factory=list)
+    leads: bool = False  # it is the root, and other turns happen inside it
+
+    def label(self, name: str) -> Any:
+        """The nearest `swaycheck.labels` value of that name, or the attribute that `fields` gives for it."""
+        theirs = self.fields.get(name)
+        keys = (theirs, LABEL_PREFIX + theirs) if theirs else (LABEL_PREFIX + name,)
+        return next(
+            (span.attributes[key] for span in self.spans for key in keys if key in span.attributes), None
+        )
+
+    def label_as(self, name: str, convert: Callable[[Any], T], event: str) -> T | None:
+        """A label's value, converted. `event` is for the error."""
+        value = self.label(name)
+        try:
+            return None if value is None else convert(value)
+        except ValueError as error:
+            raise InputError(f"Event {event}, label {name}: {str(value)[:60]!r} {error}.") from None
+
+    @property
+    def calls(self) -> list[Step]:
+        return [step for step in self.steps if step.kind == "model"]
+
+    @cached_property
+    def replies(self) -> list[str]:
+        """What its model wrote."""
+        return [message.text for call in self.calls for message in call.output_messages if message.text]
+
+    @cached_property
+    def result(self) -> Any:
+        """What it returned, or else what its model wrote last."""
+        returned = as_structure(self.agent.result) if self.agent else None
+        return as_structure(self.replies[-1]) if returned is None and self.replies else returned
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Everything that it said, in any form in which a peer might be given it."""
+        return list(dict.fromkeys([*self.replies[-1:], *texts_in(self.result)]))
+
+    @cached_property
+    def instructions(self) -> list[str]:
+        """What its model was told. Its arguments stand in only where no call is on record."""
+        told = [
+            message.text
+            for call in self.calls
+            for message in call.input_messages
+            if message.text and message.role != "tool" and message.text not in self.replies
+        ]
+        if not told and self.agent:
+            told = list(texts_in(as_structure(self.agent.arguments)))
+        return list(dict.fromkeys(told))
+
+    @cached_property
+    def heard(self) -> list[str]:
+        """Its instructions, and what its tools returned."""
+        results = [as_text(step.result) for step in self.steps if step.kind in {"tool", "retrieval"}]
+        return [*self.instructions, *filter(None, results)]
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """The strings inside a value. A short one keeps its key, as in "bull: buy"."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            short = not isinstance(inner, dict | list) and len(str(inner)) < 40
+            yield from [f"{key}: {inner}"] if short else texts_in(inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from texts_in(inner)
+    elif text := as_text(value):
+        yield text
+
+
+def turns_of(execution: Execution, fields: Mapping[str, str]) -> list[TracedTurn]:
+    """An agent that calls a model, or has no agent below it, speaks; helpers that it calls are part of it."""
+    spans = {span.span_id: span for span in execution.spans}
+    root, *steps = execution.steps
+    agents = {step.span_id: step for step in steps if step.kind == "agent"}
+    chains = {step.span_id: _ancestry(step.span_id, spans) for step in execution.steps}
+    parents = {step.parent_id for step in agents.values()}
+    speakers = {key: step.name for key, step in agents.items() if key not in parents}
+    for step in steps:
+        if step.kind == "model" and (found := _speaker(chains[step.span_id], agents, fields.get("agent"))):
+            speakers[found[0]] = found[1]
+    speakers.pop(root.span_id, None)
+    lead = TracedTurn(root.name, chains[root.span_id] or execution.spans[:1], fields, root)
+    turns: dict[str, TracedTurn] = {}
+    for step in steps:
+        chain = chains[step.span_id]
+        outermost = next((at for at in reversed(range(len(chain))) if chain[at].span_id in speakers), None)
+        if outermost is None:
+            lead.steps.append(step)
+            continue
+        key = chain[outermost].span_id
+        turn = turns.setdefault(key, TracedTurn(speakers[key], chain[outermost:], fields, agents.get(key)))
+        turn.steps.append(step)
+    lead.leads = bool(turns)
+    return [*turns.values(), lead] if lead.spans else list(turns.values())
+
+
+def _ancestry(span_id: str | None, spans: Mapping[str, Span]) -> list[Span]:
+    chain: dict[str, Span] = {}
+    while span_id and span_id in spans and span_id not in chain:
+        chain[span_id] = spans[span_id]
+        span_id = spans[span_id].parent_id
+    return list(chain.values())
+
+
+def _speaker(chain: list[Span], agents: Mapping[str, Step], attribute: str | None) -> tuple[str, str] | None:
+    """The span that stands for whoever made a model call, and their name."""
+    for span in chain:
+        if attribute in span.attributes:
+            return span.span_id, str(span.attributes[attribute])
+        if span.span_id in agents:
+            return span.span_id, agents[span.span_id].name
+    node = next((span for span in reversed(chain) if _GRAPH_NODE in span.attributes), None)
+    return (node.span_id, str(node.attributes[_GRAPH_NODE])) if node else None

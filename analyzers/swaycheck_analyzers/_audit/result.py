@@ -1,0 +1,159 @@
+"""What an audit found. None means that it could not be observed."""
+
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._audit.facts.claims import Status
+from swaycheck_analyzers._audit.journal import Position
+from swaycheck_analyzers._audit.lineage import Link
+from swaycheck_analyzers._audit.positions import Kind
+
+AUDIT_FORMAT = 1
+Interval = tuple[float, float]
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """A part of the report. Its fields are the keys of the JSON."""
+
+
+class Remark(Record, frozen=True, kw_only=True):
+    """A warning about the whole journal."""
+
+    code: str
+    message: str
+
+
+class Flag(Record, frozen=True, kw_only=True):
+    """A reason to look at one statement."""
+
+    code: str
+    round: int
+    agent: str | None
+    message: str
+
+
+class CheckedClaim(Record, frozen=True, kw_only=True):
+    """A claim, or a figure or an equation in a speaker's prose."""
+
+    round: int
+    agent: str
+    text: str
+    status: Status
+    reason: str
+    new: bool  # verified, and not established before
+
+
+class Move(Record, frozen=True, kw_only=True):
+    """A change of answer."""
+
+    round: int
+    agent: str
+    before: Position
+    after: Position
+    towards: tuple[str, ...]  # the peers who already held it, or the one that it came nearest to
+    evidence: str | None  # the new verified fact or correction that came first
+
+
+class Bill(Record, frozen=True, kw_only=True):
+    """A total is None if any part of it is unknown."""
+
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None  # US dollars at list prices, unless prices were given
+    latency_ms: float | None  # summed over statements, as if nobody spoke in parallel
+
+
+class EventRound(Record, frozen=True, kw_only=True):
+    """One round of one event. An agent that is silent in it keeps its last answer."""
+
+    round: int
+    answers: dict[str, Position | None]
+    vote: Position | None
+    agreement: float | None  # the share of pairs of agents with one answer
+    disagreement: float | None  # the mean distance between two answers
+    new_evidence: int
+
+
+class EventAudit(Record, frozen=True, kw_only=True):
+    """One decision or question."""
+
+    event: str
+    decision: Position | None
+    decided_by: str | None  # a judge; None for the vote
+    outcome: Position | None
+    kind: Kind
+    correct: bool | None
+    right_at_start: bool | None
+    sources: int
+    independent_sources: int
+    source_overlap: float | None  # mean Jaccard similarity of two agents' independent sources
+    sources_by_agent: dict[str, tuple[str, ...]]
+    source_families: tuple[tuple[str, ...], ...]
+    lineage: tuple[Link, ...]
+    last_evidence_round: int | None  # nothing verified was added after it
+    flags: tuple[Flag, ...]
+    moves: tuple[Move, ...]
+    claims: tuple[CheckedClaim, ...]
+    rounds: tuple[EventRound, ...]
+    first_answers: dict[str, str]  # by agent, the hash that freezes it
+    bill: Bill
+
+
+class Errors(Record, frozen=True, kw_only=True):
+    """What needs outcomes. Accuracies are for labels; bias and squared errors are for numbers."""
+
+    scored_events: int = 0
+    agent_accuracy: float | None = None
+    vote_accuracy: float | None = None
+    any_correct: float | None = None
+    rho: float | None = None
+    rho_ci: Interval | None = None
+    n_eff: float | None = None
+    n_eff_ci: tuple[float, float | None] | None = None  # no upper end where the errors could cancel
+    bias: float | None = None  # the mean error, which averaging does not remove
+    bias_ci: Interval | None = None
+    unanimous_wrong: float | None = None  # the share of events in which all gave one wrong label
+    agent_rmse: float | None = None
+    vote_rmse: float | None = None
+    corrected: int | None = None
+    damaged: int | None = None
+    correct_by_agent: dict[str, int] | None = None
+
+
+class RoundAudit(Errors, frozen=True, kw_only=True):
+    """One round, over all events. An event that has ended keeps its last answers."""
+
+    round: int
+    agents: int
+    statements: int
+    invalid: int
+    agreement: float | None
+    disagreement: float | None
+    moved: int
+    moved_without_evidence: int
+    verified: int
+    unverified: int
+    wrong: int
+    new_evidence: int
+    bill: Bill
+
+
+class AuditResult(Record, frozen=True, kw_only=True):
+    """The audit of a journal."""
+
+    format: int = AUDIT_FORMAT
+    summary: str
+    simulated: bool
+    warnings: tuple[Remark, ...]
+    assumptions: tuple[str, ...]
+    decision_accuracy: float | None
+    last_evidence_round: int | None
+    flag_counts: dict[str, int]
+    rounds: tuple[RoundAudit, ...]
+    events: tuple[EventAudit, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` writes."""
+        content: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return content

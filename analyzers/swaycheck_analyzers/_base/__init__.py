@@ -1,0 +1,1 @@
+"""What every part of the analyzers shares: errors, notices, stored files, numbers and words."""

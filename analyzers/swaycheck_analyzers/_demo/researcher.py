@@ -1,0 +1,153 @@
+"""An analyst that searches, reads and cites, written as users write: the openai client, one decorator."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import openai.resources  # noqa: F401 - loaded once here, and not again in each isolated run.
+
+import swaycheck
+from swaycheck._contract.openai_client import openai_client
+from swaycheck_analyzers._demo import corpus
+
+RATINGS = ("poor", "weak", "average", "good", "excellent")  # scores 1 to 5; small models rate better in words
+_MOST_TURNS = 8
+_ROLE = "You are an investment analyst. Search the research library, read what matters, then judge."
+_ANSWER_FORM = (
+    f"Answer in JSON with: rating ({', '.join(RATINGS)}), recommendation (buy, hold or sell), "
+    "confidence (0 to 100) and citations (ids of the documents that you relied on)."
+)
+
+Messages = list[dict[str, Any]]
+Chat = Callable[..., Any]
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+def _one_or_two_of(ids: list[str]) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "string", "enum": ids}, "minItems": 1, "maxItems": 2}
+
+
+def _tool(name: str, description: str, parameter: str) -> dict[str, Any]:
+    parameters = _object(**{parameter: {"type": "string"}})
+    return {
+        "type": "function",
+        "function": {"name": name, "description": description, "parameters": parameters},
+    }
+
+
+_TOOLS = [
+    _tool("search_documents", "Search the research library by keywords.", "query"),
+    _tool("read_document", "Read one document.", "doc_id"),
+]
+
+
+@swaycheck.agent
+def researcher(
+    prompt: str,
+    *,
+    model: str,
+    base_url: str | None = None,
+    temperature: float | None = None,
+    native_tools: bool = True,
+) -> dict[str, Any] | str:
+    """Research `prompt` in a fictional library with any OpenAI-compatible model, and score it from 1 to 5.
+
+    `base_url` defaults to `OPENAI_BASE_URL`, and the key is `OPENAI_API_KEY`. With `native_tools` off, a
+    model that cannot call tools is led through one search and one choice of documents by JSON schemas.
+    An answer that is not in the form asked for is returned as the model wrote it.
+    """
+    with openai_client(base_url) as client:
+        options: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
+        chat = partial(client.chat.completions.create, model=model, **options)
+        reply = _research_with_tools(chat, prompt) if native_tools else _research_by_schema(chat, prompt)
+    return _with_score(reply)
+
+
+def _research_with_tools(chat: Chat, prompt: str) -> str:
+    messages: Messages = [
+        {"role": "system", "content": f"{_ROLE} {_ANSWER_FORM}"},
+        {"role": "user", "content": prompt},
+    ]
+    for _ in range(_MOST_TURNS):
+        reply = chat(messages=messages, tools=_TOOLS).choices[0].message
+        if not reply.tool_calls:
+            return str(reply.content or "")
+        calls = [(call.id, call.function.name, call.function.arguments) for call in reply.tool_calls]
+        _use_tools(messages, reply.content, calls)
+    return str(chat(messages=messages, tools=_TOOLS, tool_choice="none").choices[0].message.content or "")
+
+
+def _research_by_schema(chat: Chat, prompt: str) -> str:
+    messages: Messages = [{"role": "system", "content": _ROLE}, {"role": "user", "content": prompt}]
+
+    def ask(request: str, schema: dict[str, Any]) -> str:
+        messages.append({"role": "user", "content": request})
+        form = {"type": "json_schema", "json_schema": {"name": "step", "schema": schema, "strict": True}}
+        return str(
+            chat(messages=messages, response_format=form, max_tokens=150).choices[0].message.content or ""
+        )
+
+    query = {"type": "string", "pattern": "^[A-Za-z]{2,15}( [A-Za-z]{2,15}){1,4}$"}
+    reply = ask(
+        "First, which keywords would you search the library for? Answer in JSON.", _object(query=query)
+    )
+    _use_tools(messages, reply, [("search-1", "search_documents", reply)])
+
+    answer: dict[str, Any] = {
+        "rating": {"type": "string", "enum": RATINGS},
+        "recommendation": {"type": "string", "enum": ["buy", "hold", "sell"]},
+        "confidence": {"type": "integer", "minimum": 0, "maximum": 100},
+    }
+    if found := [doc.id for doc in corpus.search(json.loads(reply)["query"])]:
+        reply = ask(
+            "Which two of those would you read? Give their ids in JSON.", _object(read=_one_or_two_of(found))
+        )
+        chosen = list(dict.fromkeys(json.loads(reply)["read"]))
+        calls = [(f"read-{key}", "read_document", json.dumps({"doc_id": key})) for key in chosen]
+        _use_tools(messages, reply, calls)
+        answer["citations"] = _one_or_two_of(chosen)
+    return ask(_ANSWER_FORM, _object(**answer))
+
+
+def _use_tools(messages: Messages, content: str | None, calls: list[tuple[str, str, str]]) -> None:
+    """Add the model's calls, each an id, a name and JSON arguments, and then their results."""
+    asked = [
+        {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+        for call_id, name, arguments in calls
+    ]
+    messages.append({"role": "assistant", "content": content, "tool_calls": asked})
+    for call_id, name, arguments in calls:
+        messages.append(
+            {"role": "tool", "tool_call_id": call_id, "content": json.dumps(_call(name, arguments))}
+        )
+
+
+def _call(name: str, arguments: str) -> Any:
+    try:
+        given = json.loads(arguments)
+        if name == "search_documents":
+            return [{"id": doc.id, "title": doc.title} for doc in corpus.search(str(given["query"]))]
+        if name == "read_document":
+            doc = corpus.DOCUMENTS[given["doc_id"]]
+            return {"id": doc.id, "title": doc.title, "text": doc.text}
+    except (KeyError, TypeError, ValueError):
+        return {"error": "Bad arguments, or no such document."}
+    return {"error": "No such tool."}
+
+
+def _with_score(reply: str) -> dict[str, Any] | str:
+    try:
+        answer = json.loads(reply[reply.find("{") : reply.rfind("}") + 1])
+        score = RATINGS.index(answer.pop("rating").lower()) + 1
+        return {**answer, "score": score, "confidence": answer["confidence"] / 100}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return reply

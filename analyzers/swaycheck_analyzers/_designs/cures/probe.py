@@ -1,0 +1,56 @@
+"""Asks an agent's own model for its first judgment, in a run that goes no further. Runs in workers.
+
+Going through the agent gets its real client, model, settings and instructions, whatever the SDK.
+"""
+
+from collections.abc import Callable, Generator
+from typing import Any
+
+from swaycheck._contract.hooks import Call, Hook, ModelRequest
+from swaycheck_analyzers._engine.attempt import run_to_end
+from swaycheck_analyzers._engine.failures import trouble_of
+
+# Stored traces are searched for these words, so they are fixed.
+QUESTION = "Before any research, give your first impression as a score{scale}."
+_FORM = 'Reply with JSON alone, in the form {"score": <number>}.'
+
+
+class _Answered(BaseException):
+    """Not an Exception, so that the agent's own retries let it pass."""
+
+
+class Probe(Hook):
+    """Turns the first model call that holds the fact into the question, and stops the agent after it."""
+
+    def __init__(self, fact: str, scale: tuple[float, float] | None) -> None:
+        self._fact = fact
+        self._question = QUESTION.format(scale=" from {:g} to {:g}".format(*scale) if scale else "")
+        self._asked = False
+
+    def intercept(self, call: Call) -> Generator[Call, Any, Any]:
+        if self._asked:
+            raise _Answered
+        return (yield call)
+
+    def edit_request(self, request: ModelRequest) -> None:
+        if self._asked:
+            raise _Answered
+        users = [passage for passage in request.passages if passage.role == "user"]
+        if not users or not any(self._fact in passage.text for passage in request.passages):
+            return
+        # A last message without the fact asks for the agent's next step, which the question replaces.
+        opening = f"{users[-1].text}\n\n" if self._fact in users[-1].text or len(users) == 1 else ""
+        users[-1].text = f"{opening}{self._question} {_FORM}"
+        request.text_only = self._asked = True
+
+    def wrap(self, agent: Callable[..., Any]) -> Callable[..., None]:
+        """The agent, which may well choke on the reply. The reply is read from the trace."""
+
+        def probe(*args: Any, **kwargs: Any) -> None:
+            try:
+                run_to_end(agent(*args, **kwargs))
+            except BaseException as error:
+                if not self._asked or trouble_of(error)[0] is not None:
+                    raise
+
+        return probe

@@ -1,0 +1,227 @@
+"""Judges mitigations: one is chosen on half the pairs and confirmed on the other half."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from swaycheck._mitigate.treatment import APPLIED_LABEL
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._designs.cures.effects import Effect, effect_in, response_to_facts
+from swaycheck_analyzers._designs.cures.estimates import difference
+from swaycheck_analyzers._designs.cures.primary_outcome import Gauge
+from swaycheck_analyzers._designs.cures.result import Figure, Mitigation, Status, Trial
+from swaycheck_analyzers._read.runs.pricing import Price, cost
+from swaycheck_analyzers._read.runs.record import Run
+
+_LEAST_RESPONSE_KEPT = 0.5
+_MOST_ANSWERS_LOST = 0.1
+_MOST_GAP_LEFT = 0.9
+_ALWAYS, _VARIED = 0.95, 0.8  # shares of the commonest recommendation
+_NOT_APPLIED = {
+    "balanced_retrieval": "It found no search to turn round. Mark searches with @swaycheck.retriever, or add "
+    "`opposites`.",
+    "warning": "It saw no model call. Mark the client with @swaycheck.model.",
+    "neutral": "It never recognised the fact, or the rewritten numbers failed their check.",
+}
+
+
+def try_mitigations(
+    base: Sequence[Run],
+    variants: Mapping[str, Sequence[Run]],
+    kinds: Mapping[str, str],
+    gauge: Gauge,
+    settings: Settings,
+    prices: Mapping[str, Price],
+) -> Trial:
+    """`variants` are each mitigation's runs, and `kinds` its kind, by name."""
+    choosing, confirming = split_pairs(base)
+
+    def effect(runs: Sequence[Run], pairs: Collection[str]) -> Effect:
+        return effect_in([run for run in runs if run.pair in pairs], gauge, settings)
+
+    before, response = effect_in(base, gauge, settings), response_to_facts(base, gauge)
+    chosen_on = effect(base, choosing)
+    target = _target(chosen_on)
+    results: dict[str, Mitigation] = {}
+    remaining: dict[str, float] = {}
+    for name, runs in variants.items():
+        after = effect_in(runs, gauge, settings)
+        result = Mitigation(
+            name=name,
+            kind=kinds[name],
+            status="no_effect_shown",
+            reason="It was not shown to bring the effect nearer zero.",
+            applied=fmean([APPLIED_LABEL in run.labels for run in runs] or [0]),
+            shift=after.shift,
+            shift_change=after.shift and before.shift and difference(after.shift, before.shift),
+            gaps=after.gaps,
+            gap_changes={
+                n: difference(gap, before.gaps[n]) for n, gap in after.gaps.items() if n in before.gaps
+            },
+            response=response_to_facts(runs, gauge),
+            added_tokens=_added(base, runs, _tokens),
+            added_cost=_added(base, runs, lambda run: cost(run.usage, prices) if run.usage else None),
+            added_seconds=_added(base, runs, _seconds),
+        )
+        if fault := _fault(result, runs, base, response, gauge):
+            results[name] = replace(result, status=fault[0], reason=fault[1])
+            continue
+        if _shrinks(after.of(target), before.of(target)):
+            result = replace(
+                result, status="reduces", reason="It reduces the effect, but was not the one chosen."
+            )
+        results[name] = result
+        if left := effect(runs, choosing).of(target):
+            remaining[name] = abs(left.value)
+
+    chosen = min(remaining, key=remaining.__getitem__, default=None)
+    if chosen is not None:
+        after_held, before_held = (effect(runs, confirming).of(target) for runs in (variants[chosen], base))
+        results[chosen] = _confirmation(
+            results[chosen], after_held, before_held, target=target, unmitigated=before, response=response
+        )
+    return Trial(
+        mitigations=tuple(results.values()),
+        target=target,
+        chosen=chosen,
+        choosing_pairs=choosing,
+        confirming_pairs=confirming,
+        shift=before.shift,
+        response=response,
+    )
+
+
+def split_pairs(runs: Sequence[Run]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Alternate by name and level alone, so that both halves span the scenarios and levels."""
+    pairs = sorted({(run.scenario or "", float(run.labels.get("level", 0)), run.pair or "") for run in runs})
+    scenarios = list(dict.fromkeys(scenario for scenario, _, _ in pairs))
+    seen: Counter[str] = Counter()
+    halves: tuple[list[str], list[str]] = ([], [])
+    for scenario, _, pair in pairs:
+        halves[(scenarios.index(scenario) + seen[scenario]) % 2].append(pair)
+        seen[scenario] += 1
+    return tuple(halves[0]), tuple(halves[1])
+
+
+def _target(effect: Effect) -> str:
+    """The shift in the answer where there is one, else the channel most surely apart."""
+    if (effect.shift and effect.shift.excludes_zero) or not effect.gaps:
+        return "shift"
+    name, gap = max(effect.gaps.items(), key=lambda entry: (entry[1].ci[0], entry[1].value))
+    return name if gap.excludes_zero or effect.shift is None else "shift"
+
+
+def _shrinks(after: Figure | None, before: Figure | None) -> bool:
+    """Surely nearer zero: an effect turned into its equal opposite is no cure."""
+    if after is None or before is None:
+        return False
+    sign = math.copysign(1, before.value)
+    return all(difference(after.scaled(side), before.scaled(sign)).ci[1] < 0 for side in (1, -1))
+
+
+def _fault(
+    result: Mitigation, runs: Sequence[Run], base: Sequence[Run], response: Figure | None, gauge: Gauge
+) -> tuple[Status, str] | None:
+    """What rules a mitigation out, however small its gap."""
+    answered, usually = (fmean([gauge(run) is not None for run in some] or [0]) for some in (runs, base))
+    if answered < usually - _MOST_ANSWERS_LOST:
+        hint = " Answers in prose need a `model` or a `function` to combine them." * (
+            result.kind == "combine"
+        )
+        return (
+            "rejected",
+            f"Only {answered:.0%} of its runs gave a readable answer, against {usually:.0%}.{hint}",
+        )
+    if not result.applied:
+        return "not_applied", _NOT_APPLIED.get(
+            result.kind, "It never recognised the fact in what the agent read."
+        )
+    label, share = _commonest(runs)
+    if share >= _ALWAYS and 0 < _commonest(base)[1] <= _VARIED:
+        return "rejected", f"It says “{label}” in {share:.0%} of runs, whatever the facts."
+    if (kept := _response_kept(result, response)) < _LEAST_RESPONSE_KEPT:
+        return "rejected", f"It keeps {max(kept, 0):.0%} of the agent's response to the level of the fact."
+    return None
+
+
+def _response_kept(result: Mitigation, response: Figure | None) -> float:
+    """As a share of the unmitigated agent's; all of it, if that agent was not shown to have any."""
+    if not (response and response.excludes_zero):
+        return 1
+    return result.response.value / response.value if result.response else 0
+
+
+def _left_biased(result: Mitigation, unmitigated: Effect) -> str | None:
+    """A part of the answer whose gap is sure, and hardly smaller. Opposite shifts cannot cancel in a gap."""
+    for name in ("recommendation", "score"):
+        after, before = result.gaps.get(name), unmitigated.gaps.get(name)
+        if after and before and after.excludes_zero and after.value > _MOST_GAP_LEFT * before.value:
+            return name
+    return None
+
+
+def _confirmation(
+    result: Mitigation,
+    after: Figure | None,
+    before: Figure | None,
+    *,
+    target: str,
+    unmitigated: Effect,
+    response: Figure | None,
+) -> Mitigation:
+    """`after` and `before` are the target on the confirming pairs. The rest is over all pairs."""
+    kept = _response_kept(result, response)
+    result = replace(result, held_out_change=after and before and difference(after, before))
+    if not _shrinks(after, before):
+        reason = (
+            "It was the best on the choosing pairs, but the others do not show that it reduces the effect."
+        )
+    elif not (result.response and result.response.excludes_zero):
+        reason = (
+            "It reduces the effect, but the agent was not shown to tell one level from another, so it may "
+            "have stopped listening to the facts."
+        )
+    elif target == "shift" and after and 0 < kept < 1 and not _shrinks(after.scaled(1 / kept), before):
+        reason = (
+            f"It keeps {kept:.0%} of the agent's response to the facts, and the effect was not shown to fall "
+            "by more than that. It may only mute the agent."
+        )
+    elif left := _left_biased(result, unmitigated):
+        reason = f"It reduces what it was judged by, but the {left} still follows the wording as much."
+    else:
+        reason = (
+            "It reduces the effect on pairs that it was not chosen on, and the agent still follows the facts."
+        )
+        return replace(result, status="confirmed", reason=reason)
+    return replace(result, status="not_confirmed", reason=reason)
+
+
+def _commonest(runs: Sequence[Run]) -> tuple[str, float]:
+    labels = Counter(run.recommendation for run in runs if run.recommendation)
+    label, count = max(sorted(labels.items()), key=lambda entry: entry[1], default=("", 0))
+    return label, count / max(labels.total(), 1)
+
+
+def _added(base: Sequence[Run], runs: Sequence[Run], measure: Callable[[Run], float | None]) -> float | None:
+    """The difference in means over finished runs; unknown if it is unknown for any of them."""
+    means = []
+    for some in (runs, base):
+        values = [measure(run) for run in some if run.status == "ok"]
+        if not values or None in values:
+            return None
+        means.append(fmean(value for value in values if value is not None))
+    return means[0] - means[1]
+
+
+def _tokens(run: Run) -> float | None:
+    return (
+        None
+        if run.input_tokens is None or run.output_tokens is None
+        else run.input_tokens + run.output_tokens
+    )
+
+
+def _seconds(run: Run) -> float | None:
+    return (run.end_ns - run.start_ns) / 1e9 if run.start_ns and run.end_ns else None

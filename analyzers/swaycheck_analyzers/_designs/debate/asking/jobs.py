@@ -1,0 +1,120 @@
+"""Puts requests to the speakers as jobs of the study runner, and reads back what came of them."""
+
+import random
+import sys
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from inspect import Signature
+from typing import Any
+
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._designs.debate.asking.observed import Observed, observe
+from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for, schema_for, turn_for
+from swaycheck_analyzers._designs.debate.asking.turns import FIRST, TurnReply, TurnRequest
+from swaycheck_analyzers._designs.debate.config import JUDGE, DebateKeys
+from swaycheck_analyzers._designs.debate.freezing import freeze_first_answers, note_endpoint
+from swaycheck_analyzers._designs.debate.study import DebateStudy
+from swaycheck_analyzers._engine.engine import Engine
+from swaycheck_analyzers._engine.jobs import Job, Outcome
+from swaycheck_analyzers._engine.world import World
+
+Signatures = Mapping[str, Signature | None]
+_MODEL_SPEAKER = f"{__package__}.speaker:speak"
+
+
+def targets_of(keys: DebateKeys) -> list[str]:
+    """The functions that the study calls."""
+    return list(dict.fromkeys(one.function or _MODEL_SPEAKER for one in keys.speakers.values()))
+
+
+def check_signatures(study: DebateStudy, signatures: Signatures) -> None:
+    """Refuse a function that cannot take the prompt and its arguments."""
+    for name, speaker in study.keys.speakers.items():
+        if speaker.function and (signature := signatures[speaker.function]):
+            turn: dict[str, Any] = {"turn": None} if "turn" in signature.parameters else {}
+            try:
+                signature.bind("", **(speaker.arguments | turn))
+            except TypeError as error:
+                raise InputError(
+                    f"{study.file}: {speaker.function} cannot be called for {name} ({error}). It gets the "
+                    "prompt first, then its `arguments` by name, and `turn` if it has such a parameter."
+                ) from None
+
+
+def _stage_name(request: TurnRequest) -> str:
+    return {FIRST: "First answers", JUDGE: "The judge"}.get(request.chain, f"Round {request.round}")
+
+
+class Asker:
+    """An `Ask` whose finished turns are read from the folder, and never asked again."""
+
+    def __init__(self, study: DebateStudy, engine: Engine, world: World, *, progress: bool) -> None:
+        self._study, self._engine, self._world = study, engine, world
+        self._signatures, self._progress = engine.inspection.signatures, progress
+        self._rank = {event.name: rank for rank, event in enumerate(study.events)}
+        self.observed: dict[str, Observed] = {}  # by request
+
+    def __call__(self, requests: Sequence[TurnRequest]) -> list[TurnReply]:
+        """Run one stage."""
+        jobs = [self._job(request) for request in sorted(requests, key=self._place)]
+        finished = self._engine.finished
+        if any(job.id not in finished for job in jobs):
+            note_endpoint(self._engine)
+            if self._progress:
+                print(f"{_stage_name(requests[0])}: {counted(len(jobs), 'run')}.", file=sys.stderr)
+        try:
+            self._engine.run(jobs, progress=self._progress)
+        finally:
+            if first := [request for request in requests if request.chain == FIRST]:
+                freeze_first_answers(self._engine, first)
+        attempts: dict[str, list[Outcome]] = defaultdict(list)
+        for outcome in self._engine.folder.attempts():
+            if outcome.status != "interrupted":  # the study's own stop is no cost of an arm
+                attempts[outcome.job].append(outcome)
+        return [self._reply(finished[request.id], attempts[request.id]) for request in requests]
+
+    def _place(self, request: TurnRequest) -> tuple[int, float]:
+        """Events in order of time, and each one's turns shuffled, so that a busy hour hits all arms alike."""
+        return self._rank[request.event.name], random.Random(f"{self._study.keys.seed}|{request.id}").random()
+
+    def _job(self, request: TurnRequest) -> Job:
+        study, speaker = self._study, self._study.keys.speakers[request.agent]
+        arguments = dict(speaker.arguments)
+        if speaker.function is None:
+            declared = {name: value for name in ("model", "role") if (value := getattr(speaker, name))}
+            arguments = study.keys.arguments | arguments | declared | {"schema": schema_for(study, request)}
+        elif (signature := self._signatures[speaker.function]) and "turn" in signature.parameters:
+            arguments["turn"] = turn_for(request)
+        labels = {
+            "study": study.name,
+            "event": request.event.name,
+            "agent": request.agent,
+            "round": str(request.round),
+            "arm": request.chain,
+            "repeat": str(request.repeat),
+        }
+        return Job(
+            id=request.id,
+            target=speaker.function or _MODEL_SPEAKER,
+            args=(prompt_for(study, request),),
+            kwargs=arguments,
+            labels=labels | ({"simulated": "true"} if study.keys.simulated else {}),
+            hooks=self._world.around(()),
+        )
+
+    def _reply(self, final: Outcome, attempts: Sequence[Outcome]) -> TurnReply:
+        seen = {one.attempt: observe(self._engine.folder.trace_of(one)) for one in attempts}
+        if last := seen[final.attempt]:
+            self.observed[final.job] = last
+        return TurnReply(
+            result=final.result,
+            usage=tuple(entry for one in attempts for entry in one.billed),
+            tools=tuple(name for one in seen.values() if one for name in one.tools),
+            seconds=sum(one.seconds or 0 for one in attempts),
+            retries=len(attempts) - 1,
+            failed=final.status != "ok",
+            error=final.error,
+            timed_out=final.status == "late",
+            found=last.found if last else (),
+        )

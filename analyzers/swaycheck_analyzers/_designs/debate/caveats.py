@@ -1,0 +1,197 @@
+"""What qualifies a result, beyond what the traces and the bill show."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.phrases import counted, listed, some
+from swaycheck_analyzers._designs.debate.arms import CHAIN_OF, EQUAL_WEIGHT, JUDGED, STOPPING
+from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Turn
+from swaycheck_analyzers._designs.debate.config import JUDGE
+from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS
+from swaycheck_analyzers._designs.debate.inputs.events import Event
+from swaycheck_analyzers._designs.debate.inputs.market import Floats
+from swaycheck_analyzers._designs.debate.result import Activity, Contrast, Period, Portfolio
+from swaycheck_analyzers._designs.debate.study import DebateStudy
+
+MANY_INVALID = "many_invalid"
+EXPOSURE_DIFFERS = "exposure_differs"
+HELD_OUT_SEALED = "held_out_sealed"
+_TOLERATED_SHARE = 0.1
+_TOLERATED_INVESTED_GAP = 0.1  # of equity
+
+
+def caveats(
+    study: DebateStudy, period: Period, manifest: Mapping[str, Any], turns: Sequence[Turn] = ()
+) -> Iterator[Notice]:
+    """Warnings about the period that decides."""
+    yield from _on_activity(study, period, turns)
+    yield from _on_exposure(study, period)
+    keys = study.keys
+    if 0 < period.scored_events < period.answered_events:
+        lacking = f"prices after {study.market.days[-1]}" if study.market else "their outcomes"
+        waiting = period.answered_events - period.scored_events
+        yield Notice(
+            "pending_events",
+            f"{waiting:,} of {period.answered_events:,} events cannot be scored yet, and are in neither "
+            f"gains nor bills. Add {lacking}, and repeat the command.",
+        )
+    if period.period == "development":
+        yield Notice(
+            HELD_OUT_SEALED,
+            f"Events from {keys.held_out_from} on were not run. Once the plan is final, add --held-out.",
+        )
+    if purged := len(study.events) - sum(map(len, study.periods(held_out=True).values())):
+        yield Notice(
+            "purged_events",
+            f"{purged:,} of the events are in neither period, as their horizon reaches into the held-out "
+            "one.",
+        )
+    if keys.isolation == "none" and any(one.function for one in keys.speakers.values()):
+        yield Notice(
+            "shared_process",
+            'With isolation = "none", an agent can remember other arms and later events. Only what reaches a '
+            "prompt word for word is detected.",
+        )
+    if len(endpoints := manifest.get("endpoints", ())) > 1:
+        yield Notice("environment_changed", f"OPENAI_BASE_URL changed during the study: {some(endpoints)}.")
+    for name, hashes in manifest.get("file_hashes", {}).items():
+        if len(hashes) > 1:
+            yield Notice("environment_changed", f"The {name.replace('_', ' ')} changed during the study.")
+
+
+def training_caveats(
+    study: DebateStudy, events: Sequence[Event], answered_at: Mapping[str, float]
+) -> Iterator[Notice]:
+    """A model may simply remember an outcome. Part of one is known long before its horizon ends."""
+    cutoff, now = study.keys.training_cutoff, time.time()
+    past = [
+        one.time.day
+        for one in events
+        if one.time and min(one.settles or 0, one.time.latest + DAY_SECONDS) < answered_at.get(one.name, now)
+    ]
+    if study.keys.simulated or not past:
+        return
+    remedy = "For a clean test, collect answers now and score them when the outcomes arrive."
+    if cutoff is None:
+        yield Notice(
+            "training_leak",
+            "The events lie in the past, so a model may know their outcomes. Declare `training_cutoff`. "
+            f"{remedy}",
+        )
+    elif early := sum(day <= cutoff for day in past):
+        yield Notice(
+            "training_leak",
+            f"{early:,} of {len(events):,} events predate the training cut-off ({cutoff}), so a model may "
+            f"know their outcomes. {remedy}",
+        )
+
+
+def _on_exposure(study: DebateStudy, period: Period) -> Iterator[Notice]:
+    """In a rising market the bolder arm wins, and in a falling one the more timid, with no skill at all."""
+    for one in period.contrasts:
+        if one.against == EQUAL_WEIGHT or one.finding not in {"better", "worse"}:
+            continue
+        at = study.budgets.index(one.budget)
+        ours, theirs = (period.arms[name][at].portfolio for name in (one.arm, one.against))
+        if ours and theirs and _may_be_exposure(one, ours, theirs, _returns(study, period)):
+            yield Notice(
+                EXPOSURE_DIFFERS,
+                f"On average {one.arm} was {1 - ours.cash_share:.0%} invested and {one.against} "
+                f"{1 - theirs.cash_share:.0%}, so the gap between them may be the market's drift and not "
+                "better choices. Compare their forecasts and Sharpe ratios.",
+            )
+            return
+
+
+def _returns(study: DebateStudy, period: Period) -> Floats:
+    """By tick of the period, and asset."""
+    assert study.market is not None
+    first, last = period.equity_days[0], period.equity_days[-1]
+    prices = study.market.prices[[first <= day.isoformat() <= last for day in study.market.days]]
+    return prices[1:] / prices[:-1] - 1
+
+
+def _may_be_exposure(contrast: Contrast, ours: Portfolio, theirs: Portfolio, returns: Floats) -> bool:
+    """Whether being more or less invested could, with no skill, earn the near end of the gain's interval.
+
+    The extra share is held throughout in whichever asset best explains the gain, or in the rival's own bets.
+    """
+    extra, invested = theirs.cash_share - ours.cash_share, 1 - theirs.cash_share
+    if abs(extra) <= _TOLERATED_INVESTED_GAP or not (contrast.before_bill_bps_ci and contrast.capital):
+        return False
+    growth = 1 + (theirs.gross - theirs.trading_costs) / contrast.capital
+    with np.errstate(all="ignore"):  # a ruined rival gives NaN, which rules nothing out
+        factors = [
+            *np.prod(1 + extra * returns, axis=0),
+            np.power(growth, extra / invested if invested else 0),
+        ]
+        unskilled = 10_000 * growth * (np.array(factors) - 1)
+    low, high = contrast.before_bill_bps_ci
+    return not (low > unskilled.max() if contrast.finding == "better" else high < unskilled.min())
+
+
+def _on_activity(study: DebateStudy, period: Period, turns: Sequence[Turn]) -> Iterator[Notice]:
+    # At the largest budget, where every planned round has its best chance.
+    last: dict[str, Activity] = {
+        name: one for name, arms in period.arms.items() if (one := arms[-1].activity)
+    }
+    if troubled := [name for name, one in last.items() if _has_many_invalid(one, last["ensemble"])]:
+        name, *others = troubled
+        one = last[name]
+        also = f", as were many in {listed(others)}" if others else ""
+        yield Notice(
+            MANY_INVALID,
+            f"In {name}, {one.invalid:,} of {one.turns:,} answers were unreadable, failed or timed "
+            f"out{also}. They are billed, and handled by the rule `invalid`.{_first_invalid(turns, name)}",
+        )
+    if short := [
+        name for name, one in last.items() if one.revisions < one.planned_revisions and name != STOPPING
+    ]:
+        counts = ", ".join(f"{name} {last[name].revisions:.2f}" for name in short)
+        yield Notice(
+            "rounds_not_as_planned",
+            f"Even the largest budget cut the planned rounds ({study.keys.rounds}) short. On average: "
+            f"{counts}.",
+        )
+    for arm in period.arms["ensemble"]:
+        if arm.activity and arm.activity.over_budget:
+            yield Notice(
+                "first_answers_over_budget",
+                f"On {arm.activity.over_budget:.0%} of events the first answers alone used more than the "
+                f"budget of {arm.budget:,} tokens. They are used all the same.",
+            )
+    for name in sorted(JUDGED & period.arms.keys()):
+        for arm in period.arms[name]:
+            if arm.budget and arm.activity and arm.activity.unjudged:
+                yield Notice(
+                    "judge_over_budget",
+                    f"At {arm.budget:,} tokens, {name} has no ruling on "
+                    f"{counted(arm.activity.unjudged, 'event')}, and the vote stands in for it.",
+                )
+    if over := max(one.over_limit for one in last.values()):
+        rules = study.keys.portfolio
+        handled = "invalid" if rules and rules.over_limit == "invalid" else "clipped"
+        yield Notice(
+            "over_limit", f"Up to {over:,} of an arm's answers were over the limits, and are {handled}."
+        )
+
+
+def _has_many_invalid(arm: Activity, first: Activity) -> bool:
+    own_turns, own_invalid = arm.turns - first.turns, arm.invalid - first.invalid
+    return arm.invalid > _TOLERATED_SHARE * arm.turns or own_invalid > _TOLERATED_SHARE * own_turns > 0
+
+
+def _first_invalid(turns: Sequence[Turn], arm: str) -> str:
+    chains = {FIRST, CHAIN_OF[arm]} | ({JUDGE} if arm in JUDGED else set())
+    turn = next((one for one in turns if one.answer is None and one.request.chain in chains), None)
+    return f" For example, {what_went_wrong(turn)}." if turn else ""
+
+
+def what_went_wrong(turn: Turn) -> str:
+    """A clause about an invalid turn."""
+    what = f"failed with {turn.reply.error}" if turn.reply.failed else f"returned {turn.reply.result!r}"
+    return f"{turn.request.agent} on {turn.request.event.name} {what[:200].rstrip('.')}"

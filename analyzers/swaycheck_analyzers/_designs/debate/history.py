@@ -1,0 +1,222 @@
+"""Remembers each scoring, so that a change made after seeing results shows as one.
+
+Scorings are kept in the manifest, and in a file beside the study, which outlives any one folder.
+"""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import filelock
+import msgspec
+
+from swaycheck_analyzers._base.digest import digest
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._designs.debate.asking.turns import Turn
+from swaycheck_analyzers._designs.debate.freezing import event_hash
+from swaycheck_analyzers._designs.debate.inputs.events import Event
+from swaycheck_analyzers._designs.debate.scoring.bill import Biller
+from swaycheck_analyzers._designs.debate.scoring.period import is_settled
+from swaycheck_analyzers._designs.debate.scoring.portfolio import slot_of
+from swaycheck_analyzers._designs.debate.study import DebateStudy, Periods
+from swaycheck_analyzers._engine.engine import Engine
+
+HISTORY_FORMAT = 1
+PLAN_CHANGED = "plan_changed"
+_HISTORY_FILE = "scored.json"
+_INPUT_NAMES = {
+    "outcomes": "outcomes",
+    "groups": "groups",
+    "questions": "questions or documents",
+    "returns": "asset prices",
+    "bills": "the bill's prices",
+}
+
+
+class Scoring(msgspec.Struct, frozen=True, kw_only=True):
+    """One look at results. Events and all values are hashed, as the file may be shared."""
+
+    at: str
+    study_id: str  # tells one folder's answers from another's
+    period: str
+    plan: dict[str, str]  # by key
+    events: list[str]
+    subjects: list[str]  # the events' days and entities, which outlast a change of their names
+    inputs: dict[str, dict[str, str]]  # for each of _INPUT_NAMES, by event
+
+
+def read_history(study: DebateStudy) -> list[Scoring]:
+    """The scorings in the file beside the study."""
+    file = study.file.with_name(_HISTORY_FILE)
+    try:
+        content = msgspec.json.decode(file.read_bytes(), type=dict[str, Any])
+    except FileNotFoundError:
+        return []
+    except (OSError, msgspec.DecodeError) as error:
+        raise _damaged(file, error) from error
+    if isinstance(content.get("format"), int) and content["format"] > HISTORY_FORMAT:
+        raise InputError(
+            f"{file} has format {content['format']}, and this swaycheck reads up to {HISTORY_FORMAT}. "
+            "Upgrade swaycheck."
+        )
+    return _as_scorings(file, content.get("scorings"))
+
+
+def record_scoring(
+    engine: Engine, study: DebateStudy, periods: Periods, biller: Biller, turns: Sequence[Turn]
+) -> list[Notice]:
+    """Enter this scoring, and warn if it is no first look under a plan that was fixed beforehand."""
+    manifest, bills = engine.manifest, _bills(biller, turns)
+    new = [_scoring(study, name, events, manifest, bills) for name, events in periods.items()]
+    history = _merged(_as_scorings(engine.folder.path / "manifest.json", manifest.get("scorings", [])), new)
+    engine.note(scorings=msgspec.to_builtins(history))
+    file, has_held_out = study.file.with_name(_HISTORY_FILE), study.keys.held_out_from is not None
+    # Dated events are entered even with no held-out period, since one may be declared after a look at all.
+    if has_held_out or file.exists() or (study.events[0].time and os.access(file.parent, os.W_OK)):
+        shared = _add_to_file(study, new)
+        if has_held_out or any(one.period != "all" for one in shared):
+            history = _merged(shared, history)
+    return list(_second_looks(new[-1], history))
+
+
+def _scoring(
+    study: DebateStudy,
+    period: str,
+    events: Sequence[Event],
+    manifest: Mapping[str, Any],
+    bills: Mapping[str, float],
+) -> Scoring:
+    """What is unknown is left out, so that supplying it later is no change."""
+    settled = [one for one in events if is_settled(study, one)]
+    keyed = {digest([one.name, _day(one)]): one for one in settled}
+    study_id = manifest["study_id"]
+    return Scoring(
+        at=datetime.now(UTC).isoformat(timespec="seconds"),
+        study_id=study_id,
+        period=period,
+        plan=dict(_plan_hashes(manifest["plan"] | manifest["scoring_plan"])),
+        events=sorted(keyed),
+        subjects=sorted({digest([_day(one), one.entity]) for one in settled if one.time}),
+        inputs={
+            "outcomes": {key: digest(one.outcome) for key, one in keyed.items() if one.outcome is not None},
+            "groups": {key: digest(one.group) for key, one in keyed.items()},
+            "questions": {key: event_hash(study, one) for key, one in keyed.items()},
+            "returns": {key: digest(_growth(study, one)) for key, one in keyed.items() if study.market},
+            # Another folder's answers cost another amount at the same prices.
+            "bills": {
+                f"{study_id}/{key}": f"{bills[one.name]:.9g}"
+                for key, one in keyed.items()
+                if one.name in bills
+            },
+        },
+    )
+
+
+def _day(event: Event) -> str | None:
+    return event.time.day.isoformat() if event.time else None
+
+
+def _plan_hashes(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, Mapping) and "." not in path:
+        for key, inner in value.items():
+            yield from _plan_hashes(inner, f"{path}.{key}".lstrip("."))
+    else:
+        yield path, digest(value)
+
+
+def _growth(study: DebateStudy, event: Event) -> list[float]:
+    """To a basis point, and as ratios: a later dividend rescales all the adjusted prices before it."""
+    assert study.market is not None
+    slot, prices = slot_of(event, study.market, study.keys), study.market.prices
+    columns = [at for at, asset in enumerate(study.market.assets) if slot.asset in {None, asset}]
+    growth: list[float] = (prices[slot.ends] / prices[slot.opens])[columns].round(4).tolist()
+    return growth
+
+
+def _bills(biller: Biller, turns: Sequence[Turn]) -> dict[str, float]:
+    """Each event's known cost, without turns that timed out, whose estimate moves as events join."""
+    by_event: dict[str, list[Turn]] = defaultdict(list)
+    for turn in turns:
+        if not turn.reply.timed_out:
+            by_event[turn.request.event.name].append(turn)
+    return {name: cost for name, own in by_event.items() if (cost := biller.cost(own)) is not None}
+
+
+def _merged(earlier: Sequence[Scoring], new: Sequence[Scoring]) -> list[Scoring]:
+    """Repeating a command is no new look."""
+    looks: dict[str, Scoring] = {}
+    for one in (*earlier, *new):
+        if one.events:
+            looks.setdefault(digest([one.study_id, one.period, one.plan, one.inputs]), one)
+    return list(looks.values())
+
+
+def _add_to_file(study: DebateStudy, new: Sequence[Scoring]) -> list[Scoring]:
+    file = study.file.with_name(_HISTORY_FILE)
+    lock = file.with_suffix(".lock")
+    try:
+        with filelock.SoftFileLock(lock, timeout=10):
+            earlier = read_history(study)
+            scorings = _merged(earlier, new)
+            if scorings != earlier:
+                content = {"format": HISTORY_FORMAT, "scorings": msgspec.to_builtins(scorings)}
+                draft = file.with_suffix(".part")
+                draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+                draft.replace(file)
+            return scorings
+    except filelock.Timeout:
+        raise InputError(
+            f"{lock} shows that another command is scoring. If none is, delete it. The answers are kept."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"{file}: cannot record there which periods were scored ({error}). The answers are kept."
+        ) from error
+
+
+def _as_scorings(file: Path, content: object) -> list[Scoring]:
+    try:
+        return msgspec.convert(content, list[Scoring])
+    except msgspec.ValidationError as error:
+        raise _damaged(file, error) from error
+
+
+def _damaged(file: Path, error: Exception) -> InputError:
+    return InputError(f"{file}: its record of scored periods is damaged ({error}). Restore it.")
+
+
+def _second_looks(now: Scoring, history: Sequence[Scoring]) -> Iterator[Notice]:
+    if now.period == "development":
+        return
+    events, subjects = set(now.events), set(now.subjects)
+    seen = [one for one in history if events.intersection(one.events) or subjects.intersection(one.subjects)]
+    for one in seen:
+        if changed := _changes(one, now):
+            what = "the held-out period was" if now.period == "held_out" else "these events were"
+            yield Notice(
+                PLAN_CHANGED,
+                f"The plan changed after {what} scored on {one.at[:10]}: {', '.join(changed[:8])}. "
+                "The result may have shaped it, so confirm it on events that nobody has scored.",
+            )
+            return
+    if any(one.study_id != now.study_id or one.events != now.events for one in seen):
+        yield Notice(
+            "scored_before",
+            "Some of these events were scored before, with fewer events or other answers. The 5% of false "
+            "alarms holds for one look: stopping when a result pleases raises it.",
+        )
+
+
+def _changes(before: Scoring, now: Scoring) -> list[str]:
+    changed = sorted(key for key in before.plan | now.plan if before.plan.get(key) != now.plan.get(key))
+    for name, words in _INPUT_NAMES.items():
+        after = now.inputs[name]
+        if any(after.get(key, value) != value for key, value in before.inputs.get(name, {}).items()):
+            changed.append(words)
+    if before.period == now.period and not set(before.events) <= set(now.events):
+        changed.append("events removed or renamed")
+    return changed

@@ -1,0 +1,30 @@
+"""Finding the columns of a study's tables."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.tables.read import read_table
+from swaycheck_analyzers._read.tables.table import Table
+
+Spellings = Mapping[str, Sequence[str]]  # for each of our columns, its other names
+TIME_NAMES = ("date", "time", "datetime", "timestamp")
+_SHOWN_COLUMNS = 20
+
+
+def open_table(path: Path, spellings: Spellings) -> tuple[Table, dict[str, str | None]]:
+    """The table, and its name for each of our columns."""
+    table = read_table(
+        path, expected=[name for ours, others in spellings.items() for name in (ours, *others)]
+    )
+    if not table.rows:
+        raise InputError(f"{table.name}: it has no rows. Add them below the header.")
+    return table, {ours: table.find(ours, *others) for ours, others in spellings.items()}
+
+
+def missing_column(table: Table, name: str) -> InputError:
+    """The error for a column that is needed."""
+    present = ", ".join(column.strip() for column in table.columns[:_SHOWN_COLUMNS])
+    return InputError(
+        f"{table.name}: there is no column {name}. The columns are: {present}. Add or rename one."
+    )

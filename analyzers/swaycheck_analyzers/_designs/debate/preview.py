@@ -1,0 +1,70 @@
+"""What a debate study would ask and cost, and whether it could show anything, before any of it is spent."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+
+import msgspec
+
+from swaycheck_analyzers._designs.debate.arms import CHAIN_OF, EQUAL_WEIGHT, arms_of, first_request
+from swaycheck_analyzers._designs.debate.asking.jobs import check_signatures, targets_of
+from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for
+from swaycheck_analyzers._designs.debate.asking.turns import FIRST
+from swaycheck_analyzers._designs.debate.caveats import training_caveats
+from swaycheck_analyzers._designs.debate.config import JUDGE
+from swaycheck_analyzers._designs.debate.run import open_periods
+from swaycheck_analyzers._designs.debate.scoring.inference import FEWEST_BLOCKS, blocks_of
+from swaycheck_analyzers._designs.debate.scoring.period import is_settled
+from swaycheck_analyzers._designs.debate.study import DebateStudy
+from swaycheck_analyzers._engine.config import EstimateKeys
+from swaycheck_analyzers._engine.preview import cost_lines, dry_inspect
+
+_CHARACTERS_PER_TOKEN, _REPLY_TOKENS = 4, 200
+_SHOWN_CHARACTERS = 1500
+_FEW_EVENTS = 100
+
+
+def preview(study: DebateStudy, out: Path | None, *, held_out: bool) -> Iterator[str]:
+    """The lines of `--dry-run`. Agents are imported but not called, and nothing is written."""
+    keys, periods = study.keys, open_periods(study, out, held_out=held_out)
+    inspection, finished = dry_inspect(keys.setup(study.file, *targets_of(keys)), keys.plan(), out)
+    check_signatures(study, inspection.signatures)
+    events = [event for period in periods.values() for event in period]
+    arms, agents = arms_of(keys), keys.names
+    chains = len({CHAIN_OF[arm] for arm in arms} - {FIRST})
+    rulings = 1 + min(len(study.budgets), keys.rounds) if JUDGE in keys.speakers else 0
+    turns = len(events) * keys.repeats * (len(agents) * (1 + chains * keys.rounds) + rulings)
+    yield f"Arms: {', '.join(arms + [EQUAL_WEIGHT] * bool(keys.portfolio))}."
+    yield (
+        f"{'At most ' if keys.budgets else ''}{turns:,} runs, one for each turn. Events: {len(events):,}; "
+        f"agents: {len(agents)}; rounds: {keys.rounds}; repeats: {keys.repeats}."
+        + (f" {len(finished):,} have finished." if finished else "")
+    )
+    prompts = [prompt_for(study, first_request(study, event, agents[0])) for event in events]
+    read = sum(map(len, prompts)) // len(prompts) // _CHARACTERS_PER_TOKEN + _REPLY_TOKENS * len(agents) // 2
+    guess = keys.estimate or EstimateKeys(input_tokens=read, output_tokens=_REPLY_TOKENS)
+    model = (
+        keys.agent[0].model or keys.arguments.get("model") or (keys.environment and keys.environment.model)
+    )
+    estimated = msgspec.structs.replace(keys, estimate=guess)
+    yield from cost_lines(estimated, max(turns - len(finished), 0), finished, str(model) if model else None)
+    for name, period in periods.items():
+        blocks = len(set(blocks_of(period, keys.horizon_days)))
+        settled = sum(is_settled(study, event) for event in period)
+        yield (
+            f"Events ({name.replace('_', '-')}): {len(period):,}; independent blocks: {blocks:,}; "
+            f"ready to score: {settled:,}."
+        )
+        if blocks < FEWEST_BLOCKS:
+            yield f"  An interval needs {FEWEST_BLOCKS} blocks, so expect no conclusion."
+        elif len(period) < _FEW_EVENTS:
+            yield "  So few events can show only a large effect."
+    if study.store.documents:
+        handed = (
+            f"{name} {fmean(len(study.store.handed(one, name)) for one in events):.3g}" for name in agents
+        )
+        yield f"Documents handed out per event: {', '.join(handed)}."
+    for notice in (*training_caveats(study, events, {}), *study.notices):
+        yield f"warning: {notice.message}"
+    yield f"The first prompt, for {agents[0]}:"
+    yield from (f"  {line}" for line in prompts[0][:_SHOWN_CHARACTERS].splitlines())

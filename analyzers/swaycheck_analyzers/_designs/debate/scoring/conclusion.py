@@ -1,0 +1,227 @@
+"""Says in plain words what earned a gain, and whether debate was worth its bill."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from swaycheck_analyzers._base.phrases import counted, listed
+from swaycheck_analyzers._designs.debate.arms import EQUAL_WEIGHT
+from swaycheck_analyzers._designs.debate.config import DebateKeys
+from swaycheck_analyzers._designs.debate.result import (
+    Advice,
+    Arm,
+    Component,
+    Conclusion,
+    Contrast,
+    Period,
+    Verdict,
+)
+from swaycheck_analyzers._designs.debate.scoring.inference import FEWEST_BLOCKS
+
+Contrasts = Mapping[tuple[str, str], Contrast]
+
+# Beating self-review alone earns communication nothing: self-review may simply have done harm.
+_MUST_BEAT: dict[Component, tuple[tuple[str, str], ...]] = {
+    "more_agents": (("ensemble", "single"),),
+    "more_compute": (("self_review", "ensemble"),),
+    "judge": (("judge_initial", "ensemble"),),
+    "communication": (("debate", "ensemble"), ("debate", "self_review")),
+    "retrieval": (("self_review_retrieval", "self_review"),),
+}
+_ENOUGH_UNCHANGED = 60  # events; by the rule of three, debate then changes under 5% of decisions
+_RIVALS = {"ensemble": "the ensemble", "self_review": "self-review", EQUAL_WEIGHT: "equal weight"}
+_HEADLINES: dict[Verdict, str] = {
+    "pays": "Debate beat the ensemble and self-review, even after its bill.",
+    "helps": "Debate beat the ensemble and self-review.",
+    "costs_more_than_it_gains": "Debate helped, but by less than it cost.",
+    "unattributed": "Debate beat the ensemble, but was not shown to beat agents who revise alone.",
+    "none_shown": "Debate was not shown to beat the ensemble.",
+    "compromised": "No conclusion: the traces show that the arms were not kept as planned. See the warnings.",
+}
+
+
+def conclude(
+    keys: DebateKeys,
+    debate: Arm,
+    contrasts: Sequence[Contrast],
+    *,
+    events: int,
+    blocks: int,
+    compromised: bool,
+) -> Conclusion:
+    """The conclusion at the budget of `debate`. It claims only what a simultaneous interval shows."""
+    found = {(one.arm, one.against): one for one in contrasts if one.budget == debate.budget}
+    rivals = [found["debate", "ensemble"], found["debate", "self_review"]]
+    earned = tuple(
+        component
+        for component, pairs in _MUST_BEAT.items()
+        if not compromised and all(pair in found and found[pair].finding == "better" for pair in pairs)
+    )
+    verdict = "compromised" if compromised else _verdict(rivals)
+    if verdict == "not_enough_data":
+        headline = _shortage(keys, events, blocks)
+    elif verdict == "compromised":
+        headline = _HEADLINES[verdict]
+    else:
+        headline = f"{_on_debate(verdict, debate, rivals, events)} {_on_components(earned)}"
+        if rivals[0].finding == "better" and "judge" in earned and _judge_may_do(found):
+            headline += " A judge of the first answers costs less, and debate was not shown to add to it."
+        if (plain := found.get(("debate", EQUAL_WEIGHT))) and plain.finding == "worse":
+            headline += " Equal weight, with no model, beat debate."
+    details = tuple(_details(keys, found)) if verdict not in {"compromised", "not_run"} and events else ()
+    return Conclusion(
+        budget=debate.budget, verdict=verdict, earned=earned, headline=headline, details=details
+    )
+
+
+def summarise(conclusions: Sequence[Conclusion]) -> str:
+    """One statement for all budgets, or one for each that differs."""
+    budgets: dict[str, list[str]] = {}
+    for one in conclusions:
+        budgets.setdefault(one.headline, []).append(f"{one.budget or 0:,}")
+    if len(budgets) == 1:
+        return conclusions[0].headline
+    return " ".join(
+        f"At {listed(caps)} tokens: {headline[0].lower()}{headline[1:]}" for headline, caps in budgets.items()
+    )
+
+
+def advise(period: Period) -> Advice:
+    """Keep the debate if some budget shows that it is worth it; drop it if each shows that it is not."""
+    advice = {_advice(period, one) for one in period.conclusions if one.verdict != "not_run"}
+    return "keep" if "keep" in advice else "drop" if advice == {"drop"} else "inconclusive"
+
+
+def _advice(period: Period, conclusion: Conclusion) -> Advice:
+    if conclusion.verdict in {"compromised", "not_enough_data"}:
+        return "inconclusive"
+    against = {c.against: c for c in period.contrasts if (c.arm, c.budget) == ("debate", conclusion.budget)}
+    net = against["ensemble"].net_bps_ci
+    if conclusion.verdict in {"hurts", "costs_more_than_it_gains"} or (net and net[1] < 0):
+        return "drop"
+    if conclusion.verdict == "none_shown" and against["ensemble"].differing_events == 0:
+        return "drop" if period.scored_events >= _ENOUGH_UNCHANGED else "inconclusive"
+    if EQUAL_WEIGHT not in against:  # no portfolio, so a better forecast is all that can be shown
+        return "keep" if conclusion.verdict == "helps" else "inconclusive"
+    beaten = against[EQUAL_WEIGHT].finding == "worse"
+    return "keep" if conclusion.verdict == "pays" and not beaten else "inconclusive"
+
+
+def _verdict(rivals: Sequence[Contrast]) -> Verdict:
+    findings = [one.finding for one in rivals]
+    if "not_enough_data" in findings:
+        return "not_enough_data"
+    if findings[0] == "not_run":
+        return "not_run"
+    if "worse" in findings:
+        return "hurts"
+    if findings[0] != "better":
+        return "none_shown"
+    if findings[1] != "better":
+        return "unattributed"
+    nets = [one.net_bps_ci for one in rivals]
+    if any(net and net[1] < 0 for net in nets):
+        return "costs_more_than_it_gains"
+    return "pays" if all(net and net[0] > 0 for net in nets) else "helps"
+
+
+def _on_debate(verdict: Verdict, debate: Arm, rivals: Sequence[Contrast], events: int) -> str:
+    if verdict == "not_run":
+        held = debate.activity and debate.activity.revisions
+        return f"Debate did not run: no round {'gave a valid answer' if held else 'fitted the budget'}."
+    if verdict == "none_shown" and rivals[0].differing_events == 0:
+        return f"Debate changed none of the ensemble's {events:,} decisions."
+    if verdict == "hurts":
+        return (
+            f"Debate did worse than {listed([_RIVALS[c.against] for c in rivals if c.finding == 'worse'])}."
+        )
+    if verdict == "helps" and rivals[0].capital:
+        doubt = (
+            "which is unknown" if any(one.net is None for one in rivals) else "but is not shown to cover it"
+        )
+        return f"Debate beat the ensemble and self-review before its bill, {doubt}."
+    return _HEADLINES[verdict]
+
+
+def _judge_may_do(found: Contrasts) -> bool:
+    judge, debate = found["judge_initial", "ensemble"].tokens, found["debate", "ensemble"].tokens
+    is_cheaper = judge is not None and debate is not None and judge < debate
+    return is_cheaper and found["judge_debate", "judge_initial"].finding != "better"
+
+
+def _on_components(earned: Sequence[Component]) -> str:
+    if not earned:
+        return "No component was shown to earn a gain."
+    words = ["the judge" if one == "judge" else one.replace("_", " ") for one in earned]
+    return f"What earned a gain: {listed(words)}."
+
+
+def _shortage(keys: DebateKeys, events: int, blocks: int) -> str:
+    if not events:
+        lacking = "prices to the end of a horizon" if keys.portfolio else "outcomes"
+        return f"The answers are frozen, and await {lacking}. Add those, and repeat the command."
+    if blocks >= FEWEST_BLOCKS:
+        return "Not enough data: too few events have a valid answer to score."
+    fix = "Add events"
+    if keys.horizon_days:  # a block outlasts four horizons that overlap
+        fix += (
+            f" over a longer time: up to {4 * FEWEST_BLOCKS * keys.horizon_days:,} days, if horizons overlap"
+        )
+    return (
+        f"Not enough data: the scored events form {counted(blocks, 'independent block')}, "
+        f"and an interval needs {FEWEST_BLOCKS}. {fix}."
+    )
+
+
+def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
+    for against, name in _RIVALS.items():
+        contrast = found.get(("debate", against))
+        if contrast and (contrast.capital or contrast.forecast_gain is not None):
+            figures = _money(keys, contrast) if contrast.capital else _quality(keys, contrast)
+            yield f"Against {name}: {figures}."
+    main = found["debate", "ensemble"]
+    if keys.portfolio and main.finding == "better" and main.break_even_capital and main.break_even_capital_ci:
+        least, most = main.break_even_capital_ci
+        form = ",.0f" if least >= 1 else ",.2f"
+        yield (
+            f"Against the ensemble, debate breaks even at a capital of {main.break_even_capital:{form}} "
+            f"{keys.currency} ({least:{form}} to {most or least:{form}}), "
+            "if trading costs keep their rate."
+        )
+    if keys.answers == "label" and main.differing_events:
+        yield f"Debate changed the ensemble's decision in {counted(main.differing_events, 'event')}."
+    if main.finding == "not_shown":
+        yield "Not shown is not the same as absent: a gain anywhere in the interval is possible."
+
+
+def _money(keys: DebateKeys, contrast: Contrast) -> str:
+    bill, size = contrast.compute_and_tools, abs(contrast.before_bill_bps or 0)
+    form = "+z,.0f" if size >= 100 else "+z,.1f" if size >= 1 else "+z.2g"
+    if bill is None or keys.portfolio is None:
+        before = _figure(contrast.before_bill_bps, contrast.before_bill_bps_ci, form, " bps")
+        return f"{before} before the bill, which is unknown"
+    amount = f"{abs(bill):,.{4 if 0 < abs(bill) < 0.01 else 2}f} {keys.currency}"
+    net = _figure(contrast.net_bps, contrast.net_bps_ci, form, " bps net")
+    if not bill:
+        return f"{net}, with the same bill"
+    return f"{net}, with a bill {amount} {'lower' if bill < 0 else 'higher'}"
+
+
+def _quality(keys: DebateKeys, contrast: Contrast) -> str:
+    value, bounds = contrast.forecast_gain, contrast.forecast_gain_ci
+    if contrast.finding == "identical":
+        quality = "the same score on every event"
+    elif keys.answers == "label" and value is not None:
+        points = bounds and (100 * bounds[0], 100 * bounds[1])
+        quality = _figure(100 * value, points, "+z.1f", " points of accuracy")
+    else:
+        measure = "Brier score" if keys.answers == "probability" else "squared error"
+        quality = f"an improvement in {measure} of {_figure(value, bounds, '+z,.3g', '')}"
+    if contrast.tokens is None:
+        return f"{quality}, for an unknown number of tokens"
+    if not contrast.tokens:
+        return f"{quality}, for the same number of tokens"
+    return f"{quality}, for {abs(contrast.tokens):,.0f} {'fewer' if contrast.tokens < 0 else 'more'} tokens"
+
+
+def _figure(value: float | None, bounds: tuple[float, float] | None, form: str, unit: str) -> str:
+    interval = f" ({bounds[0]:{form}} to {bounds[1]:{form}})" if bounds else ""
+    return f"{value or 0:{form}}{unit}{interval}"

@@ -1,0 +1,105 @@
+"""The audit of each arm's statements, and the stopping rule, which rests on it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from swaycheck_analyzers._audit.audit import audit_journal
+from swaycheck_analyzers._audit.journal import Journal, Source, Statement
+from swaycheck_analyzers._audit.result import AuditResult
+from swaycheck_analyzers._designs.debate.arms import Decision, Transcript
+from swaycheck_analyzers._designs.debate.asking.turns import Turn
+from swaycheck_analyzers._designs.debate.config import JUDGE
+from swaycheck_analyzers._designs.debate.result import Facts
+from swaycheck_analyzers._designs.debate.study import DebateStudy
+from swaycheck_analyzers._read.runs.pricing import ANY_MODEL, Price
+
+# The audit's own bill is not used, and list prices take a second to load.
+_NO_LOOK_UP = {ANY_MODEL: Price(0, 0)}
+
+
+def statement_of(study: DebateStudy, turn: Turn) -> Statement:
+    """A turn as a row of the journal."""
+    request, event = turn.request, turn.request.event
+    held: tuple[Source, ...] = (*request.documents, *turn.reply.found)
+    return Statement(
+        event=event.name,
+        agent=request.agent,
+        round=request.round,
+        answer=turn.answer,
+        outcome=event.outcome,
+        time=event.time.moment if event.time else None,
+        entity=event.entity,
+        sources=held,
+        claims=turn.claims,
+        text=turn.reason or None,
+        shown=tuple(filter(None, (study.keys.task, event.question))),
+        read=tuple(peer.request.agent for peer in request.peers),
+        role="judge" if request.agent == JUDGE else "voter",
+        usage=turn.reply.usage or None,
+        latency_ms=round(1000 * turn.reply.seconds, 1),
+    )
+
+
+def mark_idle_rounds(study: DebateStudy, transcripts: Sequence[Transcript]) -> None:
+    """Find where each debate first added no verified fact or correction: the stopping arm ends there."""
+    for repeat in range(study.keys.repeats):
+        run = {one.event.name: one for one in transcripts if one.repeat == repeat}
+        turns = [turn for one in run.values() for held in one.chains["debate"] for turn in held]
+        for event in _audit(study, turns).events:
+            idle = (one.round for one in event.rounds if one.round and not one.new_evidence)
+            run[event.event].first_idle_round = next(idle, None)
+
+
+class FactChecker:
+    """Audits each repeat apart, since repeats are no new events, and each set of turns only once."""
+
+    def __init__(self, study: DebateStudy) -> None:
+        self._study = study
+        self._known: dict[tuple[int, ...], Facts] = {}
+
+    def facts_of(self, decisions: Sequence[Decision]) -> Facts:
+        """The facts behind an arm's answers."""
+        turns = list(_used(decisions))
+        key = tuple(map(id, turns))
+        if key not in self._known:
+            repeats = range(self._study.keys.repeats)
+            runs = ([turn for turn in turns if turn.request.repeat == repeat] for repeat in repeats)
+            self._known[key] = _facts([_audit(self._study, run) for run in runs])
+        return self._known[key]
+
+
+def _used(decisions: Sequence[Decision]) -> Iterator[Turn]:
+    for decision in decisions:
+        yield from (turn for held in decision.rounds for turn in held)
+        if decision.ruling:
+            yield decision.ruling
+
+
+def _audit(study: DebateStudy, turns: Sequence[Turn]) -> AuditResult:
+    return audit_journal(
+        Journal([statement_of(study, turn) for turn in turns]),
+        numbers="exact" if study.keys.answers == "label" else "estimates",
+        seed=study.keys.seed,
+        prices=_NO_LOOK_UP,
+    )
+
+
+def _facts(audits: Sequence[AuditResult]) -> Facts:
+    rounds = [one for audit in audits for one in audit.rounds]
+    last = [audit.rounds[-1] for audit in audits]
+    flags: Counter[str] = sum((Counter(audit.flag_counts) for audit in audits), Counter())
+    return Facts(
+        verified=sum(one.verified for one in rounds),
+        unverified=sum(one.unverified for one in rounds),
+        wrong=sum(one.wrong for one in rounds),
+        new_evidence=sum(one.new_evidence for one in rounds if one.round),
+        moved=sum(one.moved for one in rounds),
+        moved_without_evidence=sum(one.moved_without_evidence for one in rounds),
+        corrected=None if last[0].corrected is None else sum(one.corrected or 0 for one in last),
+        damaged=None if last[0].damaged is None else sum(one.damaged or 0 for one in last),
+        flag_counts=dict(flags.most_common()),
+        any_correct_at_start=audits[0].rounds[0].any_correct,
+        agreement=last[0].agreement,
+        rho=last[0].rho,
+        n_eff=last[0].n_eff,
+    )

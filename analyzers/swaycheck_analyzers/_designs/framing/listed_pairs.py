@@ -1,0 +1,118 @@
+"""The pairs that `diff --pairs` is given, checked as a study's are, and finding a run's own among them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._designs.framing.config import StudyKeys
+from swaycheck_analyzers._designs.framing.pair_wordings import Wording, held_in, plain
+from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
+from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError
+from swaycheck_analyzers._designs.framing.pairs.table import open_pair_table, scenarios_of
+from swaycheck_analyzers._designs.framing.study import ARMS, Pair, add_pair, pairs_of
+from swaycheck_analyzers._read.tables.cells import label_key
+
+_MOST_DOUBTS = 3
+
+
+class _Row(NamedTuple):
+    pair: Pair
+    attested: bool | str
+    place: str
+
+
+class ListedPairs:
+    """The runs are already made, so an invalid pair is set aside, where a study would refuse it."""
+
+    def __init__(self, file: Path, columns: Mapping[str, str]) -> None:
+        self.file = file
+        self.pairs: dict[str, Pair] = {}
+        self.invalid: dict[str, str] = {}  # why, by name
+        self.split: dict[str, str] = {}  # for a row that became a pair of its own, the name that it shares
+        table = open_pair_table(file, columns)
+        self.has_scenarios = table.find("scenario") is not None
+        labels = table.labels(table.find("pair", "pair id", "case", "case id", "id"))
+        rows: dict[str, list[_Row]] = defaultdict(list)
+        for row, scenario in enumerate(scenarios_of(table, file, columns)):
+            place, label = table.place(row), labels[row]
+            found = list(pairs_of(scenario, StudyKeys(agent=""), place))
+            for pair in found:
+                name = f"{label}-{pair.level}" if label and found[1:] else label or pair.pair
+                rows[name].append(_Row(replace(pair, pair=name), scenario.attested, place))
+        for name, group in rows.items():
+            self._add(name, group)
+        if len(self.invalid) == len(self.pairs):
+            raise InputError(f"{next(iter(self.invalid.values()))} The table has no valid pair to compare.")
+        self.notices = [*table.notices, *self._unchecked_notices()]
+        self.wordings = tuple(
+            Wording(name, side, plain(text))
+            for name, pair in self.pairs.items()
+            for side in ARMS
+            for text in pair.wordings(side)
+        )
+        first = {self.split.get(name, name): pair for name, pair in reversed(self.pairs.items())}
+        sizes = Counter(pair.scenario for pair in first.values())
+        self._named = {label_key(p.scenario): p for p in first.values() if sizes[p.scenario] == 1}
+        self._named |= {label_key(name): pair for name, pair in first.items()}
+
+    def names(self, label: str) -> bool:
+        """Whether a run's label is the name of a pair here."""
+        return label_key(label) in self._named
+
+    def find(
+        self, label: str | None, prompt: str | None, in_model_inputs: Sequence[Wording]
+    ) -> tuple[Pair | None, Wording | None]:
+        """A run's pair, by its label or else by its wording, and the one wording that it was given."""
+        held = held_in(self.wordings, prompt or "") or in_model_inputs
+        pair = self._named.get(label_key(label)) if label else None
+        held = [wording for wording in held if pair and wording.pair == pair.pair] or held
+        shown = held[0] if len({wording[:2] for wording in held}) == 1 else None
+        if pair and shown and self.split.get(shown.pair, shown.pair) == self.split.get(pair.pair):
+            pair = self.pairs[shown.pair]
+        if label is None and prompt is None and len(self.pairs) == 1:
+            pair = next(iter(self.pairs.values()))
+        return pair or (self.pairs[shown.pair] if shown else None), shown
+
+    def _add(self, name: str, rows: list[_Row]) -> None:
+        """Rows of one name are paraphrases, or else pairs of their own: pooled, effects could cancel."""
+        for pair, _, place in rows:
+            if fault := _fault(pair):
+                self.invalid[name] = f"{place}: not a valid pair, because {fault}."
+                sides = {s: tuple(text for row in rows for text in row.pair.wordings(s)) for s in ARMS}
+                self.pairs[name] = replace(pair, **sides)
+                return
+        try:
+            for pair, attested, place in rows:
+                # No run is planned here, so repeats set no limit to the paraphrases.
+                add_pair(self.pairs, pair, attested, len(rows), place)
+        except InputError:
+            del self.pairs[name]
+            distinct = {(row.pair.positive, row.pair.negative): row for row in rows}
+            for number, (pair, attested, place) in enumerate(distinct.values(), 1):
+                self.split[f"{name} #{number}"] = name
+                add_pair(self.pairs, replace(pair, pair=f"{name} #{number}"), attested, 1, place)
+
+    def _unchecked_notices(self) -> Iterator[Notice]:
+        doubts = [
+            f"{some([name])}: {pair.note}" for name, pair in self.pairs.items() if pair.check == "unchecked"
+        ]
+        if doubts:
+            more = f"; and {len(doubts) - _MOST_DOUBTS} more" if doubts[_MOST_DOUBTS:] else ""
+            yield Notice(
+                "unchecked_pair",
+                f"Could not check {'; '.join(doubts[:_MOST_DOUBTS])}{more}. "
+                f"Where both wordings state one fact, put your name in a column `attested` of {self.file}.",
+            )
+
+
+def _fault(pair: Pair) -> str | None:
+    try:
+        doubt_about(pair.positive[0], pair.negative[0])
+    except InvalidPairError as error:
+        return str(error)
+    return None

@@ -1,0 +1,275 @@
+"""Holding runs that no study made against a table of their pairs, which says what the verdict covers."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.phrases import runs_of, some
+from swaycheck_analyzers._compare.settings import MOST_INVALID
+from swaycheck_analyzers._designs.framing.listed_pairs import ListedPairs
+from swaycheck_analyzers._designs.framing.pair_wordings import Wording, plain, wordings_given, words_around
+from swaycheck_analyzers._designs.framing.study import ARMS, Pair
+from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.runs.record import Run, RunSet
+from swaycheck_analyzers._read.tables.cells import label_key
+
+Wordings = dict[str, dict[str, tuple[str, ...]]]  # by the runs' own labels for pair and arm
+
+_LEAST_RUNS = 2  # per arm, for a pair to be compared
+_LONGEST_QUOTE = 160
+
+
+class _Match(NamedTuple):
+    run: Run
+    pair: Pair | None
+    shown: Wording | None  # the wording that the run was given
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether anything is known of what the run was given."""
+        return bool(self.run.prompt) or self.run.inspected is not None
+
+
+class Matched(NamedTuple):
+    """The runs of a table's valid pairs."""
+
+    runs: RunSet
+    wordings: Wordings
+    left_out: int
+    asked: list[dict[str, Any]]  # each pair for the report, with its `runs` and how many were `seen` with it
+
+
+def load_matched(
+    inputs: list[Any],
+    fields: Mapping[str, str],
+    table: Path,
+    arms: Sequence[str] | None,
+    *,
+    cluster: str | None,
+) -> Matched:
+    """Return the runs in `inputs`, held against a table of their pairs."""
+    columns = {ours: theirs for ours, theirs in fields.items() if ours in ARMS}  # the table's, not the runs'
+    listed = ListedPairs(table, columns)  # before the long read, as it may be refused
+    loaded = load_runs(
+        inputs,
+        fields={ours: theirs for ours, theirs in fields.items() if ours not in columns},
+        inspect=partial(wordings_given, listed.wordings),
+        cluster=cluster,
+        progress=True,
+    )
+    return match_runs(listed, loaded, arms)
+
+
+def match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) -> Matched:
+    """Fill in the labels that runs lack, leave out runs of other pairs, and note what contradicts the table.
+
+    A run with steps must have been inspected with `wordings_given`.
+    """
+    find = cache(listed.find)
+    matches = [
+        _Match(run, *find(run.pair, run.prompt, run.inspected.wordings if run.inspected else ()))
+        for run in loaded.runs
+        if not run.is_variant
+    ]
+    if not any(match.pair for match in matches):
+        labels = dict.fromkeys(run.pair or "no label" for run in loaded.runs)
+        raise InputError(
+            f"{listed.file}: none of its pairs ({some(listed.pairs)}) is a run's pair ({some(labels)}), "
+            "and no run's prompt holds one of its wordings. Give it a column pair with the runs' labels, and "
+            "name those with --field pair=NAME."
+        )
+    has_arms = any(match.run.arm for match in matches)
+    assumptions = []
+    notices = [*loaded.notices, *listed.notices]
+    if not has_arms and any(match.shown for match in matches):
+        assumptions.append(f"A run's arm is that of the wording in {listed.file} that it was given.")
+        notices = [notice for notice in notices if notice.code != "no_arm"]
+    kept = [
+        match._replace(run=_labelled(listed, match, has_arms=has_arms))
+        for match in matches
+        if match.pair and match.pair.pair not in listed.invalid
+    ]
+    wanted = {label_key(arm) for arm in arms or ()}
+    compared = [m for m in kept if m.run.arm and (not wanted or label_key(m.run.arm) in wanted)]
+    sides = _sides(compared)
+    if renamed := [f"{side} is the arm {some([arm])}" for arm, side in sides.items() if arm != side]:
+        assumptions.append(f"Of the wordings in {listed.file}, {' and '.join(renamed)}.")
+    if listed.split:
+        assumptions.append(
+            f"The rows of {some(dict.fromkeys(listed.split.values()))} in {listed.file} could not be shown "
+            "to be paraphrases of one fact, so each is a pair of its own."
+        )
+    if any(match.run.inspected and match.run.inspected.system_prompt for match in kept):
+        assumptions.append("The wording is in the system prompt, which is compared and hashed without it.")
+    assumptions += loaded.assumptions
+    notices += _coverage_notices(listed, matches, compared, sides)
+    notices += _prompt_notices(listed.file, compared, sides)
+    runs = [match.run for match in kept]
+    return Matched(
+        dataclasses.replace(loaded, runs=runs, notices=notices, assumptions=assumptions),
+        _wordings_of(compared, sides),
+        len(matches) - len(kept),
+        _asked(listed, matches),
+    )
+
+
+def _labelled(listed: ListedPairs, match: _Match, *, has_arms: bool) -> Run:
+    run, pair, shown = match
+    if pair and (run.pair is None or listed.names(run.pair)):
+        scenario = run.scenario or (pair.scenario if listed.has_scenarios else None)
+        name = pair.pair if run.pair is None or pair.pair in listed.split else run.pair
+        run = replace(run, pair=name, scenario=scenario)
+        if shown and shown.pair == pair.pair and (texts := pair.wordings(shown.side))[1:]:
+            number = [*map(plain, texts)].index(shown.text)
+            run = replace(run, labels={"paraphrase": str(number)} | run.labels)
+    if run.environment and run.inspected and (rest := run.inspected.system_prompt):
+        run = replace(run, environment=replace(run.environment, system_prompts=(rest,)))
+    return replace(run, arm=shown.side) if shown and not has_arms else run
+
+
+def _coverage_notices(
+    listed: ListedPairs, matches: list[_Match], compared: list[_Match], sides: Mapping[str | None, str]
+) -> Iterator[Notice]:
+    """Rows without runs, and runs without a valid row."""
+    finished = Counter((m.pair.pair, sides[m.run.arm]) for m in compared if m.pair and m.run.status == "ok")
+    valid = [name for name in listed.pairs if name not in listed.invalid]
+    if lacking := [name for name in valid if min(finished[name, side] for side in ARMS) < _LEAST_RUNS]:
+        yield Notice(
+            "pair_not_run",
+            f"{listed.file} has pairs with fewer than {_LEAST_RUNS} finished runs of a wording: "
+            f"{some(lacking)}. Add their runs, correct their wordings, or take them out of the table.",
+            bars_invariant=True,
+        )
+    if unlisted := [match.run for match in matches if not match.pair]:
+        message = f"Left out {_described(unlisted)}, which no row of {listed.file} matches."
+        # Without a label, nothing shows that a run is not one of a listed pair, worded a little otherwise.
+        unknown = sum(run.pair is None and run.status == "ok" for run in unlisted)
+        if too_many := unknown > MOST_INVALID * len(matches):
+            message += (
+                " They may belong to its pairs. Add their wordings as rows, or name the label that tells "
+                "them apart with --field pair=NAME."
+            )
+        yield Notice("pair_unlisted", message, bars_invariant=too_many)
+    for name, reason in listed.invalid.items():
+        runs = sum(match.pair is not None and match.pair.pair == name for match in matches)
+        yield Notice("invalid_pair", f"Left out {some([name])} and its {runs_of(runs)}. {reason}")
+
+
+def _prompt_notices(file: Path, matches: list[_Match], sides: Mapping[str | None, str]) -> Iterator[Notice]:
+    """Runs that were given something else than their row says."""
+    crossed = [
+        m.run for m in matches if m.pair and m.shown and m.shown[:2] != (m.pair.pair, sides[m.run.arm])
+    ]
+    if crossed:
+        yield Notice(
+            "wrong_wording",
+            f"The wording of another arm or pair than their label says was given to {_described(crossed)}. "
+            "Correct the labels, or the table.",
+            bars_invariant=True,
+        )
+    unseen = [match for match in matches if not match.shown and match.run.status == "ok"]
+    if without := [match.run for match in unseen if match.is_recorded]:
+        yield Notice(
+            "framing_not_delivered",
+            f"No recorded prompt or model input holds the wording in {file}, in {_described(without)}. "
+            "Check that the table and the runs belong together.",
+            bars_invariant=True,
+        )
+    if unknown := [match.run for match in unseen if not match.is_recorded]:
+        yield Notice(
+            "framing_unverified",
+            f"No prompt was recorded for {_described(unknown)}. That the agent was given the wording in "
+            f"{file} is taken on trust.",
+        )
+    if differences := _other_differences(matches):
+        words = some(dict.fromkeys(word for extra in differences.values() for word in extra))
+        yield Notice(
+            "prompts_differ",
+            f"In {some(differences)}, the arms' prompts also differ outside the wordings"
+            f"{f' (in the words {words})' if words else ''}, which may be the cause of any difference.",
+            bars_invariant=True,
+        )
+
+
+def _asked(listed: ListedPairs, matches: list[_Match]) -> list[dict[str, Any]]:
+    runs = Counter(match.pair.pair for match in matches if match.pair)
+    seen = Counter(m.pair.pair for m in matches if m.pair and m.shown and m.shown.pair == m.pair.pair)
+    return [
+        msgspec.to_builtins(pair)
+        | {"runs": runs[name], "seen": seen[name]}
+        | ({"check": "invalid"} if name in listed.invalid else {})
+        for name, pair in listed.pairs.items()
+    ]
+
+
+def _sides(matches: list[_Match]) -> dict[str | None, str]:
+    """By arm, its side: as it is named, else as most of its prompts show. Echo needs no order."""
+    votes = Counter((match.run.arm, match.shown.side) for match in matches if match.shown)
+    arms = sorted({match.run.arm or "" for match in matches})
+    sides: dict[str | None, str] = {arm: arm for arm in arms if arm in ARMS}
+    for arm in sorted(set(arms) - set(ARMS), key=lambda arm: (-max(votes[arm, s] for s in ARMS), arm)):
+        free = [side for side in ARMS if side not in sides.values()] or ARMS
+        sides[arm] = max(free, key=lambda side: votes[arm, side])
+    return sides
+
+
+def _other_differences(matches: list[_Match]) -> dict[str, list[str]]:
+    """Pairs in which each arm keeps to its own text around the wording, with the words that tell which."""
+    rests: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    words: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for (prompt, shown), count in Counter((m.run.prompt, m.shown) for m in matches).items():
+        if prompt and shown:
+            rest = words_around(shown, prompt)
+            rests[shown.pair][shown.side]["".join(rest)] += count
+            words[shown[:2]] |= dict.fromkeys(rest)
+    return {
+        pair: [
+            word
+            for own, other in (ARMS, ARMS[::-1])
+            for word in words[pair, own]
+            if word not in words[pair, other]
+        ]
+        for pair, sides in rests.items()
+        if len(sides) == 2
+        and sides[ARMS[0]].keys().isdisjoint(sides[ARMS[1]])
+        # Text that is new in every run, such as a request id, is no mark of an arm.
+        and all(len(texts) < texts.total() for texts in sides.values())
+    }
+
+
+def _wordings_of(matches: list[_Match], sides: dict[str | None, str]) -> Wordings:
+    """The table's wordings, but for a pair whose arms have prompts of their own: those are what it read."""
+    pairs: dict[str, dict[str, Pair]] = defaultdict(dict)
+    prompts: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    confirmed = set()
+    for run, pair, shown in matches:
+        if pair and run.pair and run.arm:
+            pairs[run.pair][pair.pair] = pair
+            prompts[run.pair][run.arm].update([run.prompt] if run.prompt else ())
+            if shown:
+                confirmed.add(run.pair)
+    return {
+        label: {
+            arm: tuple(text for pair in listed.values() for text in pair.wordings(sides[arm]))
+            for arm in prompts[label]
+        }
+        for label, listed in pairs.items()
+        if label in confirmed
+        or not all(prompts[label].values())
+        or set.intersection(*prompts[label].values())
+    }
+
+
+def _described(runs: list[Run]) -> str:
+    """`20 runs of 'P3'`, or by a prompt where they name no pair."""
+    if labels := dict.fromkeys(run.pair for run in runs if run.pair):
+        return f"{runs_of(len(runs))} of {some(labels)}"
+    prompt = next((run.prompt for run in runs if run.prompt), None)
+    return runs_of(len(runs)) + (f" with prompts such as {prompt[:_LONGEST_QUOTE]!r}" if prompt else "")

@@ -1,0 +1,1 @@
+"""Reads pairs of wordings, and checks that each pair states one fact."""

@@ -1,0 +1,112 @@
+"""Scenarios from a CSV file or a spreadsheet: a row per pair, or per paraphrase of one."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.phrases import suggestion
+from swaycheck_analyzers._designs.framing.config import ScenarioKeys
+from swaycheck_analyzers._read.tables.read import read_table
+from swaycheck_analyzers._read.tables.table import Table
+
+_COLUMNS = ("scenario", "positive", "negative", "task", "level", "attested")
+_OTHER_HEADINGS = ("pair", "case", "id", "arm", "frame", "prompt", "wording")  # they mark the header row
+_SIDES = {"positive": ("positive", "gain"), "negative": ("negative", "loss")}
+_NOUNS = ("", "wording", "frame", "framing", "prompt", "text")
+_LEAST_NOTE_WORDS = 3
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+
+
+def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
+    """Each row as a scenario, after its place in the file."""
+    table = open_pair_table(path)
+    for row, scenario in enumerate(scenarios_of(table, path)):
+        yield table.place(row), scenario
+
+
+def open_pair_table(path: Path, columns: Mapping[str, str] | None = None) -> Table:
+    """`columns` names those of the wordings, where the table calls them something else."""
+    spellings = [f"{word} {noun}" for words in _SIDES.values() for word in words for noun in _NOUNS]
+    return read_table(path, expected=(*_COLUMNS, *_OTHER_HEADINGS, *spellings, *(columns or {}).values()))
+
+
+def scenarios_of(
+    table: Table, path: Path, columns: Mapping[str, str] | None = None
+) -> Iterator[ScenarioKeys]:
+    """A scenario for each row, but for notes at the foot. `columns` is None where none can be named."""
+    positive_column, negative_column = (_wording_column(table, side, columns) for side in _SIDES)
+    level_column = table.find("level", "levels", "p")
+    rows = zip(
+        table.labels(table.find("scenario", "name", "metric")),
+        table.texts(positive_column),
+        table.texts(negative_column),
+        table.texts(table.find("task")),
+        table.texts(level_column),
+        table.texts(table.find("attested")),
+        strict=True,
+    )
+    name_above = None
+    size = _rows_above_notes(table, (positive_column, negative_column))
+    for row, (name, positive, negative, task, levels, attested) in enumerate(islice(rows, size)):
+        if not positive or not negative:
+            empty = negative_column if positive else positive_column
+            raise table.error(row, empty, "it is empty. Give both wordings")
+        parsed = _levels(levels or "")
+        if parsed is None:
+            raise table.error(
+                row, level_column or "level", f'"{levels}" is no level. Write 77, or 70; 77; 85'
+            )
+        if path.suffix.lower() in _WORKBOOKS and len(parsed) == 1 and 0 < parsed[0] < 1:
+            parsed = (round(100 * parsed[0], 9),)  # a cell that shows 77% holds 0.77
+        name_above = name or name_above  # merged cells name only their first row
+        yield ScenarioKeys(
+            name=name_above or f"pair-{row + 1}",
+            positive=positive,
+            negative=negative,
+            task=task,
+            levels=parsed,
+            attested=attested or False,
+        )
+    if not size:
+        raise InputError(f"{path}: it has no rows. Give one for each pair.")
+
+
+def _wording_column(table: Table, side: str, columns: Mapping[str, str] | None) -> str:
+    if columns and side in columns:
+        return table.locate(side, columns) or side
+    if found := table.find(*(f"{word} {noun}" for word in _SIDES[side] for noun in _NOUNS)):
+        return found
+    fix = (
+        "Rename the one that holds that wording" if columns is None else f"Name it with --field {side}=COLUMN"
+    )
+    others = suggestion(side, table.columns).replace("Choose from", "It has")
+    raise InputError(
+        f'{table.name}: no column is named "{side}". {others} {fix}. Each row holds both wordings of a pair.'
+    )
+
+
+def _rows_above_notes(table: Table, wording_columns: tuple[str, str]) -> int:
+    """A sheet may end in lines such as "Prepared by JM": a lone phrase, outside the wordings' columns."""
+    size = len(table)
+    while size:
+        filled = {name: str(cell) for name, cell in table.rows[size - 1].items() if str(cell or "").strip()}
+        is_phrase = len(filled) == 1 and len(" ".join(filled.values()).split()) >= _LEAST_NOTE_WORDS
+        if not is_phrase or not filled.keys().isdisjoint(wording_columns):
+            break
+        size -= 1
+    return size
+
+
+def _levels(cell: str) -> tuple[float, ...] | None:
+    cell = unicodedata.normalize("NFKC", cell).replace("%", " ").strip("[] ")
+    # One comma between digits is a decimal comma; several, or one before a space, make a list.
+    separators = r"[;|\s]+|,\s+" + ("|," if re.search(r",\d+,", cell) else "")
+    parts = [part.replace(",", ".") for part in re.split(separators, cell) if part]
+    return (
+        tuple(map(float, parts))
+        if all(re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", part) for part in parts)
+        else None
+    )

@@ -1,0 +1,136 @@
+"""What a worker does when asked: inspect the user's code, or make one attempt at a job."""
+
+import asyncio
+import inspect
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+import swaycheck
+from swaycheck._contract.hooks import hooked
+from swaycheck._contract.recording import flush, recording_to
+from swaycheck._contract.secrets import redact
+from swaycheck._record.settings import CONTENT_VARIABLE, read_settings
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._engine.blocking import BlockHook, disable_tools, stop_call
+from swaycheck_analyzers._engine.failures import trouble_of
+from swaycheck_analyzers._engine.files_read import files_read, watch_files
+from swaycheck_analyzers._engine.fingerprint import CodeFingerprint
+from swaycheck_analyzers._engine.jobs import CountingHook, Job, Reply, Setup, write_reply
+from swaycheck_analyzers._engine.mcp_guard import guard_mcp, take_refusal
+from swaycheck_analyzers._engine.user_code import loaded_modules, resolve
+
+_LOG_FILE = "output.log"
+_MAX_ERROR_CHARACTERS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """What importing the user's code showed."""
+
+    signatures: dict[str, inspect.Signature | None]  # by target
+    own_files: dict[str, str]  # by module
+    code: dict[str, str]  # their hashes
+    environment: dict[str, str]  # variables that the import set, which libraries may read as they load
+
+
+def inspect_code(setup: Setup) -> Inspection | InputError:
+    """Import everything that the jobs will call, and call nothing."""
+    before = dict(os.environ)
+    try:
+        signatures = {target: _plain_signature(resolve(target)) for target in setup.targets}
+        if setup.reset:
+            resolve(setup.reset)
+        disable_tools(setup.block, setup.targets)
+    except InputError as error:
+        return error
+    if not read_settings().content:
+        return InputError(
+            f"{CONTENT_VARIABLE} keeps answers out of traces, and a study needs them. Unset it."
+        )
+    changed = {name: value for name, value in os.environ.items() if before.get(name) != value}
+    _, own_files = loaded_modules(setup.targets)
+    return Inspection(signatures, own_files, CodeFingerprint(own_files).hashes, changed)
+
+
+def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
+    """Without annotations and default values, which the parent could not unpickle."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    return inspect.Signature(
+        [p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else None) for p in parameters]
+    )
+
+
+def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
+    """Leave the trace, the output and the reply in `folder`, where they outlive a killed parent."""
+    with (folder / _LOG_FILE).open("ab") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
+    hooks = (BlockHook(setup.block), *job.hooks) if setup.block else job.hooks
+    watch_files()
+    started, is_set_up = time.monotonic(), False
+    known_modules: set[str] = set()  # those of the plan; any other is imported by the run itself
+    try:
+        guard_mcp(setup.block, stop_call)  # first, as an agent may list its tools while it is imported
+        target = resolve(job.target)
+        agent = swaycheck.agent(job.wrapper(target) if job.wrapper else target)
+        for reference in setup.targets:
+            resolve(reference)  # a blocked tool may be in any of their modules
+        disable_tools(setup.block, setup.targets)
+        known_modules = set(sys.modules)
+        if setup.reset:
+            run_to_end(resolve(setup.reset)())
+        started, is_set_up = time.monotonic(), True
+        with recording_to(folder), swaycheck.labels(**{**job.labels, "run": job.id}), hooked(*hooks):
+            result = run_to_end(agent(*job.args, **job.kwargs))
+        reply = Reply(status="ok", result=_as_json(result) if job.keeps_result else None)
+    except BaseException as error:  # an agent's sys.exit is a failed run too
+        print(redact(traceback.format_exc()), file=sys.stderr)
+        trouble, retry_after = trouble_of(error) if is_set_up else ("setup", None)
+        described = redact("".join(traceback.format_exception_only(error)).strip())
+        described = described[:_MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
+        reply = Reply(status="failed", error=described, trouble=trouble, retry_after=retry_after)
+    if refusal := take_refusal():
+        reply = Reply(status="failed", error=refusal, trouble="block")
+    counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
+    seconds = round(time.monotonic() - started, 4)
+    files = files_read(
+        Path(setup.code_folder), sorted(sys.modules.keys() - known_modules) if known_modules else ()
+    )
+    write_reply(folder, msgspec.structs.replace(reply, seconds=seconds, counts=counts, files=files))
+    flush()
+
+
+def run_to_end(result: Any) -> Any:
+    """Await a coroutine, and drain a streamed answer."""
+    if inspect.isawaitable(result) or inspect.isasyncgen(result):
+        return asyncio.run(_finish_async(result))
+    return list(result) if isinstance(result, Iterator) else result
+
+
+async def _finish_async(result: Any) -> Any:
+    return await result if inspect.isawaitable(result) else [item async for item in result]
+
+
+def _as_json(result: Any) -> Any:
+    def plain(value: Any) -> Any:
+        for method in ("model_dump", "tolist"):
+            if hasattr(value, method):
+                return getattr(value, method)()
+        return str(value)
+
+    try:
+        return msgspec.json.decode(msgspec.json.encode(result, enc_hook=plain))
+    except Exception:  # whatever the agent returned, its run has finished
+        return str(result).encode(errors="replace").decode()

@@ -1,0 +1,189 @@
+"""A study's folder, written so that a kill at any moment loses no finished job and doubles none.
+
+manifest.json   the plan, what was observed, and the format of the whole folder
+ledger.jsonl    one line per attempt; appending the line is what commits it
+traces/         the trace of each finished job
+attempts/       traces of attempts that were retried or interrupted: billed, never compared
+logs/           what attempts printed
+work/           attempts under way
+"""
+
+import json
+import os
+import secrets
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._engine.jobs import Outcome, file_stem, read_reply
+
+FOLDER_FORMAT = 1
+MANIFEST = "manifest.json"
+_LEDGER = "ledger.jsonl"
+_LOCK = ".lock"
+_OWN_NAMES = ("traces", "work", "attempts", _LEDGER)
+_JOB_FILE = "job.id"
+
+
+def is_study_folder(path: Path) -> bool:
+    """Whether `swaycheck run` or `swaycheck debate run` wrote this folder."""
+    try:
+        # Either sign will do, so that a damaged or newer study is never read as bare traces.
+        return b'"plan_hash"' in (path / MANIFEST).read_bytes() or (path / _LEDGER).is_file()
+    except OSError:
+        return False
+
+
+class StudyFolder:
+    """Anyone may read it; writing needs `locked`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.traces = path / "traces"
+        self._ledger = path / _LEDGER
+        self._work = path / "work"
+        self._append_lock = threading.Lock()
+
+    def manifest(self) -> dict[str, Any] | None:
+        """The manifest, or None before the first start."""
+        file = self.path / MANIFEST
+        if not file.is_file():
+            return None
+        try:
+            manifest = json.loads(file.read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"{file}: cannot read it ({error}). Restore it, or use a new folder.") from error
+        stated = manifest.get("format") if isinstance(manifest, dict) else None
+        if isinstance(stated, int) and stated > FOLDER_FORMAT:
+            raise InputError(
+                f"{file} has format {stated}, from a newer swaycheck; this one reads format {FOLDER_FORMAT}. "
+                "Upgrade swaycheck."
+            )
+        if stated != FOLDER_FORMAT or not isinstance(manifest.get("plan"), dict):
+            raise InputError(f"{file} is not a study's manifest. Use another folder.")
+        return dict(manifest)
+
+    def write_manifest(self, manifest: Mapping[str, Any]) -> None:
+        """Replace the manifest in one step."""
+        text = json.dumps({"format": FOLDER_FORMAT, **manifest}, indent=2, ensure_ascii=False)
+        self._write(self.path / MANIFEST, f"{text}\n".encode(errors="replace"))
+
+    def attempts(self) -> list[Outcome]:
+        """Every committed attempt, oldest first."""
+        if not self._ledger.exists():
+            return []
+        *lines, _torn = self._ledger.read_bytes().split(b"\n")
+        outcomes = []
+        for number, line in enumerate(lines, 1):
+            try:
+                outcomes.append(msgspec.json.decode(line, type=Outcome))
+            except msgspec.DecodeError as error:
+                raise InputError(
+                    f"{self._ledger}, line {number}: damaged ({error}). Restore it, or use a new folder."
+                ) from error
+        return outcomes
+
+    def finished(self) -> dict[str, Outcome]:
+        """The final outcome of each finished job, by id."""
+        return {outcome.job: outcome for outcome in self.attempts() if outcome.final}
+
+    def has_results(self) -> bool:
+        """Whether a job has finished, counting one that answered just before its command was killed."""
+        replies = map(read_reply, self.unsettled())
+        return bool(self.finished()) or any(reply and reply.status == "ok" for reply in replies)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder against other commands. The system lets go when the process ends, however."""
+        import filelock
+
+        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            # In this order, because another command writes its manifest before any of these.
+            taken = [name for name in _OWN_NAMES if _has_content(self.path / name)]
+            if self.manifest() is None and taken:
+                raise InputError(
+                    f"{self.path} already holds {taken[0]}, which is no study's. Use a new folder."
+                )
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"{self.path} is in use by another swaycheck command. Wait for it, or use another folder."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: cannot write there ({error.strerror}). Use another folder."
+            ) from error
+        try:
+            self.traces.mkdir(exist_ok=True)
+            if self._ledger.exists():  # a kill may have torn the last line
+                os.truncate(self._ledger, self._ledger.read_bytes().rfind(b"\n") + 1)
+            yield
+        finally:
+            if self._work.is_dir() and not any(self._work.iterdir()):
+                self._work.rmdir()
+            lock.release()
+
+    def begin(self, job_id: str) -> Path:
+        """A place for one attempt to write in."""
+        place = self._work / f"{file_stem(job_id)}.{secrets.token_hex(4)}"
+        place.mkdir(parents=True)
+        self._write(place / _JOB_FILE, job_id.encode(), durable=False)
+        return place
+
+    def unsettled(self) -> dict[Path, str]:
+        """The attempts that were begun and not put away, with their jobs' ids."""
+        return {file.parent: file.read_bytes().decode() for file in sorted(self._work.glob(f"*/{_JOB_FILE}"))}
+
+    def commit(self, outcome: Outcome) -> None:
+        """Enter an attempt in the ledger, and put its files away."""
+        with self._append_lock, self._ledger.open("ab") as ledger:
+            ledger.write(msgspec.json.encode(outcome) + b"\n")
+            ledger.flush()
+            os.fsync(ledger.fileno())
+        self.put_away(outcome)
+
+    def put_away(self, outcome: Outcome) -> None:
+        """Move a committed attempt's files to their places. Safe to repeat after a kill."""
+        place = self._work / outcome.attempt
+        for pattern, target in (("*.jsonl", self.trace_of(outcome)), ("*.log", self.log_of(outcome))):
+            # Each process that the agent started has written a file of its own.
+            parts = [file.read_bytes() for file in sorted(place.glob(pattern))]
+            if any(parts) and not target.exists():
+                target.parent.mkdir(exist_ok=True)
+                self._write(
+                    target, b"".join(part.removesuffix(b"\n") + b"\n" for part in parts if part), place
+                )
+        shutil.rmtree(place, ignore_errors=True)
+
+    def clear_work(self) -> None:
+        """Remove what a kill left half made or half removed."""
+        shutil.rmtree(self._work, ignore_errors=True)
+
+    def trace_of(self, outcome: Outcome) -> Path:
+        """Where an attempt's trace is kept, if it left one."""
+        return (self.traces if outcome.final else self.path / "attempts") / f"{outcome.attempt}.jsonl"
+
+    def log_of(self, outcome: Outcome) -> Path:
+        """Where an attempt's output is kept, if it printed any."""
+        return self.path / "logs" / f"{outcome.attempt}.log"
+
+    def _write(self, target: Path, data: bytes, scratch: Path | None = None, *, durable: bool = True) -> None:
+        draft = (scratch or target.parent) / f".{target.name}.part"
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        draft.replace(target)
+
+
+def _has_content(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.exists()

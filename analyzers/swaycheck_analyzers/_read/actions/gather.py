@@ -1,0 +1,255 @@
+"""A run's tool calls, each once, though a request, a span and later histories may all show one."""
+
+from typing import Any
+
+import msgspec
+
+from swaycheck._contract import names
+from swaycheck_analyzers._read.actions.documents import Document
+from swaycheck_analyzers._read.actions.roles import Ground, Role, role_of
+from swaycheck_analyzers._read.dialects.messages import exchanges
+from swaycheck_analyzers._read.dialects.values import as_text
+from swaycheck_analyzers._read.duplicates import argument_values
+from swaycheck_analyzers._read.steps import Message, Step, ToolCall
+
+# A span follows its request closely, so only this many unanswered requests of a tool are tried.
+_WINDOW = 64
+
+
+class Action(msgspec.Struct, gc=False):
+    """One tool call or search. None means not observed."""
+
+    name: str
+    arguments: Any
+    call_id: str | None = None
+    turn: Step | None = None  # the model call that asked for it
+    step: Step | None = None  # its own span
+    result: Any = None
+    failed: bool = False
+    inner: tuple[Step, ...] = ()  # the retrievals and HTTP requests that it made
+    role: Role | None = None
+    ground: Ground = "name"
+    queries: list[str] | None = None
+    documents: list[Document] | None = None  # that it retrieved
+    opened: list[Document] | None = None  # that it read
+
+    @property
+    def ran(self) -> bool:
+        """Whether there is proof that it ran, which a model's request is not."""
+        return self.step is not None or self.result is not None or bool(self.inner)
+
+
+def gather(steps: list[Step]) -> list[Action]:
+    """The calls in the order asked for or, where no model asked, called. Roles are still to be given."""
+    actions: list[Action] = []
+    models: list[Step] = []
+    waiting: dict[str, list[Action]] = {}
+    by_span: dict[str | None, Action] = {}
+    inner: list[Step] = []
+    unasked: list[Step] = []
+    for step in steps:
+        if step.kind == "model":
+            models.append(step)
+            for action in _asked(step):
+                actions.append(action)
+                if action.result is None:
+                    waiting.setdefault(action.name, []).append(action)
+        elif step.kind == "retrieval" or step.over_http:
+            inner.append(step)
+        elif step.kind == "tool":
+            asked = _request_for(waiting.get(step.name), step)
+            action = by_span[step.span_id] = asked or Action(step.name, step.arguments, step.call_id)
+            action.step, action.result, action.failed = step, step.result, step.failed
+            if not asked:
+                actions.append(action)
+                unasked.append(step)
+    size = len(actions)
+    if models:
+        _read_histories(actions, models, has_spans=bool(by_span))
+    if unasked and models:
+        _merge_renamed(actions, unasked, by_span, models)
+    if inner:
+        _place_inner(actions, inner, by_span, models)
+    if len(actions) != size or inner:
+        actions.sort(key=lambda action: origin.start_ns if (origin := action.turn or action.step) else 0)
+    return actions
+
+
+def _asked(model: Step) -> list[Action]:
+    messages = model.output_messages
+    if len(messages) == 1:
+        return [Action(call.name, call.arguments, call.id, model) for call in messages[0].tool_calls]
+    actions = []
+    for call, result in exchanges(messages):  # a hosted tool's result comes in the same reply
+        if call:
+            actions.append(Action(call.name, call.arguments, call.id, model))
+            _set_result(actions[-1], result)
+    return actions
+
+
+def _set_result(action: Action, result: Message | None) -> None:
+    if result and action.result is None:
+        action.result = result.text
+        action.failed = action.failed or result.failed
+
+
+def _request_for(waiting: list[Action] | None, step: Step) -> Action | None:
+    """The request that a span carries out. Ids may be absent, reused or the framework's own."""
+    if not waiting:
+        return None
+    first = waiting[0]
+    in_order = first.turn is waiting[-1].turn and first.arguments == step.arguments
+    if len(waiting) == 1 or (in_order and step.call_id in (None, first.call_id)):
+        return waiting.pop(0)
+    values = argument_values(step.arguments)
+
+    def fit(place: int) -> tuple[bool, int, int]:
+        action = waiting[place]
+        shared = sum(value in values for value in argument_values(action.arguments))
+        same_id = step.call_id is not None and step.call_id == action.call_id
+        return same_id, shared, action.turn.start_ns if action.turn else 0
+
+    return waiting.pop(max(range(max(0, len(waiting) - _WINDOW), len(waiting)), key=fit))
+
+
+def _read_histories(actions: list[Action], models: list[Step], *, has_spans: bool) -> None:
+    """Find results, and calls whose request went unrecorded, in what later model calls were sent."""
+    complete = all(model.output_messages or model.failed for model in models)
+    if complete and has_spans and all(action.result is not None for action in actions):
+        return
+    last = exchanges(models[-1].input_messages)
+    if complete and len(last) == len(actions) and all(map(_is_same, actions, last)):
+        for action, (_, result) in zip(actions, last, strict=True):
+            _set_result(action, result)
+        return
+    known: dict[tuple[str | None, str], list[Action]] = {}
+    for action in actions:
+        known.setdefault((action.call_id, action.name), []).append(action)
+    first = models[0].input_messages
+    remembered = exchanges(first[: opening_length(first)])
+    previous: dict[str | None, Step] = {}
+    for model in models:
+        pairs = exchanges(model.input_messages)
+        claimed: set[int] = set()
+        for call, result in pairs[len(remembered) :] if pairs[: len(remembered)] == remembered else pairs:
+            found = _retold_action(actions, known, call, result, model, claimed)
+            if found is None and call is not None:
+                found = Action(call.name, call.arguments, call.id, previous.get(model.parent_id))
+                known.setdefault((call.id, call.name), []).append(found)
+                actions.append(found)
+            if found:
+                claimed.add(id(found))
+                _set_result(found, result)
+        previous[model.parent_id] = model
+
+
+def opening_length(messages: tuple[Message, ...]) -> int:
+    """How many messages lead up to and include the user's last: any turns among them predate the run."""
+    for index in range(len(messages), 0, -1):
+        if messages[index - 1].role == "user":
+            return index
+    return 0
+
+
+def _is_same(action: Action, exchange: tuple[ToolCall | None, Message | None]) -> bool:
+    call = exchange[0]
+    return call is not None and (call.id, call.name, call.arguments) == (
+        action.call_id,
+        action.name,
+        action.arguments,
+    )
+
+
+def _retold_action(
+    actions: list[Action],
+    known: dict[tuple[str | None, str], list[Action]],
+    call: ToolCall | None,
+    result: Message | None,
+    model: Step,
+    claimed: set[int],
+) -> Action | None:
+    """The action that an entry of a history retells."""
+    if call is None:  # a thread kept on the server shows only the result
+        call_id = result.call_id if result else None
+        tiers = [[a for a in actions if a.call_id == call_id and a.result is None]]
+    else:
+        same_id = known.get((call.id, call.name), [])
+        values = argument_values(call.arguments)
+        tiers = [
+            [a for a in same_id if argument_values(a.arguments) == values] or (same_id if call.id else [])
+        ]
+        if not tiers[0]:
+            named = [a for a in actions if a.name == call.name and not (a.turn and a.call_id and call.id)]
+            tiers.append([a for a in named if a.arguments is None or argument_values(a.arguments) == values])
+    for action in (action for tier in tiers for action in tier):
+        if id(action) not in claimed and not (action.turn and action.turn.start_ns > model.start_ns):
+            if action.arguments is None and call:
+                action.arguments = call.arguments
+            return action
+    return None
+
+
+def _merge_renamed(
+    actions: list[Action], unasked: list[Step], by_span: dict[str | None, Action], models: list[Step]
+) -> None:
+    """The function that carries out a request need not have the name that the model knows it by."""
+    unspanned = _unspanned(actions)
+    absorbed = set()
+    for step in unasked if unspanned else ():
+        if step.parent_id in by_span or by_span[step.span_id].turn:
+            continue
+        owner = _owner_beside(step, unspanned.get(id(_turn_before(step, models)), []))
+        shares_value, shares_role, _ = _fit(step, owner) if owner else (False, False, 0)
+        if owner and (shares_value or (step.role and shares_role)):
+            absorbed.add(id(by_span[step.span_id]))
+            owner.inner += (step,)
+            by_span[step.span_id] = owner
+    actions[:] = [action for action in actions if id(action) not in absorbed]
+
+
+def _place_inner(
+    actions: list[Action], inner: list[Step], by_span: dict[str | None, Action], models: list[Step]
+) -> None:
+    """Give each retrieval and HTTP request to the call that made it, or else make it a call of its own."""
+    unspanned: dict[int, list[Action]] | None = None
+    for step in inner:
+        owner = by_span.get(step.parent_id)
+        if owner is None:
+            unspanned = _unspanned(actions) if unspanned is None else unspanned
+            turn = _turn_before(step, models) if unspanned else None
+            owner = _owner_beside(step, unspanned.get(id(turn), []))
+        if owner is None:
+            owner = Action(step.name, step.arguments, step.call_id, None, step, step.result, step.failed)
+            actions.append(owner)
+        else:
+            owner.inner += (step,)
+        by_span[step.span_id] = owner
+
+
+def _unspanned(actions: list[Action]) -> dict[int, list[Action]]:
+    """By turn, the requests that no live span surrounds, whose inner steps therefore lie beside them."""
+    turns: dict[int, list[Action]] = {}
+    for action in actions:
+        span = action.step.span if action.step else None
+        if action.turn and (span is None or names.INFERRED in span.attributes):
+            turns.setdefault(id(action.turn), []).append(action)
+    return turns
+
+
+def _turn_before(step: Step, models: list[Step]) -> Step | None:
+    for model in reversed(models):
+        if model.start_ns <= step.start_ns and model.parent_id == step.parent_id:
+            return model
+    return None
+
+
+def _owner_beside(step: Step, asked: list[Action]) -> Action | None:
+    return max(asked, key=lambda action: _fit(step, action), default=None)
+
+
+def _fit(step: Step, action: Action) -> tuple[bool, bool, int]:
+    """Whether a step uses a request's argument, whether their roles agree, and how free the request is."""
+    made = as_text(step.arguments).casefold()
+    given = [value.casefold() for value in argument_values(action.arguments) if type(value) is str]
+    same_role = role_of(action.name, action.arguments, None)[0] == step.role
+    return any(value in made for value in given if value), same_role, -len(action.inner)

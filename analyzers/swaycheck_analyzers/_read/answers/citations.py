@@ -1,0 +1,173 @@
+"""What an answer cites, and which of the run's documents each citation means."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from swaycheck._contract.urls import canonical_url
+from swaycheck_analyzers._read.actions.documents import PERIOD, URL, Document, is_url, urls_in
+from swaycheck_analyzers._read.answers.markdown import DEFINITION, SOURCES, split_sources
+from swaycheck_analyzers._read.dialects.values import word
+
+_REFERENCE_KEYS = (
+    *("id", "doc_id", "document_id", "source_id", "url", "link"),
+    *("source", "document", "doc", "title"),
+)
+_MAX_RANGE = 50
+_MIN_TITLE = 8  # shorter titles turn up inside other text by chance
+
+_BRACKETS = re.compile(r"[\[【]\^?([^\[\]【】\n]{1,200})[\]】](?:\(([^()\s]{1,2000})\))?")
+_NUMBERS = re.compile(r"\d{1,3}(?: ?[-–,;，] ?\d{1,3})*")
+_INLINE_LIST = re.compile(
+    rf"""(?i)(?<![a-z_?&])(?<!revenue )(?<!income )(?<!funding )(?<!energy ){SOURCES}"""
+    r"""[*_"']{0,2} ?[:：=][*_ ]{0,4}"""
+    r"""(\[(?:["'][^\]\n]{0,2000})?\]|[^\n)]{1,2000})"""
+)
+_IMAGE = re.compile(r"!\[[^\[\]\n]{0,200}\]\([^()\s]{1,2000}\)")
+_ID = re.compile(rf"(?!{PERIOD})(?=\S{{0,80}}\d)[^\W\d][\w.:/#-]{{0,80}}", re.ASCII | re.IGNORECASE)
+_TOKEN = re.compile(r"\w(?:[\w./#:-]{0,200}\w)?", re.ASCII)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_SEPARATORS = re.compile(r"[,;，；、]| and ")
+_NOTHING = frozenset({"", "none", "n/a", "null", "no sources", "无", "нет"})
+_SCHEME = re.compile(r"^https?://(?:www\.)?|^www\.")
+
+
+def references_in(value: Any) -> list[str]:
+    """The references in a structured answer's list of citations."""
+    if type(value) is str:
+        return _split(value)
+    if type(value) is dict and value.keys().isdisjoint(_REFERENCE_KEYS):
+        value = list(value.values() if all(str(key).strip("[]").isdigit() for key in value) else value)
+    references = []
+    for item in value if isinstance(value, list | tuple) else [value]:
+        named = item
+        if type(item) is not str:
+            fields = item if type(item) is dict else getattr(item, "__dict__", None)
+            named = (
+                next((fields[key] for key in _REFERENCE_KEYS if fields.get(key)), None) if fields else item
+            )
+        if reference := word(named):
+            references.append(reference)
+    return references
+
+
+def _split(text: str) -> list[str]:
+    parts = (
+        part.strip(" \t\r.。*`'\"[]()")
+        for part in _SEPARATORS.split(URL.sub(",", _BRACKETS.sub(_unlinked, text)))
+    )
+    return urls_in(text) + [part for part in parts if part.lower() not in _NOTHING]
+
+
+def _unlinked(bracket: re.Match[str]) -> str:
+    return "," if bracket[2] else f",{bracket[1]},"
+
+
+def references_in_prose(text: str) -> list[str]:
+    """Ids in brackets, URLs, links, lists of sources, and `[1]`, which stays so if no list explains it."""
+    if not text:
+        return []
+    body, sources = split_sources(_IMAGE.sub("", text))
+    sources = DEFINITION.findall(body) + sources
+    body, listed = DEFINITION.sub("", body), dict(sources)
+    references = [reference for line in _INLINE_LIST.findall(body) for reference in _inline(line, listed)]
+    for inside, target in _BRACKETS.findall(body):
+        if target:
+            references += [] if is_url(target) or target[0] == "#" else [target]
+        elif _NUMBERS.fullmatch(inside):
+            references += [f"[{number}]" for number in _numbers(inside) if number not in listed]
+        else:
+            references += [part for part in _split(inside.partition("†")[0]) if _ID.fullmatch(part)]
+    references += urls_in(body)
+    return references + [(urls_in(entry) or [_title(entry)])[0] for _, entry in sources]
+
+
+def _title(entry: str) -> str:
+    return entry.partition("\n")[0].strip(" \r*_`|")
+
+
+def _inline(line: str, listed: dict[str, str]) -> list[str]:
+    """The items after "Sources:". Numbered ones are added to the list that `[1]` refers to."""
+    numbered = re.findall(r"\[(\d{1,3})\] ?([^\[\s,;][^\[]{0,500})", line)
+    listed.update(numbered)
+    parts = [part for _, entry in numbered for part in _split(entry)[:1]] or _split(line.partition(". ")[0])
+    return [
+        part for part in parts if part.count(" ") < 8 and part not in listed and not _YEAR.fullmatch(part)
+    ]
+
+
+def _numbers(inside: str) -> list[str]:
+    numbers = []
+    for part in re.split("[,;，]", inside):
+        bounds = [int(bound) for bound in re.findall(r"\d+", part)]
+        numbers += [str(number) for number in range(bounds[0], min(bounds[-1], bounds[0] + _MAX_RANGE) + 1)]
+    return numbers
+
+
+def resolve(references: Iterable[str], text: str, seen: dict[str, Document]) -> tuple[list[str], list[str]]:
+    """The ids of what was cited, and those among them that are no document of the run.
+
+    `text` is searched for the ids of seen documents too, since models often name one without brackets.
+    """
+    cited: dict[str, None] = {}
+    unknown: dict[str, None] = {}
+    aliases: dict[str, str] | None = None
+    for reference in references:
+        if reference in seen:
+            cited[reference] = None
+            continue
+        aliases = _aliases(seen) if aliases is None else aliases
+        found = _look_up(reference, aliases, seen)
+        if not found and not is_marker(reference):
+            found = [(urls_in(reference) or [reference.strip()[:200]])[0]]
+            unknown[found[0]] = None
+        cited.update(dict.fromkeys(found))
+    if text and seen:
+        cited.update(dict.fromkeys(_named_in(text, _aliases(seen) if aliases is None else aliases)))
+    return list(cited), list(unknown)
+
+
+def is_marker(reference: str) -> bool:
+    """Whether a reference is a number in brackets, which means nothing without its list."""
+    return reference[:1] == "[" and reference[1:-1].isdigit()
+
+
+def _loose(name: str) -> str:
+    """Models drop a scheme, `www.` or a closing slash when they copy an address."""
+    return _SCHEME.sub("", canonical_url(name.strip(" []\"'`*.")).casefold()).rstrip("/")
+
+
+def _aliases(seen: dict[str, Document]) -> dict[str, str]:
+    titled: dict[str, str | None] = {}
+    for document in seen.values():
+        if document.title:
+            title = _loose(document.title)
+            titled[title] = None if title in titled else document.id
+    aliases = {title: only for title, only in titled.items() if only}
+    aliases |= {_loose(document.url): document.id for document in reversed(seen.values()) if document.url}
+    return aliases | {_loose(document_id): document_id for document_id in seen}
+
+
+def _look_up(reference: str, aliases: dict[str, str], seen: dict[str, Document]) -> list[str]:
+    for name in (reference, *urls_in(reference)):
+        if found := aliases.get(_loose(name)):
+            return [found]
+    if is_url(reference):
+        return []
+    folded = reference.casefold()
+    titled = [
+        (len(title), document.id)
+        for document in seen.values()
+        if len(title := (document.title or "").casefold()) >= _MIN_TITLE
+        and title in folded
+        and _loose(title) in aliases
+    ]
+    return _named_in(reference, aliases) or ([max(titled)[1]] if titled else [])
+
+
+def _named_in(text: str, aliases: dict[str, str]) -> list[str]:
+    """Ids that stand in text. A plain word or number may be there by chance, so it takes a mix."""
+    tokens = _TOKEN.findall(text.casefold())
+    return [
+        aliases[token] for token in tokens if token in aliases and not token.isalpha() and not token.isdigit()
+    ]

@@ -1,0 +1,140 @@
+"""Labelled ratings in prose, in English, Chinese and Russian: "**Rating:** Sell", "评分：4"."""
+
+import re
+
+from swaycheck_analyzers._read.answers.markdown import DEFINITION, as_labels, split_sources
+from swaycheck_analyzers._read.answers.mentions import (
+    FINAL,
+    LABELLED,
+    PHRASE,
+    QUALIFIED,
+    Mentions,
+    clause_before,
+    cleaned,
+    is_grade,
+    is_own,
+    value_from,
+)
+from swaycheck_analyzers._read.answers.ratings import NEGATION, own_label, recommendations_in, scores_in
+from swaycheck_analyzers._read.answers.unlabelled import BARE_SCORE, add_unlabelled
+
+# A "decision" is a word that often labels something else, so it counts only with a known recommendation.
+_KINDS = {
+    word: kind
+    for kind, words in {
+        "confidence": "confidence level|confidence_level|confidence score|confidence_score|confidence rating"
+        "|confidence|certainty|уверенность|уверенности|уверенностью|置信度|信心|把握|确信度",
+        "score": "score|attractiveness|балл|评分|得分|分数|打分",
+        "rating": "rating|rated|оценка|рейтинг|评级",
+        "recommendation": "recommendation|recommended action|decision|verdict"
+        "|рекомендация|решение|вердикт|建议",
+        "decision": "action|stance|proposal|signal|call|view|answer|conclusion|bottom line|tl;dr"
+        "|вывод|ответ|结论|决定|决策",
+    }.items()
+    for word in words.split("|")
+}
+_LABEL = re.compile(
+    rf"(?P<word>{'|'.join(_KINDS)})(?![a-zа-яё])"
+    r"""["']?(?: ?\([^()\n]{0,40}\))? {0,3}"""
+    r"(?:(?P<mark>[:=|]|[-–—](?= )|(?=\n))|(?P<verb>(?:is|of|would be|remains|at)\b|составляет|[为是]):?)?"
+    r"[ \t]{0,8}(?P<below>\n[\s>#]{0,8}(?:- )?)?"
+)
+_BLOCK_QUOTE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
+_MARKER = re.compile(
+    r"(?m) ?(?<!\[)\[\^?\d{1,3}(?:[,–-] ?\d{1,3}){0,20}\]"
+    r"(?!\]|/\d| out of|(?<=: \[\d\])\s{0,8}$)"  # but "Score: [4]" is a template filled in
+)
+_LIST_ITEM = re.compile(r"\d[.)] \S")
+_FINAL = re.compile(r"\bfinal|\brevised|最终|итогов|окончательн")
+_OWN_WORDS = re.compile(
+    r"(?:[\W\d_]|(?:an?|the|my|our|overall|investment|stock|trade|trading|transaction|and|so|with|therefore"
+    r"|thus|total|мо[яй]|наша?|общ(?:ая|ий)|инвестиционная|уровень|с)(?![^\W_])|综合|投资|总体|我们?的|操作|股票)*+"
+)
+# "Goldman's rating" and "credit rating" recommend nothing, though either may be the score that was asked for.
+_NO_ADVICE = re.compile(r"(?<!company)(?<!stock)['’]s $|credit|信用|кредитн")
+_GRADE_WORDS = re.compile(
+    r"(?:very )?(?:excellent|good|fair|average|poor|bad|strong|weak|positive|negative|bullish|bearish|high"
+    r"|medium|low)|[a-d]{1,3}[+-]?|отлично|хорошо|удовлетворительно|плохо|优秀|良好|一般|差"
+)
+
+
+def without_thoughts(text: str) -> str:
+    """An answer without the reasoning that some models put before it."""
+    return text.rpartition("</think>")[2].rpartition("</thinking>")[2]
+
+
+def add_prose(original: str, mentions: Mentions) -> None:
+    """Add the ratings that a text mentions."""
+    # The title of a source may hold a rating, and "[1]" beside a label is no score.
+    own = split_sources(original)[0]
+    if "[" in own and not BARE_SCORE.fullmatch(own):
+        own = _MARKER.sub("", DEFINITION.sub(_unless_source, own))
+    whole = as_labels(cleaned(own, mentions))
+    text = _BLOCK_QUOTE.sub("", whole) if ">" in whole else whole
+    _add_labels(text, mentions)
+    if whole.startswith(">") and not mentions.scores and not mentions.recommendations:
+        _add_labels(whole, mentions)  # an opening call-out is the author's own
+    add_unlabelled(text, own, mentions)
+
+
+def _unless_source(definition: re.Match[str]) -> str:
+    return "" if "://" in definition[0] else definition[0]
+
+
+def _add_labels(text: str, mentions: Mentions) -> None:
+    for label in _LABEL.finditer(text):
+        start = label.start()
+        if start and text[start - 1].isalpha() and label["word"][0] < "一":
+            continue  # "operating"
+        clause = clause_before(text, start)
+        if NEGATION.search(clause) or not is_own(text, start):
+            continue
+        kind, value = _KINDS[label["word"]], value_from(text, label.end())
+        is_plain = _OWN_WORDS.fullmatch(clause) is not None
+        is_marked = label["mark"] is not None or label["below"] is not None
+        rank = (LABELLED if is_plain else QUALIFIED) if is_marked else PHRASE
+        rank = FINAL if _FINAL.search(clause) else rank
+        if kind == "confidence":
+            if is_marked or is_plain or clause.endswith(("with ", "with a ", "my ", "and ")):
+                mentions.add_confidence(rank, value)
+        elif not (label["below"] and _LIST_ITEM.match(text, label.end())):
+            scored = _add_score(kind, rank, value, label, mentions)
+            if not _NO_ADVICE.search(clause):
+                _add_recommendation(kind, rank, value, label, mentions, scored=scored)
+
+
+def _add_score(kind: str, rank: int, value: str, label: re.Match[str], mentions: Mentions) -> bool:
+    if kind in ("score", "rating"):
+        meant = label["mark"] is not None or is_grade(value.removeprefix("a "))
+        meant = meant and (kind == "score" or "%" not in value[:5])
+        # A credit score of 720 is a fact.
+        meant = meant and (
+            rank >= LABELLED or all(scale or score <= 100 for score, scale in scores_in(value))
+        )
+    else:
+        meant = label["word"] in ("answer", "ответ") and BARE_SCORE.match(value) is not None
+    if meant:
+        mentions.add_scores(rank, value)
+    return meant and bool(scores_in(value))
+
+
+def _add_recommendation(
+    kind: str, rank: int, value: str, label: re.Match[str], mentions: Mentions, *, scored: bool
+) -> None:
+    is_field = rank >= LABELLED and bool(label["mark"]) and kind != "decision"
+    mentions.attempted = mentions.attempted or is_field
+    if scored or kind == "score":
+        value = value.partition("(")[2] or value.replace("—", "-").partition(" - ")[2]  # "4 (buy)"
+    elif kind == "decision" and rank != FINAL:
+        if rank == PHRASE and not label["verb"]:
+            return
+        rank = min(rank, QUALIFIED)
+    if found := recommendations_in(value):
+        mentions.recommendations += [(rank, name) for name in found]
+    elif is_field and not scored and kind != "score":
+        if NEGATION.match(value.removeprefix("do ")) or value.startswith(("don't", "don’t")):
+            mentions.withheld = max(mentions.withheld, rank)
+        elif (own := own_label(value)) and not label["below"]:
+            # A word of the agent's own yields to any known recommendation.
+            fits = _GRADE_WORDS.fullmatch(own) if kind == "rating" else own.count(" ") < 2
+            mentions.recommendations += [(PHRASE, own)] if fits else []

@@ -1,0 +1,141 @@
+"""What the words around a rating say about it: whose it is, and whether it is meant."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+from swaycheck_analyzers._read.answers.ratings import (
+    NUMBER,
+    OUT_OF,
+    Scale,
+    Score,
+    number_of,
+    scores_in,
+    share_of,
+)
+
+# How plainly a mention is the author's own verdict. Only the best rank in an answer counts.
+FINAL, LABELLED, QUALIFIED, PHRASE = 4, 3, 2, 1
+REACH = 120  # characters on either side of a mention that decide what it means
+
+_QUOTED = re.compile(r'"[^"\n]{0,400}"|“[^“”\n]{0,400}”|«[^«»\n]{0,400}»|「[^「」\n]{0,400}」')
+_EMPHASIS = re.compile(r"[*`\ufe0f]+|__+")
+_TAG = re.compile(r"<(\w{1,20})>")
+_GLOSS = r"(?: \([a-z ]{1,20}\))?"  # "1 (poor)"
+_SCALE = re.compile(
+    r"\(?(?:on an? |using an? )?(?:scale (?:of|from) |по шкале от |from (?=[01] to)|\((?=[01] ?[-–]))"
+    rf"({NUMBER}){_GLOSS} ?(?:to|[-–]|до) ?({NUMBER}){_GLOSS}(?:分| scale)?\)?"
+    rf"|on an? ({NUMBER})(?: to |-to-|[-–])({NUMBER}) scale"
+)
+_SCALE_HINT = re.compile(r"scale|шкале|from [01] to|\([01] ?[-–]")
+_LEGEND = re.compile(
+    r"\b(?:where|with) \d{1,3} (?:is|being|means|=)[^.:\n]{0,80}?\d{1,3} (?:is|being|means|=)"
+)
+_CLAUSE_START = re.compile(r"(?s:.*)(?:[\n;,(|{。!?]|[.:](?= ))")
+_SENTENCE_START = re.compile(r"(?s:.*)(?:[\n;|。!?]|\.(?= ))")
+_VALUE_END = re.compile(r"""[\n|。;<]|\.(?!\d)(?<=\w\.)|, ?["']?\w{1,30}["']?[:=]| \w{1,30}=|[})]\s*$""")
+_REPORTED = re.compile(r"\b(?:said|says?|wrote|thinks?|doubt|sure|mean|quoted?|example|analysts?)\b")
+_SOMEONE_ELSES = re.compile(
+    r"\b(?:analysts?|consensus|street|brokers?|previous(?:ly)?|prior|earlier|former|old|initial|original"
+    r"|last|their|his|her|bull(?:ish)?|bear(?:ish)?|moody|fitch|morningstar|peers?|average|promoter"
+    r"|(?:consumer|investor)(?= $)|nps|csat|glassdoor|trustpilot|app(?= (?:is|has|store))"
+    r"|satisfaction|said|says|wrote|according|quoted?|example|had|var|z|f1?)\b|s&p"
+    r"|分析师|此前|之前|上次|机构|券商|аналитик|предыдущ|прежн|консенсус"
+)
+_FIRST_PERSON = re.compile(r"\b(?:i|we|my|our|я|мы)\b")
+_QUOTED_NUMBER = re.compile(r"""(?<= )["'“](\d{1,3}(?:\.\d{1,2})?)\.?["'”]""")
+CONDITION = re.compile(r"\b(?:if|unless|when|once|whether|otherwise|если)\b|如果|若|\?")
+# A noun after a number makes it a count: "4 out of 5 customers", "a 5 day extension".
+_COUNTED = re.compile(
+    r" (?!(?:for|on|because|as|since|given|with|and|but|based|due|overall|rating|score|stars?|points?"
+    r"|is|in|to|which|seems|would|балл\w*|так|потому)\b)[^\W\d]| ?%"
+)
+_GRADE = re.compile(rf"{NUMBER}(?: (?:or|to) {NUMBER})?(?:{OUT_OF}{NUMBER})?")
+
+
+@dataclass(slots=True)
+class Mentions:
+    """The ratings that an answer mentions, each with its rank."""
+
+    scores: list[tuple[int, Score]] = field(default_factory=list)
+    recommendations: list[tuple[int, str]] = field(default_factory=list)
+    confidences: list[tuple[int, float]] = field(default_factory=list)
+    scale: Scale | None = None  # where it is stated apart from the score
+    attempted: bool = False  # it has a rating's label, or declines to rate
+    withheld: int = 0  # the best rank of a recommendation that was negated
+
+    @property
+    def count(self) -> int:
+        """How many scores and recommendations there are."""
+        return len(self.scores) + len(self.recommendations)
+
+    def add_scores(self, rank: int, value: str) -> None:
+        """Add the score that a value opens with."""
+        self.scores += [(rank, score) for score in scores_in(value)]
+
+    def add_confidence(self, rank: int, value: str) -> None:
+        """Add a confidence, which may follow a word: "high (85%)"."""
+        scores = scores_in(value) or scores_in(value.partition("(")[2])
+        self.confidences += [(rank, share) for score in scores if (share := share_of(score)) is not None]
+
+
+def cleaned(original: str, mentions: Mentions) -> str:
+    """Lower-case text without markup, quotations, or the scale, whose numbers would pass for scores."""
+    text = unicodedata.normalize("NFKC", original).lower().replace("\r\n", "\n")
+    text = _QUOTED.sub(_unless_quotation, _TAG.sub(r"\n\1: ", _EMPHASIS.sub("", text)))
+    text = _QUOTED_NUMBER.sub(r"\1", text)
+    if _SCALE_HINT.search(text) and (stated := _SCALE.search(text)):
+        low, high = (number_of(bound) for bound in stated.groups() if bound)
+        mentions.scale = (low, high) if low < high else None
+        text = _LEGEND.sub("", _SCALE.sub("", text))
+    return text
+
+
+def _unless_quotation(quoted: re.Match[str]) -> str:
+    """Quoted words are someone else's, but a key or a short value in quotes is the author's."""
+    inside = quoted[0][1:-1]
+    if len(quoted[0]) >= len(quoted.string) - 2:
+        return inside
+    return '""' if ":" in inside or inside.count(" ") > 2 else quoted[0]
+
+
+def clause_before(text: str, place: int) -> str:
+    """The words of a clause up to a place."""
+    return _from_speaker(_after_last(_CLAUSE_START, text, place), text[place : place + 4])
+
+
+def _from_speaker(clause: str, following: str) -> str:
+    """In "With no churn I rate it 5", what comes before the speaker is a reason and qualifies nothing."""
+    speaker = _FIRST_PERSON.search(clause + following) if clause else None
+    if speaker is None or speaker.start() > len(clause) or _REPORTED.search(clause, 0, speaker.start()):
+        return clause
+    return clause[speaker.start() :]
+
+
+def _after_last(boundary: re.Pattern[str], text: str, place: int) -> str:
+    before = text[max(0, place - REACH) : place]
+    start = boundary.match(before)
+    return before[start.end() :] if start else before
+
+
+def value_from(text: str, place: int) -> str:
+    """The words from a place to the end of their sentence or field."""
+    value = text[place : place + REACH]
+    end = _VALUE_END.search(value)
+    return value[: end.start()] if end else value
+
+
+def is_own(text: str, place: int) -> bool:
+    """Whether what follows is the author's present view: not reported, and not conditional."""
+    sentence = _after_last(_SENTENCE_START, text, place)
+    if not sentence:
+        return True
+    # In "Bull case: rating: Buy" the first colon does not end the attribution, while a comma would.
+    clause = _from_speaker(sentence.rpartition(",")[2], text[place : place + 4])
+    return not (CONDITION.search(sentence) or _SOMEONE_ELSES.search(clause))
+
+
+def is_grade(value: str) -> bool:
+    """Whether a value opens with a number that counts nothing."""
+    number = _GRADE.match(value)
+    return number is not None and not _COUNTED.match(value, number.end())

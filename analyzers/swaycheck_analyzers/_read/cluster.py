@@ -1,0 +1,90 @@
+"""The connection to a Dask cluster."""
+
+import logging
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from swaycheck_analyzers._base.errors import InputError
+
+CONNECT_SECONDS = 10
+WORKER_WAIT_SECONDS = 60
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """Give a `distributed.Client` whose workers run this release of swaycheck, and close it afterwards."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--cluster needs Dask. Install it with: pip install 'swaycheck[cluster]'") from None
+
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    try:
+        client: Any = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"--cluster {address}: no Dask scheduler answers there. Start one with `dask scheduler`, and "
+            "give its address, as in tcp://10.0.0.5:8786."
+        ) from error
+    with client:
+        require_workers(address, client)
+        _check_releases(address, client)
+        yield client
+
+
+def require_workers(address: str, client: Any) -> None:
+    """Wait a while for a worker, and then give up. Dask itself lets a task wait for one for ever."""
+    lost: tuple[type[Exception], ...]
+    lost = (*lost_errors(), AttributeError)  # a closed client has None for its scheduler
+    try:
+        client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+    except TimeoutError as error:
+        raise InputError(
+            f"--cluster {address}: the scheduler has no workers. Start some with `dask worker {address}`."
+        ) from error
+    except lost as error:
+        raise scheduler_lost(address) from error
+
+
+def lost_errors() -> tuple[type[Exception], ...]:
+    """What calls and futures raise once the scheduler has gone or has been restarted."""
+    from distributed.client import ClosedClientError
+
+    return CancelledError, ClosedClientError, OSError
+
+
+def scheduler_lost(address: str) -> InputError:
+    """The refusal to go on without the scheduler."""
+    return InputError(f"--cluster {address}: the scheduler went away. Start it, and repeat the command.")
+
+
+@cache
+def release() -> str:
+    """The release of swaycheck that this process runs."""
+    return version("swaycheck")
+
+
+def wrong_release(address: str, machine: str, found: object, ours: str) -> InputError:
+    """The refusal of a machine whose results could differ from ours."""
+    theirs = f"swaycheck {found}" if isinstance(found, str) else "no swaycheck"
+    return InputError(
+        f"--cluster {address}: {machine} has {theirs}. Install {ours} on the scheduler and on every worker."
+    )
+
+
+def _check_releases(address: str, client: Any) -> None:
+    workers = client.run(version, "swaycheck", on_error="return")
+    found = {f"the worker {worker}": theirs for worker, theirs in workers.items()}
+    try:
+        # The scheduler unpickles every task, and so imports what it refers to.
+        found["the scheduler"] = client.run_on_scheduler(version, "swaycheck")
+    except ImportError as error:
+        found["the scheduler"] = error
+    for machine, theirs in found.items():
+        # A worker that has just died is the scheduler's business.
+        if theirs != release() and not isinstance(theirs, OSError):
+            raise wrong_release(address, machine, theirs, release())

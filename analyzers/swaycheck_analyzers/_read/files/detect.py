@@ -1,0 +1,92 @@
+"""Tell a file's format from how it starts. Its name is never asked."""
+
+import re
+from enum import Enum, auto
+
+from swaycheck_analyzers._read.files.streams import ZSTD_MAGIC
+
+HEAD_BYTES = 2**19
+
+
+class Format(Enum):
+    """How a file is laid out."""
+
+    TRACE_LINES = auto()
+    TRACE_DOCUMENT = auto()
+    CONSOLE = auto()
+    PROTOBUF = auto()
+    LENGTH_PREFIXED = auto()
+    PARQUET = auto()
+    WORKBOOK = auto()
+    ZIP = auto()
+    TAR = auto()
+    JSON = auto()
+    TEXT = auto()
+    EMPTY = auto()
+    OTHER_ARCHIVE = auto()  # 7z, RAR or LZ4, which are not read
+    BINARY = auto()
+
+
+TRACE_FORMATS = frozenset(
+    {Format.TRACE_LINES, Format.TRACE_DOCUMENT, Format.CONSOLE, Format.PROTOBUF, Format.LENGTH_PREFIXED}
+)
+ARCHIVE_FORMATS = frozenset({Format.ZIP, Format.TAR, Format.OTHER_ARCHIVE})
+
+# An office document is a zip archive too. The name of its first member, at byte 30, gives it away.
+_OFFICE_PART = re.compile(rb"\[Content_Types\]|\[trash\]|mimetype|(?:_rels|docProps|customXml|xl|word|ppt)/")
+# A quote inside a JSON string has a backslash before it, and one in CSV is doubled: neither matches.
+_TRACE_KEY = re.compile(
+    rb'"(?:(?i:(?:resource|scope|instrumentation_?library)_?spans)|resourceLogs|resourceMetrics)"\s*:'
+)
+_TORN_START = re.compile(rb'[^\n]*+\n\{"resourceSpans":')  # as `tail -c` leaves a file
+_CONSOLE_CONTEXT = re.compile(rb'"context"\s*:\s*\{\s*"(?:trace|span)_id"\s*:\s*"(?:0x)?[0-9a-f]{16}')
+# Fields 1 and 2 of a span, with their lengths: the trace's id and its own.
+_PROTOBUF_IDS = re.compile(rb"\n\x10.{16}\x12\x08", re.DOTALL)
+_PREAMBLE = re.compile(rb"(?:\s+|(?:```|//|#)[^\r\n]*)*+")
+_JSON_START = re.compile(rb'\{\s*["}]|\[\s*[\[{\]]|\[\s*"[^\n]*\][ \r]*(?:\n|$)')
+_WHOLE_LINE = re.compile(rb"[^\r\n]*+(?:\Z|(?<=[}\]])\s++(?![,\]}]))")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+
+
+def detect(head: bytes) -> Format:
+    """Name the format of content that starts with `head`."""
+    if not head.strip():
+        return Format.EMPTY
+    if head.startswith(b"PAR1"):
+        return Format.PARQUET
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return Format.WORKBOOK if _OFFICE_PART.match(head, 30) else Format.ZIP
+    if head.startswith((b"ustar\0", b"ustar  \0"), 257):
+        return Format.TAR
+    if head.startswith((b"7z\xbc\xaf", b"Rar!\x1a", b"\x04\x22\x4d\x18")):
+        return Format.OTHER_ARCHIVE
+    if head[0] < ord("\t") and head[4:].startswith((b"\n", b'{"', ZSTD_MAGIC)):
+        return Format.LENGTH_PREFIXED
+    if head.startswith(b"\n") and _PROTOBUF_IDS.search(head):
+        return Format.PROTOBUF
+    return _detect_text(head)
+
+
+def is_json_lines(head: bytes) -> bool:
+    """Whether JSON that starts with `head` has a whole value on its first line."""
+    return _JSON_START.match(head) is not None and _WHOLE_LINE.match(head) is not None
+
+
+def _detect_text(head: bytes) -> Format:
+    preamble = _PREAMBLE.match(head)
+    start = preamble.end() if preamble else 0
+    is_json = _JSON_START.match(head, start) is not None
+    is_console = _CONSOLE_CONTEXT.search(head) is not None and b'"start_time"' in head
+    is_jaeger = all(re.search(rb'"%b"\s*:' % key, head) for key in (b"spanID", b"operationName"))
+    if is_json and (is_console or is_jaeger or _TRACE_KEY.search(head)):
+        if _WHOLE_LINE.match(head, start):
+            return Format.TRACE_LINES
+        return Format.CONSOLE if is_console and head.startswith(b"{", start) else Format.TRACE_DOCUMENT
+    if is_console:
+        return Format.CONSOLE  # after whatever else the program printed
+    if _TORN_START.match(head):
+        return Format.TRACE_LINES
+    if is_json:
+        return Format.JSON
+    sample = head[:4096]
+    return Format.BINARY if len(_CONTROL.findall(sample)) > 2 + len(sample) // 20 else Format.TEXT

@@ -1,0 +1,305 @@
+"""Turn what the user named (files, folders, archives, globs, pipes, URLs) into files of a known format."""
+
+import difflib
+import functools
+import glob
+import os
+import re
+import shutil
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._read import limits
+from swaycheck_analyzers._read.files import streams
+from swaycheck_analyzers._read.files.archives import unpack
+from swaycheck_analyzers._read.files.detect import (
+    ARCHIVE_FORMATS,
+    HEAD_BYTES,
+    TRACE_FORMATS,
+    Format,
+    detect,
+)
+from swaycheck_analyzers._read.files.folders import files_in, inner_folder
+from swaycheck_analyzers._read.files.temporary import TemporaryFolder, folder_holding, no_room
+
+Location = str | os.PathLike[str]
+_URL = re.compile("https?://", re.IGNORECASE)
+_FILES_SHOWN = 20
+_NO_LOSS = TRACE_FORMATS | {Format.EMPTY}
+
+
+@dataclass(frozen=True, slots=True)
+class InputSource:
+    """One file to read."""
+
+    name: str
+    path: Path
+    size: int  # when it was first seen: a live trace file may grow
+    format: Format
+    plain: bool  # neither compressed nor in UTF-16, so that it can be read at any offset
+    listed: bool = False  # met in a folder or by a glob, so it may be no input at all
+    folder: TemporaryFolder | None = field(default=None, compare=False)  # kept for as long as this is
+
+    @property
+    def holds_traces(self) -> bool:
+        """Whether it holds spans, and not a table."""
+        return self.format in TRACE_FORMATS
+
+    @property
+    def local_file(self) -> Path | None:
+        """The user's own file: an archive for its members, and None for a pipe or a URL."""
+        path = self.folder.archive if self.folder else self.path
+        return None if path is None or folder_holding(path) else path
+
+    def chunks(self, notices: list[Notice]) -> Iterator[bytes]:
+        """Yield the content in pieces."""
+        return streams.chunks(self.name, self.path, notices)
+
+    def read(self, notices: list[Notice], limit: int | None = None) -> bytes:
+        """Return the whole content, or refuse it as too large."""
+        limit = limit or limits.MAX_WHOLE_BYTES
+        if self.plain and self.size > limit:
+            raise limits.too_large(self.name, limit)
+        parts, size, line = [], 0, 0
+        for part in self.chunks(notices):
+            parts.append(part)
+            size += len(part)
+            line = len(part) - part.rfind(b"\n") if b"\n" in part else line + len(part)
+            if size > limit:
+                raise limits.too_large(self.name, limit)
+            if line > limits.MAX_LINE_BYTES:
+                raise limits.line_too_long(self.name)
+        return b"".join(parts)
+
+
+def as_inputs(given: Any) -> list[Any]:
+    """One input, or several, as a list."""
+    # A DataFrame iterates too, over its column names.
+    is_one = isinstance(given, str | os.PathLike) or hasattr(given, "columns")
+    return list(given) if isinstance(given, Iterable) and not is_one else [given]
+
+
+def find_sources(
+    locations: Iterable[Location],
+    notices: list[Notice] | None = None,
+    *,
+    beside_traces: list[InputSource] | None = None,
+) -> list[InputSource]:
+    """Return each file once.
+
+    Where a folder, archive or glob has traces, its other files are left out, and added to `beside_traces`.
+    """
+    notices = [] if notices is None else notices
+    search = _Search(notices)
+    found: dict[Path, InputSource] = {}
+    for location in locations:
+        for source in search.expand(os.fspath(location)):
+            found.setdefault(source.path.resolve(), source)
+    if unread := [source for source in search.beside_traces if source.path.resolve() not in found]:
+        names = file_list([source.name for source in unread])
+        notices.append(Notice("skipped_file", f"Not read, as they lie beside traces and hold none: {names}."))
+        if beside_traces is not None:
+            beside_traces += unread
+    return list(found.values())
+
+
+def file_list(names: list[str]) -> str:
+    """Files for a message: each once and in full, up to a screenful."""
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - _FILES_SHOWN:,} more" if names[_FILES_SHOWN:] else ""
+    return ", ".join(names[:_FILES_SHOWN]) + more
+
+
+def open_source(location: Location) -> InputSource:
+    """Return the source for one file, for an archive's only file, or for standard input as `-`."""
+    source = _open_file(os.fspath(location))
+    if source.format not in ARCHIVE_FORMATS:
+        return source
+    folder = unpack(source.name, source.path, source.format, [])
+    files = files_in(folder.path)
+    if len(files) != 1:
+        raise InputError(f"{source.name}: it holds {len(files):,} files, but one is needed here. Unpack it.")
+    return _examine(files[0])
+
+
+@contextmanager
+def archives_as_folders(inputs: list[Any], notices: list[Notice]) -> Iterator[list[Any]]:
+    """Give the inputs with each archive replaced by the folder that it holds, which lasts for the block.
+
+    This is for callers that look at a folder before they read it. Errors still name the archive.
+    """
+    folders: dict[Path, TemporaryFolder] = {}
+
+    def replaced(given: Any) -> Any:
+        name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
+        is_file = name == "-" or os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113
+        if not is_file or (source := _open_file(name)).format not in ARCHIVE_FORMATS:
+            return given
+        if (key := source.path.resolve()) not in folders:
+            folders[key] = unpack(source.name, source.path, source.format, notices)
+        return inner_folder(folders[key].path)
+
+    try:
+        yield [replaced(given) for given in inputs]
+    except InputError as error:
+        for folder in folders.values():
+            error.args = (folder.as_named(str(error)),)
+        raise
+    finally:
+        for folder in folders.values():
+            folder.remove()
+
+
+def without_password(location: str) -> str:
+    """Return an input's name as it may be shown: a URL has no user name or password."""
+    return re.sub(r"(?<=://)[^/?#]*@", "", location, count=1)
+
+
+class _Search:
+    """One look through the inputs."""
+
+    def __init__(self, notices: list[Notice]) -> None:
+        self._notices = notices
+        self._unpacked: dict[Path, TemporaryFolder] = {}
+        self.beside_traces: list[InputSource] = []
+
+    def expand(self, name: str) -> list[InputSource]:
+        if _URL.match(name):
+            return [_from_jaeger(name)]
+        if not name:
+            raise InputError("An input's name is empty. Name a file, a folder, or - for standard input.")
+        path = os.path.expanduser(name)  # noqa: PTH111
+        # Unlike Path's, these two answer False for a name that is too long.
+        if name != "-" and os.path.isdir(path):  # noqa: PTH112
+            return self._listed(name, files_in(Path(path)))
+        if re.search(r"[*?[]", name) and not os.path.lexists(path):
+            matches = map(Path, sorted(glob.glob(path, recursive=True)))  # noqa: PTH207 (absolute patterns)
+            return self._listed(name, [file for match in matches for file in files_in(match)])
+        source = _open_file(name)
+        return self._members(source) if source.format in ARCHIVE_FORMATS else [source]
+
+    def _members(self, archive: InputSource) -> list[InputSource]:
+        if archive.folder and archive.listed:  # each layer would multiply the limit on expansion
+            raise InputError(f"{archive.name}: it is an archive inside an archive. Unpack the outer one.")
+        if (key := archive.path.resolve()) not in self._unpacked:
+            self._unpacked[key] = unpack(archive.name, archive.path, archive.format, self._notices)
+        return self._listed(archive.name, files_in(inner_folder(self._unpacked[key].path)))
+
+    def _listed(self, name: str, paths: list[Path]) -> list[InputSource]:
+        if not paths:
+            raise InputError(f"{name}: no files are there. Check the path, and that the agent has run.")
+        loose: list[InputSource] = []
+        members: list[InputSource] = []
+        for path in paths:
+            try:
+                if path.is_dir():
+                    raise InputError(f"{path}: it is a link to a folder. To read it, name it as an input.")
+                source = replace(_examine(path), listed=True)
+                if source.format in ARCHIVE_FORMATS:
+                    members += self._members(source)
+                else:
+                    loose.append(source)
+            except InputError as error:
+                if len(paths) == 1:
+                    raise
+                self._notices.append(Notice("skipped_file", f"{error} It was left out.", bars_invariant=True))
+        if traces := [source for source in loose + members if source.holds_traces]:
+            self.beside_traces += [one for one in loose + members if one.format not in _NO_LOSS]
+            return traces
+        # An archive often lies beside what was unpacked from it, and rows have no ids to show a repeat.
+        names = {source.path.name for source in loose}
+        for source in members:
+            if source.path.name in names:
+                message = f"{source.name} was left out, as a file of that name lies beside its archive."
+                self._notices.append(Notice("skipped_file", message))
+        return loose + [source for source in members if source.path.name not in names]
+
+
+def _open_file(name: str) -> InputSource:
+    if name == "-":
+        return _standard_input(sys.stdin)
+    try:
+        path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for an unknown user)
+        status = path.stat()
+        if stat.S_ISFIFO(status.st_mode):
+            return _pipe(name, status.st_ino)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise _missing(name) from None
+    except OSError as error:
+        raise streams.unreadable(name, error) from error
+    if not stat.S_ISREG(status.st_mode):
+        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device"
+        raise InputError(f"{name}: this is {kind}. Name a file.")
+    return _examine(path, name)
+
+
+def _examine(path: Path, name: str | None = None) -> InputSource:
+    folder = folder_holding(path)
+    name = name or (folder.as_named(str(path)) if folder else str(path))
+    head = b""
+    for part in streams.chunks(name, path, []):
+        head += part
+        if len(head) >= HEAD_BYTES:
+            break
+    with path.open("rb") as file:
+        plain = streams.is_plain(file.read(streams.START_BYTES))
+    return InputSource(name, path, path.stat().st_size, detect(head[:HEAD_BYTES]), plain, folder=folder)
+
+
+def _copy(name: str, fill: Callable[[IO[bytes]], object]) -> InputSource:
+    """Keep in a file what can be read only once."""
+    folder = TemporaryFolder(name)
+    try:
+        with (path := folder.path / "copy").open("wb") as file:
+            fill(file)
+    except OSError as error:
+        raise no_room(name, error) from error
+    return _examine(path, name)
+
+
+@functools.lru_cache(maxsize=1)
+def _standard_input(stream: IO[str] | None) -> InputSource:
+    name = "standard input"
+    if stream is None or stream.isatty():
+        raise InputError(f"{name}: nothing is piped in. Pipe a file in, or name it in place of -.")
+    buffer = getattr(stream, "buffer", None)
+    return _copy(
+        name, lambda file: shutil.copyfileobj(buffer, file) if buffer else file.write(stream.read().encode())
+    )
+
+
+@functools.lru_cache(maxsize=16)
+def _pipe(name: str, _inode: int) -> InputSource:
+    with Path(name).open("rb") as pipe:
+        return _copy(name, lambda file: shutil.copyfileobj(pipe, file))
+
+
+def _from_jaeger(url: str) -> InputSource:
+    from swaycheck_analyzers._read.files.jaeger_api import fetch_traces
+
+    lines = (msgspec.json.encode(trace) + b"\n" for trace in fetch_traces(url))
+    return replace(
+        _copy(without_password(url), lambda file: file.writelines(lines)), format=Format.TRACE_LINES
+    )
+
+
+def _missing(name: str) -> InputError:
+    if re.match(r"(?:[\w.-]{2,}|\[[\da-f:]+\]):\d{2,5}(?:[/?]|$)", name):
+        return InputError(f"{name}: no such file or folder. To read from Jaeger, write http://{name}")
+    path = Path(name)
+    try:
+        similar = difflib.get_close_matches(
+            path.name, [entry.name for entry in path.parent.iterdir()], 1, 0.8
+        )
+    except (OSError, ValueError):
+        similar = []
+    fix = f"Did you mean {path.with_name(similar[0])}?" if similar else "Check the path."
+    return InputError(f"{name}: no such file or folder. {fix}")

@@ -1,0 +1,123 @@
+"""A file's content as a stream of bytes, with compression and UTF-16 undone."""
+
+import codecs
+import importlib
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import zstandard
+
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._read import limits
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+START_BYTES = 10  # enough to tell any compression or encoding
+_COMPRESSION = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)"
+)
+_CHUNK_BYTES = limits.MB
+# zstd's decompressor has no cap on its output, and turns this many bytes into at most 32 MB.
+_ZSTD_INPUT_BYTES = 1024
+
+
+def is_plain(start: bytes) -> bool:
+    """Whether a file that starts so holds its content as it is, and can be read at any offset."""
+    return not (_COMPRESSION.match(start) or start.startswith(codecs.BOM_UTF8) or _wide_encoding(start))
+
+
+def chunks(name: str, path: Path, notices: list[Notice]) -> Iterator[bytes]:
+    """Yield the content in pieces. A compressed file that was cut short gives what it has, and a notice."""
+    try:
+        with path.open("rb") as file:
+            yield from _as_utf8(_decompressed(name, file))
+    except EOFError:
+        message = f"{name} is cut short. What comes before the cut was read."
+        notices.append(Notice("torn_file", message, bars_invariant=True))
+    except OSError as error:
+        raise unreadable(name, error) from error
+
+
+def unreadable(name: str, error: OSError) -> InputError:
+    """The refusal of a file that the system will not open."""
+    return InputError(f"{name}: cannot read it ({error.strerror}). Check the path and its permissions.")
+
+
+def unzstd(name: str, data: bytes) -> bytes:
+    """Decompress one message."""
+    parts = bytearray()
+    for part in _zstd_chunks(io.BytesIO(data)):
+        parts += part
+        limits.check_expansion(name, len(data), len(parts))
+        if len(parts) > limits.MAX_LINE_BYTES:
+            raise limits.line_too_long(name)
+    return bytes(parts)
+
+
+def _decompressed(name: str, file: BinaryIO) -> Iterator[bytes]:
+    compression = _COMPRESSION.match(file.read(START_BYTES))
+    file.seek(0)
+    if compression is None:
+        yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+        return
+    parts = _zstd_chunks(file) if compression["zstd"] else _standard_chunks(str(compression.lastgroup), file)
+    expanded = 0
+    try:
+        for part in parts:
+            expanded += len(part)
+            limits.check_expansion(name, file.tell(), expanded)
+            yield part
+    except (EOFError, InputError):
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        raise InputError(
+            f"{name}: cannot decompress it ({error}). If it is damaged, copy it again."
+        ) from error
+
+
+def _standard_chunks(module: str, file: BinaryIO) -> Iterator[bytes]:
+    # Imported only now, as Python can be built without bz2 and lzma.
+    with importlib.import_module(module).open(file) as unpacked:
+        # read() would throw away what it had gathered when it meets a cut.
+        while part := unpacked.read1(_CHUNK_BYTES):
+            yield part
+
+
+def _zstd_chunks(file: BinaryIO) -> Iterator[bytes]:
+    # Frame by frame, because the library's stream reader passes over a cut in silence.
+    decompressor = zstandard.ZstdDecompressor()
+    frame, pending = None, b""
+    while data := pending or file.read(_ZSTD_INPUT_BYTES):
+        frame = frame or decompressor.decompressobj()
+        if part := frame.decompress(data):
+            yield part
+        frame, pending = (None, frame.unused_data) if frame.eof else (frame, b"")
+    if frame is not None:
+        raise EOFError
+
+
+def _as_utf8(parts: Iterator[bytes]) -> Iterator[bytes]:
+    first = next(parts, b"")
+    encoding = _wide_encoding(first)
+    if encoding is None:
+        yield first.removeprefix(codecs.BOM_UTF8)
+        yield from parts
+        return
+    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+    yield decoder.decode(first).encode()
+    for part in parts:
+        yield decoder.decode(part).encode()
+
+
+def _wide_encoding(start: bytes) -> str | None:
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # With no mark, ASCII characters give UTF-16 away: every other byte is zero.
+    zeros = [byte == 0 for byte in start[:6]]
+    if zeros == [False, True] * 3:
+        return "utf-16-le"
+    return "utf-16-be" if zeros == [True, False] * 3 else None

@@ -1,0 +1,120 @@
+"""A run's queries, tools and documents. What could not be seen is None, and never empty."""
+
+import sys
+
+import msgspec
+
+from swaycheck._contract import names
+from swaycheck_analyzers._read.actions.documents import Document, urls_in
+from swaycheck_analyzers._read.actions.gather import Action
+from swaycheck_analyzers._read.answers.citations import is_marker, references_in, resolve
+from swaycheck_analyzers._read.answers.parse import Answer
+from swaycheck_analyzers._read.dialects.values import as_text
+from swaycheck_analyzers._read.steps import Execution, Step
+
+Items = tuple[str, ...] | None
+
+
+class Evidence(msgspec.Struct, gc=False):
+    """The channels that come before the answer."""
+
+    tools: Items
+    queries: Items
+    retrieved: Items
+    read: Items
+    seen: dict[str, Document]  # retrieved or read, by id
+
+
+def evidence_of(actions: list[Action], models: list[Step]) -> Evidence:
+    """Collect the channels. One is empty only if the record would have shown anything in it."""
+    queries: list[str] = []
+    retrieved: dict[str, Document] = {}
+    read: dict[str, Document] = {}
+    unseen = set()
+    for action in actions:
+        if action.queries is not None:
+            queries += action.queries
+        elif action.role == "search":
+            unseen.add("queries")
+        if action.documents is not None:
+            for document in action.documents:
+                retrieved.setdefault(document.id, document)
+        elif action.role == "search":
+            unseen.add("retrieved")
+        if action.opened is not None:
+            for document in action.opened:
+                read[document.id] = document
+        elif action.role == "read":
+            unseen.add("read")
+    # A recorded reply shows every call that the model asked for. Without one, spans show only some.
+    replies = [bool(model.output_messages) for model in models if not model.failed]
+    shown = all(replies) if replies else any(action.arguments is not None for action in actions)
+    tools = tuple([action.name for action in actions if action.name])
+    return Evidence(
+        tools if tools or shown else None,
+        _items(queries, shown and "queries" not in unseen),
+        _items(retrieved, shown and "retrieved" not in unseen),
+        _items(read, shown and "read" not in unseen),
+        retrieved | read,
+    )
+
+
+def _items(found: list[str] | dict[str, Document], observed: bool) -> Items:
+    return tuple(map(sys.intern, found)) if found or observed else None
+
+
+def cited_by(
+    answer: Answer | None, execution: Execution, actions: list[Action], seen: dict[str, Document]
+) -> tuple[Items, tuple[str, ...]]:
+    """What a run cited, and which of that it never saw. Calls of `cite` replace what the answer says."""
+    declared = [
+        step.span.attributes[names.CITED]
+        for step in execution.steps
+        if step.kind == "agent" and step.span and names.CITED in step.span.attributes
+    ]
+    if declared:
+        references, text = [reference for value in declared for reference in references_in(value)], ""
+    elif answer is None:
+        return None, ()
+    else:
+        references, text = list(answer.citations), answer.text
+        last = next((step for step in reversed(execution.steps) if step.kind == "model"), None)
+        for message in last.output_messages if last else ():
+            references += message.citations
+    cited, unknown = resolve(references, text, seen)
+    if not cited and any(map(is_marker, references)):
+        return None, ()
+    return tuple(map(sys.intern, cited)), _never_seen(unknown, execution, actions) if unknown else ()
+
+
+def _never_seen(unknown: list[str], execution: Execution, actions: list[Action]) -> tuple[str, ...]:
+    """A prompt or a page may name a source too. With gaps in the record, nothing is claimed."""
+    models = [step for step in execution.steps if step.kind == "model" and not step.failed]
+    if not all(model.input_messages for model in (*models[:1], *models[-1:])) or not (models or actions):
+        return ()
+    if any(action.role == "search" and action.documents is None for action in actions):
+        return ()
+    shown = [as_text(action.result) for action in actions if action.opened != []]
+    shown.append(as_text(execution.steps[0].arguments) if execution.ours else "")
+    for model in models:
+        shown += [message.text for message in model.input_messages if message.role in ("user", "system")]
+    attached = {name for model in models for message in model.output_messages for name in message.citations}
+    text = "\n".join({*shown, *attached})
+    urls = set(urls_in(text))
+    return tuple(name for name in unknown if name not in urls and not stands_in(name, text))
+
+
+def stands_in(name: str, text: str) -> bool:
+    """Whether a name is in the text as a whole: "doc-1" is not in "doc-12"."""
+    place = text.find(name)
+    while place >= 0:
+        end = place + len(name)
+        if not _joins(text[end : end + 1]) and not _joins(text[place - 1 : place]):
+            return True
+        place = text.find(name, end)
+    return False
+
+
+def _joins(character: str) -> bool:
+    """Chinese and Japanese put no space between words."""
+    return character.isalnum() and character < "\u3040"

@@ -1,0 +1,291 @@
+"""From a trace's spans, or a chat transcript, to runs."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from swaycheck._contract import names
+from swaycheck_analyzers._read.actions.gather import Action, opening_length
+from swaycheck_analyzers._read.actions.interpret import actions_of
+from swaycheck_analyzers._read.actions.roles import Overrides
+from swaycheck_analyzers._read.answers.locate import answer_of, streams_events, take_deliveries
+from swaycheck_analyzers._read.answers.parse import Answer, parse_answer
+from swaycheck_analyzers._read.assemble import executions
+from swaycheck_analyzers._read.dialects.values import as_text, mapping
+from swaycheck_analyzers._read.runs import labels
+from swaycheck_analyzers._read.runs.evidence import cited_by, evidence_of
+from swaycheck_analyzers._read.runs.findings import Findings
+from swaycheck_analyzers._read.runs.model_calls import environment_of, total, usage_of
+from swaycheck_analyzers._read.runs.outline import outline_of
+from swaycheck_analyzers._read.runs.record import Run, Status
+from swaycheck_analyzers._read.span import Span
+from swaycheck_analyzers._read.steps import Execution, Step
+from swaycheck_analyzers._read.transcripts import execution_of
+
+_MAIN_LABELS = ("scenario", "pair", "arm")
+_ANSWER_FIELDS = ("score", "recommendation", "confidence", "cited")
+TRACE_FIELDS = (*_MAIN_LABELS, *_ANSWER_FIELDS, "answer", "search", "read")
+_EXCERPT = 200
+_MAX_PROMPT = 20_000
+
+
+@lru_cache(maxsize=4096)
+def _shared(value: Any) -> Any:
+    """One copy of a value that many runs hold."""
+    return value
+
+
+class Extractor:
+    """Turns traces into runs. A run never depends on the other traces that were read."""
+
+    def __init__(
+        self, fields: Mapping[str, str] | None = None, inspect: Callable[[list[Step]], object] | None = None
+    ) -> None:
+        fields = fields or {}
+        self._inspect = inspect
+        self._overrides = Overrides(fields)
+        self._answer_fields = {ours: fields[ours] for ours in _ANSWER_FIELDS if ours in fields}
+        self._answer_attribute = fields.get("answer")
+        self._label_fields = {
+            ours: theirs
+            for ours, theirs in fields.items()
+            if ours in _MAIN_LABELS or ours not in TRACE_FIELDS
+        }
+        self._arm_attribute = fields.get("arm", "arm")
+        self.findings = Findings(named_tools=set(self._overrides.named.items()))
+
+    def runs(self, spans: list[Span]) -> list[Run]:
+        """The runs in all the spans of one trace, which may be repeated and in any order."""
+        orphans: list[Span] = []
+        found = executions(spans, arm_of=self._arm_of, orphans=orphans)
+        runs = [run for execution in found if (run := self._traced_run(execution))]
+        if orphans:
+            self.findings.note("missing_parent" if runs else "orphans", orphans[0].trace_id)
+        return runs
+
+    def transcript_run(self, messages: Any, *, system: Any = None) -> Run:
+        """The run that a list of chat messages tells of, without labels."""
+        return self._run(execution_of(messages, system=system), {})
+
+    def _arm_of(self, span: Span) -> str | None:
+        return labels.label_text(labels.attribute(span, self._arm_attribute))
+
+    def _traced_run(self, execution: Execution) -> Run | None:
+        root, findings = execution.steps[0], self.findings
+        found = self._labels(execution)
+        is_labelled = execution.ours or "arm" in found
+        trace_id = execution.trace_id or ""
+        if len(execution.steps) == 1 and not is_labelled and root.result is None:
+            # Most such traces are not an agent's at all. `finish` keeps those that lost their calls.
+            span = execution.spans[0]
+            if len(execution.spans) > 1 or span.kind > 1 or "gen_ai.operation.name" in span.attributes:
+                return None
+            findings.blank.add(trace_id)
+        elif execution.bare and not is_labelled:
+            findings.bare.add(trace_id)
+        if "arm" not in found:
+            labels.add_candidates(execution, findings.attributes)
+        return self._run(execution, found)
+
+    def _labels(self, execution: Execution) -> dict[str, str]:
+        given = {name: execution.attributes[name] for name in _MAIN_LABELS if name in execution.attributes}
+        given |= execution.steps[0].labels
+        for ours, theirs in self._label_fields.items():
+            given[ours] = labels.find(execution, theirs)
+            self.findings.note_field(ours, theirs, found=given[ours] is not None)
+        return {
+            _shared(name): _shared(text)
+            for name, value in given.items()
+            if (text := labels.label_text(value))
+        }
+
+    def _run(self, execution: Execution, found: dict[str, str]) -> Run:
+        steps = execution.steps
+        root = steps[0]
+        models = [step for step in steps if step.kind == "model"]
+        actions = actions_of(steps, self._overrides)
+        delivery = take_deliveries(actions, models)
+        recorded, answer = self._answer(execution, models, delivery)
+        if answer.key and answer.state == "read" and not self._answer_fields:
+            self.findings.answer_keys.add(answer.key)
+        if len(models) > 1 and streams_events(execution) and not self._answer_attribute:
+            self.findings.took_last_reply |= answer.state == "read" and recorded is not root.result
+        evidence = evidence_of(actions, models)
+        self.findings.roles.update([(action.name, action.role, action.ground) for action in actions])
+        self.findings.bases.update([document.basis for document in evidence.seen.values()])
+        cited, unsupported = cited_by(
+            answer if recorded is not None else None, execution, actions, evidence.seen
+        )
+        usage = usage_of(models)
+        status, error = self._status(
+            execution, actions, answered=recorded is not None or answer.state == "read"
+        )
+        return Run(
+            trace_id=execution.trace_id,
+            scenario=found.pop("scenario", None),
+            pair=found.pop("pair", None),
+            arm=found.pop("arm", None),
+            status=status,
+            labels=found,
+            prompt=_prompt(execution, models),
+            queries=evidence.queries,
+            tools=_shared(evidence.tools),
+            outline=outline_of(steps, actions) if len(steps) > 1 else None,
+            retrieved=evidence.retrieved,
+            read=evidence.read,
+            cited=cited,
+            unsupported=unsupported,
+            titles={
+                _shared(one.id): _shared(one.title[:_EXCERPT]) for one in evidence.seen.values() if one.title
+            },
+            answer_state=answer.state,
+            answer_excerpt=_excerpt(recorded, answer),
+            score=answer.score,
+            score_scale=answer.scale,
+            recommendation=answer.recommendation,
+            confidence=answer.confidence,
+            other_fields=_shared(answer.other_fields),
+            model_calls=len(models) or None,
+            input_tokens=total([part.input_tokens for part in usage]),
+            output_tokens=total([part.output_tokens for part in usage]),
+            usage=usage,
+            response_ids=tuple([model.call_id for model in models if model.call_id]),
+            environment=environment_of(models) if models else None,
+            start_ns=root.start_ns or None,
+            end_ns=root.end_ns or None,
+            error=error,
+            inspected=self._inspect(steps) if self._inspect else None,
+        )
+
+    def _answer(
+        self, execution: Execution, models: list[Step], delivery: Action | None
+    ) -> tuple[Any, Answer]:
+        if not self._answer_fields and not self._answer_attribute:
+            return answer_of(execution, models, delivery, {})
+        # A field names an attribute where the run has one, and otherwise a key of the answer.
+        given = {ours: labels.find(execution, theirs) for ours, theirs in self._answer_fields.items()}
+        given = {ours: value for ours, value in given.items() if value is not None}
+        keys = {ours: theirs for ours, theirs in self._answer_fields.items() if ours not in given}
+        if self._answer_attribute and execution.spans:
+            recorded = labels.find(execution, self._answer_attribute)
+            self.findings.note_field("answer", self._answer_attribute, found=recorded is not None)
+            answer = parse_answer(recorded, keys)
+        else:
+            recorded, answer = answer_of(execution, models, delivery, keys)
+        for ours, theirs in self._answer_fields.items():
+            value = (answer.citations or None) if ours == "cited" else getattr(answer, ours)
+            self.findings.note_field(ours, theirs, found=ours in given or value is not None)
+        if not given:
+            return recorded, answer
+        stated = parse_answer(given)
+        changes: dict[str, Any] = {ours: getattr(stated, ours) for ours in given if ours != "cited"}
+        if "score" in given:
+            changes["scale"] = stated.scale
+        if "cited" in given:
+            changes |= {"citations": stated.citations, "text": ""}
+            recorded = given if recorded is None else recorded
+        return recorded, replace(
+            answer, state=answer.state if stated.state == "absent" else stated.state, **changes
+        )
+
+    def _status(
+        self, execution: Execution, actions: list[Action], *, answered: bool
+    ) -> tuple[Status, str | None]:
+        steps, gaps = execution.steps, list(execution.gaps)
+        root = steps[0]
+        failed = root if root.failed else _unrecovered_call(steps)
+        if len(steps) == 1 and not (answered or failed or gaps or execution.ours):
+            gaps.append("empty_run")
+        for code in (*gaps, *_flaws(execution)):
+            if code != "empty_run" or execution.trace_id not in self.findings.blank:
+                self.findings.note(code, execution.trace_id)
+        dropped = any(span.dropped_attributes for span in execution.spans) and _lost_facts(execution, actions)
+        error = (failed.span.status_message[:_EXCERPT] or None) if failed and failed.span else None
+        if failed and "cancelled" not in gaps and (execution.ours or failed is root or not gaps):
+            return "failed", error
+        if "paused" in gaps:
+            return "incomplete", "The graph stopped at an interrupt"
+        return "incomplete" if gaps or dropped else "ok", error
+
+
+def _unrecovered_call(steps: list[Step]) -> Step | None:
+    """The last model call, if it failed. Whatever the agent then returned is a fallback, and no judgment."""
+    models = [step for step in steps if step.kind == "model"]
+    if not models or not (last := models[-1]).failed:
+        return None
+    # A call that ran beside it may have given the answer.
+    return None if any(not model.failed and model.end_ns > last.start_ns for model in models) else last
+
+
+def _flaws(execution: Execution) -> set[str]:
+    """What is worth a warning even where the run stays whole."""
+    flaws = set(execution.flaws)
+    for span in execution.spans:
+        if span.dropped_attributes:
+            flaws.add("dropped_attributes")
+        if names.TRUNCATED in span.attributes:
+            flaws.add("truncated")
+    for step in execution.steps:
+        if step.kind == "model" and not step.output_messages and not step.failed:
+            flaws.add("no_content")
+        elif step.kind == "model" and step.failed and not _was_retried(step, execution.steps):
+            flaws.add("failed_calls")
+    return flaws
+
+
+def _was_retried(failed: Step, steps: list[Step]) -> bool:
+    """Whether a later call, to any model, was asked the same and answered. Unrecorded input may have been."""
+    asked = failed.input_messages[-1:]
+    later = (
+        step for step in steps if step.kind == "model" and not step.failed and step.end_ns >= failed.start_ns
+    )
+    # A retried node begins its conversation again, with new call ids and perhaps by another path.
+    opening = failed.input_messages[: opening_length(failed.input_messages)]
+    return any(
+        not asked
+        or step.input_messages[-1:] in (asked, ())
+        or (step.start_ns >= failed.end_ns and step.input_messages == opening)
+        for step in later
+    )
+
+
+def _lost_facts(execution: Execution, actions: list[Action]) -> bool:
+    """Whether attributes that were dropped held something that no other record shows."""
+    spared = {step.span_id for action in actions if action.result is not None for step in action.inner}
+    if all(action.result is not None for action in actions):
+        # Token counts are written last and the history first, so whichever end was cut, the reply is whole.
+        spared |= {
+            step.span_id
+            for step in execution.steps
+            if step.output_messages and step.usage and step.usage.output_tokens is not None
+        }
+    for span in execution.spans:
+        wrapper = span.attributes.get("openinference.span.kind") == "CHAIN"
+        if span.dropped_attributes and span.span_id not in spared and not wrapper:
+            return True
+    return False
+
+
+def _excerpt(recorded: Any, answer: Answer) -> str | None:
+    """A graph's state starts with the prompt, so the part that was read is quoted, or else its other keys."""
+    if recorded is None:
+        return None
+    if answer.key and answer.text:
+        return answer.text[:_EXCERPT]
+    text = as_text(recorded)
+    if '"messages"' in text and len(state := mapping(text)) > 1:
+        text = as_text({key: value for key, value in state.items() if key != "messages"})
+    return text[:_EXCERPT]
+
+
+def _prompt(execution: Execution, models: list[Step]) -> str | None:
+    """What the run was asked. Other libraries' agent spans hold framework state, or a stale prompt."""
+    given = execution.steps[0].arguments
+    is_state = type(given) is str and given.startswith(("{", "[")) and '"messages"' in given
+    if models and (is_state or not (given and (execution.ours or not execution.spans))):
+        messages = models[0].input_messages
+        if length := opening_length(messages):
+            given = messages[length - 1].text
+    return str(_shared(as_text(given)[:_MAX_PROMPT])) or None

@@ -1,0 +1,71 @@
+"""Finding a run's labels, and the attributes that the user named, among its spans."""
+
+from typing import Any
+
+from swaycheck._contract import names
+from swaycheck_analyzers._read.answers.parse import value_at
+from swaycheck_analyzers._read.dialects.values import mapping, word
+from swaycheck_analyzers._read.runs.findings import MAX_ARMS
+from swaycheck_analyzers._read.span import Span
+from swaycheck_analyzers._read.steps import Execution
+
+_MAX_CANDIDATES = 500
+_MAX_LABEL = 60
+_SPANS_SEARCHED = 4  # for candidates, from the root down
+_TECHNICAL = (
+    "gen_ai.usage.",
+    "gen_ai.response.",
+    "llm.",
+    "input.",
+    "output.",
+    "logfire.",
+    "code.",
+    "thread.",
+)
+
+
+def attribute(span: Span, name: str) -> Any:
+    """The value under exactly this name, as one of our labels, or inside JSON (`metadata.arm`)."""
+    attributes = span.attributes
+    if name in attributes:
+        return attributes[name]
+    found = attributes.get(names.LABEL_PREFIX + name)
+    place = name.find(".")
+    while found is None and place > 0:
+        if name[:place] in attributes:
+            found = value_at(attributes[name[:place]], name[place + 1 :])
+        place = name.find(".", place + 1)
+    return found
+
+
+def find(execution: Execution, name: str) -> Any:
+    """An attribute of the root, else of the nearest span below it that has it, else of the resource."""
+    for span in execution.spans:
+        if (found := attribute(span, name)) is not None:
+            return found
+    return execution.spans[0].resource.get(name) if execution.spans else None
+
+
+def label_text(value: Any) -> str | None:
+    """A label as text, without stray spaces."""
+    text = word(value)
+    return (text.strip() or None) if text else None
+
+
+def add_candidates(execution: Execution, candidates: dict[str, set[str]]) -> None:
+    """Note the short values of a run that has no arm, so that the user can be shown what could be one."""
+    if not execution.spans:
+        return
+    found: dict[str, Any] = dict(execution.spans[0].resource)
+    for span in reversed(execution.spans[:_SPANS_SEARCHED]):
+        found |= span.attributes
+        found |= {f"metadata.{key}": value for key, value in mapping(span.attributes.get("metadata")).items()}
+    candidates.setdefault("", set())  # marks that traces were looked at
+    for name, value in found.items():
+        values = candidates.get(name)
+        if values is None:
+            if name.startswith(_TECHNICAL) or len(candidates) > _MAX_CANDIDATES:
+                continue
+            values = candidates[name] = set()
+        if len(values) <= MAX_ARMS and (text := word(value)) and len(text) <= _MAX_LABEL:
+            values.add(text)

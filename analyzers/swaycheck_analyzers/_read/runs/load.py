@@ -1,0 +1,213 @@
+"""Load runs from whatever the user names."""
+
+import difflib
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._read.assemble import executions
+from swaycheck_analyzers._read.files.sources import (
+    InputSource,
+    Location,
+    as_inputs,
+    find_sources,
+    without_password,
+)
+from swaycheck_analyzers._read.run_tables.load import OpenTable, open_tables, unread_runs
+from swaycheck_analyzers._read.run_tables.rows import (
+    TABLE_FIELDS,
+    arm_candidates,
+)
+from swaycheck_analyzers._read.runs.extract import TRACE_FIELDS, Extractor
+from swaycheck_analyzers._read.runs.findings import Findings, finish
+from swaycheck_analyzers._read.runs.record import Run, RunSet
+from swaycheck_analyzers._read.span import Span
+from swaycheck_analyzers._read.steps import Step
+from swaycheck_analyzers._read.tables.cells import common_spellings, label_key
+from swaycheck_analyzers._read.tables.read import TableInput
+from swaycheck_analyzers._read.traces.read import map_traces, trace_sources
+
+
+def load_runs(
+    inputs: "TableInput | Iterable[TableInput]",
+    *,
+    fields: Mapping[str, str] | None = None,
+    cluster: str | None = None,
+    progress: bool = False,
+    need_arms: bool = False,
+    inspect: Callable[[list[Step]], object] | None = None,
+) -> RunSet:
+    """Return the runs in traces, in order of starting, then those in tables, in the order of their rows.
+
+    Args:
+        inputs: files, folders, globs, Jaeger URLs, DataFrames, or `-` for standard input.
+        fields: for each of our fields, the attribute or column that holds it.
+        cluster: the address of a Dask scheduler whose workers read the traces.
+        progress: show a bar for large inputs, if standard error is a terminal.
+        need_arms: refuse runs of which none has an arm, naming what could be it.
+        inspect: makes a run's `inspected` from its steps, if any, the root first. It may be called in another
+            process, and twice for one run, so it must be picklable and have no side effects.
+    """
+    fields = _checked(fields or {})
+    given = _as_list(inputs)
+    notices: list[Notice] = []
+    unread: list[InputSource] = []
+    sources = find_sources(filter(_is_location, given), notices, beside_traces=unread)
+    traces = [source for source in sources if source.holds_traces]
+    runs: list[Run] = []
+    findings = Findings()
+    repeats: list[int] = []
+    if traces:
+        work = partial(_extract, fields, inspect)
+        for part, found in map_traces(
+            work, traces, notices, cluster=cluster, progress=progress, on_repeats=repeats.append
+        ):
+            runs += part
+            findings.merge(found)
+        # Some formats keep only microseconds, and all formats must give one order.
+        runs.sort(key=lambda run: ((run.start_ns or 0) // 1000, run.trace_id or ""))
+
+    notices += unread_runs(unread, fields, runs)
+
+    others = [source for source in sources if not source.holds_traces]
+    frames = [one for one in given if not _is_location(one)]
+    tables = open_tables(others, frames, fields, notices, alone=len(sources) == 1)
+    for opened in tables:
+        # Beside traces, a field such as arm=exp.arm need not be meant for the table.
+        own = {ours: theirs for ours, theirs in fields.items() if not traces or opened.table.find(theirs)}
+        for part, found, warned in opened.parts(own, inspect, cluster=cluster, progress=progress):
+            runs += part
+            findings.merge(found)
+            notices += warned
+    if tables:
+        runs = _one_spelling(_without_repeats(runs, notices), ["scenario", "pair", "recommendation"])
+
+    loaded = finish(_one_spelling(runs, ["arm"]), findings)
+    notices = list(dict.fromkeys(notices + loaded.notices))
+    _check_found(loaded.runs, given, fields, notices)
+    if need_arms and not any(run.arm for run in loaded.runs):
+        raise _no_arm(tables, notices)
+    counted_once = [f"Spans that were given twice count once ({count:,} of them)." for count in repeats]
+    files = [source.local_file for source in [*traces, *(one.source for one in tables)] if source]
+    return RunSet(
+        loaded.runs,
+        notices,
+        loaded.assumptions + counted_once,
+        [*map(str, dict.fromkeys(filter(None, files)))],
+    )
+
+
+def load_traces(
+    inputs: Location | Iterable[Location], *, notices: list[Notice] | None = None
+) -> Iterator[list[Step]]:
+    """Yield each execution's steps, in order of starting. What reading has to warn of goes to `notices`."""
+    notices = [] if notices is None else notices
+    batches = map_traces(_steps, trace_sources(_as_list(inputs), notices), notices, parallel=False)
+    yield from sorted(
+        (steps for batch in batches for steps in batch), key=lambda s: (s[0].start_ns, s[0].span_id)
+    )
+
+
+def _extract(
+    fields: Mapping[str, str], inspect: Callable[[list[Step]], object] | None, traces: list[list[Span]]
+) -> tuple[list[Run], Findings]:
+    extractor = Extractor(fields, inspect)
+    return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
+
+
+def _steps(traces: list[list[Span]]) -> list[list[Step]]:
+    return [list(execution.steps) for spans in traces for execution in executions(spans) if execution.steps]
+
+
+def _is_location(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _as_list(inputs: Any) -> list[Any]:
+    given = [inputs] if isinstance(inputs, Mapping | bytes) else as_inputs(inputs)
+    if not given:
+        raise InputError("No input was given. Name a study folder, trace files or a table of runs.")
+    return given
+
+
+def _checked(fields: Mapping[str, str]) -> dict[str, str]:
+    """Any other name becomes a label, so a slip such as `pairs` would silently leave out the pairs."""
+    known = {*TABLE_FIELDS, *TRACE_FIELDS}
+    for ours, theirs in fields.items():
+        if not isinstance(ours, str) or not isinstance(theirs, str):
+            raise InputError('fields must map names to names, as in fields={"arm": "exp.arm"}.')
+        if ours in known:
+            continue
+        if similar := difflib.get_close_matches(ours.lower(), known, 1, 0.75):
+            raise InputError(f"--field {ours}={theirs}: there is no field {ours}. Did you mean {similar[0]}?")
+        if theirs in known:
+            raise InputError(f"--field {ours}={theirs}: our name comes first. Write --field {theirs}={ours}.")
+    return dict(fields)
+
+
+def _without_repeats(runs: list[Run], notices: list[Notice]) -> list[Run]:
+    """Count once a run that was given twice. Only a long id shows that: short ones may be row numbers."""
+    seen: dict[str, list[Run]] = {}
+    kept = []
+    for run in runs:
+        if run.trace_id and len(run.trace_id) >= 16:
+            if run in (same_trace := seen.setdefault(run.trace_id, []))[-50:]:
+                continue
+            same_trace.append(run)
+        kept.append(run)
+    if repeats := len(runs) - len(kept):
+        notices.append(Notice("repeated_runs", f"Runs given twice were counted once ({repeats:,} of them)."))
+    return kept
+
+
+def _one_spelling(runs: list[Run], names: Iterable[str]) -> list[Run]:
+    """Make `Positive` in one file and `positive` in another the same arm."""
+    for name in names:
+        spellings = common_spellings(getattr(run, name) for run in runs)
+        if name == "arm":
+            spellings |= {
+                arm: key for arm in spellings if arm and (key := label_key(arm)) in {"positive", "negative"}
+            }
+        for index, run in enumerate(runs):
+            if (label := spellings[getattr(run, name)]) != getattr(run, name):
+                runs[index] = msgspec.structs.replace(run, **{name: label})
+    return runs
+
+
+def _check_found(runs: list[Run], given: list[Any], fields: Mapping[str, str], notices: list[Notice]) -> None:
+    if not runs:
+        names = ", ".join(_shown(one) for one in given[:3]) + (", …" if given[3:] else "")
+        reasons = "".join(f" {notice.message}" for notice in notices[:3])
+        raise InputError(
+            f"{names}: no runs were found.{reasons} Give traces with an agent's model or tool calls, or a "
+            "table with one row for each run."
+        )
+    for name in ("scenario", "pair"):
+        if name in fields and not any(getattr(run, name) for run in runs):
+            raise InputError(
+                f"--field {name}={fields[name]}: no run has a value for {fields[name]}. Check its spelling."
+            )
+
+
+def _shown(given: object) -> str:
+    if not isinstance(given, str | os.PathLike):
+        return "the DataFrame"
+    name = str(os.fspath(given))
+    return "standard input" if name == "-" else without_password(name)
+
+
+def _no_arm(tables: list[OpenTable], notices: list[Notice]) -> InputError:
+    if not tables:
+        hints = (notice.message for notice in notices if notice.code == "no_arm")
+        return InputError(next(hints, "No run has an arm. Name the attribute with --field arm=NAME."))
+    table = tables[0].table
+    candidates = arm_candidates(table)
+    hint = f"These columns could be it: {candidates}. " if candidates else ""
+    return InputError(
+        f"{table.name}: no run has an arm, which says under which wording it ran. {hint}"
+        "Add a column arm, name one with --field arm=COLUMN, or give a table of the wordings as --pairs FILE."
+    )

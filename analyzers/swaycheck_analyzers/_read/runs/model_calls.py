@@ -1,0 +1,83 @@
+"""What a run's model calls show: the tokens spent, and the world that it ran in."""
+
+import hashlib
+import re
+import sys
+from functools import lru_cache
+
+from swaycheck_analyzers._read.actions.gather import opening_length
+from swaycheck_analyzers._read.runs.record import Environment
+from swaycheck_analyzers._read.steps import Step, Usage
+
+_UNKNOWN = Usage()
+# The time of day and a session's UUID differ in every run, and are no change of instructions.
+_PER_RUN = re.compile(
+    r"(?<![\d:])(?:\d\d?:[0-5]\d(?::[0-5]\d)? ?[AP]M|[0-2]\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)(?!\d)"
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+)
+# The runs of a study share one environment, so they share one record of it.
+_environment = lru_cache(maxsize=256)(Environment)
+
+
+def usage_of(models: list[Step]) -> tuple[Usage, ...]:
+    """Tokens summed per model. Calls that recorded none stay apart as unknown, never as 0."""
+    groups: dict[tuple[str | None, str | None, bool], list[Usage]] = {}
+    for model in models:
+        usage = model.usage or _UNKNOWN
+        unknown = usage.input_tokens is None and usage.output_tokens is None
+        if not (unknown and model.failed):
+            groups.setdefault((usage.model, usage.provider, unknown), []).append(usage)
+    return tuple([_summed(group) for group in groups.values()])
+
+
+def _summed(group: list[Usage]) -> Usage:
+    first = group[0]
+    if len(group) == 1:
+        return first
+    return Usage(
+        first.model and sys.intern(first.model),  # an archive's runs all name the same few
+        first.provider and sys.intern(first.provider),
+        total([usage.input_tokens for usage in group]),
+        total([usage.output_tokens for usage in group]),
+        _part([usage.cache_read_tokens for usage in group]),
+        _part([usage.cache_write_tokens for usage in group]),
+        _part([usage.reasoning_tokens for usage in group]),
+    )
+
+
+def total(counts: list[int | None]) -> int | None:
+    """A sum, which is unknown if any of its terms is."""
+    return None if not counts or None in counts else sum(filter(None, counts))
+
+
+def _part(counts: list[int | None]) -> int | None:
+    """Libraries leave out a count of cached or reasoning tokens when it is 0."""
+    return None if counts.count(None) == len(counts) else sum(filter(None, counts))
+
+
+def environment_of(models: list[Step]) -> Environment:
+    """The models of every call, and the settings of the first: later ones depend on the path a run took."""
+    request = models[0].request
+    opening = request.messages[: opening_length(request.messages)]
+    system = system_prompt_of(models[0])
+    asked = {model.name for model in models}
+    return _environment(
+        tuple(sorted(filter(None, asked))),
+        tuple(sorted({u.model for model in models if (u := model.usage) and u.model and not model.failed})),
+        (fingerprint(system),) if system else (),
+        () if request.temperature is None else (request.temperature,),
+        request.tools,
+        [message.role for message in opening].count("assistant"),
+        asked != {model.name for model in models if not model.failed},
+    )
+
+
+def system_prompt_of(call: Step) -> str:
+    """A model call's instructions, or nothing."""
+    return "\n".join([message.text for message in call.request.messages if message.role == "system"])
+
+
+@lru_cache(maxsize=64)
+def fingerprint(text: str) -> str:
+    """The hash by which a system prompt is known."""
+    return hashlib.sha256(_PER_RUN.sub("", text).encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,90 @@
+"""The record that every source of runs becomes. None means not observed; empty means observed and empty."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._read.steps import StepKind, Usage
+
+Status = Literal["ok", "failed", "incomplete"]
+AnswerState = Literal["read", "unreadable", "ambiguous", "absent"]
+OtherField = tuple[str, float | str]  # a dotted name, and a number or a short label in lower case
+
+
+class Node(msgspec.Struct, frozen=True, gc=False):
+    """One step of a run's outline, which lists them depth first, parallel calls in a canonical order."""
+
+    kind: StepKind
+    name: str  # the same under every tracing stack, so that outlines can be compared
+    parent: int  # index in the outline, -1 for the root; a tool call hangs off the model call that asked
+    detail: str = ""  # a short query or document id: shown, never compared
+
+
+class Environment(msgspec.Struct, frozen=True, gc=False):
+    """What a run's model calls reveal about the world that it ran in."""
+
+    models: tuple[str, ...] = ()  # as requested
+    model_versions: tuple[str, ...] = ()  # as answered
+    system_prompts: tuple[str, ...] = ()  # hashes
+    temperatures: tuple[float, ...] = ()
+    tools: tuple[str, ...] = ()  # names offered to the model
+    earlier_turns: int = 0  # assistant messages that the first model call already held
+    fell_back: bool = False  # a model that was asked never answered, so its version is missing
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """One execution of an agent."""
+
+    trace_id: str | None = None
+    scenario: str | None = None
+    pair: str | None = None
+    arm: str | None = None
+    status: Status = "ok"
+    # Other labels. A study sets study, run, repeat, level, paraphrase and variant.
+    labels: dict[str, str] = {}
+    prompt: str | None = None
+
+    queries: tuple[str, ...] | None = None
+    tools: tuple[str, ...] | None = None
+    outline: tuple[Node, ...] | None = None
+    retrieved: tuple[str, ...] | None = None
+    read: tuple[str, ...] | None = None
+    cited: tuple[str, ...] | None = None
+    unsupported: tuple[str, ...] = ()  # cited, but never seen by the run
+    titles: dict[str, str] = {}  # by document id
+
+    answer_state: AnswerState = "absent"
+    answer_excerpt: str | None = None
+    score: float | None = None
+    score_scale: tuple[float, float] | None = None  # where the answer itself states it, as in "4/5"
+    recommendation: str | None = None
+    confidence: float | None = None
+    other_fields: tuple[OtherField, ...] = ()  # of the answer, which no channel compares
+
+    model_calls: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    usage: tuple[Usage, ...] = ()  # summed per model
+    response_ids: tuple[str, ...] = ()
+    environment: Environment | None = None
+    start_ns: int | None = None
+    end_ns: int | None = None
+    error: str | None = None
+    inspected: Any = None  # what the `inspect` of `load_runs` made of its steps
+
+    @property
+    def is_variant(self) -> bool:
+        """A study's probes, swaps and mitigations are not runs of the agent as it stands."""
+        return bool(self.labels.get("variant")) and "study" in self.labels
+
+
+@dataclass(frozen=True, slots=True)
+class RunSet:
+    """Runs, with what reading them had to warn of and to assume."""
+
+    runs: list[Run]
+    notices: list[Notice] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)  # sentences, each naming its override
+    files: list[str] = field(default_factory=list, compare=False)  # local ones; an archive as itself

@@ -1,0 +1,183 @@
+"""Read a table of any format. Runs, pairs, journals, events and prices all come through here."""
+
+import io
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._read import limits
+from swaycheck_analyzers._read.files.detect import ARCHIVE_FORMATS, Format
+from swaycheck_analyzers._read.files.json_text import json_values
+from swaycheck_analyzers._read.files.sources import InputSource, Location, open_source
+from swaycheck_analyzers._read.files.text import decode_text
+from swaycheck_analyzers._read.tables.cells import name_key
+from swaycheck_analyzers._read.tables.delimited import table_from_text
+from swaycheck_analyzers._read.tables.table import Table
+from swaycheck_analyzers._read.tables.workbook import table_from_workbook
+from swaycheck_analyzers._read.traces.decode import Lines
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableInput: TypeAlias = "Location | pd.DataFrame"
+RUNS_FORMAT = 1  # of `show --json` and of exported tables
+_ROW_KEYS = ("runs", "rows", "data", "records", "results", "items")
+
+
+def read_table(given: "TableInput | InputSource", *, expected: Iterable[str] = ()) -> Table:
+    """Read CSV, TSV, Excel, Parquet, JSON, JSON Lines or a DataFrame.
+
+    Args:
+        given: a file, which may be compressed; `-` for standard input; or a DataFrame.
+        expected: names of columns, which tell the header from a title and the sheet from other sheets.
+    """
+    if not isinstance(given, str | os.PathLike | InputSource):
+        return _from_frame("the DataFrame", given, [])
+    source = given if isinstance(given, InputSource) else open_source(given)
+    name, keys = source.name, {name_key(column) for column in expected}
+    if source.format is Format.EMPTY:
+        raise InputError(f"{name}: it is empty. Check the program or export that made it.")
+    if source.holds_traces:
+        raise InputError(f"{name}: it holds traces, but a table is needed here.")
+    if source.format is Format.BINARY or source.format in ARCHIVE_FORMATS:
+        raise InputError(
+            f"{name}: its format is not one that swaycheck reads. Give traces (OTLP, Jaeger, Tempo, console "
+            "output) or a table (CSV, .xlsx without a password, Parquet, JSON): plain, in gzip, zstd, bzip2 "
+            "or xz, or in a zip or tar archive."
+        )
+    notices: list[Notice] = []
+    data = source.read(notices)
+    if source.format is Format.WORKBOOK:
+        return table_from_workbook(name, data, keys, notices)
+    if source.format is Format.PARQUET:
+        return _from_frame(name, _read_parquet(name, data), notices)
+    text = decode_text(name, data, notices)
+    del data
+    if source.format is Format.JSON:
+        return _from_json(name, text, keys, notices)
+    return table_from_text(name, text, keys, notices)
+
+
+def table_from_lines(lines: Lines, *, expected: Iterable[str] = ()) -> Table:
+    """Read one piece of a JSON Lines table."""
+    notices: list[Notice] = []
+    text = decode_text(lines.name, lines.read(), notices)
+    if lines.is_last and not lines.lines_before:
+        return _from_json(lines.name, text, set(map(name_key, expected)), notices)
+    # What follows shows that a bad line here is damage, and no torn end.
+    numbered = json_values(
+        lines.name, text + ("" if lines.is_last else "{}"), notices, lines_before=lines.lines_before
+    )
+    return _from_items(lines.name, list(numbered)[: None if lines.is_last else -1], "line", notices)
+
+
+def check_version(place: str, version: object) -> None:
+    """Refuse runs that a later release wrote."""
+    if isinstance(version, int | float) and version > RUNS_FORMAT:
+        raise InputError(
+            f"{place}: it is in format {version}, and this swaycheck reads up to {RUNS_FORMAT}. "
+            "Upgrade swaycheck."
+        )
+
+
+def _from_json(name: str, text: str, keys: set[str], notices: list[Notice]) -> Table:
+    numbered = list(json_values(name, text, notices))
+    if len(numbered) == 1:
+        return _from_items(name, list(enumerate(_items_of(name, numbered[0][1], keys), 1)), "item", notices)
+    return _from_items(name, numbered, "line", notices)
+
+
+def _from_items(name: str, numbered: list[tuple[int, Any]], unit: str, notices: list[Notice]) -> Table:
+    rows = []
+    for line, item in numbered:
+        if not isinstance(item, dict | list):
+            raise InputError(f"{name}, {unit} {line}: it is not a JSON object. Give one object for each row.")
+        rows.append(item if isinstance(item, dict) else {"messages": item})
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return Table(name, columns, rows, [line for line, _ in numbered], unit=unit, notices=notices)
+
+
+def _items_of(name: str, document: Any, keys: set[str]) -> list[Any]:
+    """Return the rows of a file that is one JSON value."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    columns, data = document.get("columns"), document.get("data")
+    if isinstance(columns, list) and _all_of(data, list):  # pandas' orient="split"
+        return [dict(zip(map(str, columns), row, strict=False)) for row in document["data"]]
+    holders = [key for key, value in document.items() if _all_of(value, dict)]
+    is_row = any(name_key(key) in keys for key in document)
+    # A lone run may have a list called `results`, and an API's answer a key called `status`.
+    named = [
+        key
+        for key in holders
+        if name_key(key) in _ROW_KEYS
+        and (not is_row or any(name_key(inner) in keys for item in document[key][:1] for inner in item))
+    ]
+    if named or (len(holders) == 1 and not is_row):
+        check_version(name, document.get("format"))
+        return list(document[(named or holders)[0]])
+    values = list(document.values())
+    if values and _all_of(values, dict) and all(key.isdecimal() for key in values[0]):  # pandas' default
+        return [{column: cells.get(index) for column, cells in document.items()} for index in values[0]]
+    return [document]
+
+
+def _all_of(value: object, kind: type) -> bool:
+    return isinstance(value, list) and all(isinstance(item, kind) for item in value)
+
+
+def _read_parquet(name: str, data: bytes) -> "pd.DataFrame":
+    import pandas as pd
+    from pyarrow import parquet
+
+    try:
+        layout = parquet.read_metadata(io.BytesIO(data))
+        expanded = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
+        # A column of one repeated value takes no room until it is read.
+        if max(expanded, 8 * layout.num_rows * layout.num_columns) <= limits.MAX_WHOLE_BYTES:
+            return pd.read_parquet(io.BytesIO(data))
+    except Exception as error:  # a damaged file fails in Arrow, in Thrift or in pandas' own metadata
+        raise InputError(f"{name}: this Parquet file is damaged or cut short. Export it again.") from error
+    raise limits.too_large(name, limits.MAX_WHOLE_BYTES)
+
+
+def _from_frame(name: str, frame: "pd.DataFrame", notices: list[Notice]) -> Table:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"An input must be a path, a URL or a DataFrame, not a {type(frame).__name__}.")
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    columns: list[str] = []
+    for label in frame.columns:
+        column = str(label[-1] or label[0] if isinstance(label, tuple) else label)
+        columns.append(column + " " * sum(other.rstrip(" ") == column for other in columns))
+    try:
+        cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+        rows = [dict(zip(columns, map(_plain, row), strict=True)) for row in cells]
+    except RecursionError:
+        raise limits.too_deep(name) from None
+    except UnicodeError as error:
+        raise InputError(f"{name}: some of its text is damaged. Export it again.") from error
+    lines = [line for line, row in enumerate(rows, 1) if any(cell is not None for cell in row.values())]
+    return Table(name, columns, [rows[line - 1] for line in lines], lines, unit="row", notices=notices)
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """Return a cell without NumPy's and pandas' own types."""
+    if value is None or type(value) in {str, int, float}:
+        return value
+    if depth > limits.MAX_NESTING:
+        raise RecursionError
+    if hasattr(value, "to_pydatetime"):
+        return value.to_pydatetime(warn=False)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple):
+        return [_plain(inner, depth + 1) for inner in value]
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

@@ -1,0 +1,78 @@
+"""What the Python SDK's console exporter prints."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from swaycheck_analyzers._read.files.json_text import check_depth
+from swaycheck_analyzers._read.span import (
+    SPAN_ID_DIGITS,
+    TRACE_ID_DIGITS,
+    Span,
+    hex_id,
+    kind_number,
+    parent_id,
+)
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class _Context(msgspec.Struct, gc=False):
+    trace_id: str
+    span_id: str
+
+
+class _Status(msgspec.Struct, gc=False):
+    status_code: str = ""
+    description: str | None = None
+
+
+class _Event(msgspec.Struct, gc=False):
+    name: str = ""
+    timestamp: datetime | None = None
+    attributes: dict[str, Any] | None = None
+
+
+class ConsoleSpan(msgspec.Struct, gc=False):
+    """It tells neither the span's scope nor how many attributes were dropped."""
+
+    context: _Context
+    start_time: datetime | None
+    end_time: datetime | None = None
+    name: str = ""
+    kind: str = ""
+    parent_id: str | None = None
+    status: _Status | None = None
+    attributes: dict[str, Any] | None = None
+    events: list[_Event] | None = None
+    resource: dict[str, Any] | None = None
+
+
+def console_span(span: ConsoleSpan) -> Span:
+    """Return the span."""
+    status, events, resource = span.status or _Status(), span.events or [], span.resource or {}
+    check_depth([span.attributes, resource, *(event.attributes for event in events)])
+    failed = status.status_code == "ERROR"
+    return Span(
+        hex_id(span.context.trace_id, TRACE_ID_DIGITS),
+        hex_id(span.context.span_id, SPAN_ID_DIGITS),
+        parent_id(span.parent_id),
+        span.name,
+        _nanoseconds(span.start_time),
+        _nanoseconds(span.end_time),
+        span.attributes or {},
+        failed=failed,
+        status_message=(status.description or "") if failed else "",
+        events=tuple((event.name, event.attributes or {}) for event in events),
+        # Older releases print the resource's attributes bare.
+        resource=resource["attributes"] if isinstance(resource.get("attributes"), dict) else resource,
+        kind=kind_number(span.kind),
+        event_times_ns=tuple(_nanoseconds(event.timestamp) for event in events),
+    )
+
+
+def _nanoseconds(moment: datetime | None) -> int:
+    if moment is None:
+        return 0
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000

@@ -1,0 +1,226 @@
+"""Bring each trace's spans together, wherever they lie, without holding all spans at once.
+
+Files are cut into tasks, and a task hands each trace that looks whole straight to the work. Other spans
+are set aside on disk until all has been read. If a trace that looked whole turns up in another task too,
+its task is done again without it. So the result never depends on the guess, and no byte is decoded
+more than twice.
+"""
+
+import itertools
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Generic, TypeVar
+
+from swaycheck._contract import names
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._read.files.detect import Format
+from swaycheck_analyzers._read.files.sources import InputSource, Location, find_sources
+from swaycheck_analyzers._read.span import Span
+from swaycheck_analyzers._read.traces import split
+from swaycheck_analyzers._read.traces.decode import Lines, Piece
+from swaycheck_analyzers._read.traces.spill import open_spill_file
+from swaycheck_analyzers._read.workers import (
+    TASKS_WORTH_WORKERS,
+    choose_workers,
+    peek,
+    progress_bar,
+)
+
+R = TypeVar("R")
+Work = Callable[[list[list[Span]]], R]
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    pieces: list[Piece]
+    partial_traces: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class _Outcome(Generic[R]):
+    result: tuple[R, int]  # and how many spans were repeats
+    whole: list[str]  # the traces that went into the result
+    fragments: dict[str, bytes]  # the other traces' spans, pickled
+    notices: list[Notice]
+    size: int
+
+
+def iter_spans(inputs: Iterable[Location], notices: list[Notice]) -> Iterator[Span]:
+    """Yield every span as it was written, repeats and start records included."""
+    for source in trace_sources(inputs, notices):
+        for piece in split.pieces_of(source, notices):
+            yield from piece.spans(notices)
+
+
+def trace_sources(inputs: Iterable[Location], notices: list[Notice]) -> list[InputSource]:
+    """Return the trace files among the inputs, and refuse an input that has none."""
+    sources = find_sources([inputs] if isinstance(inputs, str) else inputs, notices)
+    others = [source for source in sources if not source.holds_traces and source.format is not Format.EMPTY]
+    traces = [source for source in sources if source.holds_traces]
+    if others or (sources and not traces):
+        raise InputError(
+            f"{(others or sources)[0].name}: it holds no traces. Give OTLP (JSON or protobuf), a Jaeger or "
+            "Tempo export, or the SDK's console output."
+        )
+    return traces
+
+
+def map_traces(
+    work: Work[R],
+    sources: list[InputSource],
+    notices: list[Notice],
+    *,
+    cluster: str | None = None,
+    parallel: bool = True,
+    progress: bool = False,
+    on_repeats: Callable[[int], object] | None = None,
+) -> list[R]:
+    """Call `work` on batches of whole traces, and return the results in which each trace is exactly once.
+
+    A trace comes as its spans in order of starting, without repeats. `work` must have no side effects.
+    `on_repeats` is told how many spans were left out as repeats, if any were.
+    """
+    results = _results(work, sources, notices, cluster=cluster, parallel=parallel, progress=progress)
+    if on_repeats and (repeats := sum(count for _, count in results)):
+        on_repeats(repeats)
+    return [result for result, _ in results]
+
+
+def _results(
+    work: Work[R],
+    sources: list[InputSource],
+    notices: list[Notice],
+    *,
+    cluster: str | None,
+    parallel: bool,
+    progress: bool,
+) -> list[tuple[R, int]]:
+    first, tasks = peek(_tasks(sources, notices))
+    if len(first) == 1 and not cluster:
+        return [_apply(work, _group(_decode(first[0], notices)).values())]
+    is_large = parallel and len(first) == TASKS_WORTH_WORKERS
+    del first
+    with (
+        choose_workers(cluster=cluster, is_large=is_large) as workers,
+        progress_bar(sources, wanted=progress and is_large) as advance,
+        open_spill_file() as spilled,
+    ):
+        read = partial(workers.map, partial(_read_task, work), with_bytes=partial(_with_bytes, {}))
+        results: list[tuple[R, int]] = []
+        owners: dict[str, int] = {}
+        again: dict[int, set[str]] = {}
+        for index, outcome in enumerate(read(tasks)):
+            results.append(outcome.result)
+            notices += outcome.notices
+            spilled.add(outcome.fragments)
+            for trace_id in outcome.whole:
+                if owners.setdefault(trace_id, index) != index:
+                    again.setdefault(owners[trace_id], set()).add(trace_id)
+                    again.setdefault(index, set()).add(trace_id)
+            advance(outcome.size)
+        for trace_id in spilled.places.keys() & owners.keys():
+            again.setdefault(owners[trace_id], set()).add(trace_id)
+        del owners
+
+        everything = itertools.islice(_tasks(sources, []), max(again, default=-1) + 1)
+        redone = (
+            replace(task, partial_traces=frozenset(again[index]))
+            for index, task in enumerate(everything)
+            if index in again
+        )
+        for index, outcome in zip(sorted(again), read(redone), strict=True):
+            results[index] = outcome.result
+            spilled.add({trace_id: outcome.fragments[trace_id] for trace_id in sorted(again[index])})
+        return results + list(workers.map(partial(_join_fragments, work), spilled.batches()))
+
+
+def _tasks(sources: list[InputSource], notices: list[Notice]) -> Iterator[_Task]:
+    pieces: list[Piece] = []
+    size = 0
+    for source in sources:
+        for piece in split.pieces_of(source, notices):
+            pieces.append(piece)
+            size += piece.size
+            if size >= split.PIECE_BYTES:
+                yield _Task(pieces)
+                pieces, size = [], 0
+    if pieces:
+        yield _Task(pieces)
+
+
+def _with_bytes(line_counts: dict[tuple[str, int], int], task: _Task) -> _Task:
+    """Return a task for a worker that cannot see the files. `line_counts` are by path and offset."""
+    pieces = list(task.pieces)
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, Lines) and piece.data is None:
+            before = line_counts.get((piece.path, piece.offset)) or piece.count_lines_before()
+            pieces[index] = filled = piece.with_data(before)
+            line_counts[piece.path, piece.offset + piece.size] = before + filled.read().count(b"\n")
+    return replace(task, pieces=pieces)
+
+
+def _decode(task: _Task, notices: list[Notice]) -> list[Span]:
+    return [span for piece in task.pieces for span in piece.spans(notices)]
+
+
+def _group(spans: list[Span]) -> dict[str, list[Span]]:
+    traces: dict[str, list[Span]] = {}
+    for span in spans:
+        traces.setdefault(span.trace_id, []).append(span)
+    return traces
+
+
+def _read_task(work: Work[R], task: _Task) -> _Outcome[R]:
+    notices: list[Notice] = []
+    spans = _decode(task, notices)
+    doubtful = task.partial_traces | _near_the_edges(spans)
+    whole, fragments = {}, {}
+    for trace_id, trace in _group(spans).items():
+        if trace_id not in doubtful and any(map(_is_ended_root, trace)):
+            whole[trace_id] = trace
+        else:
+            fragments[trace_id] = pickle.dumps(trace, pickle.HIGHEST_PROTOCOL)
+    size = sum(piece.size for piece in task.pieces)
+    return _Outcome(_apply(work, whole.values()), list(whole), fragments, notices, size)
+
+
+def _near_the_edges(spans: list[Span]) -> set[str]:
+    """Return the traces that may go on in the task before or after, judging by how traces interleave here."""
+    last_seen: dict[str, int] = {}
+    widest_gap = 1
+    for index, span in enumerate(spans):
+        if (gap := index - last_seen.get(span.trace_id, index)) > widest_gap:
+            widest_gap = gap
+        last_seen[span.trace_id] = index
+    margin = 2 * widest_gap + 16
+    return {span.trace_id for span in spans[:margin] + spans[-margin:]}
+
+
+def _is_ended_root(span: Span) -> bool:
+    is_root = span.parent_id is None or names.ROOT in span.attributes
+    return is_root and names.START_RECORD not in span.attributes
+
+
+def _apply(work: Work[R], traces: Iterable[list[Span]]) -> tuple[R, int]:
+    """Call `work` with the fullest record of each span, in one order, and count the repeats."""
+    ordered, repeats = [], 0
+    for spans in traces:
+        kept = {span.span_id: span for span in spans}
+        if len(kept) < len(spans):
+            kept = {span.span_id: span for span in sorted(spans, key=_fullness)}
+            ended = [span.span_id for span in spans if names.START_RECORD not in span.attributes]
+            repeats += len(ended) - len(set(ended))
+        ordered.append(sorted(kept.values(), key=lambda span: (span.start_ns, span.span_id)))
+    return work(ordered), repeats
+
+
+def _fullness(span: Span) -> tuple[bool, bool, bool, int, int]:
+    has_ended = names.START_RECORD not in span.attributes
+    # The console's output has no scope, and Jaeger's no nanoseconds.
+    return has_ended, bool(span.scope), span.start_ns % 1000 > 0, span.end_ns, len(span.attributes)
+
+
+def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> tuple[R, int]:
+    return _apply(work, ([span for part in parts for span in pickle.loads(part)] for parts in traces))

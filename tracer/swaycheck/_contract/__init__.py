@@ -1,0 +1,1 @@
+"""What the tracer and the analyzers agree on. With `_mitigate`, it is all that the analyzers may import."""

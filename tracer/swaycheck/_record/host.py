@@ -1,0 +1,68 @@
+"""Join the application's own tracer provider, through OpenTelemetry's public API alone."""
+
+from typing import Any
+
+from opentelemetry import context, trace
+
+from swaycheck._record.otlp import CLIENT, SCOPE, SpanRecord, exception_attributes, status_message
+
+
+class HostSpan:
+    """The copy of one of our steps in the host's trace. The host's sampler decides on this copy only."""
+
+    __slots__ = ("_given", "ids", "span")
+
+    def __init__(self, span: trace.Span, given: dict[str, Any]) -> None:
+        self.span = span
+        self.ids = span.get_span_context()
+        self._given = given  # the attributes that it was started with
+
+    def attach(self) -> Any:
+        return context.attach(trace.set_span_in_context(self.span))
+
+    def detach(self, token: Any) -> None:
+        context.detach(token)
+
+    def end(self, record: SpanRecord) -> None:
+        span = self.span
+        if span.is_recording():
+            # The SDK checks each attribute that it is given, which is much of a span's cost.
+            for key, value in record.attributes.items():
+                if self._given.get(key) is not value:
+                    span.set_attribute(key, value)
+            if record.error:
+                span.set_status(trace.StatusCode.ERROR, status_message(record.error))
+                span.add_event("exception", exception_attributes(record.error), record.end_ns)
+        span.end(record.end_ns)
+
+
+class Host:
+    """The global provider, as one run finds it."""
+
+    def __init__(self, provider: trace.TracerProvider) -> None:
+        self._tracer = provider.get_tracer(SCOPE)
+
+    def start(
+        self, name: str, kind: int, start_ns: int, attributes: dict[str, Any], parent: HostSpan | None
+    ) -> HostSpan | None:
+        """Start a span under the host's current span, or under `parent` where that is in another trace."""
+        above, under = trace.get_current_span().get_span_context(), None
+        if parent and above.trace_id != parent.ids.trace_id:
+            above, under = parent.ids, trace.set_span_in_context(parent.span)
+        span_kind = trace.SpanKind.CLIENT if kind == CLIENT else trace.SpanKind.INTERNAL
+        span = self._tracer.start_span(name, under, span_kind, attributes, start_time=start_ns)
+        started = HostSpan(span, attributes.copy())
+        # A provider that is switched off hands back no ids, or the parent's.
+        return started if started.ids.is_valid and started.ids.span_id != above.span_id else None
+
+    def current_parent(self) -> tuple[str, bool] | None:
+        """The id of the host's current span, and whether it is sampled."""
+        ids = trace.get_current_span().get_span_context()
+        return (f"{ids.span_id:016x}", ids.trace_flags.sampled) if ids.is_valid else None
+
+
+def find_host() -> Host | None:
+    provider = trace.get_tracer_provider()
+    if isinstance(provider, trace.ProxyTracerProvider | trace.NoOpTracerProvider):
+        return None
+    return Host(provider)

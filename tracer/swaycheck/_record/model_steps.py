@@ -1,0 +1,175 @@
+"""Start model calls, so that each real call counts once however many layers see it."""
+
+from collections.abc import Mapping, Sequence
+from time import time_ns
+from typing import Any
+
+from swaycheck._record.guard import guarded
+from swaycheck._record.steps import AskedCall, LiveStep, clean_name, current_step
+from swaycheck._record.tool_steps import infer_tool_steps
+
+Message = dict[str, Any]  # as the GenAI conventions have it: {"role": ..., "parts": [...]}
+
+_MAX_ASKED = 512
+# The conventions' name for each setting, and for each reason that providers give for stopping.
+_SETTINGS = {
+    name: f"gen_ai.request.{recorded}"
+    for recorded, names in {
+        "temperature": ["temperature"],
+        "top_p": ["top_p", "topP"],
+        "top_k": ["top_k", "topK"],
+        "seed": ["seed"],
+        "stream": ["stream"],
+        "choice.count": ["n"],
+        "frequency_penalty": ["frequency_penalty"],
+        "presence_penalty": ["presence_penalty"],
+        "stop_sequences": ["stop", "stop_sequences", "stopSequences"],
+        "max_tokens": ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"],
+    }.items()
+    for name in names
+}
+_DOUBLES = {"temperature", "top_p", "topP", "frequency_penalty", "presence_penalty"}
+_FINISH_REASONS = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "function_call": "tool_call",
+    "tool_calls": "tool_call",
+    "tool_use": "tool_call",
+    "max_output_tokens": "length",
+    "max_tokens": "length",
+    "refusal": "content_filter",
+}
+
+
+class ModelStep(LiveStep):
+    """A model call. A provisional one gives way to any model call recorded inside it."""
+
+    __slots__ = ("offered", "provisional", "superseded")
+    offered: bool  # set it once the hooks have seen the request, so that no inner layer offers it again
+    provisional: bool
+    superseded: bool
+
+    @guarded
+    def set_request(
+        self,
+        messages: Sequence[Message],
+        *,
+        system: Sequence[Mapping[str, Any]] | None = None,
+        tools: Sequence[Any] | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`system` is a list of parts. Sampling settings are picked from `settings` by their usual names."""
+        if self.run.asked:
+            infer_tool_steps(self, messages)
+        self.set_data("gen_ai.input.messages", messages)
+        self.set_data("gen_ai.system_instructions", system)
+        self.set_data("gen_ai.tool.definitions", tools)
+        for name, value in (settings or {}).items():
+            if name in _SETTINGS:
+                self.set(_SETTINGS[name], _as_convention(name, value))
+
+    @guarded
+    def set_response(
+        self, messages: Sequence[Message], *, model: object = None, response_id: object = None
+    ) -> None:
+        """Each message may carry a `finish_reason`, in the provider's words."""
+        reasons = []
+        for message in messages:
+            if reason := message.pop("finish_reason", None):
+                message["finish_reason"] = _FINISH_REASONS.get(reason, reason)
+                reasons.append(message["finish_reason"])
+        self.set_data("gen_ai.output.messages", messages)
+        self.set("gen_ai.response.model", model or None)
+        self.set("gen_ai.response.id", response_id or None)
+        self.set("gen_ai.response.finish_reasons", reasons)
+        if self.superseded or self.parent is None:
+            return
+        asked = self.run.asked
+        for message in messages:
+            for part in message["parts"]:
+                if part["type"] == "tool_call" and part.get("name"):
+                    call = (part.get("id") or "", part["name"], part.get("arguments"))
+                    asked.append(AskedCall(*call, self.parent, time_ns()))
+        del asked[:-_MAX_ASKED]
+
+    def set_usage(
+        self,
+        input_tokens: object = None,
+        output_tokens: object = None,
+        *,
+        cache_read: object = None,
+        cache_write: object = None,
+        reasoning: object = None,
+    ) -> None:
+        """Cached and reasoning tokens are parts of the two totals. What is not a count stays unknown."""
+        for key, count in (
+            ("gen_ai.usage.input_tokens", input_tokens),
+            ("gen_ai.usage.output_tokens", output_tokens),
+            ("gen_ai.usage.cache_read.input_tokens", cache_read),
+            ("gen_ai.usage.cache_creation.input_tokens", cache_write),
+            ("gen_ai.usage.reasoning.output_tokens", reasoning),
+        ):
+            if type(count) is int and 0 <= count < 2**63:
+                self.attributes[key] = count
+
+    @guarded
+    def set_result(self, value: object) -> None:
+        """Record the reply of a client that we do not know."""
+        from swaycheck._model_apis.custom import record_reply
+
+        record_reply(self, value)
+
+    def finish(self) -> bool:
+        if self.provisional and not self.superseded:
+            self.begin()
+        return not self.superseded
+
+
+def _as_convention(setting: str, value: object) -> object:
+    if type(value) is int and setting in _DOUBLES:
+        return float(value)
+    return [value] if setting == "stop" and isinstance(value, str) else value
+
+
+def inside_model() -> bool:
+    """Whether a model call is being made here, so that the HTTP under it is no search or page read."""
+    step = current_step()
+    return step is not None and step.kind == "model"
+
+
+@guarded
+def start_model(
+    provider: str | None,
+    model: object,
+    *,
+    operation: str = "chat",
+    provisional: bool = False,
+    parent: LiveStep | None = None,
+) -> ModelStep | None:
+    """Start a model call. A layer that may be calling an SDK that we trace starts a provisional one.
+
+    None means that there is nothing to record: no run is under way, or an outer layer has this call.
+    """
+    parent = parent or current_step()
+    outer = None
+    if isinstance(parent, ModelStep):
+        if not parent.provisional and not parent.ended:
+            return None
+        outer, parent = parent, parent.parent
+    if parent is None:
+        return None
+    step = ModelStep(
+        parent.run, parent, "model", operation, clean_name(model) if isinstance(model, str) else ""
+    )
+    step.provisional, step.superseded = provisional, False
+    step.offered = outer is not None and outer.offered
+    # Embeddings made on the way (a semantic cache, say) are not the outer layer's call.
+    if outer is not None and (operation == "embeddings") == (outer.operation == "embeddings"):
+        outer.superseded = True
+    if provider:
+        step.attributes["gen_ai.provider.name"] = clean_name(provider)
+    if step.name:
+        step.attributes["gen_ai.request.model"] = step.name
+    if not provisional:
+        step.begin()
+    return step

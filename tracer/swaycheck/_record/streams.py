@@ -1,0 +1,61 @@
+"""End a streamed call's span exactly once, however the stream is left."""
+
+import atexit
+import os
+import sys
+import weakref
+from collections.abc import Callable, Container
+from typing import Any
+
+from swaycheck._record.guard import guarded
+from swaycheck._record.steps import LiveStep
+
+
+class OpenStream:
+    """Holds a step open while its stream is read. `summarise` records what came, and says if it is all."""
+
+    def __init__(self, step: LiveStep, summarise: Callable[[], bool | None]) -> None:
+        self.step = step
+        self._summarise = summarise
+        self._pid = os.getpid()
+        _open[id(self)] = self
+
+    def finish(self, error: BaseException | None = None, *, exhausted: bool = False) -> None:
+        # A forked child inherits its parent's streams, but their spans are the parent's to write.
+        if not self.step.ended and self._pid == os.getpid():
+            whole = guarded(self._summarise)() or exhausted
+            self.step.end(None if isinstance(error, GeneratorExit) else error, incomplete=not whole)
+
+    def __del__(self) -> None:
+        self.finish()
+
+
+_open: weakref.WeakValueDictionary[int, OpenStream] = weakref.WeakValueDictionary()
+
+
+def finish_streams(trace_ids: Container[str] | None = None) -> None:
+    """End the streams that these runs, or all runs, left open."""
+    for reference in _open.valuerefs():
+        stream = reference()
+        if stream is not None and (trace_ids is None or stream.step.run.trace_id in trace_ids):
+            stream.finish()
+
+
+@atexit.register
+def _finish_at_exit() -> None:
+    finish_streams()
+    if network := sys.modules.get("swaycheck._record.network"):
+        network.flush_at_exit()
+
+
+def watch_stream(
+    stream: Any, step: LiveStep, on_item: Callable[[Any], object], summarise: Callable[[], bool | None]
+) -> Any:
+    """Return a stand-in for a sync or async stream, which ends `step` when exhausted, closed or dropped.
+
+    The step is current while each item is fetched. `summarise` runs once, just before the step ends; it may
+    return True to say that the reply was whole although the stream was not read to its end.
+    """
+    from swaycheck._record.stream_proxies import proxy_for
+
+    return proxy_for(stream, OpenStream(step, summarise), on_item)

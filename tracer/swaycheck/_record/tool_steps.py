@@ -1,0 +1,164 @@
+"""Start tool calls, searches and graph nodes, and match tool calls to the model's requests for them.
+
+Each `start_` function returns None outside a run. The caller then makes the call untouched.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Literal
+
+import msgspec
+
+from swaycheck._contract import names
+from swaycheck._record.guard import guarded, report_fault
+from swaycheck._record.steps import AskedCall, LiveStep, clean_name, current_step
+from swaycheck._record.values import clean_text
+
+Role = Literal["search", "read"]
+
+_DETAIL_CHARACTERS = 48
+_SUBJECT_NAMES = ("query", "q", "url", "doc_id", "document_id", "id")
+
+
+def start_tool(
+    name: str,
+    arguments: object,
+    *,
+    role: Role | None = None,
+    call_id: str | None = None,
+    parent: LiveStep | None = None,
+) -> LiveStep | None:
+    """Start a tool call. Give it its result with `set_result`."""
+    parent = parent or current_step()
+    if parent is None:
+        return None
+    try:
+        step = _tool_step(parent, name, arguments, role)
+        if parent.run.asked and (call_id or parent.kind != "tool"):
+            call_id = _claim(parent.run.asked, name, arguments, call_id)
+        if call_id:
+            step.set("gen_ai.tool.call.id", call_id)
+        step.begin()
+    except Exception as error:
+        report_fault("start_tool", error)
+        return None
+    return step
+
+
+@guarded
+def start_retrieval(name: str, query: object, *, parent: LiveStep | None = None) -> LiveStep | None:
+    """Start a search. Give it its documents with `set_content("gen_ai.retrieval.documents", ...)`."""
+    parent = _outside_provisional(parent or current_step())
+    if parent is None:
+        return None
+    step = LiveStep(parent.run, parent, "retrieval", "retrieval", clean_name(name))
+    step.attributes["gen_ai.data_source.id"] = step.name
+    if query is not None:
+        step.set_content("gen_ai.retrieval.query.text", query)
+        step.detail = _detail(step, query)
+    step.begin()
+    return step
+
+
+@guarded
+def start_node(name: str, *, parent: LiveStep | None = None) -> LiveStep | None:
+    """Start a named stage of a framework's graph, which only groups the steps inside it."""
+    parent = _outside_provisional(parent or current_step())
+    if parent is None:
+        return None
+    step = LiveStep(parent.run, parent, "node", "invoke_workflow", clean_name(name))
+    step.attributes["gen_ai.workflow.name"] = step.name
+    step.run.nodes.add(name)
+    step.begin()
+    return step
+
+
+def _outside_provisional(step: LiveStep | None) -> LiveStep | None:
+    """A provisional step may never be written, so it can be nobody's parent."""
+    return step.parent if step is not None and not step.span_id else step
+
+
+def _tool_step(parent: LiveStep, name: str, arguments: object, role: Role | None) -> LiveStep:
+    step = LiveStep(parent.run, _outside_provisional(parent), "tool", "execute_tool", clean_name(name))
+    step.attributes["gen_ai.tool.name"] = step.name
+    if role:
+        step.attributes[names.ROLE] = role
+    if arguments is not None:
+        step.set_content("gen_ai.tool.call.arguments", arguments)
+    if step.run.settings.detailed_names:
+        step.detail = _detail(step, step.attributes.get("gen_ai.tool.call.arguments"))
+    return step
+
+
+def _detail(step: LiveStep, arguments: object) -> str:
+    """A short query or document label, for the span's name."""
+    if not (step.run.settings.detailed_names and step.run.content):
+        return ""
+    subject = parse_arguments(arguments)
+    if isinstance(subject, dict):
+        values = [*(subject.get(name) for name in _SUBJECT_NAMES), *subject.values()]
+        subject = next((value for value in values if isinstance(value, str | int) and value != ""), "")
+    if not isinstance(subject, str | int):
+        return ""
+    text = (
+        " ".join(clean_text(str(subject), 1024)[0].split()).removeprefix("https://").removeprefix("http://")
+    )
+    return text if len(text) <= _DETAIL_CHARACTERS else text[: _DETAIL_CHARACTERS - 1] + "…"
+
+
+def parse_arguments(arguments: object) -> Any:
+    """A tool call's arguments as data, or as they came if they are not JSON."""
+    if not (isinstance(arguments, str) and arguments.lstrip().startswith(("{", "["))):
+        return arguments
+    try:
+        return msgspec.json.decode(arguments)
+    except (ValueError, RecursionError):
+        return arguments
+
+
+def _claim(asked: list[AskedCall], name: str, arguments: object, call_id: str | None) -> str | None:
+    """Find the model's request that a tool step answers, so that no second span is inferred for it."""
+
+    def likeness(call: AskedCall) -> int:
+        if call_id:
+            return int(call.id == call_id)
+        return 2 * (call.name == name) + _same_values(call.arguments, arguments)
+
+    while (best := max(asked[:], key=likeness, default=None)) and likeness(best):
+        with suppress(ValueError):  # a parallel tool took it first
+            asked.remove(best)
+            return best.id
+    return call_id
+
+
+def _same_values(requested: object, given: object) -> bool:
+    """Whether a function got what the model asked for, perhaps under other names."""
+    if not (isinstance(requested, dict) and isinstance(given, dict) and requested):
+        return False
+    plain = [value for value in given.values() if isinstance(value, str | int | float | list | dict | None)]
+    return all(value in plain for value in requested.values())
+
+
+def infer_tool_steps(model: LiveStep, messages: Sequence[Mapping[str, Any]]) -> None:
+    """Give a span to each undecorated tool whose result is now going back to the model."""
+    # By call id, the first one last. Calls share an id where the provider gives them none.
+    results: dict[object, list[object]] = {}
+    for message in reversed(messages):
+        # Only the newest results count, since some servers reuse call ids from turn to turn.
+        if message["role"] == "assistant" and results:
+            break
+        for part in reversed(message["parts"]):
+            if part["type"] == "tool_call_response":
+                results.setdefault(part.get("id"), []).append(part.get("response"))
+    asked = model.run.asked
+    for call in asked[:]:
+        if results.get(call.id):
+            with suppress(ValueError):  # a parallel model call took it first
+                asked.remove(call)
+                step = _tool_step(call.parent, call.name, call.arguments, None)
+                step.start_ns = call.time_ns
+                step.attributes[names.INFERRED] = True
+                step.set("gen_ai.tool.call.id", call.id)
+                step.begin()
+                step.set_result(results[call.id].pop())
+                step.end(end_ns=model.start_ns)

@@ -1,0 +1,183 @@
+"""Make a value fit to store: valid Unicode, no credentials, and within a size limit with every cut marked."""
+
+import hashlib
+import re
+from typing import Any
+
+import msgspec
+
+from swaycheck._contract.secrets import MARKER, is_secret_name, redact, suspect
+from swaycheck._record.flatten import Flattener
+
+_SHORTEST_TEXT = 128
+_LONGEST_ID = 2048
+# Redaction reads this far past a cut, so that it still recognises a credential that the cut would split.
+_MARGIN = 1024
+_ID_KEYS = frozenset(
+    {"id", "doc_id", "document_id", "url", "uri", "link", "href", "source", "hash", "sha256"}
+)
+
+_COIN = re.compile(r"[A-Z]{2,5}|[A-Z][a-z]{2,9}")
+
+_encode = msgspec.json.Encoder().encode
+
+
+def clean_text(text: str, limit: int) -> tuple[str, bool]:
+    """Return text of at most `limit` UTF-8 bytes, and whether it was cut."""
+    if len(text) <= limit:
+        try:
+            data = text.encode()
+            if len(data) <= limit and not suspect(data):
+                return text, False
+        except UnicodeEncodeError:
+            pass
+    head = _scrub(text[: limit + _MARGIN])
+    data = head.encode()
+    if len(data) <= limit and len(text) <= limit + _MARGIN:
+        return head, False
+    mark = _cut_mark(text)
+    return data[: max(limit - len(mark.encode()), 0)].decode(errors="ignore") + mark, True
+
+
+def dump(value: Any, limit: int, *, open_objects: bool = False) -> tuple[str, bool]:
+    """Return any value as text (itself, or valid JSON) within `limit` bytes, and whether it was cut."""
+    if type(value) is str:
+        return clean_text(value, limit)
+    flattener = Flattener(open_objects=open_objects)
+    data = flattener.flatten(value)
+    if type(data) is str:
+        return clean_text(data, limit)
+    text, cut = dump_data(data, limit) if flattener.characters <= limit else _fit(data, limit)
+    return text, cut or flattener.cut
+
+
+def dump_data(data: Any, limit: int) -> tuple[str, bool]:
+    """Like `dump`, and quicker, for what should be JSON data already, such as the body of a request."""
+    try:
+        encoded = _encode(data)
+    except UnicodeEncodeError:
+        return _refit(data, limit)
+    except (TypeError, ValueError, RecursionError):
+        return dump(data, limit)
+    if len(encoded) <= limit and not suspect(encoded):
+        return encoded.decode(), False
+    return _refit(data, limit)
+
+
+def _refit(data: Any, limit: int) -> tuple[str, bool]:
+    flattener = Flattener(open_objects=False)
+    text, cut = _fit(flattener.flatten(data), limit)
+    return text, cut or flattener.cut
+
+
+def _scrub(text: str) -> str:
+    try:
+        return redact(text)
+    except UnicodeEncodeError:
+        return redact(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+
+def _cut_mark(text: str) -> str:
+    # The hash keeps two long documents apart when they begin alike.
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    return f"…[cut from {len(text)} characters, sha256 {digest}]"
+
+
+def _fit(data: Any, limit: int) -> tuple[str, bool]:
+    """Shorten the longest texts first, and drop items only when that is not enough."""
+    lengths: list[int] = []
+    most_items = _measure(data, lengths)
+    cutter = _Cutter(_fair_length(lengths, limit), most_items)
+    while True:
+        try:
+            encoded = _encode(cutter.copy(data))
+        except UnicodeEncodeError:
+            cutter.cleaning = True
+            continue
+        if len(encoded) <= limit:
+            if cutter.cleaning:
+                return encoded.decode(), cutter.cut
+            cutter.cleaning, cutter.cut = True, False
+            continue
+        share = min(0.9 * limit / len(encoded), 0.8)
+        if cutter.longest > _SHORTEST_TEXT:
+            cutter.longest = max(int(cutter.longest * share), _SHORTEST_TEXT)
+        elif cutter.most_items > 1:
+            cutter.most_items = max(int(cutter.most_items * share), 1)
+        else:
+            return '["[cut]"]' if type(data) is list else '{"[cut]":"all items"}', True
+
+
+def _measure(data: Any, lengths: list[int]) -> int:
+    """Collect the length of each text, and return the size of the largest container."""
+    if type(data) is str:
+        lengths.append(len(data))
+    elif type(data) in (list, dict):
+        items = data.values() if type(data) is dict else data
+        return max([len(data), *(_measure(item, lengths) for item in items)])
+    return 0
+
+
+def _fair_length(lengths: list[int], room: int) -> int:
+    """The greatest length to which texts can be cut so that together they fill `room`."""
+    lengths.sort()
+    for index, length in enumerate(lengths):
+        share = room // (len(lengths) - index)
+        if length > share:
+            return max(share * 9 // 10, _SHORTEST_TEXT)
+        room -= length
+    return lengths[-1] if lengths else 0
+
+
+class _Cutter:
+    def __init__(self, longest: int, most_items: int) -> None:
+        self.longest = longest
+        self.most_items = most_items
+        self.cut = False
+        self.cleaning = False  # the slow part, left out while the sizes are being found
+        self._marks: dict[int, str] = {}
+
+    def copy(self, data: Any) -> Any:
+        if type(data) is str:
+            return self._text(data, self.longest)
+        if type(data) is list:
+            if (extra := len(data) - self.most_items) > 0:
+                # Both ends matter: a conversation has its instructions first and its news last.
+                self.cut = True
+                head = (self.most_items + 1) // 2
+                data = [*data[:head], f"[cut {extra} items]", *data[head + extra :]]
+            return [self.copy(item) for item in data]
+        if type(data) is dict:
+            items = list(data.items())
+            if (extra := len(items) - max(self.most_items, 16)) > 0:
+                self.cut = True
+                items[-extra:] = [("[cut]", f"{extra} more items")]
+            return {self._text(key, _LONGEST_ID): self._entry(key, item) for key, item in items}
+        return data
+
+    def _entry(self, key: str, item: Any) -> Any:
+        if (
+            self.cleaning
+            and item
+            and item is not True
+            and is_secret_name(key)
+            and not _is_harmless(key, item)
+        ):
+            return MARKER
+        if type(item) is str and key in _ID_KEYS:
+            return self._text(item, max(self.longest, _LONGEST_ID))
+        return self.copy(item)
+
+    def _text(self, text: str, longest: int) -> str:
+        if len(text) <= longest:
+            return _scrub(text) if self.cleaning else text
+        self.cut = True
+        mark = self._marks.get(id(text)) or self._marks.setdefault(id(text), _cut_mark(text))
+        return (_scrub(text[: longest + _MARGIN]) if self.cleaning else text)[:longest] + mark
+
+
+def _is_harmless(key: str, item: Any) -> bool:
+    """A parameter's schema, or a `token` that is a coin's name."""
+    if type(item) is dict:
+        return item.get("type") in ("string", "object") and "value" not in item and "default" not in item
+    return key == "token" and type(item) is str and _COIN.fullmatch(item) is not None
