@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from swaycheck._contract.urls import canonical_url
 from swaycheck_analyzers._audit.facts.entities import same_entity
 from swaycheck_analyzers._audit.facts.figure_index import FigureIndex
-from swaycheck_analyzers._audit.facts.quantities import plain
 from swaycheck_analyzers._audit.journal import Source
 from swaycheck_analyzers._audit.words import stems
+from swaycheck_analyzers._base.words import fold
 
 Relation = Literal["copy", "excerpt", "rewrite"]
 Hashes = NDArray[np.int64]
@@ -139,7 +139,7 @@ class LineageFinder:
     def _fingerprint(self, source: Source) -> _Fingerprint:
         text = source.text or ""
         if text not in self._fingerprints:
-            runs = plain(_without_legal_notices(text)).split()
+            runs = fold(_without_legal_notices(text)).split()
             words = np.frombuffer(b"".join(map(self._hashed, runs)), dtype=np.int64)
             pairs = words[:-1] * 1_000_003 + words[1:]
             triples = pairs[:-1] * 1_000_003 + words[2:]
