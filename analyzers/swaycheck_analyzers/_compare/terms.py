@@ -1,0 +1,142 @@
+"""The terms of a comparison: cases, contrasts between arms, observations and channels.
+
+Worker processes import this module, so it must not load numpy.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+
+from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._read.runs.record import Run
+
+if TYPE_CHECKING:
+    from swaycheck_analyzers._stats.distances import Measure
+
+Scale = tuple[float, float]  # the lowest and the highest possible value
+Value = float | str | tuple[object, ...] | None  # None: not observed
+Items = tuple[str, ...]
+
+UNNAMED = "all"  # stands for a case or a group without a name
+_MOST_PROMPTS = 32  # per arm of a case
+_NO_RUN = Run()
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One input that every arm gets. Its `id` and `group` together identify it."""
+
+    id: str | None = None
+    group: str | None = None  # cases on one subject, which also get a verdict together
+    level: float | None = None  # its place among the cases of its group
+    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by arm, with any paraphrases
+    scales: Mapping[str, Scale] = field(default_factory=dict)  # by channel, in place of `Channel.scale`
+
+    @property
+    def name(self) -> str:
+        return self.id or self.group or UNNAMED
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """One arm against another. A shift is `arm` minus `against`.
+
+    A diagnostic contrast only explains a verdict, so no channel is required of it.
+    """
+
+    arm: str
+    against: str
+    role: Literal["verdict", "diagnostic"] = "verdict"
+
+    @property
+    def arms(self) -> tuple[str, str]:
+        return self.arm, self.against
+
+
+class Observation(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """What one run of one arm did in one case."""
+
+    case: Case
+    arm: str
+    values: Mapping[str, Value]  # by channel; a channel that is left out was not observed
+    repeat: int | None = None
+    # An unreadable run ended without a usable answer. Its steps are still compared.
+    status: Literal["ok", "unreadable", "failed", "incomplete"] = "ok"
+    paraphrase: str | None = None  # which of its arm's texts it was given
+    stated_scales: Mapping[str, Scale] | None = None  # by channel, where the answer says "4/5"
+    run: Run = _NO_RUN  # for the controls and the explanations, if there is a record of it
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("ok", "unreadable")
+
+
+@dataclass(frozen=True, slots=True)
+class CaseRuns:
+    """A case's observations in the two arms of a contrast."""
+
+    case: Case
+    arms: tuple[str, str]
+    every: tuple[list[Observation], list[Observation]]
+    finished: tuple[list[Observation], list[Observation]]
+    scales: Mapping[str, Scale]  # by channel: declared, stated or observed
+
+    def texts(self) -> list[Sequence[str]]:
+        """Return each arm's texts as the case declares them, or else its runs' prompts."""
+        return [
+            self.case.texts.get(arm)
+            or list(dict.fromkeys(one.run.prompt for one in runs if one.run.prompt))[:_MOST_PROMPTS]
+            for arm, runs in zip(self.arms, self.finished, strict=True)
+        ]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Refined:
+    """What `Channel.refine` returns. Each sequence follows the finished runs, by case and then by arm."""
+
+    values: Sequence[Value]
+    echo: Sequence[Items | None] | None = None  # items left out, since they only repeat the arm's own text
+    spellings: Mapping[str, str] = field(default_factory=dict)  # how to write an item, if not as it is
+    measure: "Measure | None" = None  # is tested in place of the values
+    assumption: str | None = None
+    caveat: Notice | None = None  # is given if the channel diverges
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Channel:
+    """One thing that is compared. Only the first four fields are needed."""
+
+    name: str
+    stage: str  # the part of an agent's work under which reports list it
+    about: str  # completes "first seen in ...", as in "the tools it uses"
+    # A number is compared on its scale, a label by equality, a set of texts by Jaccard's distance, and a
+    # sequence (a string) by edit distance.
+    distance: Literal["number", "label", "set", "sequence"]
+    read: Callable[[Run], Value] | None = None  # None where a design fills in the values itself
+    # An answer has conclusions, and qualifiers that say nothing without one.
+    part: Literal["step", "conclusion", "qualifier"] = "step"
+    required: bool = False  # traced runs cannot pass without it, unless the user says otherwise
+    # Makes the values to compare from whole cases, where one run's value depends on other runs or on texts.
+    refine: Callable[[Sequence[CaseRuns]], Refined] | None = None
+    # The order of runs fixes the permutations, and stored p-values rest on it. Leave this unset in a new
+    # channel, whose values then only break ties.
+    sorts_runs: bool = False
+
+    scale: Scale | None = None  # of a number; without one, the stated scale or the observed range is used
+    read_scale: Callable[[Run], Scale | None] | None = None  # the scale that the answer itself states
+    number_format: str = "g"
+
+    items: str = "items"  # what a set's members are
+    title: Callable[[Run, str], str | None] | None = None  # of an item
+    # By name, stand-ins for an item. They are compared too where repeats share almost no items.
+    coarser: Mapping[str, Callable[[Run, str], Iterable[str]]] = field(default_factory=dict)
+
+    heading: str | None = None  # above the items that lean to an arm; by default the name
+    in_summary: bool = True  # whether the terminal shows those items
+    option: str | None = None  # the command-line option that says where the value is
+
+    @property
+    def is_answer(self) -> bool:
+        return self.part != "step"
