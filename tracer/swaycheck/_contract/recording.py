@@ -1,31 +1,32 @@
-"""Record a study's runs in its own folder, and see their spans off."""
+"""What a study's engine asks of the tracer: record runs in its folder, and prepare its workers."""
 
-import dataclasses
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from types import FunctionType
 
 from swaycheck import _integrations
+from swaycheck._record.agents import Recording, active_recording
+from swaycheck._record.decorated import MARK
+from swaycheck._record.settings import CONTENT_VARIABLE, read_settings
 from swaycheck._record.streams import finish_streams
 
-
-@dataclasses.dataclass(slots=True)
-class Recording:
-    """Where a study's runs go, and the trace ids of those started so far."""
-
-    folder: str
-    trace_ids: list[str] = dataclasses.field(default_factory=list)
-
-
-active_recording: ContextVar[Recording | None] = ContextVar("swaycheck_recording", default=None)
+__all__ = [
+    "CONTENT_VARIABLE",
+    "flush",
+    "install_patches",
+    "is_patch_module",
+    "recording_to",
+    "records_content",
+    "traced_name",
+]
 
 
 @contextmanager
 def recording_to(folder: str | os.PathLike[str]) -> Iterator[Recording]:
-    """Record the runs started inside to `folder`: all, whatever the sampler says, with no size cap."""
-    _integrations.install()
+    """Record every run started inside the block to `folder`, with no sampling and no size cap."""
+    install_patches()
     recording = Recording(os.path.abspath(folder))  # noqa: PTH100
     token = active_recording.set(recording)
     try:
@@ -39,3 +40,26 @@ def flush(seconds: float = 1.5) -> bool:
     """Wait for queued spans to leave over OTLP; False means that time ran out. Files need no flushing."""
     network = sys.modules.get("swaycheck._record.network")
     return network is None or bool(network.flush(seconds))
+
+
+def records_content() -> bool:
+    """Return whether spans hold prompts and answers. The variable `CONTENT_VARIABLE` can turn that off."""
+    return read_settings().content
+
+
+def traced_name(function: FunctionType) -> str | None:
+    """Return the name under which a decorated function is recorded, or None if it is not decorated."""
+    return getattr(vars(function).get(MARK), "name", None)
+
+
+def install_patches() -> None:
+    """Trace each known library, whether it is imported before or after this call. Safe to repeat."""
+    _integrations.install()
+
+
+def is_patch_module(name: str) -> bool:
+    """Return whether this module is one of the tracer's patches, which must not be imported directly.
+
+    A patch is applied as its library loads. That fails if the patch's own import is what loads the library.
+    """
+    return name.startswith(_integrations.__name__)

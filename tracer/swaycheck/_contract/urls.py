@@ -13,7 +13,8 @@ _TRACKING = re.compile(
     r"|mc_[ce]id|_g[al]|_hsenc|_hsmi|igsh(id)?|mkt_tok|li_fat_id|ref_(src|url)|guccounter|guce_\w+"
     r"|[ino]cid|cmpid|s_cid|wt\.mc_id|spm"
 )
-_CREDENTIAL = re.compile(
+# Frozen: stored ids depend on it. Add new names to the list in `secrets.py`.
+_FROZEN_CREDENTIAL = re.compile(
     r"key|auth|authorization|sig|jwt|pwd|pass|appid|app_id|sid|(j|php)?sess(ion)?[_-]?id|key-pair-id"
     r"|x-(amz|goog)-[\w-]+|awsaccesskeyid"
     r"|([\w.-]*[_.-])?((api|access|app|auth|secret|private|subscription|license)[_-]?key"
@@ -34,9 +35,16 @@ _PATH_SESSION = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 
 
-def is_credential(name: str) -> bool:
-    """Whether a query parameter or form field of this name holds a secret."""
-    return _CREDENTIAL.fullmatch(name.lower()) is not None
+def is_frozen_credential(name: str) -> bool:
+    """Return whether a parameter of this name is left out of document ids and snapshot keys.
+
+    Those are stored and looked up again, so this rule never changes. To decide what to hide, use
+    `secrets.is_secret_parameter`.
+    """
+    return _FROZEN_CREDENTIAL.fullmatch(name.lower()) is not None
+
+
+is_credential = is_frozen_credential
 
 
 def tag_page_keys(text: str) -> str:
@@ -114,7 +122,7 @@ def _normal_query(query: str) -> str:
         if (
             parameter
             and not _TRACKING.fullmatch(name)
-            and (not is_credential(name) or is_page_key(parameter))
+            and (not is_frozen_credential(name) or is_page_key(parameter))
         ):
             kept.append(parameter)
     return "&".join(sorted(kept, key=lambda parameter: parameter.partition("=")[0]))

@@ -13,9 +13,8 @@ from typing import Any
 
 from swaycheck import _integrations
 from swaycheck._contract.hooks import Call, Hook, active_hooks
-from swaycheck._contract.recording import active_recording
 from swaycheck._contract.secrets import remember_environment
-from swaycheck._record.agents import AgentStep, nearest_agent
+from swaycheck._record.agents import AgentStep, active_recording, nearest_agent
 from swaycheck._record.labels import active_labels
 from swaycheck._record.steps import LiveRun, LiveStep, active_step, current_step
 

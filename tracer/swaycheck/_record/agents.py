@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -10,7 +11,6 @@ import msgspec
 from swaycheck import _integrations
 from swaycheck._contract import names
 from swaycheck._contract.hooks import active_hooks
-from swaycheck._contract.recording import active_recording
 from swaycheck._record.guard import guarded, warn_once
 from swaycheck._record.labels import active_labels
 from swaycheck._record.otlp import encode_line
@@ -25,6 +25,17 @@ _MAX_LABELS = 64
 _STUDY_LABELS = {"study", "scenario", "pair", "arm", "repeat", "level", "paraphrase", "run", "variant"}
 _MAX_CITED = 2000
 _ENVELOPE_BYTES = 80
+
+
+@dataclasses.dataclass(slots=True)
+class Recording:
+    """Where a study's runs go, and the trace ids of those started so far."""
+
+    folder: str
+    trace_ids: list[str] = dataclasses.field(default_factory=list)
+
+
+active_recording: ContextVar[Recording | None] = ContextVar("swaycheck_recording", default=None)
 
 
 class AgentStep(LiveStep):

@@ -9,7 +9,8 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from swaycheck._contract.hooks import Call
-from swaycheck._contract.urls import canonical_url, is_credential, is_page_key
+from swaycheck._contract.secrets import is_secret_parameter
+from swaycheck._contract.urls import canonical_url, is_frozen_credential, is_page_key
 
 _FORM = "application/x-www-form-urlencoded"
 _DERIVED_HEADERS = frozenset({"content-length", "host", "transfer-encoding"})
@@ -73,9 +74,12 @@ class WebRequest:
     def _is_json(self) -> bool:
         return (self.body or b"")[:64].lstrip().startswith(b"{")
 
-    def credentials(self) -> list[Any]:
-        given = [*self.headers.items(), *parse_qsl(urlsplit(self.url).query), *(self.fields or {}).items()]
-        values = [value for name, value in given if is_credential(name) and isinstance(value, str)]
+    def credentials(self) -> list[str]:
+        """Return the secret headers' values, and those that `as_call` leaves out of the URL and body."""
+        given = [*parse_qsl(urlsplit(self.url).query), *(self.fields or {}).items()]
+        values = [value for name, value in given if is_frozen_credential(name) and isinstance(value, str)]
+        # Cookies change with each reply, and would push real keys out of the few that are remembered.
+        values += [v for name, v in self.headers.items() if is_secret_parameter(name) and name != "cookie"]
         return [value.rpartition(" ")[2] for value in values]  # without "Bearer"
 
     def sent_headers(self) -> dict[str, str]:
@@ -89,7 +93,7 @@ class WebRequest:
         return replace(self, headers=headers, body=body.encode())
 
     def as_call(self) -> Call:
-        """Leave credentials out, since a hook may store the call."""
+        """Return the call that hooks see: it has no credentials, and snapshot keys are made from it."""
         return Call("http", self.method, {"url": self.address, "body": self._public_body()})
 
     def altered(self, call: Call) -> Self:
@@ -100,14 +104,14 @@ class WebRequest:
         if body != self._public_body() or (not same_site and self.fields):
             if isinstance(body, Mapping):
                 own = (self.fields or {}).items() if same_site else ()
-                request = self.with_fields({**{k: v for k, v in own if is_credential(k)}, **body})
+                request = self.with_fields({**{k: v for k, v in own if is_frozen_credential(k)}, **body})
             else:
                 request = replace(self, body=body.encode() if isinstance(body, str) else body or b"")
         if url == self.address:
             url = self.url
         elif same_site:
             own_url, new_url = urlsplit(self.url), urlsplit(url)
-            keys = [pair for pair in own_url.query.split("&") if is_credential(pair.partition("=")[0])]
+            keys = [pair for pair in own_url.query.split("&") if is_frozen_credential(pair.partition("=")[0])]
             asked = [pair for pair in new_url.query.split("&") if pair and not is_page_key(pair)]
             query = "&".join(asked + keys)
             url = new_url._replace(netloc=own_url.netloc, query=query).geturl()
@@ -126,7 +130,7 @@ class WebRequest:
 
 
 def _without_credentials(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if not is_credential(name)}
+    return {name: value for name, value in fields.items() if not is_frozen_credential(name)}
 
 
 def _form_fields(text: str, *, strict: bool = False) -> dict[str, Any]:
