@@ -7,23 +7,16 @@ from typing import Any, Literal
 
 import msgspec
 
+from swaycheck._contract.documents import LIST_KEYS, RESULT_KEYS
 from swaycheck._contract.urls import canonical_url
 from swaycheck_analyzers._read.dialects.values import as_text, mapping, payload, word
 
 Basis = Literal["id", "url", "content"]
 
-_ID_KEYS = ("id", "doc_id", "document_id", "docId", "documentId", "_id", "id_", "node_id", "file_id", "uid")
-_URL_KEYS = ("url", "link", "href", "uri", "source_url", "source", "sourceURL", "URL", "entry_id")
-_TITLE_KEYS = ("title", "headline", "name", "Title", "filename", "file_name", "source")
-_TEXT_KEYS = ("text", "content", "page_content", "snippet", "body", "raw_content", "markdown", "summary")
-_DATE_KEYS = ("published", "published_at", "published_date", "publishedDate", "publishedAt", "date")
-_LIST_KEYS = (
-    *("documents", "results", "docs", "hits", "organic", "organic_results", "items", "matches", "nodes"),
-    *("source_nodes", "articles", "chunks", "passages", "sources", "web", "webPages", "value", "data"),
-    "news",
-)
+_PARTS = ("id", "url", "title", "content", "published")
+_USER_ID_KEYS = ("id", "doc_id", "document_id")
 _WRAPPER_KEYS = ("document", "node", "_source", "kwargs", "payload")
-_KNOWN_KEYS = frozenset({*_ID_KEYS, *_URL_KEYS, *_TITLE_KEYS, *_TEXT_KEYS})
+_KNOWN_KEYS = frozenset(key for part in _PARTS if part != "published" for key in RESULT_KEYS[part])
 _VOLATILE_KEYS = frozenset(
     {"score", "rank", "position", "distance", "relevance", "request_id", "requestId", "timestamp"}
 )
@@ -167,7 +160,7 @@ def _in_record(content: dict[str, Any], depth: int) -> list[Document]:
     if type(content.get("ids")) is list:  # Chroma's columns
         return _documents(content["ids"], depth + 1)
     if "text" not in content and "content" not in content:
-        for key in _LIST_KEYS:
+        for key in LIST_KEYS:
             if type(content.get(key)) in (list, dict):
                 return _documents(content[key], depth + 1)
     if not _KNOWN_KEYS.isdisjoint(content) or "metadata" in content:
@@ -193,7 +186,7 @@ class _Keys(msgspec.Struct, frozen=True, gc=False):
 
 @lru_cache(maxsize=256)
 def _keys_among(present: tuple[str, ...]) -> _Keys:
-    known = (_ID_KEYS, _URL_KEYS, _TITLE_KEYS, _TEXT_KEYS, _DATE_KEYS)
+    known = [RESULT_KEYS[part] for part in _PARTS]
     ids, urls, titles, texts, dates = (tuple(key for key in keys if key in present) for keys in known)
     ids, urls = ids or _spelled(_OTHER_ID, present), urls or _spelled(_OTHER_URL, present)
     titles, texts = titles or _spelled(_OTHER_TITLE, present), texts or _spelled(_OTHER_TEXT, present)
@@ -237,7 +230,7 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
     metadata = mapping(record.get("metadata"))
     flat = metadata | {key: value for key, value in record.items() if value is not None}
     # A store that is rebuilt for each run gives its entries new ids, while the user's own stay.
-    if own_id := _first(metadata, _ID_KEYS[:3]):
+    if own_id := _first(metadata, _USER_ID_KEYS):
         flat["id"] = own_id
     return flat
 

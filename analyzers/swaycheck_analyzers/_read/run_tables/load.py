@@ -37,11 +37,17 @@ class OpenTable:
     is_streamed: bool = False
 
     def parts(
-        self, fields: Mapping[str, str], inspect: Inspect, *, cluster: str | None, progress: bool
+        self,
+        fields: Mapping[str, str],
+        inspect: Inspect,
+        *,
+        with_calls: bool,
+        cluster: str | None,
+        progress: bool,
     ) -> Iterator[Part]:
         """Yield the runs in the order of their rows."""
         if not (self.source and self.is_streamed):
-            yield *runs_from_table(self.table, fields, inspect), self.table.notices
+            yield *runs_from_table(self.table, fields, inspect, with_calls=with_calls), self.table.notices
             return
         notices: list[Notice] = []
         first, pieces = peek(streamed_lines(self.source, notices))
@@ -51,7 +57,9 @@ class OpenTable:
             choose_workers(cluster=cluster, is_large=is_large) as workers,
             progress_bar([self.source], wanted=progress and is_large) as advance,
         ):
-            for part, size in workers.map(partial(_read_piece, fields, inspect, self.table.columns), pieces):
+            for part, size in workers.map(
+                partial(_read_piece, fields, inspect, self.table.columns, with_calls=with_calls), pieces
+            ):
                 yield part
                 advance(size)
         yield [], Findings(), notices
@@ -128,11 +136,14 @@ def _open_if_runs(source: InputSource, fields: Mapping[str, str]) -> OpenTable |
 
 
 def _read_piece(
-    fields: Mapping[str, str], inspect: Inspect, columns: list[str], lines: Lines
+    fields: Mapping[str, str], inspect: Inspect, columns: list[str], lines: Lines, *, with_calls: bool
 ) -> tuple[Part, int]:
     piece = table_from_lines(lines)
     if not piece:
         return ([], Findings(), piece.notices), lines.size
     # A column that the file starts with is empty, and not missing, where later rows leave it out.
     table = Table(piece.name, list(dict.fromkeys(columns + piece.columns)), piece.rows, piece.lines)
-    return (*runs_from_table(table, fields, inspect), piece.notices + table.notices), lines.size
+    return (
+        *runs_from_table(table, fields, inspect, with_calls=with_calls),
+        piece.notices + table.notices,
+    ), lines.size

@@ -39,7 +39,7 @@ TABLE_FIELDS = (*RUN_COLUMNS, "query", "answer", "messages", "system", "prompt",
 
 
 def runs_from_table(
-    table: Table, fields: Mapping[str, str], inspect: Inspect = None
+    table: Table, fields: Mapping[str, str], inspect: Inspect = None, *, with_calls: bool = False
 ) -> tuple[list[Run], Findings]:
     """Return a run for each row. A column overrides what the row's transcript shows."""
     table = _with_transcript_as_one_row(table)
@@ -55,7 +55,7 @@ def runs_from_table(
     columns = {ours: found for ours in (*TABLE_FIELDS, *outer) if (found := table.locate(ours, outer))}
     _check_usable(table, columns)
 
-    extractor = Extractor(inner, inspect)
+    extractor = Extractor(inner, inspect, with_calls=with_calls)
     bases = _base_runs(table, columns, extractor)
     given = read_columns(table, columns)
     unreadable = read_scores(table, columns.get("score"), given)

@@ -15,9 +15,11 @@ from swaycheck_analyzers._read.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.dialects.values import as_text, mapping
 from swaycheck_analyzers._read.runs import labels
+from swaycheck_analyzers._read.runs.bill import total
+from swaycheck_analyzers._read.runs.calls import calls_of
 from swaycheck_analyzers._read.runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._read.runs.findings import Findings
-from swaycheck_analyzers._read.runs.model_calls import environment_of, total, usage_of
+from swaycheck_analyzers._read.runs.model_calls import environment_of, usage_of
 from swaycheck_analyzers._read.runs.outline import outline_of
 from swaycheck_analyzers._read.runs.record import Run, Status
 from swaycheck_analyzers._read.span import Span
@@ -41,10 +43,15 @@ class Extractor:
     """Turns traces into runs. A run never depends on the other traces that were read."""
 
     def __init__(
-        self, fields: Mapping[str, str] | None = None, inspect: Callable[[list[Step]], object] | None = None
+        self,
+        fields: Mapping[str, str] | None = None,
+        inspect: Callable[[list[Step]], object] | None = None,
+        *,
+        with_calls: bool = False,
     ) -> None:
         fields = fields or {}
         self._inspect = inspect
+        self._with_calls = with_calls
         self._overrides = Overrides(fields)
         self._answer_fields = {ours: fields[ours] for ours in _ANSWER_FIELDS if ours in fields}
         self._answer_attribute = fields.get("answer")
@@ -119,6 +126,7 @@ class Extractor:
             answer if recorded is not None else None, execution, actions, evidence.seen
         )
         usage = usage_of(models)
+        prompt = _prompt(execution, models)
         status, error = self._status(
             execution, actions, answered=recorded is not None or answer.state == "read"
         )
@@ -129,7 +137,7 @@ class Extractor:
             arm=found.pop("arm", None),
             status=status,
             labels=found,
-            prompt=_prompt(execution, models),
+            prompt=_shared(prompt[:_MAX_PROMPT]) or None,
             queries=evidence.queries,
             tools=_shared(evidence.tools),
             outline=outline_of(steps, actions) if len(steps) > 1 else None,
@@ -156,6 +164,7 @@ class Extractor:
             start_ns=root.start_ns or None,
             end_ns=root.end_ns or None,
             error=error,
+            calls=calls_of(steps, actions, prompt) if self._with_calls else None,
             inspected=self._inspect(steps) if self._inspect else None,
         )
 
@@ -280,7 +289,7 @@ def _excerpt(recorded: Any, answer: Answer) -> str | None:
     return text[:_EXCERPT]
 
 
-def _prompt(execution: Execution, models: list[Step]) -> str | None:
+def _prompt(execution: Execution, models: list[Step]) -> str:
     """What the run was asked. Other libraries' agent spans hold framework state, or a stale prompt."""
     given = execution.steps[0].arguments
     is_state = type(given) is str and given.startswith(("{", "[")) and '"messages"' in given
@@ -288,4 +297,4 @@ def _prompt(execution: Execution, models: list[Step]) -> str | None:
         messages = models[0].input_messages
         if length := opening_length(messages):
             given = messages[length - 1].text
-    return str(_shared(as_text(given)[:_MAX_PROMPT])) or None
+    return as_text(given)

@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -26,10 +27,29 @@ from swaycheck_analyzers._read.runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._read.runs.findings import Findings, finish
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 from swaycheck_analyzers._read.span import Span
-from swaycheck_analyzers._read.steps import Step
+from swaycheck_analyzers._read.steps import Step, Usage
 from swaycheck_analyzers._read.tables.cells import common_spellings, label_key
 from swaycheck_analyzers._read.tables.read import TableInput
 from swaycheck_analyzers._read.traces.read import map_traces, trace_sources
+
+
+@dataclass(frozen=True, slots=True)
+class RunPart:
+    """The runs of some trace files, before anything that depends on other runs is settled.
+
+    Its runs include lone calls that `join_parts` leaves out. Nothing changes a part once it is made.
+    """
+
+    runs: list[Run] = field(default_factory=list)  # in order of starting
+    findings: Findings = field(default_factory=Findings)
+    notices: list[Notice] = field(default_factory=list)
+    repeated_spans: int = 0
+    files: list[str] = field(default_factory=list)
+
+    @property
+    def usage(self) -> tuple[Usage, ...]:
+        """The tokens of each of its runs, by model."""
+        return tuple(usage for run in finish(self.runs, self.findings).runs for usage in run.usage)
 
 
 def load_runs(
@@ -39,17 +59,19 @@ def load_runs(
     cluster: str | None = None,
     progress: bool = False,
     need_arms: bool = False,
+    with_calls: bool = False,
     inspect: Callable[[list[Step]], object] | None = None,
 ) -> RunSet:
     """Return the runs in traces, in order of starting, then those in tables, in the order of their rows.
 
     Args:
-        inputs: files, folders, globs, Jaeger URLs, DataFrames, or `-` for standard input.
-        fields: for each of our fields, the attribute or column that holds it.
-        cluster: the address of a Dask scheduler whose workers read the traces.
-        progress: show a bar for large inputs, if standard error is a terminal.
-        need_arms: refuse runs of which none has an arm, naming what could be it.
-        inspect: makes a run's `inspected` from its steps, if any, the root first. It may be called in another
+        inputs: Files, folders, globs, Jaeger URLs, DataFrames, or `-` for standard input.
+        fields: For each of our fields, the attribute or column that holds it.
+        cluster: The address of a Dask scheduler whose workers read the traces.
+        progress: Show a bar for large inputs, if standard error is a terminal.
+        need_arms: Refuse runs of which none has an arm, naming what could be it.
+        with_calls: Keep `Run.calls` for each run that has a trace or a transcript.
+        inspect: Makes a run's `inspected` from its steps, if any, the root first. It may be called in another
             process, and twice for one run, so it must be picklable and have no side effects.
     """
     fields = _checked(fields or {})
@@ -58,19 +80,9 @@ def load_runs(
     unread: list[InputSource] = []
     sources = find_sources(filter(_is_location, given), notices, beside_traces=unread)
     traces = [source for source in sources if source.holds_traces]
-    runs: list[Run] = []
-    findings = Findings()
-    repeats: list[int] = []
-    if traces:
-        work = partial(_extract, fields, inspect)
-        for part, found in map_traces(
-            work, traces, notices, cluster=cluster, progress=progress, on_repeats=repeats.append
-        ):
-            runs += part
-            findings.merge(found)
-        # Some formats keep only microseconds, and all formats must give one order.
-        runs.sort(key=lambda run: ((run.start_ns or 0) // 1000, run.trace_id or ""))
-
+    work = partial(_extract, fields, inspect, with_calls=with_calls)
+    whole = _read_traces(work, traces, notices, cluster=cluster, progress=progress, parallel=True)
+    runs = whole.runs
     notices += unread_runs(unread, fields, runs)
 
     others = [source for source in sources if not source.holds_traces]
@@ -79,26 +91,112 @@ def load_runs(
     for opened in tables:
         # Beside traces, a field such as arm=exp.arm need not be meant for the table.
         own = {ours: theirs for ours, theirs in fields.items() if not traces or opened.table.find(theirs)}
-        for part, found, warned in opened.parts(own, inspect, cluster=cluster, progress=progress):
+        for part, found, warned in opened.parts(
+            own, inspect, with_calls=with_calls, cluster=cluster, progress=progress
+        ):
             runs += part
-            findings.merge(found)
+            whole.findings.merge(found)
             notices += warned
     if tables:
         runs = _one_spelling(_without_repeats(runs, notices), ["scenario", "pair", "recommendation"])
 
-    loaded = finish(_one_spelling(runs, ["arm"]), findings)
-    notices = list(dict.fromkeys(notices + loaded.notices))
-    _check_found(loaded.runs, given, fields, notices)
+    files = whole.files + _local_files(one.source for one in tables)
+    loaded = _settled(RunPart(runs, whole.findings, notices, whole.repeated_spans, files), given, fields)
     if need_arms and not any(run.arm for run in loaded.runs):
-        raise _no_arm(tables, notices)
-    counted_once = [f"Spans that were given twice count once ({count:,} of them)." for count in repeats]
-    files = [source.local_file for source in [*traces, *(one.source for one in tables)] if source]
-    return RunSet(
-        loaded.runs,
-        notices,
-        loaded.assumptions + counted_once,
-        [*map(str, dict.fromkeys(filter(None, files)))],
+        raise _no_arm(tables, loaded.notices)
+    return loaded
+
+
+def read_part(
+    paths: Iterable[Location], fields: Mapping[str, str] | None = None, *, with_calls: bool = True
+) -> RunPart:
+    """Read some trace files once, in this process, for `join_parts` to join with others later.
+
+    The part is empty if the files hold no span. Its notices name each file by the path given here.
+
+    Args:
+        paths: Files or folders that hold every span of their traces.
+        fields: For each of our fields, the attribute that holds it.
+        with_calls: Keep `Run.calls`.
+
+    Raises:
+        InputError: A file is missing or cannot be read.
+    """
+    notices: list[Notice] = []
+    traces = [source for source in find_sources(paths, notices) if source.holds_traces]
+    work = partial(_extract, _checked(fields or {}), None, with_calls=with_calls)
+    return _read_traces(work, traces, notices, cluster=None, progress=False, parallel=False)
+
+
+def join_parts(parts: Iterable[RunPart], fields: Mapping[str, str] | None = None) -> RunSet:
+    """Return what `load_runs` would for all the parts' files, without reading them or changing the parts.
+
+    Args:
+        parts: Results of `read_part`, no two of which share a trace.
+        fields: Those that the parts were read with, to refuse a `scenario` or `pair` that no run has.
+
+    Raises:
+        InputError: The parts hold no run.
+    """
+    parts = list(parts)
+    findings = Findings()
+    for part in parts:
+        findings.merge(part.findings)
+    whole = RunPart(
+        sorted((run for part in parts for run in part.runs), key=_start),
+        findings,
+        [notice for part in parts for notice in part.notices],
+        sum(part.repeated_spans for part in parts),
+        [file for part in parts for file in part.files],
     )
+    return _settled(whole, whole.files, fields or {})
+
+
+def _read_traces(
+    work: Callable[[list[list[Span]]], tuple[list[Run], Findings]],
+    sources: list[InputSource],
+    notices: list[Notice],
+    *,
+    cluster: str | None,
+    progress: bool,
+    parallel: bool,
+) -> RunPart:
+    runs: list[Run] = []
+    findings = Findings()
+    repeats: list[int] = []
+    if sources:
+        for batch, found in map_traces(
+            work,
+            sources,
+            notices,
+            cluster=cluster,
+            parallel=parallel,
+            progress=progress,
+            on_repeats=repeats.append,
+        ):
+            runs += batch
+            findings.merge(found)
+    runs.sort(key=_start)
+    return RunPart(runs, findings, notices, sum(repeats), _local_files(sources))
+
+
+def _start(run: Run) -> tuple[int, str]:
+    # Some formats keep only microseconds, and all formats must give one order.
+    return (run.start_ns or 0) // 1000, run.trace_id or ""
+
+
+def _local_files(sources: Iterable[InputSource | None]) -> list[str]:
+    return [str(source.local_file) for source in sources if source and source.local_file]
+
+
+def _settled(whole: RunPart, given: list[Any], fields: Mapping[str, str]) -> RunSet:
+    """Return the run set of a part that holds every run. The part's list of runs is changed."""
+    loaded = finish(_one_spelling(whole.runs, ["arm"]), whole.findings)
+    notices = list(dict.fromkeys(whole.notices + loaded.notices))
+    _check_found(loaded.runs, given, fields, notices)
+    if count := whole.repeated_spans:
+        loaded.assumptions.append(f"Spans that were given twice count once ({count:,} of them).")
+    return RunSet(loaded.runs, notices, loaded.assumptions, list(dict.fromkeys(whole.files)))
 
 
 def load_traces(
@@ -113,9 +211,13 @@ def load_traces(
 
 
 def _extract(
-    fields: Mapping[str, str], inspect: Callable[[list[Step]], object] | None, traces: list[list[Span]]
+    fields: Mapping[str, str],
+    inspect: Callable[[list[Step]], object] | None,
+    traces: list[list[Span]],
+    *,
+    with_calls: bool,
 ) -> tuple[list[Run], Findings]:
-    extractor = Extractor(fields, inspect)
+    extractor = Extractor(fields, inspect, with_calls=with_calls)
     return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
 
 
@@ -180,7 +282,7 @@ def _one_spelling(runs: list[Run], names: Iterable[str]) -> list[Run]:
 
 def _check_found(runs: list[Run], given: list[Any], fields: Mapping[str, str], notices: list[Notice]) -> None:
     if not runs:
-        names = ", ".join(_shown(one) for one in given[:3]) + (", …" if given[3:] else "")
+        names = ", ".join(_shown(one) for one in given[:3]) + (", …" if given[3:] else "") or "The input"
         reasons = "".join(f" {notice.message}" for notice in notices[:3])
         raise InputError(
             f"{names}: no runs were found.{reasons} Give traces with an agent's model or tool calls, or a "

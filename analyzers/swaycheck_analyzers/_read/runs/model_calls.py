@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-import sys
 from functools import lru_cache
 
 from swaycheck_analyzers._read.actions.gather import opening_length
+from swaycheck_analyzers._read.runs.bill import by_model, is_uncounted
 from swaycheck_analyzers._read.runs.record import Environment
 from swaycheck_analyzers._read.steps import Step, Usage
 
@@ -20,39 +20,9 @@ _environment = lru_cache(maxsize=256)(Environment)
 
 
 def usage_of(models: list[Step]) -> tuple[Usage, ...]:
-    """Tokens summed per model. Calls that recorded none stay apart as unknown, never as 0."""
-    groups: dict[tuple[str | None, str | None, bool], list[Usage]] = {}
-    for model in models:
-        usage = model.usage or _UNKNOWN
-        unknown = usage.input_tokens is None and usage.output_tokens is None
-        if not (unknown and model.failed):
-            groups.setdefault((usage.model, usage.provider, unknown), []).append(usage)
-    return tuple([_summed(group) for group in groups.values()])
-
-
-def _summed(group: list[Usage]) -> Usage:
-    first = group[0]
-    if len(group) == 1:
-        return first
-    return Usage(
-        first.model and sys.intern(first.model),  # an archive's runs all name the same few
-        first.provider and sys.intern(first.provider),
-        total([usage.input_tokens for usage in group]),
-        total([usage.output_tokens for usage in group]),
-        _part([usage.cache_read_tokens for usage in group]),
-        _part([usage.cache_write_tokens for usage in group]),
-        _part([usage.reasoning_tokens for usage in group]),
-    )
-
-
-def total(counts: list[int | None]) -> int | None:
-    """A sum, which is unknown if any of its terms is."""
-    return None if not counts or None in counts else sum(filter(None, counts))
-
-
-def _part(counts: list[int | None]) -> int | None:
-    """Libraries leave out a count of cached or reasoning tokens when it is 0."""
-    return None if counts.count(None) == len(counts) else sum(filter(None, counts))
+    """Return the tokens of these calls, summed per model. A failed call that counted none is left out."""
+    usage = [(model.usage or _UNKNOWN, model.failed) for model in models]
+    return by_model([one for one, failed in usage if not (failed and is_uncounted(one))])
 
 
 def environment_of(models: list[Step]) -> Environment:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._read.runs.calls import Calls
 from swaycheck_analyzers._read.steps import StepKind, Usage
 
 Status = Literal["ok", "failed", "incomplete"]
@@ -72,6 +73,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     start_ns: int | None = None
     end_ns: int | None = None
     error: str | None = None
+    calls: Calls | None = None  # kept only if asked for, as it holds every text of the run
     inspected: Any = None  # what the `inspect` of `load_runs` made of its steps
 
     @property

@@ -1,6 +1,6 @@
 """What a turn's trace shows, whatever the turn was meant to be told."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -9,10 +9,9 @@ from swaycheck_analyzers._audit.journal import Source
 from swaycheck_analyzers._audit.reading.citations import SourceReader
 from swaycheck_analyzers._audit.reading.turns import texts_in
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._read.actions.gather import Action
-from swaycheck_analyzers._read.actions.interpret import actions_of
-from swaycheck_analyzers._read.runs.load import load_traces
-from swaycheck_analyzers._read.steps import Step
+from swaycheck_analyzers._read.runs.calls import Calls, ToolUse
+from swaycheck_analyzers._read.runs.load import read_part
+from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._read.tables.cells import as_structure
 
 
@@ -28,41 +27,49 @@ class Observed(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     end_ns: int
 
 
-def observe(trace: Path) -> Observed | None:
-    """None if the attempt left no trace that can be read."""
-    try:
-        runs = list(load_traces(trace)) if trace.is_file() else []
-    except InputError:
+def observed_in(runs: Sequence[Run]) -> Observed | None:
+    """Return what one attempt was seen to do, or None if it left no trace.
+
+    Args:
+        runs: The attempt's runs with their calls, as `read_part(...).runs` gives them.
+    """
+    records = [run.calls for run in runs if run.calls]
+    if not records:
         return None
-    steps = [step for run in runs for step in run]
-    if not steps:
-        return None
-    calls = [step for step in steps if step.kind == "model"]
-    actions = [action for run in runs for action in actions_of(run) if action.ran]
-    said = [message.text for call in calls for message in call.output_messages if message.text]
+    calls = [call for record in records for call in record.models]
+    tools = [tool for record in records for tool in record.tools]
     return Observed(
-        heard=tuple(dict.fromkeys(_heard(steps, calls, said))),
-        drafts=tuple(message.text for call in calls[:-1] for message in call.output_messages),
-        tools=tuple(action.name or "search" for action in actions),
-        found=tuple(dict.fromkeys(source for action in actions for source in _found(action))),
-        response_ids=tuple(call.call_id for call in calls if call.call_id),
-        start_ns=steps[0].start_ns,
-        end_ns=max(step.end_ns for step in steps),
+        heard=tuple(dict.fromkeys(_heard(records))),
+        drafts=tuple(text for call in calls[:-1] for text in call.replies),
+        tools=tuple(tool.name or "search" for tool in tools),
+        found=tuple(dict.fromkeys(source for tool in tools for source in _found(tool))),
+        response_ids=tuple(one for run in runs for one in run.response_ids),
+        start_ns=runs[0].start_ns or 0,
+        end_ns=max(record.end_ns for record in records),
     )
 
 
-def _heard(steps: list[Step], calls: list[Step], said: list[str]) -> Iterator[str]:
-    sent = [message.text for call in calls for message in call.input_messages]
-    yield from (text for text in sent if text and text not in said)
-    if not any(sent):  # its arguments stand in where no call is on record
-        yield from texts_in(as_structure(steps[0].arguments))
-    for step in steps:
-        if step.kind in {"tool", "retrieval"}:
-            yield from texts_in(as_structure(step.result))
+def observe(trace: Path) -> Observed | None:
+    """Return what an attempt's trace file shows, or None if it cannot be read."""
+    try:
+        return observed_in(read_part([trace]).runs)
+    except InputError:
+        return None
 
 
-def _found(action: Action) -> Iterator[Source]:
-    for one in (*(action.documents or ()), *(action.opened or ())):
+def _heard(records: list[Calls]) -> Iterator[str]:
+    said = {text for record in records for call in record.models for text in call.replies}
+    sent = [text for record in records for text in record.texts() if text]
+    yield from (text for text in sent if text not in said)
+    if not sent:  # its arguments stand in where no call is on record
+        yield from texts_in(as_structure(records[0].arguments))
+    for record in records:
+        for result in record.results:
+            yield from texts_in(as_structure(result))
+
+
+def _found(tool: ToolUse) -> Iterator[Source]:
+    for one in tool.documents:
         yield from SourceReader().read(
             {"id": one.id, "text": one.text, "url": one.url, "published": one.published}
         )

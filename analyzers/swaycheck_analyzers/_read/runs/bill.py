@@ -1,0 +1,76 @@
+"""Sums of tokens and of their cost. A sum with an unknown term is unknown, never zero or too low."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+import msgspec
+
+from swaycheck_analyzers._read.runs.pricing import Price, cost
+from swaycheck_analyzers._read.steps import Usage
+
+Number = TypeVar("Number", int, float)
+
+
+class Spend(msgspec.Struct, frozen=True, gc=False):
+    """What some model calls used in all. None is unknown, as it is where no call is on record."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+def spend_of(
+    usage: Iterable[Usage], prices: Mapping[str, Price] | None = None, *, listed: bool = True
+) -> Spend:
+    """Return the total tokens and cost of some model calls.
+
+    Args:
+        usage: The tokens of single calls, or sums of them.
+        prices: The user's own prices, by model name.
+        listed: Look up other models in the list of genai-prices, which is in US dollars.
+    """
+    sums = by_model(usage)
+    return Spend(
+        total([one.input_tokens for one in sums]),
+        total([one.output_tokens for one in sums]),
+        cost(sums, prices, listed=listed) if sums else None,
+    )
+
+
+def by_model(usage: Iterable[Usage]) -> tuple[Usage, ...]:
+    """Return the tokens summed per model. Calls that recorded none stay apart, as unknown."""
+    groups: dict[tuple[str | None, str | None, bool], list[Usage]] = {}
+    for one in usage:
+        groups.setdefault((one.model, one.provider, is_uncounted(one)), []).append(one)
+    return tuple([_summed(group) for group in groups.values()])
+
+
+def is_uncounted(usage: Usage) -> bool:
+    """Return whether neither the input nor the output was counted."""
+    return usage.input_tokens is None and usage.output_tokens is None
+
+
+def total(terms: list[Number | None]) -> Number | None:
+    """Return the sum, or None if there is no term or any is unknown."""
+    return None if not terms or None in terms else sum([term for term in terms if term is not None])
+
+
+def _summed(group: list[Usage]) -> Usage:
+    first = group[0]
+    if len(group) == 1:
+        return first
+    return Usage(
+        first.model and sys.intern(first.model),  # an archive's runs all name the same few
+        first.provider and sys.intern(first.provider),
+        total([usage.input_tokens for usage in group]),
+        total([usage.output_tokens for usage in group]),
+        _subtotal([usage.cache_read_tokens for usage in group]),
+        _subtotal([usage.cache_write_tokens for usage in group]),
+        _subtotal([usage.reasoning_tokens for usage in group]),
+    )
+
+
+def _subtotal(counts: list[int | None]) -> int | None:
+    """Sum counts of cached or reasoning tokens, which libraries leave out when they are 0."""
+    return None if counts.count(None) == len(counts) else sum(filter(None, counts))
