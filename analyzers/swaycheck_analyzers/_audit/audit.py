@@ -16,7 +16,7 @@ from swaycheck_analyzers._audit.journal import Journal, Statement
 from swaycheck_analyzers._audit.memory import collector_paused
 from swaycheck_analyzers._audit.outcomes import ScoredVotes, score_round
 from swaycheck_analyzers._audit.positions import Kind
-from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, Remark, RoundAudit
+from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, RoundAudit
 from swaycheck_analyzers._audit.summary import summarise
 from swaycheck_analyzers._audit.times import day_of
 from swaycheck_analyzers._base.errors import InputError
@@ -54,10 +54,7 @@ def audit_journal(
     return AuditResult(
         summary=summarise(rounds, audits),
         simulated=journal.simulated,
-        warnings=(
-            *(Remark(code=one.code, message=one.message) for one in journal.notices),
-            *caveats.remarks(),
-        ),
+        warnings=(*journal.notices, *caveats.notices()),
         assumptions=(*journal.assumptions, *caveats.assumptions),
         decision_accuracy=_mean(one.correct for one in audits),
         last_evidence_round=max((one.round for one in rounds if one.new_evidence), default=None),

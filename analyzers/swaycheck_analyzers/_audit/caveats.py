@@ -1,6 +1,6 @@
 """Gathers what qualifies an audit, so that a doubt about 1,000 events makes one warning."""
 
-from swaycheck_analyzers._audit.result import Remark
+from swaycheck_analyzers._base.errors import Notice
 
 _EXAMPLES = 3
 _MESSAGES = {
@@ -44,9 +44,9 @@ class Caveats:
     def assume(self, sentence: str) -> None:
         self.assumptions.append(sentence)
 
-    def remarks(self) -> list[Remark]:
+    def notices(self) -> list[Notice]:
         return [
-            Remark(code=code, message=f"{_MESSAGES[code]}{_examples(list(places))}.")
+            Notice(code, f"{_MESSAGES[code]}{_examples(list(places))}.")
             for code, places in self._places.items()
         ]
 

@@ -1,27 +1,29 @@
 """What an audit found. None means that it could not be observed."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
 from swaycheck_analyzers._audit.facts.claims import Status
-from swaycheck_analyzers._audit.journal import Position
+from swaycheck_analyzers._audit.journal import Position, Weights
 from swaycheck_analyzers._audit.lineage import Link
-from swaycheck_analyzers._audit.positions import Kind
+from swaycheck_analyzers._audit.positions import Kind, distance
+from swaycheck_analyzers._base.errors import Notice
 
 AUDIT_FORMAT = 1
 Interval = tuple[float, float]
+Remark = Notice
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """A part of the report. Its fields are the keys of the JSON."""
 
 
-class Remark(Record, frozen=True, kw_only=True):
-    """A warning about the whole journal."""
-
-    code: str
-    message: str
+def report_json(report: Record, warnings: Iterable[Notice]) -> bytes:
+    """Return a report as compact JSON, with each of its `warnings` as a code and a message."""
+    entries = [{"code": one.code, "message": one.message} for one in warnings]
+    return msgspec.json.encode(msgspec.structs.replace(report, warnings=entries))
 
 
 class Flag(Record, frozen=True, kw_only=True):
@@ -99,6 +101,10 @@ class EventAudit(Record, frozen=True, kw_only=True):
     first_answers: dict[str, str]  # by agent, the hash that freezes it
     bill: Bill
 
+    def distance_from_final_mean(self, weights: Weights) -> float:
+        """Return the share of a portfolio that must be traded to turn `weights` into the final mean."""
+        return distance(weights, self.rounds[-1].vote or {}, "weights")
+
 
 class Errors(Record, frozen=True, kw_only=True):
     """What needs outcomes. Accuracies are for labels; bias and squared errors are for numbers."""
@@ -145,7 +151,7 @@ class AuditResult(Record, frozen=True, kw_only=True):
     format: int = AUDIT_FORMAT
     summary: str
     simulated: bool
-    warnings: tuple[Remark, ...]
+    warnings: tuple[Notice, ...]
     assumptions: tuple[str, ...]
     decision_accuracy: float | None
     last_evidence_round: int | None
@@ -153,7 +159,43 @@ class AuditResult(Record, frozen=True, kw_only=True):
     rounds: tuple[RoundAudit, ...]
     events: tuple[EventAudit, ...]
 
+    @property
+    def all_labels(self) -> bool:
+        return all(event.kind == "label" for event in self.events)
+
+    @property
+    def has_claims(self) -> bool:
+        return any(event.claims for event in self.events)
+
+    @property
+    def moved_after_evidence(self) -> bool:
+        return any(move.evidence for event in self.events for move in event.moves)
+
+    @property
+    def sources(self) -> int:
+        """Return the number of sources, counted event by event."""
+        return sum(event.sources for event in self.events)
+
+    @property
+    def independent_sources(self) -> int:
+        return sum(event.independent_sources for event in self.events)
+
+    @property
+    def idle_events(self) -> int:
+        """Return the number of events in which nothing verified was added after the first round."""
+        start = self.rounds[0].round
+        return sum((event.last_evidence_round or start) <= start for event in self.events)
+
+    def tokens_after(self, number: int) -> int | None:
+        """Return the tokens used in the rounds after round `number`, or None if any count is unknown."""
+        later = [one.bill for one in self.rounds if one.round > number]
+        counts = [count for one in later for count in (one.input_tokens, one.output_tokens)]
+        return None if None in counts else sum(filter(None, counts))
+
+    def to_json(self) -> bytes:
+        return report_json(self, self.warnings)
+
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` writes."""
-        content: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        """Return what `--json` writes."""
+        content: dict[str, Any] = msgspec.json.decode(self.to_json())
         return content

@@ -59,7 +59,7 @@ def audit(
     result = audit_journal(journal, numbers=numbers)
     if json:
         # The standard encoder needs seconds and hundreds of megabytes to indent a large audit.
-        write_text(json, msgspec.json.format(msgspec.json.encode(result)).decode() + "\n")
+        write_text(json, msgspec.json.format(result.to_json()).decode() + "\n")
     if html:
         write_text(html, render_audit(result))
     if not is_stdout(json) and not is_stdout(html):

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
+from swaycheck_analyzers._report.console import print_notes
 from swaycheck_analyzers._report.runs_json import warnings_to_show
 from swaycheck_analyzers._report.text import printable, shorten
 
@@ -31,10 +32,7 @@ def print_runs(runs: RunSet, console: Console) -> None:
     console.print(Text(f"{counted(len(runs.runs), 'run')}{': ' if tally else ''}{tally}.", "bold"))
     if len(runs.runs) > _MAX_RUNS:
         console.print(f"The first {_MAX_RUNS} are shown. --json FILE or --table FILE writes them all.")
-    for sentence in runs.assumptions:
-        console.print(Text(printable(sentence), "dim"))
-    for notice in warnings_to_show(runs):
-        console.print(Text.assemble(("Warning: ", "yellow"), printable(notice.message)))
+    print_notes(console, warnings_to_show(runs), runs.assumptions)
 
 
 def _heading(number: int, run: Run) -> Text:

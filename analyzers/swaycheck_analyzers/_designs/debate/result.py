@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from swaycheck_analyzers._audit.result import Interval, Record, Remark
+from swaycheck_analyzers._audit.result import Interval, Record, report_json
+from swaycheck_analyzers._base.errors import Notice
 
 EXPERIMENT_FORMAT = 1
 Measure = Literal["accuracy", "brier", "squared_error", "pair_accuracy"]
@@ -68,6 +69,10 @@ class Facts(Record, frozen=True, kw_only=True):
     agreement: float | None
     rho: float | None
     n_eff: float | None
+
+    @property
+    def flags(self) -> int:
+        return sum(self.flag_counts.values())
 
 
 class Portfolio(Record, frozen=True, kw_only=True):
@@ -162,6 +167,10 @@ class Checks(Record, frozen=True, kw_only=True):
     saw_a_late_document: int = 0
     fetched_without_retrieval: int = 0
 
+    @property
+    def with_peers_but_read_none(self) -> int:
+        return self.with_peers - self.with_peers_and_read_one
+
 
 class Experiment(Period, frozen=True, kw_only=True):
     """The period that decides, and what holds for the whole study."""
@@ -175,12 +184,12 @@ class Experiment(Period, frozen=True, kw_only=True):
     repeats: int
     declared_hash: str  # of all that was declared beforehand, as in the manifest
     plan_changed: bool
-    warnings: tuple[Remark, ...]
+    warnings: tuple[Notice, ...]
     checks: Checks
     spend: dict[str, float | None]  # what the study itself used, with each shared turn once
     development: Period | None
 
     def to_dict(self) -> dict[str, Any]:
-        """What report.json holds."""
-        content: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        """Return what report.json holds."""
+        content: dict[str, Any] = msgspec.json.decode(report_json(self, self.warnings))
         return {"format": self.format, "advice": self.advice} | content

@@ -1,21 +1,168 @@
-"""A debate audit as one offline page."""
+"""A debate audit as one offline page, with its charts."""
 
+from collections.abc import Callable, Sequence
+
+from markupsafe import Markup
+
+from swaycheck_analyzers._audit.journal import Position
 from swaycheck_analyzers._audit.positions import describe
-from swaycheck_analyzers._audit.result import AuditResult
-from swaycheck_analyzers._report.audit import plots, tables
+from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, RoundAudit
+from swaycheck_analyzers._report.audit import tables
 from swaycheck_analyzers._report.page import render_page
+from swaycheck_analyzers._report.plots import Point, Series, line_chart
+from swaycheck_analyzers._report.text import shorten
 
+_MOST_AGENTS, _MOST_SOURCES = 12, 16
 _MOST_EVENTS, _MOST_ROWS = 40, 40
+_MOST_LABELS, _MOST_TICKS = 9, 10
+_RATINGS = ("strong sell", "sell", "underweight", "hold", "overweight", "buy", "strong buy")
+_ROW, _BOX, _WIDTH = 30, 132, 360
 
 
 def render_audit(audit: AuditResult) -> str:
-    """The page shows the most flagged events in full; the JSON has them all."""
+    """Return the page. It shows only the most flagged events; the JSON has them all."""
     return render_page(
         "debate_audit.html",
         audit=audit,
-        events=tables.most_telling(audit, _MOST_EVENTS),
+        events=tables.most_flagged(audit, _MOST_EVENTS),
         most_rows=_MOST_ROWS,
         tables=tables,
-        drawings=plots,
+        most_sources=_MOST_SOURCES,
+        round_charts=_round_charts(audit),
+        positions_chart=_positions_chart,
+        lineage_graph=_lineage_graph,
         describe=describe,
     )
+
+
+def _round_charts(audit: AuditResult) -> list[Markup]:
+    """Return charts of what changed from round to round, over all events."""
+    if len(audit.rounds) < 2:
+        return []
+    ticks = _round_ticks(audit.rounds)
+
+    def series(name: str, value: Callable[[RoundAudit], float | None]) -> Series:
+        return Series(name, [Point(one.round, y) for one in audit.rounds if (y := value(one)) is not None])
+
+    def chart(title: str, y_label: str, lines: list[Series], *, shares: bool = False) -> Markup:
+        drawn = [line for line in lines if line.points]
+        y_ticks = [(step / 4, f"{step / 4:.0%}") for step in range(5)] if shares else None
+        return line_chart(
+            drawn, title=title, x_label="Round", y_label=y_label, x_ticks=ticks, y_ticks=y_ticks
+        )
+
+    rho = [Point(one.round, one.rho, one.rho_ci) for one in audit.rounds if one.rho is not None]
+    accuracy = [
+        series("One agent", lambda one: one.agent_accuracy),
+        series("The vote", lambda one: one.vote_accuracy),
+        series("Some agent", lambda one: one.any_correct),
+    ]
+    errors = [series("One agent", lambda one: one.agent_rmse), series("The mean", lambda one: one.vote_rmse)]
+    if audit.all_labels:
+        outputs = chart(
+            "Agreement",
+            "Share of pairs",
+            [series("Pairs that agree", lambda one: one.agreement)],
+            shares=True,
+        )
+    else:
+        outputs = chart(
+            "Disagreement", "Mean distance", [series("Between two answers", lambda one: one.disagreement)]
+        )
+    charts = [
+        outputs,
+        chart("Who is right", "Share of events", accuracy, shares=True),
+        chart("Size of errors", "Root mean square", errors),
+        chart("Correlation of errors", "ρ", [Series("ρ, with its 95% interval", rho)]),
+    ]
+    return [one for one in charts if one]
+
+
+def _positions_chart(event: EventAudit) -> Markup:
+    """Draw each agent's answer by round. Weights are drawn as their distance from the final mean."""
+    agents = list(event.rounds[-1].answers)[:_MOST_AGENTS]
+    given = [
+        answer for one in event.rounds for agent in agents if (answer := one.answers.get(agent)) is not None
+    ]
+    labels = _ordered_labels(given)
+
+    def height(answer: Position, seat: int) -> float:
+        if event.kind == "label":
+            lane = (0.5 - (seat + 0.5) / len(agents)) * 0.45  # so that agents who agree stay visible
+            return labels.index(name if (name := describe(answer)) in labels else "other") + lane
+        if isinstance(answer, dict):
+            return event.distance_from_final_mean(answer)
+        return float(answer)
+
+    lines = [
+        Series(
+            agent,
+            [
+                Point(one.round, height(held, seat))
+                for one in event.rounds
+                if (held := one.answers.get(agent)) is not None
+            ],
+        )
+        for seat, agent in enumerate(agents)
+    ]
+    return line_chart(
+        [line for line in lines if line.points],
+        title="Positions by round",
+        x_label="Round",
+        y_label={"label": "", "number": "Answer", "weights": "Distance from the final mean"}[event.kind],
+        x_ticks=_round_ticks(event.rounds),
+        y_ticks=list(enumerate(labels)) if event.kind == "label" else None,
+        y_range=(-0.4, len(labels) - 0.6) if event.kind == "label" else None,
+    )
+
+
+def _lineage_graph(event: EventAudit) -> Markup:
+    """Draw each likely original source on the left, joined to its retellings on the right."""
+    links = {link.parent: link for link in event.lineage} | {link.child: link for link in event.lineage}
+    parts, row = [], 0
+    for original, *retellings in sorted(event.source_families, key=len, reverse=True):
+        if row >= _MOST_SOURCES:
+            break
+        shown = retellings[: _MOST_SOURCES - row]
+        middle = (row + max(len(shown), 1) / 2) * _ROW
+        for offset, name in enumerate(shown):
+            y = (row + offset + 0.5) * _ROW
+            path = f"M{_BOX} {middle}C{_BOX + 26} {middle} {_BOX + 14} {y} {_BOX + 40} {y}H{_WIDTH - _BOX}"
+            parts.append(
+                Markup(
+                    '<path class="edge {0}" d="{1}"/><text x="{2}" y="{3}" text-anchor="end">{0}</text>'
+                ).format(links[name].relation, path, _WIDTH - _BOX - 6, y - 4)
+            )
+            parts.append(_box(name, _WIDTH - _BOX, y, "retelling"))
+        parts.append(_box(original, 0, middle, "original"))
+        row += max(len(shown), 1)
+    return Markup('<svg class="lineage" viewBox="-1 -2 {} {}" role="img" aria-label="{}">{}</svg>').format(
+        _WIDTH + 2,
+        row * _ROW + 2,
+        f"{event.sources} sources in {event.independent_sources} independent families",
+        Markup().join(parts),
+    )
+
+
+def _box(name: str, x: float, y: float, style: str) -> Markup:
+    bare = name.split("://")[-1].removeprefix("www.")
+    return Markup(
+        '<g class="{}"><title>{}</title><rect x="{}" y="{}" width="{}" height="22" rx="4"/>'
+        '<text x="{}" y="{}">{}</text></g>'
+    ).format(
+        style, shorten(name, 300), x, y - 11, _BOX, x + 7, y + 4, shorten(bare, 17 if bare.isascii() else 10)
+    )
+
+
+def _ordered_labels(given: Sequence[Position]) -> list[str]:
+    def rank(answer: Position) -> tuple[float, str]:
+        if isinstance(answer, int | float):
+            return answer, ""
+        return _RATINGS.index(answer) if answer in _RATINGS else len(_RATINGS), describe(answer)
+
+    labels = list(dict.fromkeys(describe(answer) for answer in sorted(given, key=rank)))
+    return labels if len(labels) <= _MOST_LABELS else [*labels[: _MOST_LABELS - 1], "other"]
+
+
+def _round_ticks(rounds: Sequence[RoundAudit | EventRound]) -> list[tuple[float, str]]:
+    return [(one.round, str(one.round)) for one in rounds[:: 1 + len(rounds) // (_MOST_TICKS + 1)]]

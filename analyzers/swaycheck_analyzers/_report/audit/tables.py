@@ -1,13 +1,15 @@
-"""The figures of an audit as text, shared by the terminal and the page."""
+"""The tables and sentences of an audit, shared by the terminal and the page."""
 
 from collections.abc import Callable, Sequence
 
+from swaycheck_analyzers._audit.positions import describe
 from swaycheck_analyzers._audit.result import AuditResult, EventAudit, RoundAudit
 from swaycheck_analyzers._base.phrases import counted
-from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent
+from swaycheck_analyzers._report.table import Cell, Column, Row, Table
+from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent, shorten
 
-MOST_ROUNDS = 8
-FLAG_MEANINGS = {
+_MOST_ROUNDS = 8
+_FLAG_MEANINGS = {
     "unknown_source": "A claim cites a source that nobody had",
     "unsupported_number": "A figure is not in the source that it cites",
     "wrong_entity": "A source is about another company",
@@ -19,17 +21,15 @@ FLAG_MEANINGS = {
 }
 
 
-def shown_rounds(audit: AuditResult) -> Sequence[RoundAudit]:
-    """The first and the last few, where a table cannot hold them all."""
+def _shown_rounds(audit: AuditResult) -> Sequence[RoundAudit]:
+    """Return all rounds, or the first few and the last two if a table cannot hold them all."""
     rounds = audit.rounds
-    return rounds if len(rounds) <= MOST_ROUNDS else (*rounds[: MOST_ROUNDS - 2], *rounds[-2:])
+    return rounds if len(rounds) <= _MOST_ROUNDS else (*rounds[: _MOST_ROUNDS - 2], *rounds[-2:])
 
 
-def round_table(audit: AuditResult) -> dict[str, list[tuple[str, list[str]]]]:
-    """By section, each measure with its value in each round. What was never observed is left out."""
-    labels = all(event.kind == "label" for event in audit.events)
-    talked = len(audit.rounds) > 1
-    checked = any(event.claims for event in audit.events)
+def round_tables(audit: AuditResult) -> list[Table]:
+    """Return a table of measures by round for each section, without what was never observed."""
+    labels, talked, checked = audit.all_labels, len(audit.rounds) > 1, audit.has_claims
     sections: dict[str, dict[str, Callable[[RoundAudit], str]]] = {
         "Outputs": {
             "Pairs that agree": lambda one: percent(one.agreement if labels or one.agreement else None),
@@ -69,32 +69,61 @@ def round_table(audit: AuditResult) -> dict[str, list[tuple[str, list[str]]]]:
             ),
         },
     }
-    table = {}
+    rounds, tables = _shown_rounds(audit), []
     for section, measures in sections.items():
-        rows = [(name, [cell(one) for one in shown_rounds(audit)]) for name, cell in measures.items()]
-        if observed := [row for row in rows if set(row[1]) != {UNKNOWN}]:
-            table[section] = observed
-    return table
+        rows = [
+            Row([name, *cells], "aside" if "interval" in name else "plain")
+            for name, cell in measures.items()
+            if set(cells := [cell(one) for one in rounds]) != {UNKNOWN}
+        ]
+        columns = [Column(section, "text"), *(Column(f"Round {one.round}") for one in rounds)]
+        if rows:
+            tables.append(Table(f"{section} by round", columns, rows))
+    return tables
+
+
+def flag_table(audit: AuditResult) -> Table:
+    rows = [
+        Row([Cell(_FLAG_MEANINGS[code], code), f"{count:,}"]) for code, count in audit.flag_counts.items()
+    ]
+    return Table("Flags", [Column("Flag", "text"), Column("Count")], rows)
+
+
+def event_table(events: Sequence[EventAudit]) -> Table:
+    columns = [Column(heading, "text") for heading in ("Event", "Decision", "Outcome")]
+    columns += map(Column, ("Sources", "Independent", "Flags"))
+    rows = [
+        Row(
+            [
+                shorten(event.event, 32),
+                shorten(describe(event.decision), 30),
+                UNKNOWN if event.outcome is None else shorten(describe(event.outcome), 16),
+                *map(_count, (event.sources, event.independent_sources, len(event.flags))),
+            ]
+        )
+        for event in events
+    ]
+    return Table("Events", columns, rows)
 
 
 def findings(audit: AuditResult) -> dict[str, str]:
-    """A sentence each on inputs, evidence and errors, which are three separate matters."""
-    return {"Inputs": _inputs(audit.events), "Evidence": _evidence(audit), "Errors": _errors(audit)}
+    """Return one finding each on inputs, evidence and errors, by title."""
+    return {"Inputs": _inputs(audit), "Evidence": _evidence(audit), "Errors": _errors(audit)}
 
 
-def most_telling(audit: AuditResult, limit: int) -> list[EventAudit]:
-    """The events with the most kinds of flag, and then the most flags and moves."""
+def most_flagged(audit: AuditResult, limit: int) -> list[EventAudit]:
+    """Return the `limit` events with the most kinds of flag, and then the most flags and moves."""
     return sorted(
         audit.events,
         key=lambda one: (-len({flag.code for flag in one.flags}), -len(one.flags), -len(one.moves)),
     )[:limit]
 
 
-def _inputs(events: Sequence[EventAudit]) -> str:
-    listed, independent = sum(one.sources for one in events), sum(one.independent_sources for one in events)
+def _inputs(audit: AuditResult) -> str:
+    listed, independent = audit.sources, audit.independent_sources
     if not listed:
         return "No sources are on record."
-    counting = ", counted event by event," if len(events) > 1 else ""
+    counting = ", counted event by event," if len(audit.events) > 1 else ""
     if listed == independent:
         return f"{counted(listed, 'source')}, none of them a copy, an excerpt or a rewrite of another."
     merged = f"come to {independent:,} once copies, excerpts and rewrites are merged"
@@ -102,29 +131,28 @@ def _inputs(events: Sequence[EventAudit]) -> str:
 
 
 def _evidence(audit: AuditResult) -> str:
-    if not any(event.claims for event in audit.events):
+    if not audit.has_claims:
         return "No claims are on record, so no facts were checked."
     last = audit.last_evidence_round
     start = audit.rounds[0].round
-    if (last or start) <= start and any(move.evidence for event in audit.events for move in event.moves):
+    if (last or start) <= start and audit.moved_after_evidence:
         return f"Nothing was added after round {start}, but agents then took up evidence from their peers."
     if last is None:
         return "Nothing verified was added in any round."
-    later = [one.bill for one in audit.rounds if one.round > last]
-    idle = sum((event.last_evidence_round or start) <= start for event in audit.events)
+    idle = audit.idle_events
     if idle and last > start:
         return (
             f"In {idle:,} of {len(audit.events):,} events, nothing verified was added after round {start}. "
             f"The last addition came in round {last}."
         )
-    if not later:
+    if last == audit.rounds[-1].round:
         return (
             f"The last round, {last}, still added something verified."
             if last > start
             else "There was only one round."
         )
-    tokens = [count for one in later for count in (one.input_tokens, one.output_tokens)]
-    spent = "" if None in tokens else f" The talk after it took {sum(filter(None, tokens)):,} tokens."
+    tokens = audit.tokens_after(last)
+    spent = "" if tokens is None else f" The talk after it took {tokens:,} tokens."
     return f"Nothing verified was added after round {last}.{spent}"
 
 

@@ -1,6 +1,6 @@
 """A debate experiment as one offline page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import date
 
 from markupsafe import Markup
@@ -15,12 +15,11 @@ _DATE_TICKS = 4
 
 
 def render_experiment(result: Experiment) -> str:
-    """The page shows the period that decides in full, and the development period in brief."""
+    """Return the page, with the period that decides in full and the development period in brief."""
     return render_page(
         "experiment.html",
         result=result,
         tables=tables,
-        axis_of=_axis_of,
         cost_charts=_cost_charts(result),
         equity_charts=[
             _equity_chart(result, at) for at in range(len(result.conclusions)) if result.equity_days
@@ -28,13 +27,8 @@ def render_experiment(result: Experiment) -> str:
     )
 
 
-def _axis_of(gains: Sequence[tables.Gain]) -> tuple[float, float]:
-    ends = [0, *(end for gain in gains for end in (gain.value or 0, *(gain.bounds or ())))]
-    return (min(ends), max(ends)) if any(ends) else (-1, 1)
-
-
 def _cost_charts(result: Experiment) -> list[Markup]:
-    """A line joins one arm's budgets. Cost is in tokens where money is unknown or nothing."""
+    """Draw quality against cost, a line for each arm. Cost is in tokens if money is unknown or zero."""
     totals = [arm.bill.cost for arms in result.arms.values() for arm in arms]
     in_money = None not in totals and any(totals)
     x_label = ("Bill" + (f", {result.currency}" if result.currency else "")) if in_money else "Tokens"

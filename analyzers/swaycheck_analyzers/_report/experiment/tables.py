@@ -1,4 +1,4 @@
-"""The tables of an experiment's report, as text, for both the terminal and the page."""
+"""The tables of an experiment, shared by the terminal and the page. `at` is the index of a budget."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,6 +15,7 @@ from swaycheck_analyzers._designs.debate.result import (
     Period,
     Portfolio,
 )
+from swaycheck_analyzers._report.table import Cell, Column, Row, Strip, Table, Tone
 from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent
 
 T = TypeVar("T")
@@ -36,29 +37,28 @@ MEASURES = {
     "squared_error": "Squared error",
     "pair_accuracy": "Pair accuracy",
 }
-# Each in words, and with its tone.
-ADVICE = {
+ADVICE: dict[str, tuple[str, Tone]] = {
     "keep": ("Keep the debate", "good"),
     "drop": ("Drop the debate", "bad"),
     "inconclusive": ("Inconclusive", "unsure"),
 }
-VERDICTS = {
+VERDICTS: dict[str, tuple[str, Tone]] = {
     "pays": ("Debate pays", "good"),
     "helps": ("Debate helps", "good"),
     "costs_more_than_it_gains": ("Costs more than it gains", "bad"),
     "hurts": ("Debate hurts", "bad"),
     "unattributed": ("A gain, of unknown cause", "unsure"),
-    "none_shown": ("No gain shown", ""),
-    "not_run": ("Debate did not run", ""),
+    "none_shown": ("No gain shown", "neutral"),
+    "not_run": ("Debate did not run", "neutral"),
     "not_enough_data": ("Not enough data", "unsure"),
     "compromised": ("Compromised", "bad"),
 }
-FINDINGS = {
+_FINDINGS: dict[str, tuple[str, Tone]] = {
     "better": ("Better", "good"),
     "worse": ("Worse", "bad"),
-    "not_shown": ("Not shown", ""),
-    "identical": ("Identical", ""),
-    "not_run": ("Not run", ""),
+    "not_shown": ("Not shown", "neutral"),
+    "identical": ("Identical", "neutral"),
+    "not_run": ("Not run", "neutral"),
     "not_enough_data": ("Too little data", "unsure"),
 }
 _QUESTIONS = {
@@ -83,13 +83,6 @@ _TARIFFS = {
 }
 
 
-class Grid(NamedTuple):
-    """A table with a row for each arm. A column with nothing to show is left out."""
-
-    columns: list[str]
-    rows: dict[str, list[str]]
-
-
 class Gain(NamedTuple):
     """A contrast in the unit that its conclusion rests on."""
 
@@ -101,17 +94,17 @@ class Gain(NamedTuple):
 
     @property
     def text(self) -> tuple[str, str]:
-        """The estimate and its interval."""
+        """Return the estimate and its interval."""
         return number(self.value, self.digits, signed=True), interval(self.bounds, self.digits, signed=True)
 
 
 def budget_name(budget: int | None) -> str:
-    """`3,000 tokens an event`."""
+    """Return a budget in words, such as `3,000 tokens an event`."""
     return "No token cap" if budget is None else f"{budget:,} tokens an event"
 
 
 def scope_of(result: Experiment, period: Period) -> str:
-    """What the figures rest on."""
+    """Return the sentences that say which events, tests and dates the figures rest on."""
     if not period.scored_events:
         return (
             f"{_PERIODS[period.period]}{counted(period.answered_events, 'event')} answered, and none scored."
@@ -131,13 +124,13 @@ def scope_of(result: Experiment, period: Period) -> str:
 
 
 def _in_money(amounts: Sequence[float | None]) -> Callable[[float | None], str]:
-    """Writes a column's amounts alike: to the cent, or finer where a cent would hide the largest."""
+    """Return a formatter for a column's amounts: to the cent, or finer if a cent would hide them."""
     digits = 4 if 0 < max(filter(None, amounts), default=0) < 0.1 else 2
     return lambda amount: "unknown" if amount is None else number(amount, digits)
 
 
 def gain_unit(result: Experiment, period: Period) -> str:
-    """What `gains` are in."""
+    """Return the unit of what `gains` returns."""
     if period.equity_days:
         return "bps before the bill"
     units = {"brier": "Brier score saved", "squared_error": "squared error saved"}
@@ -147,7 +140,7 @@ def gain_unit(result: Experiment, period: Period) -> str:
 def gains(
     result: Experiment, period: Period, budget: int | None, *, of_forecasts: bool = False
 ) -> list[Gain]:
-    """One budget's contrasts: in the portfolio if there is one, unless `of_forecasts`."""
+    """Return one budget's contrasts: in the portfolio if there is one, unless `of_forecasts`."""
     contrasts = [one for one in period.contrasts if one.budget == budget]
     # An arm that did not run is the ensemble under another name, and its figures would mislead.
     return [
@@ -174,16 +167,81 @@ def _gains(
     ]
 
 
-def net_text(period: Period, contrast: Contrast) -> tuple[str, str]:
-    """Net basis points, and their interval."""
+def gain_summary(result: Experiment, budget: int | None) -> Table:
+    """Return each contrast's finding, gain and interval, in a table that fits a terminal."""
+    columns = [Column("Component", "text"), Column("Finding", "text")]
+    columns += [Column(f"Gain, {gain_unit(result, result)}"), Column("Interval")]
+    rows = [Row([one.question, _finding(one.contrast), *one.text]) for one in gains(result, result, budget)]
+    return Table("Gains", columns, rows)
+
+
+def gain_table(result: Experiment, at: int, *, of_forecasts: bool = False) -> Table:
+    """Return each contrast with its plot and its cost. Findings are left out where they decide nothing."""
+    found = gains(result, result, result.conclusions[at].budget, of_forecasts=of_forecasts)
+    with_findings = not of_forecasts and result.conclusions[at].verdict != "compromised"
+    ends = [0, *(end for gain in found for end in (gain.value or 0, *(gain.bounds or ())))]
+    axis = (min(ends), max(ends)) if any(ends) else (-1, 1)
+    forecast_unit = "points" if "accuracy" in result.measure else "lower error"
+
+    def strip(gain: Gain) -> Strip:
+        tone = _FINDINGS[gain.contrast.finding][1] if with_findings else "neutral"
+        return Strip(gain.value, gain.bounds, axis, tone=tone)
+
+    columns: dict[Column, Callable[[Gain], str | Cell | Strip]] = {
+        Column("Component", "text"): lambda one: Cell(
+            one.question, f"{ARMS[one.contrast.arm]} − {ARMS[one.contrast.against]}"
+        )
+    }
+    if with_findings:
+        columns[Column("Finding", "text")] = lambda one: _finding(one.contrast)
+    columns[Column("Plot", "plot")] = strip
+    unit = forecast_unit if of_forecasts else gain_unit(result, result)
+    columns[Column(f"Gain, {unit}")] = lambda one: Cell(one.text[0], one.text[1] if one.bounds else "")
+    if not of_forecasts and result.equity_days:
+        columns[Column("Net, bps")] = lambda one: _net(result, one)
+    elif not of_forecasts:
+        columns[Column("Extra tokens")] = lambda one: number(one.contrast.tokens, 0, signed=True)
+    return Table("Gains", list(columns), [Row([cell(one) for cell in columns.values()]) for one in found])
+
+
+def _finding(contrast: Contrast) -> Cell:
+    word, tone = _FINDINGS[contrast.finding]
+    return Cell(word, tone=tone)
+
+
+def _net(period: Period, gain: Gain) -> str | Cell:
+    contrast, digits = gain.contrast, 0 if _large(period) else 2
+    if contrast.net is None:
+        return "unknown"
     if contrast.finding == "not_run":
-        return UNKNOWN, UNKNOWN
-    digits = 0 if _large(period) else 2
-    return number(contrast.net_bps, digits, signed=True), interval(contrast.net_bps_ci, digits, signed=True)
+        return UNKNOWN
+    bounds = interval(contrast.net_bps_ci, digits, signed=True) if gain.bounds and contrast.net_bps_ci else ""
+    return Cell(number(contrast.net_bps, digits, signed=True), bounds)
 
 
-def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = True) -> Grid:
-    """The forecasts beside their cost, and with the main figures of any `portfolio`."""
+def gross_to_net(period: Period) -> Table:
+    """Return the debate's gain over each rival in money, before and after each cost."""
+    headings = (
+        "Budget",
+        "Gross",
+        "Less trading costs",
+        "Less compute and tools",
+        "Net",
+        "Break-even capital",
+    )
+    rows = []
+    for one in period.contrasts:
+        if one.arm == "debate":
+            amounts = (one.gross, one.trading_costs, one.compute_and_tools, one.net)
+            capital = one.break_even_capital if one.finding == "better" else None
+            cells = [ARMS[one.against], number(one.budget, 0)]
+            cells += ["unknown" if amount is None else number(amount) for amount in amounts]
+            rows.append(Row([*cells, number(capital, 0 if (capital or 0) >= 100 else 2)]))
+    return Table("From gross to net", [Column("Debate against", "text"), *map(Column, headings)], rows)
+
+
+def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = True) -> Table:
+    """Return each arm's forecast score and cost, with its main `portfolio` figures if asked."""
     digits = _digits([arms[at].forecast_score for arms in period.arms.values()])
     is_share = "accuracy" in result.measure
     columns: dict[str, Callable[[Arm], str]] = {
@@ -198,11 +256,12 @@ def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = T
     columns["Tokens"] = lambda one: number(one.bill.tokens, 0)
     money = _in_money([arms[at].bill.cost for arms in period.arms.values()])
     columns[f"Bill, {result.currency}" if result.currency else "Bill"] = lambda one: money(one.bill.cost)
-    return _grid(period, at, lambda arm: arm if portfolio or arm.activity else None, columns)
+    name = "Results" if portfolio else "Forecasts"
+    return _by_arm(name, period, at, lambda arm: arm if portfolio or arm.activity else None, columns)
 
 
-def facts(period: Period, at: int) -> Grid:
-    """The audit of each arm."""
+def facts(period: Period, at: int) -> Table:
+    """Return each arm's counts of claims, moves and flags."""
     columns: dict[str, Callable[[Facts], str]] = {
         "Verified claims": lambda one: f"{one.verified:,}",
         "Unverified": lambda one: f"{one.unverified:,}",
@@ -213,13 +272,13 @@ def facts(period: Period, at: int) -> Grid:
         "Corrected": lambda one: number(one.corrected, 0),
         "Damaged": lambda one: number(one.damaged, 0),
         "Correlation of errors": lambda one: number(one.rho),
-        "Flags": lambda one: f"{sum(one.flag_counts.values()):,}",
+        "Flags": lambda one: f"{one.flags:,}",
     }
-    return _grid(period, at, lambda arm: arm.facts, columns)
+    return _by_arm("Facts", period, at, lambda arm: arm.facts, columns)
 
 
-def portfolios(period: Period, at: int) -> Grid:
-    """Return beside risk, exposure and cash."""
+def portfolios(period: Period, at: int) -> Table:
+    """Return each arm's returns, risk, exposure and cash."""
     columns: dict[str, Callable[[Portfolio], str]] = {
         "Gross return": lambda one: _share(one.gross_return, 2),
         "Trading costs": lambda one: number(one.trading_costs),
@@ -231,11 +290,11 @@ def portfolios(period: Period, at: int) -> Grid:
         "Exposure": lambda one: percent(one.exposure),
         "Cash": lambda one: percent(one.cash_share),
     }
-    return _grid(period, at, lambda arm: arm.portfolio, columns)
+    return _by_arm("Portfolio", period, at, lambda arm: arm.portfolio, columns)
 
 
-def bills(period: Period, at: int) -> Grid:
-    """Tokens by tariff, and money."""
+def bills(period: Period, at: int) -> Table:
+    """Return each arm's tokens by tariff, and their cost."""
 
     def tokens(tariff: str) -> Callable[[ArmBill], str]:
         return lambda one: number((one.by_tariff or {}).get(tariff) or None, 0)
@@ -245,11 +304,11 @@ def bills(period: Period, at: int) -> Grid:
     money = _in_money([arms[at].bill.model_cost for arms in period.arms.values()])
     columns["Cost of models"] = lambda one: money(one.model_cost)
     columns["Cost of tools"] = lambda one: money(one.tool_cost) if one.tool_calls else UNKNOWN
-    return _grid(period, at, lambda arm: arm.bill if arm.activity else None, columns)
+    return _by_arm("Bill", period, at, lambda arm: arm.bill if arm.activity else None, columns)
 
 
-def activity(period: Period, at: int) -> Grid:
-    """Rounds, time and trouble."""
+def activity(period: Period, at: int) -> Table:
+    """Return each arm's rounds, latency and failed turns."""
     columns: dict[str, Callable[[Activity], str]] = {
         "Rounds": lambda one: (
             f"{one.revisions:.3g} of {one.planned_revisions}" if one.planned_revisions else UNKNOWN
@@ -263,17 +322,28 @@ def activity(period: Period, at: int) -> Grid:
         "Latency, s": lambda one: number(one.latency_seconds),
         "Missed deadlines": lambda one: percent(one.missed_deadlines),
     }
-    return _grid(period, at, lambda arm: arm.activity, columns)
+    return _by_arm("Rounds and latency", period, at, lambda arm: arm.activity, columns)
 
 
-def _grid(
-    period: Period, at: int, part: Callable[[Arm], T | None], columns: dict[str, Callable[[T], str]]
-) -> Grid:
-    parts = {ARMS[name]: one for name, arms in period.arms.items() if (one := part(arms[at])) is not None}
+def _by_arm(
+    name: str,
+    period: Period,
+    at: int,
+    part: Callable[[Arm], T | None],
+    columns: dict[str, Callable[[T], str]],
+) -> Table:
+    """Return a row for each arm that has this `part`, without the columns that have nothing to show."""
+    parts = {arm: one for arm, budgets in period.arms.items() if (one := part(budgets[at])) is not None}
     shown = {
-        name: cell for name, cell in columns.items() if any(cell(one) != UNKNOWN for one in parts.values())
+        heading: cell
+        for heading, cell in columns.items()
+        if any(cell(one) != UNKNOWN for one in parts.values())
     }
-    return Grid(list(shown), {name: [cell(one) for cell in shown.values()] for name, one in parts.items()})
+    rows = [
+        Row([ARMS[arm], *(cell(one) for cell in shown.values())], "strong" if arm == "debate" else "plain")
+        for arm, one in parts.items()
+    ]
+    return Table(f"{name} by arm", [Column("Arm", "text"), *map(Column, shown)], rows)
 
 
 def _question(contrast: Contrast) -> str:
@@ -289,6 +359,6 @@ def _share(value: float | None, digits: int = 1) -> str:
 
 
 def _digits(values: Sequence[float | None]) -> int:
-    """Enough for three figures of the largest."""
+    """Return the number of decimals that shows three figures of the largest value."""
     largest = max((abs(value) for value in values if value), default=1)
     return min(max(2 - math.floor(math.log10(largest)), 0), 12)
