@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from swaycheck_analyzers._base.errors import Notice
-from swaycheck_analyzers._report.table import Cell, Strip, Table, Tone
+from swaycheck_analyzers._report.table import ReportTable, Strip, TableCell, Tone
 from swaycheck_analyzers._report.text import printable
 
 TONE_STYLES: dict[Tone, str] = {"good": "green", "bad": "red", "unsure": "yellow", "neutral": "dim"}
@@ -30,7 +30,7 @@ def open_console(*, stderr: bool = False, file: IO[str] | None = None) -> Consol
     return console
 
 
-def print_table(console: Console, table: Table) -> None:
+def print_table(console: Console, table: ReportTable) -> None:
     """Print a table without its plots. A table whose headings are all empty gets no header."""
     shown = {at: column for at, column in enumerate(table.columns) if column.kind != "plot"}
     drawn = rich.table.Table(box=None, pad_edge=False, show_header=any(one.heading for one in table.columns))
@@ -46,7 +46,7 @@ def print_table(console: Console, table: Table) -> None:
     console.print(drawn)
 
 
-def _cell_text(cell: str | Cell | Strip) -> Text:
+def _cell_text(cell: str | TableCell | Strip) -> Text:
     if isinstance(cell, Strip):
         return Text()
     if isinstance(cell, str):

@@ -19,7 +19,7 @@ class Strip:
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
+class TableCell:
     """Text with a note in small print. A tone makes it a badge on a page, and colours it in a terminal."""
 
     text: str
@@ -42,12 +42,12 @@ class Row:
     A `heading` row names the rows below it, a `strong` row stands out, and an `aside` row recedes.
     """
 
-    cells: Sequence[str | Cell | Strip]
+    cells: Sequence[str | TableCell | Strip]
     style: Literal["plain", "heading", "strong", "aside"] = "plain"
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class ReportTable:
     """Formatted values. All text is plain: whatever draws the table escapes it."""
 
     name: str  # read out by screen readers

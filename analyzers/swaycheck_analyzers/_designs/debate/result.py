@@ -92,7 +92,7 @@ class Portfolio(Record, frozen=True, kw_only=True):
     equity: list[float]  # on the period's `equity_days`
 
 
-class Arm(Record, frozen=True, kw_only=True):
+class ArmResult(Record, frozen=True, kw_only=True):
     """One arm at one budget, with the three layers apart."""
 
     budget: int | None
@@ -103,7 +103,7 @@ class Arm(Record, frozen=True, kw_only=True):
     activity: Activity | None
 
 
-class Contrast(Record, frozen=True, kw_only=True):
+class ArmDifference(Record, frozen=True, kw_only=True):
     """`arm` minus `against`. The intervals of one layer hold all together with 95% confidence."""
 
     arm: str
@@ -149,8 +149,8 @@ class Period(Record, frozen=True, kw_only=True):
     blocks: int
     comparisons: int  # that share the 5% of false alarms
     conclusions: tuple[Conclusion, ...]
-    contrasts: tuple[Contrast, ...]
-    arms: dict[str, tuple[Arm, ...]]  # one for each budget
+    contrasts: tuple[ArmDifference, ...]
+    arms: dict[str, tuple[ArmResult, ...]]  # one for each budget
     equity_days: tuple[str, ...]
 
 
@@ -193,3 +193,6 @@ class Experiment(Period, frozen=True, kw_only=True):
         """Return what report.json holds."""
         content: dict[str, Any] = msgspec.json.decode(report_json(self, self.warnings))
         return {"format": self.format, "advice": self.advice} | content
+
+
+Contrast = ArmDifference

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from swaycheck_analyzers._audit.positions import describe
 from swaycheck_analyzers._audit.result import AuditResult, EventAudit, RoundAudit
 from swaycheck_analyzers._base.phrases import counted
-from swaycheck_analyzers._report.table import Cell, Column, Row, Table
+from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
 from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent, shorten
 
 _MOST_ROUNDS = 8
@@ -27,7 +27,7 @@ def _shown_rounds(audit: AuditResult) -> Sequence[RoundAudit]:
     return rounds if len(rounds) <= _MOST_ROUNDS else (*rounds[: _MOST_ROUNDS - 2], *rounds[-2:])
 
 
-def round_tables(audit: AuditResult) -> list[Table]:
+def round_tables(audit: AuditResult) -> list[ReportTable]:
     """Return a table of measures by round for each section, without what was never observed."""
     labels, talked, checked = audit.all_labels, len(audit.rounds) > 1, audit.has_claims
     sections: dict[str, dict[str, Callable[[RoundAudit], str]]] = {
@@ -78,18 +78,19 @@ def round_tables(audit: AuditResult) -> list[Table]:
         ]
         columns = [Column(section, "text"), *(Column(f"Round {one.round}") for one in rounds)]
         if rows:
-            tables.append(Table(f"{section} by round", columns, rows))
+            tables.append(ReportTable(f"{section} by round", columns, rows))
     return tables
 
 
-def flag_table(audit: AuditResult) -> Table:
+def flag_table(audit: AuditResult) -> ReportTable:
     rows = [
-        Row([Cell(_FLAG_MEANINGS[code], code), f"{count:,}"]) for code, count in audit.flag_counts.items()
+        Row([TableCell(_FLAG_MEANINGS[code], code), f"{count:,}"])
+        for code, count in audit.flag_counts.items()
     ]
-    return Table("Flags", [Column("Flag", "text"), Column("Count")], rows)
+    return ReportTable("Flags", [Column("Flag", "text"), Column("Count")], rows)
 
 
-def event_table(events: Sequence[EventAudit]) -> Table:
+def event_table(events: Sequence[EventAudit]) -> ReportTable:
     columns = [Column(heading, "text") for heading in ("Event", "Decision", "Outcome")]
     columns += map(Column, ("Sources", "Independent", "Flags"))
     rows = [
@@ -103,7 +104,7 @@ def event_table(events: Sequence[EventAudit]) -> Table:
         )
         for event in events
     ]
-    return Table("Events", columns, rows)
+    return ReportTable("Events", columns, rows)
 
 
 def findings(audit: AuditResult) -> dict[str, str]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._report.audit import tables
 from swaycheck_analyzers._report.console import open_console, print_notes, print_table
-from swaycheck_analyzers._report.table import Cell, Column, Row, Table
+from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
 from swaycheck_analyzers._report.text import shorten
 
 _MOST_EVENTS, _MOST_EXAMPLES = 10, 3
@@ -21,8 +21,10 @@ def print_audit(audit: AuditResult) -> None:
     if audit.simulated:
         console.print(Text("Simulated: this says nothing about any real model.", style="yellow"))
     console.print(Text(audit.summary, style="bold"), end="\n\n")
-    findings = [Row([Cell(title, tone="neutral"), text]) for title, text in tables.findings(audit).items()]
-    print_table(console, Table("Findings", [Column("", "text")] * 2, findings))
+    findings = [
+        Row([TableCell(title, tone="neutral"), text]) for title, text in tables.findings(audit).items()
+    ]
+    print_table(console, ReportTable("Findings", [Column("", "text")] * 2, findings))
     _print_rounds(console, audit)
     _print_events(console, audit)
     _print_flags(console, audit)
@@ -38,7 +40,7 @@ def _print_rounds(console: Console, audit: AuditResult) -> None:
         return
     rows = [row for one in sections for row in (Row([one.columns[0].heading], "heading"), *one.rows)]
     console.print()
-    print_table(console, Table("Rounds", [Column("", "text"), *sections[0].columns[1:]], rows))
+    print_table(console, ReportTable("Rounds", [Column("", "text"), *sections[0].columns[1:]], rows))
 
 
 def _print_events(console: Console, audit: AuditResult) -> None:

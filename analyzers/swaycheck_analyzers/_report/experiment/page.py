@@ -5,7 +5,7 @@ from datetime import date
 
 from markupsafe import Markup
 
-from swaycheck_analyzers._designs.debate.result import Arm, Experiment
+from swaycheck_analyzers._designs.debate.result import ArmResult, Experiment
 from swaycheck_analyzers._report.experiment import tables
 from swaycheck_analyzers._report.page import render_page
 from swaycheck_analyzers._report.plots import Point, Series, line_chart
@@ -33,7 +33,7 @@ def _cost_charts(result: Experiment) -> list[Markup]:
     in_money = None not in totals and any(totals)
     x_label = ("Bill" + (f", {result.currency}" if result.currency else "")) if in_money else "Tokens"
 
-    def chart(title: str, y_label: str, quality: Callable[[Arm], float | None]) -> Markup:
+    def chart(title: str, y_label: str, quality: Callable[[ArmResult], float | None]) -> Markup:
         series = []
         for name, arms in result.arms.items():
             pairs = [(arm.bill.cost if in_money else arm.bill.tokens, quality(arm)) for arm in arms]

@@ -7,15 +7,15 @@ from typing import NamedTuple, TypeVar
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._designs.debate.result import (
     Activity,
-    Arm,
     ArmBill,
-    Contrast,
+    ArmDifference,
+    ArmResult,
     Experiment,
     Facts,
     Period,
     Portfolio,
 )
-from swaycheck_analyzers._report.table import Cell, Column, Row, Strip, Table, Tone
+from swaycheck_analyzers._report.table import Column, ReportTable, Row, Strip, TableCell, Tone
 from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ _TARIFFS = {
 class Gain(NamedTuple):
     """A contrast in the unit that its conclusion rests on."""
 
-    contrast: Contrast
+    contrast: ArmDifference
     question: str
     value: float | None
     bounds: tuple[float, float] | None
@@ -150,7 +150,7 @@ def gains(
 
 
 def _gains(
-    result: Experiment, period: Period, contrasts: list[Contrast], *, of_forecasts: bool
+    result: Experiment, period: Period, contrasts: list[ArmDifference], *, of_forecasts: bool
 ) -> list[Gain]:
     if period.equity_days and not of_forecasts:
         return [
@@ -167,15 +167,15 @@ def _gains(
     ]
 
 
-def gain_summary(result: Experiment, budget: int | None) -> Table:
+def gain_summary(result: Experiment, budget: int | None) -> ReportTable:
     """Return each contrast's finding, gain and interval, in a table that fits a terminal."""
     columns = [Column("Component", "text"), Column("Finding", "text")]
     columns += [Column(f"Gain, {gain_unit(result, result)}"), Column("Interval")]
     rows = [Row([one.question, _finding(one.contrast), *one.text]) for one in gains(result, result, budget)]
-    return Table("Gains", columns, rows)
+    return ReportTable("Gains", columns, rows)
 
 
-def gain_table(result: Experiment, at: int, *, of_forecasts: bool = False) -> Table:
+def gain_table(result: Experiment, at: int, *, of_forecasts: bool = False) -> ReportTable:
     """Return each contrast with its plot and its cost. Findings are left out where they decide nothing."""
     found = gains(result, result, result.conclusions[at].budget, of_forecasts=of_forecasts)
     with_findings = not of_forecasts and result.conclusions[at].verdict != "compromised"
@@ -187,8 +187,8 @@ def gain_table(result: Experiment, at: int, *, of_forecasts: bool = False) -> Ta
         tone = _FINDINGS[gain.contrast.finding][1] if with_findings else "neutral"
         return Strip(gain.value, gain.bounds, axis, tone=tone)
 
-    columns: dict[Column, Callable[[Gain], str | Cell | Strip]] = {
-        Column("Component", "text"): lambda one: Cell(
+    columns: dict[Column, Callable[[Gain], str | TableCell | Strip]] = {
+        Column("Component", "text"): lambda one: TableCell(
             one.question, f"{ARMS[one.contrast.arm]} − {ARMS[one.contrast.against]}"
         )
     }
@@ -196,30 +196,32 @@ def gain_table(result: Experiment, at: int, *, of_forecasts: bool = False) -> Ta
         columns[Column("Finding", "text")] = lambda one: _finding(one.contrast)
     columns[Column("Plot", "plot")] = strip
     unit = forecast_unit if of_forecasts else gain_unit(result, result)
-    columns[Column(f"Gain, {unit}")] = lambda one: Cell(one.text[0], one.text[1] if one.bounds else "")
+    columns[Column(f"Gain, {unit}")] = lambda one: TableCell(one.text[0], one.text[1] if one.bounds else "")
     if not of_forecasts and result.equity_days:
         columns[Column("Net, bps")] = lambda one: _net(result, one)
     elif not of_forecasts:
         columns[Column("Extra tokens")] = lambda one: number(one.contrast.tokens, 0, signed=True)
-    return Table("Gains", list(columns), [Row([cell(one) for cell in columns.values()]) for one in found])
+    return ReportTable(
+        "Gains", list(columns), [Row([cell(one) for cell in columns.values()]) for one in found]
+    )
 
 
-def _finding(contrast: Contrast) -> Cell:
+def _finding(contrast: ArmDifference) -> TableCell:
     word, tone = _FINDINGS[contrast.finding]
-    return Cell(word, tone=tone)
+    return TableCell(word, tone=tone)
 
 
-def _net(period: Period, gain: Gain) -> str | Cell:
+def _net(period: Period, gain: Gain) -> str | TableCell:
     contrast, digits = gain.contrast, 0 if _large(period) else 2
     if contrast.net is None:
         return "unknown"
     if contrast.finding == "not_run":
         return UNKNOWN
     bounds = interval(contrast.net_bps_ci, digits, signed=True) if gain.bounds and contrast.net_bps_ci else ""
-    return Cell(number(contrast.net_bps, digits, signed=True), bounds)
+    return TableCell(number(contrast.net_bps, digits, signed=True), bounds)
 
 
-def gross_to_net(period: Period) -> Table:
+def gross_to_net(period: Period) -> ReportTable:
     """Return the debate's gain over each rival in money, before and after each cost."""
     headings = (
         "Budget",
@@ -237,14 +239,14 @@ def gross_to_net(period: Period) -> Table:
             cells = [ARMS[one.against], number(one.budget, 0)]
             cells += ["unknown" if amount is None else number(amount) for amount in amounts]
             rows.append(Row([*cells, number(capital, 0 if (capital or 0) >= 100 else 2)]))
-    return Table("From gross to net", [Column("Debate against", "text"), *map(Column, headings)], rows)
+    return ReportTable("From gross to net", [Column("Debate against", "text"), *map(Column, headings)], rows)
 
 
-def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = True) -> Table:
+def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = True) -> ReportTable:
     """Return each arm's forecast score and cost, with its main `portfolio` figures if asked."""
     digits = _digits([arms[at].forecast_score for arms in period.arms.values()])
     is_share = "accuracy" in result.measure
-    columns: dict[str, Callable[[Arm], str]] = {
+    columns: dict[str, Callable[[ArmResult], str]] = {
         MEASURES[result.measure]: lambda one: (
             _share(one.forecast_score) if is_share else number(one.forecast_score, digits)
         ),
@@ -260,7 +262,7 @@ def overview(result: Experiment, period: Period, at: int, *, portfolio: bool = T
     return _by_arm(name, period, at, lambda arm: arm if portfolio or arm.activity else None, columns)
 
 
-def facts(period: Period, at: int) -> Table:
+def facts(period: Period, at: int) -> ReportTable:
     """Return each arm's counts of claims, moves and flags."""
     columns: dict[str, Callable[[Facts], str]] = {
         "Verified claims": lambda one: f"{one.verified:,}",
@@ -277,7 +279,7 @@ def facts(period: Period, at: int) -> Table:
     return _by_arm("Facts", period, at, lambda arm: arm.facts, columns)
 
 
-def portfolios(period: Period, at: int) -> Table:
+def portfolios(period: Period, at: int) -> ReportTable:
     """Return each arm's returns, risk, exposure and cash."""
     columns: dict[str, Callable[[Portfolio], str]] = {
         "Gross return": lambda one: _share(one.gross_return, 2),
@@ -293,7 +295,7 @@ def portfolios(period: Period, at: int) -> Table:
     return _by_arm("Portfolio", period, at, lambda arm: arm.portfolio, columns)
 
 
-def bills(period: Period, at: int) -> Table:
+def bills(period: Period, at: int) -> ReportTable:
     """Return each arm's tokens by tariff, and their cost."""
 
     def tokens(tariff: str) -> Callable[[ArmBill], str]:
@@ -307,7 +309,7 @@ def bills(period: Period, at: int) -> Table:
     return _by_arm("Bill", period, at, lambda arm: arm.bill if arm.activity else None, columns)
 
 
-def activity(period: Period, at: int) -> Table:
+def activity(period: Period, at: int) -> ReportTable:
     """Return each arm's rounds, latency and failed turns."""
     columns: dict[str, Callable[[Activity], str]] = {
         "Rounds": lambda one: (
@@ -329,9 +331,9 @@ def _by_arm(
     name: str,
     period: Period,
     at: int,
-    part: Callable[[Arm], T | None],
+    part: Callable[[ArmResult], T | None],
     columns: dict[str, Callable[[T], str]],
-) -> Table:
+) -> ReportTable:
     """Return a row for each arm that has this `part`, without the columns that have nothing to show."""
     parts = {arm: one for arm, budgets in period.arms.items() if (one := part(budgets[at])) is not None}
     shown = {
@@ -343,10 +345,10 @@ def _by_arm(
         Row([ARMS[arm], *(cell(one) for cell in shown.values())], "strong" if arm == "debate" else "plain")
         for arm, one in parts.items()
     ]
-    return Table(f"{name} by arm", [Column("Arm", "text"), *map(Column, shown)], rows)
+    return ReportTable(f"{name} by arm", [Column("Arm", "text"), *map(Column, shown)], rows)
 
 
-def _question(contrast: Contrast) -> str:
+def _question(contrast: ArmDifference) -> str:
     return _QUESTIONS[contrast.arm, contrast.against]
 
 

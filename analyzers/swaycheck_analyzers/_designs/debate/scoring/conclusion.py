@@ -7,16 +7,16 @@ from swaycheck_analyzers._designs.debate.arms import EQUAL_WEIGHT
 from swaycheck_analyzers._designs.debate.config import DebateKeys
 from swaycheck_analyzers._designs.debate.result import (
     Advice,
-    Arm,
+    ArmDifference,
+    ArmResult,
     Component,
     Conclusion,
-    Contrast,
     Period,
     Verdict,
 )
 from swaycheck_analyzers._designs.debate.scoring.inference import FEWEST_BLOCKS
 
-Contrasts = Mapping[tuple[str, str], Contrast]
+Contrasts = Mapping[tuple[str, str], ArmDifference]
 
 # Beating self-review alone earns communication nothing: self-review may simply have done harm.
 _MUST_BEAT: dict[Component, tuple[tuple[str, str], ...]] = {
@@ -40,8 +40,8 @@ _HEADLINES: dict[Verdict, str] = {
 
 def conclude(
     keys: DebateKeys,
-    debate: Arm,
-    contrasts: Sequence[Contrast],
+    debate: ArmResult,
+    contrasts: Sequence[ArmDifference],
     *,
     events: int,
     blocks: int,
@@ -105,7 +105,7 @@ def _advice(period: Period, conclusion: Conclusion) -> Advice:
     return "keep" if conclusion.verdict == "pays" and not beaten else "inconclusive"
 
 
-def _verdict(rivals: Sequence[Contrast]) -> Verdict:
+def _verdict(rivals: Sequence[ArmDifference]) -> Verdict:
     findings = [one.finding for one in rivals]
     if "not_enough_data" in findings:
         return "not_enough_data"
@@ -123,7 +123,7 @@ def _verdict(rivals: Sequence[Contrast]) -> Verdict:
     return "pays" if all(net and net[0] > 0 for net in nets) else "helps"
 
 
-def _on_debate(verdict: Verdict, debate: Arm, rivals: Sequence[Contrast], events: int) -> str:
+def _on_debate(verdict: Verdict, debate: ArmResult, rivals: Sequence[ArmDifference], events: int) -> str:
     if verdict == "not_run":
         held = debate.activity and debate.activity.revisions
         return f"Debate did not run: no round {'gave a valid answer' if held else 'fitted the budget'}."
@@ -192,7 +192,7 @@ def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
         yield "Not shown is not the same as absent: a gain anywhere in the interval is possible."
 
 
-def _money(keys: DebateKeys, contrast: Contrast) -> str:
+def _money(keys: DebateKeys, contrast: ArmDifference) -> str:
     bill, size = contrast.compute_and_tools, abs(contrast.before_bill_bps or 0)
     form = "+z,.0f" if size >= 100 else "+z,.1f" if size >= 1 else "+z.2g"
     if bill is None or keys.portfolio is None:
@@ -205,7 +205,7 @@ def _money(keys: DebateKeys, contrast: Contrast) -> str:
     return f"{net}, with a bill {amount} {'lower' if bill < 0 else 'higher'}"
 
 
-def _quality(keys: DebateKeys, contrast: Contrast) -> str:
+def _quality(keys: DebateKeys, contrast: ArmDifference) -> str:
     value, bounds = contrast.forecast_gain, contrast.forecast_gain_ci
     if contrast.finding == "identical":
         quality = "the same score on every event"

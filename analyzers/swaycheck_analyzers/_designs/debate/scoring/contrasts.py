@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from swaycheck_analyzers._audit.journal import Position
 from swaycheck_analyzers._designs.debate.arms import EQUAL_WEIGHT, STOPPING
 from swaycheck_analyzers._designs.debate.inputs.market import Floats
-from swaycheck_analyzers._designs.debate.result import Arm, Contrast, Finding
+from swaycheck_analyzers._designs.debate.result import ArmDifference, ArmResult, Finding
 from swaycheck_analyzers._designs.debate.scoring.forecasts import LOSSES, MEASURES
 from swaycheck_analyzers._designs.debate.scoring.inference import (
     FEWEST_BLOCKS,
@@ -39,7 +39,7 @@ _ROUNDING = 1e-11  # relative; the mean of three equal answers need not be quite
 class Scored(NamedTuple):
     """An arm's results, with the detail that pairing needs."""
 
-    arm: Arm
+    arm: ArmResult
     forecasts: Floats | None  # by event
     paths: Sequence[Path]  # by repeat
     answers: Sequence[Position | None] = ()  # by event, then by repeat
@@ -48,7 +48,7 @@ class Scored(NamedTuple):
 
 def contrasts_of(
     study: DebateStudy, scored: Mapping[tuple[str, int | None], Scored], blocks: Blocks, book: Book | None
-) -> tuple[list[Contrast], int]:
+) -> tuple[list[ArmDifference], int]:
     """The contrasts at each budget, and the number of tests that the conclusions rest on."""
     names = [
         (arm, against, budget)
@@ -72,7 +72,7 @@ def contrasts_of(
         names, pairs, improvements, deciding, strict=True
     ):
         p = gain.p if gain else None
-        contrast = Contrast(
+        contrast = ArmDifference(
             arm=arm,
             against=against,
             budget=budget,
@@ -121,7 +121,9 @@ def _finding(gain: PairedEstimate | None, blocks: Blocks, *, ran: bool) -> Findi
     return "better" if gain.bounds[0] > 0 else "worse" if gain.bounds[1] < 0 else "not_shown"
 
 
-def _with_money(contrast: Contrast, ours: Arm, theirs: Arm, gain: PairedEstimate | None) -> Contrast:
+def _with_money(
+    contrast: ArmDifference, ours: ArmResult, theirs: ArmResult, gain: PairedEstimate | None
+) -> ArmDifference:
     """Trading costs are taken once, here. Delay is already in the prices traded at. The bill is as paid."""
     capital, bill = contrast.capital, contrast.compute_and_tools
     if not (ours.portfolio and theirs.portfolio and gain and capital):

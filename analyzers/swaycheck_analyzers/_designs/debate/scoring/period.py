@@ -18,7 +18,7 @@ from swaycheck_analyzers._designs.debate.asking.turns import FIRST
 from swaycheck_analyzers._designs.debate.config import DebateKeys
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.inputs.market import Floats
-from swaycheck_analyzers._designs.debate.result import Activity, Arm, Facts, Period
+from swaycheck_analyzers._designs.debate.result import Activity, ArmResult, Facts, Period
 from swaycheck_analyzers._designs.debate.scoring.bill import Biller
 from swaycheck_analyzers._designs.debate.scoring.conclusion import conclude, summarise
 from swaycheck_analyzers._designs.debate.scoring.contrasts import Scored, contrasts_of
@@ -115,7 +115,7 @@ def _score_arm(
         paths = [book.trade(book.orders([(one.answer, one.seconds) for one in run])) for run in runs]
         bills = [[biller.cost(one.billed) or 0 for one in run] for run in runs]
         portfolio = book.summary(paths, None if bill.cost is None else bills)
-    arm = Arm(
+    arm = ArmResult(
         budget=budget,
         facts=facts_of(decisions) if facts_of else None,
         forecast_score=None if forecast is None or np.isnan(forecast).all() else float(np.nanmean(forecast)),
@@ -138,7 +138,7 @@ def _ran(name: str, decisions: Sequence[Decision]) -> bool:
 def _equal_weight(keys: DebateKeys, budget: int | None, book: Book, biller: Biller) -> Scored:
     path = book.trade(book.equal_weight())
     portfolio = book.summary([path], [[0.0] * len(book.slots)])
-    arm = Arm(
+    arm = ArmResult(
         budget=budget,
         facts=None,
         forecast_score=None,
