@@ -1,4 +1,4 @@
-"""Tell a file's format from how it starts. Its name is never asked."""
+"""Tell a file's format and encoding from its content. Its name is never used."""
 
 import re
 from enum import Enum, auto
@@ -65,6 +65,16 @@ def detect(head: bytes) -> Format:
     if head.startswith(b"\n") and _PROTOBUF_IDS.search(head):
         return Format.PROTOBUF
     return _detect_text(head)
+
+
+def guess_encoding(sample: bytes) -> str:
+    """Return the name of the codec that chardet finds likeliest, or UTF-8 if it sees no text."""
+    import chardet  # slow to import, and UTF-8 files do not need it
+
+    guess = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
+    )
+    return guess["encoding"] or "utf-8"
 
 
 def is_json_lines(head: bytes) -> bool:

@@ -26,6 +26,7 @@ from swaycheck_analyzers._read.files.detect import (
     TRACE_FORMATS,
     Format,
     detect,
+    guess_encoding,
 )
 from swaycheck_analyzers._read.files.folders import files_in, inner_folder
 from swaycheck_analyzers._read.files.temporary import TemporaryFolder, folder_holding, no_room
@@ -33,6 +34,7 @@ from swaycheck_analyzers._read.files.temporary import TemporaryFolder, folder_ho
 Location = str | os.PathLike[str]
 _URL = re.compile("https?://", re.IGNORECASE)
 _FILES_SHOWN = 20
+_ENCODING_SAMPLE_BYTES = 4096
 _NO_LOSS = TRACE_FORMATS | {Format.EMPTY}
 
 
@@ -47,6 +49,7 @@ class InputSource:
     plain: bool  # neither compressed nor in UTF-16, so that it can be read at any offset
     listed: bool = False  # met in a folder or by a glob, so it may be no input at all
     folder: TemporaryFolder | None = field(default=None, compare=False)  # kept for as long as this is
+    encoding: str | None = None  # UTF-16 or UTF-32, which `chunks` converts to UTF-8
 
     @property
     def holds_traces(self) -> bool:
@@ -61,7 +64,7 @@ class InputSource:
 
     def chunks(self, notices: list[Notice]) -> Iterator[bytes]:
         """Yield the content in pieces."""
-        return streams.chunks(self.name, self.path, notices)
+        return streams.chunks(self.name, self.path, notices, self.encoding)
 
     def read(self, notices: list[Notice], limit: int | None = None) -> bytes:
         """Return the whole content, or refuse it as too large."""
@@ -244,14 +247,25 @@ def _open_file(name: str) -> InputSource:
 def _examine(path: Path, name: str | None = None) -> InputSource:
     folder = folder_holding(path)
     name = name or (folder.as_named(str(path)) if folder else str(path))
+    head, encoding = _head(name, path), None
+    kind = detect(head)
+    # UTF-16 and UTF-32 are full of zero bytes, and must be converted before their format shows.
+    if b"\0" in head and kind in {Format.TEXT, Format.BINARY}:
+        guess = guess_encoding(head[:_ENCODING_SAMPLE_BYTES])
+        if guess.startswith(("utf-16", "utf-32")):
+            kind, encoding = detect(_head(name, path, guess)), guess
+    with path.open("rb") as file:
+        plain = streams.is_plain(file.read(streams.START_BYTES)) and not encoding
+    return InputSource(name, path, path.stat().st_size, kind, plain, folder=folder, encoding=encoding)
+
+
+def _head(name: str, path: Path, encoding: str | None = None) -> bytes:
     head = b""
-    for part in streams.chunks(name, path, []):
+    for part in streams.chunks(name, path, [], encoding):
         head += part
         if len(head) >= HEAD_BYTES:
             break
-    with path.open("rb") as file:
-        plain = streams.is_plain(file.read(streams.START_BYTES))
-    return InputSource(name, path, path.stat().st_size, detect(head[:HEAD_BYTES]), plain, folder=folder)
+    return head[:HEAD_BYTES]
 
 
 def _copy(name: str, fill: Callable[[IO[bytes]], object]) -> InputSource:

@@ -14,7 +14,7 @@ from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._read import limits
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-START_BYTES = 10  # enough to tell any compression or encoding
+START_BYTES = 10  # enough to tell any compression
 _COMPRESSION = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)"
 )
@@ -24,15 +24,18 @@ _ZSTD_INPUT_BYTES = 1024
 
 
 def is_plain(start: bytes) -> bool:
-    """Whether a file that starts so holds its content as it is, and can be read at any offset."""
-    return not (_COMPRESSION.match(start) or start.startswith(codecs.BOM_UTF8) or _wide_encoding(start))
+    """Return whether a file that starts so has neither compression nor a UTF-8 byte-order mark."""
+    return not (_COMPRESSION.match(start) or start.startswith(codecs.BOM_UTF8))
 
 
-def chunks(name: str, path: Path, notices: list[Notice]) -> Iterator[bytes]:
-    """Yield the content in pieces. A compressed file that was cut short gives what it has, and a notice."""
+def chunks(name: str, path: Path, notices: list[Notice], encoding: str | None = None) -> Iterator[bytes]:
+    """Yield the content in pieces, converted to UTF-8 if its `encoding` is given.
+
+    A compressed file that was cut short gives what it has, and adds to `notices`.
+    """
     try:
         with path.open("rb") as file:
-            yield from _as_utf8(_decompressed(name, file))
+            yield from _as_utf8(_decompressed(name, file), encoding)
     except EOFError:
         message = f"{name} is cut short. What comes before the cut was read."
         notices.append(Notice("torn_file", message, bars_invariant=True))
@@ -98,26 +101,9 @@ def _zstd_chunks(file: BinaryIO) -> Iterator[bytes]:
         raise EOFError
 
 
-def _as_utf8(parts: Iterator[bytes]) -> Iterator[bytes]:
-    first = next(parts, b"")
-    encoding = _wide_encoding(first)
-    if encoding is None:
-        yield first.removeprefix(codecs.BOM_UTF8)
+def _as_utf8(parts: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    if encoding:
+        yield from (text.encode() for text in codecs.iterdecode(parts, encoding, errors="replace"))
+    else:
+        yield next(parts, b"").removeprefix(codecs.BOM_UTF8)
         yield from parts
-        return
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-    yield decoder.decode(first).encode()
-    for part in parts:
-        yield decoder.decode(part).encode()
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # With no mark, ASCII characters give UTF-16 away: every other byte is zero.
-    zeros = [byte == 0 for byte in start[:6]]
-    if zeros == [False, True] * 3:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False] * 3 else None
