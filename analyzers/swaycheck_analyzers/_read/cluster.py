@@ -68,12 +68,17 @@ def release() -> str:
     return version("swaycheck")
 
 
-def wrong_release(address: str, machine: str, found: object, ours: str) -> InputError:
-    """The refusal of a machine whose results could differ from ours."""
-    theirs = f"swaycheck {found}" if isinstance(found, str) else "no swaycheck"
-    return InputError(
-        f"--cluster {address}: {machine} has {theirs}. Install {ours} on the scheduler and on every worker."
-    )
+def require_release(machine: str, found: object, ours: str) -> None:
+    """Raise InputError unless a machine runs our release, since its results could otherwise differ.
+
+    Args:
+        machine: The subject of the message, such as "the scheduler".
+        found: That machine's `release()`. Anything but text means that it has no swaycheck.
+        ours: The release of the command that gave the work.
+    """
+    if found != ours:
+        theirs = f"swaycheck {found}" if isinstance(found, str) else "no swaycheck"
+        raise InputError(f"{machine} has {theirs}. Install {ours} on the scheduler and on every worker.")
 
 
 def _check_releases(address: str, client: Any) -> None:
@@ -86,5 +91,5 @@ def _check_releases(address: str, client: Any) -> None:
         found["the scheduler"] = error
     for machine, theirs in found.items():
         # A worker that has just died is the scheduler's business.
-        if theirs != release() and not isinstance(theirs, OSError):
-            raise wrong_release(address, machine, theirs, release())
+        if not isinstance(theirs, OSError):
+            require_release(f"--cluster {address}: {machine}", theirs, release())

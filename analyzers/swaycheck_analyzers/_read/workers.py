@@ -142,7 +142,8 @@ def _cluster_workers(address: str) -> Iterator[TaskPool]:
         from distributed import KilledWorker
 
         warnings.filterwarnings("ignore", "Sending large graph")
-        submit = partial(client.get_executor(pure=False).submit, _on_release, address, dask.release())
+        newcomer = f"--cluster {address}: a worker that joined later"
+        submit = partial(client.get_executor(pure=False).submit, _on_release, newcomer, dask.release())
         try:
             count = sum(client.nthreads().values()) or 1
             yield TaskPool(submit, count, partial(dask.require_workers, address, client))
@@ -152,13 +153,12 @@ def _cluster_workers(address: str) -> Iterator[TaskPool]:
                 f"more, and swaycheck {dask.release()}."
             ) from error
         except ImportError as error:
-            raise dask.wrong_release(address, "a worker that joined later", None, dask.release()) from error
+            dask.require_release(newcomer, error, dask.release())
         except dask.lost_errors() as error:
             raise dask.scheduler_lost(address) from error
 
 
-def _on_release(address: str, ours: str, function: Callable[[T], R], task: T) -> R:
-    """A worker may have joined since the releases were compared."""
-    if dask.release() != ours:
-        raise dask.wrong_release(address, "a worker that joined later", dask.release(), ours)
+def _on_release(machine: str, ours: str, function: Callable[[T], R], task: T) -> R:
+    """Run a task after checking the worker's release, as it may have joined since the first check."""
+    dask.require_release(machine, dask.release(), ours)
     return function(task)
