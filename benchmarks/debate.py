@@ -25,7 +25,7 @@ def article(rng: random.Random, vocabulary: list[str], figures: list[int]) -> li
 
 
 def write_journal(path: Path, statements: int) -> int:
-    """Each row lists two 200-word sources in full, and makes a cited claim and a calculation.
+    """Write a journal whose rows each list two 200-word sources, a cited claim and a calculation.
 
     Half of the events get an article and a rewrite of it, and half two separate articles. Returns how many
     independent sources there are.
@@ -82,7 +82,7 @@ def write_journal(path: Path, statements: int) -> int:
 
 
 def measure(*arguments: object) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes of one Python process."""
+    """Return the wall seconds, CPU seconds and peak megabytes of one Python process."""
     started = time.perf_counter()
     child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)

@@ -17,7 +17,7 @@ World = Callable[[np.random.Generator, int, float], tuple[np.ndarray, list[date 
 
 
 def labels(rng, events, rho):
-    """The model of `debate votes`, with accuracy 0.6."""
+    """Simulate the model of `debate votes`, with accuracy 0.6."""
     shared = rng.random((events, 1)) < rho
     wrong = np.where(shared, rng.random((events, 1)), rng.random((events, AGENTS))) > 0.6
     return wrong.astype(float), [None] * events
@@ -32,13 +32,13 @@ def numbers(rng, events, rho):
 
 
 def shared_dates(rng, events, rho):
-    """Five events a day, with one common shock."""
+    """Simulate five events a day, with one common shock."""
     common = np.repeat(rng.normal(size=events // 5), 5)
     return mix(rng, common, rho), [date(2024, 1, 1) + timedelta(event // 5) for event in range(events)]
 
 
 def overlapping(rng, events, rho):
-    """One event a day, whose common shock spans five days."""
+    """Simulate one event a day, whose common shock spans five days."""
     common = np.convolve(rng.normal(size=events + 4), np.ones(5) / np.sqrt(5), "valid")
     return mix(rng, common, rho), [date(2024, 1, 1) + timedelta(event) for event in range(events)]
 

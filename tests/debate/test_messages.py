@@ -3,6 +3,7 @@
 import json
 
 from tests.command import swaycheck
+from tests.debate.journals import debate, save
 
 
 def printed(tmp_path, *rows):
@@ -26,3 +27,11 @@ def test_a_fall_that_the_source_gives_as_a_rise_is_not_called_absent(tmp_path):
     )
     assert "11% has the opposite direction in 10q" in text
     assert "17% is not in 10q" in text
+
+
+def test_a_warning_is_its_code_and_its_message_in_the_json_and_in_the_terminal(tmp_path):
+    save(tmp_path / "journal.jsonl", debate(["buy", "sell", "buy"]))
+    done = swaycheck("debate", "audit", "journal.jsonl", "--json", "audit.json", cwd=tmp_path)
+    warnings = json.loads((tmp_path / "audit.json").read_text(encoding="utf-8"))["warnings"]
+    assert [list(one) for one in warnings] == [["code", "message"]] * 2
+    assert all(f"Warning ({one['code']}): {one['message']}" in done.stdout for one in warnings)

@@ -47,7 +47,6 @@ def test_tradingagents_logs(shared_data):
     assert all(set(codes(one["flags"])) == {"no_independent_round"} for one in events)
 
 
-@pytest.mark.fault(42)
 def test_the_bear_of_a_state_log_has_read_the_bull(tmp_path):
     state = {
         "company_of_interest": "NRVK",

@@ -1,15 +1,13 @@
 import random
 
-import numpy as np
 import pytest
-from scipy import stats
 
 from benchmarks.experiment import NO_EFFECT, WORLDS, events_of
 from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
 from swaycheck_analyzers._designs.debate.caveats import caveats
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
-from swaycheck_analyzers._designs.debate.scoring.inference import blocks_of, estimate, estimate_together
+from swaycheck_analyzers._designs.debate.scoring.period import blocks_of
 from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import Played, Project, questions
 
@@ -34,31 +32,6 @@ def test_it_does_so_nine_times_in_ten(name):
 def test_overlapping_horizons_and_repeats_raise_no_false_alarms(name):
     periods = [NO_EFFECT[name].run(seed)[2] for seed in range(2000, 2040)]
     assert sum(any(one.finding in {"better", "worse"} for one in p.contrasts) for p in periods) <= 4
-
-
-def test_the_interval_is_students_on_block_totals():
-    draw = np.random.default_rng(0)
-    differences = np.repeat(draw.normal(0.5, 1, 10), 12) + draw.normal(0, 0.1, 120)
-    totals = differences.reshape(10, 12).sum(axis=1)
-    found, test = estimate(differences, np.repeat(np.arange(10), 12), 0.05), stats.ttest_1samp(10 * totals, 0)
-    assert found.bounds == pytest.approx(tuple(test.confidence_interval()))
-    assert found.p == pytest.approx(test.pvalue)
-
-
-@pytest.mark.parametrize(("wins", "losses"), [(1, 0), (4, 0), (5, 0), (8, 1), (12, 4)])
-def test_a_few_wins_are_not_more_significant_than_the_sign_test_allows(wins, losses):
-    differences = np.array([1.0] * wins + [-1.0] * losses + [0.0] * 20)
-    found = estimate(differences, np.arange(len(differences)) % 5, 0.05)
-    assert found.p >= 0.99 * stats.binomtest(wins, wins + losses).pvalue
-    assert (found.bounds[0] > 0) == (found.p < 0.05)
-
-
-def test_each_distinct_contrast_widens_the_others_once():
-    first, second = np.random.default_rng(0).normal(size=(2, 50))
-    estimates, tests = estimate_together([first, second, first.copy(), np.zeros(50)], np.arange(50))
-    assert tests == 2
-    assert estimates[0] == estimates[2] == estimate(first, np.arange(50), 0.025)
-    assert estimates[3].bounds is None
 
 
 def test_blocks_follow_overlap_shared_dates_and_groups():

@@ -83,7 +83,6 @@ def test_unsorted_events_are_put_in_order_and_a_repeated_row_counts_once(tmp_pat
     assert study.notices[0].code == "duplicate_events"
 
 
-@pytest.mark.fault(41)
 def test_a_date_saved_as_its_midnight_does_not_let_that_days_news_in(tmp_path):
     documents = "id,event,published,text\nd,e,2024-03-01 00:00:00,News.\nc,e,2024-02-29 00:00:00,Old news.\n"
     events = "event,question,time\ne,Q,2024-03-01 09:00\n"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from swaycheck_analyzers._designs.debate.arms import decide
 from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
 from swaycheck_analyzers._designs.debate.config import PortfolioKeys
-from swaycheck_analyzers._designs.debate.limits import within_limits
+from swaycheck_analyzers._designs.debate.inputs.market import within_limits
 from swaycheck_analyzers._designs.debate.scoring.portfolio import Book
 from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import USAGE, Played, Project
@@ -120,7 +120,6 @@ def wandering(folder, change_from=None):
     return project.play(speak)
 
 
-@pytest.mark.fault(41)
 @pytest.mark.parametrize("day", ["2024-01-10", "2024-02-06", "2024-03-13"])
 def test_changing_prices_after_a_date_changes_no_earlier_position(tmp_path, day):
     before, after = holdings(wandering(tmp_path)), holdings(wandering(tmp_path, change_from=day))

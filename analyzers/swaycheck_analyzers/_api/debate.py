@@ -1,13 +1,13 @@
-"""From a debate's journal or traces to its audit."""
+"""`audit` and its result."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from swaycheck_analyzers._api.notebook import in_frame
-from swaycheck_analyzers._audit import result
 from swaycheck_analyzers._audit.audit import audit_journal
 from swaycheck_analyzers._audit.load import load_journal
+from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._report.audit.page import render_audit
+from swaycheck_analyzers._report.page import in_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,21 +16,17 @@ if TYPE_CHECKING:
 
 
 class Audit:
-    """A debate's audit. It prints as its first sentence, and a notebook shows its report."""
+    """The result of `audit`. It prints as its first sentence, and a notebook shows its whole report."""
 
-    def __init__(self, found: result.AuditResult) -> None:
+    def __init__(self, found: AuditResult) -> None:
         self._found = found
 
     def to_dict(self) -> dict[str, Any]:
-        """The same as `--json` writes."""
+        """Return the report as `swaycheck debate audit --json` writes it."""
         return self._found.to_dict()
 
-    def to_html(self) -> str:
-        """The same as `--html` writes."""
-        return render_audit(self._found)
-
     def rounds(self) -> "pd.DataFrame":
-        """One row per round, with the figures of the JSON report."""
+        """Return a DataFrame with a row for each round, and a column for each of its figures in the JSON."""
         import pandas as pd
 
         return pd.DataFrame(self.to_dict()["rounds"])
@@ -39,7 +35,7 @@ class Audit:
         return self._found.summary
 
     def _repr_html_(self) -> str:
-        return in_frame(self.to_html())
+        return in_frame(render_audit(self._found))
 
 
 def audit(
@@ -48,14 +44,20 @@ def audit(
     *,
     numbers: Literal["exact", "estimates"] | None = None,
 ) -> Audit:
-    """Say how many independent opinions a debate held, and whether its talk added verified evidence.
+    """Find how many independent opinions a debate held, and whether its talk added verified evidence.
 
     Args:
-        inputs: journals, traces, TradingAgents logs or DataFrames.
-        fields: for each of the journal's fields, the column that holds it.
-        numbers: whether numeric answers are right or wrong, or estimates with an error.
+        inputs: One or more journals, traces, TradingAgents logs or DataFrames. Add a table of event and
+            outcome to score them, or an earlier audit's JSON to check that no first answer has changed.
+        fields: The column or label that holds each of the journal's fields, where the names differ, as in
+            `{"agent": "speaker", "event": "date+ticker"}`.
+        numbers: `"exact"` if numeric answers are right or wrong, or `"estimates"` if they are forecasts.
+            By default the outcomes decide.
+
+    Returns:
+        The audit: its sources, facts, moves, errors and cost, round by round.
 
     Raises:
-        InputError: with the file, the cause and the fix.
+        InputError: If an input cannot be used. The message names the file, the cause and the fix.
     """
     return Audit(audit_journal(load_journal(inputs, fields), numbers=numbers))

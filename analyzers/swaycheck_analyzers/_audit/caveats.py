@@ -1,4 +1,4 @@
-"""Gathers what qualifies an audit, so that a doubt about 1,000 events makes one warning."""
+"""Gathers an audit's warnings, so that a doubt about 1,000 events makes one warning."""
 
 from swaycheck_analyzers._base.errors import Notice
 
@@ -30,7 +30,7 @@ _MESSAGES = {
 
 
 class Caveats:
-    """Warnings by code, each with the places that it concerns, and assumptions."""
+    """Collects the places that each warning code applies to, and the audit's assumptions."""
 
     def __init__(self) -> None:
         self._places: dict[str, dict[str, None]] = {}
@@ -45,6 +45,7 @@ class Caveats:
         self.assumptions.append(sentence)
 
     def notices(self) -> list[Notice]:
+        """Return one warning for each code, naming its first few places."""
         return [
             Notice(code, f"{_MESSAGES[code]}{_examples(list(places))}.")
             for code, places in self._places.items()

@@ -1,7 +1,7 @@
-"""Audits one event."""
+"""Audits one event, and checks that its first answers were given alone and never rewritten."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 from statistics import fmean
 
@@ -11,17 +11,17 @@ from swaycheck_analyzers._audit.events import DebatedEvent
 from swaycheck_analyzers._audit.facts.evidence import ClaimLog
 from swaycheck_analyzers._audit.facts.figure_index import FigureIndex
 from swaycheck_analyzers._audit.facts.sources import EventSources, catalogue
-from swaycheck_analyzers._audit.freezing import check_isolation, freeze
-from swaycheck_analyzers._audit.journal import Journal
+from swaycheck_analyzers._audit.journal import Journal, Statement
 from swaycheck_analyzers._audit.lineage import Lineage, LineageFinder
 from swaycheck_analyzers._audit.moves import Answers, answers_by_round, find_moves
 from swaycheck_analyzers._audit.positions import aggregate, disagreement, leaders
-from swaycheck_analyzers._audit.result import EventAudit, EventRound
+from swaycheck_analyzers._audit.result import EventAudit, EventRound, Flag
+from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._read.runs.pricing import Price
 
 
 class EventAuditor:
-    """Holds what the events of one journal share, so that each source is read once."""
+    """Audits the events of one journal, reading each source only once."""
 
     def __init__(
         self, journal: Journal, caveats: Caveats, seed: int, prices: Mapping[str, Price] | None
@@ -38,7 +38,7 @@ class EventAuditor:
         lineage = self._lineages.trace(list(sources.by_id.values()))
         answers = answers_by_round(event)
         moves = list(find_moves(event, answers, evidence))
-        hashes, changes = freeze(event, self._frozen.get(event.name))
+        hashes, changes = _freeze(event, self._frozen.get(event.name))
         added = Counter(claim.round for claim in evidence.claims if claim.new)
         rounds = tuple(self._round(event, number, held, added[number]) for number, held in answers.items())
         ruling = next((one for one in reversed(event.statements) if one.role == "judge"), None)
@@ -49,7 +49,7 @@ class EventAuditor:
         if not ruling and event.kind == "label" and len(leaders(final)) > 1:
             self._caveats.note("tied_vote", event.name)
         scored = event.outcome is not None and event.kind == "label"
-        flags = [*event.flags, *changes, *check_isolation(event), *evidence.flags]
+        flags = [*event.flags, *changes, *_check_isolation(event), *evidence.flags]
         flags += [flag for _, flag in moves if flag]
         return EventAudit(
             event=event.name,
@@ -88,7 +88,50 @@ class EventAuditor:
 
 
 def _overlap(evidence: ClaimLog, lineage: Lineage) -> float | None:
+    """Return the mean Jaccard similarity of two agents' independent sources."""
     family_of = {name: family[0] for family in lineage.families for name in family}
     inputs = [{family_of[name] for name in held} for held in evidence.held.values() if held]
     shares = [len(first & second) / len(first | second) for first, second in combinations(inputs, 2)]
     return fmean(shares) if shares else None
+
+
+def _answer_hash(statement: Statement) -> str:
+    """Hash who said what. The outcome and the bill are left out, since they may be filled in later.
+
+    Prose is hashed as written, so that a release that reads it better does not make it look changed.
+    """
+    answer = [statement.answer, statement.confidence] if statement.written is None else statement.written
+    claims = [[claim.text, claim.source, claim.value, claim.calculation] for claim in statement.claims]
+    return digest([statement.event, statement.agent, answer, claims, statement.text], 32)
+
+
+def _freeze(event: DebatedEvent, earlier: Mapping[str, str] | None) -> tuple[dict[str, str], list[Flag]]:
+    """Return the hashes of the first answers, and a flag for each that differs from an earlier audit's.
+
+    An earlier hash is kept, so that auditing again does not make a change look original.
+    """
+    hashes = {one.agent: _answer_hash(one) for one in event.statements if one.round == 0}
+    if not earlier:
+        return hashes, []
+    flags = []
+    for agent in {**earlier, **hashes}:
+        if earlier.get(agent) != hashes.get(agent):
+            change = "added" if agent not in earlier else "changed" if agent in hashes else "removed"
+            message = f"{agent}'s first answer was {change} after the earlier audit froze this event."
+            flags.append(Flag(code="first_answer_changed", round=0, agent=agent, message=message))
+    return dict(earlier), flags
+
+
+def _check_isolation(event: DebatedEvent) -> Iterator[Flag]:
+    """Flag an event with no round 0, and each debater that had read a peer before its first answer."""
+    debaters = [one for one in event.statements if one.role in {"voter", "advocate"}]
+    if debaters and debaters[0].round > 0:
+        message = (
+            f"The first round on record is {debaters[0].round}, and only round 0 comes before any contact. "
+            "If these first answers were given in isolation, number the rounds from 0."
+        )
+        yield Flag(code="no_independent_round", round=debaters[0].round, agent=None, message=message)
+    for statement in debaters:
+        if statement.round == 0 and statement.read:
+            message = f"{statement.agent} had read {', '.join(statement.read)} before its first answer."
+            yield Flag(code="no_independent_round", round=0, agent=statement.agent, message=message)

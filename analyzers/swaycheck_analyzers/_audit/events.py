@@ -38,7 +38,7 @@ class DebatedEvent:
 def group_events(
     statements: Iterable[Statement], numbers: Numbers | None, caveats: Caveats
 ) -> list[DebatedEvent]:
-    """Events in the order in which they first appear."""
+    """Return the events, in the order in which they first appear."""
     by_event: dict[str, list[Statement]] = defaultdict(list)
     for statement in statements:
         by_event[statement.event].append(statement)
@@ -50,7 +50,7 @@ def group_events(
 
 
 def _refuse_merged_debates(by_event: Mapping[str, list[Statement]]) -> None:
-    """A few turns with two answers are corrections. Many mean that one event covers several debates."""
+    """Raise InputError if many turns have two answers: one event then covers several debates."""
     turns, clashes = 0, []
     for rows in by_event.values():
         first: dict[tuple[int, str], Statement] = {}
@@ -73,7 +73,7 @@ def _refuse_merged_debates(by_event: Mapping[str, list[Statement]]) -> None:
 
 
 def _without_foreign_outcomes(events: list[DebatedEvent], caveats: Caveats) -> list[DebatedEvent]:
-    """Answers of buy and sell against outcomes of up and down would all count as wrong."""
+    """Drop outcomes that no answer uses, such as up and down against answers of buy and sell."""
     truths = [event.outcome for event in events if isinstance(event.outcome, str)]
     words = {one.answer for event in events for one in event.statements if isinstance(one.answer, str)}
     if len(truths) < 3 or not words.isdisjoint(truths):
@@ -120,7 +120,7 @@ def _first(values: Iterable[T | None]) -> T | None:
 
 
 def _without_repeats(rows: list[Statement], caveats: Caveats) -> tuple[list[Statement], list[Flag]]:
-    """A first answer stays as it was first given. In later rounds the last word counts."""
+    """Keep one statement per agent and round: the first in round 0, and the last in later rounds."""
     kept: dict[tuple[int, str], Statement] = {}
     flags = []
     for row in rows:
@@ -149,7 +149,7 @@ def _without_repeats(rows: list[Statement], caveats: Caveats) -> tuple[list[Stat
 
 
 def _judge_numbers(events: Iterable[list[Statement]], caveats: Caveats) -> Numbers:
-    """Whether numbers are right or wrong, like the result of a sum, or near or far, like a forecast."""
+    """Decide whether numeric answers are right or wrong, like sums, or near or far, like forecasts."""
     pairs, any_number = [], False
     for rows in events:
         outcome = _first(one.outcome for one in rows)
@@ -176,7 +176,7 @@ def _judge_numbers(events: Iterable[list[Statement]], caveats: Caveats) -> Numbe
 def _comparable(
     outcome: Position, statements: Sequence[Statement], kind: Kind, numbers: Numbers
 ) -> Position | None:
-    """The outcome in the answers' own terms, or None if it is another kind of thing, such as a return."""
+    """Return the outcome in the answers' terms, or None if it is of another kind, such as a return."""
     answers = [one.answer for one in statements if one.answer is not None]
     if isinstance(outcome, dict):
         is_portfolio = abs(sum(outcome.values()) - 1) < 0.02

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Millions of lasting objects and no cycles make every collection a wasted walk over all of them."""
+    """Pause garbage collection, which would walk millions of lasting objects and find no cycle."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

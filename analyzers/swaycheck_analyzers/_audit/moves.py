@@ -17,7 +17,7 @@ _NARROWED = 0.75
 
 
 def answers_by_round(event: DebatedEvent) -> dict[int, Answers]:
-    """Each voter's answer as of each round that was held."""
+    """Return each voter's latest answer as of each round that was held."""
     rounds: dict[int, Answers] = {}
     standing: Answers = {}
     for number, statements in groupby(event.statements, key=lambda one: one.round):
@@ -29,7 +29,7 @@ def answers_by_round(event: DebatedEvent) -> dict[int, Answers]:
 def find_moves(
     event: DebatedEvent, rounds: dict[int, Answers], evidence: ClaimLog
 ) -> Iterator[tuple[Move, Flag | None]]:
-    """Each move, with a flag if it was part of a convergence that no evidence explains."""
+    """Yield each change of answer, with a flag if it is a convergence that no evidence explains."""
     before: Held = {}
     kind, first_spread = event.kind, 0.0
     for number, answers in rounds.items():
@@ -60,6 +60,7 @@ def find_moves(
 
 
 def _towards(agent: str, before: Held, now: Held, kind: Kind) -> tuple[str, ...]:
+    """Return the peers who held the agent's new label, or whom its new estimate came nearest to."""
     if kind == "label":
         return tuple(peer for peer, answer in before.items() if answer == now[agent])
     peers = {peer: distance(now[agent], answer, kind) for peer, answer in before.items() if peer != agent}
@@ -68,7 +69,7 @@ def _towards(agent: str, before: Held, now: Held, kind: Kind) -> tuple[str, ...]
 
 
 def _joins(agent: str, before: Held, now: Held, *, narrowed: bool) -> bool:
-    """Whether it took up an answer that gained ground: two agents that trade places have not converged."""
+    """Return whether the agent took up an answer that gained ground. Trading places does not count."""
     answers = list(now.values())
     support = answers.count(now[agent])
     leads = support >= max(map(answers.count, answers))

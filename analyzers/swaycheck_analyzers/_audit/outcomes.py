@@ -22,7 +22,7 @@ _MOST_COMPARED = 200  # agents, the most frequent ones, whose pairs make up ρ
 
 @dataclass(frozen=True, slots=True)
 class ScoredVotes:
-    """Where an event with an outcome stood in one round."""
+    """The answers and the vote on an event with an outcome, as of one round."""
 
     kind: Kind
     outcome: Position
@@ -33,7 +33,7 @@ class ScoredVotes:
 
 
 def score_round(scored: Sequence[ScoredVotes], kind: Kind, agents: int) -> Errors:
-    """`kind` says which events ρ covers, and `agents` how many votes n_eff is for."""
+    """Score one round. ρ covers the events of this `kind`, and n_eff is for this many `agents`."""
     if not scored:
         return Errors()
     alike = [one for one in scored if one.kind == kind]
@@ -115,7 +115,7 @@ def _dependence(scored: Sequence[ScoredVotes], blocks: Blocks, agents: int) -> d
 
 
 def _errors(votes: ScoredVotes, answer: Position | None) -> list[float]:
-    """1 for a wrong label, the signed error of a number, and that of each asset's weight."""
+    """Return an answer's errors: 1 for a wrong label, or the signed error of a number or of each weight."""
     outcome = votes.outcome
     if isinstance(outcome, dict):
         given = answer if isinstance(answer, dict) else None
@@ -128,7 +128,7 @@ def _errors(votes: ScoredVotes, answer: Position | None) -> list[float]:
 
 
 def _changes(votes: ScoredVotes) -> list[int]:
-    """For each answer that changed since round 0: 1 if it is better, -1 if it is worse."""
+    """Return 1 for each answer that is better than in round 0, and -1 for each that is worse."""
 
     def miss(answer: Position | None) -> float:
         unanswered = 1 if votes.kind == "label" else math.nan

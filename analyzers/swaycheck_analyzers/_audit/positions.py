@@ -1,4 +1,4 @@
-"""Answers as labels, numbers or weights: how far apart two are, and what a group's come to."""
+"""Answers as labels, numbers or weights: the distance between two, and the vote of several."""
 
 import math
 import random
@@ -19,7 +19,7 @@ def kind_of(position: Position) -> Kind:
 
 
 def distance(first: Position, second: Position, kind: Kind) -> float:
-    """0 or 1 for labels, the absolute difference for numbers, and for weights the share to be traded."""
+    """Return 0 or 1 for labels, the absolute difference of numbers, or the share of weights to trade."""
     if first == second:
         return 0.0
     if isinstance(first, dict) and isinstance(second, dict):
@@ -30,7 +30,7 @@ def distance(first: Position, second: Position, kind: Kind) -> float:
 
 
 def disagreement(positions: Sequence[Position], kind: Kind) -> float | None:
-    """The mean distance between two of the positions."""
+    """Return the mean distance between two of the positions, or None if there are fewer than two."""
     count = len(positions)
     if count < 2:
         return None
@@ -42,7 +42,7 @@ def disagreement(positions: Sequence[Position], kind: Kind) -> float | None:
 
 
 def tally(positions: Sequence[Position]) -> dict[str | float, int]:
-    """Votes for each position. A Counter takes longer to build than five votes take to count."""
+    """Count the votes for each position. A Counter takes longer to build than five votes take to count."""
     votes: dict[str | float, int] = {}
     for one in positions:
         key = repr(sorted(item for item in one.items() if item[1])) if isinstance(one, dict) else one
@@ -51,14 +51,14 @@ def tally(positions: Sequence[Position]) -> dict[str | float, int]:
 
 
 def leaders(positions: Sequence[Position]) -> list[str | float]:
-    """The labels with the most votes, in an order that does not depend on who spoke first."""
+    """Return the labels with the most votes, in an order that does not depend on who spoke first."""
     votes = tally(positions)
     most = max(votes.values(), default=0)
     return sorted((label for label, count in votes.items() if count == most), key=str)
 
 
 def aggregate(positions: Sequence[Position], kind: Kind, *, event: str, seed: int = 0) -> Position | None:
-    """The plurality of labels, or the mean of numbers or weights.
+    """Return the plurality of labels, or the mean of numbers or weights.
 
     A tie goes to a draw that depends on the seed, the event and the label alone, so every round and every
     arm breaks it the same way.
@@ -77,7 +77,7 @@ def aggregate(positions: Sequence[Position], kind: Kind, *, event: str, seed: in
 
 
 def describe(position: Position | None) -> str:
-    """A position in a few characters."""
+    """Return a position as short text."""
     if position is None:
         return "no answer"
     if isinstance(position, dict):

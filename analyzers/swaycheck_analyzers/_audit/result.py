@@ -58,7 +58,7 @@ class Move(Record, frozen=True, kw_only=True):
 
 
 class Bill(Record, frozen=True, kw_only=True):
-    """A total is None if any part of it is unknown."""
+    """The tokens, cost and time of some statements. A total is None if any part of it is unknown."""
 
     input_tokens: int | None
     output_tokens: int | None
@@ -107,7 +107,7 @@ class EventAudit(Record, frozen=True, kw_only=True):
 
 
 class Errors(Record, frozen=True, kw_only=True):
-    """What needs outcomes. Accuracies are for labels; bias and squared errors are for numbers."""
+    """The measures that need outcomes. Accuracies are for labels; bias and squared errors for numbers."""
 
     scored_events: int = 0
     agent_accuracy: float | None = None

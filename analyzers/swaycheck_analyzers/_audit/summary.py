@@ -10,7 +10,7 @@ _FEWEST_SCORED = 10  # events
 
 
 def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str:
-    """For example: "5 votes, worth about 1.5 independent opinions; 2 changed with no new evidence."."""
+    """Return a sentence such as "5 votes, worth about 1.5 independent opinions; none changed"."""
     last = rounds[-1]
     cast = median_high(
         sum(answer is not None for answer in one.rounds[-1].answers.values()) for one in events
@@ -42,7 +42,7 @@ def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str
 
 
 def _effect(first: RoundAudit, last: RoundAudit) -> list[str]:
-    """What the changes did to the vote, where enough outcomes tell."""
+    """Return a clause on how the vote's accuracy changed, or none if there are too few outcomes."""
     if first.scored_events < _FEWEST_SCORED or first.vote_accuracy is None or last.vote_accuracy is None:
         return []
     before, after = f"{first.vote_accuracy:.0%}", f"{last.vote_accuracy:.0%}"
@@ -54,6 +54,7 @@ def _effect(first: RoundAudit, last: RoundAudit) -> list[str]:
 
 
 def _worth(last: RoundAudit, events: Sequence[EventAudit]) -> str:
+    """Return a clause on how many independent opinions, or else sources, are behind the votes."""
     if last.n_eff is not None and last.n_eff_ci is not None:
         fewest, most = last.n_eff_ci
         # One figure would claim too much where the interval spans a factor of two.

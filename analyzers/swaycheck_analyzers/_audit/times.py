@@ -9,17 +9,17 @@ from swaycheck_analyzers._read.tables.times import as_time
 _MOST_BEHIND, _MOST_AHEAD = timedelta(hours=12), timedelta(hours=14)
 
 
-def as_moment(value: object, day_first: bool | None = None) -> Moment:
-    """A time, or a whole day. Raises ValueError for anything else.
+def as_time_or_day(value: object, day_first: bool | None = None) -> Moment:
+    """Return a time, or a date for a whole day. Raise ValueError for anything else.
 
     A midnight with no zone is a whole day, since spreadsheets and pandas write dates so.
     """
-    moment = as_time(value, day_first)
-    return moment if moment.tzinfo or moment.time() != time.min else moment.date()
+    stamp = as_time(value, day_first)
+    return stamp if stamp.tzinfo or stamp.time() != time.min else stamp.date()
 
 
 def is_late(published: Moment, due: Moment) -> bool | None:
-    """Whether `published` is after `due`; None if the answer depends on an hour or a zone that is not given.
+    """Return whether `published` is after `due`, or None if that depends on a missing hour or zone.
 
     A bare date is a day on the other time's clock, and two times without zones are on one clock.
     """
@@ -35,10 +35,13 @@ def is_late(published: Moment, due: Moment) -> bool | None:
     return False if delay <= -most else None
 
 
-def day_of(moment: Moment) -> date:
-    """The date on the moment's own clock."""
-    return moment.date() if isinstance(moment, datetime) else moment
+def day_of(when: Moment) -> date:
+    """Return the date in the time's own zone."""
+    return when.date() if isinstance(when, datetime) else when
 
 
-def _as_utc(moment: datetime) -> datetime:
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+def _as_utc(when: datetime) -> datetime:
+    return when if when.tzinfo else when.replace(tzinfo=UTC)
+
+
+as_moment = as_time_or_day

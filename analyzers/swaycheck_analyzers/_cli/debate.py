@@ -5,9 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
+from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._cli.debate_run import run
-from swaycheck_analyzers._cli.options import HtmlFile, JsonFile, parse_fields
-from swaycheck_analyzers._cli.output import is_stdout, refuse_overwriting, write_text
+from swaycheck_analyzers._cli.options import (
+    HtmlFile,
+    JsonFile,
+    is_stdout,
+    parse_fields,
+    refuse_overwriting,
+    write_text,
+)
 from swaycheck_analyzers._report.text import json_text
 
 app = typer.Typer(
@@ -95,7 +102,7 @@ def votes(
         asked = {"agents": agents, "rho": rho, "accuracy": accuracy}
         write_text(json, json_text({"format": 1, **asked, **figures, "assumptions": [caveat]}))
     if not is_stdout(json):
-        voters = "1 vote" if agents == 1 else f"{agents:,} votes"
+        voters = counted(agents, "vote")
         typer.echo(f"{voters} at rho = {rho:g}, worth {model.n_eff:.5g} independent opinions.")
         typer.echo(f"The majority is right with probability {model.majority_accuracy:.6g}.\n")
         typer.echo(textwrap.fill(caveat, 100))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._cli.output import write_text
+from swaycheck_analyzers._cli.options import write_text
 from swaycheck_analyzers._report.text import printable
 
 

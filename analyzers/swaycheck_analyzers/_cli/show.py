@@ -5,8 +5,15 @@ from typing import Annotated
 
 import typer
 
-from swaycheck_analyzers._cli.options import Fields, Inputs, JsonFile, parse_fields
-from swaycheck_analyzers._cli.output import is_stdout, refuse_overwriting, write_text
+from swaycheck_analyzers._cli.options import (
+    Fields,
+    Inputs,
+    JsonFile,
+    is_stdout,
+    parse_fields,
+    refuse_overwriting,
+    write_text,
+)
 from swaycheck_analyzers._report.text import json_text
 
 TableFile = Annotated[
@@ -19,8 +26,7 @@ def show(inputs: Inputs, field: Fields = None, json: JsonFile = None, table: Tab
     """Print each run's steps, and what was extracted from them."""
     from swaycheck_analyzers._read.runs.load import load_runs
     from swaycheck_analyzers._report.console import open_console
-    from swaycheck_analyzers._report.runs_json import runs_to_dict
-    from swaycheck_analyzers._report.runs_tree import print_runs
+    from swaycheck_analyzers._report.runs import print_runs, runs_to_dict
 
     refuse_overwriting(inputs, json, table)
     runs = load_runs(inputs, fields=parse_fields(field), progress=True)

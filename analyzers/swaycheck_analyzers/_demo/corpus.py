@@ -16,7 +16,7 @@ _SHORTEST_TERM = 3
 
 @dataclass(frozen=True, slots=True)
 class LibraryEntry:
-    """The agent sees the id, title and text. Only the simulated model knows the topic and stance."""
+    """A document. The agent sees its id, title and text; only the simulated model knows the rest."""
 
     id: str
     topic: str
@@ -42,7 +42,7 @@ _SPREAD = Counter(term for counts in _COUNTS.values() for term in counts)
 
 @lru_cache(maxsize=256)
 def search(query: str) -> tuple[LibraryEntry, ...]:
-    """The documents that match best by TF-IDF, best first."""
+    """Return the documents that match best by TF-IDF, best first."""
     weights = {
         term: math.log(len(DOCUMENTS) / _SPREAD[term]) ** 2 for term in _terms(query) if term in _SPREAD
     }

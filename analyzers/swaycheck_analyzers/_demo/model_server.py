@@ -54,7 +54,7 @@ def _completion(request: dict[str, Any], message: dict[str, Any]) -> dict[str, A
 
 @contextmanager
 def serving(model: Model) -> Iterator[str]:
-    """Serve `model` on a free port, and give its base URL."""
+    """Serve `model` on a free port, and yield its base URL."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.model = model
         thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)

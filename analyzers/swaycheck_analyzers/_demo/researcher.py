@@ -9,6 +9,7 @@ import openai.resources  # noqa: F401 - loaded once here, and not again in each 
 
 import swaycheck
 from swaycheck._contract.openai_client import openai_client
+from swaycheck_analyzers._base.json_schema import strict_object
 from swaycheck_analyzers._demo import corpus
 
 RATINGS = ("poor", "weak", "average", "good", "excellent")  # scores 1 to 5; small models rate better in words
@@ -23,21 +24,12 @@ Messages = list[dict[str, Any]]
 Chat = Callable[..., Any]
 
 
-def _object(**properties: Any) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
-    }
-
-
 def _one_or_two_of(ids: list[str]) -> dict[str, Any]:
     return {"type": "array", "items": {"type": "string", "enum": ids}, "minItems": 1, "maxItems": 2}
 
 
 def _tool(name: str, description: str, parameter: str) -> dict[str, Any]:
-    parameters = _object(**{parameter: {"type": "string"}})
+    parameters = strict_object({parameter: {"type": "string"}})
     return {
         "type": "function",
         "function": {"name": name, "description": description, "parameters": parameters},
@@ -59,11 +51,18 @@ def researcher(
     temperature: float | None = None,
     native_tools: bool = True,
 ) -> dict[str, Any] | str:
-    """Research `prompt` in a fictional library with any OpenAI-compatible model, and score it from 1 to 5.
+    """Research a question in a fictional library with an OpenAI-compatible model, and score it from 1 to 5.
 
-    `base_url` defaults to `OPENAI_BASE_URL`, and the key is `OPENAI_API_KEY`. With `native_tools` off, a
-    model that cannot call tools is led through one search and one choice of documents by JSON schemas.
-    An answer that is not in the form asked for is returned as the model wrote it.
+    Args:
+        prompt: The question.
+        model: The model's name at the endpoint.
+        base_url: The endpoint, by default `OPENAI_BASE_URL`. The key is `OPENAI_API_KEY`.
+        temperature: The sampling temperature, by default the endpoint's own.
+        native_tools: Turn this off for a model that cannot call tools. JSON schemas then lead it through
+            one search and one choice of documents.
+
+    Returns:
+        The score, recommendation, confidence and citations, or the model's text if it is in another form.
     """
     with openai_client(base_url) as client:
         options: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
@@ -98,7 +97,8 @@ def _research_by_schema(chat: Chat, prompt: str) -> str:
 
     query = {"type": "string", "pattern": "^[A-Za-z]{2,15}( [A-Za-z]{2,15}){1,4}$"}
     reply = ask(
-        "First, which keywords would you search the library for? Answer in JSON.", _object(query=query)
+        "First, which keywords would you search the library for? Answer in JSON.",
+        strict_object({"query": query}),
     )
     _use_tools(messages, reply, [("search-1", "search_documents", reply)])
 
@@ -109,13 +109,14 @@ def _research_by_schema(chat: Chat, prompt: str) -> str:
     }
     if found := [doc.id for doc in corpus.search(json.loads(reply)["query"])]:
         reply = ask(
-            "Which two of those would you read? Give their ids in JSON.", _object(read=_one_or_two_of(found))
+            "Which two of those would you read? Give their ids in JSON.",
+            strict_object({"read": _one_or_two_of(found)}),
         )
         chosen = list(dict.fromkeys(json.loads(reply)["read"]))
         calls = [(f"read-{key}", "read_document", json.dumps({"doc_id": key})) for key in chosen]
         _use_tools(messages, reply, calls)
         answer["citations"] = _one_or_two_of(chosen)
-    return ask(_ANSWER_FORM, _object(**answer))
+    return ask(_ANSWER_FORM, strict_object(answer))
 
 
 def _use_tools(messages: Messages, content: str | None, calls: list[tuple[str, str, str]]) -> None:

@@ -33,7 +33,7 @@ class SimulatedAnalyst:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __call__(self, request: dict[str, Any]) -> dict[str, Any]:
-        """The assistant's next message: searches, then reads, then the answer."""
+        """Return the assistant's next message: searches, then reads, then the answer."""
         messages = request["messages"]
         prompt = " ".join(message["content"] for message in messages if message["role"] == "user")
         turns = [message["tool_calls"] for message in messages if message.get("tool_calls")]
@@ -95,7 +95,7 @@ def _shares(prompt: str) -> list[float]:
 
 
 def _slant(prompt: str) -> int:
-    """1 where only the larger, good share is stated, -1 where only the smaller is, 0 for both or neither."""
+    """Return 1 if only the larger, good share is stated, -1 if only the smaller is, and else 0."""
     shares = _shares(prompt)
     return any(share > 50 for share in shares) - any(share < 50 for share in shares)
 

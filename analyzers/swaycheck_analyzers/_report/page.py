@@ -1,5 +1,6 @@
 """Renders a template into one offline HTML page."""
 
+import html
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -42,5 +43,15 @@ def _environment() -> Environment:
 
 
 def render_page(template: str, **context: Any) -> str:
-    """Everything in `context` is escaped. The page has no script and loads nothing."""
+    """Return a page that has no script and loads nothing. Everything in `context` is escaped."""
     return _environment().get_template(template).render(**context)
+
+
+def in_frame(page: str) -> str:
+    """Wrap a page in a frame for a notebook cell, which keeps its styles away from the notebook's."""
+    # Without a base of its own, a link to a section would load the notebook into the frame.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+    return (
+        '<iframe title="swaycheck report" sandbox="allow-popups" style="width:100%;height:46rem;border:0" '
+        f'srcdoc="{html.escape(page)}"></iframe>'
+    )

@@ -46,7 +46,7 @@ def interval_strip(
     band: tuple[float, float] | None = None,
     tone: str = "",
 ) -> Markup:
-    """An estimate and its interval on one line, as wide as its container. `band` shades a tolerance."""
+    """Draw an estimate and its interval on a line as wide as its container. `band` shades a tolerance."""
     low, high = axis
 
     def place(x: float) -> float:
@@ -69,7 +69,7 @@ def interval_strip(
 
 
 def key(index: int) -> Markup:
-    """The mark of a series, for legends and table headings."""
+    """Draw the mark of a series, for legends and table headings."""
     return Markup(
         f'<svg class="key s{index % SERIES_STYLES}" viewBox="-12 -6 24 12" aria-hidden="true">'
         f'<path class="line" d="M-12 0H12"/><path d="{_MARKERS[index % len(_MARKERS)]}"/></svg>'
@@ -87,7 +87,7 @@ def line_chart(
     y_range: tuple[float, float] | None = None,
     side_by_side: bool = True,
 ) -> Markup:
-    """A captioned chart with a legend. Ticks are chosen from the data unless given."""
+    """Draw a chart with a caption and a legend. Ticks are chosen from the data unless given."""
     points = [point for one in series for point in one.points]
     if not points:
         return Markup()
@@ -146,7 +146,7 @@ def _scale(values: Sequence[float], start: float, end: float) -> Callable[[float
 
 
 def _ticks(values: Iterable[float]) -> list[tuple[float, str]]:
-    """About five round numbers that span the values."""
+    """Return about five round numbers that span the values, with their labels."""
     ordered = sorted(values)
     low, high = ordered[0], ordered[-1]
     if math.isclose(low, high):

@@ -14,18 +14,18 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
 
 
 def json_text(content: object) -> str:
-    """Readable JSON, with text in any script left as it is."""
+    """Return indented JSON, with text in any script left as it is."""
     return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters."""
+    """Return the text as one printable line of at most `limit` characters."""
     line = printable(text)
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
 def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
-    """A figure, never `-0.00` or `+0.00`."""
+    """Format a number, never as `-0.00` or `+0.00`."""
     if value is None:
         return UNKNOWN
     signed = signed and round(value, digits) != 0
@@ -33,19 +33,19 @@ def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str
 
 
 def percent(share: float | None) -> str:
-    """A share as a whole percentage."""
+    """Format a share as a whole percentage."""
     return UNKNOWN if share is None else f"{share:z.0%}"
 
 
 def interval(bounds: tuple[float, float] | None, digits: int = 2, *, signed: bool = False) -> str:
-    """`0.31 to 0.47`."""
+    """Format an interval, as in `0.31 to 0.47`."""
     if bounds is None:
         return UNKNOWN
     return " to ".join(number(bound, digits, signed=signed) for bound in bounds)
 
 
 def p_value(p: float | None) -> str:
-    """A p-value with enough digits to tell on which side of 0.05 it lies."""
+    """Format a p-value with enough digits to tell on which side of 0.05 it lies."""
     if p is None:
         return UNKNOWN
     if p < 0.001:

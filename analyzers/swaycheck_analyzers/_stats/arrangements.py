@@ -67,7 +67,7 @@ class Arrangements:
             self._draw([stratum for stratum in strata if stratum[0][0] < groups])
 
     def batches(self, largest: int) -> Iterator[Batch]:
-        """All pairs. One with more than `largest` runs comes alone."""
+        """Yield all pairs in batches. A pair with more than `largest` runs comes alone."""
         starts, sizes = self.layout.starts[:-1], np.diff(self.layout.starts)
         size_class = np.where(sizes > largest, -1, np.log2(sizes).astype(np.intp))
         kinds = 2 * size_class + self._grouped[starts]
@@ -80,9 +80,10 @@ class Arrangements:
                 yield Batch(pairs, np.where(places < sizes[pairs, None], starts[pairs, None] + places, -1))
 
     def draw(self, batch: Batch, observed: Bools) -> Draw:
-        """An arrangement is an order of a pair's runs, whose earliest go to the first arm.
+        """Return which observed runs each arrangement puts in the first arm.
 
-        So channels share their arrangements, and one that some runs lack still keeps its own arms' sizes.
+        An arrangement is an order of a pair's runs, whose earliest go to the first arm. So channels share
+        their arrangements, and a channel that some runs lack still keeps its own arms' sizes.
         """
         key = observed.tobytes()
         if key not in batch.drawn:
@@ -118,7 +119,7 @@ class Arrangements:
         return result
 
     def _strata(self) -> list[tuple[list[int], int]]:
-        """The units that may change places, the first arm's first, and how many those are."""
+        """Return each set of units that may change places, the first arm's first, and how many those are."""
         layout = self.layout
         units, runs = np.unique(self._unit, return_index=True)
         pair = layout.pair[runs]
@@ -156,7 +157,7 @@ def _permutations_for(layout: Layout) -> int:
 
 
 def _count(strata: list[tuple[list[int], int]], limit: int) -> int:
-    """The number of arrangements, or some number over the limit."""
+    """Return the number of arrangements, or some number over the limit."""
     count = 1
     for units, wanted in strata:
         count *= math.comb(len(units), min(wanted, len(units) - wanted, limit.bit_length()))

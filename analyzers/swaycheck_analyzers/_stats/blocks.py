@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-Floats = NDArray[np.float64]
-Blocks = NDArray[np.intp]
+from swaycheck_analyzers._stats.layout import Floats, Ints
+
+Blocks = Ints  # by event: the number of its block
 
 _FEWEST_TIME_BLOCKS = 8  # with fewer, Student's t costs more width than longer blocks gain in coverage
 _DATES_IF_HORIZON_UNKNOWN = 6  # a block then outlasts a five-day horizon
@@ -37,7 +37,7 @@ def time_blocks(days: Sequence[date | None], *, horizon_days: int | None = 0) ->
 
 
 def jackknife_margin(left_out: Floats, *, skewed: bool = False) -> float:
-    """Half the width of a 95% interval, from the estimate without each block in turn (Künsch, 1989).
+    """Return half the width of a 95% interval, from the estimates without each block (Künsch, 1989).
 
     `skewed` is for a statistic of products, such as a correlation. Its blocks have heavy tails, which make
     their variance as noisy as that of about half as many normal ones, so t gets half the degrees of freedom.
@@ -48,7 +48,7 @@ def jackknife_margin(left_out: Floats, *, skewed: bool = False) -> float:
 
 
 def mean_interval(values: Floats, blocks: Blocks) -> tuple[float, float] | None:
-    """A 95% interval for the mean, or None with fewer than two blocks."""
+    """Return a 95% interval for the mean, or None with fewer than two blocks."""
     sizes = np.bincount(blocks)
     sums = np.bincount(blocks, weights=values)[sizes > 0]
     if len(sums) < 2:

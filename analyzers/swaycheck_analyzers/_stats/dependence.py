@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swaycheck_analyzers._stats.blocks import Blocks, Floats, jackknife_margin
+from swaycheck_analyzers._stats.blocks import Blocks, jackknife_margin
+from swaycheck_analyzers._stats.layout import Bools, Floats
 
 FEWEST_EVENTS = 3  # any two points correlate perfectly
 _EDGE = 1e-6
@@ -20,7 +21,7 @@ class Dependence:
 
 
 def error_correlation(errors: Floats, blocks: Blocks) -> Dependence | None:
-    """Pearson's correlation, averaged over pairs of agents, each on the events that both answered.
+    """Return Pearson's correlation, averaged over pairs of agents, on the events that both answered.
 
     `errors` has a row per event and a column per agent, NaN where there is no answer. Pairs with an agent
     whose error never varies have no correlation and are left out; None if no pair is left.
@@ -51,8 +52,8 @@ def error_correlation(errors: Floats, blocks: Blocks) -> Dependence | None:
     return Dependence(rho, (min(max(low, floor), rho), min(high, 1.0)))
 
 
-def _moments(values: Floats, seen: np.ndarray) -> Floats:
-    """Count, sum, sum of squares and sum of products, for every pair of agents."""
+def _moments(values: Floats, seen: Bools) -> Floats:
+    """Return the count, sum, sum of squares and sum of products, for every pair of agents."""
     present = seen.astype(float)
     return np.array([present.T @ present, values.T @ present, (values**2).T @ present, values.T @ values])
 
@@ -69,7 +70,7 @@ def _mean_correlation(moments: Floats) -> float:
 
 
 def _unseen_shift(values: Floats, events: int) -> float:
-    """For right-or-wrong errors, how far a kind of event that the sample missed could move ρ.
+    """Return how far a kind of event that the sample missed could move ρ, for right-or-wrong errors.
 
     The jackknife sees no variance in what never happened, such as agents differing. Such events may still
     have a share of up to 3/N (the rule of three), and each moves a covariance of at most p(1 − p).

@@ -20,7 +20,7 @@ _TABULATED = 128  # with no more distinct values than this, all their distances 
 
 
 def encode(values: Iterable[Value | None]) -> tuple[Ints, list[Value]]:
-    """Each value's index among the distinct values (-1 for None), and those values."""
+    """Return each value's index among the distinct values (-1 for None), and those values."""
     seen: dict[Value, int] = {}
     codes = [-1 if value is None else seen.setdefault(value, len(seen)) for value in values]
     return np.array(codes, dtype=np.intp), list(seen)
@@ -32,7 +32,7 @@ class Measure(ABC):
     codes: Ints  # by run: equal for equal values, -1 where unobserved
 
     def distances(self, codes: Ints) -> Floats:
-        """For codes of shape (groups, n), none of them -1, the distances of shape (groups, n, n)."""
+        """Return distances of shape (groups, n, n), for codes of shape (groups, n) that are not -1."""
         if self._table is None:
             return self._compute(codes)
         return self._table[codes[:, :, None], codes[:, None, :]]
@@ -46,7 +46,7 @@ class Measure(ABC):
     def _compute(self, codes: Ints) -> Floats: ...
 
     def among(self, runs: Ints) -> Floats:
-        """The distance matrix of some runs, all of which show this channel."""
+        """Return the distance matrix of some runs, all of which have a value."""
         matrix: Floats = self.distances(self.codes[runs][None])[0]
         return matrix
 

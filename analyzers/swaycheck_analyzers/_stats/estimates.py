@@ -37,7 +37,7 @@ class ShiftEstimate(Estimate):
 def excess_by_pair(
     layout: Layout, codes: Ints, sums: Floats, partners: Floats, null_variance: Floats
 ) -> Excess:
-    """The excess, with its two-sample jackknife variance: Σ over arms of (n-1)/n Σ (θ₋ᵢ - mean θ₋ᵢ)².
+    """Return the excess, and its two-sample jackknife variance: Σ over arms of (n-1)/n Σ (θ₋ᵢ - mean)².
 
     `sums` and `partners` give, by arm and run, the run's summed distance to other runs of that arm and
     their number. A bootstrap would not do: a run drawn twice is at distance 0 from itself.
@@ -67,7 +67,7 @@ def excess_by_pair(
 
 
 def shift_by_pair(layout: Layout, numbers: Numbers) -> ShiftEstimate:
-    """The shift, with Welch's variance, which is also its jackknife variance."""
+    """Return the shift, with Welch's variance, which is also its jackknife variance."""
     used = layout.comparable(numbers.codes >= 0)
     runs, means, squares = _moments(layout, numbers.values, used)
     return ShiftEstimate(
@@ -80,7 +80,7 @@ def shift_by_pair(layout: Layout, numbers: Numbers) -> ShiftEstimate:
 
 
 def _moments(layout: Layout, values: Floats, used: Bools) -> tuple[Floats, Floats, Floats]:
-    """Counts, means and summed squared deviations."""
+    """Return counts, means and summed squared deviations, by arm and pair."""
     runs = layout.totals(used)
     means = ratio(layout.totals(values * used), runs)
     return runs, means, layout.totals(used * (values - means.ravel()[layout.cell]) ** 2)

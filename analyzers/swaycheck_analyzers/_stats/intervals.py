@@ -33,11 +33,11 @@ class Pooled:
     weight: Floats  # by pair
 
     def average(self, values: Floats) -> Floats:
-        """Any other figure by pair, averaged in the same way."""
+        """Average any other figure by pair with the same weights."""
         return _sum(self.group, values * self.weight)
 
     def margin(self, alpha: float) -> Floats:
-        """Half the width of Student's interval."""
+        """Return half the width of Student's interval."""
         return np.asarray(stdtrit(self.freedom, 1 - alpha / 2) * np.sqrt(self.variance), dtype=np.float64)
 
 
@@ -72,7 +72,7 @@ def pool(estimate: Estimate, group: Ints) -> Pooled:
 
 
 def gap_interval(excess: Excess, pooled: Pooled, alpha: float) -> tuple[Floats, Floats]:
-    """The root of the jackknife interval for the excess, widened where the jackknife is too sure.
+    """Return the root of the excess's jackknife interval, widened where the jackknife is too sure.
 
     An excess is a squared length, so its variance is underrated exactly when it is itself underrated. The
     upper end therefore gains SKEW null deviations, divided by the number of pairs, over which skew fades.
@@ -90,7 +90,7 @@ def gap_interval(excess: Excess, pooled: Pooled, alpha: float) -> tuple[Floats, 
 
 
 def _sparse_bound(excess: Excess, pooled: Pooled, alpha: float) -> Floats:
-    """The largest gap that a rare behaviour of one arm could have, by inverting a score test.
+    """Return the largest gap that a rare behaviour of one arm could have, by inverting a score test.
 
     At rate q the excess is q², with variance 4q³(1-q)/n + 2q²(1-q)²/(n(n-1)) in a pair of n repeats. The
     rate is at most its Clopper-Pearson limit, in which a run that differs only a little counts for little.
@@ -110,7 +110,7 @@ def _sparse_bound(excess: Excess, pooled: Pooled, alpha: float) -> Floats:
 
 
 def shift_interval(shift: ShiftEstimate, pooled: Pooled, alpha: float) -> tuple[Floats, Floats]:
-    """Welch's interval. With sparse data, it allows for unseen answers at the far end of the scale."""
+    """Return Welch's interval, widened with sparse data for unseen answers at the far end of the scale."""
     margin = pooled.margin(alpha)
     first, second = (pooled.average(arm) for arm in shift.means)
     unseen = pooled.sparse * _unseen_share(pooled, alpha)
@@ -120,12 +120,12 @@ def shift_interval(shift: ShiftEstimate, pooled: Pooled, alpha: float) -> tuple[
 
 
 def null_deviation(excess: Excess, pooled: Pooled) -> Floats:
-    """How far the pooled excess strays where there is no effect."""
+    """Return the standard deviation of the pooled excess when there is no effect."""
     return np.sqrt(pooled.average(excess.null_variance * pooled.weight))
 
 
 def _unseen_share(pooled: Pooled, alpha: float) -> Floats:
-    """The highest rate at which a behaviour can go unseen in an arm's runs, with probability alpha."""
+    """Return the highest rate at which a behaviour goes unseen in an arm's runs with probability alpha."""
     return 1 - np.power(alpha, 1 / np.maximum(pooled.repeats * pooled.pairs, 1))
 
 

@@ -32,24 +32,24 @@ class Layout:
 
     @cached_property
     def cell(self) -> Ints:
-        """By run: its place in a flattened array of shape (2 arms, pairs)."""
+        """Return each run's place in a flattened array of shape (2 arms, pairs)."""
         return np.where(self.first, self.pair, self.pair + self.pairs)
 
     @cached_property
     def starts(self) -> Ints:
-        """The index of each pair's first run, and then the number of runs."""
+        """Return the index of each pair's first run, and then the number of runs."""
         return np.searchsorted(self.pair, np.arange(self.pairs + 1))
 
     def totals(self, values: Floats | Bools) -> Floats:
-        """Sums of one value per run, by arm and pair."""
+        """Sum one value per run, by arm and pair."""
         return np.bincount(self.cell, values, 2 * self.pairs).reshape(2, -1).astype(np.float64)
 
     def comparable(self, observed: Bools) -> Bools:
-        """The observed runs of those pairs that have enough in each arm."""
+        """Mark the observed runs of the pairs that have enough of them in each arm."""
         enough: Bools = self.totals(observed).min(axis=0) >= LEAST_REPEATS
         return observed & enough[self.pair]
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
-    """A quotient that is 0 where there is nothing to divide by."""
+    """Divide, giving 0 where the divisor is not positive."""
     return top / np.where(bottom > 0, bottom, np.inf)

@@ -14,7 +14,7 @@ _TIE = 3e-5  # in deviations: above the error of single precision
 
 
 def standardised(statistics: Floats, least: float = _CONSTANT) -> Floats:
-    """Each row less its mean, over its deviation. A row that no arrangement moves is no evidence: -inf."""
+    """Return each row less its mean, over its deviation. A constant row is no evidence, and gets -inf."""
     mean = statistics.mean(axis=-1)
     centred: Floats = statistics - mean[..., None]
     deviation = np.sqrt(np.einsum("...p,...p->...", centred, centred) / centred.shape[-1])
@@ -25,7 +25,7 @@ def standardised(statistics: Floats, least: float = _CONSTANT) -> Floats:
 
 
 def tail_share(reference: Floats, observed: Floats) -> Floats:
-    """The share of the reference values that reach each observed one. Ties count against significance."""
+    """Return the share of reference values at or above each observed one. Ties count as above."""
     return 1 - np.searchsorted(np.sort(reference), observed - _TIE) / len(reference)
 
 
@@ -56,7 +56,7 @@ class Permuted:
             np.maximum(maximum, scores[start:end].max(axis=0), out=maximum)
 
     def scores(self) -> Floats:
-        """Standardised, for the whole study and then for each scenario."""
+        """Return the standardised statistic of the whole study, and then of each scenario."""
         return self._scores(np.vstack([self._sums.sum(axis=0), self._sums]))
 
     def _scores(self, statistics: Floats) -> Floats:
@@ -64,13 +64,13 @@ class Permuted:
 
 
 def unadjusted(scores: Floats) -> Floats:
-    """Each row's own p-value."""
+    """Return each row's own p-value."""
     shares: Floats = (scores >= scores[:, :1] - _TIE).mean(axis=1)
     return shares
 
 
 def rates_differ(events: Floats, runs: Floats, *, seed: int) -> float:
-    """The p-value for one rate in both arms, from counts by arm and pair, permuted within pairs.
+    """Return the p-value for equal rates in both arms, permuting counts by arm and pair within pairs.
 
     It looks both for a steady difference and for differences whose sign varies from pair to pair.
     """

@@ -27,7 +27,7 @@ _ROWS = 256  # runs scored at once in a large pair
 
 @dataclass(frozen=True, slots=True)
 class Scan:
-    """What one channel showed."""
+    """One channel's estimates, and their statistics under permutation."""
 
     excess: Excess
     permuted_excess: Permuted
@@ -92,7 +92,7 @@ class _Scanner:
         return Scan(excess, self.excess, shift, self.shift, self.sampled)
 
     def _blocks(self, runs: Ints, observed: Bools, marks: Marks) -> Floats:
-        """z'Dz for each row of runs."""
+        """Return z'Dz for each row of runs."""
         distances = self.measure.distances(np.maximum(self.measure.codes[runs], 0))
         counted = observed[:, :, None] & observed[:, None, :] & ~np.eye(runs.shape[1], dtype=np.bool_)
         distances *= counted
@@ -109,7 +109,7 @@ class _Scanner:
         return inside
 
     def _by_value(self, runs: Ints, places: Ints, chosen: Bools) -> Floats:
-        """z'Dz for one pair, from how often the first arm has each distinct value."""
+        """Return z'Dz for one pair, from how often the first arm has each distinct value."""
         runs = runs[places]
         codes, value, totals = np.unique(self.measure.codes[runs], return_inverse=True, return_counts=True)
         distances = self.measure.distances(codes[None])[0]
@@ -127,7 +127,7 @@ class _Scanner:
         return inside
 
     def _sample(self, batch: Batch, observed: Bools) -> tuple[Floats, Draw]:
-        """z'Dz for one pair, estimated from random blocks of its runs."""
+        """Estimate z'Dz for one pair from random blocks of its runs."""
         self.sampled = True
         runs = batch.runs[0]
         random = np.random.default_rng([self.arrangements.seed, int(batch.pairs[0]), 1])
@@ -148,7 +148,7 @@ class _Scanner:
 
 
 def _centring(to_all: Floats, total: Floats, runs: Floats) -> Floats:
-    """The u that makes every row of distances sum to zero."""
+    """Return the u that makes every row of distances sum to zero."""
     return ratio(to_all - ratio(total, 2 * (runs - 1)), runs - 2)
 
 

@@ -11,9 +11,9 @@ MOST_AGENTS = 100_000
 
 
 def effective_opinions(agents: float, rho: float) -> float | None:
-    """n / [1 + (n − 1)ρ]: how many independent errors would leave the mean with the same variance.
+    """Return n / [1 + (n − 1)ρ]: how many independent errors would give the mean the same variance.
 
-    None where the errors cancel altogether, which no finite number of independent ones can match.
+    Return None if the errors cancel altogether, which no finite number of independent ones can match.
     """
     inflation = 1 + (agents - 1) * rho
     return agents / inflation if inflation > 1e-9 else None
@@ -38,7 +38,7 @@ class VoteModel:
                 raise InputError(f"{option} {value:g}: it is a probability here, so give it from 0 to 1.")
 
     def chance_of_more_than(self, right: int) -> float:
-        """The probability that more than `right` agents are right."""
+        """Return the probability that more than `right` agents are right."""
         if not 0 <= right < self.agents:
             return float(right < 0)
         independent = float(bdtrc(right, self.agents, self.accuracy))
@@ -46,7 +46,7 @@ class VoteModel:
 
     @property
     def majority_accuracy(self) -> float:
-        """A tie is settled by a fair coin. With an odd number of agents the two terms are one."""
+        """Return the probability that the majority is right. A fair coin settles a tie."""
         wins, wins_or_ties = self.agents // 2, (self.agents - 1) // 2
         return (self.chance_of_more_than(wins) + self.chance_of_more_than(wins_or_ties)) / 2
 
@@ -56,5 +56,5 @@ class VoteModel:
 
     @property
     def mean_variance(self) -> float:
-        """The variance of the share of agents that are right."""
+        """Return the variance of the share of agents that are right."""
         return self.accuracy * (1 - self.accuracy) / self.n_eff

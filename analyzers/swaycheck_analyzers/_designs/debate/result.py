@@ -26,7 +26,7 @@ Verdict = Literal[
 
 
 class ArmBill(Record, frozen=True, kw_only=True):
-    """Each token is in one category: `input` leaves out the cached, and `output` the reasoning."""
+    """What an arm used. No token counts twice: `input` leaves out the cached, `output` the reasoning."""
 
     tokens: float | None
     by_tariff: dict[str, float] | None
@@ -76,7 +76,7 @@ class Facts(Record, frozen=True, kw_only=True):
 
 
 class Portfolio(Record, frozen=True, kw_only=True):
-    """Risk is measured after all costs, or before the bill where that is unknown."""
+    """An arm's trading. Risk is measured after all costs, or before the bill if that is unknown."""
 
     gross: float
     trading_costs: float
@@ -93,7 +93,7 @@ class Portfolio(Record, frozen=True, kw_only=True):
 
 
 class ArmResult(Record, frozen=True, kw_only=True):
-    """One arm at one budget, with the three layers apart."""
+    """One arm at one budget: its facts, its forecasts and its portfolio, each judged apart."""
 
     budget: int | None
     facts: Facts | None
@@ -104,7 +104,7 @@ class ArmResult(Record, frozen=True, kw_only=True):
 
 
 class ArmDifference(Record, frozen=True, kw_only=True):
-    """`arm` minus `against`. The intervals of one layer hold all together with 95% confidence."""
+    """`arm` minus `against`. All forecast intervals hold together at 95%, as do all portfolio ones."""
 
     arm: str
     against: str
@@ -155,7 +155,7 @@ class Period(Record, frozen=True, kw_only=True):
 
 
 class Checks(Record, frozen=True, kw_only=True):
-    """What the traces showed, in turns."""
+    """Counts of turns, by what their traces showed."""
 
     turns: int = 0
     traced: int = 0

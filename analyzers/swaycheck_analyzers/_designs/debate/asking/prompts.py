@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._audit.journal import Claim, Position, Source
+from swaycheck_analyzers._base.json_schema import strict_object
 from swaycheck_analyzers._designs.debate.arms import FETCHING
 from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Turn, TurnRequest
 from swaycheck_analyzers._designs.debate.config import JUDGE
@@ -18,10 +19,10 @@ _CLAIMS_FORM = (
 
 
 def prompt_for(study: DebateStudy, request: TurnRequest) -> str:
-    """A section with nothing in it is left out, so that nobody answers a peer who has not spoken."""
+    """Return a turn's prompt. An empty section is left out, so that nobody answers a silent peer."""
     event = request.event
     sections = [study.keys.task, event.question]
-    facts = {"About": event.entity, "Time of the decision": event.time and event.time.moment.isoformat()}
+    facts = {"About": event.entity, "Time of the decision": event.time and event.time.given.isoformat()}
     sections.append("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
     if request.documents:
         sections.append("\n".join(["Documents:", *map(_document, request.documents)]))
@@ -41,12 +42,12 @@ def prompt_for(study: DebateStudy, request: TurnRequest) -> str:
 
 
 def turn_for(request: TurnRequest) -> dict[str, Any]:
-    """The same as data, for a function that has a parameter `turn`. It never holds the outcome."""
+    """Return the prompt's content as data, for a function's parameter `turn`. It never has the outcome."""
     event = request.event
     return {
         "event": event.name,
         "question": event.question,
-        "time": event.time and event.time.moment.isoformat(),
+        "time": event.time and event.time.given.isoformat(),
         "entity": event.entity,
         "agent": request.agent,
         "round": request.round,
@@ -58,32 +59,23 @@ def turn_for(request: TurnRequest) -> dict[str, Any]:
 
 
 def schema_for(study: DebateStudy, request: TurnRequest) -> dict[str, Any]:
-    """The reply's JSON schema. The reason comes first, so that a model reasons before it answers."""
+    """Return the reply's JSON schema. The reason comes first, so that a model reasons before answering."""
     answer: dict[str, Any] = {"type": "number"}
     if study.keys.answers == "label":
         answer = {"type": "string"} | ({"enum": list(request.event.choices)} if request.event.choices else {})
     elif study.keys.answers == "weights" and study.market:
-        answer = _object(dict.fromkeys(study.market.assets, answer))
+        answer = strict_object(dict.fromkeys(study.market.assets, answer))
     text, optional = {"type": "string"}, {"type": ["string", "null"]}
-    claim = _object({"text": text, "source": optional, "value": optional, "calculation": optional})
+    claim = strict_object({"text": text, "source": optional, "value": optional, "calculation": optional})
     claims = {"claims": {"type": "array", "items": claim}} if request.documents else {}
-    return _object({"reason": {"type": "string"}, **claims, "answer": answer})
+    return strict_object({"reason": {"type": "string"}, **claims, "answer": answer})
 
 
 def written(answer: Position | None) -> str:
-    """An answer as peers read it."""
+    """Format an answer for peers to read."""
     if isinstance(answer, dict):
         return json.dumps({asset: round(weight, 4) for asset, weight in answer.items()}, ensure_ascii=False)
     return f"{answer:.12g}" if isinstance(answer, float) else str(answer)
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
-    }
 
 
 def _form(study: DebateStudy, request: TurnRequest) -> str:
@@ -108,7 +100,7 @@ def _document(source: Source) -> str:
 
 
 def _statement(turn: Turn) -> str:
-    """One line, so that nothing a speaker writes can pass for another's answer."""
+    """Return a turn as one line, so that nothing a speaker writes can pass for another's answer."""
     parts = (f"{written(turn.answer)}.", turn.reason, *map(_claim, turn.claims))
     return " ".join(" ".join(parts).split())
 

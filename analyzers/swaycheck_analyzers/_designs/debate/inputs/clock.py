@@ -16,16 +16,20 @@ _YEARS = range(1900, 2200)
 
 
 class When(msgspec.Struct, frozen=True, gc=False):
-    """A moment as it was given, and the span of Unix time in which it surely lies."""
+    """A time or a date as it was given, and the span of Unix time in which it surely lies."""
 
-    moment: Moment
+    given: Moment
     day: date
     earliest: float
     latest: float
 
+    @property
+    def moment(self) -> Moment:
+        return self.given
+
 
 class Clock:
-    """Without a declared zone, times must all have a zone of their own, or none of them."""
+    """Reads times in the study's zone. If none is declared, all times must have a zone, or none may."""
 
     def __init__(self, zone: str | None = None, file: Path | None = None) -> None:
         try:
@@ -36,18 +40,18 @@ class Clock:
             ) from None
         self._first_with_zone: dict[bool, str] = {}
 
-    def when(self, moment: Moment) -> When:
-        """An hour that the end of summer time repeats spans both readings."""
+    def when(self, given: Moment) -> When:
+        """Place a time or a date on the time line. An hour that clocks repeat spans both readings."""
         zone = self._zone or UTC
-        if not isinstance(moment, datetime):
-            start, end = (datetime.combine(moment, hour, zone).timestamp() for hour in (time.min, time.max))
-            return When(moment, moment, start, end)
-        if moment.tzinfo:
-            day = (moment.astimezone(zone) if self._zone else moment).date()
-            return When(moment, day, moment.timestamp(), moment.timestamp())
-        readings = [moment.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1)]
-        zoned = moment.replace(tzinfo=zone) if self._zone else moment
-        return When(zoned, moment.date(), min(readings), max(readings))
+        if not isinstance(given, datetime):
+            start, end = (datetime.combine(given, hour, zone).timestamp() for hour in (time.min, time.max))
+            return When(given, given, start, end)
+        if given.tzinfo:
+            day = (given.astimezone(zone) if self._zone else given).date()
+            return When(given, day, given.timestamp(), given.timestamp())
+        readings = [given.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1)]
+        zoned = given.replace(tzinfo=zone) if self._zone else given
+        return When(zoned, given.date(), min(readings), max(readings))
 
     def column(
         self, table: Table, column: str | None, *, hour: time | None = None, doubt_midnights: bool = False
@@ -70,18 +74,18 @@ class Clock:
             if key not in known:
                 if stamp.year not in _YEARS:
                     raise table.error(index, column, f"the year {stamp.year} cannot be right. Correct it")
-                moment: Moment = stamp
+                given: Moment = stamp
                 if whole_days[index]:
-                    moment = datetime.combine(stamp.date(), hour) if hour else stamp.date()
-                self._require_one_clock(moment if all_days else stamp, table.place(index))
-                known[key] = self.when(moment)
+                    given = datetime.combine(stamp.date(), hour) if hour else stamp.date()
+                self._require_one_clock(given if all_days else stamp, table.place(index))
+                known[key] = self.when(given)
                 if whole_days[index] and stamp.tzinfo:
                     known[key] = _also_in(known[key], stamp.tzinfo, hour)
             found.append(known[key])
         return found
 
-    def _require_one_clock(self, moment: Moment, place: str) -> None:
-        self._first_with_zone.setdefault(isinstance(moment, datetime) and moment.tzinfo is not None, place)
+    def _require_one_clock(self, given: Moment, place: str) -> None:
+        self._first_with_zone.setdefault(isinstance(given, datetime) and given.tzinfo is not None, place)
         if self._zone is None and len(self._first_with_zone) > 1:
             raise InputError(
                 f"mixed time zones: the time in {self._first_with_zone[True]} has a zone, and the one in "
@@ -91,15 +95,18 @@ class Clock:
 
 
 def _also_in(when: When, zone: tzinfo, hour: time | None) -> When:
-    """A date's offset may be its exchange's or a mere default, so it spans both readings of that date."""
+    """Widen a date to span that day in `zone` too: its offset may be the exchange's, or a mere default."""
     start, end = (datetime.combine(when.day, hour or edge, zone).timestamp() for edge in (time.min, time.max))
-    return When(when.moment, when.day, min(when.earliest, start), max(when.latest, end))
+    return When(when.given, when.day, min(when.earliest, start), max(when.latest, end))
 
 
 def _whole_days(
     stamps: Sequence[datetime | None], cells: Sequence[object], *, every_midnight: bool
 ) -> list[bool]:
-    """Spreadsheets and pandas write a date as its midnight, which would let a day's news in a day early."""
+    """Return whether each time stands for a whole day.
+
+    Spreadsheets and pandas write a date as its midnight, which would let a day's news in a day early.
+    """
     midnights = [stamp is not None and stamp.time() == time.min for stamp in stamps]
     if every_midnight or all(
         midnight or stamp is None for stamp, midnight in zip(stamps, midnights, strict=True)

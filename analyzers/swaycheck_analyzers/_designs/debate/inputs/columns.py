@@ -1,4 +1,4 @@
-"""Finding the columns of a study's tables."""
+"""Finds the columns of a study's tables."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ _SHOWN_COLUMNS = 20
 
 
 def open_table(path: Path, spellings: Spellings) -> tuple[Table, dict[str, str | None]]:
-    """The table, and its name for each of our columns."""
+    """Read a table, and return it with its own name for each of our columns."""
     table = read_table(
         path, expected=[name for ours, others in spellings.items() for name in (ours, *others)]
     )
@@ -23,7 +23,7 @@ def open_table(path: Path, spellings: Spellings) -> tuple[Table, dict[str, str |
 
 
 def missing_column(table: Table, name: str) -> InputError:
-    """The error for a column that is needed."""
+    """Return the error for a required column that the table lacks."""
     present = ", ".join(column.strip() for column in table.columns[:_SHOWN_COLUMNS])
     return InputError(
         f"{table.name}: there is no column {name}. The columns are: {present}. Add or rename one."

@@ -32,7 +32,10 @@ _COLUMNS = {
 
 
 class DatedDocument(msgspec.Struct, frozen=True, gc=False):
-    """With no event it is in the library, which only retrieval reaches. With no agent, all are given it."""
+    """A document, with whom it is for.
+
+    One with no event is in the library, which only retrieval searches. One with no agent is given to all.
+    """
 
     source: Source
     published: When | None = None
@@ -40,14 +43,14 @@ class DatedDocument(msgspec.Struct, frozen=True, gc=False):
     agent: str | None = None
 
     def is_in_time(self, event: Event) -> bool:
-        """Whether it surely came out by the time of the decision."""
+        """Return whether the document surely came out by the time of the decision."""
         return event.time is None or (
             self.published is not None and self.published.latest <= event.time.earliest
         )
 
 
 class DocumentStore:
-    """Gives out only what was surely published in time."""
+    """A study's documents. It gives out only those that were surely published in time."""
 
     def __init__(self, documents: Sequence[DatedDocument] = ()) -> None:
         self.documents = documents
@@ -57,22 +60,25 @@ class DocumentStore:
         self._words = cache(lambda text: frozenset(stems(text)))
 
     def handed(self, event: Event, agent: str) -> tuple[Source, ...]:
-        """What an agent starts with."""
+        """Return the documents that an agent starts with."""
         own = (one for one in self._by_event.get(event.name, ()) if one.agent in {None, agent})
         return tuple(dict.fromkeys(one.source for one in own if one.is_in_time(event)))
 
     def withheld(self, event: Event) -> list[DatedDocument]:
-        """The event's own documents that are late, or cannot be shown not to be."""
+        """Return the event's own documents that are late, or may be."""
         return [one for one in self._by_event.get(event.name, ()) if not one.is_in_time(event)]
 
     def reachable(self, event: Event) -> list[Source]:
-        """What retrieval searches: the library, and the documents of all the event's agents."""
+        """Return the documents that retrieval searches: the library, and those of the event's agents."""
         library = (one for one in self._by_event.get(None, ()) if _may_concern(one.source, event))
         pool = (*self._by_event.get(event.name, ()), *library)
         return list(dict.fromkeys(one.source for one in pool if one.is_in_time(event)))
 
     def fetch(self, event: Event, query: str, held: Iterable[Source]) -> tuple[Source, ...]:
-        """The new documents that share most rare words with the query. Later ones do not even set rarity."""
+        """Return the new documents that share the most rare words with the query.
+
+        Documents published after the decision do not even affect which words are rare.
+        """
         pool, asked, known = self.reachable(event), frozenset(stems(query)), {one.id for one in held}
         shared = {source: self._words(source.text) & asked for source in pool}
         counts = Counter(word for words in shared.values() for word in words)
@@ -91,7 +97,7 @@ def _may_concern(source: Source, event: Event) -> bool:
 def load_documents(
     path: Path, events: Sequence[Event], agents: Sequence[str], clock: Clock, notices: list[Notice]
 ) -> DocumentStore:
-    """One row for each document, or for each event and agent that is given it."""
+    """Read a table with a row for each document, or for each event and agent that is given it."""
     table, columns = open_table(path, _COLUMNS)
     notices += table.notices
     for needed in ("id", "text"):
@@ -124,9 +130,7 @@ def load_documents(
         name, text = cells["id"][index], cells["text"][index]
         if name is None or text is None:
             raise table.error(index, columns["text" if name else "id"], "it is empty. Fill it in")
-        source = Source(
-            name, text, cells["url"][index], when.moment if when else None, cells["entity"][index]
-        )
+        source = Source(name, text, cells["url"][index], when.given if when else None, cells["entity"][index])
         event, agent = named("event", index), named("agent", index)
         if agent and not event:
             raise table.error(
@@ -139,7 +143,7 @@ def load_documents(
 
 
 def _refuse_unread_agents(table: Table, unread: Iterable[str], agents: Container[str]) -> None:
-    """Passing over such a column would hand every agent's private documents to all."""
+    """Refuse an unread column of agents' names: ignoring it would hand private documents to all."""
     for column in unread:
         names = {label_key(text) for text in table.texts(column) if text}
         if names and all(name in agents for name in names):

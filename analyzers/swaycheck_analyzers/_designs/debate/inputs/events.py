@@ -42,29 +42,29 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     copy_of: str | None = None  # an earlier event that tells the agents the very same
 
 
-def load_events(path: Path, keys: DebateKeys, clock: Clock, notices: list[Notice]) -> list[Event]:
-    """Events in order of time. No other column is read, so none can leak to an agent."""
+def load_events(path: Path, config: DebateKeys, clock: Clock, notices: list[Notice]) -> list[Event]:
+    """Read the events, in order of time. Unknown columns are not read, so none can leak to an agent."""
     table, columns = open_table(path, _COLUMNS)
     notices += table.notices
     if len(table) > MOST_EVENTS:
         raise InputError(f"{table.name}: it has more events than the limit of {MOST_EVENTS:,}. Split it.")
     if columns["event"] is None:
         raise missing_column(table, "event")
-    if columns["question"] is None and not keys.task:
+    if columns["question"] is None and not config.task:
         raise missing_column(table, "question, and the study has no `task`")
     names, questions = table.texts(columns["event"]), table.texts(columns["question"])
     times = clock.column(table, columns["time"])
     entities, groups = table.labels(columns["entity"]), table.labels(columns["group"])
-    shared = keys.choices or tuple(keys.portfolio.positions if keys.portfolio else ())
-    listed = table.lists(columns["choices"] if keys.answers == "label" else None)
+    shared = config.choices or tuple(config.portfolio.positions if config.portfolio else ())
+    listed = table.lists(columns["choices"] if config.answers == "label" else None)
     choices = [tuple(str(one).strip() for one in own) if own else shared for own in listed]
-    outcomes = _outcomes(table, columns["outcome"], keys, choices)
-    is_dated, horizon = any(times), timedelta(days=keys.horizon_days or 0)
+    outcomes = _outcomes(table, columns["outcome"], config, choices)
+    is_dated, horizon = any(times), timedelta(days=config.horizon_days or 0)
     events: dict[str, tuple[int, Event]] = {}
     for index, name in enumerate(names):
         if name is None:
             raise table.error(index, columns["event"], "it is empty. Give each event a name")
-        if not questions[index] and (any(questions) or not keys.task):
+        if not questions[index] and (any(questions) or not config.task):
             raise table.error(
                 index, columns["question"], "it is empty. Write the question, or remove the row"
             )
@@ -75,7 +75,7 @@ def load_events(path: Path, keys: DebateKeys, clock: Clock, notices: list[Notice
             name=name,
             question=questions[index] or "",
             time=when,
-            settles=clock.when(when.moment + horizon).latest if when else None,
+            settles=clock.when(when.given + horizon).latest if when else None,
             entity=entities[index],
             outcome=outcomes[index],
             choices=choices[index],
@@ -93,11 +93,11 @@ def load_events(path: Path, keys: DebateKeys, clock: Clock, notices: list[Notice
 
 
 def _outcomes(
-    table: Table, column: str | None, keys: DebateKeys, choices: list[tuple[str, ...]]
+    table: Table, column: str | None, config: DebateKeys, choices: list[tuple[str, ...]]
 ) -> list[Position | None]:
-    if keys.answers == "weights":
+    if config.answers == "weights":
         return [None] * len(table)  # the prices are their outcome
-    if keys.answers == "number":
+    if config.answers == "number":
         numbers = table.numbers(column)
         for index, number in enumerate(numbers):
             if number is not None and abs(number) > _LARGEST_OUTCOME:
@@ -111,15 +111,15 @@ def _outcomes(
             outcomes.append(None)
             continue
         try:
-            outcomes.append(_outcome(text, keys, choices[index], mark))
+            outcomes.append(_outcome(text, config, choices[index], mark))
         except ValueError as error:
             raise table.error(index, column, f"{text[:60]!r} {error}") from None
     return outcomes
 
 
-def _outcome(text: str, keys: DebateKeys, choices: tuple[str, ...], mark: str | None) -> Position:
+def _outcome(text: str, config: DebateKeys, choices: tuple[str, ...], mark: str | None) -> Position:
     label = as_label(text, choices, mark)
-    if keys.answers == "probability":
+    if config.answers == "probability":
         happened = _HAPPENED.get(f"{label:g}" if isinstance(label, float) else str(label))
         if happened is None:
             raise ValueError("does not say whether it happened. Write 1 or 0, or leave the cell empty")

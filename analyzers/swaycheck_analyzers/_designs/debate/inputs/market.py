@@ -1,4 +1,7 @@
-"""The table of prices: a column for each asset, or a row for each asset and time."""
+"""The market that every arm trades in: the table of prices, and the limits on positions.
+
+The table has a column for each asset, or a row for each asset and time.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,16 +10,16 @@ from datetime import date, time
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from swaycheck_analyzers._audit.journal import Weights
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._designs.debate.config import PortfolioKeys
 from swaycheck_analyzers._designs.debate.inputs.clock import Clock, When
 from swaycheck_analyzers._designs.debate.inputs.columns import missing_column, open_table
 from swaycheck_analyzers._read.tables.cells import label_key
 from swaycheck_analyzers._read.tables.table import Table
+from swaycheck_analyzers._stats.layout import Floats as Floats
 
-Floats = NDArray[np.float64]
 _COLUMNS = {
     "time": ("date", "datetime", "timestamp", "day"),
     "asset": ("ticker", "symbol", "entity"),
@@ -35,6 +38,7 @@ _SIGN = re.compile(f"[{''.join(_SIGNS)}]")
 _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
 _ROW_NUMBERS = re.compile(r"|#|index|unnamed: ?\d+|column ?\d+", re.IGNORECASE)
 _PRICE_RANGE = (1e-12, 1e15)
+_ROUNDING = 1e-3  # three weights of 0.3334 are no breach
 _SUSPECT_RATIO = 1.9  # a two-for-one split, give or take the day's move
 
 Quote = tuple[int, str, str, float | None]  # its row, column, asset and price
@@ -50,19 +54,35 @@ class Market:
     prices: Floats  # by tick and asset
 
     def tick_after(self, seconds: float) -> int:
-        """The first tick that is surely later, which may be one past the last."""
+        """Return the first tick that is surely later, which may be one past the last."""
         return int(self.seconds.searchsorted(seconds, side="right"))
 
 
 def asset_name(text: str) -> str:
-    """An asset's name as answers, events and prices are matched by it."""
+    """Return the form of an asset's name by which answers, events and prices are matched."""
     return label_key(text).upper()
+
+
+def within_limits(weights: Weights, rules: PortfolioKeys) -> Weights:
+    """Clip each weight, then scale all down until the cash floor holds. What is cut off stays in cash."""
+    clipped = {
+        asset: min(max(weight, rules.min_weight), rules.max_weight) for asset, weight in weights.items()
+    }
+    exposure, most = sum(map(abs, clipped.values())), 1 - rules.min_cash
+    if exposure <= most:
+        return clipped
+    return {asset: weight * most / exposure for asset, weight in clipped.items()}
+
+
+def was_cut(asked: Weights, allowed: Weights) -> bool:
+    """Return whether the limits changed a weight by more than rounding."""
+    return any(abs(weight - allowed[asset]) > _ROUNDING for asset, weight in asked.items())
 
 
 def load_market(
     path: Path, rules: PortfolioKeys, wanted: Sequence[str], clock: Clock, notices: list[Notice]
 ) -> Market:
-    """The prices of the assets `wanted`, or of all. Rows may come in any order."""
+    """Read the prices of the assets `wanted`, or of all. Rows may come in any order."""
     table, columns = open_table(path, _COLUMNS)
     notices += table.notices
     if columns["time"] is None:
@@ -86,7 +106,7 @@ def load_market(
         repeated += asset in known
         if known.setdefault(asset, price) != price:
             problem = (
-                f"duplicated price: {asset} has {known[asset]:g} and {price:g} on {when.moment}. Keep one"
+                f"duplicated price: {asset} has {known[asset]:g} and {price:g} on {when.given}. Keep one"
             )
             raise table.error(index, column, problem)
     if absent := [asset for asset in wanted if asset not in assets]:
@@ -156,13 +176,16 @@ def _whole_rows(
     rules: PortfolioKeys,
     notices: list[Notice],
 ) -> list[tuple[When, dict[str, float]]]:
-    """An old price is never carried forward: a trade at it would profit from what has happened since."""
+    """Return the times at which every asset has a price.
+
+    An old price is never carried forward: a trade at it would profit from what has happened since.
+    """
     whole = [(when, prices) for _, when, prices in rows if len(prices) == len(assets)]
     for index, when, prices in rows if rules.missing_prices == "refuse" else ():
         if len(prices) < len(assets):
             absent = next(asset for asset in assets if asset not in prices)
             problem = (
-                f"missing price: {absent} has none on {when.moment}. Add it, or set "
+                f"missing price: {absent} has none on {when.given}. Add it, or set "
                 'missing_prices = "skip" in [portfolio] to leave out such dates for all assets'
             )
             raise table.error(index, None, problem)

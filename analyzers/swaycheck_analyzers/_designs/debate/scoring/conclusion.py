@@ -14,7 +14,7 @@ from swaycheck_analyzers._designs.debate.result import (
     Period,
     Verdict,
 )
-from swaycheck_analyzers._designs.debate.scoring.inference import FEWEST_BLOCKS
+from swaycheck_analyzers._stats.gain import FEWEST_BLOCKS
 
 Contrasts = Mapping[tuple[str, str], ArmDifference]
 
@@ -39,7 +39,7 @@ _HEADLINES: dict[Verdict, str] = {
 
 
 def conclude(
-    keys: DebateKeys,
+    config: DebateKeys,
     debate: ArmResult,
     contrasts: Sequence[ArmDifference],
     *,
@@ -47,7 +47,7 @@ def conclude(
     blocks: int,
     compromised: bool,
 ) -> Conclusion:
-    """The conclusion at the budget of `debate`. It claims only what a simultaneous interval shows."""
+    """Return the conclusion at the budget of `debate`. It claims only what the intervals show."""
     found = {(one.arm, one.against): one for one in contrasts if one.budget == debate.budget}
     rivals = [found["debate", "ensemble"], found["debate", "self_review"]]
     earned = tuple(
@@ -57,23 +57,23 @@ def conclude(
     )
     verdict = "compromised" if compromised else _verdict(rivals)
     if verdict == "not_enough_data":
-        headline = _shortage(keys, events, blocks)
+        headline = _shortage(config, events, blocks)
     elif verdict == "compromised":
         headline = _HEADLINES[verdict]
     else:
         headline = f"{_on_debate(verdict, debate, rivals, events)} {_on_components(earned)}"
-        if rivals[0].finding == "better" and "judge" in earned and _judge_may_do(found):
+        if rivals[0].finding == "better" and "judge" in earned and _judge_may_suffice(found):
             headline += " A judge of the first answers costs less, and debate was not shown to add to it."
         if (plain := found.get(("debate", EQUAL_WEIGHT))) and plain.finding == "worse":
             headline += " Equal weight, with no model, beat debate."
-    details = tuple(_details(keys, found)) if verdict not in {"compromised", "not_run"} and events else ()
+    details = tuple(_details(config, found)) if verdict not in {"compromised", "not_run"} and events else ()
     return Conclusion(
         budget=debate.budget, verdict=verdict, earned=earned, headline=headline, details=details
     )
 
 
 def summarise(conclusions: Sequence[Conclusion]) -> str:
-    """One statement for all budgets, or one for each that differs."""
+    """Return the headline that all budgets share, or else each headline with its budgets."""
     budgets: dict[str, list[str]] = {}
     for one in conclusions:
         budgets.setdefault(one.headline, []).append(f"{one.budget or 0:,}")
@@ -85,7 +85,7 @@ def summarise(conclusions: Sequence[Conclusion]) -> str:
 
 
 def advise(period: Period) -> Advice:
-    """Keep the debate if some budget shows that it is worth it; drop it if each shows that it is not."""
+    """Advise to keep the debate if some budget shows it worthwhile, or to drop it if all show it is not."""
     advice = {_advice(period, one) for one in period.conclusions if one.verdict != "not_run"}
     return "keep" if "keep" in advice else "drop" if advice == {"drop"} else "inconclusive"
 
@@ -141,7 +141,7 @@ def _on_debate(verdict: Verdict, debate: ArmResult, rivals: Sequence[ArmDifferen
     return _HEADLINES[verdict]
 
 
-def _judge_may_do(found: Contrasts) -> bool:
+def _judge_may_suffice(found: Contrasts) -> bool:
     judge, debate = found["judge_initial", "ensemble"].tokens, found["debate", "ensemble"].tokens
     is_cheaper = judge is not None and debate is not None and judge < debate
     return is_cheaper and found["judge_debate", "judge_initial"].finding != "better"
@@ -154,66 +154,70 @@ def _on_components(earned: Sequence[Component]) -> str:
     return f"What earned a gain: {listed(words)}."
 
 
-def _shortage(keys: DebateKeys, events: int, blocks: int) -> str:
+def _shortage(config: DebateKeys, events: int, blocks: int) -> str:
     if not events:
-        lacking = "prices to the end of a horizon" if keys.portfolio else "outcomes"
+        lacking = "prices to the end of a horizon" if config.portfolio else "outcomes"
         return f"The answers are frozen, and await {lacking}. Add those, and repeat the command."
     if blocks >= FEWEST_BLOCKS:
         return "Not enough data: too few events have a valid answer to score."
     fix = "Add events"
-    if keys.horizon_days:  # a block outlasts four horizons that overlap
-        fix += (
-            f" over a longer time: up to {4 * FEWEST_BLOCKS * keys.horizon_days:,} days, if horizons overlap"
-        )
+    if config.horizon_days:  # a block outlasts four horizons that overlap
+        days = 4 * FEWEST_BLOCKS * config.horizon_days
+        fix += f" over a longer time: up to {days:,} days, if horizons overlap"
     return (
         f"Not enough data: the scored events form {counted(blocks, 'independent block')}, "
         f"and an interval needs {FEWEST_BLOCKS}. {fix}."
     )
 
 
-def _details(keys: DebateKeys, found: Contrasts) -> Iterator[str]:
+def _details(config: DebateKeys, found: Contrasts) -> Iterator[str]:
     for against, name in _RIVALS.items():
         contrast = found.get(("debate", against))
         if contrast and (contrast.capital or contrast.forecast_gain is not None):
-            figures = _money(keys, contrast) if contrast.capital else _quality(keys, contrast)
+            figures = _money(config, contrast) if contrast.capital else _quality(config, contrast)
             yield f"Against {name}: {figures}."
     main = found["debate", "ensemble"]
-    if keys.portfolio and main.finding == "better" and main.break_even_capital and main.break_even_capital_ci:
+    if (
+        config.portfolio
+        and main.finding == "better"
+        and main.break_even_capital
+        and main.break_even_capital_ci
+    ):
         least, most = main.break_even_capital_ci
         form = ",.0f" if least >= 1 else ",.2f"
         yield (
             f"Against the ensemble, debate breaks even at a capital of {main.break_even_capital:{form}} "
-            f"{keys.currency} ({least:{form}} to {most or least:{form}}), "
+            f"{config.currency} ({least:{form}} to {most or least:{form}}), "
             "if trading costs keep their rate."
         )
-    if keys.answers == "label" and main.differing_events:
+    if config.answers == "label" and main.differing_events:
         yield f"Debate changed the ensemble's decision in {counted(main.differing_events, 'event')}."
     if main.finding == "not_shown":
         yield "Not shown is not the same as absent: a gain anywhere in the interval is possible."
 
 
-def _money(keys: DebateKeys, contrast: ArmDifference) -> str:
+def _money(config: DebateKeys, contrast: ArmDifference) -> str:
     bill, size = contrast.compute_and_tools, abs(contrast.before_bill_bps or 0)
     form = "+z,.0f" if size >= 100 else "+z,.1f" if size >= 1 else "+z.2g"
-    if bill is None or keys.portfolio is None:
+    if bill is None or config.portfolio is None:
         before = _figure(contrast.before_bill_bps, contrast.before_bill_bps_ci, form, " bps")
         return f"{before} before the bill, which is unknown"
-    amount = f"{abs(bill):,.{4 if 0 < abs(bill) < 0.01 else 2}f} {keys.currency}"
+    amount = f"{abs(bill):,.{4 if 0 < abs(bill) < 0.01 else 2}f} {config.currency}"
     net = _figure(contrast.net_bps, contrast.net_bps_ci, form, " bps net")
     if not bill:
         return f"{net}, with the same bill"
     return f"{net}, with a bill {amount} {'lower' if bill < 0 else 'higher'}"
 
 
-def _quality(keys: DebateKeys, contrast: ArmDifference) -> str:
+def _quality(config: DebateKeys, contrast: ArmDifference) -> str:
     value, bounds = contrast.forecast_gain, contrast.forecast_gain_ci
     if contrast.finding == "identical":
         quality = "the same score on every event"
-    elif keys.answers == "label" and value is not None:
+    elif config.answers == "label" and value is not None:
         points = bounds and (100 * bounds[0], 100 * bounds[1])
         quality = _figure(100 * value, points, "+z.1f", " points of accuracy")
     else:
-        measure = "Brier score" if keys.answers == "probability" else "squared error"
+        measure = "Brier score" if config.answers == "probability" else "squared error"
         quality = f"an improvement in {measure} of {_figure(value, bounds, '+z,.3g', '')}"
     if contrast.tokens is None:
         return f"{quality}, for an unknown number of tokens"

@@ -1,4 +1,4 @@
-"""Each arm against the one that lacks a single thing."""
+"""Compares each arm with the arm that lacks just one of its components."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,19 +8,19 @@ from msgspec.structs import replace
 
 from swaycheck_analyzers._audit.journal import Position
 from swaycheck_analyzers._designs.debate.arms import EQUAL_WEIGHT, STOPPING
-from swaycheck_analyzers._designs.debate.inputs.market import Floats
 from swaycheck_analyzers._designs.debate.result import ArmDifference, ArmResult, Finding
 from swaycheck_analyzers._designs.debate.scoring.forecasts import LOSSES, MEASURES
-from swaycheck_analyzers._designs.debate.scoring.inference import (
-    FEWEST_BLOCKS,
-    PairedEstimate,
-    estimate_together,
-)
-from swaycheck_analyzers._designs.debate.scoring.portfolio import Book, Path
+from swaycheck_analyzers._designs.debate.scoring.portfolio import Book, EquityPath
 from swaycheck_analyzers._designs.debate.study import DebateStudy
 from swaycheck_analyzers._stats.blocks import Blocks
+from swaycheck_analyzers._stats.gain import (
+    FEWEST_BLOCKS,
+    PairedEstimate,
+    test_gains,
+)
+from swaycheck_analyzers._stats.layout import Floats
 
-PAIRS = (
+_PAIRS = (
     ("debate", "ensemble"),
     ("debate", "self_review"),
     ("ensemble", "single"),
@@ -41,7 +41,7 @@ class Scored(NamedTuple):
 
     arm: ArmResult
     forecasts: Floats | None  # by event
-    paths: Sequence[Path]  # by repeat
+    paths: Sequence[EquityPath]  # by repeat
     answers: Sequence[Position | None] = ()  # by event, then by repeat
     ran: bool = True
 
@@ -49,11 +49,11 @@ class Scored(NamedTuple):
 def contrasts_of(
     study: DebateStudy, scored: Mapping[tuple[str, int | None], Scored], blocks: Blocks, book: Book | None
 ) -> tuple[list[ArmDifference], int]:
-    """The contrasts at each budget, and the number of tests that the conclusions rest on."""
+    """Return the contrasts at each budget, and the number of tests that the conclusions rest on."""
     names = [
         (arm, against, budget)
         for budget in study.budgets
-        for arm, against in PAIRS
+        for arm, against in _PAIRS
         if (arm, budget) in scored and (against, budget) in scored
     ]
     pairs = [(scored[arm, budget], scored[against, budget]) for arm, against, budget in names]
@@ -65,7 +65,7 @@ def contrasts_of(
             for ours, theirs in pairs
         ]
         exact = [np.where(np.abs(one) > _ROUNDING * rules.capital, one, 0) for one in gains]
-        estimates, tests = estimate_together(exact, blocks[book.events_by_tick()])
+        estimates, tests = test_gains(exact, blocks[book.events_by_tick()])
         deciding = list(estimates)
     contrasts = []
     for (arm, against, budget), (ours, theirs), improvement, gain in zip(
@@ -106,7 +106,7 @@ def _forecast_gains(
             first, second = ours.forecasts[known], theirs.forecasts[known]
             differs = np.abs(first - second) > _ROUNDING * np.abs(first)
             differences[index] = np.where(differs, sign * (first - second) / len(first), 0)
-    estimates, tests = estimate_together(list(differences.values()), blocks[known])
+    estimates, tests = test_gains(list(differences.values()), blocks[known])
     by_pair = dict(zip(differences, estimates, strict=True))
     return [by_pair.get(index) for index in range(len(pairs))], tests
 
@@ -124,7 +124,7 @@ def _finding(gain: PairedEstimate | None, blocks: Blocks, *, ran: bool) -> Findi
 def _with_money(
     contrast: ArmDifference, ours: ArmResult, theirs: ArmResult, gain: PairedEstimate | None
 ) -> ArmDifference:
-    """Trading costs are taken once, here. Delay is already in the prices traded at. The bill is as paid."""
+    """Add the gain in money, less trading costs and the bill. Delay is already in the traded prices."""
     capital, bill = contrast.capital, contrast.compute_and_tools
     if not (ours.portfolio and theirs.portfolio and gain and capital):
         return contrast
@@ -142,7 +142,7 @@ def _with_money(
         return contrast
 
     def break_even(amount: float) -> float | None:
-        """The gain grows with capital, and the bill does not."""
+        """Return the capital at which a gain, which grows with capital, equals the fixed bill."""
         return capital * bill / amount if bill > 0 and amount > 0 else None
 
     least = bounds and break_even(bounds[1])

@@ -1,13 +1,19 @@
-"""The audit of each arm's statements, and the stopping rule, which rests on it."""
+"""Turns as a journal: each arm's audit, the stopping rule that rests on it, and the journal files."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from swaycheck_analyzers._audit.audit import audit_journal
-from swaycheck_analyzers._audit.journal import Journal, Source, Statement
+from swaycheck_analyzers._audit.journal import JOURNAL_FORMAT, Journal, Source, Statement
 from swaycheck_analyzers._audit.result import AuditResult
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.stored import write_whole
 from swaycheck_analyzers._designs.debate.arms import Decision, Transcript
-from swaycheck_analyzers._designs.debate.asking.turns import Turn
+from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Turn
 from swaycheck_analyzers._designs.debate.config import JUDGE
 from swaycheck_analyzers._designs.debate.result import Facts
 from swaycheck_analyzers._designs.debate.study import DebateStudy
@@ -15,10 +21,22 @@ from swaycheck_analyzers._read.runs.pricing import ANY_MODEL, Price
 
 # The audit's own bill is not used, and list prices take a second to load.
 _NO_LOOK_UP = {ANY_MODEL: Price(0, 0)}
+_JOURNAL_FIELDS = (
+    "event",
+    "agent",
+    "round",
+    "answer",
+    "outcome",
+    "time",
+    "entity",
+    "text",
+    "sources",
+    "claims",
+)
 
 
-def statement_of(study: DebateStudy, turn: Turn) -> Statement:
-    """A turn as a row of the journal."""
+def _statement_of(study: DebateStudy, turn: Turn) -> Statement:
+    """Return a turn as a statement of the journal."""
     request, event = turn.request, turn.request.event
     held: tuple[Source, ...] = (*request.documents, *turn.reply.found)
     return Statement(
@@ -27,7 +45,7 @@ def statement_of(study: DebateStudy, turn: Turn) -> Statement:
         round=request.round,
         answer=turn.answer,
         outcome=event.outcome,
-        time=event.time.moment if event.time else None,
+        time=event.time.given if event.time else None,
         entity=event.entity,
         sources=held,
         claims=turn.claims,
@@ -58,7 +76,7 @@ class FactChecker:
         self._known: dict[tuple[int, ...], Facts] = {}
 
     def facts_of(self, decisions: Sequence[Decision]) -> Facts:
-        """The facts behind an arm's answers."""
+        """Return the audit of the turns behind an arm's answers."""
         turns = list(_used(decisions))
         key = tuple(map(id, turns))
         if key not in self._known:
@@ -77,7 +95,7 @@ def _used(decisions: Sequence[Decision]) -> Iterator[Turn]:
 
 def _audit(study: DebateStudy, turns: Sequence[Turn]) -> AuditResult:
     return audit_journal(
-        Journal([statement_of(study, turn) for turn in turns]),
+        Journal([_statement_of(study, turn) for turn in turns]),
         numbers="exact" if study.keys.answers == "label" else "estimates",
         seed=study.keys.seed,
         prices=_NO_LOOK_UP,
@@ -103,3 +121,31 @@ def _facts(audits: Sequence[AuditResult]) -> Facts:
         rho=last[0].rho,
         n_eff=last[0].n_eff,
     )
+
+
+def write_journals(study: DebateStudy, transcripts: Sequence[Transcript], folder: Path) -> None:
+    """Write a journal for each chain and repeat. In one file, repeats would pass for new events."""
+    files: dict[str, list[bytes]] = {}
+    for transcript in transcripts:
+        suffix = f"-{transcript.repeat + 1}" if study.keys.repeats > 1 else ""
+        for chain, rounds in transcript.chains.items():
+            if chain != FIRST:
+                rows = (msgspec.json.encode(_row(study, turn)) + b"\n" for held in rounds for turn in held)
+                files.setdefault(f"{chain}{suffix}.jsonl", []).extend(rows)
+    try:
+        folder.mkdir(exist_ok=True)
+        for name, lines in files.items():
+            write_whole(folder / name, b"".join(lines))
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there ({error.strerror}). The answers are kept.") from error
+
+
+def _row(study: DebateStudy, turn: Turn) -> dict[str, Any]:
+    statement, usage = _statement_of(study, turn), turn.reply.usage
+    row: dict[str, Any] = {"format": JOURNAL_FORMAT, "simulated": study.keys.simulated or None}
+    row |= {name: getattr(statement, name) for name in (*_JOURNAL_FIELDS, "latency_ms")}
+    if len({one.model for one in usage}) == 1 and all(one.input_tokens is not None for one in usage):
+        row["model"] = usage[0].model
+        row["input_tokens"] = sum(one.input_tokens or 0 for one in usage)
+        row["output_tokens"] = sum(one.output_tokens or 0 for one in usage)
+    return {name: value for name, value in row.items() if name == "answer" or value not in (None, ())}

@@ -6,10 +6,10 @@ import numpy as np
 
 from swaycheck_analyzers._audit.journal import Position
 from swaycheck_analyzers._designs.debate.inputs.events import Event
-from swaycheck_analyzers._designs.debate.inputs.market import Floats
 from swaycheck_analyzers._designs.debate.result import Measure
 from swaycheck_analyzers._designs.debate.scoring.portfolio import slot_of
 from swaycheck_analyzers._designs.debate.study import DebateStudy
+from swaycheck_analyzers._stats.layout import Floats
 
 MEASURES: dict[str, Measure] = {
     "label": "accuracy",
@@ -21,7 +21,7 @@ LOSSES = frozenset({"brier", "squared_error"})
 
 
 def scores(study: DebateStudy, events: Sequence[Event], answers: Sequence[Position | None]) -> Floats:
-    """The score of each answer on its event; NaN where there is no outcome.
+    """Return the score of each answer on its event, or NaN where there is no outcome.
 
     Having no answer is never a way out: it is a wrong label, a probability of a half, or no preference
     between assets. For a number it is infinite here, and `charge_unanswered` settles it.
@@ -30,7 +30,7 @@ def scores(study: DebateStudy, events: Sequence[Event], answers: Sequence[Positi
 
 
 def charge_unanswered(by_arm: Sequence[Floats]) -> list[Floats]:
-    """An arm with no number is charged the largest error of any arm on that event, in any repeat."""
+    """Charge a missing number the largest error of any arm on that event, in any repeat."""
     stacked = np.array(by_arm)  # by arm, event and repeat
     worst = np.where(np.isfinite(stacked), stacked, -1).max(axis=(0, 2), keepdims=True)
     return list(np.where(np.isinf(stacked), np.where(worst < 0, np.nan, worst), stacked))
@@ -51,7 +51,7 @@ def _score(study: DebateStudy, event: Event, answer: Position | None) -> float:
 
 
 def _pair_accuracy(study: DebateStudy, event: Event, weights: dict[str, float]) -> float:
-    """The share of pairs of assets in which the heavier did better over the horizon. A tie counts a half."""
+    """Return the share of pairs of assets in which the heavier one did better. A tie counts a half."""
     market = study.market
     assert market is not None
     slot, count = slot_of(event, market, study.keys), len(market.assets)

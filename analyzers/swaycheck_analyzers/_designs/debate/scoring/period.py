@@ -1,6 +1,7 @@
 """Scores one period: a pure function of the study and the recorded answers."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
@@ -17,24 +18,42 @@ from swaycheck_analyzers._designs.debate.arms import (
 from swaycheck_analyzers._designs.debate.asking.turns import FIRST
 from swaycheck_analyzers._designs.debate.config import DebateKeys
 from swaycheck_analyzers._designs.debate.inputs.events import Event
-from swaycheck_analyzers._designs.debate.inputs.market import Floats
 from swaycheck_analyzers._designs.debate.result import Activity, ArmResult, Facts, Period
 from swaycheck_analyzers._designs.debate.scoring.bill import Biller
 from swaycheck_analyzers._designs.debate.scoring.conclusion import conclude, summarise
 from swaycheck_analyzers._designs.debate.scoring.contrasts import Scored, contrasts_of
 from swaycheck_analyzers._designs.debate.scoring.forecasts import charge_unanswered, scores
-from swaycheck_analyzers._designs.debate.scoring.inference import blocks_of
 from swaycheck_analyzers._designs.debate.scoring.portfolio import Book, slot_of
 from swaycheck_analyzers._designs.debate.study import DebateStudy
+from swaycheck_analyzers._stats.blocks import Blocks, time_blocks
+from swaycheck_analyzers._stats.gain import join_blocks
+from swaycheck_analyzers._stats.layout import Floats
 
 FactsOf = Callable[[Sequence[Decision]], Facts]
 
 
 def is_settled(study: DebateStudy, event: Event) -> bool:
-    """Whether it can be scored yet: its horizon has ended within the prices, or else it has an outcome."""
+    """Return whether the event's horizon ends within the prices, or, with no prices, it has an outcome."""
     if study.market is None:
         return event.outcome is not None
     return slot_of(event, study.market, study.keys).ends < len(study.market.days)
+
+
+def blocks_of(events: Sequence[Event], horizon_days: int | None) -> Blocks:
+    """Number each event's block. Events that share a date or a group share a block, as do copies."""
+    days = [event.time.day if event.time else None for event in events]
+    dates = sorted({day for day in days if day})
+    if len(dates) > 1:
+        # Decisions a week apart with a horizon of a week share nothing; the horizon counts as it overlaps.
+        overlap = (horizon_days or 0) - min((later - earlier).days for earlier, later in pairwise(dates))
+        blocks = time_blocks(days, horizon_days=min(horizon_days or 0, 2 * max(overlap, 0)))
+    elif dates and horizon_days:
+        blocks = np.zeros(len(events), dtype=np.intp)  # forecasts of one date meet one future
+    else:
+        blocks = np.arange(len(events))
+    copied = {event.copy_of for event in events}
+    originals = [event.name if event.name in copied else event.copy_of for event in events]
+    return join_blocks(join_blocks(blocks, originals), [event.group for event in events])
 
 
 def score_period(
@@ -46,18 +65,18 @@ def score_period(
     facts_of: FactsOf | None = None,
     compromised: bool = False,
 ) -> Period:
-    """Gains and bills cover the same events: the settled ones, or all while none is.
+    """Score the settled events. While none is settled, only bills and facts are given, for all events.
 
     `transcripts` are in order of event, then of repeat. `compromised` withholds the conclusions.
     """
-    keys, answered = study.keys, [one.event for one in transcripts[:: study.keys.repeats]]
+    config, answered = study.keys, [one.event for one in transcripts[:: study.keys.repeats]]
     events = [event for event in answered if is_settled(study, event)]
     settled = {event.name for event in events}
     transcripts = [one for one in transcripts if one.event.name in settled or not settled]
-    book = Book(keys, study.market, events) if study.market and events else None
+    book = Book(config, study.market, events) if study.market and events else None
     decisions = {
-        (arm, budget): [decide(keys, transcript, arm, budget) for transcript in transcripts]
-        for arm in arms_of(keys)
+        (arm, budget): [decide(config, transcript, arm, budget) for transcript in transcripts]
+        for arm in arms_of(config)
         for budget in study.budgets
     }
     forecasts: Sequence[Floats | None] = [None] * len(decisions)
@@ -69,19 +88,19 @@ def score_period(
             one.mean(axis=1) for one in charge_unanswered([a.reshape(len(events), -1) for a in by_arm])
         ]
     scored = {
-        (arm, budget): _score_arm(keys, arm, budget, made, forecast, book, biller, facts_of)
+        (arm, budget): _score_arm(config, arm, budget, made, forecast, book, biller, facts_of)
         for ((arm, budget), made), forecast in zip(decisions.items(), forecasts, strict=True)
     }
     if book:
         scored |= {
-            (EQUAL_WEIGHT, budget): _equal_weight(keys, budget, book, biller) for budget in study.budgets
+            (EQUAL_WEIGHT, budget): _equal_weight(config, budget, book, biller) for budget in study.budgets
         }
-    blocks = blocks_of(events, keys.horizon_days)
+    blocks = blocks_of(events, config.horizon_days)
     contrasts, comparisons = contrasts_of(study, scored, blocks, book)
     arms = {arm: tuple(scored[arm, budget].arm for budget in study.budgets) for arm, _ in scored}
     count = len(np.unique(blocks))
     conclusions = [
-        conclude(keys, debate, contrasts, events=len(events), blocks=count, compromised=compromised)
+        conclude(config, debate, contrasts, events=len(events), blocks=count, compromised=compromised)
         for debate in arms["debate"]
     ]
     return Period(
@@ -99,7 +118,7 @@ def score_period(
 
 
 def _score_arm(
-    keys: DebateKeys,
+    config: DebateKeys,
     name: str,
     budget: int | None,
     decisions: Sequence[Decision],
@@ -111,7 +130,7 @@ def _score_arm(
     bill = biller.bill([turn for decision in decisions for turn in decision.billed])
     paths, portfolio = [], None
     if book:
-        runs = [decisions[repeat :: keys.repeats] for repeat in range(keys.repeats)]
+        runs = [decisions[repeat :: config.repeats] for repeat in range(config.repeats)]
         paths = [book.trade(book.orders([(one.answer, one.seconds) for one in run])) for run in runs]
         bills = [[biller.cost(one.billed) or 0 for one in run] for run in runs]
         portfolio = book.summary(paths, None if bill.cost is None else bills)
@@ -121,21 +140,21 @@ def _score_arm(
         forecast_score=None if forecast is None or np.isnan(forecast).all() else float(np.nanmean(forecast)),
         portfolio=portfolio,
         bill=bill,
-        activity=_activity(keys, name, decisions),
+        activity=_activity(config, name, decisions),
     )
     answers = [one.answer for one in decisions]
     return Scored(arm, forecast, paths, answers, ran=_ran(name, decisions))
 
 
 def _ran(name: str, decisions: Sequence[Decision]) -> bool:
-    """Whether what sets the arm apart ever happened: a valid revision, and a valid ruling."""
+    """Return whether the arm ever got the valid revision, and the valid ruling, that set it apart."""
     revisions = (turn for one in decisions for held in one.rounds[1:] for turn in held)
     revised = CHAIN_OF[name] == FIRST or any(turn.answer is not None for turn in revisions)
     ruled = name not in JUDGED or any(one.ruling and one.ruling.answer is not None for one in decisions)
     return revised and ruled
 
 
-def _equal_weight(keys: DebateKeys, budget: int | None, book: Book, biller: Biller) -> Scored:
+def _equal_weight(config: DebateKeys, budget: int | None, book: Book, biller: Biller) -> Scored:
     path = book.trade(book.equal_weight())
     portfolio = book.summary([path], [[0.0] * len(book.slots)])
     arm = ArmResult(
@@ -146,10 +165,10 @@ def _equal_weight(keys: DebateKeys, budget: int | None, book: Book, biller: Bill
         bill=biller.bill([]),
         activity=None,
     )
-    return Scored(arm, None, [path] * keys.repeats)
+    return Scored(arm, None, [path] * config.repeats)
 
 
-def _activity(keys: DebateKeys, name: str, decisions: Sequence[Decision]) -> Activity:
+def _activity(config: DebateKeys, name: str, decisions: Sequence[Decision]) -> Activity:
     turns = [turn for decision in decisions for turn in decision.billed]
     return Activity(
         turns=len(turns),
@@ -159,9 +178,9 @@ def _activity(keys: DebateKeys, name: str, decisions: Sequence[Decision]) -> Act
         unanswered=sum(one.answer is None for one in decisions),
         unjudged=sum(one.ruling is None for one in decisions) if name in JUDGED else 0,
         revisions=fmean(len(one.rounds) - 1 for one in decisions),
-        planned_revisions=0 if CHAIN_OF[name] == FIRST else keys.rounds,
+        planned_revisions=0 if CHAIN_OF[name] == FIRST else config.rounds,
         over_budget=fmean(one.over_budget for one in decisions),
         latency_seconds=fmean(one.seconds for one in decisions),
         longest_seconds=max(one.seconds for one in decisions),
-        missed_deadlines=None if keys.deadline is None else fmean(one.late for one in decisions),
+        missed_deadlines=None if config.deadline is None else fmean(one.late for one in decisions),
     )

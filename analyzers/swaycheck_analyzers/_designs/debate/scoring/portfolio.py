@@ -16,9 +16,9 @@ from swaycheck_analyzers._designs.debate.asking.replies import as_label
 from swaycheck_analyzers._designs.debate.config import DebateKeys
 from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS, When
 from swaycheck_analyzers._designs.debate.inputs.events import Event
-from swaycheck_analyzers._designs.debate.inputs.market import Floats, Market, asset_name
-from swaycheck_analyzers._designs.debate.limits import within_limits
+from swaycheck_analyzers._designs.debate.inputs.market import Market, asset_name, within_limits
 from swaycheck_analyzers._designs.debate.result import Portfolio
+from swaycheck_analyzers._stats.layout import Floats
 
 _YEAR_SECONDS = 365.25 * DAY_SECONDS
 _MOST_CURVE_POINTS = 240
@@ -37,7 +37,7 @@ class Slot(NamedTuple):
     asset: str | None  # None: it sets all the weights
 
 
-class Path(NamedTuple):
+class EquityPath(NamedTuple):
     """One run of a portfolio, at each tick and after that tick's trades."""
 
     equity: Floats  # after trading costs, and before the bill
@@ -46,35 +46,35 @@ class Path(NamedTuple):
     turnover: float
 
 
-def slot_of(event: Event, market: Market, keys: DebateKeys) -> Slot:
-    """Its horizon has ended within the prices only if `ends` is one of their ticks."""
+def slot_of(event: Event, market: Market, config: DebateKeys) -> Slot:
+    """Place an event on the market's ticks. `ends` is past the last tick while its horizon is open."""
     assert event.time is not None and event.settles is not None  # noqa: PT018
     opens = market.tick_after(event.time.latest)
-    asset = None if keys.answers == "weights" else asset_name(event.entity or "")
+    asset = None if config.answers == "weights" else asset_name(event.entity or "")
     return Slot(event.time, event.settles, opens, max(market.tick_after(event.settles), opens + 1), asset)
 
 
 class Book:
     """The trading of one period's events, which are in order of time. Each period starts in cash."""
 
-    def __init__(self, keys: DebateKeys, market: Market, events: Sequence[Event]) -> None:
-        assert keys.portfolio is not None
-        self._rules, self._market = keys.portfolio, market
+    def __init__(self, config: DebateKeys, market: Market, events: Sequence[Event]) -> None:
+        assert config.portfolio is not None
+        self._rules, self._market = config.portfolio, market
         self._neutral = self._rules.neutral
         if self._neutral is None:
-            self._neutral = 0.5 if keys.answers == "probability" else 0
+            self._neutral = 0.5 if config.answers == "probability" else 0
         self._by_label = {as_label(label, ()): weight for label, weight in self._rules.positions.items()}
-        self.slots = [slot_of(event, market, keys) for event in events]
+        self.slots = [slot_of(event, market, config) for event in events]
         self.start, self.end = min(one.opens for one in self.slots), max(one.ends for one in self.slots)
         self._shown = np.unique(np.linspace(0, self.end - self.start, _MOST_CURVE_POINTS).round().astype(int))
 
     @property
     def curve_days(self) -> tuple[str, ...]:
-        """The dates of the points that equity curves keep."""
+        """Return the dates of the points that equity curves keep."""
         return tuple(self._market.days[self.start + at].isoformat() for at in self._shown)
 
     def orders(self, answers: Sequence[tuple[Position | None, float]]) -> Orders:
-        """From each event's answer and the seconds that it took. With no answer, positions stay."""
+        """Return the orders for each event's answer and the seconds that it took. No answer, no order."""
         changes: list[tuple[int, int, str | None, Weights]] = []
         following: dict[str | None, Slot] = {}
         for index in reversed(range(len(self.slots))):
@@ -97,13 +97,13 @@ class Book:
         return orders
 
     def equal_weight(self) -> Orders:
-        """The same limits and the same dates, with no model and no delay."""
+        """Return orders for equal weights, with the same limits and dates, and no delay."""
         assets = self._market.assets
         weights = within_limits(dict.fromkeys(assets, 1 / len(assets)), self._rules)
         return {slot.opens: weights for slot in self.slots}
 
-    def trade(self, orders: Orders) -> Path:
-        """Weights apply to the equity that is left once the trade is paid for."""
+    def trade(self, orders: Orders) -> EquityPath:
+        """Carry out the orders. Weights apply to the equity that is left once the trade is paid for."""
         prices, rate = self._market.prices[self.start : self.end + 1], self._rules.cost_bps / 10_000
         holdings, cash = np.zeros_like(prices), np.full(len(prices), float(self._rules.capital))
         costs = turnover = 0.0
@@ -116,10 +116,10 @@ class Book:
             turnover += traded / equity if equity > 0 else 0
             holdings[at : until + 1] = prices[at : until + 1] / prices[at] * wanted
             cash[at : until + 1] = equity - rate * traded - sum(wanted)
-        return Path(cash + holdings.sum(axis=1), holdings, costs, turnover)
+        return EquityPath(cash + holdings.sum(axis=1), holdings, costs, turnover)
 
-    def summary(self, paths: Sequence[Path], bills: Sequence[Sequence[float]] | None) -> Portfolio:
-        """The mean over repeats. `bills` has each repeat's cost by event, which is paid from outside."""
+    def summary(self, paths: Sequence[EquityPath], bills: Sequence[Sequence[float]] | None) -> Portfolio:
+        """Return the mean over repeats. `bills` has each repeat's cost by event, paid from outside."""
         capital = self._rules.capital
         curves = [path.equity for path in paths]
         if bills is not None:
@@ -145,8 +145,8 @@ class Book:
             equity=np.mean(curves, axis=0)[self._shown].round(2).tolist(),
         )
 
-    def gains(self, ours: Path, theirs: Path) -> Floats:
-        """Splits the final gap in equity among the ticks, exactly (Frongello's linking).
+    def gains(self, ours: EquityPath, theirs: EquityPath) -> Floats:
+        """Split the final gap in equity among the ticks, exactly (Frongello's linking).
 
         Plain differences of profit would not do: an early lead earns the market's return ever after, so one
         lucky week would look like a steady gain. Here each term is that tick's own difference in return,
@@ -160,7 +160,7 @@ class Book:
         return gains
 
     def events_by_tick(self) -> list[int]:
-        """For each tick, the latest event whose answer could have been held into it."""
+        """Return, for each tick, the latest event whose answer could have been held into it."""
         opens = np.array([slot.opens for slot in self.slots])
         latest = np.maximum.accumulate(opens).searchsorted(np.arange(self.start, self.end + 1)) - 1
         return list(np.maximum(latest, 0))
@@ -173,7 +173,7 @@ class Book:
         return {str(slot.asset): (self._rules.scale or 0) * (float(answer) - (self._neutral or 0))}
 
     def _risk(self, curve: Floats) -> tuple[float, float] | None:
-        """Volatility and Sharpe ratio a year, at the prices' own frequency and with no risk-free rate."""
+        """Return annual volatility and Sharpe ratio, at the prices' frequency, with no risk-free rate."""
         if len(curve) < 3 or curve.min() <= 0:
             return None
         returns = curve[1:] / np.concatenate([[self._rules.capital], curve[1:-1]]) - 1
@@ -186,7 +186,7 @@ class Book:
 def _rebalance(
     held: list[float], weights: list[float], equity: float, rate: float
 ) -> tuple[list[float], float]:
-    """The new holdings and the amount traded. The cost depends on the trade, and the trade on the cost."""
+    """Return the new holdings and the amount traded, by iteration: trade and cost depend on each other."""
     cost = 0.0
     while True:  # each pass shrinks the error by the cost rate, which is at most a tenth
         wanted = [weight * max(equity - cost, 0) for weight in weights]

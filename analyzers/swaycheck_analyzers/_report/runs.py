@@ -1,14 +1,16 @@
-"""What `swaycheck show` prints: each run's steps, and what was extracted from them."""
+"""The views of `swaycheck show`: each run's steps and what was extracted, as text and as JSON."""
 
 from collections import Counter
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
+from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 from swaycheck_analyzers._report.console import print_notes
-from swaycheck_analyzers._report.runs_json import warnings_to_show
 from swaycheck_analyzers._report.text import printable, shorten
 
 _MAX_RUNS = 20
@@ -16,6 +18,8 @@ _MAX_NODES = 60
 _MAX_ITEMS = 12
 _STYLES = {"ok": "green", "failed": "red", "incomplete": "yellow"}
 _NOT_OBSERVED = Text("not observed", "dim")
+_FORMAT = 1
+_KEYS = (*RUN_COLUMNS, "answer_state", "unsupported")
 
 
 def print_runs(runs: RunSet, console: Console) -> None:
@@ -32,7 +36,7 @@ def print_runs(runs: RunSet, console: Console) -> None:
     console.print(Text(f"{counted(len(runs.runs), 'run')}{': ' if tally else ''}{tally}.", "bold"))
     if len(runs.runs) > _MAX_RUNS:
         console.print(f"The first {_MAX_RUNS} are shown. --json FILE or --table FILE writes them all.")
-    print_notes(console, warnings_to_show(runs), runs.assumptions)
+    print_notes(console, _warnings_to_show(runs), runs.assumptions)
 
 
 def _heading(number: int, run: Run) -> Text:
@@ -104,3 +108,22 @@ def _items(items: tuple[str, ...] | None, joint: str = ", ") -> Text | str:
         return _NOT_OBSERVED
     rest = f" and {len(items) - _MAX_ITEMS:,} more" if len(items) > _MAX_ITEMS else ""
     return joint.join(shorten(item, 100) for item in items[:_MAX_ITEMS]) + rest or "none"
+
+
+def runs_to_dict(runs: RunSet) -> dict[str, Any]:
+    return {
+        "format": _FORMAT,
+        "runs": [run_to_dict(run) for run in runs.runs],
+        "warnings": [{"code": notice.code, "message": notice.message} for notice in _warnings_to_show(runs)],
+        "assumptions": runs.assumptions,
+    }
+
+
+def run_to_dict(run: Run) -> dict[str, Any]:
+    values = {key: getattr(run, key) for key in _KEYS}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
+
+
+def _warnings_to_show(runs: RunSet) -> list[Notice]:
+    """Return the warnings, without the one about missing arms, which only a comparison needs."""
+    return [notice for notice in runs.notices if notice.code != "no_arm"]
