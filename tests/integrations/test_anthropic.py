@@ -41,8 +41,6 @@ WAYS = {
 }
 
 
-@pytest.mark.fault(8)
-@pytest.mark.fault(12)
 @pytest.mark.parametrize("beta", [False, True])
 @pytest.mark.parametrize("way", WAYS)
 def test_each_way_to_call_is_one_span(client, world, traces, way, beta):
@@ -80,8 +78,6 @@ def test_nothing_is_recorded_outside_an_agent(client, traces):
     assert traces.names() == []
 
 
-@pytest.mark.fault(9)
-@pytest.mark.fault(13)
 def test_one_shot_messages_reach_the_server_and_the_span(client, world, traces):
     as_agent(
         lambda: client.messages.create(**ASK | {"messages": iter(ASK["messages"])}, system=anthropic.omit)
@@ -91,7 +87,6 @@ def test_one_shot_messages_reach_the_server_and_the_span(client, world, traces):
     assert "gen_ai.system_instructions" not in traces.only("chat").attributes
 
 
-@pytest.mark.fault(1)
 def test_a_stream_left_early_keeps_its_text_so_far(client, world, traces):
     def agent():
         with client.messages.stream(**ASK) as stream:

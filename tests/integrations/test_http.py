@@ -61,7 +61,6 @@ def test_a_redirect_is_one_read_and_a_missing_page_a_failed_one(fetch, world, tr
     assert (missing.failed, missing["http.response.status_code"]) == (True, 404)
 
 
-@pytest.mark.fault(19)
 def test_a_refused_connection_raises_as_before_and_leaks_no_key(fetch, traces):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -76,7 +75,6 @@ def test_a_refused_connection_raises_as_before_and_leaks_no_key(fetch, traces):
     assert "FAKE" not in traces.text()
 
 
-@pytest.mark.fault(19)
 def test_credentials_reach_the_server_but_neither_spans_nor_hooks(fetch, world, traces):
     snapshot = Snapshot()
 
@@ -216,7 +214,6 @@ def test_a_response_dropped_unread_is_freed_at_once_and_still_counts(world, trac
     assert traces.run().status == "ok"
 
 
-@pytest.mark.fault(1)
 def test_a_model_stream_left_early_is_marked_incomplete(world, traces):
     def agent():
         url = f"{world.url}/v1/chat/completions"
@@ -228,7 +225,6 @@ def test_a_model_stream_left_early_is_marked_incomplete(world, traces):
     assert traces.answer() == "Retention "
 
 
-@pytest.mark.fault(9)
 def test_an_upload_from_an_iterator_is_not_drained(world):
     def agent():
         parts = iter([b"ab", b"cd"])

@@ -44,7 +44,6 @@ def local_model():
     return GenericFakeChatModel(messages=iter([ANSWER]))
 
 
-@pytest.mark.fault(7)
 @pytest.mark.parametrize("way", WAYS)
 def test_a_model_over_openai_counts_once(world, traces, way):
     model = ChatOpenAI(model="m", base_url=f"{world.url}/v1", api_key="FAKE")
@@ -88,13 +87,11 @@ def test_a_local_models_tool_calls_and_tokens_are_recorded(traces):
     ]
 
 
-@pytest.mark.fault(1)
 def test_a_stream_left_early_keeps_its_text_so_far(traces):
     assert as_agent(lambda: next(local_model().stream("Hi")).text) == traces.answer() == "Retention"
     assert traces.only("chat")["swaycheck.incomplete"]
 
 
-@pytest.mark.fault(32)
 def test_a_cached_reply_shows_as_a_repeated_response_id(world, traces):
     model = ChatOpenAI(model="m", base_url=f"{world.url}/v1", api_key="none", cache=InMemoryCache())
     as_agent(lambda: [model.invoke("Hi"), model.invoke("Hi")])
@@ -137,7 +134,6 @@ def test_injected_arguments_reach_an_altered_tool_but_no_span(traces):
     assert traces.only("execute_tool").json("gen_ai.tool.call.arguments") == {"query": "a"}
 
 
-@pytest.mark.fault(7)
 def test_a_tool_with_our_decorator_too_counts_once_and_takes_its_role(traces):
     @tool(description="Search.")
     @swaycheck.retriever

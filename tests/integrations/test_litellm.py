@@ -36,7 +36,6 @@ def ask(litellm, model, *, is_async, stream, **options):
     return call_async if is_async else call
 
 
-@pytest.mark.fault(7)
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize(("provider", "path"), [("openai", "/v1"), ("anthropic", ""), ("hosted_vllm", "/v1")])

@@ -71,7 +71,6 @@ def test_an_error_result_is_returned_and_marks_the_span(server, traces):
     assert traces.only("execute_tool").failed
 
 
-@pytest.mark.fault(7)
 def test_a_langchain_tool_around_a_session_call_counts_once(server, traces):
     async def agent():
         async with Client(server) as client:

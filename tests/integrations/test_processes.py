@@ -83,7 +83,6 @@ swaycheck.agent(lambda: research(SimpleNamespace(url=url), stream=True))()
 """
 
 
-@pytest.mark.fault(7)
 def test_a_call_that_anthropic_also_traces_counts_once_in_our_files_and_in_the_hosts(
     world, traces, tmp_path, monkeypatch, request
 ):

@@ -26,7 +26,6 @@ def test_equivalent_addresses_share_one_spelling(spelling, canonical):
     assert canonical_url(spelling) == canonical
 
 
-@pytest.mark.fault(19)
 @pytest.mark.parametrize(
     "url",
     [

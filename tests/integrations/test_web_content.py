@@ -70,13 +70,25 @@ def test_hits_are_found_in_json_feeds_and_pages_or_else_unknown(reply, ids):
     assert (found and [hit["id"] for hit in found]) == ids
 
 
-def test_a_page_is_decoded_as_it_declares_and_a_binary_one_not_at_all():
-    markup = '<meta charset="windows-1251"><title>Отток &amp; рост</title>'.encode("cp1251")
-    assert content.page(A, content.as_text(markup, "text/html"))["title"] == "Отток & рост"
+@pytest.mark.parametrize(
+    ("encoding", "content_type"),
+    [
+        ("cp1251", "text/html; charset=windows-1251"),
+        ("koi8-r", 'text/html;Charset="KOI8-R"'),
+        ("utf-8", "text/html"),
+        ("utf-8-sig", ""),
+        ("utf-8", "text/html; charset=unheard-of"),
+    ],
+)
+def test_a_page_is_decoded_as_its_response_declares_or_else_as_utf_8(encoding, content_type):
+    markup = "<title>Отток &amp; рост</title><p>Write charset=latin-1 to choose.".encode(encoding)
+    assert content.page(A, content.as_text(markup, content_type))["title"] == "Отток & рост"
+
+
+def test_a_binary_page_is_not_decoded():
     assert content.page(A, content.as_text(b"%PDF", "application/pdf")) == {"id": A, "url": A}
 
 
-@pytest.mark.fault(18)
 @pytest.mark.parametrize("piece", ["<p>words ", "<script>", "<", "<a href='x' ", "<title>", "<!--"])
 def test_a_huge_or_broken_page_gives_a_bounded_record(piece):
     markup = piece * 100_000

@@ -21,7 +21,6 @@ def queries_by_prompt(traces):
     return {prompt: sorted(queries) for prompt, queries in found.items()}
 
 
-@pytest.mark.fault(4)
 @pytest.mark.parametrize("kind", [ThreadPoolExecutor, ThreadPool])
 def test_a_shared_pool_keeps_each_task_with_its_own_run(traces, kind):
     with kind(1) as pool:
@@ -33,7 +32,6 @@ def test_a_shared_pool_keeps_each_task_with_its_own_run(traces, kind):
     traces.assert_whole()
 
 
-@pytest.mark.fault(4)
 def test_plain_threads_subclasses_and_timers_stay_with_their_run(traces):
     class Worker(threading.Thread):
         def run(self):
@@ -86,7 +84,6 @@ def test_labels_follow_runs_into_a_pool(traces):
     assert arms == {"positive": "positive", "negative": "negative", "none": None}
 
 
-@pytest.mark.fault(5)
 def test_concurrent_runs_never_mix(traces):
     async def in_task(query):
         await asyncio.sleep(0)
@@ -108,7 +105,6 @@ def test_concurrent_runs_never_mix(traces):
     assert queries_by_prompt(traces) == expected
 
 
-@pytest.mark.fault(22)
 @pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_worker_processes_keep_each_task_with_its_own_run(tmp_path, traces, method):
     run_script(
@@ -147,7 +143,6 @@ def test_worker_processes_keep_each_task_with_its_own_run(tmp_path, traces, meth
     assert [root["swaycheck.span_count"] for root in traces.roots()] == [4, 4]
 
 
-@pytest.mark.fault(22)
 def test_runs_in_pool_workers_are_whole_labelled_and_distinct(tmp_path, traces):
     run_script(
         tmp_path,
@@ -167,7 +162,6 @@ def test_runs_in_pool_workers_are_whole_labelled_and_distinct(tmp_path, traces):
     traces.assert_whole()
 
 
-@pytest.mark.fault(22)
 def test_a_pools_spans_are_counted_and_its_results_are_untouched(tmp_path, traces):
     run_script(
         tmp_path,
@@ -218,7 +212,6 @@ def test_an_agent_keeps_the_labels_of_the_block_that_called_it(traces):
     assert all(root["swaycheck.label.arm"] == root.prompt for root in traces.roots())
 
 
-@pytest.mark.fault(19)
 def test_a_spawned_worker_redacts_the_keys_in_its_environment(tmp_path, traces):
     run_script(
         tmp_path,

@@ -120,7 +120,6 @@ def test_the_public_names_are_pinned():
     ]
 
 
-@pytest.mark.fault(7)
 @pytest.mark.parametrize("times", [1, 2])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_any_callable_is_one_whole_run_however_often_it_is_decorated(traces, shape, times):
@@ -182,7 +181,6 @@ def test_a_function_pickled_by_value_is_still_traced(traces, function):
     assert traces.one("invoke_agent").text == "doc-a"
 
 
-@pytest.mark.fault(24)
 @pytest.mark.slow
 def test_a_type_checker_sees_the_original_signature(tmp_path):
     pytest.importorskip("mypy")
@@ -203,7 +201,6 @@ def test_a_type_checker_sees_the_original_signature(tmp_path):
     assert "arg-type" in error
 
 
-@pytest.mark.fault(24)
 def test_a_method_keeps_its_annotations_and_docstring():
     assert Analyst.method.__annotations__ == {"prompt": str, "depth": int, "return": str}
     assert search.__doc__ == "Find documents."
@@ -290,7 +287,6 @@ def test_a_fault_in_the_tracer_costs_one_warning(monkeypatch, caplog):
     assert len(caplog.records) == 1
 
 
-@pytest.mark.fault(6)
 def test_cancellation_ends_the_spans_and_propagates(traces):
     nap = swaycheck.tool(asyncio.sleep)
 
@@ -305,7 +301,6 @@ def test_cancellation_ends_the_spans_and_propagates(traces):
     ] * 2
 
 
-@pytest.mark.fault(3)
 def test_a_generators_span_covers_its_body_but_not_its_consumer(traces, client):
     @swaycheck.agent
     def analyst():
@@ -335,7 +330,6 @@ def test_a_generator_takes_send_throw_and_close(traces):
     assert (root.text, root.incomplete, root.error) == ("readyacaught", True, None)
 
 
-@pytest.mark.fault(2)
 @pytest.mark.parametrize("ending", ["closed in another task", "left to the loop", "dropped"])
 def test_an_async_generator_left_early_cleans_up_once(traces, caplog, ending):
     kept, cleaned = [], []
@@ -389,7 +383,6 @@ def test_an_unknown_client_is_recorded_as_a_model_call(traces):
     traces.assert_whole()
 
 
-@pytest.mark.fault(7)
 def test_a_model_decorator_around_a_known_client_counts_once(traces, client):
     in_run(swaycheck.model(lambda prompt: client.chat.completions.create(**ASK)), "Rate it.")
     assert traces.one("chat")["gen_ai.response.id"] == "r1"
@@ -397,7 +390,7 @@ def test_a_model_decorator_around_a_known_client_counts_once(traces, client):
 
 
 @pytest.mark.parametrize(("wrong", "advice"), [("desk", "name='desk'"), (Analyst, "method"), (3, "callable")])
-def test_misuse_is_explained(wrong, advice):
+def test_a_misused_decorator_says_what_to_write(wrong, advice):
     with pytest.raises(TypeError, match=advice):
         swaycheck.agent(wrong)
 

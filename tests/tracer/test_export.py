@@ -43,8 +43,6 @@ def host(monkeypatch):
     return install
 
 
-@pytest.mark.fault(15)
-@pytest.mark.fault(18)
 @pytest.mark.parametrize("receiver", PROTOCOLS, indirect=True)
 def test_the_receiver_gets_what_the_file_gets_however_large_or_broken(traces, receiver, monkeypatch):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "team=risk")
@@ -72,7 +70,6 @@ def test_the_receiver_gets_what_the_file_gets_however_large_or_broken(traces, re
     )
 
 
-@pytest.mark.fault(22)
 @pytest.mark.slow
 def test_a_burst_of_50_000_spans_waits_for_a_stalled_receiver(receiver):
     receiver.accepting.clear()
@@ -82,7 +79,6 @@ def test_a_burst_of_50_000_spans_waits_for_a_stalled_receiver(receiver):
     assert len({span.span_id for span in receiver.spans}) == 50_001
 
 
-@pytest.mark.fault(22)
 def test_spans_dropped_by_a_full_queue_show_in_the_roots_count(traces, receiver, monkeypatch, caplog):
     monkeypatch.setattr(_network, "MAX_QUEUE_BYTES", 20_000)
     receiver.accepting.clear()
@@ -97,7 +93,6 @@ def test_spans_dropped_by_a_full_queue_show_in_the_roots_count(traces, receiver,
     traces.assert_whole()
 
 
-@pytest.mark.fault(23)
 @pytest.mark.parametrize("protocol", ["http/protobuf", pytest.param("grpc", marks=pytest.mark.slow)])
 def test_a_dead_receiver_holds_up_neither_calls_nor_exit(tmp_path, traces, protocol):
     with receiving(protocol) as stopped:
@@ -116,7 +111,6 @@ def test_a_dead_receiver_holds_up_neither_calls_nor_exit(tmp_path, traces, proto
     assert (len(traces.roots()), done.stderr.count("\n")) == (21, 1)
 
 
-@pytest.mark.fault(22)
 @pytest.mark.slow
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_parent_and_forked_child_each_send_their_own_spans_before_exit(tmp_path, traces, protocol):
@@ -142,7 +136,6 @@ def test_the_exporter_can_be_switched_off(traces, receiver, monkeypatch):
     assert (receiver.spans, len(traces.all())) == ([], 2)
 
 
-@pytest.mark.fault(21)
 @pytest.mark.parametrize("early", [True, False])
 def test_the_hosts_provider_is_joined_whenever_it_is_installed(tmp_path, traces, early):
     done = run_script(
@@ -169,7 +162,6 @@ def test_the_hosts_provider_is_joined_whenever_it_is_installed(tmp_path, traces,
     assert [span.name for span in traces.all()] == ["invoke_agent first", "invoke_agent second"]
 
 
-@pytest.mark.fault(21)
 def test_our_spans_nest_in_the_hosts_trace_and_its_spans_stay_out_of_our_files(
     traces, host, client, receiver
 ):
@@ -205,7 +197,6 @@ def test_the_hosts_sampling_never_thins_a_study(traces, host, receiver):
     traces.assert_whole()
 
 
-@pytest.mark.fault(2)
 def test_a_generator_leaves_its_consumers_span_alone(host, caplog):
     tracer, exporter = host()
 

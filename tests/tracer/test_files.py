@@ -180,7 +180,6 @@ def test_finished_spans_and_the_open_root_survive_kill_9(tmp_path, traces):
     assert (tool.parent, tool.result) == (start.id, "1")
 
 
-@pytest.mark.fault(22)
 def test_a_burst_in_a_forked_child_that_exits_at_once_is_whole(tmp_path, traces):
     code = """
         import os, swaycheck

@@ -53,8 +53,6 @@ def response_events():
     ]
 
 
-@pytest.mark.fault(12)
-@pytest.mark.fault(13)
 def test_a_chat_call_is_recorded_with_its_settings_and_usage(traces, client):
     tools = [{"type": "function", "function": {"name": "search", "parameters": {}}}]
     settings = {"top_p": openai.NOT_GIVEN, "seed": None, "temperature": 0, "max_tokens": openai.omit}
@@ -82,7 +80,6 @@ def test_import_order_does_not_matter(tmp_path, traces, server, order):
     assert traces.one("chat").text == "Buy"
 
 
-@pytest.mark.fault(9)
 def test_one_shot_arguments_reach_the_server(traces, server, client):
     history = [{"role": "user", "content": "a"}, {"role": "user", "content": "b"}]
     in_run(client.chat.completions.create, model="small", messages=(message for message in history))
@@ -174,8 +171,6 @@ def joined(stream):
     return "".join(choice.delta.content or "" for event in stream for choice in event.choices)
 
 
-@pytest.mark.fault(8)
-@pytest.mark.fault(11)
 @pytest.mark.parametrize("compressed", [False, True])
 @pytest.mark.parametrize("read", [read_plain, read_helper, read_raw, read_lines])
 def test_a_stream_is_recorded_however_it_is_read(traces, server, client, read, compressed):
@@ -187,7 +182,6 @@ def test_a_stream_is_recorded_however_it_is_read(traces, server, client, read, c
     traces.assert_whole()
 
 
-@pytest.mark.fault(8)
 @pytest.mark.parametrize("compressed", [False, True])
 def test_raw_replies_behave_as_without_tracing(traces, server, client, compressed):
     server.will(*[Reply(completion(), compressed=compressed)] * 2)
@@ -202,7 +196,6 @@ def test_raw_replies_behave_as_without_tracing(traces, server, client, compresse
     assert [(span.text, span.incomplete) for span in traces.all("chat")] == [("Buy", False)] * 2
 
 
-@pytest.mark.fault(8)
 def test_the_async_client_is_recorded_alike(traces, server):
     async def use(client):
         chat = client.chat.completions
@@ -221,7 +214,6 @@ def test_the_async_client_is_recorded_alike(traces, server):
     assert seen == [("Buy", False)] * 3 + [("Buy it now", False)] * 2 + [("Buy", True)]
 
 
-@pytest.mark.fault(1)
 @pytest.mark.parametrize("in_memory", [False, True])
 @pytest.mark.parametrize("leave", ["with", "close", "del", "helper"])
 def test_a_stream_left_early_is_one_incomplete_span(traces, client, leave, in_memory):
@@ -251,7 +243,6 @@ def test_a_stream_left_early_is_one_incomplete_span(traces, client, leave, in_me
     traces.assert_whole()
 
 
-@pytest.mark.fault(1)
 def test_a_stream_that_is_never_read_ends_when_dropped_or_with_its_study_run(traces, client):
     in_run(lambda: bool(client.chat.completions.create(**ASK, stream=True)))
     gc.collect()
@@ -289,7 +280,6 @@ def piece(index, call_id, name, arguments):
     )
 
 
-@pytest.mark.fault(10)
 @pytest.mark.parametrize(
     "pieces",
     [
@@ -315,7 +305,6 @@ def test_streamed_parallel_tool_calls_stay_apart(traces, server, client, pieces)
     assert calls == [("a", "search", {"q": 1}), ("b", "read", {"id": 2})]
 
 
-@pytest.mark.fault(11)
 def test_absent_usage_is_unknown_and_partial_usage_is_kept(traces, server, client):
     ending = [chunk({"content": "Buy"}, "stop")]
     server.will([*ending, "[DONE]"], [*ending, {"choices": [], "usage": {"prompt_tokens": 10}}, "[DONE]"])
@@ -323,7 +312,6 @@ def test_absent_usage_is_unknown_and_partial_usage_is_kept(traces, server, clien
     assert [tokens(span)[:2] for span in traces.all("chat")] == [[None, None], [10, None]]
 
 
-@pytest.mark.fault(17)
 def test_a_long_conversation_is_one_attribute(traces, client):
     with swaycheck.labels(arm="negative"):
         in_run(client.chat.completions.create, model="small", messages=ASK["messages"] * 70)
@@ -422,7 +410,6 @@ def test_an_odd_reply_is_still_a_span(traces, server, client, body):
     assert tokens(traces.one("chat")) == [None] * 4
 
 
-@pytest.mark.fault(7)
 def test_another_instrumentor_around_the_client_adds_no_span_of_ours(traces, client, monkeypatch):
     create = type(client.chat.completions).create
     calls = []

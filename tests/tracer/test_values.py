@@ -63,8 +63,6 @@ HARMLESS = [
 ]
 
 
-@pytest.mark.fault(19)
-@pytest.mark.fault(20)
 @pytest.mark.parametrize("text", LEAKS)
 def test_a_credential_in_text_is_replaced_by_a_fixed_marker(text):
     for stored, _ in (dump(text, 4096), dump({"note": [text]}, 4096)):
@@ -72,15 +70,13 @@ def test_a_credential_in_text_is_replaced_by_a_fixed_marker(text):
         assert MARKER in stored
 
 
-@pytest.mark.fault(20)
 @pytest.mark.parametrize("text", HARMLESS)
-def test_harmless_text_is_untouched(text):
+def test_text_that_only_resembles_a_credential_is_not_redacted(text):
     assert redact(text) == text
     assert json.loads(dump([text], 4096)[0]) == [text]
 
 
-@pytest.mark.fault(20)
-def test_only_the_credential_goes():
+def test_redaction_keeps_the_text_and_data_around_a_credential():
     assert redact("postgres://u:FAKE@db/x?sig=FAKE&q=1") == "postgres://[REDACTED]@db/x?sig=[REDACTED]&q=1"
     schema = {"properties": {"api_key": {"type": "string"}}, "token": "ETH", "next_page_token": "2"}
     assert json.loads(dump(schema, 4096)[0]) == schema
@@ -127,7 +123,6 @@ class Account:
     password: str
 
 
-@pytest.mark.fault(19)
 def test_keys_in_arguments_objects_errors_and_labels_reach_no_file(traces, client, monkeypatch):
     monkeypatch.setattr(_secrets, "_known", ())
     monkeypatch.setenv("SEARCH_API_KEY", "FAKE-from-the-environment-1")
@@ -165,7 +160,6 @@ def test_a_cut_never_leaves_half_a_credential():
         )
 
 
-@pytest.mark.fault(14)
 def test_cyclic_deep_and_explosive_values_are_bounded(traces):
     cyclic = {"name": "a"}
     cyclic["self"] = cyclic
@@ -204,7 +198,6 @@ def test_tables_and_arrays_are_recorded_as_data():
     assert stored == [[{"id": "a", "score": 0.5}], [0.5], 0.5]
 
 
-@pytest.mark.fault(15)
 def test_a_lone_surrogate_is_replaced_wherever_it_is(traces, server, client):
     server.will(completion("a\ud83e"))
 
@@ -225,14 +218,11 @@ def test_a_lone_surrogate_is_replaced_wherever_it_is(traces, server, client):
     )
 
 
-@pytest.mark.fault(16)
 def test_non_ascii_text_is_stored_readably(traces):
     in_run(echo, {"query": "客户流失 отток"})
     assert traces.text().count("客户流失 отток") == 3
 
 
-@pytest.mark.fault(17)
-@pytest.mark.fault(18)
 def test_a_huge_result_is_cut_but_keeps_every_id(traces):
     documents = [
         {"id": f"https://a.test/{'p' * 200}/{n}", "text": "word " * 11_000 + str(n)} for n in range(200)
@@ -247,7 +237,6 @@ def test_a_huge_result_is_cut_but_keeps_every_id(traces):
     assert len(span.result.encode()) <= 256 * 1024
 
 
-@pytest.mark.fault(17)
 def test_dropped_items_and_labels_are_reported(traces, caplog):
     with swaycheck.labels(**{f"extra{n}": n for n in range(200)}), swaycheck.labels(arm="negative"):
         in_run(echo, list(range(100_000)))

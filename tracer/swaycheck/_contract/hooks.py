@@ -49,7 +49,7 @@ class ModelRequest:
 
 
 class Hook:
-    """Changes nothing; subclasses override what they need."""
+    """The base class of hooks. It changes nothing, and subclasses override what they need."""
 
     def intercept(self, call: Call) -> Generator[Call, Any, Any]:
         """Yield each call to perform, receive its result, and return what the agent should get.

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from types import FunctionType
 
 from swaycheck import _integrations
+from swaycheck._decorators.decorated import MARK
 from swaycheck._record.agents import Recording, active_recording
-from swaycheck._record.decorated import MARK
 from swaycheck._record.settings import CONTENT_VARIABLE, read_settings
 from swaycheck._record.streams import finish_streams
 

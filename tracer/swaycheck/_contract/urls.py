@@ -57,7 +57,7 @@ def _tag(key: re.Match[str]) -> str:
 
 
 def is_page_key(parameter: str) -> bool:
-    """Whether a `name=value` pair is one that `tag_page_keys` wrote."""
+    """Return whether a `name=value` pair is one that `tag_page_keys` wrote."""
     return _TAGGED.fullmatch(parameter) is not None
 
 

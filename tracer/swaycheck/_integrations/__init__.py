@@ -5,9 +5,32 @@ import importlib
 import threading
 from types import ModuleType
 
-from swaycheck._integrations.libraries import LIBRARIES
 from swaycheck._record.guard import report_fault
 
+# The library's module, and the module beside this one whose `install(module)` patches it.
+_LIBRARIES = {
+    "threading": "concurrency",
+    "concurrent.futures.thread": "concurrency",
+    "concurrent.futures.process": "concurrency",
+    "multiprocessing.pool": "concurrency",
+    "multiprocessing.process": "concurrency",
+    "openai": "openai",
+    "anthropic": "anthropic",
+    "anthropic.lib.tools._beta_runner": "anthropic",
+    "litellm": "litellm",
+    "langchain_core.language_models.chat_models": "langchain_models",
+    "langchain_core.language_models.llms": "langchain_models",
+    "langchain_core.retrievers": "langchain_tools",
+    "langchain_core.tools.base": "langchain_tools",
+    "langgraph.pregel._runner": "langgraph",
+    "mcp.client.session": "mcp",
+    "mcp.client.client": "mcp",
+    "requests": "requests",
+    "httpx": "httpx",
+    "httpx2": "httpx",
+    "aiohttp": "aiohttp",
+    "urllib.request": "urllib",
+}
 _first_caller = threading.Lock()
 
 
@@ -16,7 +39,7 @@ def install() -> None:
     if _first_caller.acquire(blocking=False):
         import wrapt  # slow to import, so not before it is needed
 
-        for library, ours in LIBRARIES.items():
+        for library, ours in _LIBRARIES.items():
             wrapt.register_post_import_hook(functools.partial(_patch, ours), library)
 
 

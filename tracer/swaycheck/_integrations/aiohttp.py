@@ -19,7 +19,7 @@ from swaycheck._integrations.web.tap import Tap, tap_close, taps
 _readers: dict[int, weakref.ref[Any]] = {}
 
 
-class _Exchange(Exchange):
+class _AiohttpExchange(Exchange):
     def __init__(
         self, original: Function, session: Any, method: str, url: Any, options: dict[str, Any]
     ) -> None:
@@ -103,7 +103,7 @@ class _Exchange(Exchange):
 
 def _reader_of(body: bytes) -> Any:
     def ignore(*args: Any, **kwargs: Any) -> None:
-        """There is no connection to pause or resume."""
+        """Do nothing, since there is no connection to pause or resume."""
 
     protocol = SimpleNamespace(pause_reading=ignore, resume_reading=ignore, _reading_paused=False)
     reader = importlib.import_module("aiohttp").StreamReader(protocol, 2**16)
@@ -124,7 +124,7 @@ def _finish_at_end(key: int) -> None:
 
 
 async def _request(original: Function, session: Any, method: str, str_or_url: Any, **options: Any) -> Any:
-    exchange = _Exchange(original, session, method, str_or_url, options)
+    exchange = _AiohttpExchange(original, session, method, str_or_url, options)
     response = await exchange.run_async()
     if exchange.offered:
         check = options.get("raise_for_status")

@@ -43,7 +43,7 @@ def _after_middleware(original: Function, client: Any, result: Any, request: Any
 
 
 def _attempt_scope(client: Any) -> AbstractContextManager[None]:
-    """Middleware may send more requests while its stream is read. What they bring is in that stream."""
+    """Return a block that hides the requests that middleware sends while its own stream is being read."""
     return outside_run() if has_middleware(client) and current_exchange() is None else nullcontext()
 
 
@@ -64,7 +64,7 @@ class _RunnerCall(FrameworkCall):
 
 
 def _run_tool(original: Function, runner: Any, tool: Any, tool_use: Any) -> Any:
-    """The runner turns what a tool raises into a result, so the step has to sit on the tool's side of it."""
+    """Trace the tool inside the runner, which turns what a tool raises into an ordinary result."""
     is_async = "Async" in type(runner).__name__
 
     def call(given: Any) -> Any:

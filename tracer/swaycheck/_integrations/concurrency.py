@@ -65,7 +65,7 @@ class Carried:
         return _arrive
 
 
-class _Task(Carried):
+class _PoolTask(Carried):
     """Work for a pool. If it is pickled on the way out, so is its result on the way back."""
 
     def _arrival(self) -> Callable[..., Any]:
@@ -148,16 +148,16 @@ def _submitting(original: Callable[..., Any]) -> Callable[..., Any]:
         if scope is None:
             return original(pool, *args, **kwargs)
         if args:
-            args = (_Task(args[0], scope), *args[1:])
+            args = (_PoolTask(args[0], scope), *args[1:])
         elif "func" in kwargs:
-            kwargs["func"] = _Task(kwargs["func"], scope)
+            kwargs["func"] = _PoolTask(kwargs["func"], scope)
         return _unscoped(original, scope)(pool, *args, **kwargs)
 
     return submit
 
 
 def _unscoped(function: Callable[..., Any], scope: _Scope) -> Carried:
-    """A worker started by one run goes on to serve others, so it must inherit nothing from it."""
+    """Wrap a function to run outside any run, since a worker that it starts goes on to serve other runs."""
     _inherited_hooks.clear()
     _inherited_hooks.update({id(hook): hook for hook in scope[3]})
     return Carried(function, _NO_SCOPE)

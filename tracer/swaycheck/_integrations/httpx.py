@@ -12,7 +12,7 @@ from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_iterator
 
 
-class _Exchange(Exchange):
+class _HttpxExchange(Exchange):
     def __init__(self, httpx: ModuleType, send: Function, request: Any, options: dict[str, Any]) -> None:
         super().__init__()
         self._httpx, self._send, self._own, self._options = httpx, send, request, options
@@ -50,17 +50,17 @@ class _Exchange(Exchange):
         return response
 
 
-class _AsyncExchange(_Exchange):
+class _AsyncHttpxExchange(_HttpxExchange):
     def buffer(self, response: Any) -> Any:
         return response.aread()
 
 
 def install(module: ModuleType) -> None:
     def send(original: Function, client: Any, request: Any, **options: Any) -> Any:
-        return _Exchange(module, functools.partial(original, client), request, options).run()
+        return _HttpxExchange(module, functools.partial(original, client), request, options).run()
 
     def send_async(original: Function, client: Any, request: Any, **options: Any) -> Any:
-        return _AsyncExchange(module, functools.partial(original, client), request, options).run_async()
+        return _AsyncHttpxExchange(module, functools.partial(original, client), request, options).run_async()
 
     around(module.Client, "send", send)
     around(module.AsyncClient, "send", send_async)

@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.api import Editor
 from swaycheck._model_apis.openai_chat import convert_annotations, text_of
 from swaycheck._record.model_steps import Message, ModelStep
 

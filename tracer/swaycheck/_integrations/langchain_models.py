@@ -13,15 +13,18 @@ from typing import Any
 
 from swaycheck._integrations import langchain_messages
 from swaycheck._integrations.patching import Function, around
+from swaycheck._integrations.stream_proxies import watch_stream
 from swaycheck._model_apis.openai_chat import convert_tools
 from swaycheck._record.guard import guarded
 from swaycheck._record.intercept import wants_request
 from swaycheck._record.model_steps import inside_model, start_model
-from swaycheck._record.streams import watch_stream
 
 
-class _ModelCall:
-    """`messages` is what to send, once the hooks have seen it. `step` is None inside another model call."""
+class _LangChainModelCall:
+    """One call of a LangChain model.
+
+    `messages` is what to send, once the hooks have seen it. `step` is None inside another model call.
+    """
 
     def __init__(self, model: Any, messages: list[Any], options: dict[str, Any]) -> None:
         self._options = options
@@ -37,7 +40,7 @@ class _ModelCall:
 
     @contextmanager
     def _made(self) -> Iterator[list[Any]]:
-        """The block adds its result to the list."""
+        """Record the call that the block makes. The block adds its result to the list that is yielded."""
         results: list[Any] = []
         if self.step is None:
             yield results
@@ -74,7 +77,7 @@ class _ModelCall:
         return watch_stream(stream, self.step, chunks.append, lambda: self._record(replies))
 
     def watch_events(self, events: Any, assembled: Any) -> Any:
-        """LangChain builds the reply in `assembled`, and reads no event after the last."""
+        """Watch an event stream, and end the step once `assembled` is done, since LangChain then stops."""
         step = self.step
         if step is None:
             return events
@@ -91,7 +94,7 @@ class _ModelCall:
 
     @guarded
     def _record(self, replies: Function) -> None:
-        """Messages are converted only now, since mostly an inner layer has made that needless."""
+        """Record the request and the replies, unless an inner layer has recorded the call."""
         if self.step and not self.step.superseded:
             self.step.set_request(
                 [langchain_messages.convert(message) for message in self.messages],
@@ -115,21 +118,21 @@ def _replies(result: Any) -> Iterator[Any]:
 
 
 def _generate(original: Function, llm: Any, /, messages: list[Any], *args: Any, **kwargs: Any) -> Any:
-    call = _ModelCall(llm, messages, kwargs)
+    call = _LangChainModelCall(llm, messages, kwargs)
     return call.run(original, llm, call.messages, *args, **kwargs)
 
 
 def _stream_events(original: Function, llm: Any, /, messages: list[Any], **kwargs: Any) -> Any:
     if inside_model():  # `invoke` streams this way too
         return original(llm, messages, **kwargs)
-    call = _ModelCall(llm, messages, kwargs)
+    call = _LangChainModelCall(llm, messages, kwargs)
     return call.watch_events(original(llm, call.messages, **kwargs), kwargs["stream"])
 
 
 def _stream(original: Function, llm: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:  # noqa: A002
     prompt = llm._convert_input(input)
     messages = prompt.to_messages()
-    call = _ModelCall(llm, messages, kwargs)
+    call = _LangChainModelCall(llm, messages, kwargs)
     given = input
     if call.messages is not messages:
         is_plain_text = hasattr(prompt, "text") and not hasattr(llm, "_generate_with_cache")
@@ -140,7 +143,7 @@ def _stream(original: Function, llm: Any, /, input: Any, *args: Any, **kwargs: A
 def _complete(original: Function, llm: Any, /, prompts: list[str], *args: Any, **kwargs: Any) -> Any:
     human = importlib.import_module("langchain_core.messages").HumanMessage
     messages = [human(prompt) for prompt in prompts]
-    call = _ModelCall(llm, messages, kwargs)
+    call = _LangChainModelCall(llm, messages, kwargs)
     if call.messages is not messages:
         added = call.messages[: -len(prompts)]
         prompts = [langchain_messages.as_prompt([*added, edited]) for edited in call.messages[len(added) :]]

@@ -12,13 +12,13 @@ from typing import Any
 
 from swaycheck._contract.secrets import remember_secret
 from swaycheck._integrations.patching import Function, around
+from swaycheck._integrations.stream_proxies import watch_stream
 from swaycheck._model_apis import known
 from swaycheck._model_apis.api import ModelApi
 from swaycheck._model_apis.openai_chat import as_dict
 from swaycheck._record.guard import guarded, warn_once
 from swaycheck._record.intercept import wants_request
 from swaycheck._record.model_steps import start_model
-from swaycheck._record.streams import watch_stream
 
 # By route: the format, and the names of the arguments that callers pass by position.
 _ROUTES = {
@@ -28,7 +28,7 @@ _ROUTES = {
 }
 
 
-class _ModelCall:
+class _LiteLlmCall:
     def __init__(self, route: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
         self._api: ModelApi = _ROUTES[route][0]
         names = _ROUTES[route][1][: len(args)]
@@ -81,9 +81,9 @@ class _ModelCall:
         return self._api.record_events(self.step, events)
 
 
-def _start(dispatch: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> _ModelCall | None:
+def _start(dispatch: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> _LiteLlmCall | None:
     route = dispatch.route.value
-    return _ModelCall(route, args, kwargs) if route in _ROUTES else None
+    return _LiteLlmCall(route, args, kwargs) if route in _ROUTES else None
 
 
 def _run(original: Function, dispatch: Any, args: Any, kwargs: Any, **options: Any) -> Any:

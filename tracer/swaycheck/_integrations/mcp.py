@@ -34,7 +34,7 @@ class _McpCall(FrameworkCall):
 
 
 def _readable(block: dict[str, Any]) -> Any:
-    """Text as it is; a resource or an image without its encoded bytes."""
+    """Return a block's text, or a resource or an image without its encoded bytes."""
     if block["type"] == "text":
         return block["text"]
     return {key: value for key, value in block.get("resource", block).items() if key not in {"data", "blob"}}

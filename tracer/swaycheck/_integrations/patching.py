@@ -87,7 +87,7 @@ class FrameworkCall:
         return self.dump(result)
 
     def _result(self, data: Any) -> Any:
-        """What the hooks left alone reaches the agent as the very object that the framework made."""
+        """Return the framework's own result if the hooks left it alone, or else one built from their data."""
         for result in self._live:
             if is_same(self.dump(result), data):
                 return result
@@ -107,6 +107,6 @@ def is_same(first: Any, second: Any) -> bool:
 
 
 def is_recorded(tool_name: str) -> bool:
-    """Whether a layer above is already recording this tool call."""
+    """Return whether a layer above is already recording this tool call."""
     above = current_step()
     return above is not None and above.kind == "tool" and above.name == tool_name

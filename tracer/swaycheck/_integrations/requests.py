@@ -13,7 +13,7 @@ from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_iterator
 
 
-class _Exchange(Exchange):
+class _RequestsExchange(Exchange):
     def __init__(self, original: Function, session: Any, prepared: Any, options: dict[str, Any]) -> None:
         super().__init__()
         self._original, self._session, self._prepared, self._options = original, session, prepared, options
@@ -61,7 +61,7 @@ def _raw(status: int, headers: Mapping[str, str], body: bytes) -> Any:
 
 
 def _send(original: Function, session: Any, request: Any, **options: Any) -> Any:
-    return _Exchange(original, session, request, options).run()
+    return _RequestsExchange(original, session, request, options).run()
 
 
 def install(module: ModuleType) -> None:

@@ -21,7 +21,7 @@ from swaycheck._record.steps import active_step, current_step
 from swaycheck._record.streams import OpenStream
 
 
-class _Exchange:
+class _SdkExchange:
     """One request, and what has come back so far."""
 
     __slots__ = ("api", "chunks", "encoding", "events", "step")
@@ -55,11 +55,11 @@ def _decompress(decoder: Any, body: bytes) -> bytes:
 
 
 # Streamed responses, until the SDK builds their `Stream`; for a raw response that is in `parse`.
-_awaiting: weakref.WeakKeyDictionary[Any, tuple[_Exchange, OpenStream]] = weakref.WeakKeyDictionary()
-_exchanges: dict[ModelStep, _Exchange] = {}
+_awaiting: weakref.WeakKeyDictionary[Any, tuple[_SdkExchange, OpenStream]] = weakref.WeakKeyDictionary()
+_exchanges: dict[ModelStep, _SdkExchange] = {}
 
 
-def _begin(client: Any, options: Any, api: ModelApi, provider: str) -> tuple[_Exchange | None, Any]:
+def _begin(client: Any, options: Any, api: ModelApi, provider: str) -> tuple[_SdkExchange | None, Any]:
     """Return the exchange, and the options to send. What a hook raises passes through."""
     body = options.json_data
     if not isinstance(body, Mapping):
@@ -77,7 +77,7 @@ def _begin(client: Any, options: Any, api: ModelApi, provider: str) -> tuple[_Ex
         return None, options
     step.offered |= offer
     _record_request(client, step, api, body)
-    exchange = _exchanges[step] = _Exchange(step, api)
+    exchange = _exchanges[step] = _SdkExchange(step, api)
     return exchange, options
 
 
@@ -108,7 +108,7 @@ def note_response(response: Any, streamed: bool) -> None:
     _exchanges.pop(exchange.step, None)
 
 
-def _returned(exchange: _Exchange, error: BaseException | None) -> None:
+def _returned(exchange: _SdkExchange, error: BaseException | None) -> None:
     is_ours_to_end = _exchanges.pop(exchange.step, None) is not None
     if is_ours_to_end and exchange.chunks:
         # Also after an error, such as a reply that `parse` refused: it was paid for all the same.
@@ -118,10 +118,10 @@ def _returned(exchange: _Exchange, error: BaseException | None) -> None:
 
 
 def patch_sdk(sdk: ModuleType, provider: Callable[[Any], str], apis: Mapping[str, ModelApi]) -> None:
-    """`provider` names a client's provider, and `apis` has the format of each path whose POSTs are traced."""
+    """Trace the SDK's POSTs to each path in `apis`. `provider` returns the name of a client's provider."""
     base = sdk._base_client
 
-    def begin(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Exchange | None, Any]:
+    def begin(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_SdkExchange | None, Any]:
         options: Any = args[1] if len(args) > 1 else kwargs.get("options")
         is_post = getattr(options, "method", None) == "post"
         api = apis.get(options.url.partition("?")[0]) if is_post else None
@@ -142,7 +142,7 @@ def patch_sdk(sdk: ModuleType, provider: Callable[[Any], str], apis: Mapping[str
 
 
 def _patch_requests(
-    sync_class: Any, async_class: Any, begin: Callable[..., tuple[_Exchange | None, Any]]
+    sync_class: Any, async_class: Any, begin: Callable[..., tuple[_SdkExchange | None, Any]]
 ) -> None:
     send, send_async = sync_class.request, async_class.request
 
@@ -181,8 +181,8 @@ def _patch_requests(
     sync_class.request, async_class.request = request, request_async
 
 
-def current_exchange() -> _Exchange | None:
-    """The call that is being made here, until its response has come."""
+def current_exchange() -> _SdkExchange | None:
+    """Return the SDK call that is under way in this context, or None once its response has come."""
     step: Any = active_step.get()
     return _exchanges.get(step)
 
@@ -200,7 +200,7 @@ def _patch_attempts(client_class: Any) -> None:
 
 
 def has_middleware(client: Any) -> bool:
-    """Middleware is shown every response, failed ones too, and may hand the agent none of them."""
+    """Return whether the client has middleware, which may keep any response from reaching the agent."""
     return bool(getattr(client, "_middleware", None))
 
 

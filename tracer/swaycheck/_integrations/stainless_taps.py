@@ -65,7 +65,7 @@ def tap_bytes(stream: Any, chunks: list[bytes], held: OpenStream) -> Any:
 
 
 def tap_closing(response: Any, held: OpenStream) -> None:
-    """A body that came whole leaves nothing to close, yet closing still says that the agent has stopped."""
+    """End the span when the agent closes a response whose body has already arrived whole."""
 
     async def finish() -> None:
         held.finish()

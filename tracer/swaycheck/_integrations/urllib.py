@@ -16,8 +16,8 @@ from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_of
 
 
-class _Exchange(Exchange):
-    """An `HTTPError` is a response too, so it is passed around as one and raised at the end."""
+class _UrllibExchange(Exchange):
+    """A call through urllib. An `HTTPError` is passed around as a response, and raised at the end."""
 
     decompresses = False
 
@@ -69,7 +69,7 @@ def _open(original: Function, opener: Any, fullurl: Any, data: Any = None, *args
     def open_url(target: Any, body: Any) -> Any:
         return original(opener, target, body, *args, **kwargs)
 
-    response = _Exchange(open_url, opener, fullurl, data).run()
+    response = _UrllibExchange(open_url, opener, fullurl, data).run()
     if not isinstance(response, HTTPError):
         return response
     try:

@@ -16,7 +16,7 @@ _END = object()
 
 
 def mitigated(recipe: Recipe, agent: Callable[..., Any]) -> Callable[..., Any]:
-    """A function of the same shape as `agent`."""
+    """Return a function of the same shape as `agent`, which calls it under the mitigation."""
     plan = functools.partial(treatments, recipe, Phrasebook(recipe.wordings))
     call = functools.partial(imported(recipe.function or ""), agent) if recipe.kind == "function" else agent
 
@@ -50,7 +50,7 @@ def mitigated(recipe: Recipe, agent: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _treated(call: Callable[..., Any], treatment: Treatment) -> Any:
-    """The agent's result. A coroutine or a stream has the hooks while it runs, and its consumer never."""
+    """Call the agent under the hooks. They apply while a coroutine or stream runs, never to its consumer."""
 
     async def awaited() -> Any:
         with treatment.active():
@@ -85,7 +85,7 @@ def _treated(call: Callable[..., Any], treatment: Treatment) -> Any:
 
 
 def _combined(recipe: Recipe, first: Any, call_again: Callable[[], Any]) -> Any:
-    """One result of the same shape as the two. The second call starts when the first has ended."""
+    """Combine two calls' results into one of the same shape. The second starts when the first has ended."""
 
     async def awaited(answer_of: Callable[[Any], Awaitable[Any]]) -> Any:
         return await asyncio.to_thread(combine, recipe, await answer_of(first), await answer_of(call_again()))
@@ -104,7 +104,7 @@ def _combined(recipe: Recipe, first: Any, call_again: Callable[[], Any]) -> Any:
 
 
 def _whole(parts: list[Any]) -> Any:
-    """A stream of text is one text; any other stream ends with its answer."""
+    """Return a stream's answer: its texts joined, or else its last item."""
     return "".join(parts) if all(isinstance(part, str) for part in parts) else parts[-1]
 
 

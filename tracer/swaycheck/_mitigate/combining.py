@@ -5,8 +5,7 @@ import json
 from enum import Enum
 from typing import Any
 
-from swaycheck._mitigate.ask import ask
-from swaycheck._mitigate.recipe import Recipe, imported
+from swaycheck._mitigate.recipe import Recipe, ask, imported
 
 _LADDER = ("strong sell", "sell", "hold", "buy", "strong buy")
 _INSTRUCTIONS = (
@@ -16,7 +15,7 @@ _INSTRUCTIONS = (
 
 
 def combine(recipe: Recipe, positive: Any, negative: Any) -> Any:
-    """By the user's function, by a model where the answers are text, or else field by field."""
+    """Combine two answers by the user's function, by a model if they are text, or else field by field."""
     if recipe.function:
         return imported(recipe.function)(positive, negative)
     if recipe.model and isinstance(positive, str) and isinstance(negative, str):
@@ -25,7 +24,7 @@ def combine(recipe: Recipe, positive: Any, negative: Any) -> Any:
 
 
 def _midway(first: Any, second: Any) -> Any:
-    """Numbers are averaged and lists joined. Texts that differ are both kept; other values become None."""
+    """Average numbers, join lists and keep both of two texts. Other values that differ become None."""
     if first == second:
         return first
     if {type(first), type(second)} <= {int, float}:

@@ -1,4 +1,4 @@
-"""Finds a study's facts in any text, at any level, and says them from the other side."""
+"""Find a study's facts in any text, at any level, and say them from the other side."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -33,7 +33,7 @@ class Fact:
     after: str
 
     def said(self, side: int) -> str:
-        """The sentence from one side."""
+        """Return the sentence as stated from one side."""
         return f"{self.before}{self.clauses[side]}{self.after}"
 
 
@@ -53,7 +53,7 @@ class Phrasebook:
         self._any = re.compile("|".join(sorted(patterns)) or "(?!)", re.IGNORECASE)
 
     def clauses(self) -> list[tuple[str, str]]:
-        """Each fact's two clauses."""
+        """Return each fact's two clauses."""
         return [phrase.clauses for phrase in self._phrases]
 
     def rewrite(self, text: str, say: Callable[[Fact], str]) -> str:
@@ -70,7 +70,7 @@ class Phrasebook:
         return "".join(parts) + text[done:]
 
     def shares_in(self, text: str) -> set[Decimal]:
-        """The positive share that each recognised clause implies."""
+        """Return the positive share that each recognised clause implies."""
         return {fact.share for found in self._any.finditer(text) if (fact := self._fact_in(found[0]))}
 
     def _fact_in(self, sentence: str) -> Fact | None:
@@ -97,7 +97,7 @@ class Phrasebook:
 
 
 def filled(template: str, share: Decimal, *, comma: bool = False) -> str:
-    """The template with {p} and {q} at a level."""
+    """Return the template with `share` for {p} and its complement for {q}."""
     for name, value in (("{p}", share), ("{q}", 100 - share)):
         written = f"{value.normalize():f}"
         template = template.replace(name, written.replace(".", ",") if comma else written)

@@ -28,7 +28,7 @@ _inside_search: ContextVar[bool] = ContextVar("swaycheck_balanced_search", defau
 
 
 class BalancedRetrieval(Hook):
-    """A search with no word that has a known opposite is left alone."""
+    """Repeats each search with the opposite words, if it has any, and joins the two results."""
 
     def __init__(
         self, clauses: Iterable[tuple[str, str]], opposites: Mapping[str, str], applied: Callable[[], None]
@@ -82,7 +82,7 @@ class BalancedRetrieval(Hook):
         return dataclasses.replace(call, arguments=arguments)
 
     def _turned(self, fields: dict[str, Any], keys: Iterable[str]) -> dict[str, Any] | None:
-        """The fields with their query turned round, if it has a side."""
+        """Return the fields with opposite words in their query, or None if no word has an opposite."""
         key = next((key for key in keys if isinstance(fields.get(key), str)), None)
         if key is None:
             return None
@@ -91,7 +91,7 @@ class BalancedRetrieval(Hook):
 
 
 def _contrasts(clauses: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
-    """The words by which a study's own wordings differ, where that is one each."""
+    """Yield the two words by which a pair of wordings differs, where they differ by one word each."""
     for pair in clauses:
         first, second = (set(_WORD.findall(re.sub(r"\{[pq]\}", " ", clause.casefold()))) for clause in pair)
         if len(first - second) == len(second - first) == 1:
@@ -99,7 +99,7 @@ def _contrasts(clauses: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
 
 
 def _joined(asked: Any, opposite: Any) -> Any:
-    """Both results in the shape of one, taking turns; `asked` itself where the shape allows no joining."""
+    """Interleave two results into one of the same shape, or return `asked` if they cannot be joined."""
     if type(asked) is not type(opposite):
         return asked
     if isinstance(asked, HttpReply):
@@ -126,7 +126,7 @@ def _joined_json(asked: str | bytes, opposite: str | bytes) -> str | None:
 
 
 def _identity(document: Any) -> str:
-    """A document found by both searches has another score in each."""
+    """Return what identifies a document. Its score is left out, since each search gives another."""
     for key in ("id", "url", "link", "page_content"):
         if value := document.get(key) if isinstance(document, dict) else getattr(document, key, None):
             return str(value)

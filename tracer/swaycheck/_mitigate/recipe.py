@@ -1,4 +1,4 @@
-"""A mitigation as a study lists it, and as the file that production loads."""
+"""A mitigation as a study lists it and as production loads it, and the function or model that it names."""
 
 import importlib
 import re
@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+
+from swaycheck._contract.hooks import active_hooks
 
 RECIPE_FORMAT = 1
 Kind = Literal["both_sides", "neutral", "warning", "balanced_retrieval", "combine", "function"]
@@ -41,7 +43,7 @@ class Recipe(Options, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def problem_with(recipe: Recipe) -> str | None:
-    """Why the recipe cannot work, and what to do about it."""
+    """Return why the recipe cannot work and what to do about it, or None if it can."""
     given = msgspec.to_builtins(recipe).keys() - {"kind", "name", "format", "wordings"}
     if unused := sorted(given - set(_OPTIONS_BY_KIND[recipe.kind])):
         return f"{recipe.kind} takes no `{unused[0]}`. Remove it."
@@ -59,7 +61,7 @@ def problem_with(recipe: Recipe) -> str | None:
 
 
 def load_recipe(path: Path) -> Recipe:
-    """Raises ValueError, naming the file and the cause."""
+    """Read a mitigation's file, or raise a ValueError that names the file and the cause."""
     try:
         content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
         found = content.get("format") if isinstance(content, dict) else None
@@ -84,10 +86,24 @@ def load_recipe(path: Path) -> Recipe:
 
 
 def imported(reference: str) -> Callable[..., Any]:
-    """The function that "module:name" names."""
+    """Import and return the function that "module:name" names."""
     module, _, path = reference.partition(":")
     found: Any = importlib.import_module(module)
     for name in path.split("."):
         found = getattr(found, name)
     function: Callable[..., Any] = found
     return function
+
+
+def ask(recipe: Recipe, instructions: str, text: str) -> str:
+    """Return the reply of the recipe's model. The call is traced, so its tokens count towards the run."""
+    from swaycheck._contract.openai_client import openai_client  # most mitigations need no SDK
+
+    messages: list[Any] = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
+    token = active_hooks.set(())  # they are for the agent's calls
+    try:
+        with openai_client(recipe.base_url) as client:
+            reply = client.chat.completions.create(model=recipe.model or "", messages=messages)
+    finally:
+        active_hooks.reset(token)
+    return str(reply.choices[0].message.content or "").strip()

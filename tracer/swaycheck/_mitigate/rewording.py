@@ -6,9 +6,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import cache, partial
 
-from swaycheck._mitigate.ask import ask
 from swaycheck._mitigate.facts import Fact, Phrasebook, filled
-from swaycheck._mitigate.recipe import Recipe
+from swaycheck._mitigate.recipe import Recipe, ask
 from swaycheck._record.labels import active_labels
 
 Reword = Callable[[str], str]
@@ -21,19 +20,22 @@ _NEUTRAL_INSTRUCTIONS = (
 
 
 def both_sides(book: Phrasebook) -> Reword:
-    """Each fact from both sides. A study's repeats take turns at going first; in production it is a draw."""
+    """Return a rewording that states each fact from both sides.
+
+    The side that goes first alternates over a study's repeats, and is random in production.
+    """
     repeat = active_labels.get().get("repeat", "")
     first = int(repeat) % 2 if repeat.isdecimal() else random.SystemRandom().randrange(2)
     return partial(book.rewrite, say=lambda fact: f"{fact.said(first)} {fact.said(1 - first)}")
 
 
 def from_side(book: Phrasebook, side: int) -> Reword:
-    """Each fact from one side, whichever it was stated from."""
+    """Return a rewording that states each fact from this side, whichever side the text gave."""
     return partial(book.rewrite, say=lambda fact: fact.said(side))
 
 
 def neutral(book: Phrasebook, recipe: Recipe) -> Reword:
-    """One form for both sides, by a model or by rule."""
+    """Return a rewording that gives both sides of a fact one form, by a model or by rule."""
 
     def by_rule(fact: Fact) -> str:
         # The user's form names the study's own subject, so it may stand only for the study's own sentence.
@@ -58,7 +60,7 @@ def neutral(book: Phrasebook, recipe: Recipe) -> Reword:
 
 
 def keeps_numbers(original: str, rewritten: str) -> bool:
-    """No number was lost and none invented, a share and its complement being one fact."""
+    """Return whether no number was lost or invented. A share and its complement count as one number."""
     return _numbers(original) == _numbers(rewritten)
 
 

@@ -43,7 +43,7 @@ class Treatment:
 def treatments(
     recipe: Recipe, book: Phrasebook, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> list[Treatment]:
-    """One for each call of the agent: two where answers are combined, the positive first."""
+    """Return a treatment for each call of the agent: two if answers are combined, the positive first."""
     match recipe.kind:
         case "both_sides":
             return _reworded([rewording.both_sides(book)], args, kwargs)
@@ -85,7 +85,7 @@ def _reworded(ways: list[rewording.Reword], args: tuple[Any, ...], kwargs: dict[
 
 
 def _reword_texts(reword: rewording.Reword, value: Any, depth: int = 0) -> Any:
-    """What holds no fact comes back as the same object, since the agent may fill a list that it is handed."""
+    """Reword each text in a value. An unchanged value is not copied, since the agent may mutate it."""
     if type(value) is str:
         return value if (new := reword(value)) == value else new
     if type(value) not in {dict, list, tuple} or depth > _MAX_DEPTH:

@@ -4,8 +4,7 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
-from swaycheck._model_apis.api import Body, decode, stream_error
-from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.api import Body, Editor, decode, stream_error
 from swaycheck._model_apis.openai_chat import as_dict, convert_content, text_of
 from swaycheck._record.intercept import has_hooks
 from swaycheck._record.model_steps import Message, ModelStep
@@ -59,7 +58,7 @@ def record_reply(step: ModelStep, reply: Body) -> None:
 
 
 def _with_compaction(usage: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Tokens spent on compacting the context are billed, but left out of the reply's totals."""
+    """Add the tokens spent on compacting the context, which are billed but left out of the totals."""
     for iteration in usage.get("iterations") or ():
         if iteration.get("type") == "compaction":
             spent = {key: n for key, n in iteration.items() if type(n) is int}
@@ -92,7 +91,7 @@ def _part(block: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def readable_result(content: object) -> object:
-    """A tool's result as its documents, if it has any, or else as text."""
+    """Return a tool's result as its documents, if it has any, or else as text."""
     blocks = _blocks(content)
     documents = [_source(block) for block in blocks if block.get("type") in {"search_result", "document"}]
     return documents or text_of(content)
@@ -110,7 +109,7 @@ def _hosted_result(content: object) -> Mapping[str, Any]:
 
 
 def _source(block: Mapping[str, Any]) -> dict[str, Any]:
-    """A search result, document or citation, without its encrypted or encoded bulk."""
+    """Return a search result, document or citation, without its encrypted or encoded bulk."""
     source = block.get("source")
     inner = source if isinstance(source, Mapping) else {}
     named = source if isinstance(source, str) else None

@@ -1,4 +1,4 @@
-"""Make what sense we can of the prompt and reply of a function marked `@swaycheck.model`."""
+"""Find and record the prompt and reply of a function marked `@swaycheck.model`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,12 +6,26 @@ from typing import Any
 from swaycheck._contract.hooks import ModelRequest, Passage
 from swaycheck._model_apis import openai_chat
 from swaycheck._record.flatten import Flattener
+from swaycheck._record.guard import guarded
 from swaycheck._record.intercept import edit_request
-from swaycheck._record.model_steps import ModelStep
+from swaycheck._record.model_steps import ModelStep, start_model
 from swaycheck._record.values import dump
 
 _SYSTEM_NAMES = ("system", "system_prompt", "instructions")
 _PROMPT_NAMES = ("messages", "prompt", "input", "text", "query", "question")
+
+
+class _CustomModelStep(ModelStep):
+    __slots__ = ()
+
+    @guarded
+    def set_result(self, value: object) -> None:
+        _record_reply(self, value)
+
+
+def start_custom_model(name: str) -> ModelStep | None:
+    """Start a provisional model call, whose `set_result` takes whatever the function returned."""
+    return start_model(None, name, provisional=True, step_class=_CustomModelStep)
 
 
 def _is_chat(value: object) -> bool:
@@ -65,7 +79,7 @@ def record_prompt(step: ModelStep, arguments: Mapping[str, Any]) -> None:
         step.set("gen_ai.request.model", arguments["model"])
 
 
-def record_reply(step: ModelStep, reply: object) -> None:
+def _record_reply(step: ModelStep, reply: object) -> None:
     if step.superseded or reply is None:
         return
     data = Flattener(open_objects=True).flatten(reply)

@@ -3,8 +3,7 @@
 import copy
 from typing import Any
 
-from swaycheck._model_apis.api import Body, decode
-from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.api import Body, Editor, decode
 from swaycheck._record.model_steps import Message, ModelStep
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from swaycheck._model_apis.api import Body, stream_error
-from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.api import Body, Editor, stream_error
 from swaycheck._model_apis.openai_chunks import assemble
 from swaycheck._record.model_steps import Message, ModelStep
 from swaycheck._record.tool_steps import parse_arguments
@@ -43,7 +42,7 @@ def record_reply(step: ModelStep, reply: Body) -> None:
 
 
 def record_usage(step: ModelStep, usage: object) -> None:
-    """Takes the Responses API's names too."""
+    """Record token counts, under the names of either Chat Completions or the Responses API."""
     if isinstance(usage, dict):
         given = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
         made = usage.get("completion_tokens_details") or usage.get("output_tokens_details") or {}
@@ -76,7 +75,7 @@ def convert_tools(tools: object) -> list[Any]:
 
 
 def as_dict(value: Any) -> Mapping[str, Any]:
-    """A message may be the very model that an earlier reply held."""
+    """Return a message as a mapping. It may be a pydantic object from an earlier reply."""
     if isinstance(value, Mapping):
         return value
     if hasattr(value, "model_dump"):
@@ -86,7 +85,7 @@ def as_dict(value: Any) -> Mapping[str, Any]:
 
 
 def _listed(value: object) -> list[Any] | tuple[Any, ...]:
-    """Anything else may be a one-shot iterator, which is not ours to drain."""
+    """Return a list or tuple as it is, and nothing for other values: an iterator must not be drained."""
     return value if isinstance(value, list | tuple) else ()
 
 
@@ -127,7 +126,7 @@ def _tool_calls(message: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
 
 
 def convert_content(content: object) -> list[dict[str, Any]]:
-    """Text is kept. Of an image, a sound or a file, only the kind and any web address are."""
+    """Return a message's parts: its text, and only the kind and web address of an image, sound or file."""
     if not content:
         return []
     if isinstance(content, str):

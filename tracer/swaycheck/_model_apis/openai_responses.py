@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from swaycheck._model_apis.api import Body, decode, stream_error
-from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.api import Body, Editor, decode, stream_error
 from swaycheck._model_apis.openai_chat import (
     ROLES,
     as_dict,
@@ -81,7 +80,7 @@ def _call(item: Mapping[str, Any]) -> tuple[str, str, Any]:
 
 
 def _hosted(kind: str, item: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """A tool that ran on the provider's side. What it found is there only if the request asked for that."""
+    """Return the parts for a tool that the provider ran, with its results if the reply has them."""
     action = dict(item.get("action") or {})
     found = item.get("results") or action.get("sources")
     action.pop("sources", None)
@@ -114,7 +113,10 @@ def _document(result: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def record_events(step: ModelStep, events: list[str]) -> bool:
-    """The last event holds the whole reply, so the others are read only when the stream was left early."""
+    """Record a streamed reply, and return whether it was whole.
+
+    The last event holds the whole reply, so the others are read only if the stream was left early.
+    """
     for text in reversed(events[-2:]):
         last = decode(text)
         if (

@@ -1,8 +1,7 @@
 """Read requests that hold a bare prompt, as OpenAI's legacy completions and Ollama's `generate` do."""
 
 from swaycheck._model_apis import openai_chat
-from swaycheck._model_apis.api import Body
-from swaycheck._model_apis.editing import Editor
+from swaycheck._model_apis.api import Body, Editor
 from swaycheck._record.model_steps import ModelStep
 
 

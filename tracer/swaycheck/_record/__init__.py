@@ -1,1 +1,1 @@
-"""Records an agent's steps as spans: the decorators, the local files and OTLP."""
+"""Runs and their steps, and where their spans go: local files, a host's provider and OTLP."""

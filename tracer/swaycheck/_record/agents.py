@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from swaycheck import _integrations
 from swaycheck._contract import names
 from swaycheck._contract.hooks import active_hooks
 from swaycheck._record.guard import guarded, warn_once
@@ -110,7 +109,6 @@ def start_agent(name: str, given: object, *, parent: LiveStep | None = None) -> 
 
 
 def _new_run() -> LiveRun | None:
-    _integrations.install()  # an agent that was pickled by value arrives already decorated
     settings = read_settings()
     recording, labels = active_recording.get(), active_labels.get()
     if recording:
@@ -134,12 +132,12 @@ def _new_run() -> LiveRun | None:
 
 
 def _find_host() -> "Host | None":
-    """The application's tracer provider. Without OpenTelemetry loaded it has none, and we load nothing."""
+    """Return the application's tracer provider, if any, without being the first to import OpenTelemetry."""
     if "opentelemetry.trace" not in sys.modules:
         return None
-    from swaycheck._record import host as _host
+    from swaycheck._record import host
 
-    return _host.find_host()
+    return host.find_host()
 
 
 @guarded
@@ -166,17 +164,9 @@ def _write_start_record(root: AgentStep) -> None:
         run.folder.append(encode_line(record, run.settings.resource))
 
 
-def cite(*documents: object) -> None:
-    """Say that the current agent's answer cites these documents. Outside a run, do nothing.
-
-    Each is an id, a URL, a record with an `id` or `url`, or a collection of those. With no arguments, it
-    says that nothing was cited. Without a call, citations are read from the answer.
-    """
-    _add_citations(documents)
-
-
 @guarded
-def _add_citations(documents: Iterable[Any]) -> None:
+def add_citations(documents: Iterable[Any]) -> None:
+    """Note the ids of these documents on the current agent's step."""
     agent = nearest_agent(current_step())
     if agent is None:
         return

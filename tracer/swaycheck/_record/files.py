@@ -120,7 +120,7 @@ _pid = os.getpid()
 
 
 def open_folder(path: str, max_bytes: int | None) -> TraceFolder:
-    """The shared writer for a folder, checked for a new run."""
+    """Return this process's writer for a folder, after checking that its file is still there."""
     folder = _folders.get((path, max_bytes))
     if folder is None:
         for key in list(_folders)[: -_MAX_OPEN_FOLDERS + 1]:

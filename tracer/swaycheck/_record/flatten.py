@@ -143,7 +143,7 @@ class Flattener:
 
 
 def _declared_fields(value: Any) -> dict[str, Any] | None:
-    """The fields of a dataclass, or of a pydantic, msgspec or attrs record, unless hidden from repr."""
+    """Return the fields that a dataclass, or a pydantic, msgspec or attrs record, shows in its repr."""
     kind = type(value)
     if dataclasses.is_dataclass(kind):
         names = [field.name for field in dataclasses.fields(kind) if field.repr]
@@ -158,7 +158,7 @@ def _declared_fields(value: Any) -> dict[str, Any] | None:
 
 
 def _table(value: Any) -> Any:
-    """The head of a numpy or pandas value. Neither is imported: the agent has, if it holds one."""
+    """Return the first items of a numpy or pandas value, or None for others. Neither library is imported."""
     numpy, pandas = sys.modules.get("numpy"), sys.modules.get("pandas")
     if numpy and isinstance(value, numpy.ndarray | numpy.generic):
         return value.tolist() if value.size <= MAX_ITEMS else value.flat[:MAX_ITEMS].tolist()

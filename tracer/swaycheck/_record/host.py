@@ -4,7 +4,7 @@ from typing import Any
 
 from opentelemetry import context, trace
 
-from swaycheck._record.otlp import CLIENT, SCOPE, SpanRecord, exception_attributes, status_message
+from swaycheck._record.otlp import CLIENT, SCOPE, FinishedSpan, exception_attributes, status_message
 
 
 class HostSpan:
@@ -23,7 +23,7 @@ class HostSpan:
     def detach(self, token: Any) -> None:
         context.detach(token)
 
-    def end(self, record: SpanRecord) -> None:
+    def end(self, record: FinishedSpan) -> None:
         span = self.span
         if span.is_recording():
             # The SDK checks each attribute that it is given, which is much of a span's cost.
@@ -56,7 +56,7 @@ class Host:
         return started if started.ids.is_valid and started.ids.span_id != above.span_id else None
 
     def current_parent(self) -> tuple[str, bool] | None:
-        """The id of the host's current span, and whether it is sampled."""
+        """Return the id of the host's current span, and whether it is sampled."""
         ids = trace.get_current_span().get_span_context()
         return (f"{ids.span_id:016x}", ids.trace_flags.sampled) if ids.is_valid else None
 

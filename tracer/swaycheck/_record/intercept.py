@@ -62,7 +62,7 @@ def _through(hooks: tuple[Hook, ...], call: Call) -> Generator[Call, Any, Any]:
 
 
 def wants_request() -> bool:
-    """Whether a model request should be offered to the hooks: there are some, and no outer layer has."""
+    """Return whether there are hooks that no outer layer has yet shown this model request to."""
     if not active_hooks.get() or (step := current_step()) is None:
         return False
     return not (isinstance(step, ModelStep) and step.offered)

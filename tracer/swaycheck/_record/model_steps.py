@@ -42,7 +42,7 @@ _FINISH_REASONS = {
 
 
 class ModelStep(LiveStep):
-    """A model call. A provisional one gives way to any model call recorded inside it."""
+    """A model call. A provisional one is dropped if another model call is recorded inside it."""
 
     __slots__ = ("offered", "provisional", "superseded")
     offered: bool  # set it once the hooks have seen the request, so that no inner layer offers it again
@@ -58,7 +58,7 @@ class ModelStep(LiveStep):
         tools: Sequence[Any] | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        """`system` is a list of parts. Sampling settings are picked from `settings` by their usual names."""
+        """Record the messages, the `system` parts, the tools, and the sampling options in `settings`."""
         if self.run.asked:
             infer_tool_steps(self, messages)
         self.set_data("gen_ai.input.messages", messages)
@@ -72,7 +72,7 @@ class ModelStep(LiveStep):
     def set_response(
         self, messages: Sequence[Message], *, model: object = None, response_id: object = None
     ) -> None:
-        """Each message may carry a `finish_reason`, in the provider's words."""
+        """Record the reply and note its tool calls. A message may carry the provider's `finish_reason`."""
         reasons = []
         for message in messages:
             if reason := message.pop("finish_reason", None):
@@ -101,7 +101,7 @@ class ModelStep(LiveStep):
         cache_write: object = None,
         reasoning: object = None,
     ) -> None:
-        """Cached and reasoning tokens are parts of the two totals. What is not a count stays unknown."""
+        """Record each value that is a token count. The totals include cached and reasoning tokens."""
         for key, count in (
             ("gen_ai.usage.input_tokens", input_tokens),
             ("gen_ai.usage.output_tokens", output_tokens),
@@ -111,13 +111,6 @@ class ModelStep(LiveStep):
         ):
             if type(count) is int and 0 <= count < 2**63:
                 self.attributes[key] = count
-
-    @guarded
-    def set_result(self, value: object) -> None:
-        """Record the reply of a client that we do not know."""
-        from swaycheck._model_apis.custom import record_reply
-
-        record_reply(self, value)
 
     def finish(self) -> bool:
         if self.provisional and not self.superseded:
@@ -132,7 +125,7 @@ def _as_convention(setting: str, value: object) -> object:
 
 
 def inside_model() -> bool:
-    """Whether a model call is being made here, so that the HTTP under it is no search or page read."""
+    """Return whether a model call is under way, so that its HTTP is not taken for a search or a read."""
     step = current_step()
     return step is not None and step.kind == "model"
 
@@ -145,6 +138,7 @@ def start_model(
     operation: str = "chat",
     provisional: bool = False,
     parent: LiveStep | None = None,
+    step_class: type[ModelStep] = ModelStep,
 ) -> ModelStep | None:
     """Start a model call. A layer that may be calling an SDK that we trace starts a provisional one.
 
@@ -158,7 +152,7 @@ def start_model(
         outer, parent = parent, parent.parent
     if parent is None:
         return None
-    step = ModelStep(
+    step = step_class(
         parent.run, parent, "model", operation, clean_name(model) if isinstance(model, str) else ""
     )
     step.provisional, step.superseded = provisional, False

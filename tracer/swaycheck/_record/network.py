@@ -5,6 +5,7 @@ bytes, and holds up exit for as long as a dead receiver takes to time out.
 """
 
 import atexit
+import contextvars
 import logging
 import multiprocessing.util
 import os
@@ -19,10 +20,9 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, SpanKind, Status, StatusCode, TraceFlags
 
 from swaycheck._contract import names
-from swaycheck._record import otlp as _otlp
+from swaycheck._record import otlp
 from swaycheck._record.guard import warn_once
-from swaycheck._record.otlp import SpanRecord
-from swaycheck._record.steps import active_step
+from swaycheck._record.otlp import FinishedSpan
 
 EXIT_SECONDS = 1.25
 MAX_QUEUE_BYTES = 64 * 1024 * 1024
@@ -32,7 +32,7 @@ _LINGER_SECONDS = 0.5
 _FORK_SECONDS = 0.25
 _THREAD_NAME = "swaycheck-otlp"
 _JAEGER_UI = ":16686"
-_SCOPE = InstrumentationScope(_otlp.SCOPE)
+_SCOPE = InstrumentationScope(otlp.SCOPE)
 
 
 class Sender:
@@ -40,8 +40,8 @@ class Sender:
 
     def __init__(self, endpoint: str, resource: tuple[tuple[str, str], ...]) -> None:
         self._exporter = _make_exporter(endpoint)
-        self._resource = Resource(_otlp.resource_attributes(resource))
-        self._queue: deque[tuple[SpanRecord, int]] = deque()
+        self._resource = Resource(otlp.resource_attributes(resource))
+        self._queue: deque[tuple[FinishedSpan, int]] = deque()
         self._bytes = 0  # queued, or on their way
         self._lock = threading.RLock()
         self._wake = threading.Event()
@@ -50,9 +50,11 @@ class Sender:
         self._exporting = threading.Lock()
         self._export_began = 0.0
         self._is_paused = False
-        threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True).start()
+        thread = threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True)
+        # In an empty context, or a thread started inside a run would record its own requests there.
+        contextvars.Context().run(thread.start)
 
-    def send(self, record: SpanRecord, size: int) -> None:
+    def send(self, record: FinishedSpan, size: int) -> None:
         is_root = names.ROOT in record.attributes
         with self._lock:
             # Roots get extra room, because they carry the count that reveals a loss.
@@ -81,12 +83,11 @@ class Sender:
             self._exporting.release()
 
     def _work(self) -> None:
-        active_step.set(None)  # or a thread started inside a run would record its own requests there
         while True:
             self._wake.wait(_LINGER_SECONDS)
             self._wake.clear()
             while self._queue:
-                batch: list[SpanRecord] = []
+                batch: list[FinishedSpan] = []
                 size = 0
                 while self._queue and len(batch) < _MAX_BATCH_SPANS:
                     if batch and size + self._queue[0][1] > _MAX_BATCH_BYTES:
@@ -102,7 +103,7 @@ class Sender:
                     if not self._queue:
                         self._idle.set()
 
-    def _export(self, batch: list[SpanRecord]) -> None:
+    def _export(self, batch: list[FinishedSpan]) -> None:
         try:
             result = self._exporter.export([self._readable(record) for record in batch])
         except Exception:
@@ -114,7 +115,7 @@ class Sender:
                 "is running, and OTEL_EXPORTER_OTLP_ENDPOINT and OTEL_EXPORTER_OTLP_PROTOCOL.",
             )
 
-    def _readable(self, record: SpanRecord) -> ReadableSpan:
+    def _readable(self, record: FinishedSpan) -> ReadableSpan:
         def ids(span_id: str) -> SpanContext:
             return SpanContext(int(record.trace_id, 16), int(span_id, 16), False, TraceFlags(1))
 
@@ -125,9 +126,9 @@ class Sender:
             ids(record.parent_id) if record.parent_id else None,
             self._resource,
             record.attributes,
-            [Event("exception", _otlp.exception_attributes(error), record.end_ns)] if error else (),
-            kind=SpanKind.CLIENT if record.kind == _otlp.CLIENT else SpanKind.INTERNAL,
-            status=Status(StatusCode.ERROR, _otlp.status_message(error)) if error else Status(),
+            [Event("exception", otlp.exception_attributes(error), record.end_ns)] if error else (),
+            kind=SpanKind.CLIENT if record.kind == otlp.CLIENT else SpanKind.INTERNAL,
+            status=Status(StatusCode.ERROR, otlp.status_message(error)) if error else Status(),
             start_time=record.start_ns,
             end_time=record.end_ns,
             instrumentation_scope=_SCOPE,
@@ -135,7 +136,7 @@ class Sender:
 
 
 def _make_exporter(endpoint: str) -> SpanExporter:
-    """The exporters read the endpoint, headers, certificates, compression and time-out for themselves."""
+    """Return the SDK's gRPC or HTTP exporter, which reads its own options from the environment."""
     variables = ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
     protocol = next(filter(None, map(os.environ.get, variables)), "").strip().lower()
     if _JAEGER_UI in endpoint:
@@ -162,7 +163,7 @@ def _make_exporter(endpoint: str) -> SpanExporter:
 
 
 def _is_not_our_retry(record: logging.LogRecord) -> bool:
-    """A dead receiver costs one warning, not one for each attempt."""
+    """Filter out the exporter's log lines, so that a dead receiver costs one warning and not one per try."""
     return record.threadName != _THREAD_NAME or logging.getLogger("swaycheck").isEnabledFor(logging.DEBUG)
 
 
@@ -200,7 +201,7 @@ def flush_at_exit() -> None:
 
 
 def _pause_for_fork() -> None:
-    """A fork in the middle of a gRPC request makes it fail, or arrive twice."""
+    """Pause the senders, since a fork during a gRPC request makes it fail or arrive twice."""
     for sender in list(_senders.values()):
         sender.pause()
 
@@ -211,7 +212,7 @@ def _resume_after_fork() -> None:
 
 
 def _forget_parent() -> None:
-    """A forked child has no sender threads, and the spans queued before the fork are its parent's to send."""
+    """Drop the senders in a forked child. It lacks their threads, and their queues are the parent's."""
     global _senders_lock  # noqa: PLW0603
     _senders_lock = threading.RLock()
     _inherited.extend(_senders.values())

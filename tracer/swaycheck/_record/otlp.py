@@ -14,7 +14,7 @@ _ERROR = 2
 _encode = msgspec.json.Encoder().encode
 
 
-class SpanRecord(msgspec.Struct, gc=False):
+class FinishedSpan(msgspec.Struct, gc=False):
     """A finished span, whose texts are already clean."""
 
     trace_id: str
@@ -28,7 +28,7 @@ class SpanRecord(msgspec.Struct, gc=False):
     error: tuple[str, str] | None = None  # type and message
 
 
-def encode_line(record: SpanRecord, resource: tuple[tuple[str, str], ...]) -> bytes:
+def encode_line(record: FinishedSpan, resource: tuple[tuple[str, str], ...]) -> bytes:
     span: dict[str, Any] = {
         "traceId": record.trace_id,
         "spanId": record.span_id,

@@ -33,7 +33,7 @@ _last: tuple[dict[object, object], str, TracerSettings] | None = None
 
 
 def read_settings() -> TracerSettings:
-    """The settings now in force. Credentials in the environment are noted on the way, to be redacted."""
+    """Return the settings in force, and note the environment's credentials so that they are redacted."""
     # Comparing the whole environment with the last one is several times quicker than reading it.
     global _last  # noqa: PLW0603
     variables = getattr(os.environ, "_data", None)

@@ -11,11 +11,11 @@ from contextvars import ContextVar
 from time import time_ns
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from swaycheck._contract import names as _names
+from swaycheck._contract import names
 from swaycheck._contract.secrets import holds_known_secret
 from swaycheck._record.files import open_folder
 from swaycheck._record.guard import guarded, report_fault
-from swaycheck._record.otlp import CLIENT, INTERNAL, SpanRecord, encode_line
+from swaycheck._record.otlp import CLIENT, INTERNAL, FinishedSpan, encode_line
 from swaycheck._record.settings import TracerSettings
 from swaycheck._record.values import clean_text, dump, dump_data
 
@@ -64,7 +64,7 @@ class LiveRun:
         if is_recorded and settings.folder:
             self.folder = open_folder(settings.folder, settings.folder_bytes)
 
-    def emit(self, record: SpanRecord, host_span: "HostSpan | None") -> None:
+    def emit(self, record: FinishedSpan, host_span: "HostSpan | None") -> None:
         settings = self.settings
         line = encode_line(record, settings.resource)
         if self.folder:
@@ -121,7 +121,7 @@ class LiveStep:
         self.inner_decorator: object = None
 
     def begin(self) -> None:
-        """Take an id, and a place in the run's count."""
+        """Give the step its span id, and count it among the run's spans."""
         run = self.run
         next(run.begun)
         if run.host:
@@ -154,17 +154,17 @@ class LiveStep:
                     value, self.run.settings.value_bytes, open_objects=open_objects
                 )
                 if cut:
-                    self.attributes[_names.TRUNCATED] = True
+                    self.attributes[names.TRUNCATED] = True
             except Exception as error:
                 report_fault(key, error)
 
     def set_data(self, key: str, data: object) -> None:
-        """Like `set_content`, and quicker, for lists and dicts that were JSON or are about to be."""
+        """Record lists and dicts that are JSON data already. It is quicker than `set_content`."""
         if self.run.content and data:
             try:
                 self.attributes[key], cut = dump_data(data, self.run.settings.value_bytes)
                 if cut:
-                    self.attributes[_names.TRUNCATED] = True
+                    self.attributes[names.TRUNCATED] = True
             except Exception as error:
                 report_fault(key, error)
 
@@ -186,7 +186,7 @@ class LiveStep:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Be the current step inside the block, and end if the block fails."""
+        """Make this the current step inside the block, and end it if the block raises."""
         token = self.enter()
         try:
             yield
@@ -203,7 +203,7 @@ class LiveStep:
         self.ended = True
         try:
             if incomplete or (error is not None and not isinstance(error, Exception)):
-                self.attributes[_names.INCOMPLETE] = True
+                self.attributes[names.INCOMPLETE] = True
             if self.finish() and self.run.is_recorded:
                 failure = None if error is None else self._describe(error)
                 self.run.emit(self.record(end_ns or time_ns(), failure), self.host_span)
@@ -214,8 +214,8 @@ class LiveStep:
         """Add the last attributes, and say whether the span is wanted."""
         return True
 
-    def record(self, end_ns: int, error: tuple[str, str] | None = None) -> SpanRecord:
-        return SpanRecord(
+    def record(self, end_ns: int, error: tuple[str, str] | None = None) -> FinishedSpan:
+        return FinishedSpan(
             self.run.trace_id,
             self.span_id,
             self.parent_id,
@@ -250,7 +250,7 @@ active_step: ContextVar[LiveStep | None] = ContextVar("swaycheck_step", default=
 
 
 def current_step() -> LiveStep | None:
-    """The innermost step, or None outside a run. A thread or task that outlives its run is outside it."""
+    """Return the innermost step, or None outside a run, as in a thread that outlives its run."""
     step = active_step.get()
     return step if step is not None and step.run.open else None
 

@@ -5,7 +5,6 @@ import os
 import sys
 import weakref
 from collections.abc import Callable, Container
-from typing import Any
 
 from swaycheck._record.guard import guarded
 from swaycheck._record.steps import LiveStep
@@ -46,16 +45,3 @@ def _finish_at_exit() -> None:
     finish_streams()
     if network := sys.modules.get("swaycheck._record.network"):
         network.flush_at_exit()
-
-
-def watch_stream(
-    stream: Any, step: LiveStep, on_item: Callable[[Any], object], summarise: Callable[[], bool | None]
-) -> Any:
-    """Return a stand-in for a sync or async stream, which ends `step` when exhausted, closed or dropped.
-
-    The step is current while each item is fetched. `summarise` runs once, just before the step ends; it may
-    return True to say that the reply was whole although the stream was not read to its end.
-    """
-    from swaycheck._record.stream_proxies import proxy_for
-
-    return proxy_for(stream, OpenStream(step, summarise), on_item)

@@ -74,7 +74,7 @@ def start_node(name: str, *, parent: LiveStep | None = None) -> LiveStep | None:
 
 
 def _outside_provisional(step: LiveStep | None) -> LiveStep | None:
-    """A provisional step may never be written, so it can be nobody's parent."""
+    """Return the step, or its parent if it is provisional and so may never be written."""
     return step.parent if step is not None and not step.span_id else step
 
 
@@ -91,7 +91,7 @@ def _tool_step(parent: LiveStep, name: str, arguments: object, role: Role | None
 
 
 def _detail(step: LiveStep, arguments: object) -> str:
-    """A short query or document label, for the span's name."""
+    """Return a short query or document label, for the span's name."""
     if not (step.run.settings.detailed_names and step.run.content):
         return ""
     subject = parse_arguments(arguments)
@@ -107,7 +107,7 @@ def _detail(step: LiveStep, arguments: object) -> str:
 
 
 def parse_arguments(arguments: object) -> Any:
-    """A tool call's arguments as data, or as they came if they are not JSON."""
+    """Return a tool call's arguments as data, or as they came if they are not JSON."""
     if not (isinstance(arguments, str) and arguments.lstrip().startswith(("{", "["))):
         return arguments
     try:
@@ -132,7 +132,7 @@ def _claim(asked: list[AskedCall], name: str, arguments: object, call_id: str | 
 
 
 def _same_values(requested: object, given: object) -> bool:
-    """Whether a function got what the model asked for, perhaps under other names."""
+    """Return whether a function got what the model asked for, perhaps under other names."""
     if not (isinstance(requested, dict) and isinstance(given, dict) and requested):
         return False
     plain = [value for value in given.values() if isinstance(value, str | int | float | list | dict | None)]

@@ -52,7 +52,7 @@ def dump(value: Any, limit: int, *, open_objects: bool = False) -> tuple[str, bo
 
 
 def dump_data(data: Any, limit: int) -> tuple[str, bool]:
-    """Like `dump`, and quicker, for what should be JSON data already, such as the body of a request."""
+    """Return what `dump` would, more quickly, for JSON data such as the body of a request."""
     try:
         encoded = _encode(data)
     except UnicodeEncodeError:
@@ -119,7 +119,7 @@ def _measure(data: Any, lengths: list[int]) -> int:
 
 
 def _fair_length(lengths: list[int], room: int) -> int:
-    """The greatest length to which texts can be cut so that together they fill `room`."""
+    """Return the greatest length to which texts can be cut so that together they fill `room`."""
     lengths.sort()
     for index, length in enumerate(lengths):
         share = room // (len(lengths) - index)
@@ -177,7 +177,7 @@ class _Cutter:
 
 
 def _is_harmless(key: str, item: Any) -> bool:
-    """A parameter's schema, or a `token` that is a coin's name."""
+    """Return whether the value under a secret name is only a parameter's schema, or a coin's name."""
     if type(item) is dict:
         return item.get("type") in ("string", "object") and "value" not in item and "default" not in item
     return key == "token" and type(item) is str and _COIN.fullmatch(item) is not None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from swaycheck._contract.documents import HIT_KEYS, HIT_LIST_KEYS
 from swaycheck._contract.urls import canonical_url
 from swaycheck._record.values import clean_text
 
@@ -31,25 +32,12 @@ _ENTRY_ADDRESS = re.compile(r"""<(?:id|link)(?:>\s*|\s[^<>]*?href=["'])(https?:/
 _CHARSET = re.compile(r"""charset=["']?([\w-]+)""", re.IGNORECASE)
 _TEXT_TYPES = re.compile(r"$|text/|.*(json|xml)")
 
-_LIST_NAMES = frozenset(
-    {"results", "organic", "organic_results", "items", "hits", "documents", "docs", "matches"}
-    | {"data", "value", "web", "search", "articles", "news", "Results"}
-)
-_KEYS = {
-    "url": ("url", "link", "href", "uri", "html_url", "FirstURL"),
-    "id": ("id", "_id", "doc_id", "document_id", "pageid", "paperId", "uid"),
-    "title": ("title", "name", "headline"),
-    "content": ("content", "snippet", "description", "body", "text", "abstract", "summary", "raw_content"),
-    "score": ("score", "_score"),
-    "published": ("published", "published_date", "publishedDate", "publishedAt", "datePublished", "date"),
-}
-
 
 def as_text(body: bytes, content_type: str) -> str | None:
-    """Decode a body, or return None for a binary one such as a PDF."""
+    """Decode a body by the charset in its content type, or as UTF-8. A binary one, such as a PDF, is None."""
     if not _TEXT_TYPES.match(content_type.lower()):
         return None
-    declared = _CHARSET.search(content_type) or _CHARSET.search(body[:1024].decode("latin-1"))
+    declared = _CHARSET.search(content_type)
     try:
         return body.decode(declared[1] if declared else "utf-8-sig", errors="replace")
     except (LookupError, UnicodeError):
@@ -79,13 +67,13 @@ def hits(address: str, text: str) -> list[Document] | None:
     if not lists:
         return None
     # Engines add lists of images and related questions, which may be the longer ones.
-    return max(lists, key=lambda found: (bool(found[1]), found[0] in _LIST_NAMES, len(found[1])))[1]
+    return max(lists, key=lambda found: (bool(found[1]), found[0] in HIT_LIST_KEYS, len(found[1])))[1]
 
 
 def _result_lists(value: Any, name: str, *, depth: int) -> Iterator[tuple[str, list[Document]]]:
     if isinstance(value, list):
         documents = [document for item in value if (document := _hit(item))]
-        if documents or (not value and name in _LIST_NAMES):
+        if documents or (not value and name in HIT_LIST_KEYS):
             yield name, documents
     elif isinstance(value, dict) and depth:
         for key, inner in value.items():
@@ -99,7 +87,7 @@ def _hit(item: Any) -> Document | None:
     if not isinstance(item, dict):
         return None
     document: Document = {}
-    for ours, theirs in _KEYS.items():
+    for ours, theirs in HIT_KEYS.items():
         for key in theirs:
             if isinstance(value := item.get(key), str | int | float) and value != "":
                 document[ours] = value

@@ -30,7 +30,10 @@ class _Endless(BaseException):
 
 
 class Exchange:
-    """Each library's subclass fills in the first six methods. `send` and `buffer` may be async."""
+    """One HTTP call. Each library's subclass fills in the first six methods.
+
+    `send` and `buffer` may be async.
+    """
 
     decompresses: ClassVar[bool] = True
 
@@ -45,7 +48,7 @@ class Exchange:
         raise NotImplementedError
 
     def loaded_body(self, response: Any) -> bytes | None:
-        """The body, if the library has read it all."""
+        """Return the body, if the library has read it all."""
         return None
 
     def buffer(self, response: Any) -> Any:
@@ -203,7 +206,7 @@ class Exchange:
 
 
 def _is_inner() -> bool:
-    """Whether this request is part of a call that an outer layer has in hand."""
+    """Return whether this request is part of a call that an outer layer is already recording."""
     above, outer = current_step(), _sending.get()
     if isinstance(above, ModelStep) and not above.provisional:
         return True
@@ -239,6 +242,6 @@ def _is_agents_own(request: WebRequest) -> bool:
 
 @guarded
 def _remember_credentials(request: WebRequest) -> None:
-    """Some services repeat the key in their reply."""
+    """Note the request's credentials for redaction, since some services repeat a key in their reply."""
     for secret in request.credentials():
         remember_secret(secret)

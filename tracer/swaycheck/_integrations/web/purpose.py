@@ -44,7 +44,7 @@ _ASSET = re.compile(r"\.(css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$|^/robots\.tx
 
 
 def is_housekeeping(request: WebRequest) -> bool:
-    """Whether a library made the request for itself: it is neither recorded nor offered to hooks."""
+    """Return whether a library made the request for itself. Such a request is not recorded or hooked."""
     fields = request.fields or {}
     accepts = request.headers.get("accept", "")
     return bool(
@@ -60,7 +60,7 @@ def is_housekeeping(request: WebRequest) -> bool:
 
 
 def is_model_chore(request: WebRequest) -> bool:
-    """Whether a POST that may well hold a model and messages asks for no reply, as in counting tokens."""
+    """Return whether a POST to a model's server asks for no reply, as when it counts tokens."""
     return _OWN_POSTS.search(request.path) is not None
 
 

@@ -57,7 +57,7 @@ class WebRequest:
 
     @cached_property
     def fields(self) -> dict[str, Any] | None:
-        """The body, if it is a JSON object or a form."""
+        """The body's fields, if it is a JSON object or a form."""
         if not self.body:
             return None
         try:
@@ -83,7 +83,7 @@ class WebRequest:
         return [value.rpartition(" ")[2] for value in values]  # without "Bearer"
 
     def sent_headers(self) -> dict[str, str]:
-        """The headers to send with an altered request, less those that the library works out."""
+        """Return the headers to send with an altered request, less those that the library works out."""
         return {name: value for name, value in self.headers.items() if name not in _DERIVED_HEADERS}
 
     def with_fields(self, fields: Mapping[str, Any]) -> Self:

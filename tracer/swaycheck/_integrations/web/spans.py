@@ -56,7 +56,7 @@ def start_web_step(request: WebRequest) -> tuple[LiveStep, Reader | None] | None
 
 
 def _as_text(arguments: Mapping[str, Any]) -> str:
-    """As a dict, they would pass for those of the tool call, with the same URL, that made the request."""
+    """Return the arguments as JSON text, so that they are not matched to a model's call for the same URL."""
     return json.dumps(arguments, ensure_ascii=False)
 
 

@@ -10,7 +10,7 @@ from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from swaycheck._contract import names
-from swaycheck._record.decorated import Args, Decorated, Kwargs
+from swaycheck._decorators.decorated import Args, Decorated, Kwargs
 from swaycheck._record.guard import guarded
 from swaycheck._record.intercept import has_hooks, intercept, intercept_async
 from swaycheck._record.steps import LiveStep
@@ -21,7 +21,7 @@ Function = Callable[..., Any]
 
 
 def starts_later(traced: Function) -> bool:
-    """Whether calling a wrapper only creates a coroutine or a generator."""
+    """Return whether calling a wrapper only creates a coroutine or a generator."""
     later = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
     return bool(traced.__code__.co_flags & later)
 
@@ -162,7 +162,7 @@ async def _await(step: LiveStep, source: Any) -> Any:
 
 
 def _follow(step: LiveStep, source: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-    """The step is current only while the generator runs, so that its consumer's context is never touched."""
+    """Pass a generator's items on. The step is current while the generator runs, never in its consumer."""
     items: deque[Any] = deque(maxlen=_MAX_ITEMS)
     advance: Function = source.send
     sent: Any = None
@@ -191,7 +191,10 @@ def _follow(step: LiveStep, source: Generator[Any, Any, Any]) -> Generator[Any, 
 
 
 def _async_follower(begin: Callable[..., tuple[LiveStep | None, Any]]) -> Function:
-    """An async generator cannot delegate, so this one loop serves traced and untraced calls alike."""
+    """Return an async generator function that passes on the items of the source that `begin` returns.
+
+    An async generator has no `yield from`, so this one loop serves traced and untraced calls alike.
+    """
 
     async def follow(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         step, source = begin(*args, **kwargs)
@@ -235,7 +238,7 @@ def _first_item(source: Any) -> Any:
 
 
 def _replay(result: Any) -> Generator[Any, Any, None]:
-    """What a hook returned in place of a generator."""
+    """Yield the items of what a hook returned in place of a generator."""
     yield from result if isinstance(result, list | tuple) else [result]
 
 
@@ -259,7 +262,10 @@ class _State(dict[Any, Any]):
 
 
 def _as_state(item: object, before: object, nodes: set[str]) -> object:
-    """LangGraph streams `{node: update}` by default, and its last node may be a critic or a logger."""
+    """Merge a LangGraph `{node: update}` item into the state so far, and return other items as they are.
+
+    The last update alone may not hold the answer, since the last node may be a critic or a logger.
+    """
     if type(item) is not dict or len(item) != 1:
         return item
     ((node, update),) = item.items()
@@ -269,7 +275,7 @@ def _as_state(item: object, before: object, nodes: set[str]) -> object:
 
 
 def _record_items(step: LiveStep, items: deque[Any]) -> None:
-    """Pieces of text make one text. Otherwise a tool's result is every item, and an agent's the last."""
+    """Record a generator's result: its texts joined, or else a tool's every item and an agent's last."""
     if not items:
         return
     texts = [item for item in items if isinstance(item, str)]

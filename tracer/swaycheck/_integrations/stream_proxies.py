@@ -1,18 +1,17 @@
 """Stand-ins for streams that can be read only by passing their items on."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import wrapt
 
 from swaycheck._record.guard import report_fault
-
-if TYPE_CHECKING:
-    from swaycheck._record.streams import OpenStream
+from swaycheck._record.steps import LiveStep
+from swaycheck._record.streams import OpenStream
 
 
 class _Watched(wrapt.ObjectProxy):  # type: ignore[misc,type-arg,unused-ignore]
-    def __init__(self, stream: Any, held: "OpenStream", on_item: Callable[[Any], object]) -> None:
+    def __init__(self, stream: Any, held: OpenStream, on_item: Callable[[Any], object]) -> None:
         super().__init__(stream)
         self._self_held = held
         self._self_on_item = on_item
@@ -99,7 +98,14 @@ class _EitherItems(_SyncItems, _AsyncItems):
     pass
 
 
-def proxy_for(stream: Any, held: "OpenStream", on_item: Callable[[Any], object]) -> Any:
+def watch_stream(
+    stream: Any, step: LiveStep, on_item: Callable[[Any], object], summarise: Callable[[], bool | None]
+) -> Any:
+    """Return a stand-in for a sync or async stream, which ends `step` when exhausted, closed or dropped.
+
+    The step is current while each item is fetched. `summarise` runs once, just before the step ends; it may
+    return True to say that the reply was whole although the stream was not read to its end.
+    """
     is_sync, is_async = hasattr(stream, "__iter__"), hasattr(stream, "__aiter__")
     proxy = _EitherItems if is_sync and is_async else _AsyncItems if is_async else _SyncItems
-    return proxy(stream, held, on_item)
+    return proxy(stream, OpenStream(step, summarise), on_item)

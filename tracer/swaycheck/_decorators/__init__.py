@@ -1,0 +1,1 @@
+"""The public functions, and the wrappers that the decorators put round a callable."""
