@@ -12,10 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.files.sources import open_source
 from swaycheck_analyzers._read.files.text import read_text
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.tables.numbers import as_number
-from swaycheck_analyzers._read.tables.read import read_table
+from swaycheck_analyzers._read.tables.read import read_table, stream_table
 
 ROWS = [
     {"arm": "positive", "score": 4.5, "confidence": 0.8, "query": "café, thé", "cited": ["a", "b"]},
@@ -302,3 +303,32 @@ def test_a_recommendation_has_one_spelling_across_files(save):
 
 def test_grouped_digits_of_another_script_are_a_number():
     assert as_number("9,0٣0", ".") == 9030
+
+
+def test_streamed_json_lines_give_the_same_table_as_when_read_whole(save, small_pieces, monkeypatch):
+    monkeypatch.setattr("swaycheck_analyzers._read.files.streams._CHUNK_BYTES", 10_000)
+    rows = [json.dumps({"n": n, "text": "Отток клиентов"}, ensure_ascii=False) for n in range(5000)]
+    rows[3000:3002] = ["", r'{"n": Infinity, "late": "a\ud83eb"}']
+    source = open_source(save("\r\n".join([*rows, '{"n": 5'])))
+    visited = []
+    streamed, whole = stream_table(source, visited.append), read_table(source)
+    assert visited == streamed.rows == whole.rows
+    assert (streamed.columns, streamed.lines, streamed.notices) == (whole.columns, whole.lines, whole.notices)
+    assert (streamed.rows[3000], streamed.lines[3000]) == ({"n": float("inf"), "late": "a\ufffdb"}, 3002)
+    assert "line 5001 is cut short" in streamed.notices[0].message
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("{'a': (1, -2.5), 3: None}", {"a": [1, -2.5], "3": None}),
+        ("{'b', 'a'}", ["a", "b"]),
+        ('{"a": Infinity}', {"a": float("inf")}),
+        ("[doc-1, doc-2]", "[doc-1, doc-2]"),
+        ("[1] and [2]", "[1] and [2]"),
+        ("[1] # [2]", "[1] # [2]"),
+        ("(4)", "(4)"),
+    ],
+)
+def test_a_cell_is_parsed_only_if_it_is_one_json_value_or_python_literal(cell, value):
+    assert read_table(pd.DataFrame({"x": [cell]})).structures("x") == [value]

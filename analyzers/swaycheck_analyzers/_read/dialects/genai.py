@@ -1,33 +1,13 @@
 """The OpenTelemetry GenAI conventions, which our own tracer and most SDKs write."""
 
 from functools import lru_cache
-from typing import Annotated, Any
-
-import msgspec
+from typing import Any
 
 from swaycheck._contract import names
 from swaycheck_analyzers._read.dialects.messages import messages_from, reply_from, tool_names
 from swaycheck_analyzers._read.dialects.values import count, decoded, real, sequence, word
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Message, Step, StepKind, ToolRequest, Usage
-
-_Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None
-
-
-class _Call(msgspec.Struct, gc=False):
-    """A model span's scalars."""
-
-    requested: str | None = msgspec.field(default=None, name="gen_ai.request.model")
-    answered: str | None = msgspec.field(default=None, name="gen_ai.response.model")
-    response_id: str | None = msgspec.field(default=None, name="gen_ai.response.id")
-    provider: str | None = msgspec.field(default=None, name="gen_ai.provider.name")
-    system: str | None = msgspec.field(default=None, name="gen_ai.system")
-    input: _Count = msgspec.field(default=None, name="gen_ai.usage.input_tokens")
-    output: _Count = msgspec.field(default=None, name="gen_ai.usage.output_tokens")
-    cache_read: _Count = msgspec.field(default=None, name="gen_ai.usage.cache_read.input_tokens")
-    cache_write: _Count = msgspec.field(default=None, name="gen_ai.usage.cache_creation.input_tokens")
-    reasoning: _Count = msgspec.field(default=None, name="gen_ai.usage.reasoning.output_tokens")
-
 
 # Names of other releases and libraries, each with the current one.
 _OTHER_USAGE_NAMES = {
@@ -52,27 +32,23 @@ def model(span: Span) -> Step:
     if not _OTHER_USAGE_KEYS.isdisjoint(attributes):
         renamed = {new: attributes[old] for old, new in _OTHER_USAGE_NAMES.items() if old in attributes}
         attributes = renamed | attributes
-    try:
-        call = msgspec.convert(attributes, _Call)
-    except ValueError:
-        call = _coerced(attributes)
-    answered = call.answered or call.requested
-    step = new_step("model", call.requested or answered or "", span)
-    step.call_id = call.response_id
-    provider = call.provider or call.system
+    get = attributes.get
+    requested = word(get("gen_ai.request.model"))
+    answered = word(get("gen_ai.response.model")) or requested
+    step = new_step("model", requested or answered or "", span)
+    step.call_id = word(get("gen_ai.response.id"))
     step.usage = Usage(
-        answered, provider, call.input, call.output, call.cache_read, call.cache_write, call.reasoning
+        answered,
+        word(get("gen_ai.provider.name") or get("gen_ai.system")),
+        count(get("gen_ai.usage.input_tokens")),
+        count(get("gen_ai.usage.output_tokens")),
+        count(get("gen_ai.usage.cache_read.input_tokens")),
+        count(get("gen_ai.usage.cache_creation.input_tokens")),
+        count(get("gen_ai.usage.reasoning.output_tokens")),
     )
-    step.output_messages = reply_from(attributes.get("gen_ai.output.messages"))
+    step.output_messages = reply_from(get("gen_ai.output.messages"))
     step.sent = request
     return step
-
-
-def _coerced(attributes: dict[str, Any]) -> _Call:
-    """The slow way, for counts held as text and values of a wrong type."""
-    keys = _Call.__struct_encode_fields__
-    values: list[Any] = [(count if ".usage." in key else word)(attributes.get(key)) for key in keys]
-    return _Call(*values)
 
 
 def request(span: Span) -> ToolRequest:

@@ -1,12 +1,12 @@
 """Attribute values of any type or layering, read without trusting their shape."""
 
-import ast
 import math
 import re
-import warnings
 from typing import Any
 
 import msgspec
+
+from swaycheck_analyzers._read.literals import python_literal
 
 _MAX_REPR = 200_000
 _MAX_LAYERS = 8
@@ -19,7 +19,6 @@ _FIELD_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?<!,) (?=
 _ENUM = re.compile(r"<\w{1,80}\.(\w{1,80}): ('[^'<>]{0,200}'|[^<>]{1,40})>")
 _OBJECT = re.compile(r"<[\w.]{1,200} object at 0x[0-9a-f]+>")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
-_JSON_NAMES = {"true": True, "false": False, "null": None}
 
 
 def decoded(value: Any) -> Any:
@@ -46,31 +45,9 @@ def structured(value: Any) -> Any:
     source = _ENUM.sub(lambda enum: enum[2] if enum[2][0] == "'" else repr(enum[1]), source)
     source = _OBJECT.sub("None", source)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return _literal(ast.parse(source, mode="eval").body)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return python_literal(source, objects=True)
+    except (ValueError, RecursionError):
         return value
-
-
-def _literal(node: ast.expr) -> Any:
-    match node:
-        case ast.Constant(value=str() | int() | float() as constant):
-            return constant
-        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as magnitude)):
-            return -magnitude
-        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
-            return [_literal(item) for item in items]
-        case ast.Dict(keys=keys, values=values):
-            return {
-                str(_literal(key)): _literal(value) for key, value in zip(keys, values, strict=True) if key
-            }
-        case ast.Call(args=[only], keywords=[]):  # Decimal('0.8'), HttpUrl('...')
-            return _literal(only)
-        case ast.Call(keywords=keywords):
-            return {str(keyword.arg): _literal(keyword.value) for keyword in keywords}
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return _JSON_NAMES.get(name, name)
-    return None
 
 
 def payload(value: Any) -> Any:

@@ -9,10 +9,12 @@ import msgspec
 
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._read import limits
+from swaycheck_analyzers._read.files.text import decode_text
 
-_BETWEEN_VALUES = re.compile(r"(?:[\s,\x1e]+|(?://|#)[^\n]*)*+")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\x1e]+|(?://|#|```)[^\n]*)*+")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_DECODER = json.JSONDecoder(strict=False)
+_ANY_VALUE = msgspec.json.Decoder()
+_LENIENT = json.JSONDecoder(strict=False)
 
 
 def torn_line(place: str) -> Notice:
@@ -30,43 +32,74 @@ class InvalidJsonError(ValueError):
         self.follows_a_value = follows_a_value
 
 
-def json_values(
-    name: str, text: str, notices: list[Notice], *, lines_before: int = 0
-) -> Iterator[tuple[int, Any]]:
-    """Yield each JSON value in a file's text with the line that it starts on."""
+def json_values(name: str, text: str, notices: list[Notice]) -> Iterator[tuple[int, Any]]:
+    """Yield each JSON value in a file's text with its line. A torn last line adds to `notices`."""
     try:
-        yield from ((lines_before + line, value) for line, value in parse_values(text))
+        yield from parse_values(text)
     except RecursionError:
         raise limits.too_deep(name) from None
     except InvalidJsonError as error:
-        place = f"{name}, line {lines_before + error.line}"
-        if not ((error.follows_a_value or lines_before) and is_torn(error.rest)):
+        place = f"{name}, line {error.line}"
+        if not (error.follows_a_value and is_torn(error.rest)):
             raise InputError(f"{place}: this is not valid JSON ({error}). Correct it there.") from None
         notices.append(torn_line(place))
 
 
-def parse_values(text: str) -> Iterator[tuple[int, Any]]:
-    """Yield each value with its line. Raises InvalidJsonError, or RecursionError if one is too deep."""
+def parse_values(
+    data: bytes | memoryview | str, shape: "msgspec.json.Decoder[Any]" = _ANY_VALUE
+) -> Iterator[tuple[int, Any]]:
+    """Yield each JSON value with the line that it starts on.
+
+    msgspec decodes spans more than twice as fast as the standard library, but refuses NaN, half a surrogate
+    pair and a second value. This is the one place that falls back from it.
+
+    Args:
+        data: One value or several.
+        shape: Decodes a well-formed value into records. What it refuses comes as dicts and lists.
+
+    Raises:
+        InvalidJsonError: A value does not parse.
+        RecursionError: A value is nested past the limit.
+    """
+    try:
+        value = shape.decode(data)
+    except (ValueError, msgspec.DecodeError):
+        yield from _lenient_values(data if isinstance(data, str) else decode_text("", bytes(data), []))
+        return
+    if shape is _ANY_VALUE and _may_be_deep(data):
+        check_depth(value)
+    yield 1, value
+
+
+def _may_be_deep(data: bytes | memoryview | str) -> bool:
+    """Count brackets, which costs far less than a walk through the value."""
+    if isinstance(data, str):
+        return data.count("[") + data.count("{") > limits.MAX_NESTING
+    raw = bytes(data)
+    return raw.count(b"[") + raw.count(b"{") > limits.MAX_NESTING
+
+
+def _lenient_values(text: str) -> Iterator[tuple[int, Any]]:
     line, counted, position, any_read = 1, 0, 0, False
-    while (position := _skip(text, position)) < len(text):
-        line += text.count("\n", counted, position)
-        counted = position
+    while (start := _skip(text, position)) < len(text):
+        line += text.count("\n", counted, start)
+        counted = start
         try:
-            value, position = parse_value(text, position)
+            value, position = value_at(text, start)
         except ValueError as error:
             # In JSON Lines the parser notices a cut only on the next line.
-            in_lines = any_read and not text.startswith(("{\n", "[\n"), position)
+            in_lines = any_read and not text.startswith(("{\n", "[\n"), start)
             where = error.lineno if isinstance(error, json.JSONDecodeError) and not in_lines else line
-            raise InvalidJsonError(_reason(error), where, text[position:], follows_a_value=any_read) from None
+            raise InvalidJsonError(_reason(error), where, text[start:], follows_a_value=any_read) from None
         any_read = True
         yield line, value
 
 
-def parse_value(text: str, position: int = 0) -> tuple[Any, int]:
-    """Return the value at `position`, and where it ends. Raises ValueError, or RecursionError if too deep."""
-    value, end = _DECODER.raw_decode(text, position)
+def value_at(text: str, start: int = 0) -> tuple[Any, int]:
+    """Return the JSON value at `start` and where it ends. Raises ValueError, or RecursionError."""
+    value, end = _LENIENT.raw_decode(text, start)
     check_depth(value)
-    if _SURROGATE_ESCAPE.search(text, position, end):
+    if _SURROGATE_ESCAPE.search(text, start, end):
         # A lone surrogate can be neither printed nor saved.
         whole = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
         value = json.loads(whole.decode("utf-16", "replace"))

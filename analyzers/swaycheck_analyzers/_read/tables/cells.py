@@ -1,10 +1,8 @@
 """What one cell of a table holds, however it was typed."""
 
-import ast
 import math
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from datetime import date
@@ -12,7 +10,8 @@ from typing import Any
 
 import msgspec
 
-from swaycheck_analyzers._read.files.json_text import check_depth, parse_value
+from swaycheck_analyzers._read.files.json_text import check_depth, value_at
+from swaycheck_analyzers._read.literals import python_literal
 
 # Spreadsheets run a cell that starts so. An apostrophe before it, which we add and remove, makes it text.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
@@ -95,24 +94,20 @@ def as_structure(value: object) -> Any:
     if text is None or text[0] + text[-1] not in {"[]", "{}", "()"}:
         return text
     try:
-        parsed, end = parse_value(text)
+        parsed, end = value_at(text)
     except ValueError:
-        return _python_literal(text)
+        return _printed_structure(text)
     return parsed if end == len(text) else text
 
 
-def _python_literal(text: str) -> Any:
+def _printed_structure(text: str) -> Any:
     if len(text) > _MAX_LITERAL_CHARACTERS:
         return text
     # NumPy prints no commas, and Python would join such strings into one.
-    literal = f"[{','.join(re.findall(_QUOTED, text))}]" if _NUMPY_LIST.fullmatch(text) else text
+    source = f"[{','.join(re.findall(_QUOTED, text))}]" if _NUMPY_LIST.fullmatch(text) else text
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = ast.literal_eval(literal)
-        if isinstance(parsed, set):
-            parsed = sorted(parsed, key=str)
-        parsed = msgspec.json.decode(msgspec.json.encode(parsed))
-    except (ValueError, SyntaxError, TypeError, MemoryError, OverflowError, msgspec.MsgspecError):
+        parsed = python_literal(source, objects=False)
+    except ValueError:
         return text
     check_depth(parsed)
     return parsed if isinstance(parsed, dict | list) else text

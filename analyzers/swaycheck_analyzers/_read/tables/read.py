@@ -2,13 +2,16 @@
 
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import msgspec
+
 from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.stored import refuse_newer
 from swaycheck_analyzers._read import limits
-from swaycheck_analyzers._read.files.detect import ARCHIVE_FORMATS, Format
-from swaycheck_analyzers._read.files.json_text import json_values
+from swaycheck_analyzers._read.files.detect import ARCHIVE_FORMATS, Format, is_json_lines
+from swaycheck_analyzers._read.files.json_text import json_values, parse_values
 from swaycheck_analyzers._read.files.sources import InputSource, Location, open_source
 from swaycheck_analyzers._read.files.text import decode_text
 from swaycheck_analyzers._read.tables.cells import name_key
@@ -16,6 +19,7 @@ from swaycheck_analyzers._read.tables.delimited import table_from_text
 from swaycheck_analyzers._read.tables.table import Table
 from swaycheck_analyzers._read.tables.workbook import table_from_workbook
 from swaycheck_analyzers._read.traces.decode import Lines
+from swaycheck_analyzers._read.traces.split import streamed_lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,26 +63,53 @@ def read_table(given: "TableInput | InputSource", *, expected: Iterable[str] = (
     return table_from_text(name, text, keys, notices)
 
 
+def stream_table(
+    source: InputSource, each_row: Callable[[dict[str, Any]], object], *, expected: Iterable[str] = ()
+) -> Table:
+    """Read a table like `read_table`, but never hold the whole text of a plain JSON Lines file.
+
+    Args:
+        source: The file.
+        each_row: Called on each row of such a file as it is read. It may shrink the row in place.
+        expected: As for `read_table`.
+    """
+    if not (source.format is Format.JSON and source.plain and is_json_lines(next(source.chunks([]), b""))):
+        return read_table(source, expected=expected)
+    notices: list[Notice] = []
+    rows, numbers, columns = [], [], {}
+    for lines in streamed_lines(source, notices):
+        part = table_from_lines(lines, expected=expected)
+        for row in part.rows:
+            each_row(row)
+        if lines.is_last and not lines.lines_before:
+            return part
+        rows += part.rows
+        numbers += part.lines
+        notices += part.notices
+        columns |= dict.fromkeys(part.columns)
+    return Table(source.name, list(columns), rows, numbers, notices=notices)
+
+
 def table_from_lines(lines: Lines, *, expected: Iterable[str] = ()) -> Table:
     """Read one piece of a JSON Lines table."""
     notices: list[Notice] = []
-    text = decode_text(lines.name, lines.read(), notices)
+    data = lines.read()
     if lines.is_last and not lines.lines_before:
-        return _from_json(lines.name, text, set(map(name_key, expected)), notices)
-    # What follows shows that a bad line here is damage, and no torn end.
-    numbered = json_values(
-        lines.name, text + ("" if lines.is_last else "{}"), notices, lines_before=lines.lines_before
-    )
-    return _from_items(lines.name, list(numbered)[: None if lines.is_last else -1], "line", notices)
+        keys = set(map(name_key, expected))
+        return _from_json(lines.name, decode_text(lines.name, data, notices), keys, notices)
+    if not data.isascii():  # one line is too little to tell an encoding by
+        lines = msgspec.structs.replace(lines, data=decode_text(lines.name, data, notices).encode())
+    numbered = [
+        (lines.lines_before + number, value)
+        for number, values in lines.decode(lambda line: list(parse_values(line)), notices)
+        for _, value in values
+    ]
+    return _from_items(lines.name, numbered, "line", notices)
 
 
 def check_version(place: str, version: object) -> None:
-    """Refuse runs that a later release wrote."""
-    if isinstance(version, int | float) and version > RUNS_FORMAT:
-        raise InputError(
-            f"{place}: it is in format {version}, and this swaycheck reads up to {RUNS_FORMAT}. "
-            "Upgrade swaycheck."
-        )
+    """Raise InputError for runs that a later release wrote."""
+    refuse_newer(place, version, RUNS_FORMAT)
 
 
 def _from_json(name: str, text: str, keys: set[str], notices: list[Notice]) -> Table:
@@ -115,7 +146,7 @@ def _items_of(name: str, document: Any, keys: set[str]) -> list[Any]:
         and (not is_row or any(name_key(inner) in keys for item in document[key][:1] for inner in item))
     ]
     if named or (len(holders) == 1 and not is_row):
-        check_version(name, document.get("format"))
+        refuse_newer(name, document.get("format"), RUNS_FORMAT)
         return list(document[(named or holders)[0]])
     values = list(document.values())
     if values and _all_of(values, dict) and all(key.isdecimal() for key in values[0]):  # pandas' default

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from swaycheck_analyzers._read.files.json_text import parse_values
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.traces.console_json import ConsoleSpan, console_span
 from swaycheck_analyzers._read.traces.jaeger_json import JaegerProcess, JaegerSpan, jaeger_spans
@@ -40,23 +41,22 @@ def _otlp_spellings() -> dict[str, str]:
 
 # Not strict, because 64-bit numbers are written as text.
 _ENVELOPES = msgspec.json.Decoder(_Envelope | list[_Envelope], strict=False)
-_CONSOLE = msgspec.json.Decoder(ConsoleSpan)
 _PARTS = msgspec.json.Decoder(_Parts | list[msgspec.Raw])
 _OTLP_KEY = re.compile("resource_?spans|batches", re.IGNORECASE)
 
 
-def quick_spans(data: bytes | memoryview) -> list[Span]:
-    """Return the spans of a well-formed value. If this gives none, ask `careful_spans`."""
-    try:
-        return _spans(_ENVELOPES.decode(data)) or [console_span(_CONSOLE.decode(data))]
-    except (ValueError, msgspec.DecodeError):
-        return []
+def json_spans(data: bytes | memoryview) -> list[Span]:
+    """Return the spans in JSON; logs and metrics have none. Raises ValueError if it is damaged."""
+    spans = _spans_in([value for _, value in parse_values(data, _ENVELOPES)])
+    # Console output, and OTLP with other spellings of its keys, decode as an empty envelope.
+    return spans or _spans_in([value for _, value in parse_values(data)])
 
 
-def careful_spans(value: Any) -> list[Span]:
-    """Return the spans of a parsed value; logs and metrics have none. Raises ValueError if it is damaged."""
+def _spans_in(value: Any) -> list[Span]:
+    if isinstance(value, _Envelope):
+        return _spans(value)
     if isinstance(value, list):
-        return [span for item in value for span in careful_spans(item)]
+        return [span for item in value for span in _spans_in(item)]
     if not isinstance(value, dict):
         return []
     try:
@@ -70,7 +70,7 @@ def careful_spans(value: Any) -> list[Span]:
             return _spans(msgspec.convert(value, _Envelope, strict=False))
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
-    return careful_spans([value.get(key) for key in ("data", "trace", "result")])
+    return _spans_in([value.get(key) for key in ("data", "trace", "result")])
 
 
 def split_value(data: bytes) -> Iterator[bytes]:

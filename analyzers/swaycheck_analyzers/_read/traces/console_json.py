@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from swaycheck_analyzers._read.files.json_text import check_depth
 from swaycheck_analyzers._read.span import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
@@ -18,17 +17,17 @@ from swaycheck_analyzers._read.span import (
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class _Context(msgspec.Struct, gc=False):
+class _ConsoleContext(msgspec.Struct, gc=False):
     trace_id: str
     span_id: str
 
 
-class _Status(msgspec.Struct, gc=False):
+class _ConsoleStatus(msgspec.Struct, gc=False):
     status_code: str = ""
     description: str | None = None
 
 
-class _Event(msgspec.Struct, gc=False):
+class _ConsoleEvent(msgspec.Struct, gc=False):
     name: str = ""
     timestamp: datetime | None = None
     attributes: dict[str, Any] | None = None
@@ -37,22 +36,21 @@ class _Event(msgspec.Struct, gc=False):
 class ConsoleSpan(msgspec.Struct, gc=False):
     """It tells neither the span's scope nor how many attributes were dropped."""
 
-    context: _Context
+    context: _ConsoleContext
     start_time: datetime | None
     end_time: datetime | None = None
     name: str = ""
     kind: str = ""
     parent_id: str | None = None
-    status: _Status | None = None
+    status: _ConsoleStatus | None = None
     attributes: dict[str, Any] | None = None
-    events: list[_Event] | None = None
+    events: list[_ConsoleEvent] | None = None
     resource: dict[str, Any] | None = None
 
 
 def console_span(span: ConsoleSpan) -> Span:
     """Return the span."""
-    status, events, resource = span.status or _Status(), span.events or [], span.resource or {}
-    check_depth([span.attributes, resource, *(event.attributes for event in events)])
+    status, events, resource = span.status or _ConsoleStatus(), span.events or [], span.resource or {}
     failed = status.status_code == "ERROR"
     return Span(
         hex_id(span.context.trace_id, TRACE_ID_DIGITS),

@@ -2,7 +2,9 @@
 
 import re
 import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -10,14 +12,14 @@ from swaycheck._contract import names
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import streams
-from swaycheck_analyzers._read.files.json_text import InvalidJsonError, is_torn, parse_values, torn_line
-from swaycheck_analyzers._read.files.text import decode_text
+from swaycheck_analyzers._read.files.json_text import InvalidJsonError, is_torn, torn_line
 from swaycheck_analyzers._read.span import Span
-from swaycheck_analyzers._read.traces.any_json import careful_spans, quick_spans
+from swaycheck_analyzers._read.traces.any_json import json_spans
 from swaycheck_analyzers._read.workers import FileChangedError
 
+T = TypeVar("T")
 TAIL_BYTES = 4096
-_LINE_START = re.compile(rb"\S")
+_NOT_BLANK = re.compile(rb"\S")
 
 
 class SpanRecord(msgspec.Struct, frozen=True):
@@ -36,7 +38,7 @@ class SpanRecord(msgspec.Struct, frozen=True):
     def spans(self, _notices: list[Notice]) -> list[Span]:
         """Decode it."""
         try:
-            return _checked(self.place, _protobuf(self.data) if self.is_protobuf else _json(self.data))
+            return _checked(self.place, _protobuf(self.data) if self.is_protobuf else json_spans(self.data))
         except (ValueError, RecursionError) as error:
             line = self.line + (error.line - 1 if isinstance(error, InvalidJsonError) else 0)
             raise _refusal(f"{self.place}, line {line}" if self.line else self.place, error) from None
@@ -82,36 +84,31 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
             raise FileChangedError(str(streams.unreadable(self.name, error))) from error
 
     def spans(self, notices: list[Notice]) -> list[Span]:
-        """Decode them. A torn last line costs a notice; damage anywhere else is refused."""
+        """Return the spans in these lines."""
+        return _checked(self.name, [span for _, found in self.decode(json_spans, notices) for span in found])
+
+    def decode(self, read: Callable[[memoryview], T], notices: list[Notice]) -> Iterator[tuple[int, T]]:
+        """Yield what `read` makes of each line that is not blank, with its number within these lines.
+
+        A torn last line adds to `notices`. Damage anywhere else raises InputError.
+        """
         data = self.read()
-        spans: list[Span] = []
-        view, end = memoryview(data), 0
-        while line := _LINE_START.search(data, end):
-            start = line.start()
-            end = data.find(b"\n", start) + 1 or len(data)
+        view, end, number = memoryview(data), 0, 0
+        while end < len(data):
+            start, end, number = end, data.find(b"\n", end) + 1 or len(data), number + 1
+            if not _NOT_BLANK.search(data, start, end):
+                continue
             try:
-                spans += _json(view[start:end])
+                yield number, read(view[start:end])
             except (ValueError, RecursionError) as error:
-                number = self.count_lines_before() + data.count(b"\n", 0, start) + 1
-                place = f"{self.name}, line {number}"
+                place = f"{self.name}, line {self.count_lines_before() + number}"
                 at_end = self.is_last and not data[end:].strip()
-                if at_end and isinstance(error, InvalidJsonError) and is_torn(error.rest):
-                    notices.append(torn_line(place))
-                else:
+                if not (at_end and isinstance(error, InvalidJsonError) and is_torn(error.rest)):
                     raise _refusal(place, error) from None
-        return _checked(self.name, spans)
+                notices.append(torn_line(place))
 
 
 Piece = SpanRecord | Lines
-
-
-def _json(data: bytes | memoryview) -> list[Span]:
-    if spans := quick_spans(data):
-        return spans
-    text = decode_text("", bytes(data), [])
-    if text.startswith("```"):
-        return []
-    return [span for _, value in parse_values(text) for span in careful_spans(value)]
 
 
 def _protobuf(data: bytes) -> list[Span]:
