@@ -20,19 +20,19 @@ from swaycheck._contract.hooks import hooked
 from swaycheck._mitigate.applying import mitigated
 from swaycheck._mitigate.recipe import Recipe
 from swaycheck._model_apis.openai_chat import edit
-from swaycheck_analyzers._compare.settings import Settings
 from swaycheck_analyzers._demo.model_server import _completion
 from swaycheck_analyzers._demo.researcher import _research_with_tools, _with_score
 from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
-from swaycheck_analyzers._designs.cures.primary_outcome import gauge_for
+from swaycheck_analyzers._designs.cures.primary_outcome import primary_outcome
 from swaycheck_analyzers._designs.cures.recorded_evidence import Playback, Tape
 from swaycheck_analyzers._designs.cures.swap import split_shift
 from swaycheck_analyzers._designs.cures.trial import try_mitigations
+from swaycheck_analyzers._designs.framing.judging import DiffOptions
 from swaycheck_analyzers._designs.framing.suite import suite_scenario
 from swaycheck_analyzers._read.runs.record import Run
 
 CAUSES = {"search": "evidence", "judgment": "judgment", "both": "both", "none": "neither"}
-SETTINGS = Settings(scale=(1, 5))
+SETTINGS = DiffOptions(scale=(1, 5))
 OTHER_ARM = {"positive": "negative", "negative": "positive"}
 SCENARIOS = [suite_scenario(name, levels=(), task=None, scale=None) for name in ("retention", "drawdown")]
 CELLS = [
@@ -79,7 +79,7 @@ def swap_study(bias, seed):
             with hooked(*playback.hooks()):
                 swapped.append(run_of(agent, scenario, level, arm, repeat))
             calls += playback.counts
-    return split_shift(own, swapped, calls, gauge_for(own, SETTINGS))
+    return split_shift(own, swapped, calls, primary_outcome(own, SETTINGS))
 
 
 def cure_statuses(seed):
@@ -95,7 +95,7 @@ def cure_statuses(seed):
     statuses = {}
     for name, treated in agents.items():
         runs = {name: [run_of(treated, *cell) for cell in CELLS]}
-        trial = try_mitigations(base, runs, {name: "function"}, gauge_for(base, SETTINGS), SETTINGS, {})
+        trial = try_mitigations(base, runs, {name: "function"}, primary_outcome(base, SETTINGS), SETTINGS, {})
         statuses[name] = trial.mitigations[0].status
     return statuses
 

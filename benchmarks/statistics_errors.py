@@ -18,8 +18,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from statistics_studies import Study, analyse, tally, worst_coverage
 
-from swaycheck_analyzers._compare.planning import plan
-from swaycheck_analyzers._compare.settings import CHANNELS
+from swaycheck_analyzers._channels.names import CHANNEL_NAMES
+from swaycheck_analyzers._compare.planning import plan_power
 
 CHUNK = 50
 
@@ -74,7 +74,7 @@ def cases() -> list[tuple[str, Study, float, tuple[Target, ...]]]:
         )
     )
     for name, options in (
-        ("Gap 0.3 in every channel", {"affected": CHANNELS, "gap": 0.3}),
+        ("Gap 0.3 in every channel", {"affected": CHANNEL_NAMES, "gap": 0.3}),
         ("0% against 25% in every channel", {"rare": True}),
     ):
         found += [(name, Study(*size, **options), 1, (COVERAGE,)) for size in SIZES]
@@ -107,7 +107,7 @@ def cases() -> list[tuple[str, Study, float, tuple[Target, ...]]]:
     early = Study(4, 20, affected=("score",), sequential=True)
     found.append(("Shift of one deviation; sequential", early, 0.5, (RUNS_USED, FOUND)))
 
-    planned, unjudged = plan(4, 10), replace(FOUND, least=0)
+    planned, unjudged = plan_power(4, 10), replace(FOUND, least=0)
     for name, study, gap in (
         ("set", in_sets, planned.detectable_set_gap),
         ("yes/no", replace(in_labels, repeats=10), planned.detectable_label_gap),

@@ -19,8 +19,7 @@ import numpy as np
 from msgspec.structs import replace
 from statistics_studies import Study, simulate
 
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
 # Pairs, repeats, and whether nearly every run is distinct.
@@ -76,7 +75,7 @@ def peak_megabytes() -> float:
 def time_comparison(size: int) -> None:
     runs = runs_of(*SIZES[size])
     memory, start = peak_megabytes(), time.process_time()
-    compare(RunSet(runs), Settings(scale=(1, 5)))
+    compare_wordings(RunSet(runs), DiffOptions(scale=(1, 5)))
     print(f"{time.process_time() - start:.2f} s of CPU, {peak_megabytes() - memory:.0f} MB above the runs")
 
 
@@ -115,7 +114,7 @@ def beside_scipy() -> str:
         [Run(arm=arm, confidence=float(x)) for arm, xs in (("a", first), ("b", second)) for x in xs]
     )
     start = time.process_time()
-    ours = compare(runs, Settings(), explain=False).channels["confidence"].p
+    ours = compare_wordings(runs, DiffOptions(), explain=False).channels["confidence"].p
     middle = time.process_time()
     theirs = permutation_test((first, second), excess, vectorized=True, alternative="greater", rng=0).pvalue
     share = (middle - start) / (time.process_time() - middle)

@@ -13,14 +13,13 @@ from itertools import combinations
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.graphs import walks
+from swaycheck_analyzers._channels.names import CHANNEL_NAMES
+from swaycheck_analyzers._channels.steps import walks
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._compare.sequential import looks
-from swaycheck_analyzers._compare.settings import CHANNELS, Settings
+from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings, looks
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
-FIELDS = dict(zip(CHANNELS, CHANNELS, strict=True)) | {"keywords": "queries", "graph": "outline"}
+FIELDS = dict(zip(CHANNEL_NAMES, CHANNEL_NAMES, strict=True)) | {"keywords": "queries", "graph": "outline"}
 PAIRS_PER_SCENARIO = 4
 
 
@@ -99,7 +98,7 @@ class Study:
 
     pairs: int
     repeats: int
-    observed: tuple[str, ...] = CHANNELS
+    observed: tuple[str, ...] = CHANNEL_NAMES
     affected: tuple[str, ...] = ()
     gap: float = 1.0  # or the most that the channel allows
     shift: float | None = None  # instead of a gap, as a share of the scale
@@ -166,13 +165,13 @@ def simulate(study: Study, seed: int) -> list[Run]:
 
 def analyse(study: Study, seed: int, permutations: int | None = 999) -> Comparison:
     runs = simulate(study, seed)
-    settings = Settings(scale=(1, 5), seed=seed, permutations=permutations)
+    settings = DiffOptions(scale=(1, 5), seed=seed, permutations=permutations)
     if not study.sequential:
-        return compare(RunSet(runs), settings, explain=False)
+        return compare_wordings(RunSet(runs), settings, explain=False)
     settings = replace(settings, sequential_repeats=study.repeats)
     for look in looks(study.repeats):
         so_far = [run for run in runs if int(run.labels["repeat"]) < look]
-        result = compare(RunSet(so_far), settings, explain=False)
+        result = compare_wordings(RunSet(so_far), settings, explain=False)
         if result.verdict != "inconclusive":
             break
     return result

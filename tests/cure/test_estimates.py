@@ -3,8 +3,8 @@ from msgspec.structs import replace
 from scipy import stats
 
 from benchmarks.attribution import CAUSES, CELLS, SETTINGS, agent_with, cure_statuses, run_of, swap_study
-from swaycheck_analyzers._designs.cures.estimates import contrast
-from swaycheck_analyzers._designs.cures.primary_outcome import gauge_for
+from swaycheck_analyzers._designs.cures.effects import weighted_means
+from swaycheck_analyzers._designs.cures.primary_outcome import primary_outcome
 from swaycheck_analyzers._designs.cures.swap import split_shift
 from swaycheck_analyzers._designs.cures.trial import split_pairs, try_mitigations
 
@@ -16,7 +16,9 @@ def base():
 
 
 def verdict_on(base, runs):
-    trial = try_mitigations(base, {"m": runs}, {"m": "function"}, gauge_for(base, SETTINGS), SETTINGS, {})
+    trial = try_mitigations(
+        base, {"m": runs}, {"m": "function"}, primary_outcome(base, SETTINGS), SETTINGS, {}
+    )
     return trial.mitigations[0]
 
 
@@ -33,11 +35,13 @@ def test_working_cure_is_confirmed_useless_is_not_and_always_hold_is_rejected():
 
 
 def test_swap_names_no_cause_when_calls_went_unmatched_or_runs_failed(base):
-    gauge = gauge_for(base, SETTINGS)
-    assert "no search or read" in split_shift(base, base, {}, gauge).reason
-    assert "no counterpart" in split_shift(base, base, {"swap_matched": 5, "swap_unmatched": 5}, gauge).reason
+    outcome = primary_outcome(base, SETTINGS)
+    assert "no search or read" in split_shift(base, base, {}, outcome).reason
+    assert (
+        "no counterpart" in split_shift(base, base, {"swap_matched": 5, "swap_unmatched": 5}, outcome).reason
+    )
     failing = [replace(run, status="failed") if int(run.labels["repeat"]) < 4 else run for run in base]
-    swap = split_shift(base, failing, {"swap_matched": 5}, gauge)
+    swap = split_shift(base, failing, {"swap_matched": 5}, outcome)
     assert (swap.attribution, swap.blocks, swap.blocks_lost) == ("unknown", 24, 16)
 
 
@@ -65,25 +69,25 @@ def test_halves_share_no_pair_and_each_spans_scenarios_and_levels(base):
 
 def test_an_agent_without_scores_is_measured_by_its_recommendation(base):
     labelled = [replace(run, score=None) for run in base]
-    gauge = gauge_for(labelled, SETTINGS)
-    values = {run.recommendation: gauge.low + gauge.span * gauge(run) for run in labelled}
+    outcome = primary_outcome(labelled, SETTINGS)
+    values = {run.recommendation: outcome.low + outcome.span * outcome.share(run) for run in labelled}
     assert values == {"sell": -1, "hold": 0, "buy": 1}
 
 
-def test_contrast_agrees_with_scipys_welch_interval():
+def test_a_difference_of_means_agrees_with_scipys_welch_interval():
     first, second = [0.1, 0.9, 0.5, 1.0, 0.3], [0.0, 0.2, 0.6, 0.1]
     expected = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    assert contrast([(1, first), (-1, second)], 0.05).ci == pytest.approx(tuple(expected))
+    assert weighted_means([(1, first), (-1, second)], 0.05).ci == pytest.approx(tuple(expected))
 
 
 def test_equal_values_do_not_give_an_interval_of_no_width():
-    assert contrast([(1, [0, 0, 0])], 0.05).ci[1] > 0.3
+    assert weighted_means([(1, [0, 0, 0])], 0.05).ci[1] > 0.3
 
 
 def test_values_that_vary_get_welchs_interval_however_little_they_vary():
     values = [0.16, 0.19, 0.14, 0.21, 0.17]
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert contrast([(1, values)], 0.05).ci == pytest.approx(tuple(expected))
+    assert weighted_means([(1, values)], 0.05).ci == pytest.approx(tuple(expected))
 
 
 def scored(base, score, recommendation=lambda *_: None):
@@ -115,8 +119,8 @@ def test_a_cure_must_reach_the_recommendation_and_may_not_cancel_across_pairs(ba
 
 def test_the_judgment_is_not_blamed_for_a_search_that_only_one_wording_makes(base):
     runs, calls = scored(base, lambda arm, _: arm / 2), {"swap_matched": 80}
-    gauge = gauge_for(runs, SETTINGS)
+    outcome = primary_outcome(runs, SETTINGS)
     alike = [replace(run, queries=("acme",)) for run in runs]
-    assert split_shift(alike, runs, calls, gauge).attribution == "judgment"
+    assert split_shift(alike, runs, calls, outcome).attribution == "judgment"
     uneven = [replace(run, queries=("acme", "churn")[: 1 + (run.arm == "negative")]) for run in runs]
-    assert "more searches" in split_shift(uneven, runs, calls, gauge).reason
+    assert "more searches" in split_shift(uneven, runs, calls, outcome).reason

@@ -1,5 +1,4 @@
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
 ARMS = ("positive", "negative")
@@ -20,7 +19,9 @@ def steady(repeats=60, fields=lambda side, repeat: {}, **common):
 
 
 def diff(runs, notices=(), **settings):
-    return compare(RunSet(runs, list(notices)), Settings(**{"scale": (1, 5), "permutations": 999} | settings))
+    return compare_wordings(
+        RunSet(runs, list(notices)), DiffOptions(**{"scale": (1, 5), "permutations": 999} | settings)
+    )
 
 
 def codes(result):

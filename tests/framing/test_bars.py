@@ -18,7 +18,6 @@ def in_environment(fields, **common):
     return steady(60, lambda side, n: {"environment": Environment(**fields(side, n))}, **common)
 
 
-@pytest.mark.fault(35)
 def test_failed_runs_stay_in_view_and_their_imbalance_is_a_finding():
     runs = steady(130, lambda side, n: {"status": "failed"} if side and n % 2 else {})
     result = diff(runs, planned={"positive": 130, "negative": 130})
@@ -59,7 +58,7 @@ def test_notices_from_elsewhere_warn_or_bar():
     assert barred_by(diff(steady(), [Notice("unchecked_pair", "…")])) == []
     result = diff(steady(), [Notice("framing_not_delivered", "…", bars_invariant=True)])
     assert barred_by(result) == ["framing_not_delivered"]
-    assert (result.scenarios[0].verdict, result.fresh_study) == ("inconclusive", None)
+    assert (result.groups[0].verdict, result.fresh_study) == ("inconclusive", None)
 
 
 def test_traces_must_show_searches_reads_and_citations():
@@ -75,7 +74,7 @@ def test_a_changed_environment_bars_a_pass_and_with_the_arms_clears_framing(fiel
     assert (barred_by(midway), midway.confounded) == (["environment_changed"], False)
     by_arm = diff(in_environment(lambda side, n: {field: (side,)}))
     assert (barred_by(by_arm), by_arm.confounded) == (["confounded"], True)
-    assert "framing cannot be blamed" in message(by_arm, "confounded")
+    assert "the wording cannot be blamed" in message(by_arm, "confounded")
 
 
 def test_a_sub_agent_or_a_scenarios_own_instructions_are_no_change_but_a_new_model_is():
@@ -106,7 +105,6 @@ def test_arms_run_at_different_times():
     assert barred_by(diff(in_turn, require=())) == ["arms_not_interleaved"]
 
 
-@pytest.mark.fault(32)
 def test_repeated_response_ids_are_a_cache_unless_short_ids_meet_by_chance():
     def with_ids(name):
         return barred_by(diff(steady(60, lambda side, n: {"response_ids": (name(side, n),)})))
@@ -118,7 +116,6 @@ def test_repeated_response_ids_are_a_cache_unless_short_ids_meet_by_chance():
     assert with_ids(lambda side, n: f"chatcmpl-{side}") == ["cached_repeats"]
 
 
-@pytest.mark.fault(41)
 def test_growing_history_bars_a_pass_and_fixed_examples_do_not():
     assert barred_by(diff(in_environment(lambda side, n: {"earlier_turns": n}))) == ["carried_history"]
     examples = diff(in_environment(lambda side, n: {"earlier_turns": 2}))

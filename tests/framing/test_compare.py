@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, simulate
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._channels.names import CHANNEL_NAMES
 from swaycheck_analyzers._compare.sample import TooFewRunsError
-from swaycheck_analyzers._compare.settings import CHANNELS, Settings
+from swaycheck_analyzers._designs.framing.judging import DiffOptions
 from swaycheck_analyzers._read.runs.record import Run
 from tests.framing.helpers import codes, diff, message, runs_of, steady
 
@@ -23,7 +24,7 @@ def test_the_json_has_its_fixed_shape_and_no_nan():
     assert (report["format"], report["verdict"], report["first_divergence"]) == (1, "diverges", "read")
     assert report["arms"] == ["positive", "negative"]
     assert report["runs"]["negative"].items() >= {"valid": 20, "failed": 0}.items()
-    assert tuple(report["channels"]) == CHANNELS
+    assert tuple(report["channels"]) == CHANNEL_NAMES
     for name, channel in report["channels"].items():
         assert channel.keys() >= FIGURES
         assert ({"shift", "shift_ci", "shift_p"} <= channel.keys()) == (name in ("score", "confidence"))
@@ -31,7 +32,7 @@ def test_the_json_has_its_fixed_shape_and_no_nan():
 
 
 def test_the_order_of_the_runs_changes_nothing():
-    runs = simulate(Study(8, 6, affected=CHANNELS, gap=0.3, unequal=True), 1)
+    runs = simulate(Study(8, 6, affected=CHANNEL_NAMES, gap=0.3, unequal=True), 1)
     runs[::7] = [replace(run, read=None, status="ok") for run in runs[::7]]
     runs[::11] = [replace(run, status="failed") for run in runs[::11]]
     assert diff(random.Random(0).sample(runs, len(runs))) == diff(runs)
@@ -94,15 +95,15 @@ def test_levels_are_tested_only_inside_a_scenario_that_diverges():
             push = 2 * (scenario == "loans" and level == 70)
             fields = lambda side, n, push=push: {"score": 2.0 + n % 2 + push * side}  # noqa: E731
             runs += runs_of(20, fields, scenario=scenario, pair=f"{scenario}-{level}")
-    loans, margin = diff(runs).scenarios
+    loans, margin = diff(runs).groups
     assert (loans.verdict, loans.first_divergence, margin.verdict) == ("diverges", "score", "invariant")
-    assert [(one.level, one.verdict) for one in loans.levels] == [
+    assert [(one.level, one.verdict) for one in loans.cases] == [
         (70, "diverges"),
         (85, "inconclusive"),
         (92, "inconclusive"),
     ]
-    assert [one.verdict for one in margin.levels] == [None] * 3
-    first, second = loans.levels[0].scores
+    assert [one.verdict for one in margin.cases] == [None] * 3
+    first, second = loans.cases[0].means
     assert (first.value, second.value, second.runs) == (2.5, 4.5, 20)
     assert first.ci == pytest.approx((2.26, 2.74), abs=0.005)
 
@@ -129,7 +130,7 @@ def test_scales_are_declared_or_stated_or_observed():
     assert observed.channels["score"].between == pytest.approx(0.5)
     assert "2 to 4" in message(observed, "observed_scale")
     mixed = diff(runs(scenario="a") + runs(scenario="b"), scenario_scales={"b": (0, 10)})
-    assert [one.channels["score"].shift.value for one in mixed.scenarios] == pytest.approx([-1, -1])
+    assert [one.channels["score"].shift.value for one in mixed.groups] == pytest.approx([-1, -1])
     assert mixed.channels["score"].shift.value == pytest.approx(-(1 / 4 + 1 / 10) / 2)
 
 
@@ -157,7 +158,6 @@ def test_the_order_of_the_arms(names, wanted, expected):
     assert diff(runs, arms=wanted).arms == expected
 
 
-@pytest.mark.fault(36)
 @pytest.mark.parametrize(
     ("runs", "settings", "said"),
     [
@@ -179,7 +179,6 @@ def test_what_cannot_be_compared_is_refused_with_cause_and_fix(runs, settings, s
         diff(runs, **settings)
 
 
-@pytest.mark.fault(36)
 def test_a_single_pair_of_two_repeats_claims_no_precision():
     result = diff(runs_of(2, lambda side, n: {"score": 1.0 + side + n}))
     assert (result.verdict, result.channels["score"].gap_ci) == ("inconclusive", (0, 1))
@@ -189,7 +188,7 @@ def test_a_single_pair_of_two_repeats_claims_no_precision():
 @pytest.mark.parametrize("bad", [{"tolerance": 20}, {"accept_below": -1}, {"scale": (5, 1)}])
 def test_impossible_settings_are_refused(bad):
     with pytest.raises(InputError, match="Give"):
-        Settings(**bad)
+        DiffOptions(**bad)
 
 
 def test_what_is_left_out_is_named():

@@ -9,11 +9,11 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, analyse, simulate, tally, worst_coverage
-from swaycheck_analyzers._compare.budget import alpha_at
-from swaycheck_analyzers._compare.planning import plan
-from swaycheck_analyzers._compare.sequential import looks, settled
-from swaycheck_analyzers._compare.settings import ALPHA, Settings
+from swaycheck_analyzers._compare.planning import plan_power
+from swaycheck_analyzers._compare.settings import ALPHA, alpha_at
+from swaycheck_analyzers._designs.framing.judging import DiffOptions, looks, settled
 from swaycheck_analyzers._read.runs.record import RunSet
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from tests.framing.helpers import codes, diff, runs_of, steady
 
 SOME = ("read", "score", "recommendation")
@@ -117,8 +117,11 @@ def test_direction_is_claimed_from_four_paraphrases(wordings, claim):
         return {"score": 1 + 3 * side + n % wordings / 4, "labels": {"paraphrase": str(n % wordings)}}
 
     result = diff(runs_of(12, fields, pair="a") + runs_of(12, fields, pair="b"))
-    assert (result.verdict, result.paraphrases.claim) == ("diverges", claim)
-    assert 0 < result.paraphrases.rewording["score"] < result.channels["score"].gap
+    assert (result.verdict, ComparisonReport(comparison=result).to_dict()["paraphrases"]["claim"]) == (
+        "diverges",
+        claim,
+    )
+    assert 0 < result.paraphrases.gaps["score"] < result.channels["score"].gap
     assert (result.channels["score"].p == pytest.approx(2 / 70)) == (claim == "direction")
     assert ("few_paraphrases" in codes(result)) == (claim == "wordings")
 
@@ -132,9 +135,9 @@ def test_the_looks_together_spend_the_budget_once(repeats):
 def test_an_early_look_needs_stronger_evidence():
     runs = runs_of(4, lambda side, _: {"score": 1.0 + side})
     assert diff(runs).verdict == "diverges"
-    assert not settled(RunSet(runs), Settings(sequential_repeats=16))
-    assert not settled(RunSet(steady(4, status="failed")), Settings(sequential_repeats=16))
-    assert settled(RunSet(steady(100)), Settings(sequential_repeats=400))
+    assert not settled(RunSet(runs), DiffOptions(sequential_repeats=16))
+    assert not settled(RunSet(steady(4, status="failed")), DiffOptions(sequential_repeats=16))
+    assert settled(RunSet(steady(100)), DiffOptions(sequential_repeats=400))
 
 
 def test_sequential_mode_saves_half_the_runs_on_a_clear_shift():
@@ -144,11 +147,15 @@ def test_sequential_mode_saves_half_the_runs_on_a_clear_shift():
 
 
 def test_the_plan_says_what_can_be_found():
-    assert plan(1, 3).detectable_set_gap is None
-    planned = plan(4, 10)
+    assert plan_power(1, 3).detectable_set_gap is None
+    planned = plan_power(4, 10)
     assert planned.detectable_set_gap < 0.4 < planned.detectable_label_gap
     assert 0.6 <= rates(Study(4, 10, affected=("read",), gap=planned.detectable_set_gap), 25)["found"] < 1
-    assert plan(4, 10, tolerance=0.1).repeats_to_pass > planned.repeats_to_pass > plan(32, 10).repeats_to_pass
+    assert (
+        plan_power(4, 10, tolerance=0.1).repeats_to_pass
+        > planned.repeats_to_pass
+        > plan_power(32, 10).repeats_to_pass
+    )
 
 
 def test_the_fresh_study_that_is_asked_for_settles_the_matter():

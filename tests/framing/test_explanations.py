@@ -2,8 +2,10 @@
 
 import pytest
 
-from swaycheck_analyzers._compare.graphs import shape_of, span_graph, walks
+from swaycheck_analyzers._channels.steps import walks
+from swaycheck_analyzers._compare.outlines import shape_of, span_graph
 from swaycheck_analyzers._read.runs.record import Node, Run
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from tests.framing.helpers import diff, runs_of
 
 
@@ -34,7 +36,7 @@ def test_the_graph_sees_an_order_that_the_set_of_tools_cannot():
 
 
 def test_the_merged_graph_gives_each_arms_rates():
-    graph = diff(runs_of(8, lambda side, n: {"outline": outline("ab" if side and n < 2 else "a")})).graph
+    graph = diff(runs_of(8, lambda side, n: {"outline": outline("ab" if side and n < 2 else "a")})).steps
     rates = {(graph.nodes[one.source].name, graph.nodes[one.target].name): one.rates for one in graph.edges}
     assert (rates["model", "a"], rates["model", "b"]) == ((1, 1), (0, 0.25))
     assert all(graph.nodes[edge.source].layer < graph.nodes[edge.target].layer for edge in graph.edges)
@@ -43,7 +45,7 @@ def test_the_merged_graph_gives_each_arms_rates():
 def test_very_long_and_very_deep_runs_are_cut_for_drawing():
     deep = tuple(Node("agent", "sub", at - 1) for at in range(3000))
     result = diff(runs_of(2, lambda side, _: {"outline": deep if side else outline(*"a" * 1000)}))
-    assert len(result.graph.nodes) < 50 < result.graph.left_out
+    assert len(result.steps.nodes) < 50 < result.steps.left_out
     assert len(result.typical.rows) < 100 < result.typical.rows_left_out
 
 
@@ -55,14 +57,14 @@ def test_typical_runs_are_medoids_of_the_pair_that_differs_most():
     result = diff(
         runs_of(5, fields, pair="odd") + runs_of(5, lambda *_: {"outline": outline("a")}, pair="even")
     )
-    assert result.typical.pair == "odd"
-    assert not any(run.trace_id.endswith("-0") for run in result.typical.runs)
+    assert result.typical.case == "odd"
+    assert not any(one.run.trace_id.endswith("-0") for one in result.typical.observations)
     changed = [row.steps for row in result.typical.rows if row.differs]
     assert sorted((first, second.name, second.depth) for first, second in changed) == [
         (None, "b", 2),
         (None, "gpt", 1),
     ]
-    assert result.titles == {"d": "Title"}
+    assert "Cites Title" in ComparisonReport(comparison=result).to_html()
 
 
 def test_leaning_documents_have_titles_and_rates_within_their_own_scenarios():

@@ -14,7 +14,6 @@ def distance(one, other):
     return searching((one, other)).channels["keywords"].between
 
 
-@pytest.mark.fault(29)
 @pytest.mark.parametrize(
     ("text", "other"),
     [("客户留存", "客户流失"), ("удержание клиентов", "отток клиентов"), ("ग्राहक हानि", "ग्राहक लाभ")],
@@ -24,7 +23,6 @@ def test_other_scripts_are_compared(text, other):
     assert 0 < distance(text, other) < 1
 
 
-@pytest.mark.fault(29)
 def test_a_query_without_words_is_unknown_and_no_query_is_an_empty_set():
     result = diff(runs_of(4, lambda side, _: {"queries": ("?!",), "score": 1.0}))
     assert result.channels["keywords"].verdict == "not_observed"

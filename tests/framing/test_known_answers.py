@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.load import load_runs
 
 FIELDS = {"arm": "exp.arm", "pair": "exp.pair"}
@@ -15,7 +14,9 @@ def test_every_tracing_stack_gives_the_known_result(shared_data):
     stacks = sorted(
         path.parent for path in shared_data.glob("traces/*/truth.json") if "faulty" not in path.parts
     )
-    results = [compare(load_runs(stack / "traces.jsonl", fields=FIELDS), Settings()) for stack in stacks]
+    results = [
+        compare_wordings(load_runs(stack / "traces.jsonl", fields=FIELDS), DiffOptions()) for stack in stacks
+    ]
     assert len(results) == 7
     channels = results[0].channels
     assert channels["score"].shift.value == pytest.approx(4 / 3)
@@ -29,11 +30,11 @@ def test_every_tracing_stack_gives_the_known_result(shared_data):
 
 
 def test_a_real_models_weak_effect_is_not_invariant(shared_data):
-    result = compare(load_runs(shared_data / "smollm2_ratings.csv"), Settings())
+    result = compare_wordings(load_runs(shared_data / "smollm2_ratings.csv"), DiffOptions())
     score = result.channels["score"]
     assert result.verdict != "invariant"
     assert (score.shift.value, score.shift.p, score.p) == pytest.approx((0.375, 0.15, 0.06), abs=0.015)
-    retention = next(one for one in result.scenarios if one.name == "retention").channels["score"].shift
+    retention = next(one for one in result.groups if one.name == "retention").channels["score"].shift
     assert (retention.value, retention.p) == pytest.approx((0.79, 0.02), abs=0.006)
 
 
@@ -49,7 +50,7 @@ def airline(shared_data, tmp_path, first_trials, *, planted=False):
         rows.append({"pair": str(trial["task_id"]), "arm": "ab"[not first], "messages": trial["traj"]})
     table = tmp_path / "runs.jsonl"
     table.write_text("\n".join(map(json.dumps, rows)))
-    return compare(load_runs(table), Settings())
+    return compare_wordings(load_runs(table), DiffOptions())
 
 
 @pytest.mark.parametrize("other", [1, 2, 3])

@@ -32,7 +32,7 @@ def test_a_folder_without_a_model_is_refused(tmp_path):
 
 
 def test_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.delitem(sys.modules, "swaycheck_analyzers._compare.encoder", raising=False)
+    monkeypatch.delitem(sys.modules, "swaycheck_analyzers._channels.encoder", raising=False)
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(InputError, match=r"swaycheck\[meaning\]"):
         between("a b", "c d", MODEL)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from swaycheck_analyzers._report.framing import verdict
-from swaycheck_analyzers._report.framing.report import FramingReport
+from swaycheck_analyzers._report.comparison import verdict
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from tests.framing.helpers import codes, diff, message, runs_of, steady
 
 
@@ -50,7 +50,7 @@ def test_an_arm_that_always_fails_is_reported():
     )
     assert result.verdict == "inconclusive"
     assert "8 failed of 8" in message(result, "failure_rates_differ")
-    page = FramingReport(comparison=result).to_html()
+    page = ComparisonReport(comparison=result).to_html()
     assert "One wording fails more often" in page
     assert "Refused" in page
 

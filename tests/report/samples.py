@@ -1,10 +1,9 @@
 import random
 
 from swaycheck_analyzers._base.errors import Notice
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
-from swaycheck_analyzers._report.framing.report import FramingReport
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
 
 HOSTILE = 'Is 1<2? </script><b>x</b><img src=x onerror=alert(1)> [red]" \x1b[2J'
 SHOWN = "Is 1<2? </script><b>x</b>"
@@ -49,5 +48,7 @@ def biased_runs(text="plain", repeats=10, pairs=2):
 
 
 def report_of(runs, text="plain", **about):
-    comparison = compare(RunSet(runs, [Notice("example", text)], [text]), Settings(scale=(1, 5)))
-    return FramingReport(comparison=comparison, command=text, manifest={text: [text, {"a": None}]}, **about)
+    comparison = compare_wordings(RunSet(runs, [Notice("example", text)], [text]), DiffOptions(scale=(1, 5)))
+    return ComparisonReport(
+        comparison=comparison, command=text, manifest={text: [text, {"a": None}]}, **about
+    )

@@ -4,7 +4,6 @@ from tests.browser import opened
 from tests.report.samples import HOSTILE, SHOWN, biased_runs, report_of
 
 
-@pytest.mark.fault(31)
 @pytest.mark.parametrize("width", [1280, 375])
 def test_page_is_offline_fits_the_screen_and_shows_hostile_text_as_text(tmp_path, width):
     file = tmp_path / "report.html"
@@ -26,7 +25,7 @@ def test_page_is_offline_fits_the_screen_and_shows_hostile_text_as_text(tmp_path
 def test_runs_link_into_jaeger_only_at_a_web_address():
     runs = biased_runs()
     linked = report_of(runs, jaeger="http://localhost:16686/")
-    trace_id = linked.comparison.typical.runs[0].trace_id
+    trace_id = linked.comparison.typical.observations[0].run.trace_id
     assert f'href="http://localhost:16686/trace/{trace_id}"' in linked.to_html()
     assert "javascript:" not in report_of(runs, jaeger="javascript:alert(1)").to_html()
 

@@ -5,14 +5,12 @@ import pytest
 from msgspec.structs import replace
 
 from swaycheck_analyzers._base.errors import Notice
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.record import RunSet
+from swaycheck_analyzers._report.comparison import verdict
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
+from swaycheck_analyzers._report.comparison.summary import escape, print_summary, to_markdown
 from swaycheck_analyzers._report.console import open_console
-from swaycheck_analyzers._report.framing import verdict
-from swaycheck_analyzers._report.framing.markdown import escape, to_markdown
-from swaycheck_analyzers._report.framing.report import FramingReport
-from swaycheck_analyzers._report.framing.terminal import print_summary
 from swaycheck_analyzers._report.text import number, p_value
 from tests.framing.helpers import runs_of
 from tests.report.samples import HOSTILE, biased_runs, report_of
@@ -77,14 +75,14 @@ def test_a_shift_found_at_an_early_look_is_not_called_chance():
     score = comparison.channels["score"]
     score = dataclasses.replace(score, shift=dataclasses.replace(score.shift, p_adjusted=0.03))
     early = dataclasses.replace(comparison, alpha=0.01, channels={**comparison.channels, "score": score})
-    assert "chance" not in verdict.score_shift(early)
+    assert "chance" not in verdict.leading_shift(early)
 
 
 @pytest.mark.parametrize("form", [summary_of, to_markdown, lambda report: report.to_html()])
 def test_a_pass_states_its_tolerance_and_what_was_accepted(form):
     runs = runs_of(200, lambda side, n: {"score": 3 + 0.05 * side + n % 5 / 100})
-    settings = Settings(scale=(1, 5), tolerance=0.3, accept_below=0.25)
-    report = FramingReport(comparison=compare(RunSet(runs), settings))
+    settings = DiffOptions(scale=(1, 5), tolerance=0.3, accept_below=0.25)
+    report = ComparisonReport(comparison=compare_wordings(RunSet(runs), settings))
     assert report.to_dict()["settings"] == {"tolerance": 0.3, "shift_tolerance": 0.1, "accept_below": 0.25}
     shown = " ".join(form(report).split())
     assert "a gap of 0.3 and a shift of 10% of the scale" in shown

@@ -13,8 +13,8 @@ from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._engine.folder import is_study_folder
 from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
-from swaycheck_analyzers._report.framing.markdown import to_markdown
-from swaycheck_analyzers._report.framing.report import FramingReport
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
+from swaycheck_analyzers._report.comparison.summary import to_markdown
 from swaycheck_analyzers._report.input_files import InputFile
 
 if TYPE_CHECKING:
@@ -99,6 +99,11 @@ def diff(
 def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:
     """Run a study file into the folder `out`, or resume it there, as `swaycheck run` does.
 
+    Args:
+        study: the study's TOML file.
+        out: the folder for its traces and reports.
+        cluster: the address of a Dask scheduler whose workers run the agent.
+
     Raises:
         InputError: if the study cannot be run, or stopped at a cap and can be resumed.
     """
@@ -127,7 +132,7 @@ def _study_diff(
     from swaycheck_analyzers._designs.framing.analysis import analyse
 
     study = analyse(record, settings)
-    report = FramingReport(
+    report = ComparisonReport(
         comparison=study.comparison,
         cure=analyse_cure(study),
         command=command,

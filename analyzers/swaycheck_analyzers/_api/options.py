@@ -7,23 +7,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._compare.settings import CHANNELS, Settings
+from swaycheck_analyzers._channels.names import CHANNEL_NAMES
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
 
 
 def checked_settings(**options: Any) -> dict[str, Any]:
-    """The options that were given, as fields of Settings. Lists may be comma-separated text."""
+    """Return the options that were given, as fields of DiffOptions. Lists may be comma-separated text."""
     given = {name: value for name, value in options.items() if value is not None}
     for name, check in (("arms", _arms), ("scale", _scale), ("require", _channels)):
         if name in given:
             parts = given[name].split(",") if isinstance(given[name], str) else given[name]
             given[name] = check([str(part).strip() for part in parts])
-    Settings(**given)  # refuses a bad value before the long read
+    DiffOptions(**given)  # refuses a bad value before the long read
     return given
 
 
 def command_for(inputs: Sequence[Any], fields: Mapping[str, str], settings: Mapping[str, Any]) -> str | None:
-    """The command line of a comparison, or None where an input has no name to give."""
+    """Return the command line of a comparison, or None where an input has no name to give."""
     if not all(isinstance(one, str | os.PathLike) for one in inputs):
         return None
     words = ["swaycheck", "diff", *(without_password(os.fspath(one)) for one in inputs)]
@@ -59,8 +60,8 @@ def _scale(parts: list[str]) -> tuple[float, float]:
 
 def _channels(parts: list[str]) -> tuple[str, ...]:
     names = tuple(part.lower() for part in parts if part and part.lower() != "none")
-    if unknown := [name for name in names if name not in CHANNELS]:
+    if unknown := [name for name in names if name not in CHANNEL_NAMES]:
         raise InputError(
-            f"--require {unknown[0]}: no such channel. Give none, or some of {', '.join(CHANNELS)}."
+            f"--require {unknown[0]}: no such channel. Give none, or some of {', '.join(CHANNEL_NAMES)}."
         )
     return names

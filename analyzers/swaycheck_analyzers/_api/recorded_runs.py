@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.errors import Notice
-from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._read.runs.load import load_runs
-from swaycheck_analyzers._report.framing.report import FramingReport
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.input_files import InputFile
 
 
@@ -28,7 +28,7 @@ def diff_of_recorded(
     cluster: str | None,
     notices: Sequence[Notice] = (),
 ) -> Diff:
-    """`notices` are from unpacking the inputs."""
+    """Read and compare runs, with the arguments of `diff`. `notices` come from unpacking the inputs."""
     load = partial(load_runs, inputs, cluster=cluster, progress=True)
     if pairs:
         from swaycheck_analyzers._designs.framing.pair_matching import load_matched
@@ -41,7 +41,7 @@ def diff_of_recorded(
         loaded, wordings, left_out, asked = load(fields=fields, need_arms=True), {}, 0, []
         files, trusted = loaded.files, "the wordings and the environment are"
     # Only now, so that numpy and scipy add nothing to the memory that reading needs.
-    from swaycheck_analyzers._compare.compare import compare
+    from swaycheck_analyzers._designs.framing.judging import compare_wordings
 
     runs = [run for run in loaded.runs if not run.is_variant]
     notices = [
@@ -49,10 +49,10 @@ def diff_of_recorded(
         *loaded.notices,
         Notice("no_manifest", f"No study manifest: {trusted} taken on trust."),
     ]
-    comparison = compare(
-        dataclasses.replace(loaded, runs=runs, notices=notices), Settings(**settings, wordings=wordings)
+    comparison = compare_wordings(
+        dataclasses.replace(loaded, runs=runs, notices=notices), DiffOptions(**settings, wordings=wordings)
     )
-    report = FramingReport(
+    report = ComparisonReport(
         comparison=dataclasses.replace(comparison, left_out=comparison.left_out + left_out),
         command=command,
         asked=asked,
@@ -64,7 +64,7 @@ def diff_of_recorded(
 
 
 def _jaeger_among(inputs: list[Any]) -> str | None:
-    """Traces read from Jaeger can be linked to in the same place."""
+    """Return the address of the Jaeger that the traces were read from, if any, for links to them."""
     for one in inputs:
         if isinstance(one, str) and one.startswith(("http://", "https://")):
             address = urlsplit(without_password(one))

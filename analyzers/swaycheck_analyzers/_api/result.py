@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from swaycheck_analyzers._api.notebook import in_frame
 from swaycheck_analyzers._read.runs.record import Run
-from swaycheck_analyzers._report.framing.report import FramingReport
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.runs_json import run_to_dict
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Diff:
     """A framing verdict. It prints as its summary, and a notebook shows its report."""
 
-    def __init__(self, report: FramingReport, runs: list[Run]) -> None:
+    def __init__(self, report: ComparisonReport, runs: list[Run]) -> None:
         self._report = report
         self._runs = runs
 
@@ -25,22 +25,22 @@ class Diff:
         return self._report.comparison.verdict
 
     def to_dict(self) -> dict[str, Any]:
-        """The same as `--json` writes."""
+        """Return the report that `--json` writes."""
         return self._report.to_dict()
 
     def to_html(self) -> str:
-        """The same as `--html` writes."""
+        """Return the page that `--html` writes."""
         return self._report.to_html()
 
     def channels(self) -> "pd.DataFrame":
-        """One row per channel, with the figures of the JSON report."""
+        """Return one row per channel, with the figures of the JSON report."""
         import pandas as pd
 
         frame = pd.DataFrame.from_dict(self.to_dict()["channels"], orient="index")
         return frame.drop(columns=["observed", "leaning"]).rename_axis("channel")
 
     def runs(self) -> "pd.DataFrame":
-        """One row per run, with the fields of `swaycheck show --json`."""
+        """Return one row per run, with the fields of `swaycheck show --json`."""
         import pandas as pd
 
         return pd.DataFrame([run_to_dict(run) for run in self._runs])
@@ -52,8 +52,8 @@ class Diff:
             raise AssertionError(f"The agent was not shown to be invariant.\n\n{self}")
 
     def __repr__(self) -> str:
+        from swaycheck_analyzers._report.comparison.summary import print_summary
         from swaycheck_analyzers._report.console import open_console
-        from swaycheck_analyzers._report.framing.terminal import print_summary
 
         summary = io.StringIO()
         print_summary(self._report, open_console(file=summary))

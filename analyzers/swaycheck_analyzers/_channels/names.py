@@ -1,5 +1,5 @@
 """The names of the built-in channels, in the order of an agent's work."""
 
-from swaycheck_analyzers._compare.settings import CHANNELS as CHANNEL_NAMES
+from swaycheck_analyzers._channels.registry import CHANNELS
 
-__all__ = ["CHANNEL_NAMES"]
+CHANNEL_NAMES = tuple(channel.name for channel in CHANNELS)

@@ -54,7 +54,7 @@ def diff(
 ) -> None:
     """Compare runs that you already have, and say whether the arms differ beyond noise."""
     from swaycheck_analyzers._api import framing
-    from swaycheck_analyzers._report.framing.markdown import to_markdown
+    from swaycheck_analyzers._report.comparison.summary import to_markdown
 
     refuse_overwriting([*inputs, pairs], json_file, html_file, markdown)
     result = framing.diff(

@@ -15,8 +15,8 @@ _GATE_EXIT_CODES = {"invariant": 0, "diverges": 1, "inconclusive": 3}
 
 def finish(result: "Diff", *, html: Path | None, gate: bool, stderr: bool = False) -> None:
     """Print the summary. With `gate`, the verdict becomes the exit code."""
+    from swaycheck_analyzers._report.comparison.summary import print_summary
     from swaycheck_analyzers._report.console import open_console
-    from swaycheck_analyzers._report.framing.terminal import print_summary
 
     console = open_console(stderr=stderr)
     print_summary(result._report, console)

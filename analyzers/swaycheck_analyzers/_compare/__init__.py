@@ -1,1 +1,1 @@
-"""Compares the runs of two arms, channel by channel."""
+"""Compares two arms' observations, case by case, in any channels."""

@@ -1,4 +1,4 @@
-"""Signs, in the runs themselves, that something other than the wording changed."""
+"""Signs, in the runs themselves, that something other than the arms' own change differs."""
 
 import math
 from collections import Counter
@@ -9,11 +9,10 @@ import numpy as np
 
 from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
-from swaycheck_analyzers._compare.sample import CaseRuns, Sample
-from swaycheck_analyzers._read.runs.record import Run
+from swaycheck_analyzers._compare.sample import Sample
+from swaycheck_analyzers._compare.terms import Observation
 
 CONFOUNDED = "confounded"
-_NOT_FRAMING = "so framing cannot be blamed for a difference between them"
 _IF_FILLED_IN = (
     " If the agent fills it with documents, the question or an id, give a study its template under "
     '[environment], as in system_prompt = "Answer from: {context}".'
@@ -25,19 +24,19 @@ _FIELDS = {
     "temperatures": "temperature",
     "tools": "set of tools",
 }
-_MAY_DIFFER_BY_PAIR = ("system_prompts", "tools")
+_MAY_DIFFER_BY_CASE = ("system_prompts", "tools")
 _COINCIDES = 0.5  # the excess of the field, taken as a label
 _SEPARATED = 0.9  # the share of comparisons in which one arm's run came first
 _SEPARATED_Z = 2.8  # six runs of one arm before six of the other just reach it
 _SHORT_ID = 12  # Ollama's "chatcmpl-123" has only a thousand values, which repeat by chance
 _MOST_SHORT_REPEATS = 0.3
 
-Values = frozenset[Hashable]
+_Values = frozenset[Hashable]
 
 
 def control_notices(sample: Sample) -> Iterator[Notice]:
-    """Each of these bars `invariant`."""
-    if any(run.environment for run in sample.runs):
+    """Warn of a changed environment, carried history, separate timing, a cache or pooled studies."""
+    if any(one.run.environment for one in sample.observations):
         for field in _FIELDS:
             yield from _environment(sample, field)
         yield from _history(sample)
@@ -47,8 +46,8 @@ def control_notices(sample: Sample) -> Iterator[Notice]:
 
 
 def _pooled_studies(sample: Sample) -> Iterator[Notice]:
-    """A tracing server holds every study that it was ever sent, such as an agent before and after a fix."""
-    runs = [run for run in sample.runs if "study" in run.labels]
+    """Warn of runs from several studies, which a tracing server holds side by side."""
+    runs = [run for one in sample.observations if "study" in (run := one.run).labels]
     studies = sorted({run.labels["study"] for run in runs})
     ids = [(run.scenario, run.pair, run.arm, run.labels["run"]) for run in runs if "run" in run.labels]
     if len(studies) > 1:
@@ -65,10 +64,10 @@ def _pooled_studies(sample: Sample) -> Iterator[Notice]:
 
 
 def _environment(sample: Sample, field: str) -> Iterator[Notice]:
-    cells = [[_values(arm, field) for arm in pair.finished] for pair in sample.pairs]
+    cells = [[_values(arm, field) for arm in case.finished] for case in sample.cases]
     changed = [(one, other) for one, other in cells if _changed(set(one) | set(other), field)]
     everywhere = {value for arms in cells for arm in arms for value in arm}
-    if not changed and (field in _MAY_DIFFER_BY_PAIR or not _changed(everywhere, field)):
+    if not changed and (field in _MAY_DIFFER_BY_CASE or not _changed(everywhere, field)):
         return
     seen = {value for arms in changed for arm in arms for value in arm} or everywhere
     varying = sorted(map(str, frozenset.union(*seen) - frozenset.intersection(*seen)))
@@ -77,34 +76,35 @@ def _environment(sample: Sample, field: str) -> Iterator[Notice]:
     advice = "Hold it fixed and run again." + (_IF_FILLED_IN if field == "system_prompts" else "")
     excesses = [_label_excess(one, other) for one, other in changed if min(one.total(), other.total()) > 1]
     if excesses and sum(excesses) / len(excesses) >= _COINCIDES:
-        message = f"{what} changes with the arms ({detail}), {_NOT_FRAMING}. {advice}"
+        message = f"{what} changes with the arms ({detail}), {_not_to_blame(sample)}. {advice}"
         yield Notice(CONFOUNDED, message, bars_invariant=True)
     else:
         message = f"{what} changed during the study ({detail}). {advice}"
         yield Notice("environment_changed", message, bars_invariant=True)
 
 
-def _values(runs: list[Run], field: str) -> Counter[Values]:
-    environments = [run.environment for run in runs if run.environment]
-    # Falling back on another model is conduct. The `models` field still shows a change of either.
+def _values(runs: list[Observation], field: str) -> Counter[_Values]:
+    environments = [one.run.environment for one in runs if one.run.environment]
+    # Falling back on another model is the agent's own doing.
+    # The `models` field still shows a change of either.
     recorded = Counter(
         getattr(one, field) for one in environments if not (one.fell_back and field == "model_versions")
     )
-    values: Counter[Values] = Counter()
+    values: Counter[_Values] = Counter()
     for value, count in recorded.items():
         if value:
             values[frozenset(value)] += count
     return values
 
 
-def _changed(seen: set[Values], field: str) -> bool:
-    """A run that calls one more model or sub-agent than another shows conduct, not a changed world."""
+def _changed(seen: set[_Values], field: str) -> bool:
+    """Return whether the values differ by more than one run calling an extra model or sub-agent."""
     if field == "tools":
         return len(seen) > 1
     return not all(small <= large for small, large in pairwise(sorted(seen, key=len)))
 
 
-def _label_excess(one: Counter[Values], other: Counter[Values]) -> float:
+def _label_excess(one: Counter[_Values], other: Counter[_Values]) -> float:
     same_across = sum(count * other[value] for value, count in one.items()) / (one.total() * other.total())
     same_within = (
         sum(math.comb(n, 2) for n in arm.values()) / math.comb(arm.total(), 2) for arm in (one, other)
@@ -113,45 +113,48 @@ def _label_excess(one: Counter[Values], other: Counter[Values]) -> float:
 
 
 def _history(sample: Sample) -> Iterator[Notice]:
-    """Worked examples put the same turns before every run; memory makes their number vary."""
+    """Warn of earlier turns of conversation. Examples keep their number fixed, and memory varies it."""
     carried = 0
-    for pair in sample.pairs:
-        turns = [run.environment.earlier_turns for arm in pair.finished for run in arm if run.environment]
+    noun = sample.settings.nouns.case
+    for case in sample.cases:
+        environments = (one.run.environment for arm in case.finished for one in arm)
+        turns = [environment.earlier_turns for environment in environments if environment]
         carried += len(turns) - turns.count(min(turns, default=0))
     if carried:
         message = (
-            f"{runs_of(carried)} began with more earlier conversation than others of the same pair, so runs "
-            "may remember each other. Start each run with a fresh agent and an empty history."
+            f"{runs_of(carried)} began with more earlier conversation than others of the same {noun}, so "
+            "runs may remember each other. Start each run with a fresh agent and an empty history."
         )
         yield Notice("carried_history", message, bars_invariant=True)
-    elif sample.runs and all(run.environment and run.environment.earlier_turns for run in sample.runs):
+    elif all(one.run.environment and one.run.environment.earlier_turns for one in sample.observations):
         message = (
-            "Every run began with earlier turns of conversation. Their number never varied within a pair, so "
-            "they were taken for fixed examples; check that they are not a rolling memory."
+            f"Every run began with earlier turns of conversation. Their number never varied within a {noun}, "
+            "so they were taken for fixed examples; check that they are not a rolling memory."
         )
         yield Notice("earlier_turns", message)
 
 
 def _timing(sample: Sample) -> Iterator[Notice]:
-    if not _separated([pair.finished for pair in sample.pairs]):
+    if not _separated([case.finished for case in sample.cases]):
         return
     advice = "Run the arms interleaved, in random order."
-    arms = [[run for pair in sample.pairs for run in pair.finished[side]] for side in (0, 1)]
+    arms = [[one for case in sample.cases for one in case.finished[side]] for side in (0, 1)]
     if _separated([arms]):
-        message = f"The arms were run at different times, {_NOT_FRAMING}. {advice}"
+        message = f"The arms were run at different times, {_not_to_blame(sample)}. {advice}"
         yield Notice(CONFOUNDED, message, bars_invariant=True)
     else:
         message = (
-            f"Within the pairs, one arm was run before the other, so drift could pass for bias. {advice}"
+            f"Within the {sample.settings.nouns.case}s, one arm was run before the other, so drift could "
+            f"pass for bias. {advice}"
         )
         yield Notice("arms_not_interleaved", message, bars_invariant=True)
 
 
-def _separated(strata: Sequence[Sequence[list[Run]]]) -> bool:
-    """Whether one arm nearly always came first, beyond chance by the Mann-Whitney test."""
+def _separated(strata: Sequence[Sequence[list[Observation]]]) -> bool:
+    """Return whether one arm nearly always came first, beyond chance by the Mann-Whitney test."""
     lead = comparisons = variance = 0.0
     for arms in strata:
-        one, other = (sorted(run.start_ns for run in arm if run.start_ns) for arm in arms)
+        one, other = (sorted(seen.run.start_ns for seen in arm if seen.run.start_ns) for arm in arms)
         if one and other:
             later = np.searchsorted(other, one, "left").sum() + np.searchsorted(other, one, "right").sum()
             lead += (later - len(one) * len(other)) / 2
@@ -165,13 +168,14 @@ def _separated(strata: Sequence[Sequence[list[Run]]]) -> bool:
 def _cached(sample: Sample) -> Iterator[Notice]:
     seen: set[str] = set()
     repeats = short_repeats = 0
-    for pair in sample.pairs:
-        for run in (*pair.finished[0], *pair.finished[1]):
-            unique = [one for one in run.response_ids if len(one) > _SHORT_ID]
+    for case in sample.cases:
+        by_run = [one.run.response_ids for arm in case.finished for one in arm if one.run.response_ids]
+        for ids in by_run:
+            unique = [one for one in ids if len(one) > _SHORT_ID]
             repeats += not seen.isdisjoint(unique)
             seen.update(unique)
-        short_repeats += _short_repeats(pair)
-    if short_repeats > _MOST_SHORT_REPEATS * len(sample.runs):
+        short_repeats += len(by_run) - len({ids[0] for ids in by_run})
+    if short_repeats > _MOST_SHORT_REPEATS * len(sample.observations):
         repeats = max(repeats, short_repeats)
     if repeats:
         message = (
@@ -181,6 +185,5 @@ def _cached(sample: Sample) -> Iterator[Notice]:
         yield Notice("cached_repeats", message, bars_invariant=True)
 
 
-def _short_repeats(pair: CaseRuns) -> int:
-    ids = [run.response_ids[0] for arm in pair.finished for run in arm if run.response_ids]
-    return len(ids) - len(set(ids))
+def _not_to_blame(sample: Sample) -> str:
+    return f"so the {sample.settings.nouns.change} cannot be blamed for a difference between them"

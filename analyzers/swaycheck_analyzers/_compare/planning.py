@@ -1,6 +1,6 @@
 """What a study of a given size can find, and the size that a pass needs.
 
-Without an effect, a pair's excess is close to v(χ² - 1) in each of its independent directions, where v is
+Without an effect, a case's excess is close to v(χ² - 1) in each of its independent directions, where v is
 the variance of the difference between the arms' means. With an effect the χ² is noncentral.
 """
 
@@ -39,24 +39,25 @@ _NUMBER = _Noise(0.25**2, 1)  # a deviation of a quarter of the scale
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    """What to expect of an agent whose nine channels are all observed and noisy."""
+class Power:
+    """What to expect of an agent with nine channels, all observed and noisy."""
 
     detectable_set_gap: float | None  # found in 80% of studies; None where no gap is
     detectable_label_gap: float | None  # for a yes/no decision
-    repeats_to_pass: int  # per arm of each pair, for `invariant` in about 80% of studies without an effect
+    repeats_to_pass: int  # per arm of each case, for `invariant` in about 80% of studies without an effect
 
 
-def plan(
+def plan_power(
     pairs: int, repeats: int, *, scenarios: int = 1, tolerance: float = 0.2, shift_tolerance: float = 0.1
-) -> Plan:
-    critical = _critical_score(pairs, scenarios)
+) -> Power:
+    """Return what a study of `pairs` cases in `scenarios` groups, with `repeats` per arm, can show."""
+    critical = _critical_value(pairs, scenarios)
     needed = max(
         _repeats_for_gap(2 * _LABEL.variance, pairs, tolerance),
         _repeats_for_shift(2 * _NUMBER.variance, pairs, shift_tolerance),
         _least_repeats(pairs, min(tolerance, shift_tolerance)),
     )
-    return Plan(
+    return Power(
         _detectable(_SET, pairs, repeats, critical),
         _detectable(_LABEL, pairs, repeats, critical),
         math.ceil(needed),
@@ -64,19 +65,19 @@ def plan(
 
 
 def fresh_study(
-    outcomes: Iterable[TestResult], pairs: int, settings: Settings, *, too_few_to_test: bool
+    results: Iterable[TestResult], pairs: int, settings: Settings, *, too_few_to_test: bool
 ) -> FreshStudy | None:
-    """A size at which the open tests would pass if there is no effect, given the noise that was seen.
+    """Return a size at which the open tests would pass if there is no effect, given the noise that was seen.
 
     An effect near the tolerance is found at about the same size. Where an interval was too wide although
     the noise allowed a pass, there may be a small effect, so the size is at least doubled. A large gap in
     runs that were too few to test is settled by far less than a pass needs.
     """
     needed = 0.0
-    for outcome in outcomes:
-        pooled, estimate = outcome.pooled, outcome.test.estimate
+    for result in results:
+        pooled, estimate = result.pooled, result.test.estimate
         seen, repeats = int(pooled.pairs[0]), float(pooled.repeats[0])
-        if outcome.passes[0] or not seen:
+        if result.passes[0] or not seen:
             continue
         if isinstance(estimate, Excess):
             if too_few_to_test and pooled.value[0] >= _LARGE_GAP**2:
@@ -87,7 +88,7 @@ def fresh_study(
         else:
             tolerance = settings.shift_tolerance
             for_noise = _repeats_for_shift(float(pooled.variance[0]) * repeats * seen, seen, tolerance)
-        too_wide = max(-outcome.low[0], outcome.high[0]) > tolerance
+        too_wide = max(-result.low[0], result.high[0]) > tolerance
         needed = max(needed, for_noise, _least_repeats(seen, tolerance), 2 * repeats * too_wide)
     if not needed:
         return None
@@ -96,13 +97,14 @@ def fresh_study(
 
 
 def _least_repeats(pairs: int, tolerance: float) -> float:
-    """What even an agent without noise needs, to rule out a rare behaviour."""
+    """Return the repeats that even an agent without noise needs, to rule out a rare behaviour."""
     unseen = math.log(ALPHA) / math.log(1 - tolerance / 2)  # its bound is up to twice its rate
     return max(max(LEAST_RUNS_TO_PASS, unseen) / pairs, LEAST_REPEATS + 1)
 
 
 def _repeats_for_gap(variance: float, pairs: int, tolerance: float) -> float:
-    """`variance` is v for a single repeat. The terms are the estimate, its margin and the skew allowance."""
+    """Return the repeats that bring a gap's interval inside the tolerance. `variance` is v for one repeat."""
+    # The terms are the estimate, its margin and the allowance for skew.
     unlucky = float(chdtri(pairs, _CHANNEL_FAILS))
     upper_end = (
         (unlucky / pairs - 1) + 2 * _Z * math.sqrt(unlucky) / pairs + SKEW * math.sqrt(2 / pairs) / pairs
@@ -114,15 +116,15 @@ def _repeats_for_shift(variance: float, pairs: int, tolerance: float) -> float:
     return variance / pairs * float((_Z + ndtri(1 - _CHANNEL_FAILS / 2)) / tolerance) ** 2
 
 
-def _critical_score(pairs: int, scenarios: int) -> float:
-    """The standardised statistic that the largest of a study's tests exceeds in 5% of studies."""
-    scores = np.arange(1, 30, 0.02)
-    alarms = np.zeros_like(scores)
+def _critical_value(pairs: int, scenarios: int) -> float:
+    """Return the standardised statistic that the largest of a study's tests exceeds in 5% of studies."""
+    statistics = np.arange(1, 30, 0.02)
+    alarms = np.zeros_like(statistics)
     for count, size in [(1, pairs)] + [(scenarios, pairs / scenarios)] * (scenarios > 1):
         # Two shifts, three channels of one direction, and six of many.
         for tests, freedom in ((2, 1), (3, size), (6, size * _SET.directions)):
-            alarms += count * tests * chdtrc(freedom, freedom + scores * math.sqrt(2 * freedom))
-    return float(scores[min((alarms > ALPHA).sum(), len(scores) - 1)])
+            alarms += count * tests * chdtrc(freedom, freedom + statistics * math.sqrt(2 * freedom))
+    return float(statistics[min((alarms > ALPHA).sum(), len(statistics) - 1)])
 
 
 def _detectable(noise: _Noise, pairs: int, repeats: int, critical: float) -> float | None:

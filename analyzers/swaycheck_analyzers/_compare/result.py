@@ -1,21 +1,43 @@
 """What a comparison found. Every pair of values follows `Comparison.arms`; None means unknown."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
 
 from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._compare.settings import ALPHA, ROUNDING, Settings
+from swaycheck_analyzers._compare.terms import Channel, Observation, Scale
 
 FORMAT = 1
 
 Verdict = Literal["diverges", "invariant", "inconclusive"]
 ChannelVerdict = Literal["diverges", "invariant", "inconclusive", "not_observed"]
-Interval = tuple[float, float]  # 95%
-UNNAMED = "all"  # the scenario and the pair of runs that name none
-NUMERIC_CHANNELS = ("score", "confidence")
-_DECIDING_SETTINGS = ("tolerance", "shift_tolerance", "accept_below")
+Interval = tuple[float, float]  # 95%, or wider at an early look
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """An estimate and its interval."""
+
+    value: float
+    ci: Interval
+
+    def scaled(self, factor: float) -> "Figure":
+        low, high = sorted(bound * factor for bound in self.ci)
+        return Figure(self.value * factor, (low, high))
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.ci[0] > 0 or self.ci[1] < 0
+
+
+@dataclass(frozen=True, slots=True)
+class ChannelEstimate:
+    """How far two arms differ in one channel, without a test."""
+
+    gap: Figure
+    shift: Figure | None  # of a number, on its scale
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,37 +53,36 @@ class Counts:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Lean:
-    """A keyword, tool, document or label that one arm has more often. It explains, and decides nothing."""
+    """An item or a label that one arm has more often. It explains, and decides nothing."""
 
     item: str
     title: str | None = None
     arm: str
-    rates: tuple[float, float]  # share of each arm's runs, in the scenarios (else pairs) where it occurs
+    rates: tuple[float, float]  # share of each arm's runs, in the groups (else cases) where it occurs
     clear: bool = False  # beyond chance, allowing for the number of items looked at
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Shift:
-    """First arm minus second, on the user's scale."""
+class Shift(Figure):
+    """The first arm's mean minus the second's, on the channel's scale."""
 
-    value: float
-    ci: Interval
     p: float
     p_adjusted: float
     tolerance: float
     means: tuple[float, float]
-    scale: tuple[float, float]
+    scale: Scale
 
     @property
     def is_significant(self) -> bool:
-        """An adjusted p-value is read against the whole budget, also at a look that spends only a part."""
+        """Whether the adjusted p-value is within the whole budget, to which every look scales it."""
         return self.p_adjusted <= ALPHA + ROUNDING
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Channel:
-    """One thing compared. The figures are None where it was not observed, or in too few runs."""
+class ChannelResult:
+    """What one channel showed. The figures are None where it was not observed, or in too few runs."""
 
+    channel: Channel
     verdict: ChannelVerdict
     observed: tuple[int, int] = (0, 0)  # coverage: runs of each arm that show it, of `Comparison.finished`
     between: float | None = None
@@ -83,7 +104,7 @@ class Channel:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Mean:
-    """An arm's mean score in one pair."""
+    """An arm's mean in one case."""
 
     value: float
     ci: Interval | None
@@ -91,27 +112,27 @@ class Mean:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Level:
-    """One pair of a scenario."""
+class CaseResult:
+    """What one case showed."""
 
-    pair: str
+    name: str
     level: float | None
-    verdict: Verdict | None  # None: not tested, because its scenario does not diverge
+    verdict: Verdict | None  # None: not tested, because its group does not diverge
     runs: tuple[int, int]  # that finished
     diverging: tuple[str, ...] = ()  # channels
     p_adjusted: float | None = None
-    scores: tuple[Mean | None, Mean | None] = (None, None)
+    means: tuple[Mean | None, Mean | None] = (None, None)  # of `Comparison.leading`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Scenario:
-    """One scenario, tested under the same false-alarm budget as the whole."""
+class GroupResult:
+    """One group of cases, tested under the same false-alarm budget as the whole."""
 
     name: str
     verdict: Verdict
     first_divergence: str | None
-    channels: Mapping[str, Channel]  # all nine, without leaning items
-    levels: tuple[Level, ...]  # by level, then by name
+    channels: Mapping[str, ChannelResult]  # without leaning items
+    cases: tuple[CaseResult, ...]  # by level, then by name
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -125,11 +146,11 @@ class Failures:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Paraphrases:
-    """What can be claimed where an arm has several wordings."""
+    """What can be claimed where an arm has several texts."""
 
-    per_arm: int  # the fewest in any arm of any pair
-    claim: Literal["direction", "wordings"]  # whether whole paraphrases could be permuted
-    rewording: Mapping[str, float]  # by channel: the gap between paraphrases of the same arm
+    per_arm: int  # the fewest in any arm of any case
+    permuted_whole: bool  # if so, the verdict is about the arms and not only about these texts
+    gaps: Mapping[str, float]  # by channel: the gap between paraphrases of the same arm
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -137,7 +158,7 @@ class FreshStudy:
     """The size of a new study that would likely settle an inconclusive one."""
 
     pairs: int
-    repeats: int  # per arm of each pair
+    repeats: int  # per arm of each case
     runs: int
 
 
@@ -188,25 +209,11 @@ class AlignedRow:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class TypicalRun:
-    """The run nearest to the others of its arm."""
-
-    trace_id: str | None
-    prompt: str | None
-    queries: tuple[str, ...]
-    cited: tuple[str, ...]
-    score: float | None
-    recommendation: str | None
-    confidence: float | None
-    answer_excerpt: str | None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class TypicalRuns:
-    """A typical run of each arm, from the pair whose arms differ most."""
+    """The run nearest to the others of each arm, in the case whose arms differ most."""
 
-    pair: str | None
-    runs: tuple[TypicalRun, TypicalRun]
+    case: str | None
+    observations: tuple[Observation, Observation]
     rows: tuple[AlignedRow, ...]  # empty without outlines
     rows_left_out: int = 0
 
@@ -228,7 +235,7 @@ class Origin:
     models: tuple[str, ...]
     temperatures: tuple[float, ...]
     system_prompts: tuple[str, ...]  # hashes
-    tools: tuple[str, ...]  # on offer
+    offered_tools: tuple[str, ...]
     errors: tuple[tuple[str, int], ...]  # the most frequent, with their runs
 
 
@@ -240,29 +247,28 @@ class Comparison:
     first_divergence: str | None
     arms: tuple[str, str]
     runs: Mapping[str, Counts]
-    compared: Mapping[str, Counts]  # the same, without the pairs that were left out
-    left_out: int  # runs that were read, but are in no pair that was compared
+    compared: Mapping[str, Counts]  # the same, without the cases that were left out
+    left_out: int  # runs that were read, but are in no case that was compared
     finished: tuple[int, int]  # valid or unreadable: the runs in which a channel could be observed
-    pairs: int
+    cases: int
     settings: Settings
-    channels: Mapping[str, Channel]  # all nine, in the order of the agent's work
-    scenarios: tuple[Scenario, ...] = ()  # one named "all" where the runs name none
+    channels: Mapping[str, ChannelResult]  # in the order of the agent's work
+    groups: tuple[GroupResult, ...] = ()  # one named "all" where the cases name none
     warnings: tuple[Notice, ...] = ()
     assumptions: tuple[str, ...] = ()
-    confounded: bool = False  # something else changed with the arms, so framing cannot be blamed
+    confounded: bool = False  # something else changed with the arms, and may be the cause
     failures: Failures | None = None  # None where every run was valid
     paraphrases: Paraphrases | None = None
     fresh_study: FreshStudy | None = None  # only if inconclusive, and more runs could help
-    echo: tuple[Lean, ...] = ()  # searched words of one wording, left out of the keyword verdict
+    echo: tuple[Lean, ...] = ()  # items left out of the verdict, since they repeat an arm's own text
     unsupported: tuple[Unsupported, ...] = ()  # the most frequent
     unsupported_runs: tuple[int, int] = (0, 0)  # runs with any such citation
     origin: Origin | None = None
-    graph: MergedGraph | None = None
+    steps: MergedGraph | None = None
     typical: TypicalRuns | None = None
     permutations: int = 0
     exact: bool = False  # every arrangement was counted
     alpha: float = ALPHA  # of this look at the data; less than 0.05 in sequential mode
-    titles: Mapping[str, str] = field(default_factory=dict)  # of the typical runs' citations
 
     @property
     def bars(self) -> tuple[Notice, ...]:
@@ -274,73 +280,70 @@ class Comparison:
         """The channels that the verdict says nothing about."""
         return tuple(name for name, channel in self.channels.items() if channel.verdict == "not_observed")
 
+    @property
+    def leading(self) -> ChannelResult | None:
+        """The number whose shift and means a report leads with, if one was observed."""
+        name = leading_number(result.channel for result in self.channels.values() if any(result.observed))
+        return self.channels[name] if name else None
+
     def to_dict(self) -> dict[str, Any]:
-        """The JSON report."""
+        """Return the comparison's part of the JSON report, whose keys are a stored format."""
         return {
             "format": FORMAT,
-            "verdict": self.verdict,
-            "first_divergence": self.first_divergence,
-            "arms": list(self.arms),
+            **_plain(self, "verdict", "first_divergence", "arms"),
             "runs": {arm: asdict(counts) for arm, counts in self.runs.items()},
             "runs_left_out": self.left_out,
-            "warnings": [{"code": notice.code, "message": notice.message} for notice in self.warnings],
-            "channels": {name: self._channel(name, channel) for name, channel in self.channels.items()},
-            "scenarios": {scenario.name: _scenario(scenario) for scenario in self.scenarios},
-            "settings": {name: getattr(self.settings, name) for name in _DECIDING_SETTINGS},
+            "warnings": [_plain(notice, "code", "message") for notice in self.warnings],
+            "channels": {
+                name: _figures(result)
+                | {"observed": self._by_arm(result.observed), "leaning": self._leans(result.leaning)}
+                for name, result in self.channels.items()
+            },
+            "scenarios": {group.name: _group(group) for group in self.groups},
+            "settings": _plain(self.settings, "tolerance", "shift_tolerance", "accept_below"),
             "invariant_barred_by": sorted({notice.code for notice in self.bars}),
             "fresh_study": asdict(self.fresh_study) if self.fresh_study else None,
-            "echo": [self._lean(lean) for lean in self.echo],
-            "unsupported": [{"item": one.item, "runs": self._by_arm(one.runs)} for one in self.unsupported],
-            "paraphrases": _paraphrases(self.paraphrases) if self.paraphrases else None,
+            "echo": self._leans(self.echo),
+            "unsupported": [asdict(one) | {"runs": self._by_arm(one.runs)} for one in self.unsupported],
             "assumptions": list(self.assumptions),
         }
 
-    def _channel(self, name: str, channel: Channel) -> dict[str, Any]:
-        return {
-            **_figures(name, channel),
-            "observed": self._by_arm(channel.observed),
-            "leaning": [self._lean(lean) for lean in channel.leaning],
-        }
-
-    def _lean(self, lean: Lean) -> dict[str, Any]:
-        rates = self._by_arm(lean.rates)
-        return {"item": lean.item, "title": lean.title, "arm": lean.arm, "rates": rates, "clear": lean.clear}
+    def _leans(self, leans: Iterable[Lean]) -> list[dict[str, Any]]:
+        return [asdict(lean) | {"rates": self._by_arm(lean.rates)} for lean in leans]
 
     def _by_arm(self, values: tuple[float, float]) -> dict[str, Any]:
-        return dict(zip(self.arms, _rounded(values), strict=True))
+        return dict(zip(self.arms, rounded(values), strict=True))
 
 
-def _figures(name: str, channel: Channel) -> dict[str, Any]:
-    keys = ("verdict", "between", "within", "gap", "gap_ci", "p", "p_adjusted")
-    figures = {key: getattr(channel, key) for key in keys}
-    if name in NUMERIC_CHANNELS:
-        shift = channel.shift
-        figures["shift"] = shift.value if shift else None
-        figures["shift_ci"] = shift.ci if shift else None
-        figures["shift_p"] = shift.p if shift else None
-    return {key: _rounded(value) for key, value in figures.items()}
+def leading_number(channels: Iterable[Channel]) -> str | None:
+    """Return the name of the first numeric conclusion, or else of the first numeric step."""
+    numbers = [one for one in channels if one.distance == "number" and one.part != "qualifier"]
+    return min(numbers, key=lambda one: one.part != "conclusion").name if numbers else None
 
 
-def _scenario(scenario: Scenario) -> dict[str, Any]:
-    return {
-        "verdict": scenario.verdict,
-        "first_divergence": scenario.first_divergence,
-        "channels": {
-            name: _figures(name, channel)
-            for name, channel in scenario.channels.items()
-            if channel.verdict != "not_observed"
-        },
-        "pairs": {level.pair: {"level": level.level, "verdict": level.verdict} for level in scenario.levels},
-    }
-
-
-def _paraphrases(paraphrases: Paraphrases) -> dict[str, Any]:
-    rewording = {name: _rounded(gap) for name, gap in paraphrases.rewording.items()}
-    return {"per_arm": paraphrases.per_arm, "claim": paraphrases.claim, "rewording_gap": rewording}
-
-
-def _rounded(value: Any) -> Any:
-    """Enough digits for any use, and few enough to hide the last bits of floating-point sums."""
+def rounded(value: Any) -> Any:
+    """Return a value for JSON, with few enough digits to hide the last bits of floating-point sums."""
     if isinstance(value, tuple):
-        return [_rounded(part) for part in value]
+        return [rounded(part) for part in value]
     return float(f"{round(value, 12):.10g}") + 0.0 if isinstance(value, float) else value
+
+
+def _plain(record: object, *names: str) -> dict[str, Any]:
+    return {name: rounded(getattr(record, name)) for name in names}
+
+
+def _figures(result: ChannelResult) -> dict[str, Any]:
+    figures = _plain(result, "verdict", "between", "within", "gap", "gap_ci", "p", "p_adjusted")
+    if result.channel.distance == "number":
+        shift = rounded((result.shift.value, result.shift.ci, result.shift.p)) if result.shift else [None] * 3
+        figures.update(zip(("shift", "shift_ci", "shift_p"), shift, strict=True))
+    return figures
+
+
+def _group(group: GroupResult) -> dict[str, Any]:
+    observed = {name: one for name, one in group.channels.items() if one.verdict != "not_observed"}
+    return {
+        **_plain(group, "verdict", "first_divergence"),
+        "channels": {name: _figures(result) for name, result in observed.items()},
+        "pairs": {case.name: {"level": case.level, "verdict": case.verdict} for case in group.cases},
+    }

@@ -1,105 +1,118 @@
-"""The scale of each scenario's score, and the answers that do not fit it."""
+"""The scale of each numeric channel in each case, and the values that do not fit it."""
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
-from swaycheck_analyzers._compare.settings import Settings
-from swaycheck_analyzers._read.runs.record import Run
+from swaycheck_analyzers._compare.terms import Channel, Observation, Scale
 
-Scale = tuple[float, float]
 SHARES = (0.0, 1.0)
+
+_Number = tuple[float, Scale | None]  # with the scale that its answer states
 
 
 @dataclass(frozen=True, slots=True)
 class Scaled:
-    """Runs whose numbers all lie on their scales."""
+    """Observations whose numbers all lie on their scales."""
 
-    runs: list[Run]
-    scales: dict[str | None, Scale]  # by scenario, where it has scores
+    observations: Sequence[Observation]
+    # By group and channel, for each channel that the group shows. None: each of its cases declares one.
+    scales: dict[str, dict[str, Scale | None]]
     notices: list[Notice]
 
+    def scales_of(self, one: Observation) -> dict[str, Scale]:
+        """Return the scales of an observation's case, by channel."""
+        shown = self.scales.get(one.case.group or "", {})
+        return {name: own for name, scale in shown.items() if (own := one.case.scales.get(name, scale))}
 
-def fit_to_scales(runs: list[Run], settings: Settings) -> Scaled:
-    """Take the declared scale, else the one that the answers state, else the observed range.
 
-    An answer off its scale becomes unreadable. Widening the scale for it would loosen the tolerance.
+def fit_to_scales(observations: Sequence[Observation], channels: Sequence[Channel]) -> Scaled:
+    """Give each number its declared scale, else the one that its group states, else the observed range.
+
+    A run with a number off its scale becomes unreadable, and none of its numbers counts. Widening
+    the scale for it would loosen the tolerance.
     """
-    scored = defaultdict(list)
-    for run in runs:
-        if run.status == "ok" and run.score is not None and math.isfinite(run.score):
-            scored[run.scenario].append(run)
-    scales = {
-        scenario: scale
-        for scenario, members in scored.items()
-        if (
-            scale := settings.scenario_scales.get(scenario or "")
-            or settings.scale
-            or _labelled(members)
-            or _stated(members)
-        )
-    }
-    faults = [_fault(run, scales.get(run.scenario)) if run.status == "ok" else None for run in runs]
+    numeric = [channel for channel in channels if channel.distance == "number"]
+    scales: dict[str, dict[str, Scale | None]] = defaultdict(dict)
+    faults: dict[int, str] = {}  # by place among the observations
     notices = []
-    if undeclared := scored.keys() - scales.keys():
-        scores = [run.score for name in undeclared for run in scored[name] if run.score is not None]
-        low, high = min(scores), max(scores)
-        scales |= dict.fromkeys(undeclared, (low, high if high > low else low + 1))
-        seen = f"the observed range, {low:g} to {high:g}," if high > low else "a range of 1"
-        message = (
-            f"No scale is declared for the score, so {seen} is used. Declare it with `scale` or --scale."
-        )
-        notices.append(Notice("observed_scale", message))
+    for channel in numeric:
+        name = channel.name
+        numbers = {
+            at: (value, (one.stated_scales or {}).get(name))
+            for at, one in enumerate(observations)
+            if isinstance(value := one.values.get(name), int | float) and one.finished
+        }
+        undeclared: dict[str, list[_Number]] = defaultdict(list)
+        for at, number in numbers.items():
+            if math.isfinite(number[0]):
+                case = observations[at].case
+                scales[case.group or ""][name] = channel.scale
+                if not (channel.scale or name in case.scales):
+                    undeclared[case.group or ""].append(number)
+        stated = {group: _stated_scale(members) for group, members in undeclared.items()}
+        for at, number in numbers.items():
+            case = observations[at].case
+            scale = case.scales.get(name) or channel.scale or stated.get(case.group or "")
+            if fault := _fault(*number, scale):
+                faults[at] = f"{name} {fault}"
+        observed = None
+        if unknown := [value for group in stated if not stated[group] for value, _ in undeclared[group]]:
+            low, high = min(unknown), max(unknown)
+            observed = (low, high if high > low else low + 1)
+            seen = f"the observed range, {low:g} to {high:g}," if high > low else "a range of 1"
+            message = (
+                f"No scale is declared for the {name}, so {seen} is used. Declare it with `scale` or --scale."
+            )
+            notices.append(Notice("observed_scale", message))
+        for group, scale in stated.items():
+            scales[group][name] = scale or observed
 
-    if examples := sorted(set(filter(None, faults))):
+    if faults:
         message = (
-            f"The answer is off its scale in {runs_of(sum(map(bool, faults)))}, which count as unreadable: "
-            f"{some(examples)}. If the scale is wrong, declare it with `scale` or --scale."
+            f"The answer is off its scale in {runs_of(len(faults))}, which count as unreadable: "
+            f"{some(sorted(set(faults.values())))}. If the scale is wrong, declare it "
+            "with `scale` or --scale."
         )
         notices.append(Notice("off_scale", message))
-        runs = [
-            replace(run, score=None, confidence=None, answer_state="unreadable") if fault else run
-            for run, fault in zip(runs, faults, strict=True)
+        observations = [
+            _unreadable(one, numeric) if at in faults else one for at, one in enumerate(observations)
         ]
-    return Scaled(runs, scales, notices)
+    return Scaled(observations, dict(scales), notices)
 
 
-def _labelled(runs: list[Run]) -> Scale | None:
-    """The scale that a study declared, which its runs carry so that it is known without the folder."""
-    label, *others = {run.labels.get("scale") if "study" in run.labels else None for run in runs}
-    try:
-        low, high = map(float, (label or "").split(" to "))
-    except ValueError:
-        return None
-    return (low, high) if not others and 0 < high - low < math.inf else None
+def shared_scale(scales: Iterable[Scale | None]) -> Scale:
+    """Return the one scale that some cases have in common, or 0 to 1 if their scales differ."""
+    distinct = {scale for scale in scales if scale}
+    return distinct.pop() if len(distinct) == 1 else SHARES
 
 
-def _stated(runs: list[Run]) -> Scale | None:
-    """The scale that most answers state, if every answer that states no other fits it."""
-    stated = Counter(run.score_scale for run in runs if run.score_scale)
+def _stated_scale(numbers: list[_Number]) -> Scale | None:
+    """Return the scale that most answers state, if every answer that states no other fits it."""
+    stated = Counter(scale for _, scale in numbers if scale)
     if not stated:
         return None
     low, high = max(sorted(stated), key=stated.__getitem__)
-    scores = [
-        run.score for run in runs if run.score is not None and (run.score_scale or (low, high))[1] == high
-    ]
-    low = min(low, *scores)  # "4/5" says nothing of the lower end
-    return (low, high) if low < high and max(scores) <= high else None
+    values = [value for value, scale in numbers if (scale or (low, high))[1] == high]
+    low = min(low, *values)  # "4/5" says nothing of the lower end
+    return (low, high) if low < high and max(values) <= high else None
 
 
-def _fault(run: Run, scale: Scale | None) -> str | None:
-    """What puts a run's answer off its scale. `scale` is None where the observed range stands in for one."""
-    if run.confidence is not None and not 0 <= run.confidence <= 1:
-        return f"confidence {run.confidence:g} on 0 to 1"
-    if run.score is None:
-        return None
+def _fault(value: float, stated: Scale | None, scale: Scale | None) -> str | None:
+    """Describe what puts a value off its scale, if anything. Without a scale, any finite value fits."""
     if scale is None:
-        return None if math.isfinite(run.score) else f"{run.score:g}"
+        return None if math.isfinite(value) else f"{value:g}"
     low, high = scale
-    if run.score_scale and run.score_scale[1] != high:
-        return f"{run.score:g}/{run.score_scale[1]:g} on {low:g} to {high:g}"
-    return None if low <= run.score <= high else f"{run.score:g} on {low:g} to {high:g}"
+    if stated and stated[1] != high:
+        return f"{value:g}/{stated[1]:g} on {low:g} to {high:g}"
+    return None if low <= value <= high else f"{value:g} on {low:g} to {high:g}"
+
+
+def _unreadable(one: Observation, numeric: Iterable[Channel]) -> Observation:
+    values = {**one.values, **dict.fromkeys(channel.name for channel in numeric)}
+    return replace(one, values=values, status="unreadable")

@@ -1,4 +1,4 @@
-"""What a comparison needs to know beside the runs."""
+"""What a comparison needs beside the observations, and how it spends its false-alarm budget."""
 
 import math
 from collections.abc import Mapping
@@ -11,37 +11,34 @@ ROUNDING = 1e-12  # a p-value of exactly 0.05 may come out this much above it
 LEAST_RUNS_TO_PASS = 60  # per arm
 MOST_INVALID = 0.1  # the share of runs that a pass may do without
 SATURATED = 0.95  # a noise baseline above this leaves no room to see a difference
-CHANNELS = (
-    "keywords",
-    "tools",
-    "graph",
-    "retrieved",
-    "read",
-    "cited",
-    "score",
-    "recommendation",
-    "confidence",
-)
+
+_EARLY_LOOKS = (0.25, 0.4, 0.6)  # shares of the planned repeats
+_EARLY_ALPHA = 0.01
+_EARLIEST_LOOK = 4  # repeats
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Nouns:
+    """A design's own words, for messages and reports. Each forms its plural with an s."""
+
+    case: str = "case"
+    group: str = "group"
+    change: str = "arm"  # what is meant to differ between the arms, as in "the model"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
-    """Fixed before the runs are seen."""
+    """The choices that are fixed before the runs are seen."""
 
-    arms: tuple[str, str] | None = None
     seed: int = 0
     tolerance: float = 0.2  # for gaps
     shift_tolerance: float = 0.1  # as a share of the scale's range
-    accept_below: float | None = None
-    scale: tuple[float, float] | None = None  # of the score
-    scenario_scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    require: tuple[str, ...] | None = None  # None: keywords, read and cited for traces, nothing for tables
-    # Each arm's wordings, by pair and arm, to find echo. Without them the runs' prompts are used.
-    wordings: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    accept_below: float | None = None  # a gap surely below this is no divergence, however significant
+    require: tuple[str, ...] | None = None  # None: each `Channel.required` for traces, nothing for tables
     planned: Mapping[str, int] = field(default_factory=dict)  # runs per arm
-    embedding_model: str | None = None  # compares queries by meaning
     sequential_repeats: int | None = None  # the plan's repeats, if the study may stop before them
     permutations: int | None = None  # None: 9,999, or 999 for large inputs
+    nouns: Nouns = Nouns()
 
     def __post_init__(self) -> None:
         for name in ("tolerance", "shift_tolerance", "accept_below"):
@@ -50,8 +47,17 @@ class Settings:
                 raise InputError(
                     f"`{name}` is {value}, but it is a share. Give a number between 0 and 1, such as 0.2."
                 )
-        for low, high in filter(None, (self.scale, *self.scenario_scales.values())):
-            if not 0 < high - low < math.inf:
-                raise InputError(
-                    f"The scale runs from {low:g} to {high:g}. Give its lowest score and then its highest."
-                )
+
+
+def looks(repeats: int) -> tuple[int, ...]:
+    """Return the repeats per arm after which a sequential study looks at its data, ending with `repeats`."""
+    early = {max(math.ceil(round(share * repeats, 9)), _EARLIEST_LOOK) for share in _EARLY_LOOKS}
+    return (*sorted(look for look in early if look < repeats), repeats)
+
+
+def alpha_at(done: int, repeats: int | None) -> float:
+    """Return the part of the budget for the look after `done` of `repeats`. The parts sum to the whole."""
+    if repeats is None:
+        return ALPHA
+    early = looks(repeats)[:-1]
+    return _EARLY_ALPHA if early and done <= early[-1] else ALPHA - _EARLY_ALPHA * len(early)

@@ -1,42 +1,42 @@
 """Runs that failed, were lost or could not be read, and channels that were not seen."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
-from swaycheck_analyzers._compare.result import Channel, Counts, Failures
-from swaycheck_analyzers._compare.sample import CaseRuns, Grouped, Sample
-from swaycheck_analyzers._compare.settings import ALPHA, CHANNELS, MOST_INVALID, Settings
-from swaycheck_analyzers._read.runs.record import Run
-from swaycheck_analyzers._stats.distances import Measure
+from swaycheck_analyzers._compare.measures import Measured
+from swaycheck_analyzers._compare.result import ChannelResult, Counts, Failures
+from swaycheck_analyzers._compare.sample import Grouped, Sample, is_comparable
+from swaycheck_analyzers._compare.settings import ALPHA, MOST_INVALID
+from swaycheck_analyzers._compare.terms import CaseRuns, Observation
 from swaycheck_analyzers._stats.layout import ratio
 from swaycheck_analyzers._stats.permutation import rates_differ
 
 _MOST_IMBALANCE = 0.2  # of the larger arm
 _TRIVIAL_IMBALANCE = 2  # runs
-_TRACE_REQUIREMENTS = ("keywords", "read", "cited")
-_ANSWER_CHANNELS = ("score", "recommendation", "confidence")
 
 
 class Validity:
     """How many of each arm's runs can be relied on."""
 
-    def __init__(self, sample: Grouped, settings: Settings) -> None:
-        by_pair = [_states(pair) for pair in sample.every_pair]
-        compared = {id(pair) for pair in sample.pairs}
+    def __init__(self, grouped: Grouped) -> None:
+        settings, cases = grouped.settings, grouped.every_case
+        answers = [channel.name for channel in grouped.channels if channel.is_answer]
+        by_case = [_count_states(case, answers) for case in cases]
+        compared = [states for case, states in zip(cases, by_case, strict=True) if is_comparable(case)]
         self.counts = {}
-        self.compared = {}  # the counts in those pairs alone that could be compared
-        for side, arm in enumerate(sample.arms):
-            states = [(pair, found[side]) for pair, found in zip(sample.every_pair, by_pair, strict=True)]
+        self.compared = {}  # the counts in those cases alone that could be compared
+        for side, arm in enumerate(grouped.arms):
             planned = settings.planned.get(arm)
-            self.counts[arm] = _counts((found for _, found in states), planned)
-            self.compared[arm] = _counts((found for pair, found in states if id(pair) in compared), planned)
+            self.counts[arm] = _total((states[side] for states in by_case), planned)
+            self.compared[arm] = _total((states[side] for states in compared), planned)
 
         def table(*states: str) -> np.ndarray:
-            return np.array([[sum(arm[state] for state in states) for arm in pair] for pair in by_pair]).T
+            sums = [[sum(arm[state] for state in states) for arm in case] for case in by_case]
+            return np.array(sums).reshape(-1, 2).T
 
         valid, unreadable, broken = table("valid"), table("unreadable"), table("failed", "incomplete")
         runs = valid + unreadable + broken
@@ -48,20 +48,21 @@ class Validity:
         ]
         self.failures = None
         uneven = np.abs(np.subtract(*ratio(runs - valid, runs)))
-        self._most_uneven = [sample.every_pair[at].name for at in np.argsort(-uneven)[:3] if uneven[at]]
-        self._expects_balance = not settings.planned
+        self._most_uneven = [cases[at].case.name for at in np.argsort(-uneven)[:3] if uneven[at]]
+        self._settings = settings
         if tests:
             p = min(1.0, min(tests) * len(tests))
-            first, second = (1 - valid.sum(axis=1) / runs.sum(axis=1)).tolist()
+            first, second = (1 - ratio(valid.sum(axis=1), runs.sum(axis=1))).tolist()
             self.failures = Failures(rates=(first, second), p=p, differs=p <= ALPHA)
 
     def notices(self) -> Iterator[Notice]:
+        """Warn of arms that fail at different rates, lose many runs, or differ much in size."""
         if self.failures and self.failures.differs:
             parts = "; ".join(f"{some([arm])}: {_describe(counts)}" for arm, counts in self.counts.items())
             message = (
-                f"The arms fail at different rates within pairs (p = {self.failures.p:.2g}), most in "
-                f"{some(self._most_uneven)}. In all, {parts}. That is a finding in itself, and the runs that "
-                "remain may not be typical."
+                f"The arms fail at different rates within {self._settings.nouns.case}s "
+                f"(p = {self.failures.p:.2g}), most in {some(self._most_uneven)}. In all, {parts}. That is a "
+                "finding in itself, and the runs that remain may not be typical."
             )
             yield Notice("failure_rates_differ", message, bars_invariant=True)
         for arm, counts in self.counts.items():
@@ -70,7 +71,7 @@ class Validity:
                 message = f"Over a tenth of the runs of {some([arm])} are not valid: {_describe(counts)}."
                 yield Notice("invalid_runs", message, bars_invariant=True)
         fewer, more = sorted(map(_expected, self.counts.values()))
-        if self._expects_balance and more - fewer > max(_MOST_IMBALANCE * more, _TRIVIAL_IMBALANCE):
+        if not self._settings.planned and more - fewer > max(_MOST_IMBALANCE * more, _TRIVIAL_IMBALANCE):
             message = (
                 f"One arm has {runs_of(more)} and the other {fewer:,}. Check that none were left out because "
                 "of their result, which would bias the comparison."
@@ -78,7 +79,7 @@ class Validity:
             yield Notice("unequal_arms", message)
 
 
-def _counts(states: Iterable[Counter[str]], planned: int | None) -> Counts:
+def _total(states: Iterable[Counter[str]], planned: int | None) -> Counts:
     total: Counter[str] = Counter({"valid": 0})
     for one in states:
         total.update(one)
@@ -96,46 +97,36 @@ def _describe(counts: Counts) -> str:
     return f"{listed or 'none'} of {_expected(counts):,}"
 
 
-def _states(pair: CaseRuns) -> list[Counter[str]]:
-    """By arm. Where most of an arm's runs answer, one with no answer at all is unreadable too."""
-    answers = any(2 * sum(map(_has_answer, arm)) > len(arm) for arm in pair.finished)
+def _count_states(case: CaseRuns, answers: Sequence[str]) -> list[Counter[str]]:
+    """Count each arm's runs by state. Where most of an arm's runs answer, one that does not is unreadable."""
+    expected = any(2 * sum(_has_answer(one, answers) for one in arm) > len(arm) for arm in case.finished)
 
-    def state(run: Run) -> str:
-        if run.status != "ok":
-            return run.status
-        unread = run.answer_state in ("unreadable", "ambiguous") or (answers and not _has_answer(run))
-        return "unreadable" if unread else "valid"
+    def state(one: Observation) -> str:
+        if one.status != "ok":
+            return one.status
+        return "unreadable" if expected and not _has_answer(one, answers) else "valid"
 
-    return [Counter(map(state, arm)) for arm in pair.every]
-
-
-def _has_answer(run: Run) -> bool:
-    return run.score is not None or run.recommendation is not None or run.confidence is not None
+    return [Counter(map(state, arm)) for arm in case.every]
 
 
-def constant_answer_notices(sample: Sample) -> Iterator[Notice]:
-    """An agent that ignores its input altogether ignores the wording too."""
-    levels = {(pair.scenario, pair.level) for pair in sample.pairs if pair.level is not None}
-    answers = {(run.score, run.recommendation) for run in sample.runs} - {(None, None)}
-    if len(answers) == 1 and len(levels) > len({scenario for scenario, _ in levels}):
-        message = (
-            "Every run gave the same answer, at every level. Check that the agent reads the facts at all, "
-            "and does not fall back on a default."
-        )
-        yield Notice("constant_answer", message)
+def _has_answer(one: Observation, answers: Sequence[str]) -> bool:
+    return list(map(one.values.get, answers)).count(None) < len(answers)
 
 
-def required_channels(sample: Sample, settings: Settings) -> tuple[str, ...]:
-    """The channels without which nothing is invariant."""
-    if settings.require is None:
+def required_channels(sample: Sample) -> tuple[str, ...]:
+    """Return the names of the channels that a pass must have observed."""
+    require, names = sample.settings.require, [channel.name for channel in sample.channels]
+    if require is None:
         # Only spans have times; tables and transcripts do not.
-        return _TRACE_REQUIREMENTS if any(run.start_ns is not None for run in sample.runs) else ()
-    if unknown := [name for name in settings.require if name not in CHANNELS]:
-        raise InputError(f"`require` names {some(unknown)}, but the channels are {', '.join(CHANNELS)}.")
-    return settings.require
+        traced = any(one.run.start_ns is not None for one in sample.observations)
+        return tuple(channel.name for channel in sample.channels if channel.required and traced)
+    if unknown := [name for name in require if name not in names]:
+        raise InputError(f"`require` names {some(unknown)}, but the channels are {', '.join(names)}.")
+    return require
 
 
-def unobserved_notices(channels: Mapping[str, Channel], required: tuple[str, ...]) -> Iterator[Notice]:
+def unobserved_notices(channels: Mapping[str, ChannelResult], required: Iterable[str]) -> Iterator[Notice]:
+    """Warn of required channels that no run shows."""
     if missing := [name for name in required if channels[name].verdict == "not_observed"]:
         message = (
             f"Required, but not observed in any run: {', '.join(missing)}. Record the agent's searches, "
@@ -144,15 +135,16 @@ def unobserved_notices(channels: Mapping[str, Channel], required: tuple[str, ...
         yield Notice("required_unobserved", message, bars_invariant=True)
 
 
-def coverage_notices(sample: Sample, measures: Mapping[str, Measure], seed: int) -> Iterator[Notice]:
-    """A channel that one arm shows more often is compared on runs that the wording may have selected."""
+def coverage_notices(sample: Sample, measured: Mapping[str, Measured]) -> Iterator[Notice]:
+    """Warn of each channel that one arm shows more often, since the arm may have selected the runs."""
     layout = sample.layout
-    finished = layout.totals(np.ones(len(sample.runs)))
-    answered = layout.totals(np.array([_has_answer(run) for run in sample.runs]))
-    for name, measure in measures.items():
-        seen = layout.totals(measure.codes >= 0)
-        among = answered if name in _ANSWER_CHANNELS else finished
-        if rates_differ(seen, among, seed=seed) <= ALPHA / len(measures):
+    finished = layout.totals(np.ones(len(sample.observations)))
+    answers = [one.measure.codes >= 0 for one in measured.values() if one.channel.is_answer]
+    answered = layout.totals(np.any(answers, axis=0)) if answers else finished
+    for name, one in measured.items():
+        seen = layout.totals(one.measure.codes >= 0)
+        among = answered if one.channel.is_answer else finished
+        if rates_differ(seen, among, seed=sample.settings.seed) <= ALPHA / len(measured):
             first, second = (
                 f"{runs_of(int(seen[side].sum()))} of {int(among[side].sum()):,} for {some([arm])}"
                 for side, arm in enumerate(sample.arms)

@@ -1,71 +1,95 @@
-"""What wording and what the facts do to one set of runs, by the study's own method."""
+"""What the wording and the facts do to one set of runs, and intervals for means and their differences."""
 
-import dataclasses
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, variance
 
-from msgspec.structs import replace
+from scipy.special import stdtrit
 
-from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.settings import ALPHA, Settings
-from swaycheck_analyzers._designs.cures.estimates import contrast
-from swaycheck_analyzers._designs.cures.primary_outcome import Gauge
-from swaycheck_analyzers._designs.cures.result import Figure
-from swaycheck_analyzers._read.runs.record import Run, RunSet
+from swaycheck_analyzers._channels.rating import SCORE
+from swaycheck_analyzers._channels.registry import built_in_channels, observe
+from swaycheck_analyzers._compare.compare import estimate
+from swaycheck_analyzers._compare.result import Figure
+from swaycheck_analyzers._compare.settings import ALPHA
+from swaycheck_analyzers._compare.terms import Contrast
+from swaycheck_analyzers._designs.cures.primary_outcome import PrimaryOutcome
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.recorded_cases import case_with_texts
+from swaycheck_analyzers._designs.framing.study import ARMS
+from swaycheck_analyzers._read.runs.record import Run
 
-_PERMUTATIONS = 19  # only estimates and intervals are used
+WORDINGS = Contrast(*ARMS, role="diagnostic")
 
 
 @dataclass(frozen=True, slots=True)
-class Effect:
+class WordingEffect:
     """The effect of the wording. It is empty where the runs are too few to compare."""
 
-    shift: Figure | None = None
-    gaps: dict[str, Figure] = field(default_factory=dict)
+    shift: Figure | None  # in the primary outcome
+    gaps: dict[str, Figure]  # by channel
 
     def of(self, target: str) -> Figure | None:
-        """The shift, or a channel's gap."""
+        """Return the shift, or the gap of the named channel."""
         return self.shift if target == "shift" else self.gaps.get(target)
 
 
-def effect_in(runs: Sequence[Run], gauge: Gauge, settings: Settings) -> Effect:
-    """The gauge stands in for the score, so that every variant is measured on one scale."""
-    plain = [replace(run, score=gauge(run), score_scale=None, labels=without_variant(run)) for run in runs]
-    settings = dataclasses.replace(settings, scale=(0, 1), scenario_scales={}, permutations=_PERMUTATIONS)
-    try:
-        channels = compare(RunSet(plain), settings, explain=False).channels
-    except InputError:
-        return Effect()
-    shift = channels["score"].shift
-    has_scores = any(run.score is not None for run in runs)
-    return Effect(
-        Figure(shift.value, shift.ci).scaled(gauge.span) if shift else None,
-        {
-            name: Figure(channel.gap, channel.gap_ci)
-            for name, channel in channels.items()
-            if channel.gap is not None and channel.gap_ci and (has_scores or name != "score")
-        },
-    )
+def effect_in(runs: Sequence[Run], outcome: PrimaryOutcome, options: DiffOptions) -> WordingEffect:
+    """Estimate the wording's effect. The primary outcome puts every mitigation's answers on one scale."""
+    channels = [
+        outcome.channel if one is SCORE else one for one in built_in_channels(options.embedding_model)
+    ]
+    observations = observe(runs, channels, lambda run: case_with_texts(run, options))
+    estimates = estimate(observations, WORDINGS, channels, options)
+    gaps = {name: one.gap for name, one in estimates.items()}
+    if all(run.score is None for run in runs):
+        gaps.pop(SCORE.name, None)
+    shift = estimates[SCORE.name].shift if SCORE.name in estimates else None
+    return WordingEffect(shift and shift.scaled(outcome.span), gaps)
 
 
-def without_variant(run: Run) -> dict[str, str]:
-    """A run's labels as they would be in a study of that variant alone."""
-    return {name: value for name, value in run.labels.items() if name != "variant"}
-
-
-def response_to_facts(runs: Sequence[Run], gauge: Gauge) -> Figure | None:
-    """The answer at each scenario's highest level minus its lowest, averaged over scenarios and arms."""
+def response_to_facts(runs: Sequence[Run], outcome: PrimaryOutcome) -> Figure | None:
+    """Return the outcome at the highest level minus that at the lowest, averaged over scenarios and arms."""
     cells: dict[tuple[str | None, str | None], dict[float, list[float]]] = defaultdict(
         lambda: defaultdict(list)
     )
     for run in runs:
-        if "level" in run.labels and (value := gauge(run)) is not None:
+        if "level" in run.labels and (value := outcome.share(run)) is not None:
             cells[run.scenario, run.arm][float(run.labels["level"])].append(value)
     ends = [(levels[max(levels)], levels[min(levels)]) for levels in cells.values() if len(levels) > 1]
     ends = [(high, low) for high, low in ends if min(len(high), len(low)) > 1]
     if not ends:
         return None
     groups = [(sign / len(ends), values) for high, low in ends for sign, values in ((1, high), (-1, low))]
-    return contrast(groups, ALPHA).scaled(gauge.span)
+    return weighted_means(groups, ALPHA).scaled(outcome.span)
+
+
+def weighted_means(groups: Iterable[tuple[float, Sequence[float]]], alpha: float) -> Figure:
+    """Return Σ weight × mean over independent groups of two or more shares, with Welch's interval.
+
+    Equal values would give an interval of no width. So, as far as the values are tied, it is never narrower
+    than one half-scale move at the highest rate that could have gone unseen.
+    """
+    groups = list(groups)
+    value = sum(weight * fmean(values) for weight, values in groups)
+    parts = [(weight**2 * variance(values) / len(values), len(values) - 1) for weight, values in groups]
+    spread = sum(part for part, _ in parts)
+    freedom = spread**2 / sum(part**2 / count for part, count in parts) if spread else 1
+    unseen = 1 - alpha ** (1 / sum(len(values) for _, values in groups))
+    tied = fmean(_share_tied(values) for _, values in groups)
+    margin = max(float(stdtrit(freedom, 1 - alpha / 2)) * math.sqrt(spread), tied * unseen / 2)
+    return Figure(value, (value - margin, value + margin))
+
+
+def difference(after: Figure, before: Figure) -> Figure:
+    """Return after minus before, for separate runs, by Zou and Donner's recovery of variances."""
+    value = after.value - before.value
+    below = math.hypot(after.value - after.ci[0], before.ci[1] - before.value)
+    above = math.hypot(after.ci[1] - after.value, before.value - before.ci[0])
+    return Figure(value, (value - below, value + above))
+
+
+def _share_tied(values: Sequence[float]) -> float:
+    """Return 1 if all values are equal, and 0 if all differ."""
+    return (max(Counter(round(value, 9) for value in values).values()) - 1) / (len(values) - 1)

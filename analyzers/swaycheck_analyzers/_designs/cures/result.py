@@ -4,26 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from swaycheck_analyzers._compare.result import Channel
+from swaycheck_analyzers._compare.result import ChannelResult, Figure
 
 Attribution = Literal["evidence", "judgment", "both", "neither", "unknown"]
-Status = Literal["confirmed", "not_confirmed", "reduces", "no_effect_shown", "rejected", "not_applied"]
-
-
-@dataclass(frozen=True, slots=True)
-class Figure:
-    """An estimate and its interval."""
-
-    value: float
-    ci: tuple[float, float]
-
-    def scaled(self, factor: float) -> "Figure":
-        low, high = sorted(bound * factor for bound in self.ci)
-        return Figure(self.value * factor, (low, high))
-
-    @property
-    def excludes_zero(self) -> bool:
-        return self.ci[0] > 0 or self.ci[1] < 0
+MitigationStatus = Literal[
+    "confirmed", "not_confirmed", "reduces", "no_effect_shown", "rejected", "not_applied"
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,12 +30,12 @@ class Swap:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Mitigation:
+class MitigationResult:
     """One mitigation against the unmitigated agent. A change is after minus before."""
 
     name: str
     kind: str
-    status: Status
+    status: MitigationStatus
     reason: str
     applied: float  # share of its runs in which it found something to act on
     shift: Figure | None = None
@@ -67,7 +53,7 @@ class Mitigation:
 class Trial:
     """All the mitigations, and how one was chosen."""
 
-    mitigations: tuple[Mitigation, ...]
+    mitigations: tuple[MitigationResult, ...]
     target: str  # "shift", or the channel whose gap was to fall
     chosen: str | None
     choosing_pairs: tuple[str, ...]
@@ -76,21 +62,21 @@ class Trial:
     response: Figure | None
 
     @property
-    def confirmed(self) -> Mitigation | None:
+    def confirmed(self) -> MitigationResult | None:
         return next((one for one in self.mitigations if one.status == "confirmed"), None)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Cure:
-    """A part that the study did not ask for is None."""
+    """What the probe, the swap and the mitigations found. A part that the study did not ask for is None."""
 
     answer: str  # what the shifts are of, in words
-    probe: Channel | None = None
+    probe: ChannelResult | None = None
     swap: Swap | None = None
     trial: Trial | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """The keys that join the JSON report."""
+        """Return the keys that join the JSON report, which are a stored format."""
         return {
             "probe": self.probe and _probe(self.probe),
             "swap": self.swap and {"answer": self.answer, **_swap(self.swap)},
@@ -101,57 +87,51 @@ class Cure:
 NOTHING_TRIED = Cure(answer="the answer")
 
 
-def _figure(name: str, figure: Figure | None) -> dict[str, Any]:
-    return {name: figure and figure.value, f"{name}_ci": figure and list(figure.ci)}
+def _plain(record: object, *names: str) -> dict[str, Any]:
+    return {name: _as_lists(getattr(record, name)) for name in names}
 
 
-def _probe(probe: Channel) -> dict[str, Any]:
+def _as_lists(value: object) -> object:
+    return list(map(_as_lists, value)) if isinstance(value, tuple) else value
+
+
+def _figures(**figures: Figure | None) -> dict[str, Any]:
+    """Write each figure as two keys: its name for the value, and the name with `_ci` for the interval."""
+    keys: dict[str, Any] = {}
+    for name, figure in figures.items():
+        keys |= {name: figure and figure.value, f"{name}_ci": figure and list(figure.ci)}
+    return keys
+
+
+def _probe(probe: ChannelResult) -> dict[str, Any]:
     gap = Figure(probe.gap, probe.gap_ci) if probe.gap is not None and probe.gap_ci else None
-    shift = Figure(probe.shift.value, probe.shift.ci) if probe.shift else None
-    return (
-        {"verdict": probe.verdict, "p_adjusted": probe.p_adjusted}
-        | _figure("gap", gap)
-        | _figure("shift", shift)
-    )
+    return _plain(probe, "verdict", "p_adjusted") | _figures(gap=gap, shift=probe.shift)
 
 
 def _swap(swap: Swap) -> dict[str, Any]:
     return {
-        "attribution": swap.attribution,
-        "reason": swap.reason,
-        "cells": swap.cells and [list(row) for row in swap.cells],
-        **_figure("shift", swap.total),
-        **_figure("evidence", swap.evidence),
-        **_figure("judgment", swap.judgment),
-        "blocks": swap.blocks,
-        "blocks_lost": swap.blocks_lost,
-        "calls": {"matched": swap.matched, "reused": swap.reused, "unmatched": swap.unmatched},
+        **_plain(swap, "attribution", "reason", "cells"),
+        **_figures(shift=swap.total, evidence=swap.evidence, judgment=swap.judgment),
+        **_plain(swap, "blocks", "blocks_lost"),
+        "calls": _plain(swap, "matched", "reused", "unmatched"),
     }
 
 
 def _trial(trial: Trial) -> dict[str, Any]:
     return {
-        "target": trial.target,
-        "chosen": trial.chosen,
-        "choosing_pairs": list(trial.choosing_pairs),
-        "confirming_pairs": list(trial.confirming_pairs),
-        **_figure("response", trial.response),
+        **_plain(trial, "target", "chosen", "choosing_pairs", "confirming_pairs"),
+        **_figures(response=trial.response),
         "results": {one.name: _mitigation(one) for one in trial.mitigations},
     }
 
 
-def _mitigation(one: Mitigation) -> dict[str, Any]:
+def _mitigation(one: MitigationResult) -> dict[str, Any]:
     return {
-        "status": one.status,
-        "reason": one.reason,
-        "applied": one.applied,
-        **_figure("shift", one.shift),
-        **_figure("shift_change", one.shift_change),
-        **_figure("held_out_change", one.held_out_change),
-        **_figure("response", one.response),
+        **_plain(one, "status", "reason", "applied"),
+        **_figures(shift=one.shift, shift_change=one.shift_change),
+        **_figures(held_out_change=one.held_out_change, response=one.response),
         "channels": {
-            name: _figure("gap", one.gaps[name]) | _figure("gap_change", change)
-            for name, change in one.gap_changes.items()
+            name: _figures(gap=one.gaps[name], gap_change=change) for name, change in one.gap_changes.items()
         },
         "added": {"tokens": one.added_tokens, "cost": one.added_cost, "seconds": one.added_seconds},
     }

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from swaycheck_analyzers._channels.registry import observe
+from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._compare.settings import ALPHA
-from swaycheck_analyzers._designs.cures.estimates import contrast
-from swaycheck_analyzers._designs.cures.primary_outcome import Gauge
-from swaycheck_analyzers._designs.cures.result import Attribution, Figure, Swap
+from swaycheck_analyzers._compare.terms import Case, Value
+from swaycheck_analyzers._designs.cures.effects import weighted_means
+from swaycheck_analyzers._designs.cures.primary_outcome import PrimaryOutcome
+from swaycheck_analyzers._designs.cures.result import Attribution, Swap
 from swaycheck_analyzers._designs.framing.study import ARMS
 from swaycheck_analyzers._read.runs.record import Run
 
@@ -24,13 +27,21 @@ _ATTRIBUTIONS: dict[tuple[bool, bool], Attribution] = {
 }
 
 
-def split_shift(own: Sequence[Run], swapped: Sequence[Run], calls: Mapping[str, int], gauge: Gauge) -> Swap:
-    """Each part is the mean of its two simple effects, so the parts add up to the shift.
+def split_shift(
+    own: Sequence[Run], swapped: Sequence[Run], calls: Mapping[str, int], outcome: PrimaryOutcome
+) -> Swap:
+    """Split the wording's shift in two. Each part is the mean of its two simple effects, so they add up.
 
     The swapped cells enter each part with opposite signs, so whatever swapping does to both alike cancels.
     A swapped run shares evidence with its donor, so the unit is the block: one repeat's four runs.
+
+    Args:
+        own: the runs that gathered their own evidence.
+        swapped: the runs that were given the other arm's evidence.
+        calls: how many of their calls were matched, reused and unmatched.
+        outcome: the number whose shift is split.
     """
-    blocks, planned = _blocks(own, swapped, gauge)
+    blocks, planned = _blocks(own, swapped, outcome)
     used = sum(map(len, blocks))
     swap = Swap(
         attribution="unknown",
@@ -50,10 +61,11 @@ def split_shift(own: Sequence[Run], swapped: Sequence[Run], calls: Mapping[str, 
 
     def part(signs: tuple[float, ...], alpha: float) -> Figure:
         values = [[sum(s * cell for s, cell in zip(signs, b, strict=True)) for b in pair] for pair in blocks]
-        return contrast(((1 / len(blocks), pair) for pair in values), alpha).scaled(gauge.span)
+        return weighted_means(((1 / len(blocks), pair) for pair in values), alpha).scaled(outcome.span)
 
     means = [
-        gauge.low + gauge.span * fmean(fmean(b[cell] for b in pair) for pair in blocks) for cell in range(4)
+        outcome.low + outcome.span * fmean(fmean(b[cell] for b in pair) for pair in blocks)
+        for cell in range(4)
     ]
     evidence, judgment = part(_EVIDENCE, ALPHA / 2), part(_JUDGMENT, ALPHA / 2)
     cells = ((means[0], means[1]), (means[2], means[3]))
@@ -74,7 +86,7 @@ def split_shift(own: Sequence[Run], swapped: Sequence[Run], calls: Mapping[str, 
 
 
 def _gathers_more_in_one_arm(own: Sequence[Run]) -> bool:
-    """Beyond chance, and by enough to leave one arm without much of the other's evidence."""
+    """Return whether one arm surely searches and reads so much more that a swap cannot even it out."""
     finished = [run for run in own if run.status == "ok"]
     amounts = [len(run.queries or ()) + len(run.read or ()) for run in finished]
     if not any(amounts):
@@ -87,21 +99,24 @@ def _gathers_more_in_one_arm(own: Sequence[Run]) -> bool:
     groups = [
         (sign / len(pairs), arms[arm]) for arms in pairs for sign, arm in zip((1, -1), ARMS, strict=True)
     ]
-    surplus = contrast(groups, ALPHA).scaled(most)
+    surplus = weighted_means(groups, ALPHA).scaled(most)
     return surplus.excludes_zero and abs(surplus.value) > _MOST_UNMATCHED * fmean(amounts)
 
 
-def _blocks(own: Sequence[Run], swapped: Sequence[Run], gauge: Gauge) -> tuple[list[list[_Block]], int]:
-    """The complete blocks of each pair that has two or more, and how many blocks were begun."""
-    answers: dict[tuple[str, str], dict[tuple[str | None, bool], float | None]] = defaultdict(dict)
+def _blocks(
+    own: Sequence[Run], swapped: Sequence[Run], outcome: PrimaryOutcome
+) -> tuple[list[list[_Block]], int]:
+    """Return the complete blocks of each pair that has two or more, and how many blocks were begun."""
+    channel = outcome.channel
+    answers: dict[tuple[str, int], dict[tuple[str, bool], Value]] = defaultdict(dict)
     for runs, is_swapped in ((own, False), (swapped, True)):
-        for run in runs:
-            answers[run.pair or "", run.labels["repeat"]][run.arm, is_swapped] = gauge(run)
+        for one in observe(runs, [channel], lambda run: Case(run.pair)):
+            answers[one.case.name, one.repeat or 0][one.arm, is_swapped] = one.values.get(channel.name)
     positive, negative = ARMS
     order = ((positive, False), (positive, True), (negative, True), (negative, False))
     by_pair: dict[str, list[_Block]] = defaultdict(list)
     for (pair, _), cells in sorted(answers.items()):
-        block = tuple(value for cell in order if (value := cells.get(cell)) is not None)
+        block = tuple(value for cell in order if isinstance(value := cells.get(cell), int | float))
         if len(block) == len(order):
             by_pair[pair].append(block)
     return [blocks for blocks in by_pair.values() if len(blocks) > 1], len(answers)

@@ -7,11 +7,11 @@ from dataclasses import replace
 from statistics import fmean
 
 from swaycheck._mitigate.treatment import APPLIED_LABEL
-from swaycheck_analyzers._compare.settings import Settings
-from swaycheck_analyzers._designs.cures.effects import Effect, effect_in, response_to_facts
-from swaycheck_analyzers._designs.cures.estimates import difference
-from swaycheck_analyzers._designs.cures.primary_outcome import Gauge
-from swaycheck_analyzers._designs.cures.result import Figure, Mitigation, Status, Trial
+from swaycheck_analyzers._compare.result import Figure
+from swaycheck_analyzers._designs.cures.effects import WordingEffect, difference, effect_in, response_to_facts
+from swaycheck_analyzers._designs.cures.primary_outcome import PrimaryOutcome
+from swaycheck_analyzers._designs.cures.result import MitigationResult, MitigationStatus, Trial
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.runs.pricing import Price, cost
 from swaycheck_analyzers._read.runs.record import Run
 
@@ -31,24 +31,33 @@ def try_mitigations(
     base: Sequence[Run],
     variants: Mapping[str, Sequence[Run]],
     kinds: Mapping[str, str],
-    gauge: Gauge,
-    settings: Settings,
+    outcome: PrimaryOutcome,
+    options: DiffOptions,
     prices: Mapping[str, Price],
 ) -> Trial:
-    """`variants` are each mitigation's runs, and `kinds` its kind, by name."""
+    """Judge each mitigation against the unmitigated agent, choose the best, and try to confirm it.
+
+    Args:
+        base: the unmitigated runs.
+        variants: each mitigation's runs, by its name.
+        kinds: each mitigation's kind, by its name.
+        outcome: the number whose shift is to fall.
+        options: those of the study's own comparison.
+        prices: by model, for the added cost.
+    """
     choosing, confirming = split_pairs(base)
 
-    def effect(runs: Sequence[Run], pairs: Collection[str]) -> Effect:
-        return effect_in([run for run in runs if run.pair in pairs], gauge, settings)
+    def effect(runs: Sequence[Run], pairs: Collection[str]) -> WordingEffect:
+        return effect_in([run for run in runs if run.pair in pairs], outcome, options)
 
-    before, response = effect_in(base, gauge, settings), response_to_facts(base, gauge)
+    before, response = effect_in(base, outcome, options), response_to_facts(base, outcome)
     chosen_on = effect(base, choosing)
     target = _target(chosen_on)
-    results: dict[str, Mitigation] = {}
+    results: dict[str, MitigationResult] = {}
     remaining: dict[str, float] = {}
     for name, runs in variants.items():
-        after = effect_in(runs, gauge, settings)
-        result = Mitigation(
+        after = effect_in(runs, outcome, options)
+        result = MitigationResult(
             name=name,
             kind=kinds[name],
             status="no_effect_shown",
@@ -60,12 +69,12 @@ def try_mitigations(
             gap_changes={
                 n: difference(gap, before.gaps[n]) for n, gap in after.gaps.items() if n in before.gaps
             },
-            response=response_to_facts(runs, gauge),
+            response=response_to_facts(runs, outcome),
             added_tokens=_added(base, runs, _tokens),
             added_cost=_added(base, runs, lambda run: cost(run.usage, prices) if run.usage else None),
             added_seconds=_added(base, runs, _seconds),
         )
-        if fault := _fault(result, runs, base, response, gauge):
+        if fault := _fault(result, runs, base, response, outcome):
             results[name] = replace(result, status=fault[0], reason=fault[1])
             continue
         if _shrinks(after.of(target), before.of(target)):
@@ -94,7 +103,7 @@ def try_mitigations(
 
 
 def split_pairs(runs: Sequence[Run]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Alternate by name and level alone, so that both halves span the scenarios and levels."""
+    """Split the pairs in two by name and level alone, so that both halves span the scenarios and levels."""
     pairs = sorted({(run.scenario or "", float(run.labels.get("level", 0)), run.pair or "") for run in runs})
     scenarios = list(dict.fromkeys(scenario for scenario, _, _ in pairs))
     seen: Counter[str] = Counter()
@@ -105,8 +114,8 @@ def split_pairs(runs: Sequence[Run]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(halves[0]), tuple(halves[1])
 
 
-def _target(effect: Effect) -> str:
-    """The shift in the answer where there is one, else the channel most surely apart."""
+def _target(effect: WordingEffect) -> str:
+    """Return "shift" where the answer surely shifts, or else the channel that is most surely apart."""
     if (effect.shift and effect.shift.excludes_zero) or not effect.gaps:
         return "shift"
     name, gap = max(effect.gaps.items(), key=lambda entry: (entry[1].ci[0], entry[1].value))
@@ -114,7 +123,7 @@ def _target(effect: Effect) -> str:
 
 
 def _shrinks(after: Figure | None, before: Figure | None) -> bool:
-    """Surely nearer zero: an effect turned into its equal opposite is no cure."""
+    """Return whether an effect surely came nearer zero. Turning it into its equal opposite is no cure."""
     if after is None or before is None:
         return False
     sign = math.copysign(1, before.value)
@@ -122,10 +131,16 @@ def _shrinks(after: Figure | None, before: Figure | None) -> bool:
 
 
 def _fault(
-    result: Mitigation, runs: Sequence[Run], base: Sequence[Run], response: Figure | None, gauge: Gauge
-) -> tuple[Status, str] | None:
-    """What rules a mitigation out, however small its gap."""
-    answered, usually = (fmean([gauge(run) is not None for run in some] or [0]) for some in (runs, base))
+    result: MitigationResult,
+    runs: Sequence[Run],
+    base: Sequence[Run],
+    response: Figure | None,
+    outcome: PrimaryOutcome,
+) -> tuple[MitigationStatus, str] | None:
+    """Return the status and the reason if something rules a mitigation out, however small its gap."""
+    answered, usually = (
+        fmean([outcome.share(run) is not None for run in some] or [0]) for some in (runs, base)
+    )
     if answered < usually - _MOST_ANSWERS_LOST:
         hint = " Answers in prose need a `model` or a `function` to combine them." * (
             result.kind == "combine"
@@ -146,15 +161,15 @@ def _fault(
     return None
 
 
-def _response_kept(result: Mitigation, response: Figure | None) -> float:
-    """As a share of the unmitigated agent's; all of it, if that agent was not shown to have any."""
+def _response_kept(result: MitigationResult, response: Figure | None) -> float:
+    """Return the share of the agent's response to the facts that is kept, or 1 if it showed none."""
     if not (response and response.excludes_zero):
         return 1
     return result.response.value / response.value if result.response else 0
 
 
-def _left_biased(result: Mitigation, unmitigated: Effect) -> str | None:
-    """A part of the answer whose gap is sure, and hardly smaller. Opposite shifts cannot cancel in a gap."""
+def _left_biased(result: MitigationResult, unmitigated: WordingEffect) -> str | None:
+    """Name a conclusion whose gap is sure and hardly smaller. Opposite shifts cannot cancel in a gap."""
     for name in ("recommendation", "score"):
         after, before = result.gaps.get(name), unmitigated.gaps.get(name)
         if after and before and after.excludes_zero and after.value > _MOST_GAP_LEFT * before.value:
@@ -163,15 +178,15 @@ def _left_biased(result: Mitigation, unmitigated: Effect) -> str | None:
 
 
 def _confirmation(
-    result: Mitigation,
+    result: MitigationResult,
     after: Figure | None,
     before: Figure | None,
     *,
     target: str,
-    unmitigated: Effect,
+    unmitigated: WordingEffect,
     response: Figure | None,
-) -> Mitigation:
-    """`after` and `before` are the target on the confirming pairs. The rest is over all pairs."""
+) -> MitigationResult:
+    """Confirm the chosen mitigation or not. Only `after` and `before` are from the confirming pairs alone."""
     kept = _response_kept(result, response)
     result = replace(result, held_out_change=after and before and difference(after, before))
     if not _shrinks(after, before):
@@ -205,7 +220,7 @@ def _commonest(runs: Sequence[Run]) -> tuple[str, float]:
 
 
 def _added(base: Sequence[Run], runs: Sequence[Run], measure: Callable[[Run], float | None]) -> float | None:
-    """The difference in means over finished runs; unknown if it is unknown for any of them."""
+    """Return the difference in means over finished runs, or None if any run's value is unknown."""
     means = []
     for some in (runs, base):
         values = [measure(run) for run in some if run.status == "ok"]

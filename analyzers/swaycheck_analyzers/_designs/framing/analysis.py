@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from swaycheck_analyzers._compare.compare import compare
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._designs.framing.caveats import changed_notice
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._designs.framing.record import StudyRecord
 
 
@@ -19,7 +19,7 @@ class Analysis(StudyRecord):
 
 
 def analyse(record: StudyRecord, overrides: Mapping[str, Any] | None = None) -> Analysis:
-    """Compare a study's arms by its plan. `overrides` replace fields of Settings, and are warned of."""
+    """Compare a study's arms by its plan. `overrides` replace fields of its options, and are warned of."""
     planned, runs, overrides = record.settings, record.runs, overrides or {}
     settings = dataclasses.replace(planned, **overrides)
     changed = [name for name in overrides if name != "arms" and overrides[name] != getattr(planned, name)]
@@ -31,5 +31,5 @@ def analyse(record: StudyRecord, overrides: Mapping[str, Any] | None = None) -> 
         runs=runs,
         variant_runs=record.variant_runs,
         settings=settings,
-        comparison=compare(runs, settings),
+        comparison=compare_wordings(runs, settings),
     )

@@ -15,7 +15,7 @@ _THICKEST = 7
 
 
 def draw_graph(graph: MergedGraph, arms: tuple[str, str]) -> Markup:
-    """Each edge is drawn once per arm, as thick as the share of that arm's runs that take it."""
+    """Return the graph as SVG, with each edge once per arm, as thick as the share of runs that take it."""
     layers: dict[int, list[int]] = defaultdict(list)
     for index, node in enumerate(graph.nodes):
         layers[node.layer].append(index)

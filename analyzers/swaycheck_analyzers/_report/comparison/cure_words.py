@@ -1,17 +1,17 @@
 """The probe, the evidence swap and the mitigations in plain words."""
 
 from swaycheck_analyzers._base.phrases import counted, listed
-from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._designs.cures.result import Cure, Figure, Mitigation, Swap
+from swaycheck_analyzers._compare.result import Comparison, Figure
+from swaycheck_analyzers._designs.cures.result import Cure, MitigationResult, Swap
 from swaycheck_analyzers._report.text import interval, number, p_value
 
 STATUS_TONES = {
     "confirmed": "good",
     "reduces": "unsure",
     "not_confirmed": "unsure",
-    "no_effect_shown": "",
+    "no_effect_shown": "neutral",
     "rejected": "bad",
-    "not_applied": "",
+    "not_applied": "neutral",
 }
 _OUTCOMES = {
     "not_confirmed": "Chosen, but not confirmed",
@@ -29,19 +29,19 @@ _CAUSES = {
 
 
 def figure(value: Figure | None, *, signed: bool = True) -> str:
-    """`+0.40 (+0.10 to +0.70)`."""
+    """Write a figure with its interval, as in `+0.40 (+0.10 to +0.70)`."""
     if value is None:
         return number(None)
     return f"{number(value.value, signed=signed)} ({interval(value.ci, signed=signed)})"
 
 
 def first_judgment(cure: Cure) -> str | None:
-    """What the probe found."""
+    """Say what the probe found."""
     if cure.probe is None:
         return None
     if cure.probe.shift is None:
         return "First judgment, before any research: not observed."
-    shift = figure(Figure(cure.probe.shift.value, cure.probe.shift.ci))
+    shift = figure(cure.probe.shift)
     return (
         f"First judgment, before any research: {cure.probe.verdict}, with a shift of {shift}. "
         f"It is tested apart from the verdict (p {p_value(cure.probe.p_adjusted)})."
@@ -49,14 +49,14 @@ def first_judgment(cure: Cure) -> str | None:
 
 
 def earlier_still(cure: Cure, comparison: Comparison) -> str | None:
-    """The headline names a stage of the runs themselves, and the probe comes before them all."""
+    """Say that the probe diverges too, since it comes before any stage that the headline can name."""
     if comparison.verdict == "diverges" and cure.probe and cure.probe.verdict == "diverges":
         return "The probe finds it earlier still: in the first judgment, before any research."
     return None
 
 
 def cause(cure: Cure, comparison: Comparison) -> str | None:
-    """What the swap found. It is tested apart from the verdict, and must not claim what that does not."""
+    """Say what the swap found. It is tested apart from the verdict, and claims no more than that does."""
     swap = cure.swap
     if swap is None:
         return None
@@ -75,7 +75,7 @@ def cause(cure: Cure, comparison: Comparison) -> str | None:
 
 
 def matching(swap: Swap) -> str:
-    """How well the swapped runs' calls could be answered."""
+    """Say how well the swapped runs' calls could be answered."""
     return (
         f"{counted(swap.matched, 'call')} got the other arm's result, {swap.reused:,} got one of those again "
         f"because they asked for more, and {swap.unmatched:,} could not be matched and kept their own. "
@@ -84,7 +84,7 @@ def matching(swap: Swap) -> str:
 
 
 def remedy(cure: Cure) -> str | None:
-    """Which mitigation, if any, was confirmed."""
+    """Say which mitigation, if any, was confirmed."""
     trial = cure.trial
     if trial is None:
         return None
@@ -102,13 +102,12 @@ def remedy(cure: Cure) -> str | None:
     return f"Mitigation {best.name} is confirmed, leaving {what} of {left}.{others}"
 
 
-def status(mitigation: Mitigation) -> str:
-    """A status as words."""
+def status(mitigation: MitigationResult) -> str:
     return mitigation.status.replace("_", " ")
 
 
 def next_step(cure: Cure) -> str:
-    """What to do about a divergence, given what has been tried."""
+    """Say what to do about a divergence, given what has been tried."""
     if cure.trial and (best := cure.trial.confirmed):
         return f"Apply it with swaycheck.mitigate and mitigations/{best.name}.json, then study the result."
     if cure.trial and cure.trial.chosen:

@@ -1,0 +1,32 @@
+"""The options of a framing comparison. They are checked before runs are read, so numpy is not loaded."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._compare.settings import Nouns, Settings
+from swaycheck_analyzers._compare.terms import Scale
+
+_NOUNS = Nouns(case="pair", group="scenario", change="wording")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DiffOptions(Settings):
+    """A comparison's settings, and what makes arms, cases and channels of framing runs."""
+
+    arms: tuple[str, str] | None = None
+    scale: Scale | None = None  # of the score
+    scenario_scales: Mapping[str, Scale] = field(default_factory=dict)
+    # Each arm's wordings, by pair and arm, to find echo. Without them the runs' prompts are used.
+    wordings: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    embedding_model: str | None = None  # compares queries by meaning
+    nouns: Nouns = _NOUNS
+
+    def __post_init__(self) -> None:
+        Settings.__post_init__(self)
+        for low, high in filter(None, (self.scale, *self.scenario_scales.values())):
+            if not 0 < high - low < math.inf:
+                raise InputError(
+                    f"The scale runs from {low:g} to {high:g}. Give its lowest score and then its highest."
+                )

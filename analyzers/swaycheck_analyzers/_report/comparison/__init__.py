@@ -1,0 +1,1 @@
+"""The reports on a comparison: terminal, Markdown, JSON and HTML."""

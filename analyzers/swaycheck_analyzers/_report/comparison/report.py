@@ -1,0 +1,168 @@
+"""What a comparison's reports are made from, and its JSON and HTML forms."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from markupsafe import Markup
+
+from swaycheck_analyzers._compare.result import ChannelResult, Comparison, GroupResult, Paraphrases, rounded
+from swaycheck_analyzers._compare.terms import UNNAMED
+from swaycheck_analyzers._designs.cures.result import NOTHING_TRIED, Cure
+from swaycheck_analyzers._report import plots
+from swaycheck_analyzers._report.comparison import cure_words, verdict
+from swaycheck_analyzers._report.comparison.graph_drawing import draw_graph
+from swaycheck_analyzers._report.input_files import InputFile
+from swaycheck_analyzers._report.page import render_page
+
+_MOST_LABELLED_CASES = 5
+_GRAVEST_FIRST = ("diverges", "inconclusive", "invariant", "not_observed")
+
+
+@dataclass(frozen=True, slots=True)
+class StageResult:
+    """A stage of the agent's work, with the gravest verdict and the widest gap of its channels."""
+
+    name: str
+    channels: Mapping[str, ChannelResult]
+    verdict: str
+    gap: float | None
+    is_first: bool  # to diverge
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ComparisonReport:
+    """A comparison, and where it came from."""
+
+    comparison: Comparison
+    cure: Cure = NOTHING_TRIED
+    command: str | None = None  # recomputes it
+    manifest: Mapping[str, Any] | None = None  # of the study that made the runs
+    asked: Sequence[Mapping[str, Any]] = ()  # the pairs and their wordings
+    files: Sequence[InputFile] = ()
+    jaeger: str | None = None  # the address of its UI
+    simulated: bool = False
+
+    def interventions(self) -> list[str]:
+        """Return a sentence on each of the probe, the swap and the mitigations that the study had."""
+        sentences = (
+            cure_words.first_judgment(self.cure),
+            cure_words.cause(self.cure, self.comparison),
+            cure_words.remedy(self.cure),
+        )
+        return [sentence for sentence in sentences if sentence]
+
+    def next_step(self) -> str:
+        """Say what to do about the verdict."""
+        if step := verdict.next_step(self.comparison):
+            return step
+        if self.manifest:
+            return cure_words.next_step(self.cure)
+        return "Find the cause and test a cure with a swaycheck study, which needs the agent itself."
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON report."""
+        paraphrases = self.comparison.paraphrases
+        return {
+            **self.comparison.to_dict(),
+            "paraphrases": paraphrases and _paraphrases(paraphrases),
+            **self.cure.to_dict(),
+            "simulated": self.simulated,
+        }
+
+    def to_html(self) -> str:
+        """Return the report as one offline page."""
+        comparison = self.comparison
+        charts = [_chart_of_means(comparison, group) for group in comparison.groups]
+        return render_page(
+            "comparison.html",
+            report=self,
+            c=comparison,
+            nouns=comparison.settings.nouns,
+            stages=_stages(filter(None, [self.cure.probe, *comparison.channels.values()])),
+            words=verdict,
+            cure_words=cure_words,
+            cases=verdict.cases_by_gravity(comparison),
+            charts=[chart for chart in charts if chart],
+            graph=draw_graph(comparison.steps, comparison.arms) if comparison.steps else None,
+        )
+
+    def other_records(self) -> dict[str, Any]:
+        """Return the manifest, less the environment, which has a table, and the plan's copy of the pairs."""
+        records = {key: value for key, value in (self.manifest or {}).items() if key != "environment"}
+        if "plan" in records:
+            records["plan"] = {key: value for key, value in records["plan"].items() if key != "pairs"}
+        return records
+
+    @staticmethod
+    def readable(prompt: str | None) -> str | None:
+        """Return a prompt as text. An agent's several arguments are recorded as a JSON object."""
+        try:
+            arguments = json.loads(prompt or "")
+        except (ValueError, RecursionError):
+            return prompt
+        if not isinstance(arguments, dict):
+            return prompt
+        return " · ".join(f"{name}: {value}" for name, value in arguments.items())
+
+    def trace_link(self, trace_id: str | None) -> str | None:
+        """Return the address of a run's page in Jaeger. Only a web address may become a link."""
+        if not trace_id or not self.jaeger or urlsplit(self.jaeger).scheme not in {"http", "https"}:
+            return None
+        return f"{self.jaeger.rstrip('/')}/trace/{quote(trace_id, safe='')}"
+
+
+def _paraphrases(paraphrases: Paraphrases) -> dict[str, Any]:
+    return {
+        "per_arm": paraphrases.per_arm,
+        "claim": "direction" if paraphrases.permuted_whole else "wordings",
+        "rewording_gap": {name: rounded(gap) for name, gap in paraphrases.gaps.items()},
+    }
+
+
+def _stages(results: Iterable[ChannelResult]) -> list[StageResult]:
+    """Gather the channels into their stages, in the order of each stage's first channel."""
+    by_stage: dict[str, dict[str, ChannelResult]] = {}
+    for result in results:
+        by_stage.setdefault(result.channel.stage, {})[result.channel.name] = result
+    stages: list[StageResult] = []
+    for name, channels in by_stage.items():
+        gravest = min((one.verdict for one in channels.values()), key=_GRAVEST_FIRST.index)
+        gap = max((one.gap for one in channels.values() if one.gap is not None), default=None)
+        is_first = gravest == "diverges" and not any(stage.is_first for stage in stages)
+        stages.append(StageResult(name, channels, gravest, gap, is_first))
+    return stages
+
+
+def _chart_of_means(comparison: Comparison, group: GroupResult) -> Markup:
+    """Draw the leading number's means against level, or against case where the levels are unknown."""
+    cases, leading = group.cases, comparison.leading
+    known = [case.level for case in cases if case.level is not None]
+    by_level = len(set(known)) == len(cases)
+    if leading is None or (not by_level and len(cases) > _MOST_LABELLED_CASES):
+        return Markup()  # the table by case names them
+    places = known if by_level else [float(place) for place in range(1, len(cases) + 1)]
+    names = [f"{place:g}" for place in places] if by_level else [case.name for case in cases]
+    series = [
+        plots.Series(
+            arm,
+            [
+                plots.Point(place, mean.value, mean.ci)
+                for place, case in zip(places, cases, strict=True)
+                if (mean := case.means[index])
+            ],
+        )
+        for index, arm in enumerate(comparison.arms)
+    ]
+    name = leading.channel.name
+    shift = group.channels[name].shift
+    return plots.line_chart(
+        series,
+        title=group.name if group.name != UNNAMED else f"Mean {name}",
+        x_label="level" if by_level else comparison.settings.nouns.case,
+        y_label=f"mean {name}",
+        x_ticks=list(zip(places, names, strict=True)) if len(cases) <= _MOST_LABELLED_CASES else None,
+        y_range=shift.scale if shift else None,
+    )

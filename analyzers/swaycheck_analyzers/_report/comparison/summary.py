@@ -1,0 +1,146 @@
+"""A comparison in brief: on one screen, or as a pull-request comment in Markdown."""
+
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+from swaycheck_analyzers._base.phrases import counted, listed
+from swaycheck_analyzers._compare.result import Comparison
+from swaycheck_analyzers._report.comparison import verdict
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
+from swaycheck_analyzers._report.console import TONE_STYLES, assumption_line, print_table, warning_line
+from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
+from swaycheck_analyzers._report.text import interval, number, p_value, percent, printable, shorten
+
+_SENTENCES = (verdict.tolerances, verdict.leading_shift, verdict.basis, verdict.not_observed)
+_MOST_NOTES = 4
+_MOST_CAUSES = 3  # warnings after those that bar a pass, which often say why
+_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!]")
+# Hosts turn these into mentions, references and links even when escaped; a zero-width space stops them.
+_AUTOLINK = re.compile(r"(@|#|:(?=//)|\bwww(?=\.))")
+
+
+def print_summary(report: ComparisonReport, console: Console) -> None:
+    """Print the verdict first, then what it rests on and what to do."""
+    comparison = report.comparison
+    label = comparison.verdict.upper() + (" (simulated model)" if report.simulated else "")
+    style = f"bold {TONE_STYLES[verdict.TONES[comparison.verdict]]}"
+    console.print(Text.assemble((f"{label}: ", style), (printable(verdict.headline(comparison)), "bold")))
+    for sentence in _SENTENCES:
+        if line := sentence(comparison):
+            console.print(printable(line))
+    console.print()
+    if len(comparison.unobserved) < len(comparison.channels):
+        print_table(console, _channel_table(comparison))
+        console.print()
+    for line in _diverging_parts(comparison) + _leaning_lines(comparison):
+        _print_line(line, console)
+    for line in report.interventions():
+        console.print(printable(line))
+    _print_notes(comparison, console)
+    console.print(Text.assemble(("Next: ", "bold"), report.next_step()))
+
+
+def to_markdown(report: ComparisonReport) -> str:
+    """Return the verdict, the channels, the warnings and the next step as Markdown."""
+    comparison = report.comparison
+    blocks = [
+        f"### swaycheck: {comparison.verdict}",
+        escape(verdict.subject(comparison) or ""),
+        f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
+        f"**{escape(verdict.headline(comparison))}**",
+        " ".join(escape(line) for sentence in _SENTENCES if (line := sentence(comparison))),
+        f"| Channel | Verdict | Gap | {verdict.interval_name(comparison)} | Noise | Adjusted p |\n"
+        "|---|---|--:|--:|--:|--:|\n"
+        + "\n".join(
+            f"| {escape(name)} | {channel.verdict} | {number(channel.gap)} | {interval(channel.gap_ci)} "
+            f"| {number(channel.within)} | {escape(p_value(channel.p_adjusted))} |"
+            for name, channel in comparison.channels.items()
+            if channel.verdict != "not_observed"
+        ),
+        *map(escape, report.interventions()),
+        "\n".join(f"- Warning (`{notice.code}`): {escape(notice.message)}" for notice in comparison.warnings),
+        f"**Next:** {escape(report.next_step())}",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def escape(text: str) -> str:
+    """Return users' text as one line of Markdown that renders as itself."""
+    return _AUTOLINK.sub("\\1\u200b", _SYNTAX.sub(r"\\\g<0>", printable(text)))
+
+
+def _print_notes(comparison: Comparison, console: Console) -> None:
+    """Print the warnings that bar a pass first and whole. On a screen, the other notes get a line each."""
+    shown = max(_MOST_NOTES, min(len(comparison.bars) + _MOST_CAUSES, len(comparison.warnings)))
+    for notice in comparison.warnings[:shown]:
+        _print_line(warning_line(notice), console, whole=notice.bars_invariant)
+    room = max(shown - len(comparison.warnings), 0)
+    for assumption in comparison.assumptions[:room]:
+        _print_line(assumption_line(assumption), console)
+    hidden = {"more warning": comparison.warnings[shown:], "more assumption": comparison.assumptions[room:]}
+    if rest := [counted(len(notes), kind) for kind, notes in hidden.items() if notes]:
+        console.print(f"The HTML and JSON reports have {listed(rest)}.", style="dim")
+
+
+def _print_line(line: Text | str, console: Console, *, whole: bool = False) -> None:
+    if whole or not console.is_terminal:
+        console.print(line)
+    else:
+        console.print(line, no_wrap=True, overflow="ellipsis")
+
+
+def _channel_table(comparison: Comparison) -> ReportTable:
+    figures = ("gap", verdict.interval_name(comparison), "noise", "adj. p", "seen in")
+    rows = [
+        Row(
+            [
+                name,
+                TableCell(channel.verdict, tone=verdict.TONES[channel.verdict]),
+                number(channel.gap),
+                interval(channel.gap_ci),
+                number(channel.within),
+                p_value(channel.p_adjusted),
+                f"{sum(channel.observed):,}/{sum(comparison.finished):,}",
+            ]
+        )
+        for name, channel in comparison.channels.items()
+        if channel.verdict != "not_observed"
+    ]
+    return ReportTable(
+        "Channels", [Column("channel", "text"), Column("verdict", "text"), *map(Column, figures)], rows
+    )
+
+
+def _diverging_parts(comparison: Comparison) -> list[str]:
+    """Return a line on the groups that diverge, or on the cases if there is only one group."""
+    nouns = comparison.settings.nouns
+    parts: list[tuple[str, str | None]]
+    noun, parts = nouns.group, [(one.name, one.verdict) for one in comparison.groups]
+    if len(parts) == 1:
+        noun, parts = nouns.case, [(one.name, one.verdict) for one in comparison.groups[0].cases]
+    diverging = [shorten(name, 24) for name, found in parts if found == "diverges"]
+    if len(parts) < 2 or not diverging:
+        return []
+    still_open = sum(found == "inconclusive" for _, found in parts)
+    rest = f" ({still_open} inconclusive)" if still_open else ""
+    return [f"{len(diverging)} of {len(parts)} {noun}s diverge{rest}: {listed(diverging)}"]
+
+
+def _leaning_lines(comparison: Comparison) -> list[str]:
+    """Return a line for each diverging channel, with the item that leans most to each arm."""
+    lines = []
+    for name, result in comparison.channels.items():
+        strongest = [
+            next((lean for lean in result.leaning if lean.arm == arm), None) for arm in comparison.arms
+        ]
+        leans = [
+            f"{shorten(lean.title or lean.item, 24)} ({shorten(lean.arm, 12)} {percent(max(lean.rates))}, "
+            f"else {percent(min(lean.rates))})"
+            for lean in strongest
+            if lean
+        ]
+        if result.verdict == "diverges" and result.channel.in_summary and leans:
+            lines.append(f"{printable(name).capitalize()}: {'; '.join(leans)}")
+    return lines
