@@ -1,6 +1,5 @@
 """Gathers one journal from tables, traces, TradingAgents logs and earlier audits."""
 
-import difflib
 import json
 import os
 import re
@@ -14,7 +13,6 @@ import msgspec
 
 from swaycheck_analyzers._audit.journal import Journal
 from swaycheck_analyzers._audit.memory import collector_paused
-from swaycheck_analyzers._audit.reading.judges import mark_judges
 from swaycheck_analyzers._audit.reading.rows import (
     OPTIONAL,
     REQUIRED,
@@ -22,16 +20,20 @@ from swaycheck_analyzers._audit.reading.rows import (
     holds_only_outcomes,
     read_rows,
 )
+from swaycheck_analyzers._audit.reading.speakers import mark_judges
 from swaycheck_analyzers._audit.reading.traces import read_traces
 from swaycheck_analyzers._audit.reading.tradingagents import read_state, states_in
 from swaycheck_analyzers._audit.result import AUDIT_FORMAT
-from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._read.files.detect import Format
+from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.phrases import nearest
+from swaycheck_analyzers._base.stored import refuse_newer
+from swaycheck_analyzers._read.files.detect import Format, is_json_lines
 from swaycheck_analyzers._read.files.json_text import json_values
 from swaycheck_analyzers._read.files.sources import InputSource, archives_as_folders, as_inputs, find_sources
 from swaycheck_analyzers._read.files.text import decode_text
-from swaycheck_analyzers._read.tables.read import TableInput, read_table
+from swaycheck_analyzers._read.tables.read import TableInput, read_table, table_from_lines
 from swaycheck_analyzers._read.tables.table import Table
+from swaycheck_analyzers._read.traces.split import streamed_lines
 
 _FIELDS = (*REQUIRED, *OPTIONAL, "search", "read")
 _NOT_A_TABLE = re.compile(rb'"(?:company_of_interest|flag_counts)"\s*:')
@@ -43,10 +45,15 @@ _STREAMED_FROM_BYTES = 2**22
 def load_journal(
     inputs: "TableInput | Iterable[TableInput]", fields: Mapping[str, str] | None = None
 ) -> Journal:
-    """Read paths, globs, `-`, Jaeger URLs and DataFrames. `fields` names columns that differ from ours."""
+    """Return one journal of the statements in all the inputs.
+
+    Args:
+        inputs: Files, folders, globs, Jaeger URLs, DataFrames, or `-` for standard input.
+        fields: For each of our fields, the column or attribute that holds it, if its name differs.
+    """
     fields = dict(fields or {})
     for name in sorted(fields.keys() - set(_FIELDS)):
-        similar = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, _FIELDS, 1))
+        similar = f" Did you mean {close}?" if (close := nearest(name, _FIELDS)) else ""
         raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
     journal = Journal()
     with archives_as_folders(as_inputs(inputs), journal.notices) as opened:
@@ -88,7 +95,7 @@ def _read_all(given: list[Any], fields: Mapping[str, str], journal: Journal) -> 
 
 
 def _refuse_mixed_arms(files: Sequence[InputSource]) -> None:
-    """An experiment's chains share their events, agents and rounds, so only one can be audited at a time."""
+    """Refuse several files of one experiment, whose arms share their events, agents and rounds."""
     for folder, count in Counter(file.path.resolve().parent for file in files).items():
         if count > 1 and folder.name in {"journals", "traces"} and _is_experiment(folder.parent):
             raise InputError(
@@ -106,7 +113,7 @@ def _is_experiment(folder: Path) -> bool:
 
 
 def _read_other_json(file: InputSource, journal: Journal, taken: Counter[str]) -> bool:
-    """Take in an earlier audit or a TradingAgents log. False if it is neither."""
+    """Take in an earlier audit or a TradingAgents log. Return False if it is neither."""
     if file.format is not Format.JSON or not _NOT_A_TABLE.search(next(file.chunks([]), b"")[: 2**18]):
         return False
     text = decode_text(file.name, file.read(journal.notices), journal.notices)
@@ -121,10 +128,10 @@ def _read_other_json(file: InputSource, journal: Journal, taken: Counter[str]) -
 
 
 def _journal_table(file: InputSource, fields: Mapping[str, str], journal: Journal) -> Table | None:
-    """None for a file that merely lies in a folder, and is no table or has none of a journal's columns."""
+    """Return a file's table, or None if the file merely lies in a given folder and is no journal."""
     expected = [fields.get(name, name) for name in REQUIRED]
     try:
-        table = _stream_lines(file) or read_table(file, expected=expected)
+        table = _stream_lines(file, expected) or read_table(file, expected=expected)
         if not file.listed or table.find(*expected[:3]):
             return table
     except InputError:
@@ -134,32 +141,39 @@ def _journal_table(file: InputSource, fields: Mapping[str, str], journal: Journa
     return None
 
 
-def _stream_lines(file: InputSource) -> Table | None:
-    """Read large, well-formed JSON Lines, where every row may repeat its sources' texts, keeping each once.
+def _stream_lines(file: InputSource, expected: list[str]) -> Table | None:
+    """Read large JSON Lines piece by piece, keeping once each source that its rows repeat.
 
-    None for anything else, which the tolerant reader then takes whole.
+    Return None for any other file, and for one with a flaw, which only a read of the whole can judge.
     """
-    if file.format is not Format.JSON or not file.plain or file.size < _STREAMED_FROM_BYTES:
+    is_large = file.format is Format.JSON and file.size >= _STREAMED_FROM_BYTES
+    if not is_large or not is_json_lines(next(file.chunks([]), b"")):
         return None
-    decode = msgspec.json.Decoder(dict[str, Any]).decode
     shared: dict[tuple[Any, ...], dict[str, Any]] = {}
-    rows, lines = [], []
-    with file.path.open("rb") as stream:
-        for number, line in enumerate(stream, 1):
-            if not line.strip():
-                continue
-            try:
-                row = decode(line)
-            except (ValueError, msgspec.DecodeError, RecursionError):
+    flaws: list[Notice] = []
+    rows: list[dict[str, Any]] = []
+    lines: list[int] = []
+    try:
+        for piece in streamed_lines(file, flaws):
+            table = table_from_lines(piece, expected=expected)
+            if flaws or table.notices:
                 return None
-            for value in row.values():
-                # Claims are short and seldom repeat, so sharing them costs more than it saves.
-                if isinstance(value, list) and value is not row.get("claims"):
-                    value[:] = [_once(item, shared) for item in value]
-            rows.append(row)
-            lines.append(number)
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    return Table(file.name, columns, rows, lines) if len(rows) > 1 else None
+            if piece.is_last and not rows:
+                return table
+            _share_sources(table.rows, shared)
+            rows += table.rows
+            lines += table.lines
+    except InputError:
+        return None
+    return Table(file.name, list(dict.fromkeys(column for row in rows for column in row)), rows, lines)
+
+
+def _share_sources(rows: list[dict[str, Any]], shared: dict[tuple[Any, ...], dict[str, Any]]) -> None:
+    for row in rows:
+        for value in row.values():
+            # Claims are short and seldom repeat, so sharing them costs more than it saves.
+            if isinstance(value, list) and value is not row.get("claims"):
+                value[:] = [_once(item, shared) for item in value]
 
 
 def _once(item: Any, shared: dict[tuple[Any, ...], dict[str, Any]]) -> Any:
@@ -175,11 +189,7 @@ class _FrozenEvent(msgspec.Struct):
 
 
 def _read_frozen(name: str, audit: dict[str, Any], journal: Journal) -> None:
-    if audit["format"] != AUDIT_FORMAT:
-        raise InputError(
-            f"{name}: it has format {audit['format']}, and this swaycheck reads up to {AUDIT_FORMAT}. "
-            "Upgrade swaycheck."
-        )
+    refuse_newer(name, audit["format"], AUDIT_FORMAT)
     try:
         events = msgspec.convert(audit["events"], list[_FrozenEvent])
     except msgspec.ValidationError as error:

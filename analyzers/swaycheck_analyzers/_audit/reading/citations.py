@@ -4,14 +4,17 @@ from typing import Any
 
 import msgspec
 
+from swaycheck._contract.documents import SURE_KEYS
 from swaycheck_analyzers._audit.journal import Claim, Source
 from swaycheck_analyzers._audit.reading.answers import LARGEST, by_key
 from swaycheck_analyzers._audit.times import as_moment
 from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.errors import Notice
-from swaycheck_analyzers._read.tables.cells import as_text, is_missing
+from swaycheck_analyzers._read.actions.documents import Document
+from swaycheck_analyzers._read.tables.cells import as_text, is_missing, name_key
 
 UNNAMED = "text-"  # begins the id of a source that has none of its own
+_KEYS = {part: tuple(map(name_key, keys)) for part, keys in SURE_KEYS.items()}
 _CLAIM_KEYS = frozenset(Claim.__struct_fields__)
 
 
@@ -24,7 +27,7 @@ class SourceReader:
         self._undated: dict[str, object] = {}  # by id, a `published` that is no date
 
     def read(self, listed: object) -> tuple[Source, ...]:
-        """A list of sources, each an id or a mapping; or one mapping from ids to sources or texts."""
+        """Return the sources in a list of ids or mappings, or in one mapping from ids to sources or texts."""
         sources = []
         for item in listed if isinstance(listed, list) else [listed]:
             if not isinstance(item, dict):
@@ -39,8 +42,20 @@ class SourceReader:
                 ]
         return tuple(source for source in sources if source)
 
+    def of_document(self, document: Document, *, described: Source | None = None) -> tuple[Source, ...]:
+        """Return a run's document as a source, preferring the name, date and entity of `described`."""
+        return self.read(
+            {
+                "id": described.id if described and not described.id.startswith(UNNAMED) else document.id,
+                "text": document.text,
+                "url": document.url,
+                "published": (described and described.published) or document.published,
+                "entity": described and described.entity,
+            }
+        )
+
     def one(self, item: dict[str, Any]) -> Source | None:
-        """None for a mapping with neither a name nor a text."""
+        """Return the source that a mapping describes, or None if it has neither a name nor a text."""
         try:
             key = tuple(item.items())
             source = self._known.get(key)
@@ -51,7 +66,7 @@ class SourceReader:
         return source
 
     def notices(self, place: str) -> list[Notice]:
-        """One warning for all the sources whose date could not be read."""
+        """Return one warning for all the sources whose date could not be read."""
         if not self._undated:
             return []
         name, written = next(iter(self._undated.items()))
@@ -65,14 +80,14 @@ class SourceReader:
         keyed = by_key(item)
         if isinstance(keyed.get("metadata"), dict):
             keyed = by_key(keyed["metadata"]) | keyed
-        text = as_text(_pick(keyed, "text", "content", "pagecontent", "body", "snippet"))
-        url = as_text(_pick(keyed, "url", "link"))
-        name = as_text(_pick(keyed, "id", "sourceid", "docid")) or url or as_text(keyed.get("title"))
+        text = as_text(_pick(keyed, *_KEYS["content"]))
+        url = as_text(_pick(keyed, *_KEYS["url"]))
+        name = as_text(_pick(keyed, *_KEYS["id"])) or url or as_text(_pick(keyed, *_KEYS["title"]))
         if name is None and text is None:
             return None
         name = name or UNNAMED + digest(text, 10)
-        entity = _pick(keyed, "entity", "company", "ticker")
-        written, published = _pick(keyed, "published", "publishedat", "publisheddate", "date"), None
+        entity = _pick(keyed, *_KEYS["entity"])
+        written, published = _pick(keyed, *_KEYS["published"]), None
         try:
             published = None if written is None else as_moment(written, self._day_first)
         except ValueError:
@@ -82,7 +97,7 @@ class SourceReader:
 
 
 def as_claims(listed: object) -> tuple[Claim, ...]:
-    """A list of claims, each a sentence or a mapping."""
+    """Return the claims in a list of sentences or mappings."""
     claims = []
     for item in listed if isinstance(listed, list) else [listed]:
         if (claim := _as_written(item)) is not None:
@@ -105,7 +120,7 @@ def as_claims(listed: object) -> tuple[Claim, ...]:
 
 
 def _as_written(item: object) -> Claim | None:
-    """A claim that needs no tolerance, as nearly all do in a journal that a program wrote."""
+    """Return a claim that needs no cleaning, or None. Nearly all that programs write need none."""
     if type(item) is not dict or not item.keys() <= _CLAIM_KEYS:
         return None
     try:

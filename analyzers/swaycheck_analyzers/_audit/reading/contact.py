@@ -12,7 +12,10 @@ _FEWEST_PHRASES = 2
 
 
 class Contacts:
-    """Only words that a peer coined count: anyone may have been told what it repeats from its prompt."""
+    """Finds which turns read which.
+
+    Only words that a peer coined count: anyone may have been told what it repeats from its prompt.
+    """
 
     def __init__(self, turns: Sequence[TracedTurn]) -> None:
         self._turns = turns
@@ -25,7 +28,7 @@ class Contacts:
             self._coined.append(self._said[index] - (self._heard[index] - hearsay))
 
     def read_by(self, index: int, answers: Sequence[object]) -> list[int]:
-        """The earlier turns, its own included, whose words reached this turn."""
+        """Return the earlier turns, the same speaker's included, whose words reached the turn at `index`."""
         turn = self._turns[index]
         earlier = [at for at, peer in enumerate(self._turns) if at != index and _precedes(peer, turn)]
         quoted = [at for at in earlier if self._quotes(index, at)]
@@ -34,13 +37,16 @@ class Contacts:
         return [at for at in earlier if at in quoted or _names_answer(turn, self._turns[at], answers[at])]
 
     def _quotes(self, index: int, at: int) -> bool:
-        coined = self._coined[at]
-        found = len(coined & self._heard[index])
-        return found >= QUOTED_PHRASES or (found >= _FEWEST_PHRASES and found >= QUOTED_SHARE * len(coined))
+        return is_quoted(self._coined[at], self._heard[index], fewest=_FEWEST_PHRASES)
+
+
+def is_quoted(coined: set[Phrase], heard: set[Phrase], *, fewest: int) -> bool:
+    """Return whether `heard` has a sentence's worth of a peer's own phrases, or most and `fewest` of them."""
+    return len(coined & heard) >= min(QUOTED_PHRASES, max(fewest, QUOTED_SHARE * len(coined)))
 
 
 def without_hearsay(turn: TracedTurn, earlier: Iterable[TracedTurn], clean: set[str]) -> tuple[str, ...]:
-    """A turn's instructions, less each line that carries a figure from an earlier reply.
+    """Return a turn's instructions without each line that carries a figure from an earlier reply.
 
     `clean` holds lines that somebody was given before any contact, whose figures are therefore no hearsay.
     """
@@ -62,7 +68,7 @@ def _precedes(earlier: TracedTurn, later: TracedTurn) -> bool:
 
 
 def _names_answer(turn: TracedTurn, peer: TracedTurn, answer: object) -> bool:
-    """A bare vote leaves no phrase to find, but it is passed on with a name or as a vote: "bull said buy"."""
+    """Return whether a turn was told a peer's bare vote, as in "bull said buy", which has no phrase."""
     if answer is None or isinstance(answer, dict):
         return False
     value = re.escape(f"{answer:g}" if isinstance(answer, float) else str(answer))

@@ -1,12 +1,15 @@
-"""Who spoke in each traced turn, and in which round, where no label says.
+"""Who spoke in each turn, in which round, and who judged, where no label says.
 
 `read` holds, for each turn, the positions of the earlier turns whose words it had read.
 """
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from swaycheck_analyzers._audit.reading.judges import is_judge_name
+from msgspec.structs import replace
+
+from swaycheck_analyzers._audit.journal import Journal, Statement
 from swaycheck_analyzers._audit.reading.rows import as_round
 from swaycheck_analyzers._audit.reading.turns import TracedTurn
 from swaycheck_analyzers._read.tables.cells import as_text
@@ -17,7 +20,7 @@ HOW_TO_MARK = "Put each turn inside `with swaycheck.labels(event=..., round=...,
 def name_speakers(
     turns: Sequence[TracedTurn], read: Sequence[list[int]], assumptions: list[str]
 ) -> list[str]:
-    """One function may play every part. Its turns are then told apart by system prompt, or by order."""
+    """Return each turn's speaker. Where one function plays several, system prompts or order tell which."""
     names = [as_text(turn.label("agent")) or turn.name for turn in turns]
     debating = [at for at, turn in enumerate(turns) if not turn.leads]
     for name in dict.fromkeys(turns[at].name for at in debating if turns[at].label("agent") is None):
@@ -43,7 +46,7 @@ def number_rounds(
     voters: set[str],
     assumptions: list[str],
 ) -> list[int]:
-    """A voter's first turn is round 0. Whoever speaks only at the end, having read the others, judges."""
+    """Return each turn's round. A voter's first is 0, and a judge who speaks only at the end has its own."""
     rounds: list[int] = []
     spoken: Counter[str] = Counter()
     marked = any(turn.label("round") is not None for turn in turns)
@@ -52,7 +55,7 @@ def number_rounds(
         latest = max(rounds, default=0)
         speaks_last = index == last and not spoken[name] and len(spoken.keys() & voters) > 1
         # In a first round in which each reads those before it, the last is one more voter.
-        ends_a_chain = not marked and latest == 0 and any(read[:index]) and not is_judge_name(name)
+        ends_a_chain = not marked and latest == 0 and any(read[:index]) and not _is_judge_name(name)
         if not turn.leads and (label := turn.label_as("round", as_round, event)) is not None:
             rounds.append(label)
         elif speaks_last and read[index] and not ends_a_chain:
@@ -69,7 +72,7 @@ def number_rounds(
 
 
 def _parts_played(turns: Sequence[TracedTurn], read: Sequence[list[int]], *, alone: bool) -> int:
-    """How many agents one function's turns belong to. `alone`: no other function takes a turn."""
+    """Return how many agents one function's turns belong to. `alone`: no other function takes a turn."""
     per_round = Counter(str(turn.label("round")) for turn in turns if turn.label("round") is not None)
     if per_round:
         return max(per_round.values())
@@ -82,5 +85,36 @@ def _parts_played(turns: Sequence[TracedTurn], read: Sequence[list[int]], *, alo
 
 
 def _system_prompt(turn: TracedTurn) -> str:
-    first = turn.calls[0].input_messages if turn.calls else ()
-    return "\n".join(message.text for message in first if message.role in {"system", "developer"})
+    first = turn.record.models[0].passages if turn.calls else ()
+    return "\n".join(passage.text for passage in first if passage.origin == "system")
+
+
+def _is_judge_name(agent: str) -> bool:
+    return re.search(r"(?<![a-z])(?:judge|moderator|arbiter|referee)(?![a-z])", agent.lower()) is not None
+
+
+def mark_judges(journal: Journal) -> None:
+    """Mark as a judge whoever joins after the first round and is named so, or has the last round alone."""
+    events: dict[str, list[Statement]] = defaultdict(list)
+    for statement in journal.statements:
+        events[statement.event].append(statement)
+    judges: set[tuple[str, str]] = set()
+    for event, statements in events.items():
+        if any(one.role == "judge" for one in statements):
+            continue
+        start, end = (pick(one.round for one in statements) for pick in (min, max))
+        opening = {one.agent for one in statements if one.round == start}
+        earlier = {one.agent for one in statements if one.round < end}
+        closing = {one.agent for one in statements if one.round == end}
+        judges |= {(event, agent) for agent in (earlier | closing) - opening if _is_judge_name(agent)}
+        if len(closing) == 1 and len(earlier) > 1:
+            judges |= {(event, agent) for agent in closing - earlier}
+    if judges:
+        journal.statements[:] = [
+            replace(one, role="judge") if (one.event, one.agent) in judges and one.role == "voter" else one
+            for one in journal.statements
+        ]
+        names = ", ".join(sorted({agent for _, agent in judges})[:3])
+        journal.assumptions.append(
+            f"{names} is taken as a judge, who decides and casts no vote. An agent with a round 0 is a voter."
+        )

@@ -15,8 +15,6 @@ from swaycheck_analyzers._audit.reading.speakers import HOW_TO_MARK, name_speake
 from swaycheck_analyzers._audit.reading.turns import TracedTurn, turns_of
 from swaycheck_analyzers._audit.times import as_moment
 from swaycheck_analyzers._base.errors import InputError, Notice
-from swaycheck_analyzers._read.actions.interpret import actions_of
-from swaycheck_analyzers._read.actions.roles import Overrides
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.files import sources as files
@@ -50,7 +48,7 @@ def read_traces(sources: list[files.InputSource], fields: Mapping[str, str], jou
         message = "Some turns have no prompt on record, so whether they had read a peer is unknown."
         journal.notices.append(Notice("contact_unobserved", message))
     journal.simulated |= any(as_text(turn.label("simulated")) == "true" for turn in every_turn)
-    reader = _Reader(fields)
+    reader = _StatementReader(fields)
     for name, turns in events.items():
         journal.statements.extend(reader.statements(name, turns))
     journal.assumptions.extend(dict.fromkeys(reader.assumptions))
@@ -58,7 +56,7 @@ def read_traces(sources: list[files.InputSource], fields: Mapping[str, str], jou
 
 
 def _turns_by_event(runs: Sequence[Execution], fields: Mapping[str, str]) -> dict[str, list[TracedTurn]]:
-    """Each event's turns in order of time, with whoever leads it last."""
+    """Return each event's turns in order of time, with whoever leads it last."""
     events: dict[str, list[TracedTurn]] = defaultdict(list)
     for run in runs:
         turns = turns_of(run, fields)
@@ -74,7 +72,7 @@ def _turns_by_event(runs: Sequence[Execution], fields: Mapping[str, str]) -> dic
     return events
 
 
-class _Reader:
+class _StatementReader:
     def __init__(self, fields: Mapping[str, str]) -> None:
         self._fields = fields
         self.documents = SourceReader()
@@ -148,15 +146,12 @@ class _Reader:
         )
 
     def _sources(self, turn: TracedTurn) -> Iterator[Source]:
-        """What its tools gave it and what it was handed, and never its own account of what it read."""
+        """Yield the sources that a speaker was handed or its tools returned, never those it says it read."""
         handed = as_structure(turn.agent.arguments) if turn.agent and not turn.leads else None
         for value in handed.values() if isinstance(handed, dict) else [handed]:
             yield from filter(_is_document, self._listed(value))
-        steps = (
-            [turn.agent, *(one for one in turn.steps if one is not turn.agent)] if turn.agent else turn.steps
-        )
-        for action in actions_of(steps, Overrides(self._fields)):
-            # The framing side has no use for a document's company, so it is read from the result itself.
+        for action in turn.actions:
+            # A `Document` names no company, so that is read from the result itself.
             described = {one.id: one for one in self._listed(as_structure(action.result))}
             if action.role is None and action.ground != "field" and not action.failed:
                 yield from filter(_is_document, described.values())
@@ -164,15 +159,7 @@ class _Reader:
                 own = described.get(document.id) or next(
                     (one for one in described.values() if one.text == document.text), None
                 )
-                yield from self.documents.read(
-                    {
-                        "id": own.id if own and not own.id.startswith(UNNAMED) else document.id,
-                        "text": document.text,
-                        "url": document.url,
-                        "published": own.published if own and own.published else document.published,
-                        "entity": own.entity if own else None,
-                    }
-                )
+                yield from self.documents.of_document(document, described=own)
 
     def _listed(self, value: Any) -> tuple[Source, ...]:
         if isinstance(value, dict):
@@ -189,12 +176,12 @@ class _Reader:
 
 
 def _is_document(source: Source) -> bool:
-    """It has a text and a name of its own, unlike a quote or a peer's reply."""
+    """Return whether a source has a text and a name of its own, unlike a quote or a peer's reply."""
     return bool(source.text) and not source.id.startswith(UNNAMED)
 
 
 def _ruling(statement: Statement, lead: TracedTurn, answers: Sequence[Position | None]) -> Statement | None:
-    """What the debate as a whole returned is its decision, if it is an answer of the debaters' kind."""
+    """Return the leader's statement: a judge's if its answer is of the debaters' kind, else a helper's."""
     given = [answer for answer in answers if answer is not None]
     answer = statement.answer
     fits = answer in given or any(

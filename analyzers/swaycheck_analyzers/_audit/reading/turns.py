@@ -7,6 +7,10 @@ from typing import Any, TypeVar
 
 from swaycheck._contract.names import LABEL_PREFIX
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.actions.gather import Action
+from swaycheck_analyzers._read.actions.interpret import actions_of
+from swaycheck_analyzers._read.actions.roles import Overrides
+from swaycheck_analyzers._read.runs.calls import Calls, calls_of
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Execution, Step
 from swaycheck_analyzers._read.tables.cells import as_structure, as_text
@@ -17,17 +21,17 @@ _GRAPH_NODE = "langgraph.node"
 
 @dataclass
 class TracedTurn:
-    """`spans` runs from the speaker's own span up to the root."""
+    """One agent speaking once."""
 
     name: str
-    spans: list[Span]
+    spans: list[Span]  # from the speaker's own span up to the root
     fields: Mapping[str, str]
     agent: Step | None  # None where the speaker is a node of a graph, or is named by an attribute
     steps: list[Step] = field(default_factory=list)
     leads: bool = False  # it is the root, and other turns happen inside it
 
     def label(self, name: str) -> Any:
-        """The nearest `swaycheck.labels` value of that name, or the attribute that `fields` gives for it."""
+        """Return the nearest `swaycheck.labels` value of that name, or the attribute that `fields` names."""
         theirs = self.fields.get(name)
         keys = (theirs, LABEL_PREFIX + theirs) if theirs else (LABEL_PREFIX + name,)
         return next(
@@ -35,7 +39,7 @@ class TracedTurn:
         )
 
     def label_as(self, name: str, convert: Callable[[Any], T], event: str) -> T | None:
-        """A label's value, converted. `event` is for the error."""
+        """Return a label's value, converted. An error names `event`."""
         value = self.label(name)
         try:
             return None if value is None else convert(value)
@@ -47,9 +51,25 @@ class TracedTurn:
         return [step for step in self.steps if step.kind == "model"]
 
     @cached_property
+    def actions(self) -> list[Action]:
+        """Its tool calls and searches."""
+        return actions_of(self._own_steps(), Overrides(self.fields))
+
+    @cached_property
+    def record(self) -> Calls:
+        """What its models were given, and what its tools returned."""
+        return calls_of(self._own_steps(), self.actions, prompt="")
+
+    def _own_steps(self) -> list[Step]:
+        """Return its steps, with its agent's first."""
+        return (
+            [self.agent, *(one for one in self.steps if one is not self.agent)] if self.agent else self.steps
+        )
+
+    @cached_property
     def replies(self) -> list[str]:
         """What its model wrote."""
-        return [message.text for call in self.calls for message in call.output_messages if message.text]
+        return [text for call in self.record.models for text in call.replies if text]
 
     @cached_property
     def result(self) -> Any:
@@ -66,10 +86,10 @@ class TracedTurn:
     def instructions(self) -> list[str]:
         """What its model was told. Its arguments stand in only where no call is on record."""
         told = [
-            message.text
-            for call in self.calls
-            for message in call.input_messages
-            if message.text and message.role != "tool" and message.text not in self.replies
+            passage.text
+            for call in self.record.models
+            for passage in call.passages
+            if passage.text and passage.role != "tool" and passage.text not in self.replies
         ]
         if not told and self.agent:
             told = list(texts_in(as_structure(self.agent.arguments)))
@@ -78,12 +98,11 @@ class TracedTurn:
     @cached_property
     def heard(self) -> list[str]:
         """Its instructions, and what its tools returned."""
-        results = [as_text(step.result) for step in self.steps if step.kind in {"tool", "retrieval"}]
-        return [*self.instructions, *filter(None, results)]
+        return [*self.instructions, *filter(None, map(as_text, self.record.results))]
 
 
 def texts_in(value: Any) -> Iterator[str]:
-    """The strings inside a value. A short one keeps its key, as in "bull: buy"."""
+    """Yield the strings inside a value. A short one keeps its key, as in "bull: buy"."""
     if isinstance(value, dict):
         for key, inner in value.items():
             short = not isinstance(inner, dict | list) and len(str(inner)) < 40
@@ -96,7 +115,10 @@ def texts_in(value: Any) -> Iterator[str]:
 
 
 def turns_of(execution: Execution, fields: Mapping[str, str]) -> list[TracedTurn]:
-    """An agent that calls a model, or has no agent below it, speaks; helpers that it calls are part of it."""
+    """Return a trace's turns, with the root's own steps as the last.
+
+    An agent speaks if it calls a model or has no agent below it. Helpers that it calls are part of its turn.
+    """
     spans = {span.span_id: span for span in execution.spans}
     root, *steps = execution.steps
     agents = {step.span_id: step for step in steps if step.kind == "agent"}
@@ -131,7 +153,7 @@ def _ancestry(span_id: str | None, spans: Mapping[str, Span]) -> list[Span]:
 
 
 def _speaker(chain: list[Span], agents: Mapping[str, Step], attribute: str | None) -> tuple[str, str] | None:
-    """The span that stands for whoever made a model call, and their name."""
+    """Return the id of the span that stands for whoever made a model call, and their name."""
     for span in chain:
         if attribute in span.attributes:
             return span.span_id, str(span.attributes[attribute])

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from swaycheck_analyzers._audit.journal import Source
+from swaycheck_analyzers._audit.reading.contact import is_quoted
 from swaycheck_analyzers._audit.times import is_late
-from swaycheck_analyzers._audit.words import QUOTED_PHRASES, QUOTED_SHARE, Phrase, phrases, stems
+from swaycheck_analyzers._audit.words import QUOTED_SHARE, Phrase, phrases, stems
 from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._designs.debate.arms import FETCHING, Transcript
 from swaycheck_analyzers._designs.debate.asking.observed import Observed
@@ -47,7 +48,7 @@ _CAVEATS = {
 
 
 class LeakCheck:
-    """Give it every transcript; then read `checks` and `notices`."""
+    """Checks every turn of the transcripts that it is given."""
 
     def __init__(
         self, study: DebateStudy, transcripts: Sequence[Transcript], observed: Mapping[str, Observed]
@@ -80,7 +81,7 @@ class LeakCheck:
         )
 
     def notices(self) -> Iterator[Notice]:
-        """One for each kind of thing found."""
+        """Yield one warning for each kind of problem found."""
         for code, message in (COMPROMISING | _CAVEATS).items():
             if places := self._found[code]:
                 yield Notice(code, message.format(count=f"{len(places):,}", first=places[0]))
@@ -119,7 +120,7 @@ class LeakCheck:
             self._responses.update(ids)
 
     def _given(self, turn: Turn) -> list[str]:
-        """What this turn may have if it is alone: no peer, and no document that is not surely in time."""
+        """Return the texts that a turn may have if it is alone: no peer's, and only timely documents."""
         request = turn.request
         timely = tuple(
             source
@@ -142,9 +143,8 @@ class LeakCheck:
         for peer, told, coined in others:
             if peer.request.agent == turn.request.agent or told.start_ns > seen.end_ns:
                 continue
-            enough = min(QUOTED_PHRASES, max(_FEWEST_PHRASES, QUOTED_SHARE * len(coined)))
             has_vote = _has_vote(seen.heard, peer) and not _has_vote((*allowed, *told.heard), peer)
-            if has_vote or len(coined & foreign) >= enough:
+            if has_vote or is_quoted(coined, foreign, fewest=_FEWEST_PHRASES):
                 self._note("peer_leak", turn, peer.request.agent)
                 return
 
@@ -167,15 +167,15 @@ class LeakCheck:
         for text, count in quoted.items():
             copies = self._documents[text]
             is_future = all(one.published and one.published.earliest > event.time.latest for one in copies)
-            if is_future and count >= _FEWEST_PHRASES and self._is_quoted(text, heard, seen):
+            if is_future and count >= _FEWEST_PHRASES and self._has_document(text, heard, seen):
                 late.append(copies[0].source.id)
         if late:
             self._note("late_document_seen", turn, late[0])
         elif unclear := [name for name, is_after in lateness.items() if is_after is None]:
             self._note("undated_documents", turn, unclear[0])
 
-    def _is_quoted(self, text: str, heard: set[Phrase], seen: Observed) -> bool:
-        """Releases repeat their wording each quarter, so its figures must be there too, in one passage."""
+    def _has_document(self, text: str, heard: set[Phrase], seen: Observed) -> bool:
+        """Return whether a turn had a document's phrases and figures. Releases reuse their phrases."""
         figures = {word for word in stems(text) if word[:1].isdigit()}
         return _is_mostly_in(phrases([text]), heard) and any(figures <= set(stems(one)) for one in seen.heard)
 
@@ -199,7 +199,7 @@ def _is_mostly_in(phrases: Iterable[Phrase], heard: set[Phrase]) -> bool:
 
 
 def _has_vote(texts: Iterable[str], peer: Turn) -> bool:
-    """A bare vote leaves no phrase to find, but it is passed on with a name: "bull: buy"."""
+    """Return whether a text has a peer's bare vote, as in "bull: buy", which has no phrase to find."""
     agent = peer.request.agent
     naming = [text for text in texts if agent in text]
     if peer.answer is None or not naming:

@@ -1,90 +1,84 @@
-"""Whether each run's framed fact reached a model, and no other run's did, as its trace shows."""
+"""Whether each run's framed fact reached a model, and no other run's did, as its recorded calls show."""
 
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._designs.framing.plan import Cell
 from swaycheck_analyzers._designs.framing.study import Pair
-from swaycheck_analyzers._designs.framing.system_template import fits_template
+from swaycheck_analyzers._read.runs.calls import Calls, calls_of
+from swaycheck_analyzers._read.runs.matching import holds_words
+from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._read.steps import Step
 
-# An agent may reformat the fact, but the model must get its numbers and nearly all its words.
-_SHARE_OF_WORDS = 0.8
 _MAX_WORDINGS = 500  # searched for in every run
-_RUN_ID = re.compile(r"(.*)/(positive|negative)/(\d{1,9})", re.DOTALL)
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
-_WORD = re.compile(r"\d+|[\u2e80-\u9fff\uac00-\ud7af]|[^\W\d_\u2e80-\u9fff\uac00-\ud7af]+")
 
 
-class Reach(NamedTuple):
-    """What one trace shows."""
+class FramedFact(NamedTuple):
+    """The wording that a run was to be given, and the same fact as the other arm words it."""
 
-    run: str
-    delivered: bool | None  # None if it records no model's input
-    foreign: bool  # the first model call held another run's wording
-    fits_template: bool  # its system prompt is the one that the study declares, filled in
+    wording: str
+    opposite: str
 
 
-class ReachCheck:
-    """Called on each trace as it is read, perhaps in another process."""
+def delivery_notices(
+    runs: Iterable[Run], facts: Mapping[str, FramedFact], *, succeeded: Collection[str], by_prompt: bool
+) -> Iterator[Notice]:
+    """Yield warnings for runs whose models were not seen to get their own fact, or got another run's too.
 
-    def __init__(self, pairs: Sequence[Pair], template: str | None) -> None:
-        self._template = template
-        self._pairs = {pair.pair: pair for pair in pairs}
-        wordings = (wording for pair in pairs for wording in (*pair.positive, *pair.negative))
-        self._wordings = list(dict.fromkeys(wordings))[:_MAX_WORDINGS]
-
-    def __call__(self, steps: Sequence[Step]) -> Reach | None:
-        """None for a trace that is not of one of the study's own runs."""
-        run = str(steps[0].labels.get("run"))
-        found = _RUN_ID.fullmatch(run)
-        if found is None or found[1] not in self._pairs:
-            return None
-        cell = Cell(self._pairs[found[1]], found[2], int(found[3]))
-        foreign = _has_foreign_wording(steps, cell.fact, self._wordings)
-        delivered = _reached(steps, cell.fact, cell.opposite.fact)
-        return Reach(run, delivered, foreign, fits_template(steps, self._template))
-
-
-def reach_notices(reaches: Iterable[Reach], *, by_prompt: bool) -> Iterator[Notice]:
-    """`reaches` are of the runs that finished well. A run that started programs has several."""
-    found: dict[str, bool | None] = {}
+    Args:
+        runs: Every traced run, with its calls. A job that started other programs has several.
+        facts: The fact of each planned job, by the label `run`.
+        succeeded: The jobs that finished well. No other is checked.
+        by_prompt: Whether the fact was given in the agent's prompt, and not by a hook.
+    """
+    wordings = list(dict.fromkeys(text for fact in facts.values() for text in fact))[:_MAX_WORDINGS]
+    delivered: dict[str, bool | None] = {}
     foreign: dict[str, bool] = {}
-    for reach in reaches:
-        if not found.get(reach.run):
-            found[reach.run], foreign[reach.run] = reach.delivered, reach.foreign
+    for run in runs:
+        job = run.labels.get("run", "")
+        if run.calls and job in facts and job in succeeded and not delivered.get(job):
+            delivered[job] = _was_delivered(run.calls, facts[job])
+            foreign[job] = _has_foreign_wording(run.calls, facts[job].wording, wordings)
     yield from _carried_over(foreign)
-    tally = Counter(found.values())
+    yield from _undelivered(delivered, by_prompt=by_prompt)
+
+
+def _was_delivered(calls: Calls, fact: FramedFact) -> bool | None:
+    """Return whether any model was given the fact, or None if no model's input is on record."""
+    texts = list(calls.texts())
+    return any(holds_words(text, fact.wording, unlike=fact.opposite) for text in texts) if texts else None
+
+
+def _has_foreign_wording(calls: Calls, own: str, wordings: Sequence[str]) -> bool:
+    """Return whether the first call held another wording. A later one may hold a model's restatement."""
+    text = "\n".join(passage.text for call in calls.models[:1] for passage in call.passages).replace(own, "")
+    # Only a verbatim copy counts, since a study's wordings differ from each other by a word or a number.
+    return any(wording in text for wording in wordings)
+
+
+def _undelivered(delivered: Mapping[str, bool | None], *, by_prompt: bool) -> Iterator[Notice]:
+    tally = Counter(delivered.values())
     if tally[False]:
-        example = min(run for run, reached in found.items() if reached is False)
+        example = min(run for run, arrived in delivered.items() if arrived is False)
         fix = (
             "Check that the agent passes its prompt on." if by_prompt else "Check `deliver` and `deliver_to`."
         )
         yield Notice(
             "framing_not_delivered",
-            f"In {tally[False]:,} of {len(found):,} runs, such as {example}, no model was given the framed "
-            f"fact, so they cannot show its effect. {fix}",
+            f"In {tally[False]:,} of {len(delivered):,} runs, such as {example}, no model was given the "
+            f"framed fact, so they cannot show its effect. {fix}",
             bars_invariant=True,
         )
     if tally[None]:
         yield Notice(
             "framing_unverified",
-            f"{tally[None]:,} of {len(found):,} runs record no model's input, so it is unknown whether the "
-            "framed fact reached a model. Put @swaycheck.model on a client that is not traced.",
+            f"{tally[None]:,} of {len(delivered):,} runs record no model's input, so it is unknown whether "
+            "the framed fact reached a model. Put @swaycheck.model on a client that is not traced.",
             # A prompt has at least reached the agent.
             bars_invariant=not by_prompt,
         )
-
-
-def _has_foreign_wording(steps: Sequence[Step], fact: str, wordings: Sequence[str]) -> bool:
-    """In the first model call, which no model's restatement of the fact can have reached yet."""
-    first = next((step for step in steps if step.kind == "model"), None)
-    text = "\n".join(message.text for message in first.input_messages).replace(fact, "") if first else ""
-    return any(wording in text for wording in wordings)
 
 
 def _carried_over(foreign: Mapping[str, bool]) -> Iterator[Notice]:
@@ -102,19 +96,32 @@ def _carried_over(foreign: Mapping[str, bool]) -> Iterator[Notice]:
         )
 
 
-def _reached(steps: Sequence[Step], fact: str, opposite: str) -> bool | None:
-    wanted = _words(fact)
-    essential = {word for word in wanted if word.isdecimal()} | (wanted - _words(opposite))
-    has_input = False
-    for step in steps:
-        for message in step.input_messages if step.kind == "model" else ():
-            has_input = True
-            present = _words(message.text)
-            if essential <= present and len(wanted & present) >= _SHARE_OF_WORDS * len(wanted):
-                return True
-    return False if has_input else None
+class Reach(NamedTuple):
+    """What `ReachCheck` keeps of one trace."""
+
+    run: str
+    fact: FramedFact
+    calls: Calls
 
 
-def _words(text: str) -> set[str]:
-    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
-    return set(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
+class ReachCheck:
+    """The `inspect` callback of a study that is read without `with_calls`."""
+
+    def __init__(self, pairs: Sequence[Pair], _template: str | None) -> None:
+        self._pairs = {pair.pair: pair for pair in pairs}
+
+    def __call__(self, steps: list[Step]) -> Reach | None:
+        """Return None for a trace that is not of one of the study's own runs."""
+        labels = steps[0].labels
+        pair = self._pairs.get(str(labels.get("pair")))
+        if pair is None or labels.get("variant") or not {"run", "arm", "repeat"} <= labels.keys():
+            return None
+        cell = Cell(pair, labels["arm"], int(labels["repeat"]))
+        return Reach(labels["run"], FramedFact(cell.fact, cell.opposite.fact), calls_of(steps, [], ""))
+
+
+def reach_notices(reaches: Sequence[Reach], *, by_prompt: bool) -> Iterator[Notice]:
+    """Yield `delivery_notices` for the results of `ReachCheck`."""
+    facts = {one.run: one.fact for one in reaches}
+    runs = [Run(labels={"run": one.run}, calls=one.calls) for one in reaches]
+    return delivery_notices(runs, facts, succeeded=facts, by_prompt=by_prompt)

@@ -1,6 +1,7 @@
-"""Holding runs that no study made against a table of their pairs, which says what the verdict covers."""
+"""Matches recorded runs with a table of their pairs, which says what the verdict covers."""
 
 import dataclasses
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -13,10 +14,15 @@ from msgspec.structs import replace
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.settings import MOST_INVALID
-from swaycheck_analyzers._designs.framing.listed_pairs import ListedPairs
-from swaycheck_analyzers._designs.framing.pair_wordings import Wording, plain, wordings_given, words_around
+from swaycheck_analyzers._designs.framing.listed_pairs import (
+    ListedPairs,
+    Wording,
+    system_prompt_without,
+    wordings_given,
+)
 from swaycheck_analyzers._designs.framing.study import ARMS, Pair
 from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._read.runs.matching import plain
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 from swaycheck_analyzers._read.tables.cells import label_key
 
@@ -30,11 +36,8 @@ class _Match(NamedTuple):
     run: Run
     pair: Pair | None
     shown: Wording | None  # the wording that the run was given
-
-    @property
-    def is_recorded(self) -> bool:
-        """Whether anything is known of what the run was given."""
-        return bool(self.run.prompt) or self.run.inspected is not None
+    is_recorded: bool  # whether anything is known of what the run was given
+    system_prompt: str | None  # where that holds a wording, a hash of the rest
 
 
 class Matched(NamedTuple):
@@ -54,30 +57,37 @@ def load_matched(
     *,
     cluster: str | None,
 ) -> Matched:
-    """Return the runs in `inputs`, held against a table of their pairs."""
+    """Return the runs that belong to a table's valid pairs, with warnings where the two disagree.
+
+    Args:
+        inputs: Traces or tables of runs, as `load_runs` takes them.
+        fields: For each of our fields, its attribute or column. The two wordings are the table's.
+        table: The table of pairs.
+        arms: The arms that will be compared, or None for all.
+        cluster: The address of a Dask scheduler whose workers read the traces.
+    """
     columns = {ours: theirs for ours, theirs in fields.items() if ours in ARMS}  # the table's, not the runs'
     listed = ListedPairs(table, columns)  # before the long read, as it may be refused
     loaded = load_runs(
         inputs,
         fields={ours: theirs for ours, theirs in fields.items() if ours not in columns},
-        inspect=partial(wordings_given, listed.wordings),
+        with_calls=partial(only_wordings, listed.wordings),
         cluster=cluster,
         progress=True,
     )
-    return match_runs(listed, loaded, arms)
+    return _match_runs(listed, loaded, arms)
 
 
-def match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) -> Matched:
-    """Fill in the labels that runs lack, leave out runs of other pairs, and note what contradicts the table.
-
-    A run with steps must have been inspected with `wordings_given`.
-    """
+def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) -> Matched:
+    """Fill in missing labels, leave out runs of other pairs, and note what contradicts the table."""
     find = cache(listed.find)
-    matches = [
-        _Match(run, *find(run.pair, run.prompt, run.inspected.wordings if run.inspected else ()))
-        for run in loaded.runs
-        if not run.is_variant
-    ]
+    matches = []
+    for run in loaded.runs:
+        if not run.is_variant:
+            given = wordings_given(listed.wordings, run.calls) if run.calls else None
+            rest = system_prompt_without(given[0], run.calls) if given and run.calls else None
+            pair, shown = find(run.pair, run.prompt, given or ())
+            matches.append(_Match(run, pair, shown, bool(run.prompt) or given is not None, rest))
     if not any(match.pair for match in matches):
         labels = dict.fromkeys(run.pair or "no label" for run in loaded.runs)
         raise InputError(
@@ -106,7 +116,7 @@ def match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) 
             f"The rows of {some(dict.fromkeys(listed.split.values()))} in {listed.file} could not be shown "
             "to be paraphrases of one fact, so each is a pair of its own."
         )
-    if any(match.run.inspected and match.run.inspected.system_prompt for match in kept):
+    if any(match.system_prompt for match in kept):
         assumptions.append("The wording is in the system prompt, which is compared and hashed without it.")
     assumptions += loaded.assumptions
     notices += _coverage_notices(listed, matches, compared, sides)
@@ -121,7 +131,7 @@ def match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) 
 
 
 def _labelled(listed: ListedPairs, match: _Match, *, has_arms: bool) -> Run:
-    run, pair, shown = match
+    run, pair, shown = replace(match.run, calls=None), match.pair, match.shown
     if pair and (run.pair is None or listed.names(run.pair)):
         scenario = run.scenario or (pair.scenario if listed.has_scenarios else None)
         name = pair.pair if run.pair is None or pair.pair in listed.split else run.pair
@@ -129,15 +139,15 @@ def _labelled(listed: ListedPairs, match: _Match, *, has_arms: bool) -> Run:
         if shown and shown.pair == pair.pair and (texts := pair.wordings(shown.side))[1:]:
             number = [*map(plain, texts)].index(shown.text)
             run = replace(run, labels={"paraphrase": str(number)} | run.labels)
-    if run.environment and run.inspected and (rest := run.inspected.system_prompt):
-        run = replace(run, environment=replace(run.environment, system_prompts=(rest,)))
+    if run.environment and match.system_prompt:
+        run = replace(run, environment=replace(run.environment, system_prompts=(match.system_prompt,)))
     return replace(run, arm=shown.side) if shown and not has_arms else run
 
 
 def _coverage_notices(
     listed: ListedPairs, matches: list[_Match], compared: list[_Match], sides: Mapping[str | None, str]
 ) -> Iterator[Notice]:
-    """Rows without runs, and runs without a valid row."""
+    """Warn of rows without runs, and of runs without a valid row."""
     finished = Counter((m.pair.pair, sides[m.run.arm]) for m in compared if m.pair and m.run.status == "ok")
     valid = [name for name in listed.pairs if name not in listed.invalid]
     if lacking := [name for name in valid if min(finished[name, side] for side in ARMS) < _LEAST_RUNS]:
@@ -163,7 +173,7 @@ def _coverage_notices(
 
 
 def _prompt_notices(file: Path, matches: list[_Match], sides: Mapping[str | None, str]) -> Iterator[Notice]:
-    """Runs that were given something else than their row says."""
+    """Warn of runs that were given something other than their row says."""
     crossed = [
         m.run for m in matches if m.pair and m.shown and m.shown[:2] != (m.pair.pair, sides[m.run.arm])
     ]
@@ -210,7 +220,7 @@ def _asked(listed: ListedPairs, matches: list[_Match]) -> list[dict[str, Any]]:
 
 
 def _sides(matches: list[_Match]) -> dict[str | None, str]:
-    """By arm, its side: as it is named, else as most of its prompts show. Echo needs no order."""
+    """Return each arm's side: the one that it is named for, or else the one that most of its prompts show."""
     votes = Counter((match.run.arm, match.shown.side) for match in matches if match.shown)
     arms = sorted({match.run.arm or "" for match in matches})
     sides: dict[str | None, str] = {arm: arm for arm in arms if arm in ARMS}
@@ -221,12 +231,12 @@ def _sides(matches: list[_Match]) -> dict[str | None, str]:
 
 
 def _other_differences(matches: list[_Match]) -> dict[str, list[str]]:
-    """Pairs in which each arm keeps to its own text around the wording, with the words that tell which."""
+    """Return the pairs whose arms also differ around the wording, each with the words that differ."""
     rests: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     words: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for (prompt, shown), count in Counter((m.run.prompt, m.shown) for m in matches).items():
         if prompt and shown:
-            rest = words_around(shown, prompt)
+            rest = re.findall(r"[^\W_]+", plain(prompt).replace(shown.text, " "))
             rests[shown.pair][shown.side]["".join(rest)] += count
             words[shown[:2]] |= dict.fromkeys(rest)
     return {
@@ -245,11 +255,11 @@ def _other_differences(matches: list[_Match]) -> dict[str, list[str]]:
 
 
 def _wordings_of(matches: list[_Match], sides: dict[str | None, str]) -> Wordings:
-    """The table's wordings, but for a pair whose arms have prompts of their own: those are what it read."""
+    """Return the table's wordings, except for pairs whose arms have other prompts that hold none of them."""
     pairs: dict[str, dict[str, Pair]] = defaultdict(dict)
     prompts: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     confirmed = set()
-    for run, pair, shown in matches:
+    for run, pair, shown, *_ in matches:
         if pair and run.pair and run.arm:
             pairs[run.pair][pair.pair] = pair
             prompts[run.pair][run.arm].update([run.prompt] if run.prompt else ())
@@ -268,7 +278,7 @@ def _wordings_of(matches: list[_Match], sides: dict[str | None, str]) -> Wording
 
 
 def _described(runs: list[Run]) -> str:
-    """`20 runs of 'P3'`, or by a prompt where they name no pair."""
+    """Describe runs by their pairs, as in `20 runs of 'P3'`, or by a prompt if they name none."""
     if labels := dict.fromkeys(run.pair for run in runs if run.pair):
         return f"{runs_of(len(runs))} of {some(labels)}"
     prompt = next((run.prompt for run in runs if run.prompt), None)

@@ -16,6 +16,7 @@ from swaycheck_analyzers._read.run_tables.rows import (
     has_runs,
     runs_from_table,
 )
+from swaycheck_analyzers._read.runs.calls import KeepCalls
 from swaycheck_analyzers._read.runs.findings import Findings
 from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._read.tables.read import read_table, table_from_lines
@@ -41,7 +42,7 @@ class OpenTable:
         fields: Mapping[str, str],
         inspect: Inspect,
         *,
-        with_calls: bool,
+        with_calls: KeepCalls,
         cluster: str | None,
         progress: bool,
     ) -> Iterator[Part]:
@@ -136,7 +137,7 @@ def _open_if_runs(source: InputSource, fields: Mapping[str, str]) -> OpenTable |
 
 
 def _read_piece(
-    fields: Mapping[str, str], inspect: Inspect, columns: list[str], lines: Lines, *, with_calls: bool
+    fields: Mapping[str, str], inspect: Inspect, columns: list[str], lines: Lines, *, with_calls: KeepCalls
 ) -> tuple[Part, int]:
     piece = table_from_lines(lines)
     if not piece:

@@ -14,6 +14,7 @@ from swaycheck_analyzers._read.run_tables.columns import (
     read_labels,
     read_scores,
 )
+from swaycheck_analyzers._read.runs.calls import KeepCalls
 from swaycheck_analyzers._read.runs.extract import Extractor
 from swaycheck_analyzers._read.runs.findings import Findings
 from swaycheck_analyzers._read.runs.record import Run
@@ -39,7 +40,7 @@ TABLE_FIELDS = (*RUN_COLUMNS, "query", "answer", "messages", "system", "prompt",
 
 
 def runs_from_table(
-    table: Table, fields: Mapping[str, str], inspect: Inspect = None, *, with_calls: bool = False
+    table: Table, fields: Mapping[str, str], inspect: Inspect = None, *, with_calls: KeepCalls = False
 ) -> tuple[list[Run], Findings]:
     """Return a run for each row. A column overrides what the row's transcript shows."""
     table = _with_transcript_as_one_row(table)

@@ -7,9 +7,10 @@ from typing import TypeVar
 import msgspec
 
 from swaycheck_analyzers._read.runs.pricing import Price, cost
-from swaycheck_analyzers._read.steps import Usage
+from swaycheck_analyzers._read.steps import Step, Usage
 
 Number = TypeVar("Number", int, float)
+_UNKNOWN = Usage()
 
 
 class Spend(msgspec.Struct, frozen=True, gc=False):
@@ -38,16 +39,26 @@ def spend_of(
     )
 
 
+def usage_of(models: list[Step]) -> tuple[Usage, ...]:
+    """Return the tokens of these calls, summed per model. A failed call that counted none is left out."""
+    return by_model(
+        [
+            call.usage or _UNKNOWN
+            for call in models
+            if not (call.failed and _is_uncounted(call.usage or _UNKNOWN))
+        ]
+    )
+
+
 def by_model(usage: Iterable[Usage]) -> tuple[Usage, ...]:
     """Return the tokens summed per model. Calls that recorded none stay apart, as unknown."""
     groups: dict[tuple[str | None, str | None, bool], list[Usage]] = {}
     for one in usage:
-        groups.setdefault((one.model, one.provider, is_uncounted(one)), []).append(one)
+        groups.setdefault((one.model, one.provider, _is_uncounted(one)), []).append(one)
     return tuple([_summed(group) for group in groups.values()])
 
 
-def is_uncounted(usage: Usage) -> bool:
-    """Return whether neither the input nor the output was counted."""
+def _is_uncounted(usage: Usage) -> bool:
     return usage.input_tokens is None and usage.output_tokens is None
 
 

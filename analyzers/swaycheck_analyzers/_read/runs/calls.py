@@ -1,6 +1,6 @@
 """What a run's model calls were given, where each message came from, and what its tools returned."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from swaycheck_analyzers._read.steps import Message, Step
 Origin = Literal["system", "prompt", "model", "tool", "unexplained"]
 
 
-class Passage(msgspec.Struct, frozen=True, gc=False):
+class GivenPassage(msgspec.Struct, frozen=True, gc=False):
     """One message that a model was given. An origin explains all of its text, so a mixture is unexplained."""
 
     role: str
@@ -26,7 +26,7 @@ class Passage(msgspec.Struct, frozen=True, gc=False):
 class ModelCall(msgspec.Struct, frozen=True, gc=False):
     """One request to a model. Its passages and replies are empty where their content was not recorded."""
 
-    passages: tuple[Passage, ...]
+    passages: tuple[GivenPassage, ...]
     replies: tuple[str, ...]  # the text of each message that came back, which is nearly always one
 
     @property
@@ -59,6 +59,10 @@ class Calls(msgspec.Struct, frozen=True, gc=False):
     def texts(self) -> Iterator[str]:
         """Yield each distinct text that any model was given, in order of first appearance."""
         yield from dict.fromkeys(passage.text for call in self.models for passage in call.passages)
+
+
+# Whether runs keep their calls, or a function that cuts each run's calls down to those worth keeping.
+KeepCalls = bool | Callable[[Calls], Calls]
 
 
 # Each call repeats its run's history, and the runs of a study repeat each other's prompts and documents.
@@ -108,7 +112,7 @@ class _Origins:
         self._by_text: dict[str, Origin] = {text.strip(): "tool" for text in recorded}
         self._by_text |= {text.strip(): "prompt" for text in asked}
         self._call_ids = {action.call_id for action in actions if action.call_id}
-        self._passages: dict[tuple[str, str, str | None], Passage] = {}
+        self._passages: dict[tuple[str, str, str | None], GivenPassage] = {}
         self._has_replies = False
 
     def add_replies(self, replies: tuple[str, ...]) -> None:
@@ -116,10 +120,10 @@ class _Origins:
         for text in replies:
             self._by_text.setdefault(text.strip(), "model")
 
-    def passage(self, message: Message) -> Passage:
+    def passage(self, message: Message) -> GivenPassage:
         key = (message.role, message.text, message.call_id)
         if (found := self._passages.get(key)) is None:
-            found = _shared(Passage(message.role, _shared(message.text), self._origin(message)))
+            found = _shared(GivenPassage(message.role, _shared(message.text), self._origin(message)))
             self._passages[key] = found
         return found
 

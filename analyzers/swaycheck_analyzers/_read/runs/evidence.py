@@ -10,6 +10,7 @@ from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.answers.citations import is_marker, references_in, resolve
 from swaycheck_analyzers._read.answers.parse import Answer
 from swaycheck_analyzers._read.dialects.values import as_text
+from swaycheck_analyzers._read.runs.matching import holds_whole
 from swaycheck_analyzers._read.steps import Execution, Step
 
 Items = tuple[str, ...] | None
@@ -101,20 +102,4 @@ def _never_seen(unknown: list[str], execution: Execution, actions: list[Action])
     attached = {name for model in models for message in model.output_messages for name in message.citations}
     text = "\n".join({*shown, *attached})
     urls = set(urls_in(text))
-    return tuple(name for name in unknown if name not in urls and not stands_in(name, text))
-
-
-def stands_in(name: str, text: str) -> bool:
-    """Whether a name is in the text as a whole: "doc-1" is not in "doc-12"."""
-    place = text.find(name)
-    while place >= 0:
-        end = place + len(name)
-        if not _joins(text[end : end + 1]) and not _joins(text[place - 1 : place]):
-            return True
-        place = text.find(name, end)
-    return False
-
-
-def _joins(character: str) -> bool:
-    """Chinese and Japanese put no space between words."""
-    return character.isalnum() and character < "\u3040"
+    return tuple(name for name in unknown if name not in urls and not holds_whole(text, name))

@@ -15,11 +15,11 @@ from swaycheck_analyzers._read.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.dialects.values import as_text, mapping
 from swaycheck_analyzers._read.runs import labels
-from swaycheck_analyzers._read.runs.bill import total
-from swaycheck_analyzers._read.runs.calls import calls_of
+from swaycheck_analyzers._read.runs.bill import total, usage_of
+from swaycheck_analyzers._read.runs.calls import KeepCalls, calls_of
+from swaycheck_analyzers._read.runs.environment import environment_of
 from swaycheck_analyzers._read.runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._read.runs.findings import Findings
-from swaycheck_analyzers._read.runs.model_calls import environment_of, usage_of
 from swaycheck_analyzers._read.runs.outline import outline_of
 from swaycheck_analyzers._read.runs.record import Run, Status
 from swaycheck_analyzers._read.span import Span
@@ -47,7 +47,7 @@ class Extractor:
         fields: Mapping[str, str] | None = None,
         inspect: Callable[[list[Step]], object] | None = None,
         *,
-        with_calls: bool = False,
+        with_calls: KeepCalls = False,
     ) -> None:
         fields = fields or {}
         self._inspect = inspect
@@ -127,6 +127,7 @@ class Extractor:
         )
         usage = usage_of(models)
         prompt = _prompt(execution, models)
+        calls = calls_of(steps, actions, prompt) if self._with_calls else None
         status, error = self._status(
             execution, actions, answered=recorded is not None or answer.state == "read"
         )
@@ -164,7 +165,7 @@ class Extractor:
             start_ns=root.start_ns or None,
             end_ns=root.end_ns or None,
             error=error,
-            calls=calls_of(steps, actions, prompt) if self._with_calls else None,
+            calls=self._with_calls(calls) if calls and callable(self._with_calls) else calls,
             inspected=self._inspect(steps) if self._inspect else None,
         )
 

@@ -1,6 +1,5 @@
 """What extraction learns across runs, and the warnings and assumptions that come of it."""
 
-import difflib
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from swaycheck_analyzers._base.errors import Notice
-from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._base.phrases import nearest, some
 from swaycheck_analyzers._read.answers.keys import meaning
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
@@ -227,8 +226,8 @@ def _field_notices(findings: Findings, runs: list[Run]) -> list[Notice]:
     for option in sorted(findings.fields_missed - findings.fields_found):
         message = f"--field {option}: no run has a value under that name. Check its spelling."
         keys = {key for run in runs for key, _ in run.other_fields}
-        if similar := difflib.get_close_matches(option.partition("=")[2], keys, 1):
-            message += f" Did you mean {similar[0]}?"
+        if similar := nearest(option.partition("=")[2], keys):
+            message += f" Did you mean {similar}?"
         notices.append(Notice("unknown_field", message, bars_invariant=True))
     return notices
 

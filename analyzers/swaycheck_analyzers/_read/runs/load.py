@@ -1,6 +1,5 @@
 """Load runs from whatever the user names."""
 
-import difflib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.files.sources import (
     InputSource,
@@ -23,6 +23,7 @@ from swaycheck_analyzers._read.run_tables.rows import (
     TABLE_FIELDS,
     arm_candidates,
 )
+from swaycheck_analyzers._read.runs.calls import KeepCalls
 from swaycheck_analyzers._read.runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._read.runs.findings import Findings, finish
 from swaycheck_analyzers._read.runs.record import Run, RunSet
@@ -59,7 +60,7 @@ def load_runs(
     cluster: str | None = None,
     progress: bool = False,
     need_arms: bool = False,
-    with_calls: bool = False,
+    with_calls: KeepCalls = False,
     inspect: Callable[[list[Step]], object] | None = None,
 ) -> RunSet:
     """Return the runs in traces, in order of starting, then those in tables, in the order of their rows.
@@ -70,7 +71,8 @@ def load_runs(
         cluster: The address of a Dask scheduler whose workers read the traces.
         progress: Show a bar for large inputs, if standard error is a terminal.
         need_arms: Refuse runs of which none has an arm, naming what could be it.
-        with_calls: Keep `Run.calls` for each run that has a trace or a transcript.
+        with_calls: Keep `Run.calls` for each run that has a trace or a transcript. They hold all of its
+            text, so for a large archive give a picklable function that returns only the part that is needed.
         inspect: Makes a run's `inspected` from its steps, if any, the root first. It may be called in another
             process, and twice for one run, so it must be picklable and have no side effects.
     """
@@ -215,7 +217,7 @@ def _extract(
     inspect: Callable[[list[Step]], object] | None,
     traces: list[list[Span]],
     *,
-    with_calls: bool,
+    with_calls: KeepCalls,
 ) -> tuple[list[Run], Findings]:
     extractor = Extractor(fields, inspect, with_calls=with_calls)
     return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
@@ -244,8 +246,8 @@ def _checked(fields: Mapping[str, str]) -> dict[str, str]:
             raise InputError('fields must map names to names, as in fields={"arm": "exp.arm"}.')
         if ours in known:
             continue
-        if similar := difflib.get_close_matches(ours.lower(), known, 1, 0.75):
-            raise InputError(f"--field {ours}={theirs}: there is no field {ours}. Did you mean {similar[0]}?")
+        if similar := nearest(ours, known, cutoff=0.75):
+            raise InputError(f"--field {ours}={theirs}: there is no field {ours}. Did you mean {similar}?")
         if theirs in known:
             raise InputError(f"--field {ours}={theirs}: our name comes first. Write --field {theirs}={ours}.")
     return dict(fields)

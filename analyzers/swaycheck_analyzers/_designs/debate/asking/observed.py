@@ -9,7 +9,7 @@ from swaycheck_analyzers._audit.journal import Source
 from swaycheck_analyzers._audit.reading.citations import SourceReader
 from swaycheck_analyzers._audit.reading.turns import texts_in
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._read.runs.calls import Calls, ToolUse
+from swaycheck_analyzers._read.runs.calls import Calls
 from swaycheck_analyzers._read.runs.load import read_part
 from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._read.tables.cells import as_structure
@@ -38,11 +38,12 @@ def observed_in(runs: Sequence[Run]) -> Observed | None:
         return None
     calls = [call for record in records for call in record.models]
     tools = [tool for record in records for tool in record.tools]
+    reader, documents = SourceReader(), [one for tool in tools for one in tool.documents]
     return Observed(
         heard=tuple(dict.fromkeys(_heard(records))),
         drafts=tuple(text for call in calls[:-1] for text in call.replies),
         tools=tuple(tool.name or "search" for tool in tools),
-        found=tuple(dict.fromkeys(source for tool in tools for source in _found(tool))),
+        found=tuple(dict.fromkeys(source for one in documents for source in reader.of_document(one))),
         response_ids=tuple(one for run in runs for one in run.response_ids),
         start_ns=runs[0].start_ns or 0,
         end_ns=max(record.end_ns for record in records),
@@ -66,10 +67,3 @@ def _heard(records: list[Calls]) -> Iterator[str]:
     for record in records:
         for result in record.results:
             yield from texts_in(as_structure(result))
-
-
-def _found(tool: ToolUse) -> Iterator[Source]:
-    for one in tool.documents:
-        yield from SourceReader().read(
-            {"id": one.id, "text": one.text, "url": one.url, "published": one.published}
-        )

@@ -39,7 +39,7 @@ class Biller:
         self._charge_time_outs()
 
     def bill(self, turns: Sequence[Turn]) -> ArmBill:
-        """The bill for one repeat, given the turns of all."""
+        """Return the bill for one repeat, given the turns of all."""
         charges, repeats = [self._charges[id(turn)] for turn in turns], self._keys.repeats
         counted = [one.tokens for one in charges if one.tokens is not None]
         by_tariff = None
@@ -56,11 +56,11 @@ class Biller:
         )
 
     def cost(self, turns: Iterable[Turn]) -> float | None:
-        """Models and tools together."""
+        """Return what the turns' models and tools cost together."""
         return _total(part for turn in turns for part in self._charges[id(turn)][1:])
 
     def notices(self) -> Iterator[Notice]:
-        """What is unknown, and how to make it known."""
+        """Yield a warning for each kind of unknown amount, with how to make it known."""
         unit = f" in {self._keys.currency}" if self._keys.portfolio else ""
         unenforced = " Budgets leave those tokens out." if self._keys.budgets else ""
         messages = {
@@ -98,7 +98,7 @@ class Biller:
         return cost(usage, self.prices, listed=False)
 
     def _charge_time_outs(self) -> None:
-        """A provider bills a call that we stopped waiting for."""
+        """Charge a turn that timed out as its agent's dearest, since a provider bills an abandoned call."""
         cut = [one for one in self._turns if one.reply.timed_out]
         finished = [one for one in self._turns if not one.reply.failed] if cut else []
         dearest = {turn.request.agent: turn for turn in sorted(finished, key=lambda one: one.tokens)}
@@ -117,7 +117,7 @@ class Biller:
 
 
 def _list_prices(keys: DebateKeys, turns: Sequence[Turn], earlier: Mapping[str, Price]) -> dict[str, Price]:
-    """For each model that the study does not price. They are in dollars, so no use in another currency."""
+    """Return the list price of each model that the study does not price, if it counts in dollars."""
     if keys.portfolio and keys.currency != LIST_CURRENCY:
         return {}
     providers = {one.model: one.provider for turn in turns for one in turn.reply.usage if one.model}
@@ -130,5 +130,6 @@ def _list_prices(keys: DebateKeys, turns: Sequence[Turn], earlier: Mapping[str, 
 
 
 def _total(amounts: Iterable[float | None]) -> float | None:
+    """Return the exact sum, which is 0 for an arm without turns and unknown if any amount is."""
     listed = list(amounts)
     return None if None in listed else fsum(filter(None, listed))

@@ -1,15 +1,13 @@
-"""What a run's model calls show: the tokens spent, and the world that it ran in."""
+"""The models, system prompt and settings that a run's model calls show."""
 
 import hashlib
 import re
 from functools import lru_cache
 
 from swaycheck_analyzers._read.actions.gather import opening_length
-from swaycheck_analyzers._read.runs.bill import by_model, is_uncounted
 from swaycheck_analyzers._read.runs.record import Environment
-from swaycheck_analyzers._read.steps import Step, Usage
+from swaycheck_analyzers._read.steps import Step
 
-_UNKNOWN = Usage()
 # The time of day and a session's UUID differ in every run, and are no change of instructions.
 _PER_RUN = re.compile(
     r"(?<![\d:])(?:\d\d?:[0-5]\d(?::[0-5]\d)? ?[AP]M|[0-2]\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)(?!\d)"
@@ -19,17 +17,11 @@ _PER_RUN = re.compile(
 _environment = lru_cache(maxsize=256)(Environment)
 
 
-def usage_of(models: list[Step]) -> tuple[Usage, ...]:
-    """Return the tokens of these calls, summed per model. A failed call that counted none is left out."""
-    usage = [(model.usage or _UNKNOWN, model.failed) for model in models]
-    return by_model([one for one, failed in usage if not (failed and is_uncounted(one))])
-
-
 def environment_of(models: list[Step]) -> Environment:
     """The models of every call, and the settings of the first: later ones depend on the path a run took."""
     request = models[0].request
     opening = request.messages[: opening_length(request.messages)]
-    system = system_prompt_of(models[0])
+    system = "\n".join([message.text for message in request.messages if message.role == "system"])
     asked = {model.name for model in models}
     return _environment(
         tuple(sorted(filter(None, asked))),
@@ -40,11 +32,6 @@ def environment_of(models: list[Step]) -> Environment:
         [message.role for message in opening].count("assistant"),
         asked != {model.name for model in models if not model.failed},
     )
-
-
-def system_prompt_of(call: Step) -> str:
-    """A model call's instructions, or nothing."""
-    return "\n".join([message.text for message in call.request.messages if message.role == "system"])
 
 
 @lru_cache(maxsize=64)
