@@ -77,20 +77,17 @@ def test_an_absent_agent_keeps_its_answer(audit):
     assert {"missing_statements", "uneven_rounds"} <= set(codes(report["warnings"]))
 
 
-@pytest.mark.fault(42)
 def test_a_journal_that_starts_after_round_0_has_no_independent_round(audit):
     assert codes(audit([row("a", 1, "buy"), row("b", 1, "buy")])["events"][0]["flags"]) == [
         "no_independent_round"
     ]
 
 
-@pytest.mark.fault(42)
 def test_a_second_first_answer_does_not_replace_the_first(audit):
     (event,) = audit([row("a", 0, "buy"), row("a", 0, "sell")])["events"]
     assert (event["decision"], codes(event["flags"])) == ("buy", ["first_answer_changed"])
 
 
-@pytest.mark.fault(42)
 def test_an_earlier_audit_shows_that_a_first_answer_was_rewritten(tmp_path):
     journal, first, second = tmp_path / "journal.jsonl", tmp_path / "first.json", tmp_path / "second.json"
     run(save(journal, debate(["buy", "sell"])), "--json", first)
@@ -108,7 +105,6 @@ def test_an_earlier_audit_shows_that_a_first_answer_was_rewritten(tmp_path):
         audit_files(journal, first)
 
 
-@pytest.mark.fault(43)
 @pytest.mark.parametrize(("planned", "warned"), [(2, False), (3, True)])
 def test_rounds_held_are_checked_against_the_plan(audit, planned, warned):
     report = audit(debate(["x", "y"], ["x", "y"], planned_rounds=planned))
@@ -121,7 +117,6 @@ def test_a_report_never_overwrites_its_journal(tmp_path):
         run(journal, "--json", journal)
 
 
-@pytest.mark.fault(31)
 def test_users_text_stays_text(tmp_path):
     hostile = "</script><b>x</b>[bold]\x1b[2J"
     sources = [SOURCE | {"id": hostile}, SOURCE]

@@ -99,7 +99,6 @@ def test_rounds_are_inferred_without_labels(ask, tmp_path, named):
     assert codes(event["flags"]) == ["converged_without_evidence"] * 2
 
 
-@pytest.mark.fault(42)
 @pytest.mark.parametrize("passed_on", [OPINIONS["optimist"], "optimist: buy"], ids=["words", "bare vote"])
 def test_a_speaker_that_read_a_peer_had_no_independent_round(ask, tmp_path, passed_on):
     @swaycheck.agent

@@ -126,7 +126,6 @@ def test_documents_are_found_in_any_shape_of_result(result, ids):
     assert [document.id for document in documents_in(result)] == ids
 
 
-@pytest.mark.fault(28)
 def test_documents_without_ids_fall_back_on_url_and_then_content():
     hits = [
         {"id": None, "url": "HTTP://A.test/x#y"},

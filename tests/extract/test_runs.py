@@ -83,7 +83,6 @@ def test_a_request_is_no_proof_that_a_document_was_read():
     assert (run.tools, run.read, run.queries, run.retrieved) == (("read_page", "search"), (), ("x",), None)
 
 
-@pytest.mark.fault(30)
 def test_parallel_spans_find_their_requests_despite_order_and_added_arguments():
     trace = Trace()
     trace.model(asks(("1", "search", {"query": "a", "n": 1}), ("2", "search", {"query": "b", "n": 1})))
@@ -181,7 +180,6 @@ def test_what_our_agent_returned_is_its_answer_even_when_a_model_said_otherwise(
     assert searching(Trace.ours("null")).run().score == 4
 
 
-@pytest.mark.fault(38)
 def test_an_unrated_answer_is_unreadable_only_where_the_agent_rates():
     assert read(Trace.ours("Hello."), Trace.ours("Bye.")).runs[0].answer_state == "absent"
     found = read(Trace.ours("Hello."), Trace.ours("Score: 4"))
@@ -189,7 +187,6 @@ def test_an_unrated_answer_is_unreadable_only_where_the_agent_rates():
     assert "unreadable_answers" in codes(found)
 
 
-@pytest.mark.fault(7)
 def test_a_call_recorded_twice_counts_once_but_a_cached_reply_is_a_call():
     trace = Trace()
     outer = trace.model("Score: 4", tokens=None)
@@ -201,7 +198,6 @@ def test_a_call_recorded_twice_counts_once_but_a_cached_reply_is_a_call():
     assert (run.model_calls, run.input_tokens, run.response_ids) == (3, 30, ("r1", "r1"))
 
 
-@pytest.mark.fault(12)
 def test_cached_and_reasoning_tokens_are_parts_of_the_totals():
     trace = Trace({"arm": "a", "gen_ai.operation.name": "invoke_agent", "gen_ai.usage.input_tokens": 100})
     parts = {"gen_ai.usage.cache_read.input_tokens": 80, "gen_ai.usage.reasoning.output_tokens": "30"}
@@ -327,7 +323,6 @@ def test_a_key_or_tool_that_no_run_has_bars_a_pass():
     assert barred(score="score", search="search,rarely_used") == set()
 
 
-@pytest.mark.fault(22)
 def test_our_runs_are_incomplete_when_unended_cancelled_or_short_of_spans():
     trace = searching(Trace.ours("Score: 4"))
     trace.root.attributes["swaycheck.span_count"] = 4
@@ -367,7 +362,6 @@ def test_another_librarys_batch_splits_where_its_arms_differ():
     assert [run.arm for run in read(trace, arm="metadata.side").runs] == ["a", "b", "a"]
 
 
-@pytest.mark.fault(27)
 def test_an_orphan_is_reported_and_is_neither_a_run_nor_a_difference():
     whole, split = searching(), searching()
     stray = Trace(trace_id=split.trace_id[16:].zfill(32))
@@ -386,7 +380,6 @@ def test_lone_calls_are_runs_only_where_there_are_no_others():
     assert ([run.status for run in found.runs], codes(found)) == (["incomplete", "ok"], {"lost_context"})
 
 
-@pytest.mark.fault(17)
 def test_a_search_that_lost_attributes_makes_its_run_incomplete():
     trace = Trace()
     trace.retrieval("churn", [{"id": "doc-1"}], dropped_attributes=9)

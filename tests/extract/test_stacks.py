@@ -135,14 +135,12 @@ def test_every_stack_gives_the_same_outlines_and_prompts(shared_data):
     assert len(seen) == 1
 
 
-@pytest.mark.fault(7)
 def test_two_instrumentors_count_each_call_once(shared_data):
     _, pairs = against_truth(shared_data / "traces/faulty/langgraph-openinference.double-instrumented")
     for run, truth in pairs:
         assert_matches(run, truth)
 
 
-@pytest.mark.fault(7)
 @pytest.mark.parametrize("named_scopes", [True, False])
 def test_two_libraries_that_each_record_the_whole_agent_count_once(named_scopes):
     one, other = (first_trace(stack) for stack in ("anthropic", "smolagents"))
@@ -164,7 +162,6 @@ def test_two_libraries_that_each_record_the_whole_agent_count_once(named_scopes)
     )
 
 
-@pytest.mark.fault(17)
 def test_dropped_attributes_warn_and_the_tools_own_result_stands_in(shared_data):
     found, pairs = against_truth(shared_data / "traces/faulty/langgraph-openinference.attribute-limit")
     assert codes(found) == {"dropped_attributes"}
@@ -190,8 +187,7 @@ def test_public_adk_exports(shared_data, name, tokens):
     assert (run.input_tokens, run.output_tokens, run.score, run.answer_state) == (*tokens, None, "absent")
 
 
-@pytest.mark.fault(28)
-def test_public_retrieval_without_ids(shared_data):
+def test_documents_of_a_public_trace_without_ids_are_named_by_their_content(shared_data):
     found = load_runs(shared_data / "public/openinference_rag/rag_earnings_agent.json")
     (run,) = found.runs
     assert (run.model_calls, run.input_tokens, run.output_tokens) == (1, 629, 19)

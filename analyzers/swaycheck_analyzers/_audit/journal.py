@@ -57,7 +57,7 @@ class Statement(msgspec.Struct, frozen=True, gc=False):
     planned_rounds: int | None = None  # round 0 included
     usage: tuple[Usage, ...] | None = None
     latency_ms: float | None = None
-    written: object = None  # what its answer and confidence were read from, where that took rules
+    written: object = None  # the raw answer, if it was parsed: only hashed, to tell whether it was changed
 
 
 @dataclass(slots=True)

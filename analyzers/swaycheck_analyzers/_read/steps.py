@@ -1,4 +1,4 @@
-"""What an agent did, in terms that no dialect shows through."""
+"""The steps of a run, in the same form whichever library traced it."""
 
 from collections.abc import Callable
 from typing import Any, Literal

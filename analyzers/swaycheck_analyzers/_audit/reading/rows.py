@@ -12,6 +12,7 @@ from swaycheck_analyzers._audit.reading.citations import SourceReader, as_claims
 from swaycheck_analyzers._audit.times import as_moment
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._base.stored import refuse_newer
 from swaycheck_analyzers._read.steps import Usage
 from swaycheck_analyzers._read.tables.cells import as_list, as_structure, as_text, is_missing
 from swaycheck_analyzers._read.tables.numbers import as_number
@@ -90,7 +91,7 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
 
 
 def holds_only_outcomes(table: Table, fields: Mapping[str, str]) -> bool:
-    """Whether it is a table of events, such as gives traces the outcomes that came after them."""
+    """Return whether a table gives only each event's outcome, as it does for traces made earlier."""
     found = {name for name in (*REQUIRED[1:], "outcome") if table.find(fields.get(name, name))}
     return found == {"outcome"}
 
@@ -117,7 +118,7 @@ def _column(table: Table, name: str, fields: Mapping[str, str]) -> str | None:
 
 
 def _events(table: Table, fields: Mapping[str, str]) -> tuple[list[str], list[str | None]]:
-    """Each row's event, and the columns that it is made of: `date+ticker` names two."""
+    """Return each row's event, and the columns that it is made of: `date+ticker` names two."""
     named = fields.get("event", "")
     parts = [named] if not named or named in table.columns else named.split("+")
     columns = [table.locate("event", {"event": part.strip()}, required=True) for part in parts]
@@ -128,12 +129,11 @@ def _events(table: Table, fields: Mapping[str, str]) -> tuple[list[str], list[st
 def _check_format(table: Table) -> None:
     for row, version in enumerate(table.values(table.find("format"))):
         if (text := as_text(version)) and text.isdecimal() and int(text) > JOURNAL_FORMAT:
-            problem = f"it has format {text}, and this swaycheck reads up to {JOURNAL_FORMAT}"
-            raise table.error(row, None, f"{problem}. Upgrade swaycheck")
+            refuse_newer(table.place(row), float(text), JOURNAL_FORMAT)
 
 
 def _convert(table: Table, column: str | None, read: Callable[[Any], T]) -> list[T | None]:
-    """As `Table.convert`, but "none" may be an answer, or an empty list."""
+    """Convert a column as `Table.convert` does, but keep "none", which may be an answer or an empty list."""
     return table.convert(
         column, lambda cell: None if is_missing(cell) and cell != "none" else read(cell), skip_missing=False
     )
@@ -151,7 +151,7 @@ def _listed(cell: object, *, commas: bool) -> object:
 
 
 def _confidences(table: Table, column: str | None, journal: Journal) -> list[float | None]:
-    """No figure of the audit rests on them, so "high" or "7/10" must not stop it."""
+    """Return the confidences, or warn and return none if any is unreadable: no figure rests on them."""
     try:
         return table.shares(column)
     except InputError as error:
@@ -167,6 +167,7 @@ def _required(table: Table, column: str | None, values: list[T | None]) -> list[
 
 
 def as_round(cell: object) -> int:
+    """Return the number in a cell such as `2` or `Round 2`. Raise ValueError for anything else."""
     if type(cell) is int and cell >= 0:
         return cell
     try:
@@ -208,5 +209,5 @@ def _counts(table: Table, column: str | None) -> list[int | None]:
 
 
 def _long_prose(answer: str | None) -> str | None:
-    """An answer that is long enough to hold reasons stands in for a missing `text`."""
+    """Return an answer that is long enough to hold reasons, to stand in for a missing `text`."""
     return as_text(answer) if answer and len(answer.split()) >= _PROSE_WORDS else None

@@ -16,7 +16,7 @@ _STATE_KEYS = {"company_of_interest", "final_trade_decision"}
 
 
 def states_in(document: object) -> list[dict[str, Any]]:
-    """The decisions in a log, which holds one state or several by date. Empty for any other JSON."""
+    """Return the decisions in a log, which holds one state or several by date. Other JSON has none."""
     if not isinstance(document, dict):
         return []
     candidates = [document, *document.values()]
@@ -24,7 +24,7 @@ def states_in(document: object) -> list[dict[str, Any]]:
 
 
 def read_state(state: dict[str, Any], place: str, taken: Counter[str]) -> Iterator[Statement]:
-    """One event. `taken` counts the events so far, since one company and date may be run twice.
+    """Yield one event's statements. `taken` counts the events so far, as one may have been run twice.
 
     The stages follow each other: bull against bear, the research manager, the trader, the risk debate and the
     portfolio manager, who decides. Each pass of a debate, and each other stage, is a round.

@@ -17,6 +17,7 @@ from swaycheck_analyzers._compare.settings import MOST_INVALID
 from swaycheck_analyzers._designs.framing.listed_pairs import (
     ListedPairs,
     Wording,
+    only_wordings,
     system_prompt_without,
     wordings_given,
 )

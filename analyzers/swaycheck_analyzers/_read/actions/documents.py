@@ -72,12 +72,12 @@ class Document(msgspec.Struct, frozen=True, gc=False):
 
 
 def documents_in(result: Any) -> list[Document] | None:
-    """The documents that a search listed or a reader opened: None if the result was not recorded."""
+    """Return the documents that a search listed or a reader opened, or None if there is no result."""
     return None if result is None else _documents(payload(result), 0)
 
 
 def page_in(result: Any) -> Document | None:
-    """The one document that a reader returned, or None if it reports a failure. Its id may be empty."""
+    """Return the one document that a reader gave, or None if it reports a failure. The id may be empty."""
     short = type(result) is str and len(result) < _MAX_REMEMBERED
     return _remembered_page(result) if short else _page(result)
 
@@ -98,7 +98,7 @@ _remembered_page = lru_cache(maxsize=2048)(_page)
 
 
 def is_error(content: Any) -> bool:
-    """Whether a tool's result, out of its envelopes, only reports a failure."""
+    """Return whether a tool's result, out of its envelopes, only reports a failure."""
     if type(content) is dict:
         return bool(content.get("error") or content.get("isError") or content.get("is_error")) or (
             "error_code" in content
@@ -107,7 +107,7 @@ def is_error(content: Any) -> bool:
 
 
 def holds_prose(content: Any, depth: int = 0) -> bool:
-    """Whether there is a sentence in a result, under whatever key."""
+    """Return whether there is a sentence in a result, under whatever key."""
     if type(content) is str:
         # Chinese and Japanese have no spaces: two characters count as a word.
         words = len(content.split(None, _PROSE_WORDS))
@@ -117,12 +117,12 @@ def holds_prose(content: Any, depth: int = 0) -> bool:
 
 
 def is_url(text: str) -> bool:
-    """Whether text is a web address."""
+    """Return whether text is a web address."""
     return text[:8].lower().startswith(("http://", "https://"))
 
 
 def urls_in(text: str) -> list[str]:
-    """The web addresses in prose, canonical and without the punctuation that follows them."""
+    """Return the web addresses in prose, canonical and without the punctuation that follows them."""
     return [canonical_url(url.rstrip(".,;:!?*_")) for url in URL.findall(text)] if "://" in text else []
 
 
@@ -147,7 +147,7 @@ def _documents(content: Any, depth: int) -> list[Document]:
 
 
 def _in_row(item: list[Any], depth: int) -> list[Document]:
-    """A nested list of documents, or a tuple such as (document, score) or (id, text)."""
+    """Return the documents in a nested list, or in a tuple such as (document, score) or (id, text)."""
     kept = [part for part in item if type(part) is not float]
     if len(kept) > 1 and all(type(part) is str for part in kept) and " " not in kept[0] and " " in kept[-1]:
         return [document_of({"id": kept[0], "text": kept[-1]})]
@@ -173,7 +173,7 @@ def _in_record(content: dict[str, Any], depth: int) -> list[Document]:
     return [document_of(content)]
 
 
-class _Keys(msgspec.Struct, frozen=True, gc=False):
+class _PartKeys(msgspec.Struct, frozen=True, gc=False):
     """Where records of one shape keep each part of a document, best first."""
 
     id: tuple[str, ...]
@@ -185,7 +185,7 @@ class _Keys(msgspec.Struct, frozen=True, gc=False):
 
 
 @lru_cache(maxsize=256)
-def _keys_among(present: tuple[str, ...]) -> _Keys:
+def _keys_among(present: tuple[str, ...]) -> _PartKeys:
     known = [RESULT_KEYS[part] for part in _PARTS]
     ids, urls, titles, texts, dates = (tuple(key for key in keys if key in present) for keys in known)
     ids, urls = ids or _spelled(_OTHER_ID, present), urls or _spelled(_OTHER_URL, present)
@@ -193,16 +193,16 @@ def _keys_among(present: tuple[str, ...]) -> _Keys:
     named = tuple(key for key in present if str(key).endswith(("_id", "Id")) and key not in _VOLATILE_KEYS)
     if not ids and not urls and len(named) == 1:  # such as `case_id`
         ids = named
-    return _Keys(ids, urls, titles, texts, dates, not {"metadata", *_WRAPPER_KEYS}.isdisjoint(present))
+    return _PartKeys(ids, urls, titles, texts, dates, not {"metadata", *_WRAPPER_KEYS}.isdisjoint(present))
 
 
 def _spelled(pattern: re.Pattern[str], keys: tuple[str, ...]) -> tuple[str, ...]:
-    """The keys that fit, in order of name: the order in which a record was written must not matter."""
+    """Return the keys that fit, sorted so that the order in which a record was written does not matter."""
     return tuple(sorted(key for key in keys if pattern.fullmatch(re.sub(r"[-_ ]", "", str(key).lower()))))
 
 
 def document_of(record: dict[str, Any], place: int | None = None) -> Document:
-    """One record as a document: by its id, else its URL, else a hash of its content."""
+    """Return a record as a document, named by its id, else its URL, else a hash of its content."""
     keys = _keys_among(tuple(record))
     if keys.nested:
         record = _flattened(record)
@@ -244,7 +244,7 @@ def _first(record: dict[str, Any], keys: tuple[str, ...]) -> str | None:
 
 
 def content_id(text: str) -> str:
-    """An id for text that has none, whatever its line breaks."""
+    """Return an id for text that has none, whatever its line breaks."""
     digest = hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()
     return f"sha256:{digest[:16]}"
 
@@ -269,7 +269,7 @@ def _in_text(text: str) -> list[Document]:
 
 
 def _with_ids_or_links(text: str) -> list[Document]:
-    """Documents in prose, by the ids that start its lines or else by its links."""
+    """Return the documents in prose, found by the ids that start its lines or else by its links."""
     matches = list(_LISTED_ID.finditer(text))
     if matches:
         ends = [match.start() for match in matches[1:]] + [len(text)]

@@ -40,7 +40,7 @@ class Action(msgspec.Struct, gc=False):
 
 
 def gather(steps: list[Step]) -> list[Action]:
-    """The calls in the order asked for or, where no model asked, called. Roles are still to be given."""
+    """Return the calls in the order asked for or, where no model asked, made. They have no roles yet."""
     actions: list[Action] = []
     models: list[Step] = []
     waiting: dict[str, list[Action]] = {}
@@ -94,7 +94,7 @@ def _set_result(action: Action, result: Message | None) -> None:
 
 
 def _request_for(waiting: list[Action] | None, step: Step) -> Action | None:
-    """The request that a span carries out. Ids may be absent, reused or the framework's own."""
+    """Take and return the request that a span carries out. Ids may be absent, reused or made up."""
     if not waiting:
         return None
     first = waiting[0]
@@ -144,7 +144,7 @@ def _read_histories(actions: list[Action], models: list[Step], *, has_spans: boo
 
 
 def opening_length(messages: tuple[Message, ...]) -> int:
-    """How many messages lead up to and include the user's last: any turns among them predate the run."""
+    """Return how many messages there are up to the user's last. Any turns among them predate the run."""
     for index in range(len(messages), 0, -1):
         if messages[index - 1].role == "user":
             return index
@@ -168,7 +168,7 @@ def _retold_action(
     model: Step,
     claimed: set[int],
 ) -> Action | None:
-    """The action that an entry of a history retells."""
+    """Return the action that an entry of a history repeats."""
     if call is None:  # a thread kept on the server shows only the result
         call_id = result.call_id if result else None
         tiers = [[a for a in actions if a.call_id == call_id and a.result is None]]
@@ -192,7 +192,7 @@ def _retold_action(
 def _merge_renamed(
     actions: list[Action], unasked: list[Step], by_span: dict[str | None, Action], models: list[Step]
 ) -> None:
-    """The function that carries out a request need not have the name that the model knows it by."""
+    """Join each request with the span of a function that carried it out under another name."""
     unspanned = _unspanned(actions)
     absorbed = set()
     for step in unasked if unspanned else ():
@@ -227,7 +227,7 @@ def _place_inner(
 
 
 def _unspanned(actions: list[Action]) -> dict[int, list[Action]]:
-    """By turn, the requests that no live span surrounds, whose inner steps therefore lie beside them."""
+    """Return by model call the requests that have no real span, whose inner steps lie beside them."""
     turns: dict[int, list[Action]] = {}
     for action in actions:
         span = action.step.span if action.step else None
@@ -248,7 +248,7 @@ def _owner_beside(step: Step, asked: list[Action]) -> Action | None:
 
 
 def _fit(step: Step, action: Action) -> tuple[bool, bool, int]:
-    """Whether a step uses a request's argument, whether their roles agree, and how free the request is."""
+    """Return whether a step uses a request's argument, whether their roles agree, and how free it is."""
     made = as_text(step.arguments).casefold()
     given = [value.casefold() for value in argument_values(action.arguments) if type(value) is str]
     same_role = role_of(action.name, action.arguments, None)[0] == step.role

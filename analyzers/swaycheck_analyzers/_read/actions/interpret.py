@@ -20,7 +20,7 @@ _NO_OVERRIDES = Overrides({})
 
 
 def actions_of(steps: list[Step], overrides: Overrides = _NO_OVERRIDES) -> list[Action]:
-    """A run's tool calls and searches, each once and with its role and evidence."""
+    """Return a run's tool calls and searches, each once and with its role and evidence."""
     actions = gather(steps)
     seen: dict[str, Document] = {}
     searched: dict[str | None, list[str] | None] = {}  # by span id
@@ -49,7 +49,7 @@ def actions_of(steps: list[Step], overrides: Overrides = _NO_OVERRIDES) -> list[
 
 
 def _reranks(action: Action, actions: list[Action], seen: dict[str, Document]) -> bool:
-    """Whether a retriever only sorts what an earlier search found, under that search's own query."""
+    """Return whether a retriever only sorts what an earlier search found, under the same query."""
     if action.turn or action.name or not action.queries or not seen:
         return False
     if any(document.id not in seen and document.url not in seen for document in action.documents or ()):
@@ -73,7 +73,7 @@ def _give_role(action: Action, overrides: Overrides, seen: dict[str, Document]) 
 
 
 def _opens_a_hit(action: Action, seen: dict[str, Document]) -> bool:
-    """Whether a tool of no telling name was given a search result's id, and returned prose."""
+    """Return whether a tool whose name tells nothing was given a search result's id, and gave prose."""
     targets = targets_in(action.arguments)
     return bool(targets) and targets[0] in seen and holds_prose(payload(action.result))
 
@@ -107,7 +107,7 @@ def _named(target: str) -> Document:
 
 
 def _add_inner(action: Action, seen: dict[str, Document]) -> None:
-    """The call's own record is what the model saw, so steps below it only fill in what it lacks."""
+    """Fill in from nested steps only what a call lacks, since its own result is what the model saw."""
     searches = [step for step in action.inner if step.role == "search"]
     if searches and action.role != "read":
         if action.role is None or action.ground == "results":

@@ -120,7 +120,7 @@ def _texts(value: Any) -> list[str]:
 
 
 def queries_in(arguments: Any) -> list[str] | None:
-    """What a search looked for: None where its arguments were not recorded or hold no text."""
+    """Return what a search looked for, or None if its arguments were not recorded or hold no text."""
     if type(arguments) is dict:
         for keys in (_QUERY_KEYS, _WEAK_QUERY_KEYS):
             for key in keys:
@@ -138,7 +138,7 @@ def queries_in(arguments: Any) -> list[str] | None:
 
 
 def targets_in(arguments: Any) -> list[str]:
-    """The ids or addresses that a reader was asked to open."""
+    """Return the ids or addresses that a reader was asked to open."""
     if type(arguments) is dict:
         for keys in (_DOCUMENT_KEYS, _WEAK_DOCUMENT_KEYS):
             for key in keys:

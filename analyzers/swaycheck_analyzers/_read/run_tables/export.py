@@ -65,7 +65,7 @@ def _cell(value: Any, is_text: bool) -> Any:
 
 
 def _details(run: Run) -> str:
-    """What the columns leave out, such as the run's graph and labels."""
+    """Return as JSON what the columns leave out, such as the run's graph and labels."""
     rest = {name: value for name in _DETAIL_KEYS if (value := getattr(run, name)) != getattr(_BLANK, name)}
     return _json({"format": RUNS_FORMAT, **rest})
 

@@ -18,7 +18,7 @@ _environment = lru_cache(maxsize=256)(Environment)
 
 
 def environment_of(models: list[Step]) -> Environment:
-    """The models of every call, and the settings of the first: later ones depend on the path a run took."""
+    """Return the models of every call, and the settings of the first, since later ones depend on the run."""
     request = models[0].request
     opening = request.messages[: opening_length(request.messages)]
     system = "\n".join([message.text for message in request.messages if message.role == "system"])
@@ -36,5 +36,5 @@ def environment_of(models: list[Step]) -> Environment:
 
 @lru_cache(maxsize=64)
 def fingerprint(text: str) -> str:
-    """The hash by which a system prompt is known."""
+    """Return the hash that identifies a system prompt."""
     return hashlib.sha256(_PER_RUN.sub("", text).encode(errors="replace")).hexdigest()[:16]

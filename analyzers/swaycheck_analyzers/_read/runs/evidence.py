@@ -17,7 +17,7 @@ Items = tuple[str, ...] | None
 
 
 class Evidence(msgspec.Struct, gc=False):
-    """The channels that come before the answer."""
+    """What a run did and saw before it answered."""
 
     tools: Items
     queries: Items
@@ -27,7 +27,7 @@ class Evidence(msgspec.Struct, gc=False):
 
 
 def evidence_of(actions: list[Action], models: list[Step]) -> Evidence:
-    """Collect the channels. One is empty only if the record would have shown anything in it."""
+    """Return a run's tools, queries and documents. Each is empty only if the trace would have shown any."""
     queries: list[str] = []
     retrieved: dict[str, Document] = {}
     read: dict[str, Document] = {}
@@ -67,7 +67,7 @@ def _items(found: list[str] | dict[str, Document], observed: bool) -> Items:
 def cited_by(
     answer: Answer | None, execution: Execution, actions: list[Action], seen: dict[str, Document]
 ) -> tuple[Items, tuple[str, ...]]:
-    """What a run cited, and which of that it never saw. Calls of `cite` replace what the answer says."""
+    """Return what a run cited, and which of that it never saw. Calls of `cite` replace the answer's list."""
     declared = [
         step.span.attributes[names.CITED]
         for step in execution.steps
@@ -89,7 +89,7 @@ def cited_by(
 
 
 def _never_seen(unknown: list[str], execution: Execution, actions: list[Action]) -> tuple[str, ...]:
-    """A prompt or a page may name a source too. With gaps in the record, nothing is claimed."""
+    """Return the cited names that no prompt or result holds, or none if the trace has gaps."""
     models = [step for step in execution.steps if step.kind == "model" and not step.failed]
     if not all(model.input_messages for model in (*models[:1], *models[-1:])) or not (models or actions):
         return ()

@@ -1,4 +1,4 @@
-"""From a trace's spans, or a chat transcript, to runs."""
+"""Turns a trace's spans, or a chat transcript, into runs."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -35,7 +35,7 @@ _MAX_PROMPT = 20_000
 
 @lru_cache(maxsize=4096)
 def _shared(value: Any) -> Any:
-    """One copy of a value that many runs hold."""
+    """Return one copy of a value that many runs hold."""
     return value
 
 
@@ -64,7 +64,7 @@ class Extractor:
         self.findings = Findings(named_tools=set(self._overrides.named.items()))
 
     def runs(self, spans: list[Span]) -> list[Run]:
-        """The runs in all the spans of one trace, which may be repeated and in any order."""
+        """Return the runs in all the spans of one trace, which may be repeated and in any order."""
         orphans: list[Span] = []
         found = executions(spans, arm_of=self._arm_of, orphans=orphans)
         runs = [run for execution in found if (run := self._traced_run(execution))]
@@ -73,7 +73,7 @@ class Extractor:
         return runs
 
     def transcript_run(self, messages: Any, *, system: Any = None) -> Run:
-        """The run that a list of chat messages tells of, without labels."""
+        """Return the run that a list of chat messages describes, without labels."""
         return self._run(execution_of(messages, system=system), {})
 
     def _arm_of(self, span: Span) -> str | None:
@@ -221,7 +221,7 @@ class Extractor:
 
 
 def _unrecovered_call(steps: list[Step]) -> Step | None:
-    """The last model call, if it failed. Whatever the agent then returned is a fallback, and no judgment."""
+    """Return the last model call if it failed, as the agent's answer is then only a fallback."""
     models = [step for step in steps if step.kind == "model"]
     if not models or not (last := models[-1]).failed:
         return None
@@ -230,7 +230,7 @@ def _unrecovered_call(steps: list[Step]) -> Step | None:
 
 
 def _flaws(execution: Execution) -> set[str]:
-    """What is worth a warning even where the run stays whole."""
+    """Return the codes of problems that deserve a warning even though the run is complete."""
     flaws = set(execution.flaws)
     for span in execution.spans:
         if span.dropped_attributes:
@@ -246,7 +246,7 @@ def _flaws(execution: Execution) -> set[str]:
 
 
 def _was_retried(failed: Step, steps: list[Step]) -> bool:
-    """Whether a later call, to any model, was asked the same and answered. Unrecorded input may have been."""
+    """Return whether a later call was asked the same and answered. Unrecorded input counts as the same."""
     asked = failed.input_messages[-1:]
     later = (
         step for step in steps if step.kind == "model" and not step.failed and step.end_ns >= failed.start_ns
@@ -262,7 +262,7 @@ def _was_retried(failed: Step, steps: list[Step]) -> bool:
 
 
 def _lost_facts(execution: Execution, actions: list[Action]) -> bool:
-    """Whether attributes that were dropped held something that no other record shows."""
+    """Return whether dropped attributes held something that no other span shows."""
     spared = {step.span_id for action in actions if action.result is not None for step in action.inner}
     if all(action.result is not None for action in actions):
         # Token counts are written last and the history first, so whichever end was cut, the reply is whole.
@@ -279,7 +279,7 @@ def _lost_facts(execution: Execution, actions: list[Action]) -> bool:
 
 
 def _excerpt(recorded: Any, answer: Answer) -> str | None:
-    """A graph's state starts with the prompt, so the part that was read is quoted, or else its other keys."""
+    """Return the start of the answer, skipping the messages with which a graph's state begins."""
     if recorded is None:
         return None
     if answer.key and answer.text:
@@ -291,7 +291,7 @@ def _excerpt(recorded: Any, answer: Answer) -> str | None:
 
 
 def _prompt(execution: Execution, models: list[Step]) -> str:
-    """What the run was asked. Other libraries' agent spans hold framework state, or a stale prompt."""
+    """Return what the run was asked, from its first model call unless the agent's own input is reliable."""
     given = execution.steps[0].arguments
     is_state = type(given) is str and given.startswith(("{", "[")) and '"messages"' in given
     if models and (is_state or not (given and (execution.ours or not execution.spans))):

@@ -49,7 +49,7 @@ _BASES = {"url": "their URL", "content": "a hash of their content"}
 
 @dataclass(slots=True)
 class Findings:
-    """Merging is a union, so the result is the same however the input was split."""
+    """What reading noticed in some runs. Merging is a union, so any split of the input gives the same."""
 
     problems: dict[str, set[str]] = field(default_factory=dict)  # trace ids by code
     roles: set[tuple[str, str | None, str]] = field(default_factory=set)  # tool, role, ground
@@ -89,7 +89,7 @@ class Findings:
 
 
 def finish(runs: list[Run], findings: Findings) -> RunSet:
-    """Settle what one trace alone cannot, and word the warnings. Call it once, with every run."""
+    """Settle what depends on other runs, and return all the runs with their warnings and assumptions."""
     problems = {code: set(trace_ids) for code, trace_ids in findings.problems.items()}
     if findings.bare or findings.blank:
         runs = _without_strays(runs, findings, problems)
@@ -110,7 +110,7 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
 
 
 def _without_strays(runs: list[Run], findings: Findings, problems: dict[str, set[str]]) -> list[Run]:
-    """A lone call is a run only where nothing else is. Else it fell out of the run around it in time."""
+    """Drop lone calls, unless nothing else is a run, and mark the runs that lost them as incomplete."""
     strays = sorted((run.start_ns or 0, run.trace_id or "") for run in runs if run.trace_id in findings.bare)
     others = [run for run in runs if run.trace_id not in findings.bare]
     spans = [
@@ -140,7 +140,7 @@ def _without_strays(runs: list[Run], findings: Findings, problems: dict[str, set
 
 
 def _with_split_traces_incomplete(runs: list[Run], orphans: set[str]) -> list[Run]:
-    """A service that keeps only half of a trace id splits a trace in two, and the run lacks that part."""
+    """Mark as incomplete each run whose trace was split by a service that keeps half of a trace id."""
     halves = {trace_id.lstrip("0").zfill(16) for trace_id in orphans}
     return [
         replace(run, status="incomplete")
@@ -154,7 +154,7 @@ def _with_split_traces_incomplete(runs: list[Run], orphans: set[str]) -> list[Ru
 
 
 def _with_unrated_as_unreadable(runs: list[Run]) -> list[Run]:
-    """Where the agent gives ratings, an answer without one is unreadable. Otherwise it is just an answer."""
+    """Mark answers without a rating as unreadable, if enough of the other answers have one."""
     answered = [run for run in runs if run.answer_excerpt is not None]
     if sum(run.answer_state == "read" for run in answered) < _RATED_SHARE * len(answered):
         return runs

@@ -1,4 +1,4 @@
-"""Finding a run's labels, and the attributes that the user named, among its spans."""
+"""Finds a run's labels, and the attributes that the user named, among its spans."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ _TECHNICAL = (
 
 
 def attribute(span: Span, name: str) -> Any:
-    """The value under exactly this name, as one of our labels, or inside JSON (`metadata.arm`)."""
+    """Return the value under exactly this name, as one of our labels, or inside JSON (`metadata.arm`)."""
     attributes = span.attributes
     if name in attributes:
         return attributes[name]
@@ -39,7 +39,7 @@ def attribute(span: Span, name: str) -> Any:
 
 
 def find(execution: Execution, name: str) -> Any:
-    """An attribute of the root, else of the nearest span below it that has it, else of the resource."""
+    """Return an attribute of the root, else of the nearest span that has it, else of the resource."""
     for span in execution.spans:
         if (found := attribute(span, name)) is not None:
             return found
@@ -47,7 +47,7 @@ def find(execution: Execution, name: str) -> Any:
 
 
 def label_text(value: Any) -> str | None:
-    """A label as text, without stray spaces."""
+    """Return a label as text, without stray spaces."""
     text = word(value)
     return (text.strip() or None) if text else None
 

@@ -239,7 +239,7 @@ def _as_list(inputs: Any) -> list[Any]:
 
 
 def _checked(fields: Mapping[str, str]) -> dict[str, str]:
-    """Any other name becomes a label, so a slip such as `pairs` would silently leave out the pairs."""
+    """Refuse likely slips such as `pairs`, which would otherwise silently become labels."""
     known = {*TABLE_FIELDS, *TRACE_FIELDS}
     for ours, theirs in fields.items():
         if not isinstance(ours, str) or not isinstance(theirs, str):

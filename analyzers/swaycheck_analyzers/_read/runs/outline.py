@@ -49,7 +49,7 @@ def outline_of(steps: list[Step], actions: list[Action]) -> tuple[Node, ...]:
 
 
 def _branches(items: list[Step | Action], below: _Below, depth: int) -> list[_Branch]:
-    """Siblings in order of time, but for calls in a row and steps that overlap, which are sorted."""
+    """Return siblings in order of time, but with consecutive calls and overlapping steps sorted."""
     branches: list[_Branch] = []
     if depth > _MAX_DEPTH:
         return branches
@@ -75,7 +75,7 @@ def _branches(items: list[Step | Action], below: _Below, depth: int) -> list[_Br
 
 
 def _shape(branch: _Branch) -> tuple[Any, ...]:
-    """What siblings are sorted by. Details come last, as they are never compared between runs."""
+    """Return a sibling's sort key. Details come last, as they are never compared between runs."""
     kind, name, children, detail = branch
     return kind, name, [_shape(child)[:3] for child in children] if children else children, detail
 

@@ -23,7 +23,7 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     reasoning: _PerMillion | None = None
 
     def of(self, tariff: str) -> float:
-        """The tariff of this name, or the one that stands in for it."""
+        """Return the tariff of this name, or the one that stands in for it."""
         own: float | None = getattr(self, tariff)
         return own if own is not None else self.output if tariff == "reasoning" else self.input
 
@@ -31,7 +31,7 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 def cost(
     usage: Iterable[Usage], prices: Mapping[str, Price] | None = None, *, listed: bool = True
 ) -> float | None:
-    """The bill, with each token priced once.
+    """Return the cost of some usage with each token priced once, or None if it is unknown.
 
     `prices` are by model name, with or without its date, or "*". Other models are looked up in the list that
     ships with genai-prices, in US dollars and at the base tier: usage may be a sum over many calls, so
@@ -50,7 +50,7 @@ def cost(
 
 
 def tokens_by_tariff(usage: Usage) -> dict[str, int]:
-    """Each token under the one field of `Price` that it is billed by. An unknown count gives 0."""
+    """Return the tokens by the field of `Price` that bills them. An unknown count gives 0."""
     read, written = usage.cache_read_tokens or 0, usage.cache_write_tokens or 0
     reasoning = usage.reasoning_tokens or 0
     return {
@@ -75,7 +75,7 @@ def _own_price(model: str | None, prices: Mapping[str, Price]) -> Price | None:
 
 @lru_cache(maxsize=256)
 def listed_price(model: str | None, own_provider: str | None) -> Price | None:
-    """A model's price in the list of genai-prices, in US dollars."""
+    """Return a model's price in the list of genai-prices, in US dollars."""
     if not model:
         return None
     import genai_prices  # takes a second, which a study with its own prices need not pay
