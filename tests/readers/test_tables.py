@@ -16,7 +16,8 @@ from swaycheck_analyzers._read.files.sources import open_source
 from swaycheck_analyzers._read.files.text import read_text
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.tables.numbers import as_number
-from swaycheck_analyzers._read.tables.read import read_table, stream_table
+from swaycheck_analyzers._read.tables.read import read_table, table_from_lines
+from swaycheck_analyzers._read.traces.split import streamed_lines
 
 ROWS = [
     {"arm": "positive", "score": 4.5, "confidence": 0.8, "query": "café, thé", "cited": ["a", "b"]},
@@ -310,12 +311,13 @@ def test_streamed_json_lines_give_the_same_table_as_when_read_whole(save, small_
     rows = [json.dumps({"n": n, "text": "Отток клиентов"}, ensure_ascii=False) for n in range(5000)]
     rows[3000:3002] = ["", r'{"n": Infinity, "late": "a\ud83eb"}']
     source = open_source(save("\r\n".join([*rows, '{"n": 5'])))
-    visited = []
-    streamed, whole = stream_table(source, visited.append), read_table(source)
-    assert visited == streamed.rows == whole.rows
-    assert (streamed.columns, streamed.lines, streamed.notices) == (whole.columns, whole.lines, whole.notices)
-    assert (streamed.rows[3000], streamed.lines[3000]) == ({"n": float("inf"), "late": "a\ufffdb"}, 3002)
-    assert "line 5001 is cut short" in streamed.notices[0].message
+    parts, whole = [table_from_lines(lines) for lines in streamed_lines(source, [])], read_table(source)
+    assert len(parts) > 2
+    assert [row for part in parts for row in part.rows] == whole.rows
+    assert [line for part in parts for line in part.lines] == whole.lines
+    assert [notice for part in parts for notice in part.notices] == whole.notices
+    assert (whole.rows[3000], whole.lines[3000]) == ({"n": float("inf"), "late": "a\ufffdb"}, 3002)
+    assert "line 5001 is cut short" in whole.notices[0].message
 
 
 @pytest.mark.parametrize(

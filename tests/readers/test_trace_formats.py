@@ -41,8 +41,6 @@ def test_runs_are_what_the_spans_say(clean):
     assert [run.trace_id for run in clean] == [f"{span.context.trace_id:032x}" for span in SPANS[::4]]
 
 
-@pytest.mark.fault(25)
-@pytest.mark.fault(26)
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_runs_whatever_the_file_is_called(name, pack, save, clean):
@@ -110,7 +108,6 @@ def test_status_kind_events_and_arrays_are_kept(name, save):
     assert span.resource == {"service.name": "analyst"}
 
 
-@pytest.mark.fault(27)
 def test_a_child_with_a_shortened_trace_id_is_reported_and_is_no_run(save, clean):
     stray = otlp(agent_runs(1, seed=9)[:1])
     span = stray["resourceSpans"][0]["scopeSpans"][0]["spans"][0]

@@ -9,6 +9,7 @@ import pytest
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.files import jaeger_api, jaeger_client
 from swaycheck_analyzers._read.files.jaeger_api import fetch_traces
+from swaycheck_analyzers._read.runs.load import load_runs
 from tests.servers.loopback import Reply, json_reply, serving
 
 LONG_AGO = 1_600_000_000_000_000
@@ -201,6 +202,6 @@ def test_a_password_is_sent_but_never_shown():
         url = address.replace("://", "://me:FAKE@")
         assert len(list(fetch_traces(url))) == 1
     assert store.requests[0].headers["authorization"] == "Basic " + base64.b64encode(b"me:FAKE").decode()
-    with pytest.raises(InputError, match="no answer from Jaeger") as stopped:
-        list(fetch_traces(url))
+    with pytest.raises(InputError, match=f"^{address}: no answer from Jaeger") as stopped:
+        load_runs(url)
     assert "FAKE" not in str(stopped.value)

@@ -110,7 +110,6 @@ def test_local_files_collector_files_and_jaeger_give_one_diff(servers, tmp_path,
     assert len(in_jaeger(servers.ui)) == len(span_ids(local))
 
 
-@pytest.mark.fault(26)
 @pytest.mark.parametrize("protocol", ["grpc", "http"])
 def test_stored_lines_reach_jaeger_through_export(servers, stored, protocol):
     url = servers.grpc.replace("http:", "grpc:") if protocol == "grpc" else servers.http
@@ -122,7 +121,6 @@ def test_stored_lines_reach_jaeger_through_export(servers, stored, protocol):
     assert runs(servers.ui) == runs(stored)
 
 
-@pytest.mark.fault(26)
 def test_the_collectors_files_refill_a_restarted_jaeger(servers, stored):
     for _ in range(2):  # A second line, and every span twice, as after a retry.
         assert swaycheck("export", stored, "--to", servers.http).returncode == 0

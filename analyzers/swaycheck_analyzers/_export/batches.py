@@ -1,4 +1,8 @@
-"""Spans as OTLP requests of a bounded size."""
+"""Spans as OTLP requests of a bounded size.
+
+The SDK's encoder is not used: it cannot write a span of unspecified kind, and drops an attribute that holds
+a very large integer or half a surrogate pair.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -42,7 +46,7 @@ def batches(spans: Iterable[Span]) -> Iterator[Batch]:
 
 
 def request(batch: Batch) -> ExportTraceServiceRequest:
-    """Put a batch's spans under their resources and scopes."""
+    """Return the request that holds a batch's spans under their resources and scopes."""
     result = ExportTraceServiceRequest()
     for resource, of_resource in groupby(batch, lambda item: item[0].resource):
         resource_spans = result.resource_spans.add(resource=Resource(attributes=_attributes(resource)))

@@ -1,11 +1,14 @@
-"""One attempt to hand a request to an OTLP receiver, over HTTP or gRPC."""
+"""One attempt to hand a request to an OTLP receiver, over HTTP or gRPC.
+
+The SDK's exporters cannot serve here. They discard the receiver's answer, so spans that it rejects count
+as sent, as does a redirect or a web page. Their failures carry no cause, so a request that is too large
+cannot be told from any other and halved.
+"""
 
 import gzip
 import os
 import re
-import time
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -20,6 +23,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2_grpc import TraceServiceStub
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from swaycheck_analyzers._base.errors import InputError
 
@@ -60,7 +65,7 @@ class Receiver(Protocol):
 
 
 def connect(url: str) -> Receiver:
-    """Choose the protocol by the scheme, else by the standard variable, else by the port."""
+    """Return the receiver at `url`. The scheme gives the protocol, or else the variable or the port."""
     try:
         parts = urlsplit(url)
         port = parts.port
@@ -140,17 +145,14 @@ def _refusal(response: requests.Response) -> Exception:
 
 
 def _retry_after(header: str) -> float:
-    """The header holds either seconds or a date."""
     try:
-        return (
-            float(header) if header.isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
-        )
-    except ValueError:
+        return Retry().parse_retry_after(header)
+    except InvalidHeader:
         return 0
 
 
 def _retry_delay(error: grpc.RpcError) -> float | None:
-    """gRPC's counterpart of Retry-After, if it is among the details of the status."""
+    """Return the seconds that a gRPC receiver asked us to wait, or None."""
     asked = RetryInfo()
     with suppress(DecodeError):
         trailers = dict(error.trailing_metadata() or ())

@@ -60,7 +60,7 @@ def shown_receiver(url: str) -> str:
 
 
 def _without_superseded(spans: Iterable[Span]) -> Iterator[Span]:
-    """Leave out the start record of a root that ended. One that did not is all that shows its run."""
+    """Yield the spans, keeping a root's start record only if the root never ended."""
     started: dict[tuple[str, str], Span] = {}
     ended: set[tuple[str, str]] = set()
     for span in spans:

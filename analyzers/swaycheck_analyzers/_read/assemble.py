@@ -21,7 +21,7 @@ _start = attrgetter("start_ns")
 def executions(
     spans: Iterable[Span], *, arm_of: ArmOf | None = None, orphans: list[Span] | None = None
 ) -> list[Execution]:
-    """The runs of one trace, by start time. Spans may be repeated, and in any order.
+    """Return the runs of one trace, by start time. Spans may be repeated, and in any order.
 
     `arm_of` reads a span's arm, which tells apart several runs that another library put in one trace.
     Steps that belong to no run, because the spans above them are missing, are added to `orphans`.
@@ -112,7 +112,7 @@ def _other_runs(
 
 
 def _is_entry(span: Span, arm_of: ArmOf | None) -> bool:
-    """Whether a span may be a run's root although its parent was not exported."""
+    """Return whether a span may be a run's root although its parent was not exported."""
     step = step_of(span)
     return (step is None or step.kind == "agent") and (
         span.kind in _ENTRY_KINDS or bool(arm_of and arm_of(span))
@@ -162,7 +162,7 @@ def _execution(root: Span, adopted: list[Span], children: _Children) -> Executio
 
 
 def _is_paused(head: Step) -> bool:
-    """Whether a run returned the state of a LangGraph graph that waits at an `interrupt()`."""
+    """Return whether a run gave the state of a LangGraph graph that waits at an `interrupt()`."""
     if type(head.result) is not str or "interrupt" not in head.result:
         return False
     if type(state := payload(head.result)) is dict:

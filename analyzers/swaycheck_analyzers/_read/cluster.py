@@ -16,7 +16,7 @@ WORKER_WAIT_SECONDS = 60
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
-    """Give a `distributed.Client` whose workers run this release of swaycheck, and close it afterwards."""
+    """Yield a `distributed.Client` whose workers run this release of swaycheck, and close it after."""
     try:
         import distributed
     except ImportError:
@@ -37,7 +37,7 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def require_workers(address: str, client: Any) -> None:
-    """Wait a while for a worker, and then give up. Dask itself lets a task wait for one for ever."""
+    """Raise InputError unless a worker appears soon. Dask itself would wait for ever."""
     lost: tuple[type[Exception], ...]
     lost = (*lost_errors(), AttributeError)  # a closed client has None for its scheduler
     try:
@@ -51,20 +51,20 @@ def require_workers(address: str, client: Any) -> None:
 
 
 def lost_errors() -> tuple[type[Exception], ...]:
-    """What calls and futures raise once the scheduler has gone or has been restarted."""
+    """Return the errors that calls and futures raise once the scheduler has gone or restarted."""
     from distributed.client import ClosedClientError
 
     return CancelledError, ClosedClientError, OSError
 
 
 def scheduler_lost(address: str) -> InputError:
-    """The refusal to go on without the scheduler."""
+    """Return the error for a scheduler that went away."""
     return InputError(f"--cluster {address}: the scheduler went away. Start it, and repeat the command.")
 
 
 @cache
 def release() -> str:
-    """The release of swaycheck that this process runs."""
+    """Return the release of swaycheck that this process runs."""
     return version("swaycheck")
 
 

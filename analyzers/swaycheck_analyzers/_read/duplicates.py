@@ -23,7 +23,7 @@ def without_duplicates(steps: list[Step]) -> list[Step]:
 
 
 def _recorder(step: Step) -> object:
-    """What tells the libraries in a trace apart. The SDK's console output names none."""
+    """Return a key that differs between the libraries in a trace. Console output has no scope."""
     span = step.span
     if span is None or span.scope:
         return span and span.scope
@@ -32,7 +32,7 @@ def _recorder(step: Step) -> object:
 
 
 def _without_nested(steps: list[Step]) -> list[Step]:
-    """A model span around another is a client around an SDK: the inner one is the request."""
+    """Merge nested records of one call. Of two model spans, the inner one is the real request."""
     by_id = {step.span_id: step for step in steps}
     gone: dict[str, str | None] = {}
     inner_calls: dict[str, list[Step]] = {}
@@ -100,14 +100,14 @@ def _same_tool_call(first: Step, second: Step) -> bool:
 
 
 def argument_values(arguments: object) -> list[object]:
-    """Arguments without their names or order, since some libraries record a lone one as a bare value."""
+    """Return arguments without their names, since some libraries record a lone one as a bare value."""
     if isinstance(arguments, dict):
         return [arguments[name] for name in sorted(arguments)]
     return arguments if isinstance(arguments, list) else [arguments]
 
 
 def _fill(step: Step, other: Step) -> None:
-    """Take from a second record whatever the first lacks."""
+    """Copy into `step` whatever it lacks and the second record has."""
     if step.arguments is None:
         step.arguments = other.arguments
     if step.result is None:
@@ -121,7 +121,7 @@ def _fill(step: Step, other: Step) -> None:
 
 
 def _without_wrapping_agents(steps: list[Step]) -> list[Step]:
-    """An agent span that is all its parent agent does is the same agent again, unless the user marked it."""
+    """Merge an agent span into its parent agent if it is the only child and the user did not mark it."""
     children: dict[str | None, list[Step]] = {}
     for step in steps:
         children.setdefault(step.parent_id, []).append(step)

@@ -16,7 +16,7 @@ MAX_COLUMNS = 16_384  # as in Excel
 
 
 def line_too_long(place: str) -> InputError:
-    """The refusal of a line or message past its limit."""
+    """Return the error for a line or message past its limit."""
     return InputError(
         f"{place}: this is longer than the limit of {MAX_LINE_BYTES // MB} MB for one line or message. "
         "Write one batch, trace or run per line."
@@ -24,7 +24,7 @@ def line_too_long(place: str) -> InputError:
 
 
 def too_large(name: str, limit: int) -> InputError:
-    """The refusal of a file that would have to be held whole."""
+    """Return the error for a file that is too large to hold whole."""
     return InputError(
         f"{name}: this is larger than the limit of {limit // MB:,} MB for a file that is read whole. "
         "Split it into several files. Traces and transcripts in JSON Lines have no such limit."
@@ -32,7 +32,7 @@ def too_large(name: str, limit: int) -> InputError:
 
 
 def too_deep(place: str) -> InputError:
-    """The refusal of values nested past the limit."""
+    """Return the error for values nested past the limit."""
     return InputError(
         f"{place}: values are nested deeper than the limit of {MAX_NESTING} levels. Flatten or remove them."
     )

@@ -10,7 +10,7 @@ _LANGCHAIN_TYPES = ("human", "ai", "system", "constructor")
 
 
 def is_transcript(value: Any) -> bool:
-    """Whether a value is a list of chat messages."""
+    """Return whether a value is a list of chat messages."""
     if not isinstance(value, list) or not value or not all(isinstance(item, dict) for item in value):
         return False
     first = value[0]
@@ -22,7 +22,7 @@ def is_transcript(value: Any) -> bool:
 
 
 def execution_of(transcript: Any, *, system: Any = None) -> Execution:
-    """Each assistant turn becomes a model call, and each call with a result a tool step.
+    """Return a run with a model call for each assistant turn, and a tool step for each answered call.
 
     `system` is for Anthropic's transcripts, which keep the system prompt beside the messages.
     """

@@ -32,7 +32,7 @@ class FileChangedError(InputError):
 
 @dataclass(frozen=True, slots=True)
 class TaskPool:
-    """With no `submit`, this process does the work."""
+    """Workers to run tasks on. Without `submit`, this process does the work."""
 
     submit: Callable[..., Future[Any]] | None = None
     count: int = 1
@@ -94,7 +94,7 @@ def choose_workers(*, cluster: str | None, is_large: bool) -> AbstractContextMan
 
 @contextmanager
 def progress_bar(sources: list[InputSource], *, wanted: bool) -> Iterator[Callable[[int], object]]:
-    """Give a function to call with each number of bytes read."""
+    """Yield a function to call with each number of bytes read."""
     if not (wanted and sys.stderr.isatty()):
         yield lambda _size: None
         return

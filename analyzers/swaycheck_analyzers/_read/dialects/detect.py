@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from swaycheck_analyzers._read.dialects import adk, genai, genai_older, logfire, openinference, openllmetry
+from swaycheck_analyzers._read.dialects import genai, genai_variants, openinference, openllmetry
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Step
 
@@ -11,7 +11,7 @@ Adapter = Callable[[Span], Step | None]
 
 
 def step_of(span: Span) -> Step | None:
-    """The step that a span records, or None for a wrapper. Its parent is still the span's own."""
+    """Return the step that a span records, or None for a wrapper. Its parent is still the span's own."""
     attributes = span.attributes
     kind = attributes.get("openinference.span.kind")
     if type(kind) is str:
@@ -30,10 +30,10 @@ def _model(span: Span) -> Step | None:
     if "gen_ai.prompt.0.content" in attributes or "gen_ai.completion.0.role" in attributes:
         return openllmetry.model(span)
     if "gcp.vertex.agent.llm_request" in attributes:
-        return adk.model(span)
+        return genai_variants.adk_model(span)
     if "request_data" in attributes:
-        return logfire.model(span)
-    return genai_older.model(span)
+        return genai_variants.logfire_model(span)
+    return genai_variants.older_model(span)
 
 
 def _tool(span: Span) -> Step | None:
@@ -41,14 +41,14 @@ def _tool(span: Span) -> Step | None:
     if "traceloop.span.kind" in attributes:
         return openllmetry.tool(span)
     if "gcp.vertex.agent.event_id" in attributes:
-        return adk.tool(span)
+        return genai_variants.adk_tool(span)
     if "tool_arguments" in attributes:
-        return logfire.tool(span)
+        return genai_variants.logfire_tool(span)
     return genai.tool(span)
 
 
 def _unmarked(attributes: dict[str, Any]) -> Adapter | None:
-    """Spans from before the operation's name was required, and those that lost it to an attribute limit."""
+    """Return the adapter for a span with no operation name: an old one, or one that lost attributes."""
     if _MARKERS.isdisjoint(attributes):
         return None
     kind = attributes.get("traceloop.span.kind")

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from swaycheck._contract import names
-from swaycheck_analyzers._read.dialects.messages import messages_from, reply_from, tool_names
+from swaycheck_analyzers._read.dialects.messages import messages_from, tool_names
 from swaycheck_analyzers._read.dialects.values import count, decoded, real, sequence, word
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Message, Step, StepKind, ToolRequest, Usage
@@ -22,12 +22,12 @@ _OTHER_USAGE_KEYS = frozenset(_OTHER_USAGE_NAMES)
 
 
 def new_step(kind: StepKind, name: str, span: Span) -> Step:
-    """A step with what every span has."""
+    """Return a step with the span's ids, times and status."""
     return Step(kind, name, span.span_id, span.parent_id, span.start_ns, span.end_ns, span.failed, span)
 
 
 def model(span: Span) -> Step:
-    """A model call. Older libraries keep its messages elsewhere, and their adapters add them."""
+    """Return a model call. Where a library keeps the messages elsewhere, its own adapter adds them."""
     attributes = span.attributes
     if not _OTHER_USAGE_KEYS.isdisjoint(attributes):
         renamed = {new: attributes[old] for old, new in _OTHER_USAGE_NAMES.items() if old in attributes}
@@ -46,13 +46,13 @@ def model(span: Span) -> Step:
         count(get("gen_ai.usage.cache_creation.input_tokens")),
         count(get("gen_ai.usage.reasoning.output_tokens")),
     )
-    step.output_messages = reply_from(get("gen_ai.output.messages"))
+    step.output_messages = messages_from(get("gen_ai.output.messages"), "assistant")
     step.sent = request
     return step
 
 
 def request(span: Span) -> ToolRequest:
-    """What a model call was sent."""
+    """Return what a model call was sent."""
     get = span.attributes.get
     messages = messages_from(get("gen_ai.input.messages"))
     if instructions := get("gen_ai.system_instructions"):
@@ -67,7 +67,7 @@ _offered = lru_cache(maxsize=64)(tool_names)
 
 
 def tool(span: Span) -> Step:
-    """A tool's execution."""
+    """Return a tool's execution."""
     get = span.attributes.get
     step = new_step("tool", word(get("gen_ai.tool.name")) or span.name.removeprefix("execute_tool "), span)
     step.call_id = word(get("gen_ai.tool.call.id"))
@@ -82,7 +82,7 @@ def tool(span: Span) -> Step:
 
 
 def retrieval(span: Span) -> Step:
-    """A search."""
+    """Return a search."""
     get = span.attributes.get
     step = new_step("retrieval", word(get("gen_ai.tool.name")) or "", span)
     step.call_id = word(get("gen_ai.tool.call.id"))
@@ -94,7 +94,7 @@ def retrieval(span: Span) -> Step:
 
 
 def agent(span: Span) -> Step:
-    """An agent's invocation. Token counts here repeat those of its model calls, and are left alone."""
+    """Return an agent's invocation, without its token counts, which repeat those of its model calls."""
     get = span.attributes.get
     name = word(get("gen_ai.agent.name") or get("agent_name")) or span.name.removeprefix("invoke_agent ")
     step = new_step("agent", name, span)

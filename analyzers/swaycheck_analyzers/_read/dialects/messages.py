@@ -2,9 +2,7 @@
 
 import unicodedata
 from functools import lru_cache
-from typing import Any, Literal
-
-import msgspec
+from typing import Any
 
 from swaycheck_analyzers._read.dialects.values import as_text, decoded, mapping, sequence, word
 from swaycheck_analyzers._read.steps import Message, ToolCall
@@ -22,40 +20,8 @@ _CALL_PARTS = frozenset({"tool_call", "tool_use", "server_tool_use", "mcp_tool_u
 _RESULT_KEYS = ("response", "result", "content", "output", "server_tool_call_response")
 
 
-class _PlainPart(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    type: Literal["text", "tool_call"]
-    content: str = ""
-    id: str | None = None
-    name: str = "tool"
-    arguments: Any = None
-
-
-class _PlainReply(msgspec.Struct, gc=False):
-    role: Literal["assistant"]
-    parts: list[_PlainPart]
-
-
-_plain_reply = msgspec.json.Decoder(tuple[_PlainReply]).decode
-
-
-def reply_from(value: Any) -> tuple[Message, ...]:
-    """Read a model's output messages. Every call has them, so the usual shape is decoded in one pass."""
-    try:
-        parts = _plain_reply(value)[0].parts
-    except (TypeError, ValueError, RecursionError, msgspec.DecodeError):
-        return messages_from(value, "assistant")
-    text = ""
-    calls: tuple[ToolCall, ...] = ()
-    for part in parts:
-        if part.type == "text":
-            text = _joined(text, part.content) if text else part.content
-        else:
-            calls += (ToolCall(part.id or None, part.name or "tool", decoded(part.arguments)),)
-    return (Message("assistant", text, calls),)
-
-
 def _joined(text: str, piece: str) -> str:
-    """Providers cut a sentence into blocks at each citation; other blocks are paragraphs."""
+    """Join two text blocks. Providers cut a sentence at each citation; other blocks are paragraphs."""
     return f"{text}\n{piece}" if text[-1:].strip() and piece[:1].isalnum() else text + piece
 
 
@@ -76,7 +42,7 @@ def messages_from(value: Any, default_role: str = "user") -> tuple[Message, ...]
 
 
 def role_named(name: Any, default: str) -> str:
-    """Our word for a role."""
+    """Return the standard name of a role, such as `assistant` for `AI`, or else `default`."""
     if type(name) is not str:
         return default
     return _role(name)
@@ -171,7 +137,7 @@ def _result(part: dict[str, Any]) -> Message:
 
 
 def _add_hosted_call(kind: str, part: dict[str, Any], calls: list[ToolCall], results: list[Message]) -> None:
-    """A tool that the provider ran itself, whose results may come in the same item."""
+    """Add a tool call that the provider ran itself, and any results that came in the same item."""
     call_id = word(part.get("call_id") or part.get("id"))
     arguments = mapping(part.get(kind) or part.get("action") or part.get("arguments")) or part
     arguments = mapping(arguments.get("action")) or arguments
@@ -201,7 +167,7 @@ def _cited(marks: Any) -> tuple[str, ...]:
 
 
 def tool_names(definitions: Any) -> tuple[str, ...]:
-    """The names in a list of tool definitions."""
+    """Return the sorted names in a list of tool definitions."""
     names = []
     for definition in map(mapping, sequence(definitions)):
         declared = sequence(definition.get("function_declarations")) or [
@@ -212,7 +178,7 @@ def tool_names(definitions: Any) -> tuple[str, ...]:
 
 
 def exchanges(messages: tuple[Message, ...]) -> list[tuple[ToolCall | None, Message | None]]:
-    """Each call of a conversation with its result, in order. Ids may be missing, or used again later."""
+    """Return each call of a conversation with its result, in order. Ids may be missing or reused."""
     pairs: list[tuple[ToolCall | None, Message | None]] = []
     waiting: dict[str | None, list[int]] = {}
     for message in messages:

@@ -17,13 +17,13 @@ _RETOLD = {"tool-call": "assistant", "tool-response": "observation"}
 
 
 def unless_hidden(span: Span, key: str) -> Any:
-    """An attribute's value, unless the instrumentor was told to hide it."""
+    """Return an attribute's value, or None if the instrumentor was told to hide it."""
     value = span.attributes.get(key)
     return None if value == _HIDDEN else value
 
 
 def model(span: Span) -> Step | None:
-    """A model call. LlamaIndex marks a private helper as one too, though it sends nothing."""
+    """Return a model call, or None for a private helper of LlamaIndex that is marked as one."""
     get = span.attributes.get
     outputs = _messages(span.attributes, "llm.output_messages")
     tokens = count(get("llm.token_count.prompt"))
@@ -49,7 +49,7 @@ def model(span: Span) -> Step | None:
 
 
 def _completion(span: Span, reply: Any) -> tuple[Message, ...]:
-    """The output of a model that takes text rather than messages."""
+    """Return the output of a model that takes text rather than messages."""
     text = unless_hidden(span, "llm.choices.0.completion.text")
     if text is None and span.attributes.get("output.mime_type") != "application/json":
         text = reply
@@ -74,7 +74,7 @@ _offered = lru_cache(maxsize=64)(tool_names)
 
 @lru_cache(maxsize=4096)
 def _keys(prefix: str, index: int, *names: str) -> tuple[str, ...]:
-    """Building and hashing a key costs more than looking it up."""
+    """Return the attribute names of one list item. Building them costs more than the cache's look-up."""
     return tuple(f"{prefix}.{index}.{name}" for name in names)
 
 
@@ -127,7 +127,7 @@ def _calls(attributes: dict[str, Any], prefix: str) -> tuple[ToolCall, ...]:
 
 
 def tool(span: Span) -> Step:
-    """A tool's execution. Span names mislead here, and LlamaIndex and smolagents nest the arguments."""
+    """Return a tool's execution. LlamaIndex and smolagents nest its arguments under `kwargs`."""
     step = new_step("tool", word(span.attributes.get("tool.name")) or span.name, span)
     arguments = decoded(unless_hidden(span, "input.value"))
     if type(arguments) is dict and type(arguments.get("kwargs")) is dict:
@@ -139,7 +139,7 @@ def tool(span: Span) -> Step:
 
 
 def retrieval(span: Span) -> Step:
-    """A search."""
+    """Return a search."""
     step = new_step("retrieval", "", span)
     step.role = "search"
     step.arguments = decoded(unless_hidden(span, "input.value"))
@@ -161,7 +161,7 @@ def _documents(span: Span) -> list[dict[str, Any]]:
 
 
 def agent(span: Span) -> Step | None:
-    """An agent's invocation. A LangGraph node gets this kind merely for having "agent" in its name."""
+    """Return an agent's invocation, or None for a LangGraph node that only has "agent" in its name."""
     get = span.attributes.get
     if '"langgraph_node"' in as_text(get("metadata")):
         return None

@@ -10,7 +10,7 @@ from swaycheck_analyzers._read.steps import Message, Step, ToolRequest
 
 
 def model(span: Span) -> Step:
-    """A model call of an earlier release."""
+    """Return a model call that an earlier release recorded."""
     step = genai.model(span)
     step.output_messages = _messages(span, "gen_ai.completion.", "assistant")
     step.sent = _request
@@ -36,7 +36,7 @@ def _messages(span: Span, prefix: str, role: str) -> tuple[Message, ...]:
 
 
 def tool(span: Span) -> Step:
-    """A tool's execution."""
+    """Return a tool's execution."""
     step = genai.tool(span)
     get = span.attributes.get
     step.name = word(get("gen_ai.tool.name") or get("traceloop.entity.name")) or span.name
@@ -56,7 +56,7 @@ def _arguments(recorded: Any) -> Any:
 
 
 def retrieval(span: Span) -> Step:
-    """A search, which OpenLLMetry calls a task."""
+    """Return a search, which OpenLLMetry calls a task."""
     step = genai.retrieval(span)
     step.arguments = mapping(span.attributes.get("traceloop.entity.input")).get("query")
     step.result = span.attributes.get("traceloop.entity.output")
@@ -64,7 +64,7 @@ def retrieval(span: Span) -> Step:
 
 
 def agent(span: Span) -> Step:
-    """A function marked with OpenLLMetry's own decorator."""
+    """Return the call of a function that has OpenLLMetry's own agent decorator."""
     step = genai.agent(span)
     step.name = word(span.attributes.get("traceloop.entity.name")) or step.name
     step.result = step.result or span.attributes.get("traceloop.entity.output")

@@ -22,7 +22,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
 
 
 def decoded(value: Any) -> Any:
-    """The JSON object, array or string that a string holds; anything else as it is."""
+    """Return the JSON object, array or string that a string holds, and anything else as it is."""
     if type(value) is str and value.lstrip()[:1] in _JSON_STARTS:
         try:
             return _decode(value)
@@ -32,7 +32,7 @@ def decoded(value: Any) -> Any:
 
 
 def structured(value: Any) -> Any:
-    """Like `decoded`, but Python's reprs count too: `Rating(score=4)` gives a dict. Nothing is executed."""
+    """Return the value that JSON or a Python repr holds: `Rating(score=4)` gives a dict."""
     value = decoded(value)
     if type(value) is not str or len(value) > _MAX_REPR:
         return value
@@ -51,7 +51,7 @@ def structured(value: Any) -> Any:
 
 
 def payload(value: Any) -> Any:
-    """What a tool or an agent returned, without the envelopes that frameworks put around it."""
+    """Return what a tool or an agent gave, without the envelopes that frameworks put around it."""
     for _ in range(_MAX_LAYERS):
         if type(value) is str:
             value = decoded(value)
@@ -84,7 +84,7 @@ def _opened(value: dict[str, Any]) -> Any:
 
 
 def _block_text(value: Any) -> Any:
-    """The text of content blocks, as Anthropic and MCP send them. MCP sends a list as a block per item."""
+    """Return the text of Anthropic's or MCP's content blocks. MCP sends a list as a block per item."""
     if type(value) is not list or not value:
         return None
     texts = []
@@ -96,20 +96,20 @@ def _block_text(value: Any) -> Any:
 
 
 def mapping(value: Any) -> dict[str, Any]:
-    """A dict, perhaps held as JSON text; empty for anything else."""
+    """Return a dict, which may be held as JSON text, or an empty one for anything else."""
     if type(value) is not dict:
         value = decoded(value)
     return value if type(value) is dict else {}
 
 
 def sequence(value: Any) -> list[Any]:
-    """A list, perhaps held as JSON text; empty for anything else."""
+    """Return a list, which may be held as JSON text, or an empty one for anything else."""
     value = decoded(value)
     return value if type(value) is list else list(value) if type(value) is tuple else []
 
 
 def word(value: Any) -> str | None:
-    """A name or an id as text; None where it is empty or is no scalar."""
+    """Return a name or an id as text, or None if it is empty or is not a scalar."""
     if type(value) is str:
         return value or None
     if value is None:
@@ -122,12 +122,12 @@ def word(value: Any) -> str | None:
 
 
 def words_in(name: str) -> list[str]:
-    """The words of a name in snake_case or camelCase, in lower case."""
+    """Return the words of a name in snake_case or camelCase, in lower case."""
     return [part.lower() for part in _WORD.findall(name)]
 
 
 def as_text(value: Any) -> str:
-    """Text as it is, and other values as JSON."""
+    """Return text as it is, None as empty text, and other values as JSON."""
     if type(value) is str:
         return value
     try:
@@ -137,7 +137,7 @@ def as_text(value: Any) -> str:
 
 
 def real(value: Any) -> float | None:
-    """A finite number, perhaps held as text."""
+    """Return a finite number, which may be held as text, or None."""
     if type(value) is bool or not isinstance(value, int | float | str):
         return None
     try:
@@ -148,7 +148,7 @@ def real(value: Any) -> float | None:
 
 
 def count(value: Any) -> int | None:
-    """A number of tokens or spans, perhaps held as text."""
+    """Return a number of tokens or spans, which may be held as text, or None."""
     if value is None or (type(value) is int and 0 <= value < 2**53):
         return value
     number = real(value)
@@ -156,7 +156,7 @@ def count(value: Any) -> int | None:
 
 
 def numbered(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]]:
-    """The items of a list that was flattened into `PREFIX0.key` attributes, each with its own keys."""
+    """Return the items of a list that was flattened into `PREFIX0.key` attributes, each as a dict."""
     items: dict[str, dict[str, Any]] = {}
     start = len(prefix)
     for key, value in attributes.items():

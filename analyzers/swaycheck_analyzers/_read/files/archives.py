@@ -1,9 +1,12 @@
-"""Unpack a zip or tar archive into a private temporary folder."""
+"""Unpack zip and tar archives into private temporary folders, which also hold copies of pipes and URLs."""
 
 import errno
 import io
+import shutil
 import stat
 import tarfile
+import tempfile
+import weakref
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,10 +17,40 @@ from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import streams
 from swaycheck_analyzers._read.files.detect import Format
-from swaycheck_analyzers._read.files.temporary import TemporaryFolder, no_room
 
+_existing: "weakref.WeakValueDictionary[Path, TemporaryFolder]" = weakref.WeakValueDictionary()
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _ZIP_ENCRYPTED = 1  # a bit of a member's flags
+
+
+class TemporaryFolder:
+    """A folder that stands in for the input called `name`, and is removed when nothing refers to it."""
+
+    def __init__(self, name: str, archive: Path | None = None) -> None:
+        self.name = name
+        self.archive = archive  # that it was unpacked from
+        try:
+            self.path = Path(tempfile.mkdtemp(prefix="swaycheck-"))
+        except OSError as error:
+            raise no_room(name, error) from error
+        self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        _existing[self.path] = self
+
+    def as_named(self, text: str) -> str:
+        """Return text with the input's name in place of this folder's path."""
+        return text.replace(str(self.path), self.name)
+
+
+def folder_holding(path: Path) -> TemporaryFolder | None:
+    """Return the temporary folder that a path is or lies in, if any."""
+    return next(filter(None, map(_existing.get, (path, *path.parents))), None) if _existing else None
+
+
+def no_room(name: str, error: OSError) -> InputError:
+    """Return the error for an input that could not be copied."""
+    return InputError(
+        f"{name}: cannot keep a temporary copy ({error.strerror}). Point TMPDIR at a disk with room."
+    )
 
 
 def unpack(name: str, path: Path, kind: Format, notices: list[Notice]) -> TemporaryFolder:
@@ -131,7 +164,7 @@ def _unpack_tar(path: Path, unpacker: _Unpacker) -> None:
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """tarfile takes a damaged or missing header for the end of the archive, and says nothing."""
+    """A tar header that reports damage, which tarfile would take for the end of the archive."""
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:

@@ -49,7 +49,7 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
 def detect(head: bytes) -> Format:
-    """Name the format of content that starts with `head`."""
+    """Return the format of content that starts with `head`."""
     if not head.strip():
         return Format.EMPTY
     if head.startswith(b"PAR1"):
@@ -78,7 +78,7 @@ def guess_encoding(sample: bytes) -> str:
 
 
 def is_json_lines(head: bytes) -> bool:
-    """Whether JSON that starts with `head` has a whole value on its first line."""
+    """Return whether JSON that starts with `head` has a whole value on its first line."""
     return _JSON_START.match(head) is not None and _WHOLE_LINE.match(head) is not None
 
 

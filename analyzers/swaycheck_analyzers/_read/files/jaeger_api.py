@@ -17,8 +17,7 @@ import msgspec
 import requests
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._read.files.jaeger_client import JaegerClient, LimitRefusedError, Trace
-from swaycheck_analyzers._read.files.sources import without_password
+from swaycheck_analyzers._read.files.jaeger_client import FetchedTrace, JaegerClient, LimitRefusedError
 
 PAGE_TRACES = 1000
 _PROBE_TRACES = 10
@@ -40,13 +39,12 @@ def fetch_traces(url: str) -> Iterator[dict[str, Any]]:
             trace, in the UI or the API. A `limit` is ignored.
 
     Raises:
-        InputError: Jaeger could not be read in full, or nothing matched.
+        InputError: Jaeger could not be read in full, or nothing matched. The message leaves out the URL.
     """
     try:
         parts = urlsplit(url)
     except ValueError as error:
-        problem = "this is not a valid URL. Write it as http://127.0.0.1:16686."
-        raise InputError(f"{without_password(url)}: {problem}") from error
+        raise InputError("this is not a valid URL. Write it as http://127.0.0.1:16686.") from error
     path = _PATH.fullmatch(parts.path)
     assert path is not None  # Every part of the pattern is optional.
     query = [(key, value) for key, value in parse_qsl(parts.query) if not _DISPLAY.fullmatch(key)]
@@ -55,34 +53,34 @@ def fetch_traces(url: str) -> Iterator[dict[str, Any]]:
     seen: set[str] = set()
     with requests.Session() as session:
         api = urlunsplit((parts.scheme, parts.netloc, f"{path['base']}/api", "", ""))
-        jaeger = JaegerClient(session, api, url)
+        jaeger = JaegerClient(session, api)
         for trace in _traces(jaeger, ids, query):
             if trace.id not in seen:
                 seen.add(trace.id)
                 yield trace.content
     if not seen:
-        raise jaeger.error(
+        raise InputError(
             "Jaeger has no such traces. Check the service, tags and time range in its UI, "
             "or load stored traces with `swaycheck export`."
         )
 
 
-def _traces(jaeger: JaegerClient, ids: list[str], query: list[tuple[str, str]]) -> Iterator[Trace]:
+def _traces(jaeger: JaegerClient, ids: list[str], query: list[tuple[str, str]]) -> Iterator[FetchedTrace]:
     try:
         filters, (start, end) = _filters(query), _window(dict(query))
     except ValueError as error:
-        raise jaeger.error(str(error)) from None
+        raise InputError(str(error)) from None
     for trace_id in ids:
         if not (found := jaeger.trace(trace_id)):
-            raise jaeger.error(f"Jaeger has no trace {trace_id}. Check the address in its UI.")
+            raise InputError(f"Jaeger has no trace {trace_id}. Check the address in its UI.")
         yield from found
     if not ids:
         for service in [value for key, value in query if key == "service"] or jaeger.services():
-            yield from _Search(jaeger, {"service": service, **filters}).traces(start, end)
+            yield from _ServiceSearch(jaeger, {"service": service, **filters}).traces(start, end)
 
 
 def _filters(query: list[tuple[str, str]]) -> dict[str, str]:
-    """Refuse whatever Jaeger would pass over in silence, as other runs than were meant would be compared."""
+    """Return the search's filters. Refuse any that Jaeger would ignore, as it would give the wrong runs."""
     filters: dict[str, str] = {}
     tags: dict[str, str] = {}
     for key, value in query:
@@ -135,14 +133,14 @@ def _window(given: dict[str, str]) -> tuple[int, int]:
     return max(0, min(now, end) - int(lookback[1]) * _MICROSECONDS[lookback[2]]), end
 
 
-class _Search:
+class _ServiceSearch:
     """The search of one service. A window is its first and its last microsecond."""
 
     def __init__(self, jaeger: JaegerClient, filters: dict[str, str]) -> None:
         self._jaeger, self._filters = jaeger, filters
         self._limit = PAGE_TRACES
 
-    def traces(self, start: int, end: int) -> Iterator[Trace]:
+    def traces(self, start: int, end: int) -> Iterator[FetchedTrace]:
         """Yield every trace at least once."""
         windows = [(start, end)]
         while windows:
@@ -160,11 +158,11 @@ class _Search:
             else:
                 yield from self._whole(start, end)
 
-    def _page(self, start: int, end: int, limit: int) -> list[Trace]:
+    def _page(self, start: int, end: int, limit: int) -> list[FetchedTrace]:
         # Stores that keep nanoseconds would leave out all of the last microsecond but its beginning.
         return self._jaeger.search(self._filters, start, end + 1, limit)
 
-    def _first_page(self, start: int, end: int) -> list[Trace]:
+    def _first_page(self, start: int, end: int) -> list[FetchedTrace]:
         while True:
             try:
                 return self._page(start, end, self._limit)
@@ -173,8 +171,8 @@ class _Search:
                     raise
                 self._limit //= 2
 
-    def _is_capped(self, start: int, end: int, page: list[Trace]) -> bool:
-        """Whether a short answer met a limit of the server's own: then more lies on one side of it."""
+    def _is_capped(self, start: int, end: int, page: list[FetchedTrace]) -> bool:
+        """Return whether a short answer met the server's own limit, so that more traces lie beside it."""
         ids = {trace.id for trace in page}
         times = [moment for trace in page for moment in trace.starts]
         sides = [(low, high) for low, high in ((start, min(times) - 2), (max(times) + 1, end)) if low <= high]
@@ -184,14 +182,14 @@ class _Search:
         # If the answer can grow, those traces only arrived after we asked.
         return len(self._page(start, end, self._limit)) <= len(page)
 
-    def _whole(self, start: int, end: int) -> list[Trace]:
+    def _whole(self, start: int, end: int) -> list[FetchedTrace]:
         """Raise the limit for a window that cannot be cut, until the answer is short."""
         limit = self._limit
         while True:
             limit = 2 * limit + 1
             page = self._page(start, end, limit)
             if len(page) == self._limit:
-                raise self._jaeger.error(
+                raise InputError(
                     f"Jaeger gives at most {len(page)} traces a search, and that many start at the same "
                     "time. Narrow the search with tag=KEY:VALUE, or read the Collector's files."
                 )
@@ -199,7 +197,7 @@ class _Search:
                 return page
 
 
-def _times_within(start: int, end: int, page: list[Trace]) -> list[int]:
+def _times_within(start: int, end: int, page: list[FetchedTrace]) -> list[int]:
     """Return, in order, when each trace first has a span in the window."""
     times = ([moment for moment in trace.starts if start <= moment <= end] for trace in page)
     return sorted(min(of_trace) for of_trace in times if of_trace)

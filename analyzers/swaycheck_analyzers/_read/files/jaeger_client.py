@@ -14,7 +14,6 @@ import msgspec
 import requests
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._read.files.sources import without_password
 
 _TIMEOUT_SECONDS = (10, 300)  # to connect, and between two bytes
 _RETRY_DELAYS_SECONDS = (1, 3)
@@ -36,7 +35,7 @@ _V3_NAMES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Trace:
+class FetchedTrace:
     """One trace of an answer."""
 
     id: str
@@ -53,10 +52,10 @@ class _NoSuchEndpointError(Exception):
 
 
 class JaegerClient:
-    """`api` is the address up to and including `/api`. Errors name `url`, as the user gave it."""
+    """A client of one Jaeger. `api` is its address up to and including `/api`."""
 
-    def __init__(self, session: requests.Session, api: str, url: str) -> None:
-        self._session, self._api, self._url = session, api, url
+    def __init__(self, session: requests.Session, api: str) -> None:
+        self._session, self._api = session, api
         self._is_v3 = False
         self._takes_tags = False
 
@@ -68,18 +67,14 @@ class JaegerClient:
             raise self._not_jaeger("it did not answer with services")
         return sorted(names)
 
-    def trace(self, trace_id: str) -> list[Trace]:
+    def trace(self, trace_id: str) -> list[FetchedTrace]:
         """Return the trace with this id, if there is one."""
         return self._traces(self._get(f"traces/{trace_id}", {}))
 
-    def search(self, filters: dict[str, str], start: int, end: int, limit: int) -> list[Trace]:
+    def search(self, filters: dict[str, str], start: int, end: int, limit: int) -> list[FetchedTrace]:
         """Return up to `limit` traces with a span that starts from `start` to `end`, in microseconds."""
         window = {"start": str(start), "end": str(end), "limit": str(limit)}
         return self._traces(self._get("traces", filters | window))
-
-    def error(self, message: str) -> InputError:
-        """Return the error for a problem with this Jaeger."""
-        return InputError(f"{without_password(self._url)}: {message}")
 
     def _get(self, path: str, parameters: dict[str, str]) -> dict[str, Any]:
         try:
@@ -95,10 +90,10 @@ class JaegerClient:
         return self._get(path, parameters)
 
     def _require_tags(self, parameters: dict[str, str]) -> None:
-        """Only a release that reads the tags objects to malformed ones."""
+        """Refuse a Jaeger that ignores tags, which shows in its accepting malformed ones."""
         response = self._request("v3/traces", _for_v3(parameters | {"tags": "?", "limit": "1"}))
         if response.status_code != 400 and b'"' in response.content[:20]:
-            raise self.error(
+            raise InputError(
                 "this Jaeger would ignore the tags, as only its /api/v3 can be reached. Upgrade it to 2.19 "
                 "or later, or open /api/traces."
             )
@@ -122,7 +117,7 @@ class JaegerClient:
         if not response.ok or answer.get("errors"):
             raise self._refusal(response.reason, status)
         if _CUT_TRACE.search(response.content):
-            raise self.error(
+            raise InputError(
                 "Jaeger cuts traces short. Raise its max_trace_size, or read the Collector's files."
             )
         return answer
@@ -130,10 +125,10 @@ class JaegerClient:
     def _refusal(self, reason: str, status: int) -> InputError:
         answered = f"Jaeger answered {reason[:300]!r} (HTTP {status})."
         if "search depth" in reason:
-            return LimitRefusedError(str(self.error(f"{answered} Narrow the search with tag=KEY:VALUE.")))
+            return LimitRefusedError(f"{answered} Narrow the search with tag=KEY:VALUE.")
         if status >= 500:
-            return self.error(f"{answered} If its store cannot search all of time, add lookback=7d.")
-        return self.error(f"{answered} Check the address in its UI.")
+            return InputError(f"{answered} If its store cannot search all of time, add lookback=7d.")
+        return InputError(f"{answered} Check the address in its UI.")
 
     def _request(self, path: str, parameters: dict[str, str]) -> requests.Response:
         for delay in (0, *_RETRY_DELAYS_SECONDS):
@@ -143,33 +138,33 @@ class JaegerClient:
                     f"{self._api}/{path}", params=parameters, timeout=_TIMEOUT_SECONDS
                 )
             except requests.exceptions.SSLError as error:
-                raise self.error(
+                raise InputError(
                     "the TLS handshake failed. Use http:// if the server has no TLS, or name its "
                     "certificate authority's file in REQUESTS_CA_BUNDLE."
                 ) from error
             except requests.RequestException as error:
                 # The library's own text can repeat the URL's password.
-                raise self.error(
+                raise InputError(
                     f"no answer from Jaeger ({type(error).__name__}). Check that it is running, and "
                     "that this is the address of its UI, usually on port 16686."
                 ) from error
             if response.status_code in {401, 403}:
-                raise self.error(
+                raise InputError(
                     f"access was refused (HTTP {response.status_code}). "
                     "Give credentials in ~/.netrc, or as https://USER:PASSWORD@HOST."
                 )
             if response.status_code not in _BUSY:
                 return response
-        raise self.error(f"Jaeger is unavailable (HTTP {response.status_code}). Try again later.")
+        raise InputError(f"Jaeger is unavailable (HTTP {response.status_code}). Try again later.")
 
-    def _traces(self, answer: dict[str, Any]) -> list[Trace]:
+    def _traces(self, answer: dict[str, Any]) -> list[FetchedTrace]:
         try:
             return _v3_traces(answer) if self._is_v3 else list(map(_ui_trace, answer["data"] or ()))
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise self._not_jaeger("it did not answer with traces") from error
 
     def _not_jaeger(self, sign: str) -> InputError:
-        return self.error(
+        return InputError(
             f"this does not look like Jaeger: {sign}. Give the address of Jaeger's UI, usually on "
             "port 16686. To read a trace file on the web, download it first."
         )
@@ -183,21 +178,21 @@ def _for_v3(parameters: dict[str, str]) -> dict[str, str]:
     return {f"query.{name}": value for key, value in written.items() for name in _V3_NAMES[key]}
 
 
-def _ui_trace(trace: dict[str, Any]) -> Trace:
+def _ui_trace(trace: dict[str, Any]) -> FetchedTrace:
     first, *others = (int(span["startTime"]) for span in trace["spans"])
-    return Trace(str(trace["traceID"]), [first, *others], trace)
+    return FetchedTrace(str(trace["traceID"]), [first, *others], trace)
 
 
-def _v3_traces(answer: dict[str, Any]) -> list[Trace]:
-    """The answer is one OTLP request, with the spans of all its traces."""
-    traces: dict[str, Trace] = {}
+def _v3_traces(answer: dict[str, Any]) -> list[FetchedTrace]:
+    """Split an answer, which is one OTLP request, into its traces."""
+    traces: dict[str, FetchedTrace] = {}
     for batch in answer["result"]["resourceSpans"] if answer else ():
         for group in batch.get("scopeSpans", ()):
             by_trace: dict[str, list[Any]] = {}
             for span in group.get("spans", ()):
                 by_trace.setdefault(span["traceId"], []).append(span)
             for trace_id, spans in by_trace.items():
-                trace = traces.setdefault(trace_id, Trace(trace_id, [], {"resourceSpans": []}))
+                trace = traces.setdefault(trace_id, FetchedTrace(trace_id, [], {"resourceSpans": []}))
                 trace.starts.extend(int(span.get("startTimeUnixNano", 0)) // 1000 for span in spans)
                 trace.content["resourceSpans"].append(batch | {"scopeSpans": [group | {"spans": spans}]})
     return list(traces.values())

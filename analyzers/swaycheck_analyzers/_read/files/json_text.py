@@ -18,7 +18,7 @@ _LENIENT = json.JSONDecoder(strict=False)
 
 
 def torn_line(place: str) -> Notice:
-    """The warning for a last line or message that its writer never finished."""
+    """Return the warning for a last line or message that its writer never finished."""
     return Notice("torn_line", f"{place} is cut short, as when its writer is killed. It was left out.")
 
 
@@ -72,7 +72,7 @@ def parse_values(
 
 
 def _may_be_deep(data: bytes | memoryview | str) -> bool:
-    """Count brackets, which costs far less than a walk through the value."""
+    """Return whether there are enough brackets to pass the limit. Counting is cheaper than a walk."""
     if isinstance(data, str):
         return data.count("[") + data.count("{") > limits.MAX_NESTING
     raw = bytes(data)
@@ -118,7 +118,7 @@ def check_depth(value: object) -> None:
 
 
 def is_torn(rest: str) -> bool:
-    """Whether the invalid JSON that ends a file is one line that stops early, and not a typo."""
+    """Return whether the invalid JSON that ends a file is one line that stops early, and not a typo."""
     line = rest.rstrip("\n\0 ")
     if "\n" in line:
         return False

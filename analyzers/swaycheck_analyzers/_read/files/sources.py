@@ -1,6 +1,5 @@
 """Turn what the user named (files, folders, archives, globs, pipes, URLs) into files of a known format."""
 
-import difflib
 import functools
 import glob
 import os
@@ -17,9 +16,10 @@ from typing import IO, Any
 import msgspec
 
 from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import streams
-from swaycheck_analyzers._read.files.archives import unpack
+from swaycheck_analyzers._read.files.archives import TemporaryFolder, folder_holding, no_room, unpack
 from swaycheck_analyzers._read.files.detect import (
     ARCHIVE_FORMATS,
     HEAD_BYTES,
@@ -28,14 +28,13 @@ from swaycheck_analyzers._read.files.detect import (
     detect,
     guess_encoding,
 )
-from swaycheck_analyzers._read.files.folders import files_in, inner_folder
-from swaycheck_analyzers._read.files.temporary import TemporaryFolder, folder_holding, no_room
 
 Location = str | os.PathLike[str]
 _URL = re.compile("https?://", re.IGNORECASE)
 _FILES_SHOWN = 20
 _ENCODING_SAMPLE_BYTES = 4096
 _NO_LOSS = TRACE_FORMATS | {Format.EMPTY}
+_UNSEARCHED = frozenset({"__pycache__", "__MACOSX", "node_modules", "site-packages"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +52,12 @@ class InputSource:
 
     @property
     def holds_traces(self) -> bool:
-        """Whether it holds spans, and not a table."""
+        """Return whether it holds spans, and not a table."""
         return self.format in TRACE_FORMATS
 
     @property
     def local_file(self) -> Path | None:
-        """The user's own file: an archive for its members, and None for a pipe or a URL."""
+        """Return the user's own file: the archive for a member, and None for a pipe or a URL."""
         path = self.folder.archive if self.folder else self.path
         return None if path is None or folder_holding(path) else path
 
@@ -84,7 +83,7 @@ class InputSource:
 
 
 def as_inputs(given: Any) -> list[Any]:
-    """One input, or several, as a list."""
+    """Return one input, or several, as a list."""
     # A DataFrame iterates too, over its column names.
     is_one = isinstance(given, str | os.PathLike) or hasattr(given, "columns")
     return list(given) if isinstance(given, Iterable) and not is_one else [given]
@@ -101,7 +100,7 @@ def find_sources(
     Where a folder, archive or glob has traces, its other files are left out, and added to `beside_traces`.
     """
     notices = [] if notices is None else notices
-    search = _Search(notices)
+    search = _InputFinder(notices)
     found: dict[Path, InputSource] = {}
     for location in locations:
         for source in search.expand(os.fspath(location)):
@@ -115,7 +114,7 @@ def find_sources(
 
 
 def file_list(names: list[str]) -> str:
-    """Files for a message: each once and in full, up to a screenful."""
+    """Return file names joined for a message: each once and in full, up to a screenful."""
     names = list(dict.fromkeys(names))
     more = f" and {len(names) - _FILES_SHOWN:,} more" if names[_FILES_SHOWN:] else ""
     return ", ".join(names[:_FILES_SHOWN]) + more
@@ -127,7 +126,7 @@ def open_source(location: Location) -> InputSource:
     if source.format not in ARCHIVE_FORMATS:
         return source
     folder = unpack(source.name, source.path, source.format, [])
-    files = files_in(folder.path)
+    files = _files_in(folder.path)
     if len(files) != 1:
         raise InputError(f"{source.name}: it holds {len(files):,} files, but one is needed here. Unpack it.")
     return _examine(files[0])
@@ -135,7 +134,7 @@ def open_source(location: Location) -> InputSource:
 
 @contextmanager
 def archives_as_folders(inputs: list[Any], notices: list[Notice]) -> Iterator[list[Any]]:
-    """Give the inputs with each archive replaced by the folder that it holds, which lasts for the block.
+    """Yield the inputs with each archive replaced by its unpacked folder, which lasts for the block.
 
     This is for callers that look at a folder before they read it. Errors still name the archive.
     """
@@ -148,7 +147,7 @@ def archives_as_folders(inputs: list[Any], notices: list[Notice]) -> Iterator[li
             return given
         if (key := source.path.resolve()) not in folders:
             folders[key] = unpack(source.name, source.path, source.format, notices)
-        return inner_folder(folders[key].path)
+        return _inner_folder(folders[key].path)
 
     try:
         yield [replaced(given) for given in inputs]
@@ -166,8 +165,8 @@ def without_password(location: str) -> str:
     return re.sub(r"(?<=://)[^/?#]*@", "", location, count=1)
 
 
-class _Search:
-    """One look through the inputs."""
+class _InputFinder:
+    """Expands the names of inputs into files, and unpacks each archive once."""
 
     def __init__(self, notices: list[Notice]) -> None:
         self._notices = notices
@@ -182,10 +181,10 @@ class _Search:
         path = os.path.expanduser(name)  # noqa: PTH111
         # Unlike Path's, these two answer False for a name that is too long.
         if name != "-" and os.path.isdir(path):  # noqa: PTH112
-            return self._listed(name, files_in(Path(path)))
+            return self._listed(name, _files_in(Path(path)))
         if re.search(r"[*?[]", name) and not os.path.lexists(path):
             matches = map(Path, sorted(glob.glob(path, recursive=True)))  # noqa: PTH207 (absolute patterns)
-            return self._listed(name, [file for match in matches for file in files_in(match)])
+            return self._listed(name, [file for match in matches for file in _files_in(match)])
         source = _open_file(name)
         return self._members(source) if source.format in ARCHIVE_FORMATS else [source]
 
@@ -194,7 +193,7 @@ class _Search:
             raise InputError(f"{archive.name}: it is an archive inside an archive. Unpack the outer one.")
         if (key := archive.path.resolve()) not in self._unpacked:
             self._unpacked[key] = unpack(archive.name, archive.path, archive.format, self._notices)
-        return self._listed(archive.name, files_in(inner_folder(self._unpacked[key].path)))
+        return self._listed(archive.name, _files_in(_inner_folder(self._unpacked[key].path)))
 
     def _listed(self, name: str, paths: list[Path]) -> list[InputSource]:
         if not paths:
@@ -269,7 +268,7 @@ def _head(name: str, path: Path, encoding: str | None = None) -> bytes:
 
 
 def _copy(name: str, fill: Callable[[IO[bytes]], object]) -> InputSource:
-    """Keep in a file what can be read only once."""
+    """Return a source for input that can be read only once, which `fill` copies to a temporary file."""
     folder = TemporaryFolder(name)
     try:
         with (path := folder.path / "copy").open("wb") as file:
@@ -299,10 +298,15 @@ def _pipe(name: str, _inode: int) -> InputSource:
 def _from_jaeger(url: str) -> InputSource:
     from swaycheck_analyzers._read.files.jaeger_api import fetch_traces
 
-    lines = (msgspec.json.encode(trace) + b"\n" for trace in fetch_traces(url))
-    return replace(
-        _copy(without_password(url), lambda file: file.writelines(lines)), format=Format.TRACE_LINES
-    )
+    name = without_password(url)
+
+    def download(file: IO[bytes]) -> None:
+        try:
+            file.writelines(msgspec.json.encode(trace) + b"\n" for trace in fetch_traces(url))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+
+    return replace(_copy(name, download), format=Format.TRACE_LINES)
 
 
 def _missing(name: str) -> InputError:
@@ -310,10 +314,36 @@ def _missing(name: str) -> InputError:
         return InputError(f"{name}: no such file or folder. To read from Jaeger, write http://{name}")
     path = Path(name)
     try:
-        similar = difflib.get_close_matches(
-            path.name, [entry.name for entry in path.parent.iterdir()], 1, 0.8
-        )
+        similar = nearest(path.name, [entry.name for entry in path.parent.iterdir()], cutoff=0.8)
     except (OSError, ValueError):
-        similar = []
-    fix = f"Did you mean {path.with_name(similar[0])}?" if similar else "Check the path."
+        similar = None
+    fix = f"Did you mean {path.with_name(similar)}?" if similar else "Check the path."
     return InputError(f"{name}: no such file or folder. {fix}")
+
+
+def _inner_folder(path: Path) -> Path:
+    """Return the innermost folder that is its parent's only entry, as in an archive of a folder."""
+    entries = list(path.iterdir())
+    is_wrapper = len(entries) == 1 and entries[0].is_dir() and entries[0].name != ".swaycheck"
+    return _inner_folder(entries[0]) if is_wrapper else path
+
+
+def _files_in(path: Path) -> list[Path]:
+    """Return the files at any depth, and links to folders. Of a study or a project, only its traces."""
+    if not path.is_dir():
+        return [path] if path.is_file() else []
+    if (path / "manifest.json").is_file() and (path / "traces").is_dir():
+        return _files_in(path / "traces")
+    if (path / ".swaycheck" / "traces").is_dir():
+        return _files_in(path / ".swaycheck" / "traces")
+    try:
+        entries = sorted(path.iterdir())
+    except OSError as error:
+        raise streams.unreadable(str(path), error) from error
+    return [
+        file
+        for entry in entries
+        # Excel's lock files start with ~$. A linked folder could lead in a circle.
+        if not entry.name.startswith((".", "~$")) and entry.name not in _UNSEARCHED
+        for file in ([entry] if entry.is_symlink() and entry.is_dir() else _files_in(entry))
+    ]

@@ -44,7 +44,7 @@ def chunks(name: str, path: Path, notices: list[Notice], encoding: str | None = 
 
 
 def unreadable(name: str, error: OSError) -> InputError:
-    """The refusal of a file that the system will not open."""
+    """Return the error for a file that the system will not open."""
     return InputError(f"{name}: cannot read it ({error.strerror}). Check the path and its permissions.")
 
 

@@ -36,7 +36,7 @@ def unguard_formula(value: object) -> object:
 
 
 def is_missing(value: object) -> bool:
-    """Whether a cell is empty or says that it has no value, as `n/a` does."""
+    """Return whether a cell is empty or says that it has no value, as `n/a` does."""
     if isinstance(value, str):
         return len(value) < 20 and value.strip().lower() in _MISSING
     return value is None or (isinstance(value, float) and math.isnan(value))
@@ -62,12 +62,12 @@ def as_text(value: object) -> str | None:
 
 
 def name_key(name: str) -> str:
-    """What `Trace ID`, `trace_id` and `traceId` have in common."""
+    """Return a key that is the same for `Trace ID`, `trace_id` and `traceId`."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
 
 
 def label_key(label: str) -> str:
-    """What `Buy`, `BUY.` and `ｂｕｙ` have in common."""
+    """Return a key that is the same for `Buy`, `BUY.` and `ｂｕｙ`."""
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".。")
     return re.sub(r"^(\d+)\.0+$", r"\1", re.sub("[‐–—]", "-", key))
 

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
@@ -10,16 +10,14 @@ import msgspec
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.stored import refuse_newer
 from swaycheck_analyzers._read import limits
-from swaycheck_analyzers._read.files.detect import ARCHIVE_FORMATS, Format, is_json_lines
+from swaycheck_analyzers._read.files.detect import ARCHIVE_FORMATS, Format
 from swaycheck_analyzers._read.files.json_text import json_values, parse_values
 from swaycheck_analyzers._read.files.sources import InputSource, Location, open_source
 from swaycheck_analyzers._read.files.text import decode_text
 from swaycheck_analyzers._read.tables.cells import name_key
-from swaycheck_analyzers._read.tables.delimited import table_from_text
+from swaycheck_analyzers._read.tables.sheets import table_from_text, table_from_workbook
 from swaycheck_analyzers._read.tables.table import Table
-from swaycheck_analyzers._read.tables.workbook import table_from_workbook
 from swaycheck_analyzers._read.traces.decode import Lines
-from swaycheck_analyzers._read.traces.split import streamed_lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,33 +59,6 @@ def read_table(given: "TableInput | InputSource", *, expected: Iterable[str] = (
     if source.format is Format.JSON:
         return _from_json(name, text, keys, notices)
     return table_from_text(name, text, keys, notices)
-
-
-def stream_table(
-    source: InputSource, each_row: Callable[[dict[str, Any]], object], *, expected: Iterable[str] = ()
-) -> Table:
-    """Read a table like `read_table`, but never hold the whole text of a plain JSON Lines file.
-
-    Args:
-        source: The file.
-        each_row: Called on each row of such a file as it is read. It may shrink the row in place.
-        expected: As for `read_table`.
-    """
-    if not (source.format is Format.JSON and source.plain and is_json_lines(next(source.chunks([]), b""))):
-        return read_table(source, expected=expected)
-    notices: list[Notice] = []
-    rows, numbers, columns = [], [], {}
-    for lines in streamed_lines(source, notices):
-        part = table_from_lines(lines, expected=expected)
-        for row in part.rows:
-            each_row(row)
-        if lines.is_last and not lines.lines_before:
-            return part
-        rows += part.rows
-        numbers += part.lines
-        notices += part.notices
-        columns |= dict.fromkeys(part.columns)
-    return Table(source.name, list(columns), rows, numbers, notices=notices)
 
 
 def table_from_lines(lines: Lines, *, expected: Iterable[str] = ()) -> Table:

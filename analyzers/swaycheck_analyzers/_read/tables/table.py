@@ -1,6 +1,5 @@
 """A table from any source, read a column at a time, since a column decides what its cells mean."""
 
-import difflib
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -8,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.tables import cells
 from swaycheck_analyzers._read.tables.numbers import as_number, decimal_marks
@@ -20,7 +20,7 @@ _SHOWN_WIDTH = 40
 
 
 def header_key(name: str) -> str:
-    """A column's name without its spelling, or a unit such as `(1-5)`."""
+    """Return a column's `name_key`, leaving out a unit such as `(1-5)`."""
     return cells.name_key(_UNIT.sub("", name) or name)
 
 
@@ -59,7 +59,7 @@ class Table:
         return len(self.rows)
 
     def place(self, index: int) -> str:
-        """Name a row as its author would find it."""
+        """Return a row's file and line, for a message."""
         return f"{self.name}, {self._unit} {self.lines[index]}"
 
     def error(self, index: int, column: str | None, problem: str) -> InputError:
@@ -93,10 +93,10 @@ class Table:
             name[:_SHOWN_WIDTH] + "…" * (len(name) > _SHOWN_WIDTH) for name in names[:_SHOWN_COLUMNS]
         )
         shown += ", …" * (len(names) > _SHOWN_COLUMNS)
-        similar = difflib.get_close_matches(theirs or ours, names, 1)
+        similar = nearest(theirs or ours, names)
         raise InputError(
             f"{self.name}: there is no column {theirs or ours}. The columns are: {shown}. "
-            f"Name the right one with --field {ours}={similar[0] if similar else 'COLUMN'}."
+            f"Name the right one with --field {ours}={similar or 'COLUMN'}."
         )
 
     def values(self, column: str | None) -> list[Any]:

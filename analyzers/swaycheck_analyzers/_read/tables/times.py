@@ -17,7 +17,7 @@ _UNREADABLE = "is not a date. Write it as 2024-05-31 or 2024-05-31T16:00:00+00:0
 
 
 def is_day_first(values: Iterable[object]) -> bool | None:
-    """Whether a column's dates put the day before the month, or None if none of them shows it."""
+    """Return whether a column's dates put the day before the month, or None if none shows it."""
     orders = set()
     for value in values:
         match = _NUMERIC_DATE.fullmatch(value.strip()) if isinstance(value, str) else None

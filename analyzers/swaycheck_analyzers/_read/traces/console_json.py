@@ -34,7 +34,7 @@ class _ConsoleEvent(msgspec.Struct, gc=False):
 
 
 class ConsoleSpan(msgspec.Struct, gc=False):
-    """It tells neither the span's scope nor how many attributes were dropped."""
+    """A printed span. It has neither a scope nor a count of dropped attributes."""
 
     context: _ConsoleContext
     start_time: datetime | None
@@ -49,7 +49,7 @@ class ConsoleSpan(msgspec.Struct, gc=False):
 
 
 def console_span(span: ConsoleSpan) -> Span:
-    """Return the span."""
+    """Convert a printed span."""
     status, events, resource = span.status or _ConsoleStatus(), span.events or [], span.resource or {}
     failed = status.status_code == "ERROR"
     return Span(

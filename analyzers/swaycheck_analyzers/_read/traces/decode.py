@@ -32,11 +32,11 @@ class SpanRecord(msgspec.Struct, frozen=True):
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """Return its size in bytes."""
         return len(self.data)
 
     def spans(self, _notices: list[Notice]) -> list[Span]:
-        """Decode it."""
+        """Return the spans that it holds."""
         try:
             return _checked(self.place, _protobuf(self.data) if self.is_protobuf else json_spans(self.data))
         except (ValueError, RecursionError) as error:
@@ -70,7 +70,7 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
         return data
 
     def count_lines_before(self) -> int:
-        """This reads all that comes before, so it is done only where a message may need it."""
+        """Return how many lines come before these. It reads them all, so use it sparingly."""
         step = 8 * limits.MB
         earlier = (self._read_range(at, min(step, self.offset - at)) for at in range(0, self.offset, step))
         return self.lines_before + sum(data.count(b"\n") for data in earlier)

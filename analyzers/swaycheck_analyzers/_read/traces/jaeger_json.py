@@ -43,7 +43,7 @@ class JaegerProcess(msgspec.Struct, rename="camel", gc=False):
 
 
 class JaegerSpan(msgspec.Struct, rename="camel", gc=False):
-    """Times are in microseconds."""
+    """A span as Jaeger writes it, with times in microseconds."""
 
     trace_id: str = msgspec.field(name="traceID")
     span_id: str = msgspec.field(name="spanID")

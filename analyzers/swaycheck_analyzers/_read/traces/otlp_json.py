@@ -42,13 +42,13 @@ class _Mapping(msgspec.Struct, gc=False):
     values: list[_Attribute] | None = None
 
 
-class _Event(msgspec.Struct, rename="camel", gc=False):
+class _OtlpEvent(msgspec.Struct, rename="camel", gc=False):
     name: str = ""
     time_unix_nano: int = 0
     attributes: list[_Attribute] | None = None
 
 
-class _Status(msgspec.Struct, gc=False):
+class _OtlpStatus(msgspec.Struct, gc=False):
     code: int | str | None = None
     message: str | None = None
 
@@ -63,8 +63,8 @@ class _Span(msgspec.Struct, rename="camel", gc=False):
     end_time_unix_nano: int = 0
     attributes: list[_Attribute] | None = None
     dropped_attributes_count: int = 0
-    events: list[_Event] | None = None
-    status: _Status | None = None
+    events: list[_OtlpEvent] | None = None
+    status: _OtlpStatus | None = None
 
 
 class _Scope(msgspec.Struct, gc=False):

@@ -3,15 +3,16 @@
 Files are cut into tasks, and a task hands each trace that looks whole straight to the work. Other spans
 are set aside on disk until all has been read. If a trace that looked whole turns up in another task too,
 its task is done again without it. So the result never depends on the guess, and no byte is decoded
-more than twice.
-"""
+more than twice."""
 
 import itertools
 import pickle
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic, TypeVar
+from typing import IO, Generic, TypeVar
 
 from swaycheck._contract import names
 from swaycheck_analyzers._base.errors import InputError, Notice
@@ -20,7 +21,6 @@ from swaycheck_analyzers._read.files.sources import InputSource, Location, find_
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.traces import split
 from swaycheck_analyzers._read.traces.decode import Lines, Piece
-from swaycheck_analyzers._read.traces.spill import open_spill_file
 from swaycheck_analyzers._read.workers import (
     TASKS_WORTH_WORKERS,
     choose_workers,
@@ -33,13 +33,13 @@ Work = Callable[[list[list[Span]]], R]
 
 
 @dataclass(frozen=True, slots=True)
-class _Task:
+class _ReadTask:
     pieces: list[Piece]
     partial_traces: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
-class _Outcome(Generic[R]):
+class _TaskResult(Generic[R]):
     result: tuple[R, int]  # and how many spans were repeats
     whole: list[str]  # the traces that went into the result
     fragments: dict[str, bytes]  # the other traces' spans, pickled
@@ -79,8 +79,14 @@ def map_traces(
 ) -> list[R]:
     """Call `work` on batches of whole traces, and return the results in which each trace is exactly once.
 
-    A trace comes as its spans in order of starting, without repeats. `work` must have no side effects.
-    `on_repeats` is told how many spans were left out as repeats, if any were.
+    Args:
+        work: Gets each trace as its spans by start time, without repeats. It must have no side effects.
+        sources: The trace files.
+        notices: Warnings are added to it.
+        cluster: The address of a Dask scheduler to read on.
+        parallel: Whether a large input may be shared between local processes.
+        progress: Whether a large input shows a progress bar.
+        on_repeats: Told how many spans were left out as repeats, if any were.
     """
     results = _results(work, sources, notices, cluster=cluster, parallel=parallel, progress=progress)
     if on_repeats and (repeats := sum(count for _, count in results)):
@@ -105,7 +111,7 @@ def _results(
     with (
         choose_workers(cluster=cluster, is_large=is_large) as workers,
         progress_bar(sources, wanted=progress and is_large) as advance,
-        open_spill_file() as spilled,
+        _open_spill_file() as spilled,
     ):
         read = partial(workers.map, partial(_read_task, work), with_bytes=partial(_with_bytes, {}))
         results: list[tuple[R, int]] = []
@@ -136,7 +142,7 @@ def _results(
         return results + list(workers.map(partial(_join_fragments, work), spilled.batches()))
 
 
-def _tasks(sources: list[InputSource], notices: list[Notice]) -> Iterator[_Task]:
+def _tasks(sources: list[InputSource], notices: list[Notice]) -> Iterator[_ReadTask]:
     pieces: list[Piece] = []
     size = 0
     for source in sources:
@@ -144,13 +150,13 @@ def _tasks(sources: list[InputSource], notices: list[Notice]) -> Iterator[_Task]
             pieces.append(piece)
             size += piece.size
             if size >= split.PIECE_BYTES:
-                yield _Task(pieces)
+                yield _ReadTask(pieces)
                 pieces, size = [], 0
     if pieces:
-        yield _Task(pieces)
+        yield _ReadTask(pieces)
 
 
-def _with_bytes(line_counts: dict[tuple[str, int], int], task: _Task) -> _Task:
+def _with_bytes(line_counts: dict[tuple[str, int], int], task: _ReadTask) -> _ReadTask:
     """Return a task for a worker that cannot see the files. `line_counts` are by path and offset."""
     pieces = list(task.pieces)
     for index, piece in enumerate(pieces):
@@ -161,7 +167,7 @@ def _with_bytes(line_counts: dict[tuple[str, int], int], task: _Task) -> _Task:
     return replace(task, pieces=pieces)
 
 
-def _decode(task: _Task, notices: list[Notice]) -> list[Span]:
+def _decode(task: _ReadTask, notices: list[Notice]) -> list[Span]:
     return [span for piece in task.pieces for span in piece.spans(notices)]
 
 
@@ -172,7 +178,7 @@ def _group(spans: list[Span]) -> dict[str, list[Span]]:
     return traces
 
 
-def _read_task(work: Work[R], task: _Task) -> _Outcome[R]:
+def _read_task(work: Work[R], task: _ReadTask) -> _TaskResult[R]:
     notices: list[Notice] = []
     spans = _decode(task, notices)
     doubtful = task.partial_traces | _near_the_edges(spans)
@@ -183,7 +189,7 @@ def _read_task(work: Work[R], task: _Task) -> _Outcome[R]:
         else:
             fragments[trace_id] = pickle.dumps(trace, pickle.HIGHEST_PROTOCOL)
     size = sum(piece.size for piece in task.pieces)
-    return _Outcome(_apply(work, whole.values()), list(whole), fragments, notices, size)
+    return _TaskResult(_apply(work, whole.values()), list(whole), fragments, notices, size)
 
 
 def _near_the_edges(spans: list[Span]) -> set[str]:
@@ -224,3 +230,48 @@ def _fullness(span: Span) -> tuple[bool, bool, bool, int, int]:
 
 def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> tuple[R, int]:
     return _apply(work, ([span for part in parts for span in pickle.loads(part)] for parts in traces))
+
+
+class _SpillFile:
+    """A temporary file for spans that wait for the rest of their trace."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.places: dict[str, list[int]] = {}  # each fragment's offset and size, as one number
+
+    def add(self, fragments: dict[str, bytes]) -> None:
+        """Keep one more fragment of each of these traces."""
+        try:
+            for trace_id, data in fragments.items():
+                self.places.setdefault(trace_id, []).append(self._file.tell() << 32 | len(data))
+                self._file.write(data)
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"Cannot set spans aside in {tempfile.gettempdir()} ({error.strerror}). "
+                "Point TMPDIR at a disk with room."
+            ) from error
+
+    def batches(self) -> Iterator[list[list[bytes]]]:
+        """Yield all fragments of each trace, for about a task's worth of traces at a time."""
+        batch: list[list[bytes]] = []
+        size = 0
+        for places in self.places.values():
+            batch.append([self._read(place >> 32, place & 0xFFFFFFFF) for place in places])
+            size += sum(map(len, batch[-1]))
+            if 2 * size >= split.PIECE_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(size)
+
+
+@contextmanager
+def _open_spill_file() -> Iterator[_SpillFile]:
+    """Yield an empty spill file, which stays in memory while it is small."""
+    with tempfile.SpooledTemporaryFile(2 * split.PIECE_BYTES, prefix="swaycheck-") as file:
+        yield _SpillFile(file)

@@ -90,7 +90,7 @@ def streamed_lines(source: InputSource, notices: list[Notice]) -> Iterator[Lines
 
 
 def _split_one_line(lines: Lines) -> Iterator[Piece]:
-    """Share out a file that is one long line, as an API's answer is."""
+    """Split a large file that is one long line, as an API's answer is. Other lines stay whole."""
     is_whole_file = lines.is_last and not lines.offset and not lines.lines_before
     if is_whole_file and lines.size > 2 * PIECE_BYTES and b"\n" not in (data := lines.read()).rstrip():
         yield from _document(lines.name, data)
