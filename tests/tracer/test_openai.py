@@ -443,3 +443,17 @@ def test_settings_and_finish_reasons_are_written_as_the_conventions_have_them(tr
     settings = [span[f"gen_ai.request.{name}"] for name in ("temperature", "top_p", "seed", "stop_sequences")]
     assert repr(settings) == "[0.0, 1.0, 3, ['END']]"
     assert span.json("gen_ai.output.messages")[0]["finish_reason"] == "tool_call"
+
+
+@pytest.mark.parametrize("extra", [{}, {"tool_name": "search"}])
+def test_a_tools_result_without_a_call_id_is_still_a_tool_call(traces, server, client, extra):
+    server.will(completion(None, calls=[("", "search", {"query": "churn"})]), completion())
+
+    def analyst():
+        client.chat.completions.create(**ASK)
+        result = {"role": "tool", "content": "Churn rose.", **extra}
+        client.chat.completions.create(model="small", messages=[*ASK["messages"], result])
+
+    in_run(analyst)
+    tool = traces.one("execute_tool")
+    assert (tool.arguments, tool.result) == ({"query": "churn"}, "Churn rose.")

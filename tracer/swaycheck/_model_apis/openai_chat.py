@@ -56,15 +56,7 @@ def record_usage(step: ModelStep, usage: object) -> None:
 
 
 def convert_messages(messages: Iterable[Any]) -> list[Message]:
-    converted = []
-    for message in messages:
-        if type(message) is not dict:
-            converted.append(_convert(as_dict(message)))
-        elif len(message) == 2 and type(content := message.get("content")) is str and "role" in message:
-            converted.append({"role": message["role"], "parts": [{"type": "text", "content": content}]})
-        else:
-            converted.append(_convert(message))
-    return converted
+    return [_convert(message if type(message) is dict else as_dict(message)) for message in messages]
 
 
 def convert_tools(tools: object) -> list[Any]:
