@@ -5,7 +5,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,15 +24,16 @@ from swaycheck_analyzers._audit.reading.speakers import mark_judges
 from swaycheck_analyzers._audit.reading.traces import read_traces
 from swaycheck_analyzers._audit.reading.tradingagents import read_state, states_in
 from swaycheck_analyzers._audit.result import AUDIT_FORMAT
-from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._base.stored import refuse_newer
-from swaycheck_analyzers._read.files.detect import Format
+from swaycheck_analyzers._read.files.detect import Format, is_json_lines
 from swaycheck_analyzers._read.files.json_text import json_values
 from swaycheck_analyzers._read.files.sources import InputSource, archives_as_folders, as_inputs, find_sources
 from swaycheck_analyzers._read.files.text import decode_text
-from swaycheck_analyzers._read.tables.read import TableInput, read_table, stream_table
+from swaycheck_analyzers._read.tables.read import TableInput, read_table, table_from_lines
 from swaycheck_analyzers._read.tables.table import Table
+from swaycheck_analyzers._read.traces.split import streamed_lines
 
 _FIELDS = (*REQUIRED, *OPTIONAL, "search", "read")
 _NOT_A_TABLE = re.compile(rb'"(?:company_of_interest|flag_counts)"\s*:')
@@ -131,10 +131,7 @@ def _journal_table(file: InputSource, fields: Mapping[str, str], journal: Journa
     """Return a file's table, or None if the file merely lies in a given folder and is no journal."""
     expected = [fields.get(name, name) for name in REQUIRED]
     try:
-        if file.size >= _STREAMED_FROM_BYTES:
-            table = stream_table(file, partial(_share_sources, {}), expected=expected)
-        else:
-            table = read_table(file, expected=expected)
+        table = _stream_lines(file, expected) or read_table(file, expected=expected)
         if not file.listed or table.find(*expected[:3]):
             return table
     except InputError:
@@ -144,12 +141,39 @@ def _journal_table(file: InputSource, fields: Mapping[str, str], journal: Journa
     return None
 
 
-def _share_sources(shared: dict[tuple[Any, ...], dict[str, Any]], row: dict[str, Any]) -> None:
-    """Keep one copy of each source, whose whole text every row of a journal may repeat."""
-    for value in row.values():
-        # Claims are short and seldom repeat, so sharing them costs more than it saves.
-        if isinstance(value, list) and value is not row.get("claims"):
-            value[:] = [_once(item, shared) for item in value]
+def _stream_lines(file: InputSource, expected: list[str]) -> Table | None:
+    """Read large JSON Lines piece by piece, keeping once each source that its rows repeat.
+
+    Return None for any other file, and for one with a flaw, which only a read of the whole can judge.
+    """
+    is_large = file.format is Format.JSON and file.size >= _STREAMED_FROM_BYTES
+    if not is_large or not is_json_lines(next(file.chunks([]), b"")):
+        return None
+    shared: dict[tuple[Any, ...], dict[str, Any]] = {}
+    flaws: list[Notice] = []
+    rows: list[dict[str, Any]] = []
+    lines: list[int] = []
+    try:
+        for piece in streamed_lines(file, flaws):
+            table = table_from_lines(piece, expected=expected)
+            if flaws or table.notices:
+                return None
+            if piece.is_last and not rows:
+                return table
+            _share_sources(table.rows, shared)
+            rows += table.rows
+            lines += table.lines
+    except InputError:
+        return None
+    return Table(file.name, list(dict.fromkeys(column for row in rows for column in row)), rows, lines)
+
+
+def _share_sources(rows: list[dict[str, Any]], shared: dict[tuple[Any, ...], dict[str, Any]]) -> None:
+    for row in rows:
+        for value in row.values():
+            # Claims are short and seldom repeat, so sharing them costs more than it saves.
+            if isinstance(value, list) and value is not row.get("claims"):
+                value[:] = [_once(item, shared) for item in value]
 
 
 def _once(item: Any, shared: dict[tuple[Any, ...], dict[str, Any]]) -> Any:
