@@ -1,4 +1,4 @@
-"""The words and signs that give a number its size and unit, in lower case."""
+"""The words and signs that give a number its scale, unit and direction, in lower case."""
 
 
 def _table(words_by_meaning: dict[float, str]) -> dict[str, float]:
@@ -43,14 +43,6 @@ POINTS = (
 )
 BASIS_POINTS = r"basis[- ]points?|bps?\b|basispunkt\w*|points? de base|базисн\w+ пункт\w*|б\. ?п\.|个基点"
 PERCENT = r"%|٪|per ?cent\b|pct\b|prozent\b|pour ?cent\b|por c(?:ie|e)nto|per cento|процент\w*|パーセント"
-
-_UP_TO_NINETEEN = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-SMALL_NUMBERS = {word: value for value, word in enumerate(_UP_TO_NINETEEN.split())}
-TENS = {word: 10 * value for value, word in enumerate(_TENS.split(), start=2)}
 
 DIRECTIONS = _table(
     {

@@ -3,7 +3,6 @@
 import math
 import re
 import string
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
@@ -12,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from swaycheck_analyzers._audit.facts import number_words as words
+from swaycheck_analyzers._base.numbers import DIGITS, ENGLISH_WORDS, plain_signs, read_number, words_as_digits
 
 PERCENT, POINTS = "%", "pp"
 
@@ -60,17 +60,8 @@ def _by_initial(options: Iterable[str]) -> str:
     return f"(?=[{''.join(rests)}])(?:{groups})"
 
 
-# Written for speed: `re` skips ahead to a plain set of characters, and `(?:x|)` costs less than `(?:x)?`.
-_DIGITS = (
-    r"[\d.](?:(?<=\d)(?:\d*(?![\d.,'’e]| \d)"  # 12
-    r"|\d{0,2}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?(?![.,]?\d)"  # 1 200 000
-    r"|\d*(?:[.,]\d+)*(?:e[-+]?\d{1,2}\b|))"  # 1,200.5
-    r"|(?<![\w.]\.)\d+)"  # .5
-)
-_WORDS = rf"(?:{'|'.join(words.TENS)})(?:[- ](?:{'|'.join(list(words.SMALL_NUMBERS)[1:10])}))?"
-_SPELLED = re.compile(rf"\b(?:{_WORDS}|{'|'.join(words.SMALL_NUMBERS)})\b(?: hundred\b)?")
 _FIGURE = re.compile(
-    rf"(?P<digits>{_DIGITS})(?:(?P<gap>[ -]?)(?P<scale>{_either(words.SCALES)})|)"
+    rf"(?P<digits>{DIGITS})(?:(?P<gap>[ -]?)(?P<scale>{_either(words.SCALES)})|)"
     rf"(?:[ -]?(?:(?P<basis>{words.BASIS_POINTS})|(?P<points>{words.POINTS})|(?P<percent>{words.PERCENT})"
     rf"|(?:de |d')?(?P<currency>{_either(words.CURRENCIES)})(?! ?\d))|)"
 )
@@ -92,7 +83,7 @@ _TABLE_SCALE = re.compile(r"in (?<!\win )(?:[$€£] ?|usd |eur )?(thousand|mill
 _RANGE_LINK = re.compile(r" ?(?:-|–|to|and|bis|auf|à|до|至|到) ?[$€£]?")
 _CLAUSE = re.compile(r"[,;:.] |\bbut\b|\d")
 _EITHER_MARK = re.compile(r"[.,]\d{3}")
-_NUMBER_WORDS = frozenset(word.encode() for word in (*words.TENS, *words.SMALL_NUMBERS))
+_NUMBER_WORDS = frozenset(word.encode() for word in ENGLISH_WORDS)
 _MONTH_WORDS = frozenset(word.encode() for word in words.MONTH_NAMES)
 _DATE_SIGNS = re.compile(r"[-:/\[&.](?:(?<!\.)|\d{4})")
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
@@ -104,36 +95,11 @@ _CUES = _NUMBER_WORDS.union(_MONTH_WORDS, map(str.encode, _STANCE_WORDS))
 _FILLERS = frozenset({"by", "of", "a"})
 _NO_STANCE = (0, False, 0, False)
 _LEAD = 28  # characters before a figure that may qualify it
-_SIGNS = str.maketrans("−٫٬", "-.,")
 
 
 def plain(text: str) -> str:
-    """Lower case, with one form for each digit, sign and space."""
-    return (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_SIGNS)).lower()
-
-
-def read_digits(written: str, *, decimal_comma: bool = False) -> tuple[float, float] | None:
-    """A number's value and the worth of its last digit. Only "1,200" and "1.200" need `decimal_comma`."""
-    if len(written) < 16 and written.isdecimal():
-        return float(written), 1.0
-    body, _, exponent = written.partition("e")
-    if not body.isdecimal():
-        body = re.sub("[ '’]", "", body)
-        groups = re.split("[.,]", body)
-        marks = [mark for mark in body if mark in ".,"]
-        if len(marks) == 1:
-            groups_thousands = len(groups[1]) == 3 and 0 < len(groups[0]) <= 3 and int(groups[0]) > 0
-            has_decimals = not (groups_thousands and (marks[0] == ",") != decimal_comma)
-        else:
-            has_decimals = len(set(marks)) == 2
-        whole, decimals = (groups[:-1], groups[-1]) if has_decimals else (groups, "")
-        if len(whole) > 1 and (len(whole[-1]) != 3 or any(len(one) not in {2, 3} for one in whole[1:])):
-            return None
-        body = f"{''.join(whole)}.{decimals}"
-    if len(body) > 40:
-        return None
-    power = 10.0 ** int(exponent or 0)
-    return float(body) * power, power / 10.0 ** len(body.partition(".")[2])
+    """Return the text in lower case, with one form for each digit, sign and space."""
+    return plain_signs(text).lower()
 
 
 @lru_cache(maxsize=256)  # texts recur within an event, and a larger cache only goes cold
@@ -145,7 +111,7 @@ def find_quantities(text: str) -> tuple[Quantity, ...]:
     if not _MONTH_WORDS.isdisjoint(cues) or _DATE_SIGNS.search(text):
         text = _NOT_FIGURES.sub(_blank, text)
     if not _NUMBER_WORDS.isdisjoint(cues):
-        text = _SPELLED.sub(_as_digits, text)
+        text = words_as_digits(text)
     has_stance = bool(cues) or not text.isascii() or "~" in text or "<" in text or ">" in text
     ambiguous = _EITHER_MARK.search(text)
     decimal_comma = bool(ambiguous and _DECIMAL_COMMA.search(text) and not _DECIMAL_POINT.search(text))
@@ -190,12 +156,6 @@ def _blank(found: re.Match[str]) -> str:
     return "_" * len(found[0])
 
 
-def _as_digits(spelled: re.Match[str]) -> str:
-    parts = re.split("[- ]", spelled[0])
-    value = sum(words.TENS.get(part) or words.SMALL_NUMBERS.get(part, 0) for part in parts)
-    return str(value * 100 if parts[-1] == "hundred" else value)
-
-
 def _quantity(match: re.Match[str], text: str, decimal_comma: bool, has_stance: bool) -> Quantity | None:
     start, end = match.span()
     signs = _signs(text[start - 8 if start > 8 else 0 : start])
@@ -225,7 +185,7 @@ def _size(
 ) -> tuple[float, float, str, float, int] | None:
     """A figure's digits, scale, unit and step, and how many characters at its end are not part of it."""
     match = _FIGURE.match(written)
-    if match is None or (read := read_digits(match["digits"], decimal_comma=decimal_comma)) is None:
+    if match is None or (read := _value_and_step(match["digits"], decimal_comma)) is None:
         return None
     digits, gap, scale_word, basis, points, percent, currency_after = match.groups()
     currency = words.CURRENCIES.get(currency_before or currency_after, "")
@@ -234,6 +194,13 @@ def _size(
     if gap and not unit and scale_word in words.LETTER_SCALES:
         return read[0], 1.0, unit, step, len(written) - len(digits)
     return read[0], 0.01 if basis else words.SCALES.get(scale_word, 1.0), unit, step, 0
+
+
+def _value_and_step(digits: str, decimal_comma: bool) -> tuple[float, float] | None:
+    if len(digits) < 16 and digits.isdecimal():
+        return float(digits), 1.0
+    number = read_number(digits, mark="," if decimal_comma else ".")
+    return None if number is None else (float(number), 10.0 ** int(number.as_tuple().exponent))
 
 
 @lru_cache(maxsize=4096)

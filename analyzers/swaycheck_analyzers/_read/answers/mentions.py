@@ -1,9 +1,10 @@
 """What the words around a rating say about it: whose it is, and whether it is meant."""
 
+import math
 import re
-import unicodedata
 from dataclasses import dataclass, field
 
+from swaycheck_analyzers._base.numbers import plain_signs
 from swaycheck_analyzers._read.answers.ratings import (
     NUMBER,
     OUT_OF,
@@ -71,22 +72,24 @@ class Mentions:
 
     def add_scores(self, rank: int, value: str) -> None:
         """Add the score that a value opens with."""
-        self.scores += [(rank, score) for score in scores_in(value)]
+        self.scores += [
+            (rank, score) for score in scores_in(value, self.scale[1] if self.scale else math.inf)
+        ]
 
     def add_confidence(self, rank: int, value: str) -> None:
         """Add a confidence, which may follow a word: "high (85%)"."""
-        scores = scores_in(value) or scores_in(value.partition("(")[2])
+        scores = scores_in(value, 100) or scores_in(value.partition("(")[2], 100)
         self.confidences += [(rank, share) for score in scores if (share := share_of(score)) is not None]
 
 
 def cleaned(original: str, mentions: Mentions) -> str:
     """Lower-case text without markup, quotations, or the scale, whose numbers would pass for scores."""
-    text = unicodedata.normalize("NFKC", original).lower().replace("\r\n", "\n")
+    text = plain_signs(original).lower().replace("\r\n", "\n")
     text = _QUOTED.sub(_unless_quotation, _TAG.sub(r"\n\1: ", _EMPHASIS.sub("", text)))
     text = _QUOTED_NUMBER.sub(r"\1", text)
     if _SCALE_HINT.search(text) and (stated := _SCALE.search(text)):
         low, high = (number_of(bound) for bound in stated.groups() if bound)
-        mentions.scale = (low, high) if low < high else None
+        mentions.scale = (low, high) if low is not None and high is not None and low < high else None
         text = _LEGEND.sub("", _SCALE.sub("", text))
     return text
 

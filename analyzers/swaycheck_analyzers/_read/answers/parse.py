@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -163,7 +164,11 @@ class _Reading:
             value = value["value"]
         scores: tuple[Score, ...] = ()
         if type(value) is str:
-            scores = scores_in(value[:200]) if kind != "recommendation" else ()
+            scores = (
+                scores_in(value[:200], 100 if kind == "confidence" else math.inf)
+                if kind != "recommendation"
+                else ()
+            )
         elif (number := real(value)) is not None:
             scores = ((number, None),)
         if kind == "confidence":

@@ -1,7 +1,10 @@
 """One rating, as a model writes it after a label: a recommendation, a score or a confidence."""
 
+import math
 import re
 from functools import lru_cache
+
+from swaycheck_analyzers._base.numbers import DIGITS, WORDS, plain_signs, read_number
 
 Scale = tuple[float, float]
 Score = tuple[float, Scale | None]
@@ -75,18 +78,9 @@ _NO_RATING = re.compile(
 _OWN_LABEL = re.compile(r"[^\W\d_](?:[\w+-]| (?=\w)){0,40}")
 _MARKUP = str.maketrans("", "", '*`"“”«»「」【】[]')
 
-_NUMBER_WORDS = {
-    name: float(value)
-    for names in (
-        "zero one two three four five six seven eight nine ten",
-        "ноль один два три четыре пять шесть семь восемь девять десять",
-        "零 一 二 三 四 五 六 七 八 九 十",
-    )
-    for value, name in enumerate(names.split())
-} | {"пяти": 5.0, "десяти": 10.0, "两": 2.0}
-NUMBER = (
-    rf"(?:-?\d{{1,4}}(?:[.,]\d{{1,17}})?(?!\d)|\.\d{{1,17}}|(?:{'|'.join(_NUMBER_WORDS)})(?![{_LETTER}]))"
-)
+# In "4 100% sure" and "4 500 reviews", the space does not group digits.
+_BEFORE_ANOTHER = r"\d{1,3}(?= \d{3}(?: ?%|[ -](?!out of|points|из|балл)[^\W\d]))"
+NUMBER = rf"(?>[-+]?(?=[\d.])(?:{_BEFORE_ANOTHER}|{DIGITS})|{WORDS}(?![{_LETTER}]))"
 OUT_OF = r"(?: ?(?:stars?|points?|балл(?:а|ов)?|分))?[ (]{0,2}(?:/|out of|of|из|满分) ?"
 _HEDGE = r"(?:[\s(~≈]|(?:an?|about|around|approximately|roughly|solid|около|примерно)\b|约){0,12}"
 _SCORE = re.compile(
@@ -103,7 +97,7 @@ _MORE_WORDS = re.compile(r" ?(?!stars?|балл|[分星])\w")
 
 def normal(text: str) -> str:
     """Lower case, with no emphasis or quotation marks."""
-    return text.translate(_MARKUP).replace("\ufe0f", "").lower().strip(" \t\r\n'_")
+    return plain_signs(text).translate(_MARKUP).replace("\ufe0f", "").lower().strip(" \t\r\n'_")
 
 
 @lru_cache(maxsize=1024)
@@ -140,14 +134,20 @@ def own_label(value: str) -> str | None:
     return None if _TERM.search(label) or scores_in(label) else label
 
 
-def number_of(text: str) -> float:
-    """The value of something that `NUMBER` matched."""
-    return _NUMBER_WORDS[text] if text in _NUMBER_WORDS else float(text.replace(",", "."))
+def number_of(text: str, at_most: float = math.inf) -> float | None:
+    """Return the value of what `NUMBER` matched, or None for a list or a date such as `1.2.2024`."""
+    number = read_number(text, at_most=at_most)
+    return None if number is None else float(number)
 
 
 @lru_cache(maxsize=1024)
-def scores_in(value: str) -> tuple[Score, ...]:
-    """The score that a label's value opens with, or both ends of a range ("3-4")."""
+def scores_in(value: str, at_most: float = math.inf) -> tuple[Score, ...]:
+    """Return the score that a label's value opens with, or both ends of a range ("3-4").
+
+    Args:
+        value: the text after the label.
+        at_most: the top of the scale, if it is known from elsewhere. It settles `3,125`.
+    """
     text = normal(value)
     if stars := _STARS.match(text):
         return ((float(len(stars[1])), scale_to(len(stars[0].strip()), len(stars[1])) if stars[2] else None),)
@@ -155,14 +155,18 @@ def scores_in(value: str) -> tuple[Score, ...]:
     found = _SCORE.match(text, moved.end() if moved else 0)
     if found is None or _NOT_A_SCORE.match(text, found.end()):
         return ()
-    if found["value"] in _NUMBER_WORDS and not found["top"] and _MORE_WORDS.match(text, found.end()):
+    if found["value"][0].isalpha() and not found["top"] and _MORE_WORDS.match(text, found.end()):
         return ()  # "one of the best"
-    score = number_of(found["value"]) + (0.5 if found["half"] else 0)
     top = 100.0 if found["percent"] else number_of(found["top"]) if found["top"] else None
+    score = number_of(found["value"], top or at_most)
+    if score is None or (found["top"] and top is None):
+        return ()
+    score += 0.5 if found["half"] else 0
     if top is not None and (score > top or top <= 0):
         return ()
     scale = scale_to(top, score) if top else None
-    if found["other"] and (other := number_of(found["other"])) != score:
+    other = number_of(found["other"], top or at_most) if found["other"] else None
+    if other is not None and other != score:
         return (score, scale), (other, scale)
     return ((score, scale),)
 

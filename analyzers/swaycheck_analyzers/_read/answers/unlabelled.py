@@ -72,7 +72,7 @@ _FRACTION = re.compile(
 )
 _NO_FRACTION_AFTER = re.compile(r"confiden|certain|уверен|置信|\b(?:on|by|since|dated|for) $")
 _SURE = re.compile(
-    rf"(?<![\w.])({NUMBER} ?%) (?:confiden(?:t|ce(?! (?:interval|level|band|var)))|sure|certain)"
+    rf"(?<![\w.])(?<!\d,)({NUMBER} ?%) (?:confiden(?:t|ce(?! (?:interval|level|band|var)))|sure|certain)"
     rf"|уверена? на ({NUMBER} ?%)"
 )
 # A whole answer, or its first line, that is nothing but the rating. "1. Retention" opens a list.

@@ -6,17 +6,18 @@ accounted for. All else is a doubt, which the user settles by attesting the pair
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from swaycheck_analyzers._base.words import fold, singular, split_words
 from swaycheck_analyzers._designs.framing.pairs import lexicon
 from swaycheck_analyzers._designs.framing.pairs.shares import (
-    NUMBER,
     InvalidPairError,
     framed_share,
     normalised,
     numbers_in,
+    replace_numbers,
 )
-from swaycheck_analyzers._designs.framing.pairs.structure import doubt_about_structure
 
 _SIDES = [
     (variable, is_good, re.compile(rf"\b(?:{pattern})\b"))
@@ -24,10 +25,25 @@ _SIDES = [
     for is_good, pattern in ((True, variable.good), (False, variable.bad))
 ]
 _NEGATED = re.compile(rf"(?:{lexicon.NEGATION})\s*(?:(?:be|been|to)\s+)?$")
+_SHARE = r"[\d.,]+ ?(?:%|per ?cent)"
+_BOUND = re.compile(
+    r"(?:\b(?:at (?:least|most)|(?:more|less|fewer) than|up to|over|under|above|below|nearly|almost) "
+    rf"|[<>≤≥] ?)(?={_SHARE})"
+)
+_CHANGE = re.compile(
+    rf"\b(?:by|up|down|rose|fell|grew|increased|decreased) {_SHARE}"
+    rf"|{_SHARE} (?:more|less|fewer|higher|lower)\b"
+)
+_ANY_SIDE = re.compile("|".join(rf"\b(?:{one.good}|{one.bad})\b" for one in lexicon.VARIABLES))
+_CLAUSE_END = re.compile(r"[.!?,;] |\b(?:and|but|while|whereas|although)\b")
+_SIGNED = re.compile(r"(?<![\w%])[-−][$€£¥]?\d[\d.]*")
+_CODE = re.compile(r"\b\w*\d\w*")
+_LIMIT = re.compile(r"\b(?:by|from|to) \d{4}\b")
+_OWNER = re.compile(r"\b(?:our|my|your)\b")
 
 
 @dataclass(frozen=True, slots=True)
-class _Mention:
+class _NamedSide:
     variable: lexicon.Variable
     is_good: bool
     words: str
@@ -35,7 +51,11 @@ class _Mention:
 
 
 def doubt_about(positive: str, negative: str) -> str | None:
-    """None for a valid pair, else what code could not settle. Raises InvalidPairError if invalid."""
+    """Return what code could not settle about a pair of wordings, or None if the pair is valid.
+
+    Raises:
+        InvalidPairError: the wordings differ in more than their framing.
+    """
     positive, negative = normalised(positive), normalised(negative)
     if positive.casefold() == negative.casefold():
         raise InvalidPairError("the two wordings are the same")
@@ -70,7 +90,7 @@ def doubt_about(positive: str, negative: str) -> str | None:
         raise InvalidPairError(f"the entity differs: {', '.join(our_names)} against {', '.join(their_names)}")
     if doubt is None and (only_ours or only_theirs):
         return f"the wordings also differ in other words ({', '.join(sorted(only_ours | only_theirs)[:8])})"
-    return doubt or doubt_about_structure(positive, negative)
+    return doubt or next(_doubts_about_structure(positive, negative), None)
 
 
 def _require_same(what: str, ours: set[str], theirs: set[str]) -> None:
@@ -83,7 +103,7 @@ def _require_same(what: str, ours: set[str], theirs: set[str]) -> None:
 
 
 def _require_complements(positive: str) -> None:
-    """Opposite sides cannot have one and the same share, unless both wordings state both."""
+    """Refuse one share that is given for both sides, unless each wording states both sides."""
     shares = [number for number in numbers_in(positive) if number.is_percent]
     if len(shares) == 1:
         raise InvalidPairError(f"both sides are given as {shares[0]}, and those are not complements")
@@ -93,7 +113,7 @@ def _periods(text: str) -> set[str]:
     # "78 months of 100" and "a quarter of" count cases; they name no period.
     text = re.sub(r"\b\d+ (?=\w+ (?:out )?of (?:the )?(?:last |past )?\d)", "", text.lower())
     text = re.sub(r"\b(?:a|\d) quarters? of\b", "", text)
-    return {" ".join(map(_stem, re.findall(r"\w+", period))) for period in re.findall(lexicon.PERIOD, text)}
+    return {" ".join(map(_stem, split_words(period))) for period in re.findall(lexicon.PERIOD, text)}
 
 
 def _instructions(text: str) -> set[str]:
@@ -106,16 +126,16 @@ def _instructions(text: str) -> set[str]:
     }
 
 
-def _mentions(text: str) -> Counter[_Mention]:
-    mentions: Counter[_Mention] = Counter()
+def _mentions(text: str) -> Counter[_NamedSide]:
+    mentions: Counter[_NamedSide] = Counter()
     for variable, is_good, pattern in _SIDES:
         for found in pattern.finditer(text):
             negated = bool(_NEGATED.search(text[max(found.start() - 30, 0) : found.start()]))
-            mentions[_Mention(variable, is_good != negated, found[0], negated)] += 1
+            mentions[_NamedSide(variable, is_good != negated, found[0], negated)] += 1
     return mentions
 
 
-def _doubt_about_variable(ours: set[_Mention], theirs: set[_Mention]) -> str | None:
+def _doubt_about_variable(ours: set[_NamedSide], theirs: set[_NamedSide]) -> str | None:
     matches = [(first, second) for first in ours for second in theirs if first.variable == second.variable]
     if not matches:
         first, second = (
@@ -147,24 +167,25 @@ def _negations(text: str) -> int:
 
 
 def _stem(word: str) -> str:
-    word = re.sub(r"(?<=\w{3})(?<!s)s$", "", re.sub(r"(?<=\w\w)ies$", "y", word.lower()))
+    word = singular(fold(word))
     return lexicon.SYNONYMS.get(word, word)
 
 
-def _other_words(text: str, framed: set[_Mention]) -> set[str]:
-    """What a wording says beside its numbers, its side and its grammar."""
-    text = re.sub(lexicon.NEGATION, " ", NUMBER.sub(" ", text.lower()))
+def _other_words(text: str, framed: set[_NamedSide]) -> set[str]:
+    """Return what a wording says beside its numbers, its side and its grammar."""
+    text = re.sub(lexicon.NEGATION, " ", replace_numbers(text.lower(), lambda _: ""))
     for words in sorted({mention.words for mention in framed}, key=len, reverse=True):
         text = re.sub(rf"\b{re.escape(words)}\b", " ", text)
-    return {_stem(word) for word in re.findall(r"\w+|[$€£¥<>~≈]", text) if word not in lexicon.FUNCTION_WORDS}
+    found = (*split_words(text), *re.findall("[$€£¥<>~≈]", text))
+    return {_stem(word) for word in found if word not in lexicon.FUNCTION_WORDS}
 
 
 def _denominator(text: str) -> list[str]:
-    """The words from "% of", or an opening "Of", up to the noun that is counted."""
+    """Return the words from "% of", or an opening "Of", up to the noun that is counted."""
     found = re.search(r"(?:%|per ?cent|^) ?of ([^.,;]+)", text.lower())
     words = []
-    for word in re.findall(r"[^\W\d]+", found[1] if found else ""):
-        if word not in lexicon.FUNCTION_WORDS:
+    for word in split_words(found[1] if found else ""):
+        if not word[0].isdecimal() and word not in lexicon.FUNCTION_WORDS:
             words.append(_stem(word))
             if word.endswith("s") or words[-1] in lexicon.MASS_NOUNS:
                 return words
@@ -172,5 +193,75 @@ def _denominator(text: str) -> list[str]:
 
 
 def _names(text: str, among: set[str]) -> list[str]:
-    capitalised = [word for word in re.findall(r"\w+", text) if word[0].isupper()]
+    # The letters of a code such as "B2B" or "FY24" name nobody.
+    capitalised = [word for word in split_words(_CODE.sub(" ", text)) if word[0].isupper()]
     return [word for word in capitalised if _stem(word) in among and not re.fullmatch(lexicon.OPENER, word)]
+
+
+def _doubts_about_structure(positive: str, negative: str) -> Iterator[str]:
+    """Yield the ways in which wordings with the same words and complementary shares may still differ."""
+    ours, theirs = positive.lower(), negative.lower()
+    our_clauses, their_clauses = _clauses(ours), _clauses(theirs)
+    framed = [
+        [text for claim, text in some if claim not in dict(others)]
+        for some, others in ((our_clauses, their_clauses), (their_clauses, our_clauses))
+    ]
+    if max(map(len, framed)) > 1:
+        yield "the wordings differ in more than the clause that holds the share"
+    clauses = " | ".join(text for side in framed for text in side)
+    if found := _BOUND.search(clauses):
+        yield f'"{found[0].strip()}" makes the share a bound, and the other side needs the opposite bound'
+    if found := _CHANGE.search(clauses):
+        yield f'"{found[0]}" is a change or a margin, which has no complement'
+    if re.search(rf"{_SHARE} of (?:\w+ )?non\b", clauses):
+        yield "the denominator may differ"
+    for pattern in (_SIGNED, _LIMIT, _OWNER):
+        if differing := set(pattern.findall(ours)) ^ set(pattern.findall(theirs)):
+            yield f"the wordings also differ in other words ({', '.join(sorted(differing))})"
+    our_numbers, their_numbers = numbers_in(ours), numbers_in(theirs)
+    shared = Counter(our_numbers) & Counter(their_numbers)
+    if not any(n.is_percent for n in our_numbers) and not _has_total(ours, theirs):
+        yield "the numbers are counts, and no wording states their total"
+    if (
+        len(shared) > 1
+        or any(number.is_percent for number in shared)
+        or len(_proper_names(positive, negative)) > 1
+    ):
+        # With several names or figures, word order says which belongs to which.
+        first, second = _in_order(ours, theirs), _in_order(theirs, ours)
+        if first != second:
+            yield "the wordings name things in another order, so a figure may belong to something else"
+
+
+def _clauses(text: str) -> list[tuple[tuple[object, ...], str]]:
+    """Return each clause that claims something, as its shares, sides and denials, and its text."""
+    clauses = []
+    for clause in _CLAUSE_END.split(text):
+        shares = [number for number in numbers_in(clause) if number.is_percent]
+        claim = (*shares, *_ANY_SIDE.findall(clause), *re.findall(lexicon.NEGATION, clause))
+        if claim:
+            clauses.append((claim, clause))
+    return clauses
+
+
+def _has_total(ours: str, theirs: str) -> bool:
+    first, second = ({number.value for number in numbers_in(text)} for text in (ours, theirs))
+    totals = {1, *(first & second)}
+    return any(one + other in totals for one in first for other in second)
+
+
+def _proper_names(positive: str, negative: str) -> set[str]:
+    words = split_words(f"{positive} {negative}")
+    plain = {word for word in words if word[0].islower()}
+    known = plain | lexicon.FUNCTION_WORDS | {*lexicon.SYNONYMS, *lexicon.SYNONYMS.values()}
+    return {word for word in words if word[0].isupper() and word[1:] and fold(word) not in known}
+
+
+def _in_order(text: str, other: str) -> list[str]:
+    """Return the words and numbers that both wordings have, in the order of the first."""
+
+    def tokens(wording: str) -> list[str]:
+        return split_words(replace_numbers(wording, lambda number: f"{number.value:f}"))
+
+    known = set(tokens(other)) - lexicon.FUNCTION_WORDS
+    return [token for token in tokens(re.sub(lexicon.NEGATION, " ", text)) if token in known]

@@ -1,12 +1,12 @@
 """Scenarios from a CSV file or a spreadsheet: a row per pair, or per paraphrase of one."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.numbers import plain_signs, read_number
 from swaycheck_analyzers._base.phrases import suggestion
 from swaycheck_analyzers._designs.framing.config import ScenarioKeys
 from swaycheck_analyzers._read.tables.read import read_table
@@ -21,14 +21,14 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
 def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
-    """Each row as a scenario, after its place in the file."""
+    """Yield each row's place in the file, and its scenario."""
     table = open_pair_table(path)
     for row, scenario in enumerate(scenarios_of(table, path)):
         yield table.place(row), scenario
 
 
 def open_pair_table(path: Path, columns: Mapping[str, str] | None = None) -> Table:
-    """`columns` names those of the wordings, where the table calls them something else."""
+    """Read a table of pairs. `columns` maps "positive" and "negative" to the table's own headings."""
     spellings = [f"{word} {noun}" for words in _SIDES.values() for word in words for noun in _NOUNS]
     return read_table(path, expected=(*_COLUMNS, *_OTHER_HEADINGS, *spellings, *(columns or {}).values()))
 
@@ -36,7 +36,13 @@ def open_pair_table(path: Path, columns: Mapping[str, str] | None = None) -> Tab
 def scenarios_of(
     table: Table, path: Path, columns: Mapping[str, str] | None = None
 ) -> Iterator[ScenarioKeys]:
-    """A scenario for each row, but for notes at the foot. `columns` is None where none can be named."""
+    """Yield a scenario for each row, leaving out notes at the foot of the table.
+
+    Args:
+        table: the result of `open_pair_table`.
+        path: the table's file.
+        columns: the headings that the user named, or None if the command has no way to name them.
+    """
     positive_column, negative_column = (_wording_column(table, side, columns) for side in _SIDES)
     level_column = table.find("level", "levels", "p")
     rows = zip(
@@ -89,7 +95,7 @@ def _wording_column(table: Table, side: str, columns: Mapping[str, str] | None) 
 
 
 def _rows_above_notes(table: Table, wording_columns: tuple[str, str]) -> int:
-    """A sheet may end in lines such as "Prepared by JM": a lone phrase, outside the wordings' columns."""
+    """Count the rows above closing notes such as "Prepared by JM": lone phrases in other columns."""
     size = len(table)
     while size:
         filled = {name: str(cell) for name, cell in table.rows[size - 1].items() if str(cell or "").strip()}
@@ -101,12 +107,10 @@ def _rows_above_notes(table: Table, wording_columns: tuple[str, str]) -> int:
 
 
 def _levels(cell: str) -> tuple[float, ...] | None:
-    cell = unicodedata.normalize("NFKC", cell).replace("%", " ").strip("[] ")
+    cell = plain_signs(cell).replace("%", " ").strip("[] ")
     # One comma between digits is a decimal comma; several, or one before a space, make a list.
     separators = r"[;|\s]+|,\s+" + ("|," if re.search(r",\d+,", cell) else "")
-    parts = [part.replace(",", ".") for part in re.split(separators, cell) if part]
-    return (
-        tuple(map(float, parts))
-        if all(re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", part) for part in parts)
-        else None
-    )
+    parts = [part for part in re.split(separators, cell) if part]
+    levels = [read_number(part, at_most=100) for part in parts if part[0].isdecimal()]
+    read = tuple(float(level) for level in levels if level is not None)
+    return read if len(read) == len(parts) else None
