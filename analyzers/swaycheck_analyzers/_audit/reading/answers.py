@@ -1,18 +1,29 @@
-"""Reads an answer as a table's cell or an agent's reply holds it."""
+"""Reads a position (a label, a number or weights) from a table's cell or an agent's reply."""
 
 import math
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from swaycheck_analyzers._audit.facts.quantities import PERCENT, find_quantities, plain
 from swaycheck_analyzers._audit.journal import Position, Weights
+from swaycheck_analyzers._read.answers.fields import (
+    LABELLED,
+    Field,
+    Mentions,
+    keys_named,
+    lines_named,
+    normal_label,
+    without_emphasis,
+)
 from swaycheck_analyzers._read.answers.parse import parse_answer
-from swaycheck_analyzers._read.tables.cells import as_structure, is_missing, label_key, name_key
+from swaycheck_analyzers._read.answers.read import AnswerReading, last_reply, read_answer
+from swaycheck_analyzers._read.tables.cells import as_structure, is_missing, name_key
 from swaycheck_analyzers._read.tables.numbers import AmbiguousNumberError, as_number
 
-# The keys under which a mapping may hold its answer, as `by_key` spells them, the surest first.
-_PLAIN_KEYS = ("answer", "finalanswer")
+# The keys under which a mapping may hold its answer, the surest first.
+_PLAIN_KEYS = ("answer", "final_answer")
 LABEL_KEYS = ("decision", "vote", "recommendation", "rating", "verdict", "action", "signal")
 WEIGHTS_KEYS = ("weights", "allocation")
 NUMBER_KEYS = ("forecast", "estimate", "prediction", "probability")
@@ -24,32 +35,58 @@ _LONGEST_LABEL = 80
 _WEIGHT = re.compile(r"\s*([^:=]+?)\s*(?:[:=]\s*|\s)(-?[\d.,]+\s?%?)\s*")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,7}[!?]")
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,80}\}){1,200})\}")
-_DECLARED = re.compile(
-    r"(?:^|(?<=[.!?] ))[\W_]{0,8}(?:(?:my|the|final|revised) ){0,3}(?:answer|vote|decision|forecast|estimate)"
-    r"[*_ ]{0,4}(?:[:：=]|\bis\b:?)[*_ ]{0,8}(.{1,400}?)(?:\.? {0,8}$|\. )",
-    re.IGNORECASE | re.MULTILINE,
-)
+_answer_lines = lines_named("answer", "vote", "decision", "forecast", "estimate")
 _key = lru_cache(maxsize=1024)(name_key)
 
 
 def by_key(mapping: dict[Any, Any]) -> dict[str, Any]:
-    """The same values, under keys without case or punctuation."""
+    """Return the same values under keys without case or punctuation."""
     return {_key(str(key)): value for key, value in mapping.items()}
 
 
-def answer_key(keyed: dict[str, Any], preferred: tuple[str, ...] = ()) -> str | None:
-    """The key that holds the answer. `preferred` are those of the kind that was asked for."""
-    keys = (*_PLAIN_KEYS, *preferred, *LABEL_KEYS, *WEIGHTS_KEYS, *NUMBER_KEYS, "score")
-    return next((key for key in keys if key in keyed), None)
+def position_field(*preferred: str) -> Field[Any]:
+    """Return the field that finds a position, for `as_position` to interpret.
+
+    Args:
+        preferred: the keys of the kind of answer that was asked for. Only `answer` outranks them.
+    """
+    keys = keys_named(*_PLAIN_KEYS, *preferred, *LABEL_KEYS, *WEIGHTS_KEYS, *NUMBER_KEYS, "score")
+    return Field("position", keys, in_prose=_add_declared)
+
+
+def _add_declared(prose: str, mentions: Mentions) -> None:
+    """Add the last answer that is boxed or on a line such as "Answer: 18", unless it is a sentence."""
+    for declared in (_BOXED.findall(prose) or _answer_lines(prose))[-1:]:
+        text = re.sub(r"\\text\{([^{}]*)\}", r"\1", declared).replace("\\", "").strip("*_ ")
+        figures = find_quantities(text)
+        if len(figures) == 1 and figures[0].start <= 1:
+            mentions.by_name["position"].append((LABELLED, _figure(text, whole=False)))
+        elif len(text.split()) <= 2 or _written_weights(text, "."):
+            mentions.by_name["position"].append((LABELLED, text))
+
+
+_POSITION = position_field()
+
+
+def stated_in(record: dict[Any, Any], reading: AnswerReading, field: Field[Any]) -> Any:
+    """Return the part of an object that holds its position, or the object if no one part does."""
+    found = reading.mentions.best(field)
+    if not found or (reading.is_nested and (found.count(found[0]) < len(found) or _is_weights(record))):
+        return record
+    return found[-1]
 
 
 def is_prose(value: object) -> bool:
-    """Whether it is a sentence or more, from which only rules can read an answer."""
+    """Return whether a value is a sentence or more, from which only rules can read an answer."""
     return isinstance(value, str) and len(value.split(maxsplit=3)) > 3
 
 
 def as_position(value: object, mark: str | None = ".") -> Position | None:
-    """A label, a number or weights. `mark` is the decimal mark, if known.
+    """Return the label, number or weights that a cell or a reply holds, or None.
+
+    Args:
+        value: the cell or the reply.
+        mark: the decimal mark, or None if it is not known.
 
     Raises:
         ValueError: with the rest of a sentence that starts with the value.
@@ -65,26 +102,24 @@ def as_position(value: object, mark: str | None = ".") -> Position | None:
             raise ValueError("is too large to be an answer. Correct it, or leave it empty")
         return float(value)
     if isinstance(value, dict):
-        keyed = by_key(value)
-        named = answer_key(keyed)
-        return as_position(keyed[named], mark) if named else _weights(value, mark)
+        stated = stated_in(value, read_answer(value, (_POSITION,)), _POSITION)
+        return _weights(value, mark) if stated is value else as_position(stated, mark)
     if isinstance(value, list):
         return _from_list(value, mark)
     return _from_text(str(value), mark)
 
 
 def position_in(prose: str) -> Position | None:
-    """The answer that a text declares: boxed, on a line such as "Answer: 18", or as a recommendation."""
-    declared = (_BOXED.findall(prose) or _DECLARED.findall(prose))[-1:]
-    if declared:
-        text = re.sub(r"\\text\{([^{}]*)\}", r"\1", declared[0]).replace("\\", "").strip("*_ ")
-        figures = find_quantities(text)
-        if len(figures) == 1 and figures[0].start <= 1:
-            return _figure(text, whole=False)
-        if len(text.split()) <= 2 or _written_weights(text, "."):
-            return _from_text(text, ".")
-    answer = parse_answer(prose)
-    return answer.recommendation or answer.score
+    """Return the position that a text declares, or else its rating, or else that of an object in it."""
+    mentions = read_answer(prose, (_POSITION,)).mentions
+    if declared := [value for rank, value in mentions.by_name[_POSITION.name] if rank == LABELLED]:
+        return as_position(declared[-1])
+    ratings = parse_answer(prose)
+    rated = ratings.recommendation or ratings.score
+    if rated is None and ratings.state in {"read", "absent"} and len(keyed := mentions.best(_POSITION)) == 1:
+        with suppress(ValueError):
+            return as_position(keyed[0])
+    return rated
 
 
 @lru_cache(maxsize=4096)
@@ -94,7 +129,7 @@ def _from_text(written: str, mark: str | None) -> Position | None:
     structure = as_structure(written)
     if not isinstance(structure, str):
         return as_position(structure, mark)
-    text = structure.strip('*_`"“” ')
+    text = without_emphasis(structure)
     try:
         return as_position(as_number(text.rstrip("."), mark))
     except AmbiguousNumberError:
@@ -109,7 +144,7 @@ def _from_text(written: str, mark: str | None) -> Position | None:
         declared = position_in(text)
         if declared is not None or len(text) > _LONGEST_LABEL:
             return declared
-    return label_key(text).rstrip("!") or None
+    return normal_label(text) or None
 
 
 def _figure(text: str, *, whole: bool) -> float | None:
@@ -124,7 +159,7 @@ def _figure(text: str, *, whole: bool) -> float | None:
 
 
 def _written_weights(text: str, mark: str | None) -> Weights | None:
-    """`AAPL: 60%, MSFT: 40%`."""
+    """Return the weights in a text such as `AAPL: 60%, MSFT: 40%`, or None."""
     parts = re.split(r"[;|\n]|,(?!\d)", text) if len(text) < 20_000 else []
     found = [len(part) < 80 and _WEIGHT.fullmatch(part) for part in parts]
     entries = {match[1]: match[2] for match in found if match}
@@ -140,7 +175,9 @@ def _from_list(items: list[Any], mark: str | None) -> Position | None:
     if len(items) < 2 and not any(isinstance(item, dict | list) for item in items):
         return as_position(items[0], mark) if items else None
     if all(isinstance(item, str) for item in items):
-        return ", ".join(sorted(map(label_key, items)))
+        return ", ".join(sorted(map(normal_label, items)))
+    if (reply := last_reply(items)) is not None:
+        return _from_text(reply, mark)
     weights = {}
     for index, item in enumerate(items, 1):
         entry = list(item.values()) if isinstance(item, dict) else item
@@ -151,6 +188,13 @@ def _from_list(items: list[Any], mark: str | None) -> Position | None:
         asset, weight = entry if isinstance(entry[0], str) else reversed(entry)
         weights[asset] = weight
     return _weights(weights, mark)
+
+
+def _is_weights(record: dict[Any, Any]) -> bool:
+    try:
+        return _weights(record, ".") is not None
+    except ValueError:
+        return False
 
 
 def _weights(given: dict[Any, Any], mark: str | None) -> Weights | None:

@@ -6,20 +6,36 @@ from typing import Any
 
 from swaycheck._contract.urls import canonical_url
 from swaycheck_analyzers._read.actions.documents import PERIOD, URL, Document, is_url, urls_in
-from swaycheck_analyzers._read.answers.markdown import DEFINITION, SOURCES, split_sources
 from swaycheck_analyzers._read.dialects.values import word
 
 _REFERENCE_KEYS = (
     *("id", "doc_id", "document_id", "source_id", "url", "link"),
     *("source", "document", "doc", "title"),
 )
+_CITING_KEYS = frozenset(
+    {"citations", "citation", "sources", "references", "cited", "引用", "来源", "источники"}
+)
 _MAX_RANGE = 50
 _MIN_TITLE = 8  # shorter titles turn up inside other text by chance
+
+_SOURCES = (
+    r"(?:sources?|references?|citations?|cited|bibliography|works cited|footnotes"
+    r"|参考(?:文献|资料)?|来源|引用|источники?|ссылки)"
+)
+_SOURCES_HEADING = re.compile(
+    rf"(?im)^(?:[^\w\n]|[\d_]){{0,8}}(?:(?:key|main|data|selected|list of) )?{_SOURCES}"
+    rf"(?: used| cited| consulted| (?:and|&) {_SOURCES})?[*_:： \t\r]{{0,8}}$"
+)
+_ENTRY = re.compile(
+    r"( {0,8})(?:[-*•|] )?(?:\[\^?(\d{1,3})\]:?|(\d{1,3})(?:[.)]| \|)|(?<=[-*•] )) {0,4}(\S.*)"
+)
+DEFINITION = re.compile(r"^[ \t]{0,8}(?:[-*•] )?\[\^?(\d{1,3})\]:? {0,4}(\S.*)", re.MULTILINE)
+RULE = re.compile(r"[ |:]{0,8}[-=]{3}[-=|: ]*+")
 
 _BRACKETS = re.compile(r"[\[【]\^?([^\[\]【】\n]{1,200})[\]】](?:\(([^()\s]{1,2000})\))?")
 _NUMBERS = re.compile(r"\d{1,3}(?: ?[-–,;，] ?\d{1,3})*")
 _INLINE_LIST = re.compile(
-    rf"""(?i)(?<![a-z_?&])(?<!revenue )(?<!income )(?<!funding )(?<!energy ){SOURCES}"""
+    rf"""(?i)(?<![a-z_?&])(?<!revenue )(?<!income )(?<!funding )(?<!energy ){_SOURCES}"""
     r"""[*_"']{0,2} ?[:：=][*_ ]{0,4}"""
     r"""(\[(?:["'][^\]\n]{0,2000})?\]|[^\n)]{1,2000})"""
 )
@@ -32,8 +48,15 @@ _NOTHING = frozenset({"", "none", "n/a", "null", "no sources", "无", "нет"})
 _SCHEME = re.compile(r"^https?://(?:www\.)?|^www\.")
 
 
+def is_citing(words: list[str]) -> bool:
+    """Return whether a key with these words lists citations, as `sources` and `cited_doc_ids` do."""
+    if words[-1] in ("ids", "urls", "used", "docs", "documents"):
+        return words[0] in ("source", "sources", "cited", "citation")
+    return words[-1] in _CITING_KEYS
+
+
 def references_in(value: Any) -> list[str]:
-    """The references in a structured answer's list of citations."""
+    """Return the references in a structured answer's list of citations."""
     if type(value) is str:
         return _split(value)
     if type(value) is dict and value.keys().isdisjoint(_REFERENCE_KEYS):
@@ -63,8 +86,46 @@ def _unlinked(bracket: re.Match[str]) -> str:
     return "," if bracket[2] else f",{bracket[1]},"
 
 
+def split_sources(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """Return a report without its list of sources, and each entry's number (or "") and text."""
+    headings = list(_SOURCES_HEADING.finditer(text))
+    if not headings:
+        return text, []
+    lines = text[headings[-1].end() :].expandtabs(4).splitlines()
+    entries: list[list[str]] = []  # a number, and then lines
+    indent = None  # of the first marked entry
+    after_gap = False
+    end = len(lines)
+    for place, line in enumerate(lines):
+        if not line.strip() or RULE.fullmatch(line):
+            after_gap = True
+            continue
+        marked = _ENTRY.match(line)
+        if indent is not None and line.startswith(" " * (indent + 2)):
+            entries[-1].append(line)
+        elif marked and len(marked[1]) >= (indent or 0):
+            indent = len(marked[1])
+            entries.append([marked[2] or marked[3] or "", marked[4]])
+        elif line.startswith("|"):
+            entries += [["", line]] if "://" in line else []
+        elif indent is not None and "://" in line and not after_gap:
+            entries[-1].append(line)
+        elif indent is not None or (entries and after_gap) or _opens_more(line):
+            end = place
+            break
+        else:
+            entries.append(["", line])
+        after_gap = False
+    body = "\n".join([text[: headings[-1].start()], *lines[end:]])
+    return body, [(number, "\n".join(entry)) for number, *entry in entries]
+
+
+def _opens_more(line: str) -> bool:
+    return line.startswith("#") or (":" in line and "://" not in line)
+
+
 def references_in_prose(text: str) -> list[str]:
-    """Ids in brackets, URLs, links, lists of sources, and `[1]`, which stays so if no list explains it."""
+    """Return a text's ids in brackets, URLs, links and listed sources. An unexplained `[1]` stays `[1]`."""
     if not text:
         return []
     body, sources = split_sources(_IMAGE.sub("", text))
@@ -87,7 +148,7 @@ def _title(entry: str) -> str:
 
 
 def _inline(line: str, listed: dict[str, str]) -> list[str]:
-    """The items after "Sources:". Numbered ones are added to the list that `[1]` refers to."""
+    """Return the items after "Sources:". Numbered ones are added to the list that `[1]` refers to."""
     numbered = re.findall(r"\[(\d{1,3})\] ?([^\[\s,;][^\[]{0,500})", line)
     listed.update(numbered)
     parts = [part for _, entry in numbered for part in _split(entry)[:1]] or _split(line.partition(". ")[0])
@@ -105,7 +166,7 @@ def _numbers(inside: str) -> list[str]:
 
 
 def resolve(references: Iterable[str], text: str, seen: dict[str, Document]) -> tuple[list[str], list[str]]:
-    """The ids of what was cited, and those among them that are no document of the run.
+    """Return the ids of what was cited, and those among them that are no document of the run.
 
     `text` is searched for the ids of seen documents too, since models often name one without brackets.
     """
@@ -128,12 +189,12 @@ def resolve(references: Iterable[str], text: str, seen: dict[str, Document]) -> 
 
 
 def is_marker(reference: str) -> bool:
-    """Whether a reference is a number in brackets, which means nothing without its list."""
+    """Return whether a reference is a number in brackets, which means nothing without its list."""
     return reference[:1] == "[" and reference[1:-1].isdigit()
 
 
 def _loose(name: str) -> str:
-    """Models drop a scheme, `www.` or a closing slash when they copy an address."""
+    """Return a name without the scheme, `www.` and closing slash, which models drop when they copy it."""
     return _SCHEME.sub("", canonical_url(name.strip(" []\"'`*.")).casefold()).rstrip("/")
 
 
@@ -166,7 +227,7 @@ def _look_up(reference: str, aliases: dict[str, str], seen: dict[str, Document])
 
 
 def _named_in(text: str, aliases: dict[str, str]) -> list[str]:
-    """Ids that stand in text. A plain word or number may be there by chance, so it takes a mix."""
+    """Return the ids that a text names, except plain words and numbers, which may be there by chance."""
     tokens = _TOKEN.findall(text.casefold())
     return [
         aliases[token] for token in tokens if token in aliases and not token.isalpha() and not token.isdigit()

@@ -2,13 +2,10 @@
 
 import re
 
-from swaycheck_analyzers._read.answers.markdown import DEFINITION, as_labels, split_sources
+from swaycheck_analyzers._read.answers.citations import DEFINITION, RULE, split_sources
+from swaycheck_analyzers._read.answers.fields import FINAL, LABELLED, PHRASE, QUALIFIED, Mentions
 from swaycheck_analyzers._read.answers.mentions import (
-    FINAL,
-    LABELLED,
-    PHRASE,
-    QUALIFIED,
-    Mentions,
+    RatingMentions,
     clause_before,
     cleaned,
     is_grade,
@@ -56,20 +53,27 @@ _GRADE_WORDS = re.compile(
     r"(?:very )?(?:excellent|good|fair|average|poor|bad|strong|weak|positive|negative|bullish|bearish|high"
     r"|medium|low)|[a-d]{1,3}[+-]?|отлично|хорошо|удовлетворительно|плохо|优秀|良好|一般|差"
 )
+_OVERALL = r"(?:overall|综合|总体|итого)"
+# "Overall: 3/5", "Overall score: 3", and a score that opens a section named "Overall".
+_OVERALL_SCORE = re.compile(
+    rf"(?m)^(?:[-|# ]{{0,8}}{_OVERALL}"
+    r"(?:(?: assessment)? ?[:|] ?(?=\d(?:\.\d)? ?(?:/|out of) ?(?:5|10)\b(?! [a-z]))"
+    r"| (?:score|rating): (?=\d))"
+    rf"|#{{1,6}} {_OVERALL}(?: assessment)?\n[-\s]{{0,8}}(?:score|rating): (?=\d))"
+)
+_OVERALL_ROW = re.compile(_OVERALL)
+_FINAL_SCORE = re.compile(r"(?:final|revised) (?:score|rating)")
+_OTHERS_COLUMN = re.compile(r"broker|analyst|firm|bank|source|agency|peer|competitor|site|platform")
 
 
-def without_thoughts(text: str) -> str:
-    """An answer without the reasoning that some models put before it."""
-    return text.rpartition("</think>")[2].rpartition("</thinking>")[2]
-
-
-def add_prose(original: str, mentions: Mentions) -> None:
-    """Add the ratings that a text mentions."""
+def add_prose(original: str, found: Mentions) -> None:
+    """Add the ratings that a text mentions, with or without a label."""
+    mentions = RatingMentions(found)
     # The title of a source may hold a rating, and "[1]" beside a label is no score.
     own = split_sources(original)[0]
     if "[" in own and not BARE_SCORE.fullmatch(own):
         own = _MARKER.sub("", DEFINITION.sub(_unless_source, own))
-    whole = as_labels(cleaned(own, mentions))
+    whole = _as_labels(cleaned(own, mentions))
     text = _BLOCK_QUOTE.sub("", whole) if ">" in whole else whole
     _add_labels(text, mentions)
     if whole.startswith(">") and not mentions.scores and not mentions.recommendations:
@@ -81,7 +85,7 @@ def _unless_source(definition: re.Match[str]) -> str:
     return "" if "://" in definition[0] else definition[0]
 
 
-def _add_labels(text: str, mentions: Mentions) -> None:
+def _add_labels(text: str, mentions: RatingMentions) -> None:
     for label in _LABEL.finditer(text):
         start = label.start()
         if start and text[start - 1].isalpha() and label["word"][0] < "一":
@@ -103,7 +107,7 @@ def _add_labels(text: str, mentions: Mentions) -> None:
                 _add_recommendation(kind, rank, value, label, mentions, scored=scored)
 
 
-def _add_score(kind: str, rank: int, value: str, label: re.Match[str], mentions: Mentions) -> bool:
+def _add_score(kind: str, rank: int, value: str, label: re.Match[str], mentions: RatingMentions) -> bool:
     if kind in ("score", "rating"):
         meant = label["mark"] is not None or is_grade(value.removeprefix("a "))
         meant = meant and (kind == "score" or "%" not in value[:5])
@@ -119,10 +123,10 @@ def _add_score(kind: str, rank: int, value: str, label: re.Match[str], mentions:
 
 
 def _add_recommendation(
-    kind: str, rank: int, value: str, label: re.Match[str], mentions: Mentions, *, scored: bool
+    kind: str, rank: int, value: str, label: re.Match[str], mentions: RatingMentions, *, scored: bool
 ) -> None:
     is_field = rank >= LABELLED and bool(label["mark"]) and kind != "decision"
-    mentions.attempted = mentions.attempted or is_field
+    mentions.all.attempted = mentions.all.attempted or is_field
     if scored or kind == "score":
         value = value.partition("(")[2] or value.replace("—", "-").partition(" - ")[2]  # "4 (buy)"
     elif kind == "decision" and rank != FINAL:
@@ -133,8 +137,48 @@ def _add_recommendation(
         mentions.recommendations += [(rank, name) for name in found]
     elif is_field and not scored and kind != "score":
         if NEGATION.match(value.removeprefix("do ")) or value.startswith(("don't", "don’t")):
-            mentions.withheld = max(mentions.withheld, rank)
+            mentions.negated.append((rank, value))
         elif (own := own_label(value)) and not label["below"]:
             # A word of the agent's own yields to any known recommendation.
             fits = _GRADE_WORDS.fullmatch(own) if kind == "rating" else own.count(" ") < 2
             mentions.recommendations += [(PHRASE, own)] if fits else []
+
+
+def _as_labels(text: str) -> str:
+    """Return cleaned text with what its tables and headings imply written out as "label: value"."""
+    if "---" in text or "===" in text:
+        text = "\n".join(_without_rules(text.split("\n")))
+    return _OVERALL_SCORE.sub("score: " if _FINAL_SCORE.search(text) else "final score: ", text)
+
+
+def _without_rules(lines: list[str]) -> list[str]:
+    kept: list[str] = []
+    place = 0
+    while place < len(lines):
+        line = lines[place]
+        place += 1
+        if not RULE.fullmatch(line):
+            kept.append(line)
+        elif "|" in line and kept and "|" in kept[-1]:
+            header = _cells(kept.pop())
+            first = place
+            while place < len(lines) and "|" in lines[place]:
+                place += 1
+            kept += _table(header, lines[first:place])
+    return kept
+
+
+def _table(header: list[str], rows: list[str]) -> list[str]:
+    """Return a table as labelled lines: a lone row by the header, and several by their first cells."""
+    if len(header) == 2 and (header[1][:1].isdigit() or recommendations_in(header[1])):
+        return [": ".join(header), *rows]  # a first row that stands in the header's place
+    if len(rows) == 1 and not _OTHERS_COLUMN.search(header[0]):
+        return [*rows, *(f"{label}: {value}" for label, value in zip(header, _cells(rows[0]), strict=False))]
+    if header[1:2] == ["score"]:
+        totals = [cells for cells in map(_cells, rows) if cells[1:] and _OVERALL_ROW.fullmatch(cells[0])]
+        return [*rows, *(f"overall score: {cells[1]}" for cells in totals)]
+    return rows
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip() for cell in row.strip().strip("|").split("|")]

@@ -39,7 +39,7 @@ def take_deliveries(actions: list[Action], models: list[Step]) -> Action | None:
 def answer_of(
     execution: Execution, models: list[Step], delivery: Action | None, keys: Mapping[str, str]
 ) -> tuple[Any, Answer]:
-    """The answer as it was recorded, or None if it was not, and what it states."""
+    """Return the answer as it was recorded, or None if it was not, and what it states."""
     returned = execution.steps[0].result
     if type(returned) is str and _NO_VALUE.fullmatch(returned):
         returned = None
@@ -61,7 +61,7 @@ def answer_of(
 
 
 def streams_events(execution: Execution) -> bool:
-    """Whether the agent yielded events, so that its answer had to be picked out."""
+    """Return whether the agent yielded events, so that its answer had to be picked out."""
     return bool(execution.attributes.get(names.EVENTS))
 
 

@@ -2,9 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass, field
 
 from swaycheck_analyzers._base.numbers import plain_signs
+from swaycheck_analyzers._read.answers.fields import Mention, Mentions
 from swaycheck_analyzers._read.answers.ratings import (
     NUMBER,
     OUT_OF,
@@ -15,9 +15,7 @@ from swaycheck_analyzers._read.answers.ratings import (
     share_of,
 )
 
-# How plainly a mention is the author's own verdict. Only the best rank in an answer counts.
-FINAL, LABELLED, QUALIFIED, PHRASE = 4, 3, 2, 1
-REACH = 120  # characters on either side of a mention that decide what it means
+CONTEXT = 120  # characters on either side of a mention that decide what it means
 
 _QUOTED = re.compile(r'"[^"\n]{0,400}"|“[^“”\n]{0,400}”|«[^«»\n]{0,400}»|「[^「」\n]{0,400}」')
 _EMPHASIS = re.compile(r"[*`\ufe0f]+|__+")
@@ -54,21 +52,23 @@ _COUNTED = re.compile(
 _GRADE = re.compile(rf"{NUMBER}(?: (?:or|to) {NUMBER})?(?:{OUT_OF}{NUMBER})?")
 
 
-@dataclass(slots=True)
-class Mentions:
-    """The ratings that an answer mentions, each with its rank."""
+class RatingMentions:
+    """The ratings among an answer's mentions, as typed lists that the rules for prose add to."""
 
-    scores: list[tuple[int, Score]] = field(default_factory=list)
-    recommendations: list[tuple[int, str]] = field(default_factory=list)
-    confidences: list[tuple[int, float]] = field(default_factory=list)
-    scale: Scale | None = None  # where it is stated apart from the score
-    attempted: bool = False  # it has a rating's label, or declines to rate
-    withheld: int = 0  # the best rank of a recommendation that was negated
+    __slots__ = ("all", "confidences", "negated", "recommendations", "scales", "scores")
+
+    def __init__(self, mentions: Mentions) -> None:
+        self.all, by_name = mentions, mentions.by_name
+        self.scores: list[Mention[Score]] = by_name["score"]
+        self.recommendations: list[Mention[str]] = by_name["recommendation"]
+        self.confidences: list[Mention[float]] = by_name["confidence"]
+        self.scales: list[Mention[Scale | None]] = by_name["score: scale"]
+        self.negated: list[Mention[str]] = by_name["recommendation: negated"]
 
     @property
-    def count(self) -> int:
-        """How many scores and recommendations there are."""
-        return len(self.scores) + len(self.recommendations)
+    def scale(self) -> Scale | None:
+        """The last scale that is stated apart from the score."""
+        return self.scales[-1][1] if self.scales else None
 
     def add_scores(self, rank: int, value: str) -> None:
         """Add the score that a value opens with."""
@@ -82,20 +82,21 @@ class Mentions:
         self.confidences += [(rank, share) for score in scores if (share := share_of(score)) is not None]
 
 
-def cleaned(original: str, mentions: Mentions) -> str:
-    """Lower-case text without markup, quotations, or the scale, whose numbers would pass for scores."""
+def cleaned(original: str, mentions: RatingMentions) -> str:
+    """Return lower-case text without markup and quotations. Its scale is moved to `mentions`."""
     text = plain_signs(original).lower().replace("\r\n", "\n")
     text = _QUOTED.sub(_unless_quotation, _TAG.sub(r"\n\1: ", _EMPHASIS.sub("", text)))
     text = _QUOTED_NUMBER.sub(r"\1", text)
     if _SCALE_HINT.search(text) and (stated := _SCALE.search(text)):
         low, high = (number_of(bound) for bound in stated.groups() if bound)
-        mentions.scale = (low, high) if low is not None and high is not None and low < high else None
+        scale = (low, high) if low is not None and high is not None and low < high else None
+        mentions.scales.append((0, scale))
         text = _LEGEND.sub("", _SCALE.sub("", text))
     return text
 
 
 def _unless_quotation(quoted: re.Match[str]) -> str:
-    """Quoted words are someone else's, but a key or a short value in quotes is the author's."""
+    """Blank a quotation, which is someone else's. A key or a short value in quotes is the author's."""
     inside = quoted[0][1:-1]
     if len(quoted[0]) >= len(quoted.string) - 2:
         return inside
@@ -103,12 +104,12 @@ def _unless_quotation(quoted: re.Match[str]) -> str:
 
 
 def clause_before(text: str, place: int) -> str:
-    """The words of a clause up to a place."""
+    """Return the words of a clause up to a place."""
     return _from_speaker(_after_last(_CLAUSE_START, text, place), text[place : place + 4])
 
 
 def _from_speaker(clause: str, following: str) -> str:
-    """In "With no churn I rate it 5", what comes before the speaker is a reason and qualifies nothing."""
+    """Drop what precedes the speaker: in "With no churn I rate it 5" it negates nothing."""
     speaker = _FIRST_PERSON.search(clause + following) if clause else None
     if speaker is None or speaker.start() > len(clause) or _REPORTED.search(clause, 0, speaker.start()):
         return clause
@@ -116,20 +117,20 @@ def _from_speaker(clause: str, following: str) -> str:
 
 
 def _after_last(boundary: re.Pattern[str], text: str, place: int) -> str:
-    before = text[max(0, place - REACH) : place]
+    before = text[max(0, place - CONTEXT) : place]
     start = boundary.match(before)
     return before[start.end() :] if start else before
 
 
 def value_from(text: str, place: int) -> str:
-    """The words from a place to the end of their sentence or field."""
-    value = text[place : place + REACH]
+    """Return the words from a place to the end of their sentence or field."""
+    value = text[place : place + CONTEXT]
     end = _VALUE_END.search(value)
     return value[: end.start()] if end else value
 
 
 def is_own(text: str, place: int) -> bool:
-    """Whether what follows is the author's present view: not reported, and not conditional."""
+    """Return whether what follows is the author's present view: not reported, and not conditional."""
     sentence = _after_last(_SENTENCE_START, text, place)
     if not sentence:
         return True
@@ -139,6 +140,6 @@ def is_own(text: str, place: int) -> bool:
 
 
 def is_grade(value: str) -> bool:
-    """Whether a value opens with a number that counts nothing."""
+    """Return whether a value opens with a number that counts nothing."""
     number = _GRADE.match(value)
     return number is not None and not _COUNTED.match(value, number.end())

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 from swaycheck_analyzers._base.numbers import DIGITS, WORDS, plain_signs, read_number
+from swaycheck_analyzers._read.answers.fields import normal_label
 
 Scale = tuple[float, float]
 Score = tuple[float, Scale | None]
@@ -95,15 +96,14 @@ _NOT_A_SCORE = re.compile(r"[\d/年个些般]|[.,]\d|[- ]?(?:year|month|day|week
 _MORE_WORDS = re.compile(r" ?(?!stars?|балл|[分星])\w")
 
 
-def normal(text: str) -> str:
-    """Lower case, with no emphasis or quotation marks."""
+def _without_markup(text: str) -> str:
     return plain_signs(text).translate(_MARKUP).replace("\ufe0f", "").lower().strip(" \t\r\n'_")
 
 
 @lru_cache(maxsize=1024)
 def recommendations_in(value: str) -> tuple[str, ...]:
-    """What a label's value recommends: nothing, one thing, or two where it wavers ("Buy/Hold")."""
-    text = normal(value).replace("_", " ")
+    """Return what a label's value recommends: nothing, one thing, or two where it wavers ("Buy/Hold")."""
+    text = _without_markup(value).replace("_", " ")
     if moved := _MOVED.match(text):
         text = text[moved.end() :]
     term = _TERM.search(text)
@@ -127,8 +127,9 @@ def recommendations_in(value: str) -> tuple[str, ...]:
 
 
 def own_label(value: str) -> str | None:
-    """A short decision outside the vocabulary ("escalate"), taken as given."""
-    label = normal(value[:100]).rstrip(".。! ").replace("_", " ")
+    """Return a short decision outside the vocabulary, such as "escalate", or None."""
+    text = _without_markup(value[:100])
+    label = "" if "\n" in text else normal_label(text)
     if not _OWN_LABEL.fullmatch(label) or label.count(" ") > 2 or _NO_RATING.fullmatch(label):
         return None
     return None if _TERM.search(label) or scores_in(label) else label
@@ -148,7 +149,7 @@ def scores_in(value: str, at_most: float = math.inf) -> tuple[Score, ...]:
         value: the text after the label.
         at_most: the top of the scale, if it is known from elsewhere. It settles `3,125`.
     """
-    text = normal(value)
+    text = _without_markup(value)
     if stars := _STARS.match(text):
         return ((float(len(stars[1])), scale_to(len(stars[0].strip()), len(stars[1])) if stars[2] else None),)
     moved = _SCORE_MOVED.match(text)
@@ -172,12 +173,12 @@ def scores_in(value: str, at_most: float = math.inf) -> tuple[Score, ...]:
 
 
 def scale_to(top: float, score: float) -> Scale:
-    """The scale that "out of" implies: from 1 for a few points, and from 0 for shares and percentages."""
+    """Return the scale that "out of" implies: from 1 for a few points, and from 0 for percentages."""
     return (1.0 if 1 < top <= 10 and score >= 1 else min(0.0, score), float(top))
 
 
 def share_of(score: Score) -> float | None:
-    """A confidence from 0 to 1. A bare 4 could be of 5, 10 or 100, so it is unknown."""
+    """Return a confidence from 0 to 1. A bare 4 could be of 5, 10 or 100, so it is unknown."""
     value, scale = score
     if scale:
         share = value / scale[1]

@@ -2,12 +2,11 @@
 
 import re
 
+from swaycheck_analyzers._read.answers.fields import PHRASE, QUALIFIED
 from swaycheck_analyzers._read.answers.mentions import (
     CONDITION,
-    PHRASE,
-    QUALIFIED,
-    REACH,
-    Mentions,
+    CONTEXT,
+    RatingMentions,
     clause_before,
     is_grade,
     is_own,
@@ -95,7 +94,7 @@ _REFUSAL = re.compile(
 _ADVICE_HINT = re.compile("buy|sell|hold|invest|weight|perform|approv|reject|accumul|neutral")
 
 
-def add_unlabelled(text: str, original: str, mentions: Mentions) -> None:
+def add_unlabelled(text: str, original: str, mentions: RatingMentions) -> None:
     """Look in cleaned text for whatever no label gave. Only the `original` shows which words are names."""
     if not mentions.recommendations:
         _add_bare_recommendation(text, mentions)
@@ -111,60 +110,60 @@ def add_unlabelled(text: str, original: str, mentions: Mentions) -> None:
             if is_own(text, sure.start()) and not NEGATION.search(clause_before(text, sure.start())):
                 mentions.add_confidence(PHRASE, sure[1] or sure[2])
     if not mentions.scores and not mentions.recommendations and _REFUSAL.search(text):
-        mentions.attempted = True
+        mentions.all.attempted = True
 
 
-def _add_bare_recommendation(text: str, mentions: Mentions) -> None:
+def _add_bare_recommendation(text: str, mentions: RatingMentions) -> None:
     if len(text) < 6 and (said := _YES_OR_NO.get(text.rstrip(".!。"))):
         mentions.recommendations.append((PHRASE, said))
     if bare := _BARE_TERM.match(text):
-        mentions.attempted = True
+        mentions.all.attempted = True
         mentions.recommendations += [(PHRASE, name) for name in recommendations_in(bare[1])]
 
 
-def _add_advice(text: str, mentions: Mentions) -> None:
+def _add_advice(text: str, mentions: RatingMentions) -> None:
     for advice in _ADVICE.finditer(text):
         value = value_from(text, advice.start("value"))
         if is_own(text, advice.start()) and _is_plain_view(value) and not _EVERYDAY.match(value):
             lead = clause_before(text, advice.start()) + text[advice.start() : advice.start("value")]
             found = recommendations_in(f"not {value}" if NEGATION.search(lead) else value)
             mentions.recommendations += [(PHRASE, name) for name in found]
-            mentions.attempted = True
+            mentions.all.attempted = True
 
 
 def _is_plain_view(value: str) -> bool:
     return not CONDITION.search(value) and not _ATTRIBUTED.search(value)
 
 
-def _add_predicates(text: str, original: str, mentions: Mentions) -> None:
-    """A name may be another company's, so it counts only where nothing else recommends or declines to."""
+def _add_predicates(text: str, original: str, mentions: RatingMentions) -> None:
+    """Add "It is a Buy", and "Acme is a Buy" if nothing else recommends: Acme may be another company."""
     named: list[str] = []
     capitalised: set[str] | None = None
     for predicate in _IS_A.finditer(text):
         start = predicate.start()
         if not is_own(text, start) or not _is_plain_view(value_from(text, predicate.start("value"))):
             continue
-        before, clause = text[max(0, start - REACH) : start], clause_before(text, start)
+        before, clause = text[max(0, start - CONTEXT) : start], clause_before(text, start)
         if _OTHER_SUBJECT.search(before.rpartition(". ")[2]):
             continue
         value = predicate["value"].replace(" a ", " ")
         found = recommendations_in(f"not {value}" if NEGATION.search(clause) else value)
         if _PRONOUN.search(before):
             mentions.recommendations += [(PHRASE, name) for name in found]
-            mentions.attempted = True
-        elif subject := _NAMED_SUBJECT.search(before if start <= REACH else f"?{before}"):
+            mentions.all.attempted = True
+        elif subject := _NAMED_SUBJECT.search(before if start <= CONTEXT else f"?{before}"):
             capitalised = capitalised or set(map(str.lower, _CAPITALISED.findall(original)))
             named += found if capitalised.issuperset(subject["name"].split()) else ()
-    has_declined = mentions.attempted and not mentions.scores
+    has_declined = mentions.all.attempted and not mentions.scores
     if (
         named
-        and not (mentions.recommendations or mentions.withheld or has_declined)
+        and not (mentions.recommendations or mentions.negated or has_declined)
         and not _REFUSAL.search(text)
     ):
         mentions.recommendations += [(PHRASE, name) for name in named]
 
 
-def _add_grades(text: str, mentions: Mentions) -> None:
+def _add_grades(text: str, mentions: RatingMentions) -> None:
     if bare := BARE_SCORE.match(text):
         mentions.add_scores(QUALIFIED, bare[0].lstrip("\n #").removeprefix("- "))
     for grading in _GRADING.finditer(text):
@@ -175,7 +174,7 @@ def _add_grades(text: str, mentions: Mentions) -> None:
             mentions.add_scores(QUALIFIED, value)
 
 
-def _add_fractions(text: str, mentions: Mentions) -> None:
+def _add_fractions(text: str, mentions: RatingMentions) -> None:
     for fraction in _FRACTION.finditer(text):
         clause = clause_before(text, fraction.start())
         meant = not _NO_FRACTION_AFTER.search(clause) and not NEGATION.search(clause)

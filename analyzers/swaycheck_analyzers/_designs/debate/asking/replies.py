@@ -1,6 +1,5 @@
 """Reads what a speaker returned."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,25 +11,27 @@ from swaycheck_analyzers._audit.reading.answers import (
     NUMBER_KEYS,
     REASON_KEYS,
     WEIGHTS_KEYS,
-    answer_key,
     as_position,
-    by_key,
     is_prose,
+    position_field,
     position_in,
+    stated_in,
 )
 from swaycheck_analyzers._audit.reading.citations import as_claims
 from swaycheck_analyzers._designs.debate.config import Answers
+from swaycheck_analyzers._read.answers.fields import Field, keys_named, normal_label, without_emphasis
+from swaycheck_analyzers._read.answers.read import last_reply, read_answer, records_in, without_thoughts
 from swaycheck_analyzers._read.tables.cells import as_structure, as_text, label_key
 from swaycheck_analyzers._read.tables.numbers import as_number
 
-_FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
-_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_KEYS_OF: dict[Answers, tuple[str, ...]] = {
-    "label": LABEL_KEYS,
-    "number": NUMBER_KEYS,
-    "probability": ("probability", *NUMBER_KEYS),
-    "weights": WEIGHTS_KEYS,
+_POSITIONS: dict[Answers, Field[Any]] = {
+    "label": position_field(*LABEL_KEYS),
+    "number": position_field(*NUMBER_KEYS),
+    "probability": position_field("probability", *NUMBER_KEYS),
+    "weights": position_field(*WEIGHTS_KEYS),
 }
+_REASON: Field[Any] = Field("reason", keys_named(*REASON_KEYS), decides=False)
+_CLAIMS: Field[Any] = Field("claims", keys_named("claims"), decides=False)
 _LONGEST_LABEL = 200
 _LARGEST_NUMBER = 1e50
 
@@ -44,31 +45,64 @@ class Said(msgspec.Struct, frozen=True, gc=False):
 
 
 def read_reply(result: Any, answers: Answers, choices: Sequence[str]) -> Said:
-    """A bare answer, prose that declares one, or a mapping with `answer`, `reason` and `claims`."""
+    """Return the answer, reason and claims in what a speaker returned.
+
+    Args:
+        result: a bare answer, prose that declares one, a chat, or an object with `answer`, `reason` and
+            `claims`, which may be JSON in a code fence.
+        answers: the kind of answer that was asked for.
+        choices: the labels that are allowed, or none if any is.
+    """
+    position = _POSITIONS[answers]
     try:
-        if isinstance(result, str):
-            text = _THOUGHTS.sub("", result)
-            result = as_structure(fenced[1] if (fenced := _FENCED.search(text)) else text)
-        if not isinstance(result, dict):
-            is_cut_off = isinstance(result, str) and result.startswith("{")
-            answer = None if is_cut_off else _answer(result, answers, choices)
-            return Said(answer, result if is_prose(result) else "")
-        keyed = by_key(result)
-        named = answer_key(keyed, _KEYS_OF[answers])
-        answer = _answer(keyed[named] if named else result, answers, choices)
-        reason = next((as_text(keyed[key]) for key in REASON_KEYS if key in keyed), None)
-        return Said(answer, reason or "", as_claims(keyed.get("claims") or []))
-    except RecursionError:
+        reply = _object_or_text(result, answers)
+        if not isinstance(reply, dict):
+            is_cut_off = isinstance(reply, str) and reply.startswith("{")
+            answer = None if is_cut_off else _answer(reply, answers, choices)
+            return Said(answer, reply if is_prose(reply) else "")
+        reading = read_answer(reply, (position, _REASON, _CLAIMS))
+        answer = _answer(stated_in(reply, reading, position), answers, choices)
+        reasons, claims = reading.mentions.best(_REASON), reading.mentions.best(_CLAIMS)
+        reason = as_text(reasons[-1]) if reasons else None
+        return Said(answer, reason or "", as_claims(claims[-1] or []) if claims else ())
+    except (RecursionError, ValueError):
         return Said()
 
 
+def _object_or_text(result: Any, answers: Answers) -> Any:
+    if isinstance(result, list):
+        result = last_reply(result) or result
+    if not isinstance(result, str):
+        return result
+    reply = as_structure(result)
+    if isinstance(reply, str) and "</think" in reply:
+        reply = as_structure(without_thoughts(reply))
+    if isinstance(reply, str) and "```" in reply:
+        for _, record in reversed(list(records_in(reply))):
+            if answers == "weights" or any(map(_POSITIONS[answers].keys, record)):
+                return record
+    return reply
+
+
 def as_label(text: str, choices: Sequence[str], mark: str | None = ".") -> Position | None:
-    """An answer or an outcome, in the one spelling in which they are compared. None if it is no choice."""
+    """Return an answer or an outcome in the spelling in which they are compared, or None if it is no choice.
+
+    `strong buy` matches the choice `strong_buy`. The choice's own spelling is returned, since agents are
+    shown it and stored hashes of outcomes hold it.
+
+    Args:
+        text: the answer or the outcome.
+        choices: the labels that are allowed, or none if any is.
+        mark: the decimal mark, or None if it is not known.
+    """
     label = _number_or_label(text, mark)
     if not choices:
         return label if len(text) <= _LONGEST_LABEL else None
-    by_text = {label_key(choice): _number_or_label(choice, ".") for choice in choices}
-    return by_text.get(label_key(text), label if label in by_text.values() else None)
+    offered = [_number_or_label(choice, ".") for choice in choices]
+    if isinstance(label, str) and label in offered:
+        return label
+    by_text = dict(zip(map(normal_label, choices), offered, strict=True))
+    return by_text.get(normal_label(text), label if label in offered else None)
 
 
 def _number_or_label(text: str, mark: str | None) -> Position:
@@ -98,7 +132,7 @@ def _answer(value: Any, answers: Answers, choices: Sequence[str]) -> Position | 
 
 
 def _label(value: Any, choices: Sequence[str]) -> Position | None:
-    text = None if isinstance(value, dict | list) else (as_text(value) or "").strip('*_`"“” ')
+    text = None if isinstance(value, dict | list) else without_emphasis(as_text(value) or "")
     if not text:
         return None
     whole = as_label(text, choices)
