@@ -175,7 +175,6 @@ def test_company_names(first, second, same):
     assert same_entity(first, second) is same_entity(second, first) is same
 
 
-@pytest.mark.fault(41)
 @pytest.mark.parametrize(
     ("published", "due", "flags", "unclear"),
     [

@@ -223,7 +223,6 @@ def test_confidence_is_a_share_or_unknown(text, expected):
     assert parse_answer(text).confidence == expected
 
 
-@pytest.mark.fault(38)
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -284,7 +283,6 @@ def test_an_unreadable_rating_never_becomes_hold():
     assert parse_answer("Your flight is booked.").state == "absent"
 
 
-@pytest.mark.fault(39)
 @pytest.mark.parametrize(
     "noise",
     [
@@ -306,7 +304,6 @@ def test_someone_elses_rating_does_not_override_the_decision(noise):
     assert parse_answer(f"Some notes.\n{noise}").recommendation is None
 
 
-@pytest.mark.fault(39)
 @pytest.mark.parametrize(
     "text",
     [
@@ -326,7 +323,6 @@ def test_conflicting_ratings_are_ambiguous(text):
     assert (parse_answer(text).state, *ratings(text)) == ("ambiguous", None, None, None)
 
 
-@pytest.mark.fault(40)
 @pytest.mark.parametrize(
     "text",
     [

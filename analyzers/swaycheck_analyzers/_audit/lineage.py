@@ -40,7 +40,7 @@ _LEGAL_PHRASES = (
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """`child` retells `parent`. `shared` is the share of the shorter one's word pairs found in the other."""
+    """A retelling of `parent` by `child`. `shared` is the share of the shorter's word pairs in the other."""
 
     parent: str
     child: str
@@ -50,7 +50,7 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
-    """Each family starts with its likely original: the earliest source, or else the longest."""
+    """Families of sources. Each starts with its likely original: the earliest, or else the longest."""
 
     families: tuple[tuple[str, ...], ...]
     links: tuple[Link, ...]
@@ -151,7 +151,7 @@ class LineageFinder:
 
 
 def _address(source: Source) -> str | None:
-    """A page is the same under http and https, and with or without www."""
+    """Return a source's address without its scheme and `www.`, or None if it has none."""
     written = source.url or source.id
     if "://" not in written:
         return None
@@ -159,13 +159,13 @@ def _address(source: Source) -> str | None:
 
 
 def _absorbs(child: Source, parent: Source) -> bool:
-    """Whether a source came out after another, and is much longer."""
+    """Return whether a source came out after another, and is much longer."""
     dated = child.published and parent.published and child.published != parent.published
     return bool(dated) and len(parent.text or "") < _SIMILAR_LENGTH * len(child.text or "")
 
 
 def _without_legal_notices(text: str) -> str:
-    """Every release of a company ends in the same ones, which may be longer than its news."""
+    """Drop legal notices: every release of a company has the same, and they may outweigh its news."""
     lowered = text.lower()
     if not any(phrase in lowered for phrase in _LEGAL_PHRASES):
         return text
@@ -187,7 +187,7 @@ def _contained(first: Hashes, second: Hashes) -> float:
 
 
 def _candidates(pairs: list[Hashes]) -> Iterator[tuple[int, int]]:
-    """Texts that may share enough word pairs, each with a few earlier ones, without trying every two."""
+    """Yield the indexes of texts that may share enough word pairs, without comparing every two."""
     if len(pairs) <= _CANDIDATES:
         yield from combinations(range(len(pairs)), 2)
         return

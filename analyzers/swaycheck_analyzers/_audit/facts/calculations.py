@@ -67,7 +67,7 @@ def parse_calculation(text: str) -> Calculation | None:
 
 
 def find_equations(prose: str) -> Iterator[str]:
-    """The whole equations in a text, such as "16 - 3 = 13". Doubtful ones are passed over."""
+    """Yield the whole equations in a text, such as "16 - 3 = 13". Doubtful ones are passed over."""
     if "=" not in prose:
         return
     text = plain(prose).replace("**", "").replace("≈", "~").translate(_SYMBOLS)

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from rapidfuzz import utils
 
 from swaycheck_analyzers._audit.facts.calculations import Calculation, parse_calculation
-from swaycheck_analyzers._audit.facts.figure_index import FigureIndex
-from swaycheck_analyzers._audit.facts.matching import Match, rounds_to
+from swaycheck_analyzers._audit.facts.figure_index import FigureIndex, Match, rounds_to
 from swaycheck_analyzers._audit.facts.number_words import CHANGES
 from swaycheck_analyzers._audit.facts.quantities import PERCENT, POINTS, Quantity, bare, find_quantities
 from swaycheck_analyzers._audit.journal import Claim
@@ -87,14 +86,14 @@ def check_claim(
 
 
 def _asserted_figures(text: str) -> list[Quantity]:
-    """The measurements that a text reports as fact, or failing those its counts."""
+    """Return the measurements that a text reports as fact, or failing those its counts."""
     found = [one for one in find_quantities(text) if not one.disowned]
     salient = [one for one in found if one.is_salient]
     return salient or [one for one in found if one.counts and 1 < one.digits < 32 and one.text in text]
 
 
 def _stated_value(claim: Claim) -> Quantity | None:
-    """The claim's `value`, in the unit that its text gives it."""
+    """Return the claim's `value`, in the unit that its text gives it."""
     if isinstance(claim.value, str):
         given = find_quantities(claim.value)
         if len(given) != 1:
@@ -132,7 +131,7 @@ def _expresses(figure: Quantity, value: float) -> bool:
 
 
 def _may_be_meant(figure: Quantity, texts: Sequence[str], figures: FigureIndex) -> bool:
-    """A bare 1200 may be in millions, and a change may have been worked out without showing the working."""
+    """Return whether the texts give a bare figure at another scale, or two that it follows from."""
     unitless = not figure.unit and figure.scale == 1 and not figure.counts and figure.digits < 1e5
     if unitless and any(
         figures.look_up(replace(figure, scale=one), texts)[0] is Match.YES for one in _SCALES[1:]
@@ -142,7 +141,7 @@ def _may_be_meant(figure: Quantity, texts: Sequence[str], figures: FigureIndex) 
 
 
 def _check_quotation(text: str, texts: Sequence[str]) -> Check:
-    """Only the very words count: one inserted "not" turns a near match into its opposite."""
+    """Verify a claim that quotes a text exactly. One inserted "not" would reverse a near match."""
     quoted = " ".join(utils.default_process(text).split())
     if len(quoted.encode()) >= _FEWEST_QUOTED_CHARACTERS and any(
         quoted in " ".join(utils.default_process(one).split()) for one in texts
@@ -230,7 +229,7 @@ def _is_rounding(exact: float, stated: Quantity) -> bool:
 def _find_operand(
     operand: Quantity, texts: Sequence[str], figures: FigureIndex
 ) -> tuple[Match, Quantity | None]:
-    """Operands are usually written bare: 1.2 or 1200 for $1.2bn, and 1.12 for a rise of 12%."""
+    """Look up an operand, which may be written bare: 1.2 or 1200 for $1.2bn, 1.12 for a rise of 12%."""
     is_bare = not operand.unit and operand.scale == 1
     if is_bare and (known := figures.with_digits(operand.digits, texts)):
         return Match.YES, known
@@ -259,7 +258,7 @@ def _restates(operand: Quantity, calculation: Calculation) -> bool:
 
 
 def _percent_for_points(stated: Quantity, calculation: Calculation, operands: list[Quantity]) -> str | None:
-    """A difference of two percentages is in points, and their ratio is in percent."""
+    """Describe a mix-up of points (a difference of percentages) and percent (their ratio), if any."""
     rates = [one for one in operands if one.unit == PERCENT and one.value != 100]
     if len(rates) < 2:
         return None

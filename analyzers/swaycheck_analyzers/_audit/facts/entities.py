@@ -18,7 +18,7 @@ _CODE = re.compile(r"[A-Z]{0,2}\d{4,10}(?:\.[A-Z]{1,2})?")
 
 @lru_cache(maxsize=16384)
 def same_entity(first: str, second: str) -> bool | None:
-    """True for spellings of one name, False for different names, None where only a register could tell.
+    """Return True for spellings of one name, False for different names, and None if it is unclear.
 
     "Acme Corp." is "ACME". "AAPL" may be "Apple", "Apple Hospitality" may not be, and a name in another
     script may be anything.
@@ -47,7 +47,7 @@ def same_entity(first: str, second: str) -> bool | None:
 
 
 def links(text: str, first: str, second: str) -> bool:
-    """Whether a text gives one name as the other's ticker, as in "Alphabet Inc. (NASDAQ: GOOGL)"."""
+    """Return whether a text gives one name as the other's ticker, as in "Alphabet Inc. (NASDAQ: GOOGL)"."""
     for name, ticker in ((first, second), (second, first)):
         stem = re.escape((_words(name) or [name])[0])
         if re.search(rf"{stem}[^()\n]{{0,25}}\((?:\w+: ?)?{re.escape(ticker)}\)", text, re.IGNORECASE):

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from swaycheck_analyzers._audit.events import DebatedEvent
 from swaycheck_analyzers._audit.facts.calculations import find_equations
 from swaycheck_analyzers._audit.facts.claims import Check, check_claim
-from swaycheck_analyzers._audit.facts.figure_index import FigureIndex
-from swaycheck_analyzers._audit.facts.matching import Match, compare
+from swaycheck_analyzers._audit.facts.figure_index import FigureIndex, Match, compare
 from swaycheck_analyzers._audit.facts.quantities import PERCENT, Quantity, find_quantities
 from swaycheck_analyzers._audit.facts.sources import EventSources
 from swaycheck_analyzers._audit.journal import Claim, Source, Statement
@@ -51,7 +50,7 @@ class ClaimLog:
             self._take_claims(statement)
 
     def before(self, agent: str, round_: int) -> str | None:
-        """The new verified fact or correction that the agent had by then, if there is one.
+        """Return the new verified fact or correction that the agent had by then, if there is one.
 
         What anyone adds after the first round counts for everyone, from then on. What was said in the first
         round is known, and counts only for an agent that verifiably lacked it.
@@ -119,7 +118,7 @@ class ClaimLog:
         return check
 
     def _cited(self, written: str) -> list[str] | None:
-        """The ids that a claim's `source` names, one or several; None if any of them is not listed."""
+        """Return the ids that a claim's `source` names, or None if any of them is not listed."""
         if name := self._sources.find(written):
             return [name]
         names = [self._sources.find(part) for part in re.split(r"\s*(?:[,;]|\band\b)\s*", written) if part]
@@ -141,7 +140,7 @@ class ClaimLog:
     def _check_prose(
         self, statement: Statement, documents: list[str], shown: list[str]
     ) -> Iterator[tuple[str, Check]]:
-        """A figure in prose may be the speaker's own proposal, so one not found is only unverified."""
+        """Check the equations and figures in prose. A figure not found may be a proposal, so is not wrong."""
         covered = [claim.text for claim in statement.claims]
         for equation in dict.fromkeys(find_equations(statement.text or "")):
             check = check_claim(Claim(calculation=equation), self._figures, cited=(), shown=shown)
@@ -166,7 +165,7 @@ class ClaimLog:
             yield figure.text, check
 
     def _heard(self, figure: Quantity, round_: int) -> Quantity | None:
-        """The figure that it repeats from an earlier round: prose takes up a peer's fact with no citation."""
+        """Return the verified figure of an earlier round that this one repeats without citing it."""
         earlier = (known for known, voiced in self._voiced.items() if voiced < round_)
         return next((known for known in earlier if compare(figure, known) is Match.YES), None)
 
@@ -199,7 +198,7 @@ class ClaimLog:
             self._learned.setdefault(statement.agent, claim)
 
     def _lacked(self, agent: str, check: Check) -> bool:
-        """Whether the agent takes up a figure that its own first sources did not hold."""
+        """Return whether the agent takes up a figure that its own first sources did not hold."""
         texts = self._first_texts.get(agent)
         return bool(texts) and any(
             isinstance(fact, Quantity) and not self._figures.holds(fact, texts or ()) for fact in check.facts
@@ -212,7 +211,7 @@ class ClaimLog:
 
 
 def _is_own(figure: Quantity, statement: Statement) -> bool:
-    """Whether it only gives the speaker's answer or confidence."""
+    """Return whether a figure only gives the speaker's answer or confidence."""
     if figure.unit == PERCENT:
         return statement.confidence is not None and math.isclose(figure.value, 100 * statement.confidence)
     return not figure.unit and figure.value in (statement.answer, statement.confidence)

@@ -45,14 +45,14 @@ class Quantity(msgspec.Struct, frozen=True, gc=False):
 
 
 def _either(options: Iterable[str]) -> str:
-    """A pattern for any of the options. Words must end there, in scripts that put spaces between them."""
+    """Return a pattern for any of the options. In scripts with spaces, it matches whole words only."""
     ordered = sorted(options, key=len, reverse=True)
     spaced = [one for one in ordered if one[-1].isalpha() and one[-1] < "\u3000"]
     return f"{_by_initial(spaced)}(?![a-zà-ÿа-я])|{_by_initial(one for one in ordered if one not in spaced)}"
 
 
 def _by_initial(options: Iterable[str]) -> str:
-    """Grouped, since `re` would try a hundred words one by one after every number."""
+    """Group options by their first letter, or `re` would try a hundred words after every number."""
     rests = defaultdict(list)
     for option in options:
         rests[re.escape(option[0])].append(re.escape(option[1:]))
@@ -104,7 +104,7 @@ def plain(text: str) -> str:
 
 @lru_cache(maxsize=256)  # texts recur within an event, and a larger cache only goes cold
 def find_quantities(text: str) -> tuple[Quantity, ...]:
-    """Every figure in reading order, but for dates, times, addresses and digits inside names."""
+    """Return every figure in reading order, except dates, times, addresses and digits inside names."""
     text = plain(text).replace("*", " ")
     # Most texts need none of the slow steps, which their words and signs show at once.
     cues = _CUES.intersection(text.encode(errors="replace").translate(_PUNCTUATION).split())
@@ -133,14 +133,14 @@ def find_quantities(text: str) -> tuple[Quantity, ...]:
 
 
 def table_scale(text: str) -> float:
-    """The scale that a heading such as "in millions" gives to bare figures."""
+    """Return the scale that a heading such as "in millions" gives to bare figures."""
     heading = _TABLE_SCALE.search(text.lower())
     return words.SCALES[heading[1]] if heading else 1.0
 
 
 @lru_cache(maxsize=4096)
 def bare(value: float) -> Quantity:
-    """A number that came with no text, so with no unit."""
+    """Return the figure for a number that came with no text, and so has no unit."""
     if abs(value) < 1e12 and value == (whole := int(value)):
         return Quantity(
             float(abs(whole)), step=_meaningful(abs(whole), 1), direction=-(value < 0), text=f"{whole:,}"
@@ -183,7 +183,7 @@ def _quantity(match: re.Match[str], text: str, decimal_comma: bool, has_stance: 
 def _size(
     written: str, currency_before: str, hedged: bool, decimal_comma: bool
 ) -> tuple[float, float, str, float, int] | None:
-    """A figure's digits, scale, unit and step, and how many characters at its end are not part of it."""
+    """Return a figure's digits, scale, unit and step, and how many final characters are not part of it."""
     match = _FIGURE.match(written)
     if match is None or (read := _value_and_step(match["digits"], decimal_comma)) is None:
         return None
@@ -205,7 +205,7 @@ def _value_and_step(digits: str, decimal_comma: bool) -> tuple[float, float] | N
 
 @lru_cache(maxsize=4096)
 def _signs(before: str) -> tuple[int, str, bool] | None:
-    """The length of the signs before some digits, their currency and minus; None if the digits end a name."""
+    """Return the length, currency and minus of the signs before some digits, or None if they end a name."""
     length, currency, minus = 0, "", False
     if sign := _CURRENCY_BEFORE.search(before, len(before) - 7):
         length, before, currency, minus = len(sign[0]), before[: sign.start()], sign[1], "-" in sign[0]
@@ -217,7 +217,7 @@ def _signs(before: str) -> tuple[int, str, bool] | None:
 
 
 def _stance(before: str) -> tuple[int, bool, int, bool]:
-    """The direction that the words before a figure give it, and whether they hedge, bound or disown it."""
+    """Return the direction that the preceding words give a figure, and if they hedge, bound or disown it."""
     if _STANCE_WORDS.isdisjoint(before.split()[-4:]):
         return _NO_STANCE
     clause = _CLAUSE.split(before)[-1].split()[-4:]
@@ -235,7 +235,7 @@ def _is_letter(character: str) -> bool:
 
 
 def _meaningful(digits: float, step: float, *, hedged: bool = False) -> float:
-    """The zeros that end 1,200 or "about 150" may be padding; two digits always count."""
+    """Return the worth of the last meaningful digit. The zeros of 1,200 or "about 150" may be padding."""
     if step == 1 and (digits >= 1000 or hedged) and math.isfinite(digits):
         while digits % (step * 10) == 0 and digits >= step * 100:
             step *= 10
@@ -243,7 +243,7 @@ def _meaningful(digits: float, step: float, *, hedged: bool = False) -> float:
 
 
 def _share_unit(first: Quantity, second: Quantity) -> Quantity:
-    """In "10 to 12%" and "$1.0-1.2bn", the first figure has the second's unit and scale."""
+    """Give the first figure of a range the second's unit and scale, as in "10 to 12%" and "$1.0-1.2bn"."""
     is_year = not first.is_salient and first.digits > 31
     if is_year or first.scale != 1 or (first.unit not in {"", second.unit} and second.unit):
         return first

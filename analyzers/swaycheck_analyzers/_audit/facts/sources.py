@@ -15,7 +15,7 @@ Catalogue = dict[str, Source | None]
 
 
 def catalogue(statements: Iterable[Statement]) -> Catalogue:
-    """Each source that the journal gives in full, by id; None for an id that names several."""
+    """Return each source that the journal gives in full, by id. An id that names several has None."""
     known: Catalogue = {}
     for statement in statements:
         for source in statement.sources or ():
@@ -25,7 +25,7 @@ def catalogue(statements: Iterable[Statement]) -> Catalogue:
 
 
 class EventSources:
-    """A source may be given in full once, and by its id alone elsewhere."""
+    """The sources of one event. A source may be given in full once, and by its id alone elsewhere."""
 
     def __init__(self, event: DebatedEvent, known: Catalogue, caveats: Caveats) -> None:
         self._event, self._caveats = event, caveats
@@ -43,11 +43,11 @@ class EventSources:
             self._aliases |= {_spelling(alias): name for alias in (source.url, name) if alias}
 
     def find(self, name: str) -> str | None:
-        """The id of the source that a claim names, by its id or its address."""
+        """Return the id of the source that a claim names, by its id or its address."""
         return name if name in self.by_id else self._aliases.get(_spelling(name))
 
     def faults(self, listed: Source, statement: Statement) -> Iterator[tuple[str, str]]:
-        """The code and the message of each thing that is wrong with using a source in this statement."""
+        """Yield a code and a message for each thing that is wrong with using a source in this statement."""
         source = self.by_id[listed.id]
         published, due = listed.published or source.published, statement.time or self._event.time
         if published and due:
