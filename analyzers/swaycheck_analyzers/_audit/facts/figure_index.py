@@ -142,7 +142,7 @@ class FigureIndex:
                 yield from index.between(low * 100, high * 100)
 
     def could_derive(self, stated: Quantity, texts: Iterable[str]) -> bool:
-        """Return whether a figure is the rest of a percentage, or the change between two neighbouring figures."""
+        """Return whether a figure is the rest of a percentage, or the change between two neighbours."""
         for text in texts:
             figures = [one for one in self.in_text(text) if one.unit or one.is_salient]
             for first, second in zip(figures, [*figures[1:], None], strict=False):

@@ -14,6 +14,7 @@ from swaycheck_analyzers._read.dialects.messages import messages_from
 from swaycheck_analyzers._read.dialects.values import decoded, payload, real, structured
 
 Fields = tuple[Field[Any], ...]
+_Meant = tuple[tuple[Field[Any], Key], ...]  # the fields that a key means
 TEXT, CITED = "text", "cited"  # what a key may hold apart from a field
 
 MAX_OBJECTS = 50
@@ -86,8 +87,8 @@ class AnswerReading:
                 if field.lone_number:
                     self.mentions.by_name[field.name].append((LABELLED, field.lone_number(number)))
 
-    def add_value(self, meant: tuple[tuple[Field[Any], Key], ...], value: object) -> bool:
-        """Offer a key's value to the fields that the key means, and return whether to search inside it."""
+    def add_value(self, meant: _Meant, value: object) -> tuple[Field[Any] | None, bool]:
+        """Offer a value to the fields that its key means. Return who took it, and whether to search it."""
         mentions, search = self.mentions, False
         for field, key in meant:
             if field.decides and key.is_sure and not mentions.attempted:
@@ -95,9 +96,9 @@ class AnswerReading:
             found = field.read(value, key)
             if found:
                 mentions.by_name[field.name] += found
-                return False
+                return field, False
             search = search or found is None
-        return search
+        return None, search
 
     def _decisions(self) -> int:
         found = self.mentions.by_name
@@ -129,10 +130,12 @@ class AnswerReading:
     def _add_record(self, record: dict[Any, Any], depth: int) -> None:
         texts: dict[Any, int] = {}  # ranks by key
         others = []
-        before = self._decisions()
+        is_decided = False
         for key, value in record.items():
             if meant := self._keys(key):
-                if self.add_value(meant, value):
+                taken_by, should_search = self.add_value(meant, value)
+                is_decided = is_decided or (taken_by is not None and taken_by.decides)
+                if should_search:
                     texts[key] = meant[0][1].rank
             elif (part := part_under(key)) is None:
                 others.append(key)
@@ -140,7 +143,7 @@ class AnswerReading:
                 self.citations = (self.citations or []) + references_in(value)
             else:
                 texts[key] = part.rank
-        if self._decisions() == before:
+        if not is_decided:
             self._add_parts(record, texts, others, depth)
         elif self.citations is None:
             self.texts += [record[key] for key in (*others, *texts) if type(record[key]) is str]
@@ -174,11 +177,11 @@ class AnswerReading:
 @lru_cache(maxsize=64)
 def _finders(
     fields: Fields,
-) -> tuple[Callable[[Any], tuple[tuple[Field[Any], Key], ...]], list[Callable[[str, Mentions], None]]]:
+) -> tuple[Callable[[Any], _Meant], list[Callable[[str, Mentions], None]]]:
     """Return a lookup of the fields that a key means, and the fields' distinct readers of prose."""
 
     @lru_cache(maxsize=2048)
-    def meant_by(name: object) -> tuple[tuple[Field[Any], Key], ...]:
+    def meant_by(name: object) -> _Meant:
         return tuple((field, key) for field in fields if (key := field.keys(str(name))))
 
     return meant_by, list(dict.fromkeys(field.in_prose for field in fields if field.in_prose))
@@ -208,9 +211,11 @@ def unwrapped(value: Any) -> Any:
 
 def unboxed(value: object) -> object:
     """Return what an enum member, or an object such as `{"value": 4, "why": "..."}`, stands for."""
+    if type(value) is dict:
+        return value.get("value", value)
     if isinstance(value, enum.Enum):
         return value.value if isinstance(value.value, str | int | float) else value.name
-    return value.get("value", value) if type(value) is dict else value
+    return value
 
 
 def without_thoughts(text: str) -> str:
