@@ -7,9 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from swaycheck_analyzers import diff
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.settings import Settings
 from swaycheck_analyzers._read import cluster, workers
 from swaycheck_analyzers._read.runs.load import load_runs
 from tests.readers.samples import FIELDS, agent_runs, otlp_lines
@@ -51,8 +50,9 @@ def test_a_cluster_gives_the_local_result(dask, traces, request):
     there = load_runs(traces, fields=FIELDS, cluster=local.scheduler_address)
 
     assert there == here
-    assert compare(there, Settings()).to_dict() == compare(here, Settings()).to_dict()
     assert local.scheduler.n_tasks > 40
+    on_cluster = diff(traces, FIELDS, cluster=local.scheduler_address)
+    assert on_cluster.to_dict() == diff(traces, FIELDS).to_dict()
 
 
 def on_workers(local, code):

@@ -73,6 +73,11 @@ def test_a_large_file_is_read_rightly_when_only_its_end_shows_the_encoding(encod
     assert read_text(save(text.encode(encoding)))[-200:] == text[-200:]
 
 
+def test_western_names_are_not_taken_for_baltic_ones(save):
+    text = "agent,text\nZoë,The café kept 77%.\nMüller,Costs rose by €5m.\nZoë,I agree with Müller.\n"
+    assert read_text(save(text.encode("cp1252"))) == text
+
+
 def test_the_warning_names_the_line_and_shows_a_word_as_it_was_read(save):
     [notice] = read_table(save(pairs("Spółka straciła klientów").encode("cp1250"))).notices
     assert "line 2 is not UTF-8. It was read as cp1250, which gives 'Spółka'." in notice.message

@@ -2,8 +2,7 @@
 
 import pytest
 
-from swaycheck_analyzers._compare.compare import compare
-from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers import diff
 from swaycheck_analyzers._read.run_tables.export import write_table
 from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
 from swaycheck_analyzers._read.runs.load import load_runs
@@ -13,7 +12,7 @@ from tests.readers.samples import FIELDS
 def runs_and_diff(path, fields=FIELDS):
     loaded = load_runs(path, fields=fields)
     runs = [[getattr(run, name) for name in (*RUN_COLUMNS, "outline")] for run in loaded.runs]
-    result = compare(loaded, Settings()).to_dict()
+    result = diff(path, fields).to_dict()
     return runs, result["verdict"], result["channels"]
 
 

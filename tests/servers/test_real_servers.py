@@ -111,7 +111,7 @@ def test_local_files_collector_files_and_jaeger_give_one_diff(servers, tmp_path,
 
 
 @pytest.mark.parametrize("protocol", ["grpc", "http"])
-def test_stored_lines_reach_jaeger_through_export(servers, stored, protocol):
+def test_every_stored_line_reaches_jaeger_through_export(servers, stored, protocol):
     url = servers.grpc.replace("http:", "grpc:") if protocol == "grpc" else servers.http
     done = swaycheck("export", stored, "--to", url)
     assert done.returncode == 0, done.stderr

@@ -72,7 +72,11 @@ def guess_encoding(sample: bytes) -> str:
     import chardet  # slow to import, and UTF-8 files do not need it
 
     guess = chardet.detect(
-        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+        exclude_encodings=["cp1257"],  # in short Western text, the Baltic page wins with "Zoė" for "Zoë"
     )
     return guess["encoding"] or "utf-8"
 
