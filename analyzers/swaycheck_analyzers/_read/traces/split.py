@@ -70,23 +70,24 @@ def _line_end(source: InputSource, file: BinaryIO, start: int) -> int:
 
 def streamed_lines(source: InputSource, notices: list[Notice]) -> Iterator[Lines]:
     """Yield a file's lines, a piece's worth at a time, with their bytes."""
-    pending, lines_before = bytearray(), 0
-    whole = 0  # how much of `pending` is known to be whole lines
+    whole: list[bytes | memoryview] = []  # ends at a line's end
+    rest: list[bytes | memoryview] = []  # the unfinished line after it
+    whole_bytes = rest_bytes = lines_before = 0
     for chunk in source.chunks(notices):
-        if whole >= PIECE_BYTES:
-            data = bytes(pending[:whole])
-            yield Lines(name=source.name, size=whole, is_last=False, data=data, lines_before=lines_before)
-            del pending[:whole]
-            lines_before, whole = lines_before + data.count(b"\n"), 0
-        if found := chunk.rfind(b"\n") + 1:
-            whole = len(pending) + found
-        pending += chunk
-        if len(pending) - whole > limits.MAX_LINE_BYTES:
-            line = lines_before + pending.count(b"\n") + 1
+        if whole_bytes >= PIECE_BYTES:
+            data, whole, whole_bytes = b"".join(whole), [], 0
+            yield Lines(name=source.name, size=len(data), is_last=False, data=data, lines_before=lines_before)
+            lines_before += data.count(b"\n")
+        if end := chunk.rfind(b"\n") + 1:
+            whole += [*rest, memoryview(chunk)[:end]]
+            whole_bytes, rest, rest_bytes = whole_bytes + rest_bytes + end, [], 0
+        rest.append(chunk[end:])
+        rest_bytes += len(chunk) - end
+        if rest_bytes > limits.MAX_LINE_BYTES:
+            line = lines_before + b"".join(whole).count(b"\n") + 1
             raise limits.line_too_long(f"{source.name}, line {line}")
-    yield Lines(
-        name=source.name, size=len(pending), is_last=True, data=bytes(pending), lines_before=lines_before
-    )
+    data = b"".join(whole + rest)
+    yield Lines(name=source.name, size=len(data), is_last=True, data=data, lines_before=lines_before)
 
 
 def _split_one_line(lines: Lines) -> Iterator[Piece]:
