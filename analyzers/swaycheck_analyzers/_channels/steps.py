@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter
 
 from swaycheck_analyzers._base.words import words
@@ -17,7 +17,8 @@ _SITE = re.compile(r"https?://(?:www\.)?([^/?#]+)", re.IGNORECASE)
 def walks(runs: Iterable[Run]) -> list[str | None]:
     """Return each run's graph as a bracketed walk with one character per step, as in `a(m(ss)m(r)m)`."""
     symbols: defaultdict[object, str] = defaultdict(lambda: chr(_FIRST_SYMBOL + len(symbols)))
-    return [None if run.outline is None else _walk(run.outline, symbols) for run in runs]
+    walk = lru_cache(maxsize=256)(partial(_walk, symbols=symbols))  # most agents take few different ways
+    return [None if run.outline is None else walk(run.outline) for run in runs]
 
 
 def _walk(outline: Sequence[Node], symbols: Mapping[object, str]) -> str:
@@ -45,10 +46,6 @@ def _site(_: Run, document: str) -> Items:
     return (match[1].lower(),) if (match := _SITE.match(document)) else ()
 
 
-def _title(run: Run, document: str) -> str | None:
-    return run.titles.get(document)
-
-
 def _title_words(run: Run, document: str) -> Items:
     return _keywords_in(run.titles.get(document, ""))
 
@@ -68,7 +65,7 @@ def _documents(name: str, *, stage: str, about: str, heading: str, required: boo
         required=required,
         sorts_runs=True,
         items="documents",
-        title=_title,
+        titles=attrgetter("titles"),
         coarser={"site": _site, "title words": _title_words},
         heading=heading,
         in_summary=required,

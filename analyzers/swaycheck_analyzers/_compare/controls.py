@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,20 +12,13 @@ from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.terms import Observation
+from swaycheck_analyzers._read.runs.record import Environment
 
 CONFOUNDED = "confounded"
 _IF_FILLED_IN = (
     " If the agent fills it with documents, the question or an id, give a study its template under "
     '[environment], as in system_prompt = "Answer from: {context}".'
 )
-_FIELDS = {
-    "models": "model",
-    "model_versions": "model version",
-    "system_prompts": "system prompt",
-    "temperatures": "temperature",
-    "tools": "set of tools",
-}
-_MAY_DIFFER_BY_CASE = ("system_prompts", "tools")
 _COINCIDES = 0.5  # the excess of the field, taken as a label
 _SEPARATED = 0.9  # the share of comparisons in which one arm's run came first
 _SEPARATED_Z = 2.8  # six runs of one arm before six of the other just reach it
@@ -34,10 +28,32 @@ _MOST_SHORT_REPEATS = 0.3
 _Values = frozenset[Hashable]
 
 
+@dataclass(frozen=True, slots=True)
+class _Fixed:
+    """A part of the environment that a study must hold fixed."""
+
+    name: str
+    values_in: Callable[[Environment], tuple[Hashable, ...]]
+    by_case: bool = False  # it may differ from one case to the next
+    may_grow: bool = True  # a run that calls one more model or sub-agent has more of it
+    hashed: bool = False
+    advice: str = ""
+
+
+_FIXED = (
+    _Fixed("model", lambda one: one.models),
+    # Falling back on another model is the agent's own doing. The model's name still shows any change.
+    _Fixed("model version", lambda one: () if one.fell_back else one.model_versions),
+    _Fixed("system prompt", lambda one: one.system_prompts, by_case=True, hashed=True, advice=_IF_FILLED_IN),
+    _Fixed("temperature", lambda one: one.temperatures),
+    _Fixed("set of tools", lambda one: one.tools, by_case=True, may_grow=False),
+)
+
+
 def control_notices(sample: Sample) -> Iterator[Notice]:
     """Warn of a changed environment, carried history, separate timing, a cache or pooled studies."""
     if any(one.run.environment for one in sample.observations):
-        for field in _FIELDS:
+        for field in _FIXED:
             yield from _environment(sample, field)
         yield from _history(sample)
     yield from _timing(sample)
@@ -63,17 +79,17 @@ def _pooled_studies(sample: Sample) -> Iterator[Notice]:
     yield Notice("studies_pooled", message, bars_invariant=True)
 
 
-def _environment(sample: Sample, field: str) -> Iterator[Notice]:
+def _environment(sample: Sample, field: _Fixed) -> Iterator[Notice]:
     cells = [[_values(arm, field) for arm in case.finished] for case in sample.cases]
     changed = [(one, other) for one, other in cells if _changed(set(one) | set(other), field)]
     everywhere = {value for arms in cells for arm in arms for value in arm}
-    if not changed and (field in _MAY_DIFFER_BY_CASE or not _changed(everywhere, field)):
+    if not changed and (field.by_case or not _changed(everywhere, field)):
         return
     seen = {value for arms in changed for arm in arms for value in arm} or everywhere
     varying = sorted(map(str, frozenset.union(*seen) - frozenset.intersection(*seen)))
-    what = f"The {_FIELDS[field]}"
-    detail = f"{len(seen):,} versions" if field == "system_prompts" else some(varying)
-    advice = "Hold it fixed and run again." + (_IF_FILLED_IN if field == "system_prompts" else "")
+    what = f"The {field.name}"
+    detail = f"{len(seen):,} versions" if field.hashed else some(varying)
+    advice = f"Hold it fixed and run again.{field.advice}"
     excesses = [_label_excess(one, other) for one, other in changed if min(one.total(), other.total()) > 1]
     if excesses and sum(excesses) / len(excesses) >= _COINCIDES:
         message = f"{what} changes with the arms ({detail}), {_not_to_blame(sample)}. {advice}"
@@ -83,13 +99,8 @@ def _environment(sample: Sample, field: str) -> Iterator[Notice]:
         yield Notice("environment_changed", message, bars_invariant=True)
 
 
-def _values(runs: list[Observation], field: str) -> Counter[_Values]:
-    environments = [one.run.environment for one in runs if one.run.environment]
-    # Falling back on another model is the agent's own doing.
-    # The `models` field still shows a change of either.
-    recorded = Counter(
-        getattr(one, field) for one in environments if not (one.fell_back and field == "model_versions")
-    )
+def _values(runs: list[Observation], field: _Fixed) -> Counter[_Values]:
+    recorded = Counter(field.values_in(one.run.environment) for one in runs if one.run.environment)
     values: Counter[_Values] = Counter()
     for value, count in recorded.items():
         if value:
@@ -97,9 +108,9 @@ def _values(runs: list[Observation], field: str) -> Counter[_Values]:
     return values
 
 
-def _changed(seen: set[_Values], field: str) -> bool:
+def _changed(seen: set[_Values], field: _Fixed) -> bool:
     """Return whether the values differ by more than one run calling an extra model or sub-agent."""
-    if field == "tools":
+    if not field.may_grow:
         return len(seen) > 1
     return not all(small <= large for small, large in pairwise(sorted(seen, key=len)))
 

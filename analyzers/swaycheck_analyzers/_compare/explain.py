@@ -114,23 +114,18 @@ def _leaning(sample: Sample, measured: Measured, sets: Sets, *, least: float = _
         ranked = sorted(notable.tolist(), key=lambda item: (-strength[item], sets.items[item]))
         chosen += [(item, side) for item in ranked[:_MOST_PER_ARM]]
     chosen.sort(key=lambda entry: -strength[entry[0]])
+    titles_in = measured.channel.titles
+    titles = [known for one in sample.observations if (known := titles_in(one.run))] if titles_in else []
     return tuple(
         Lean(
             item=measured.refined.spellings.get(sets.items[item], sets.items[item]),
-            title=_title(sample, measured, sets.items[item]),
+            title=next((known[sets.items[item]] for known in titles if sets.items[item] in known), None),
             arm=sample.arms[side],
             rates=(float(rates[0, item]), float(rates[1, item])),
             clear=bool(clear[item]),
         )
         for item, side in chosen
     )
-
-
-def _title(sample: Sample, measured: Measured, item: str) -> str | None:
-    if (title_in := measured.channel.title) is None:
-        return None
-    titles = (title_in(one.run, item) for one in sample.observations)
-    return next((title for title in titles if title is not None), None)
 
 
 def _unsupported(*arms: Sequence[Run]) -> tuple[Unsupported, ...]:

@@ -1,7 +1,7 @@
 """Each channel's value in each run, with the distance that suits it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 from swaycheck_analyzers._compare.sample import Sample
@@ -25,7 +25,7 @@ class Measured:
 
     channel: Channel
     measure: Measure
-    refined: Refined  # empty unless the channel refines its values
+    refined: Refined  # without its values, which `measure` holds in less memory
 
     @property
     def tested(self) -> Measure:
@@ -68,7 +68,7 @@ def _measured(channel: Channel, sample: Sample) -> Measured:
         # What no run shows at all may have happened unseen, so it is unobserved, and no agreement.
         if channel.distance == "set" and not any(values):
             values = [None] * len(values)
-    return Measured(channel, _measure(channel, values, sample), refined)
+    return Measured(channel, _measure(channel, values, sample), replace(refined, values=()))
 
 
 def _measure(channel: Channel, values: Sequence[Value], sample: Sample) -> Measure:

@@ -135,11 +135,12 @@ def _fingerprinter(channels: Sequence[Channel]) -> Callable[[Observation], bytes
 
     def fingerprint(one: Observation) -> bytes:
         run, value = one.run, one.values.get
-        return (
-            _digest((list(map(value, steps)), list(map(value, answer))))
-            + _digest((run.outline, one.paraphrase, run.prompt, run.trace_id, run.answer_excerpt))
-            + _digest(list(map(value, others)))
-        )
+        did = _digest((list(map(value, steps)), list(map(value, answer))))
+        key = did + _digest((run.outline, one.paraphrase, run.prompt, run.trace_id, run.answer_excerpt))
+        for name in others:
+            if (other := value(name)) is not None:
+                key += _digest((name, other))
+        return key
 
     return fingerprint
 

@@ -3,7 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from swaycheck_analyzers._compare.terms import Channel, Observation, Scale
 
 SHARES = (0.0, 1.0)
 
+_NUMBERS = (int, float)
 _Number = tuple[float, Scale | None]  # with the scale that its answer states
 
 
@@ -34,50 +36,27 @@ class Scaled:
 def fit_to_scales(observations: Sequence[Observation], channels: Sequence[Channel]) -> Scaled:
     """Give each number its declared scale, else the one that its group states, else the observed range.
 
-    A run with a number off its scale becomes unreadable, and none of its numbers counts. Widening
-    the scale for it would loosen the tolerance.
+    A run with a number off its scale becomes unreadable, and none of its numbers counts. Widening the scale
+    for it would loosen the tolerance.
     """
     numeric = [channel for channel in channels if channel.distance == "number"]
     scales: dict[str, dict[str, Scale | None]] = defaultdict(dict)
-    faults: dict[int, str] = {}  # by place among the observations
+    faults: dict[int, str] = {}
     notices = []
     for channel in numeric:
-        name = channel.name
-        numbers = {
-            at: (value, (one.stated_scales or {}).get(name))
-            for at, one in enumerate(observations)
-            if isinstance(value := one.values.get(name), int | float) and one.finished
-        }
-        undeclared: dict[str, list[_Number]] = defaultdict(list)
-        for at, number in numbers.items():
-            if math.isfinite(number[0]):
-                case = observations[at].case
-                scales[case.group or ""][name] = channel.scale
-                if not (channel.scale or name in case.scales):
-                    undeclared[case.group or ""].append(number)
-        stated = {group: _stated_scale(members) for group, members in undeclared.items()}
-        for at, number in numbers.items():
-            case = observations[at].case
-            scale = case.scales.get(name) or channel.scale or stated.get(case.group or "")
-            if fault := _fault(*number, scale):
-                faults[at] = f"{name} {fault}"
-        observed = None
-        if unknown := [value for group in stated if not stated[group] for value, _ in undeclared[group]]:
-            low, high = min(unknown), max(unknown)
-            observed = (low, high if high > low else low + 1)
-            seen = f"the observed range, {low:g} to {high:g}," if high > low else "a range of 1"
-            message = (
-                f"No scale is declared for the {name}, so {seen} is used. Declare it with `scale` or --scale."
-            )
-            notices.append(Notice("observed_scale", message))
-        for group, scale in stated.items():
-            scales[group][name] = scale or observed
-
+        fit = _fit(observations, channel)
+        if fit.unscaled:
+            observed, notice = _observed_scale(channel.name, list(chain.from_iterable(fit.unscaled.values())))
+            fit.scales |= dict.fromkeys(fit.unscaled, observed)
+            notices.append(notice)
+        for group, scale in fit.scales.items():
+            scales[group][channel.name] = scale
+        faults |= {at: f"{channel.name} {fault}" for at, fault in fit.faults.items()}
     if faults:
         message = (
             f"The answer is off its scale in {runs_of(len(faults))}, which count as unreadable: "
-            f"{some(sorted(set(faults.values())))}. If the scale is wrong, declare it "
-            "with `scale` or --scale."
+            f"{some(sorted(set(faults.values())))}. If the scale is wrong, declare it with `scale` or "
+            "--scale."
         )
         notices.append(Notice("off_scale", message))
         observations = [
@@ -90,6 +69,49 @@ def shared_scale(scales: Iterable[Scale | None]) -> Scale:
     """Return the one scale that some cases have in common, or 0 to 1 if their scales differ."""
     distinct = {scale for scale in scales if scale}
     return distinct.pop() if len(distinct) == 1 else SHARES
+
+
+@dataclass(slots=True)
+class _Fit:
+    """How one channel's numbers fit their declared or stated scales."""
+
+    scales: dict[str, Scale | None] = field(default_factory=dict)  # by group, as in `Scaled`
+    unscaled: dict[str, list[float]] = field(default_factory=dict)  # the values of groups that have neither
+    faults: dict[int, str] = field(default_factory=dict)  # by place among the observations
+
+
+def _fit(observations: Sequence[Observation], channel: Channel) -> _Fit:
+    name, fit = channel.name, _Fit()
+    undeclared: dict[str, dict[int, _Number]] = defaultdict(dict)  # by group, then by place
+    for at, one in enumerate(observations):
+        value = one.values.get(name)
+        if not (isinstance(value, _NUMBERS) and one.finished):
+            continue
+        group = one.case.group or ""
+        stated = one.stated_scales.get(name) if one.stated_scales else None
+        if (scale := one.case.scales.get(name) or channel.scale) is None:
+            undeclared[group][at] = (value, stated)
+            continue
+        if math.isfinite(value):
+            fit.scales[group] = channel.scale
+        if fault := _fault(value, stated, scale):
+            fit.faults[at] = fault
+    for group, numbers in undeclared.items():
+        finite = [number for number in numbers.values() if math.isfinite(number[0])]
+        if scale := _stated_scale(finite):
+            fit.scales[group] = scale
+        elif finite:
+            fit.unscaled[group] = [value for value, _ in finite]
+        fit.faults |= {at: fault for at, number in numbers.items() if (fault := _fault(*number, scale))}
+    return fit
+
+
+def _observed_scale(name: str, values: list[float]) -> tuple[Scale, Notice]:
+    """Return the range of some values as their scale, and the warning that goes with it."""
+    low, high = min(values), max(values)
+    seen = f"the observed range, {low:g} to {high:g}," if high > low else "a range of 1"
+    message = f"No scale is declared for the {name}, so {seen} is used. Declare it with `scale` or --scale."
+    return (low, high if high > low else low + 1), Notice("observed_scale", message)
 
 
 def _stated_scale(numbers: list[_Number]) -> Scale | None:

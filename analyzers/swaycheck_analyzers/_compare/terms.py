@@ -114,7 +114,8 @@ class Channel:
     # A number is compared on its scale, a label by equality, a set of texts by Jaccard's distance, and a
     # sequence (a string) by edit distance.
     distance: Literal["number", "label", "set", "sequence"]
-    read: Callable[[Run], Value] | None = None  # None where a design fills in the values itself
+    # A quick look-up, since it is called several times. None where a design fills in the values itself.
+    read: Callable[[Run], Value] | None = None
     # An answer has conclusions, and qualifiers that say nothing without one.
     part: Literal["step", "conclusion", "qualifier"] = "step"
     required: bool = False  # traced runs cannot pass without it, unless the user says otherwise
@@ -129,7 +130,7 @@ class Channel:
     number_format: str = "g"
 
     items: str = "items"  # what a set's members are
-    title: Callable[[Run, str], str | None] | None = None  # of an item
+    titles: Callable[[Run], Mapping[str, str]] | None = None  # by item
     # By name, stand-ins for an item. They are compared too where repeats share almost no items.
     coarser: Mapping[str, Callable[[Run, str], Iterable[str]]] = field(default_factory=dict)
 

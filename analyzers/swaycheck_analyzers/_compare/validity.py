@@ -1,6 +1,5 @@
 """Runs that failed, were lost or could not be read, and channels that were not seen."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -12,9 +11,10 @@ from swaycheck_analyzers._compare.result import ChannelResult, Counts, Failures
 from swaycheck_analyzers._compare.sample import Grouped, Sample, is_comparable
 from swaycheck_analyzers._compare.settings import ALPHA, MOST_INVALID
 from swaycheck_analyzers._compare.terms import CaseRuns, Observation
-from swaycheck_analyzers._stats.layout import ratio
+from swaycheck_analyzers._stats.layout import Ints, ratio
 from swaycheck_analyzers._stats.permutation import rates_differ
 
+_STATES = ("valid", "failed", "incomplete", "unreadable")
 _MOST_IMBALANCE = 0.2  # of the larger arm
 _TRIVIAL_IMBALANCE = 2  # runs
 
@@ -25,20 +25,14 @@ class Validity:
     def __init__(self, grouped: Grouped) -> None:
         settings, cases = grouped.settings, grouped.every_case
         answers = [channel.name for channel in grouped.channels if channel.is_answer]
-        by_case = [_count_states(case, answers) for case in cases]
-        compared = [states for case, states in zip(cases, by_case, strict=True) if is_comparable(case)]
-        self.counts = {}
-        self.compared = {}  # the counts in those cases alone that could be compared
-        for side, arm in enumerate(grouped.arms):
-            planned = settings.planned.get(arm)
-            self.counts[arm] = _total((states[side] for states in by_case), planned)
-            self.compared[arm] = _total((states[side] for states in compared), planned)
+        states = np.array([_count_states(case, answers) for case in cases], dtype=np.intp)
+        states = states.reshape(-1, 2, len(_STATES))
+        comparable = np.array([is_comparable(case) for case in cases], dtype=np.bool_)
+        self.counts = _totals(states, grouped)
+        self.compared = _totals(states[comparable], grouped)  # in those cases alone that could be compared
 
-        def table(*states: str) -> np.ndarray:
-            sums = [[sum(arm[state] for state in states) for arm in case] for case in by_case]
-            return np.array(sums).reshape(-1, 2).T
-
-        valid, unreadable, broken = table("valid"), table("unreadable"), table("failed", "incomplete")
+        valid, failed, incomplete, unreadable = states.T.astype(np.float64)  # by arm and case
+        broken = failed + incomplete
         runs = valid + unreadable + broken
         # Tested apart, so that failures in one arm cannot offset unreadable answers in the other.
         tests = [
@@ -79,11 +73,12 @@ class Validity:
             yield Notice("unequal_arms", message)
 
 
-def _total(states: Iterable[Counter[str]], planned: int | None) -> Counts:
-    total: Counter[str] = Counter({"valid": 0})
-    for one in states:
-        total.update(one)
-    return Counts(planned=planned, **total)
+def _totals(states: Ints, grouped: Grouped) -> dict[str, Counts]:
+    """Sum the counts of `_count_states` over cases, for each arm."""
+    return {
+        arm: Counts(planned=grouped.settings.planned.get(arm), **dict(zip(_STATES, sums, strict=True)))
+        for arm, sums in zip(grouped.arms, states.sum(axis=0).tolist(), strict=True)
+    }
 
 
 def _expected(counts: Counts) -> int:
@@ -97,20 +92,24 @@ def _describe(counts: Counts) -> str:
     return f"{listed or 'none'} of {_expected(counts):,}"
 
 
-def _count_states(case: CaseRuns, answers: Sequence[str]) -> list[Counter[str]]:
-    """Count each arm's runs by state. Where most of an arm's runs answer, one that does not is unreadable."""
-    expected = any(2 * sum(_has_answer(one, answers) for one in arm) > len(arm) for arm in case.finished)
+def _count_states(case: CaseRuns, answers: Sequence[str]) -> list[list[int]]:
+    """Count each arm's runs in each of `_STATES`. Where most runs answer, one that does not is unreadable."""
+    silent = [_without_answer(arm, answers) for arm in case.finished]
+    expected = any(2 * len(mute) < len(arm) for mute, arm in zip(silent, case.finished, strict=True))
+    counts = []
+    for arm, mute in zip(case.every, silent, strict=True):
+        count = [one.status for one in arm].count
+        unread = sum(one.status == "ok" for one in mute) if expected else 0
+        counts.append(
+            [count("ok") - unread, count("failed"), count("incomplete"), count("unreadable") + unread]
+        )
+    return counts
 
-    def state(one: Observation) -> str:
-        if one.status != "ok":
-            return one.status
-        return "unreadable" if expected and not _has_answer(one, answers) else "valid"
 
-    return [Counter(map(state, arm)) for arm in case.every]
-
-
-def _has_answer(one: Observation, answers: Sequence[str]) -> bool:
-    return list(map(one.values.get, answers)).count(None) < len(answers)
+def _without_answer(observations: list[Observation], answers: Sequence[str]) -> list[Observation]:
+    for name in answers:
+        observations = [one for one in observations if one.values.get(name) is None]
+    return observations
 
 
 def required_channels(sample: Sample) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """How the runs of two wordings are compared."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -78,8 +78,10 @@ def on_scale(runs: list[Run], options: DiffOptions) -> list[Run]:
     ]
 
 
-def _prompt_notices(observations: Iterable[Observation], contrast: Contrast) -> Iterator[Notice]:
+def _prompt_notices(observations: Sequence[Observation], contrast: Contrast) -> Iterator[Notice]:
     """Warn where the prompts are not two wordings of one question, unless a study or table lists them."""
+    if not any(one.run.prompt for one in observations):
+        return
     by_pair: dict[tuple[str, str, str], tuple[list[Run], list[Run]]] = {}
     for one in observations:
         if one.finished and not one.case.texts:
