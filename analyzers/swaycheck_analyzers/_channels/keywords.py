@@ -31,12 +31,11 @@ def _keywords(cases: Sequence[CaseRuns]) -> Refined:
     echoes = list(map(_echo, cases))
     splitters = {echo: _Splitter(echo or NO_ECHO, spellings) for echo in set(echoes)}
     for case, echo in zip(cases, echoes, strict=True):
-        splitter = splitters[echo]
+        split = splitters[echo].__getitem__
         for one in (*case.finished[0], *case.finished[1]):
             own: list[str] = []
             repeated: list[str] = []
-            for chunk in " ".join(one.run.queries or ()).split():
-                terms, echo_terms = splitter[chunk]
+            for terms, echo_terms in map(split, " ".join(one.run.queries or ()).split()):
                 own += terms
                 repeated += echo_terms
             known = own or repeated or (one.run.queries == () and any_search)

@@ -4,11 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import count
 from operator import attrgetter
 
 from swaycheck_analyzers._base.words import words
 from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Items, Refined
 from swaycheck_analyzers._read.runs.record import Node, Run
+
+_Symbols = Mapping[str, Mapping[str, str]]  # by a step's kind, then by its name
 
 _FIRST_SYMBOL = 0x30  # after the brackets
 _SITE = re.compile(r"https?://(?:www\.)?([^/?#]+)", re.IGNORECASE)
@@ -16,12 +19,13 @@ _SITE = re.compile(r"https?://(?:www\.)?([^/?#]+)", re.IGNORECASE)
 
 def walks(runs: Iterable[Run]) -> list[str | None]:
     """Return each run's graph as a bracketed walk with one character per step, as in `a(m(ss)m(r)m)`."""
-    symbols: defaultdict[object, str] = defaultdict(lambda: chr(_FIRST_SYMBOL + len(symbols)))
+    unused = map(chr, count(_FIRST_SYMBOL))
+    symbols: _Symbols = defaultdict(lambda: defaultdict(unused.__next__))
     walk = lru_cache(maxsize=256)(partial(_walk, symbols=symbols))  # most agents take few different ways
     return [None if run.outline is None else walk(run.outline) for run in runs]
 
 
-def _walk(outline: Sequence[Node], symbols: Mapping[object, str]) -> str:
+def _walk(outline: Sequence[Node], symbols: _Symbols) -> str:
     walk = ""
     path = [-1]  # the steps whose bracket is open
     for previous, node in enumerate(outline, -1):
@@ -34,7 +38,8 @@ def _walk(outline: Sequence[Node], symbols: Mapping[object, str]) -> str:
                 path.pop()
                 walk += ")"
         # The names of the root and of models belong to the environment.
-        walk += symbols[node.kind if node.kind == "model" or parent < 0 else (node.kind, node.name)]
+        kind = node.kind
+        walk += symbols[""][kind] if kind == "model" or parent < 0 else symbols[kind][node.name]
     return walk + ")" * (len(path) - 1)
 
 

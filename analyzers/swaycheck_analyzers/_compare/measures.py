@@ -34,7 +34,11 @@ class Measured:
 
 def measure_channels(sample: Sample) -> dict[str, Measured]:
     """Return every channel's values, by name."""
-    return {channel.name: _measured(channel, sample) for channel in sample.channels}
+    names = [channel.name for channel in sample.channels if not channel.refine]
+    # One pass for all channels, since visiting the runs in their sorted order is slow.
+    flat = [one.values.get(name) for one in sample.observations for name in names]
+    columns = {name: flat[at :: len(names)] for at, name in enumerate(names)}
+    return {one.name: _measured(one, columns.get(one.name, ()), sample) for one in sample.channels}
 
 
 def coarser_views(sample: Sample, channel: Channel) -> dict[View, Sets]:
@@ -57,14 +61,12 @@ def coarser_views(sample: Sample, channel: Channel) -> dict[View, Sets]:
     return {view: sets for view, sets in views.items() if sets.items}
 
 
-def _measured(channel: Channel, sample: Sample) -> Measured:
-    values: Sequence[Value]
+def _measured(channel: Channel, values: Sequence[Value], sample: Sample) -> Measured:
     if channel.refine:
         refined = channel.refine(sample.cases)
         values = refined.values
     else:
         refined = Refined(values=())
-        values = [one.values.get(channel.name) for one in sample.observations]
         # What no run shows at all may have happened unseen, so it is unobserved, and no agreement.
         if channel.distance == "set" and not any(values):
             values = [None] * len(values)

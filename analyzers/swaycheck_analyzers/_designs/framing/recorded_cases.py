@@ -9,7 +9,7 @@ from dataclasses import replace
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._channels.rating import SCORE
-from swaycheck_analyzers._compare.terms import Case, Contrast, Scale
+from swaycheck_analyzers._compare.terms import UNNAMED, Case, Contrast, Scale
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
@@ -73,8 +73,8 @@ def cases_of(runs: Sequence[Run], first_arm: str | None, options: DiffOptions) -
 
 def case_with_texts(run: Run, options: DiffOptions) -> Case:
     """Return a run's pair as a case, with its wordings if they are known."""
-    case = Case(id=run.pair or None, group=run.scenario or None)
-    return replace(case, texts=options.wordings.get(case.name, {}))
+    texts = options.wordings.get(run.pair or run.scenario or UNNAMED, {})
+    return Case(id=run.pair or None, group=run.scenario or None, texts=texts)
 
 
 def _level(case: Case, stated: str | None) -> float | None:
