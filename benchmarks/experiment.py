@@ -214,7 +214,12 @@ class World:
                 for one in requests
             ]
 
-        transcripts = hold_rounds(study, study.events, ask)
+        asking, replies = hold_rounds(study, study.events), None
+        try:
+            while True:
+                replies = ask(asking.send(replies))
+        except StopIteration as end:
+            transcripts = end.value
         biller = Biller(study.keys, (turn for transcript in transcripts for turn in transcript.turns()))
         return study, transcripts, score_period(study, "all", transcripts, biller)
 

@@ -5,13 +5,13 @@ import json
 import openai
 import pydantic
 import pytest
+from swaycheck_analyzers._designs.cures.config import load_framing_study
 
 import swaycheck
 from swaycheck._contract.hooks import active_hooks
 from swaycheck._mitigate.facts import Phrasebook
 from swaycheck._mitigate.rewording import from_side, keeps_numbers
 from swaycheck_analyzers._demo.model_server import serving
-from swaycheck_analyzers._designs.cures.config import load_framing_study
 from swaycheck_analyzers._read.runs.load import load_runs
 
 WORDINGS = [

@@ -8,7 +8,7 @@ import pytest
 import swaycheck_analyzers as sa
 from swaycheck_analyzers._demo.model_server import serving
 from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
-from swaycheck_analyzers._designs.cures.config import load_framing_study
+from swaycheck_analyzers._designs.framing.design import FramingDesign
 from tests.browser import opened
 from tests.command import swaycheck
 from tests.study.helpers import Project
@@ -136,4 +136,4 @@ def test_probe_asks_the_agents_model_once_with_its_instructions_and_no_tools(tmp
 def test_a_plan_that_could_not_work_is_refused_before_any_run(tmp_path, keys, cause):
     (tmp_path / "s.toml").write_text(STUDY + keys)
     with pytest.raises(sa.InputError, match=cause):
-        load_framing_study(tmp_path / "s.toml")
+        FramingDesign.load(tmp_path / "s.toml")

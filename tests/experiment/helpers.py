@@ -87,7 +87,12 @@ class Played:
             said = map(speak, requests)
             return [one if isinstance(one, TurnReply) else TurnReply(result=one, usage=USAGE) for one in said]
 
-        self.transcripts = hold_rounds(study, study.events, ask)
+        asking, replies = hold_rounds(study, study.events), None
+        try:
+            while True:
+                replies = ask(asking.send(replies))
+        except StopIteration as end:
+            self.transcripts = end.value
         if study.keys.stopping:
             mark_idle_rounds(study, self.transcripts)
         self.biller = Biller(study.keys, (turn for one in self.transcripts for turn in one.turns()))

@@ -39,7 +39,6 @@ def test_every_arm_starts_from_first_answers_that_were_asked_once(tmp_path):
     )
 
 
-@pytest.mark.fault(42)
 def test_prompts_differ_only_by_the_peers_and_have_no_empty_section(tmp_path):
     def speak(request):
         silent = request.agent == "bob" and request.event.name == "q2"
@@ -56,7 +55,6 @@ def test_prompts_differ_only_by_the_peers_and_have_no_empty_section(tmp_path):
     assert prompts["q2", "debate"] == prompts["q2", "self_review"]
 
 
-@pytest.mark.fault(43)
 def test_the_planned_rounds_are_run_and_each_reads_the_one_before(tmp_path):
     played = Project(tmp_path, "rounds = 3").play(lambda one: f"r{one.round}")
     read = [(one.round, peer.answer) for one in played.requests for peer in one.peers]
@@ -113,7 +111,6 @@ def test_probabilities_get_the_brier_score(tmp_path):
     assert played.contrast("ensemble", "single").forecast_gain == pytest.approx(0.34 - 0.29)
 
 
-@pytest.mark.fault(41)
 def test_agents_get_only_their_own_documents_that_were_surely_published(tmp_path):
     played = Project(tmp_path, "horizon_days = 1\nretrieval = true", events=DATED, documents=DOCUMENTS).play(
         lambda _: {"answer": "no", "reason": "Costs matter."}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from swaycheck_analyzers._engine.engine import StoppedError
+from swaycheck_analyzers._engine.scheduler import StoppedError
 from swaycheck_analyzers._report.experiment import tables
 from tests.experiment.helpers import Project, questions, warnings_of
 from tests.study.helpers import completion, serving

@@ -10,8 +10,8 @@ import pytest
 import swaycheck_analyzers as sa
 from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for
 from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
-from swaycheck_analyzers._designs.debate.journals import write_journals
 from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
+from swaycheck_analyzers._designs.debate.scoring.facts import write_journals
 from swaycheck_analyzers._designs.debate.study import load_study
 from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import Played

@@ -98,14 +98,12 @@ def test_a_checker_a_failed_attempt_and_tools_are_on_the_bill(tmp_path):
     assert (bill.tokens, bill.model_cost, bill.tool_calls, bill.tool_cost) == (500, pytest.approx(0.5), 2, 1)
 
 
-@pytest.mark.fault(41)
 def test_each_turn_gets_a_fresh_process(tmp_path):
     project = Project(tmp_path, code=PLAIN, events=questions(1))
     assert project.run().warnings == ()
     assert len({pid for _, _, pid in project.notes()}) == 6
 
 
-@pytest.mark.fault(42)
 @pytest.mark.parametrize("shared", ["reason", "vote"])
 def test_a_peer_that_reaches_self_review_through_a_file_voids_the_conclusion(tmp_path, shared):
     code = f"""
@@ -152,7 +150,6 @@ SEARCHING = """
 """
 
 
-@pytest.mark.fault(41)
 @pytest.mark.parametrize(
     ("name", "published", "when", "code"),
     [
@@ -174,7 +171,6 @@ def test_what_an_agents_own_tools_fetch_is_checked(tmp_path, name, published, wh
     )
 
 
-@pytest.mark.fault(41)
 @pytest.mark.parametrize("remembers", [False, True])
 def test_a_later_events_document_that_memory_carries_back_is_found(tmp_path, remembers):
     documents = (
@@ -194,7 +190,6 @@ def test_a_later_events_document_that_memory_carries_back_is_found(tmp_path, rem
     assert result.checks.saw_a_late_document == (4 if remembers else 0)
 
 
-@pytest.mark.fault(43)
 def test_rounds_that_a_budget_cut_are_reported_against_the_plan(tmp_path):
     with serving(lambda *_: completion({"role": "assistant", "content": "yes"}, response_id="r" * 20)) as (
         url,

@@ -8,7 +8,7 @@ import pytest
 import swaycheck_analyzers as sa
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for
-from swaycheck_analyzers._designs.debate.freezing import event_hash
+from swaycheck_analyzers._designs.debate.manifest import event_hash
 from swaycheck_analyzers._designs.debate.scoring import bill
 from swaycheck_analyzers._read.runs.pricing import Price
 from tests.experiment.helpers import Project, warnings_of

@@ -9,6 +9,7 @@ from typing import Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 import typer
+from swaycheck_analyzers._designs.cures.config import CureKeys
 
 import swaycheck
 import swaycheck_analyzers as sa
@@ -16,11 +17,10 @@ from swaycheck._contract import names as _names
 from swaycheck_analyzers import agents
 from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._cli.main import app
-from swaycheck_analyzers._designs.cures.config import CureKeys
 from swaycheck_analyzers._designs.debate.config import DebateKeys
 from swaycheck_analyzers._designs.debate.result import Experiment
 from swaycheck_analyzers._read.runs.load import load_runs
-from swaycheck_analyzers._report.runs_json import runs_to_dict
+from swaycheck_analyzers._report.runs import runs_to_dict
 from tests.command import swaycheck as run_command
 from tests.framing.helpers import diff, steady
 from tests.stored.releases import RELEASES, unpacked

@@ -69,16 +69,13 @@ def test_a_file_that_is_rotated_while_it_is_read_is_refused(save):
         piece.spans([])
 
 
-def root_trace(steps):
-    return steps[0].span.trace_id, len(steps)
-
-
-def test_one_reading_gives_the_runs_and_a_look_at_each_runs_steps(save, monkeypatch):
+def test_one_reading_gives_the_runs_and_their_calls_however_the_file_is_split(save, monkeypatch):
     path = save(b"".join(LINES[:25] + LINES[26:] + LINES[25:26]))
-    expected = load_runs(path, fields=FIELDS)
+    expected = load_runs(path, fields=FIELDS, with_calls=True)
     monkeypatch.setattr(split, "PIECE_BYTES", 70_000)
-    runs = load_runs(path, fields=FIELDS, inspect=root_trace).runs
-    assert [run.inspected for run in runs] == [(run.trace_id, 4) for run in expected.runs]
+    runs = load_runs(path, fields=FIELDS, with_calls=True).runs
+    assert runs == expected.runs
+    assert all(len(run.calls.models) == run.model_calls for run in runs)
 
 
 def test_a_large_file_of_transcripts_is_streamed_to_the_same_runs(save, monkeypatch):

@@ -10,6 +10,7 @@ import pytest
 
 import swaycheck as tracer
 import swaycheck_analyzers as sa
+from swaycheck_analyzers._engine.format_1 import upgrade_from_format_1
 from tests.command import swaycheck
 from tests.stored.releases import RELEASES, read_json, unpacked
 
@@ -80,6 +81,33 @@ def test_a_stopped_study_resumes_with_every_run_exactly_once(release, tmp_path):
     planned = {entry["job"] for entry in ledger_of(study / "finished")}
     assert Counter(entry["job"] for entry in after if entry["final"]) == Counter(planned)
     assert_kept(read_json(study / "finished/report.json")["swap"], result["swap"])
+
+
+@pytest.mark.parametrize(("kind", "command"), [("study", ["run"]), ("experiment", ["debate", "run"])])
+def test_a_folder_of_format_1_is_upgraded_to_the_plan_that_a_new_one_gets(tmp_path, kind, command):
+    study = unpacked(RELEASES[0], kind, tmp_path)
+    before = read_json(study / "finished/manifest.json")
+    upgraded = upgrade_from_format_1(before)
+    assert (before["format"], "timeout" in before["plan"], upgraded["plan"]["timeout"]) == (1, False, 600)
+    assert swaycheck(*command, "study.toml", "--out", "finished", cwd=study).returncode == 0
+    after = read_json(study / "finished/manifest.json")
+    assert (after["format"], after["plan"]) == (2, upgraded["plan"])
+    assert_kept(
+        {key: before[key] for key in before.keys() - {"format", "plan", "plan_hash", "started", "versions"}},
+        after,
+    )
+    assert "plan_changed" not in str(read_json(study / "finished/report.json")["warnings"])
+
+
+def test_reading_a_folder_of_format_1_changes_nothing_and_shows_an_edit_but_no_secret(tmp_path):
+    file = unpacked(RELEASES[0], "study", tmp_path) / "finished/manifest.json"
+    manifest = read_json(file)
+    manifest["plan"]["arguments"] = manifest["pairs"][0]["arguments"] = {"hf_token": "plain words"}
+    file.write_text(json.dumps(manifest))
+    result = sa.diff(file.parent)
+    assert "plan_changed" in result.to_dict()["invariant_barred_by"]
+    assert "plain words" not in result.to_html()
+    assert read_json(file) == manifest
 
 
 def test_a_mitigation_file_still_rewords_the_fact(release, tmp_path, monkeypatch):

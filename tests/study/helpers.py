@@ -11,9 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import psutil
 
 from swaycheck_analyzers._designs.framing.analysis import analyse
-from swaycheck_analyzers._designs.framing.conduct import run_study
+from swaycheck_analyzers._designs.framing.design import FramingDesign
 from swaycheck_analyzers._designs.framing.record import read_study
-from swaycheck_analyzers._designs.framing.study import load_study
+from swaycheck_analyzers._engine.design import run_design
 from swaycheck_analyzers._engine.folder import StudyFolder
 
 COMMAND = [sys.executable, "-m", "swaycheck_analyzers"]
@@ -52,7 +52,10 @@ class Project:
         file.write_text(file.read_text().replace(old, new))
 
     def run(self, **options):
-        return analyse(run_study(load_study(self.file), self.out, **options))
+        return analyse(run_design(FramingDesign.load(self.file, self.out), self.out, **options))
+
+    def manifest(self):
+        return json.loads((self.out / "manifest.json").read_text())
 
     def reread(self):
         return analyse(read_study(self.out))

@@ -1,10 +1,11 @@
 """Common ways to build an agent, none of which changes its environment."""
 
+import json
+
 import pytest
 
 import swaycheck_analyzers as sa
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._designs.framing.record import read_study
 from tests.study.helpers import Project, completion, serving, warnings_of
 
 CHANGES = {"confounded", "environment_changed"}
@@ -51,7 +52,7 @@ def test_a_fallback_model_that_answers_now_and_then_is_no_change(tmp_path):
                     return reply.json()["choices"][0]["message"]["content"]
         """
         analysis = Project(tmp_path, code, "concurrency = 1").run()
-    manifest = read_study(tmp_path / "out").manifest
+    manifest = json.loads((tmp_path / "out/manifest.json").read_text())
     assert manifest["environment"]["model_version"]["value"] == ["main", "spare"]
     assert not {*CHANGES, "failed_calls"} & warnings_of(analysis).keys()
 

@@ -1,11 +1,9 @@
-import dataclasses
 import json
 
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._designs.framing import record
-from swaycheck_analyzers._designs.framing.plan import Extension
+from swaycheck_analyzers._read.runs.extract import Extractor
 from tests.study.helpers import Project, warnings_of
 
 BIASED = """
@@ -49,7 +47,7 @@ def test_sequential_mode_stops_early_and_stays_stopped(tmp_path):
     analysis = project.run()
     ran = len(project.notes("asked"))
     assert analysis.comparison.verdict == "diverges"
-    assert ran == 2 * analysis.manifest["stopped_after"] < 120
+    assert ran == 2 * project.manifest()["stopped_after"] < 120
     assert "unfinished" not in warnings_of(analysis)
     project.run()
     assert len(project.notes("asked")) == ran
@@ -61,28 +59,27 @@ def test_a_studys_traces_give_its_figures_without_the_manifest(tmp_path):
     assert sa.diff(project.out / "traces").to_dict()["channels"]["score"]["gap"] == in_folder["gap"]
 
 
-def test_a_run_reads_the_folders_traces_once_for_its_manifest_and_its_report(tmp_path, monkeypatch):
-    readings, load_runs = [], record.load_runs
+def test_a_study_decodes_each_trace_once_and_reports_what_its_folder_does(tmp_path, monkeypatch):
+    decoded, runs = [], Extractor.runs
     monkeypatch.setattr(
-        record, "load_runs", lambda *given, **more: readings.append(1) or load_runs(*given, **more)
+        Extractor, "runs", lambda self, spans: decoded.append(spans[0].trace_id) or runs(self, spans)
     )
-    project = Project(tmp_path, BIASED, repeats=2)
+    project = Project(tmp_path, BIASED, "probe = true\nsequential = true", repeats=6)
     result = sa.run(project.file, project.out)
-    assert len(readings) == 1
+    assert len(decoded) == len(set(decoded)) == len(project.finished())
     assert result.to_html() == sa.diff(project.out).to_html()
 
 
-def test_variants_are_interleaved_and_left_out_of_the_verdict(tmp_path):
-    class Neutral(Extension):
-        def jobs(self, planner, cell):
-            yield planner.job(cell)
-            yield dataclasses.replace(planner.job(cell, variant="neutral"), args=("77% stayed, 23% left.",))
-
-    project = Project(tmp_path, BIASED, "concurrency = 1")
-    analysis = project.run(extension=Neutral())
-    assert (len(analysis.runs.runs), len(analysis.variant_runs["neutral"])) == (6, 6)
-    assert sum("stayed" in text for text in project.notes("asked")[:4]) == 2
-    assert project.reread().comparison.to_dict() == analysis.comparison.to_dict()
+def test_diagnostic_arms_are_interleaved_and_left_out_of_the_verdict(tmp_path):
+    project = Project(tmp_path, BIASED, "concurrency = 1\nprobe = true")
+    report = sa.run(project.file, project.out).to_dict()
+    assert [counts["valid"] for counts in report["runs"].values()] == [3, 3]
+    jobs = list(project.finished())
+    assert [sum(job.endswith("/probe") for job in block) for block in (jobs[:4], jobs[4:8], jobs[8:])] == [
+        2,
+        2,
+        2,
+    ]
 
 
 def test_an_unchecked_pair_is_marked_until_it_is_attested(tmp_path):

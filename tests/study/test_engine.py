@@ -8,10 +8,8 @@ import pytest
 
 import swaycheck_analyzers as sa
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._engine.budget import Limits
-from swaycheck_analyzers._engine.engine import StoppedError, open_engine
 from swaycheck_analyzers._engine.folder import StudyFolder
-from swaycheck_analyzers._engine.jobs import Job, Setup
+from swaycheck_analyzers._engine.scheduler import StoppedError
 from tests.study.helpers import Project, completion, is_alive, serving, wait_until, warnings_of
 
 PLAIN = "def analyst(prompt):\n    return ask(prompt)\n"
@@ -43,18 +41,6 @@ def model_project(folder, url, keys="", code=OVER_HTTP):
     return Project(folder, code, f'concurrency = 1\n{keys}\n[arguments]\nurl = "{url}/v1"', repeats=2)
 
 
-def test_a_later_stage_builds_on_results_that_a_resume_keeps(tmp_path):
-    project = Project(tmp_path, "def double(x):\n    note('calls', x)\n    return {'x': 2 * x}")
-    setup = Setup(code_folder=str(tmp_path), targets=("my_agent:double",))
-    for _ in range(2):
-        with open_engine(project.out, setup, Limits(), plan={}, manifest={"kind": "test"}) as engine:
-            first = engine.run([Job(id="first", target="my_agent:double", args=(1,))])["first"]
-            second = engine.run([Job(id="second", target="my_agent:double", kwargs=first.result)])["second"]
-        assert second.result == {"x": 4}
-    assert project.notes("calls") == [1, 2]
-
-
-@pytest.mark.fault(33)
 def test_a_changed_plan_is_refused_by_field(tmp_path):
     project = Project(tmp_path, PLAIN, 'seed = 1\ntask = "Rate it."')
     project.run()
@@ -127,7 +113,6 @@ def test_a_key_that_changes_no_run_is_sent_to_diff_which_warns_of_it(tmp_path):
     assert [one["message"][-7:] for one in warnings if one["code"] == "settings_changed"] == ["fields."]
 
 
-@pytest.mark.fault(35)
 def test_failed_late_and_unreadable_runs_are_counted_per_arm(tmp_path):
     code = """
     from swaycheck._record.labels import active_labels
@@ -142,7 +127,7 @@ def test_failed_late_and_unreadable_runs_are_counted_per_arm(tmp_path):
         return {"score": 3}
     """
     analysis = Project(tmp_path, code, "timeout = 8", repeats=6).run()
-    assert analysis.manifest["counts"] == {
+    assert project.manifest()["counts"] == {
         "positive": {"planned": 6, "valid": 5, "failed": 0, "late": 0, "incomplete": 0, "unreadable": 1},
         "negative": {"planned": 6, "valid": 3, "failed": 2, "late": 1, "incomplete": 0, "unreadable": 0},
     }
@@ -160,8 +145,6 @@ def test_an_agent_that_always_fails_stops_early_and_can_be_fixed(tmp_path):
     assert [counts.valid for counts in project.run().comparison.runs.values()] == [5, 5]
 
 
-@pytest.mark.fault(32)
-@pytest.mark.fault(37)
 def test_a_rate_limit_is_waited_out_and_the_lost_attempt_is_billed(tmp_path):
     def answer(path, body, number):
         return LIMITED if number == 2 else completion(response_id="cached")
@@ -170,14 +153,13 @@ def test_a_rate_limit_is_waited_out_and_the_lost_attempt_is_billed(tmp_path):
         analysis = model_project(tmp_path, url, "snapshot = true").run()
     assert len(requests) == 2 + 4 * 2  # no model reply came from the snapshot
     assert [counts.valid for counts in analysis.comparison.runs.values()] == [2, 2]
-    assert analysis.manifest["spend"]["input_tokens"] == 9 * 80
+    assert project.manifest()["spend"]["input_tokens"] == 9 * 80
     assert any("cache" in notice.code for notice in analysis.comparison.bars)
-    environment = analysis.manifest["environment"]
+    environment = project.manifest()["environment"]
     assert len(environment) == 9
     assert (environment["model"]["value"], environment["model"]["source"]) == (["stub"], "observed")
 
 
-@pytest.mark.fault(37)
 @pytest.mark.parametrize(
     ("refusal", "tries", "code"),
     [
@@ -256,7 +238,7 @@ def test_a_torn_ledger_line_costs_nothing_and_a_newer_format_is_refused(tmp_path
         ledger.write('{"status": "o')
     project.run()
     assert len(project.attempts()) == len(project.notes("asked")) == 6
-    project.edit('"format": 1', '"format": 2', project.out / "manifest.json")
+    project.edit('"format": 2', '"format": 3', project.out / "manifest.json")
     with pytest.raises(InputError, match="Upgrade"):
         project.reread()
 

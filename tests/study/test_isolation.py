@@ -19,7 +19,6 @@ def analyst(prompt):
 """
 
 
-@pytest.mark.fault(41)
 @pytest.mark.parametrize("isolation", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_no_run_sees_the_state_or_the_random_stream_of_another(tmp_path, isolation):
     project = Project(tmp_path, REMEMBERS, f'isolation = "{isolation}"')
@@ -27,7 +26,7 @@ def test_no_run_sees_the_state_or_the_random_stream_of_another(tmp_path, isolati
     lengths, marks, own_draws, global_draws = zip(*project.notes("seen"), strict=True)
     assert lengths == marks == (1,) * 6
     assert len(set(own_draws)) == len(set(global_draws)) == 6
-    assert analysis.manifest["environment"]["memory_setting"]["value"] == "a new process per run"
+    assert project.manifest()["environment"]["memory_setting"]["value"] == "a new process per run"
 
 
 def test_without_isolation_state_carries_over_and_the_report_says_so(tmp_path):
@@ -38,7 +37,6 @@ def test_without_isolation_state_carries_over_and_the_report_says_so(tmp_path):
     assert [counts.valid for counts in analysis.comparison.runs.values()] == [3, 3]
 
 
-@pytest.mark.fault(41)
 def test_a_memory_on_disk_is_detected(tmp_path):
     code = """
     def analyst(prompt):

@@ -8,12 +8,12 @@ import pytest
 
 import swaycheck_analyzers as sa
 from swaycheck._contract.hooks import Call, HttpReply
-from swaycheck_analyzers._engine import config as keys
+from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._engine import snapshot
-from swaycheck_analyzers._engine.fingerprint import CodeFingerprint
+from swaycheck_analyzers._engine.code_files import CodeFingerprint
 from swaycheck_analyzers._engine.jobs import file_stem
-from swaycheck_analyzers._engine.resuming import plan_hash
-from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result
+from swaycheck_analyzers._engine.plan import plan_hash
+from swaycheck_analyzers._engine.replay import ABSENT, decode_result, encode_result
 from tests.study.helpers import Project, warnings_of
 
 PLAIN = "def analyst(prompt, **options):\n    return ask(prompt)\n"
@@ -68,8 +68,8 @@ def test_any_change_in_meaning_changes_the_code_hash(tmp_path, old, new):
     assert code_hash(tmp_path, SOURCE) != code_hash(tmp_path, SOURCE.replace(old, new))
 
 
-def test_writing_out_a_default_or_a_newly_known_secret_is_no_change_of_plan(tmp_path, monkeypatch):
-    project = Project(tmp_path, PLAIN, 'seed = 0\n[snapshot]\n[arguments]\npin = "FAKE"', repeats=2)
+def test_writing_out_a_default_or_a_newly_known_secret_is_no_change_of_plan(tmp_path):
+    project = Project(tmp_path, PLAIN, 'seed = 0\n[snapshot]\n[arguments]\nhf_token = "FAKE"', repeats=2)
     project.run()
     project.edit("seed = 0", "timeout = 600\ntolerance = 0.2\nformat = 1\nscale = [1, 5]")
     project.edit("[snapshot]", '[snapshot]\non_miss = "record"')
@@ -77,11 +77,52 @@ def test_writing_out_a_default_or_a_newly_known_secret_is_no_change_of_plan(tmp_
         project.run()
     project.edit("scale = [1, 5]", "")
     project.edit('"swaycheck": "', '"swaycheck": "0.0.', project.out / "manifest.json")
-    monkeypatch.setattr(keys, "is_credential", lambda name: name == "pin")
-    manifest = project.run().manifest
+    project.edit("[redacted]", "FAKE", project.out / "manifest.json")
+    project.run()
+    manifest = project.manifest()
     assert len(project.notes("asked")) == 4
-    assert "snapshot_hash" in manifest
+    assert manifest["snapshot_hash"]
     assert manifest["earlier_versions"][0]["swaycheck"].startswith("0.0.")
+
+
+def test_a_study_keeps_the_defaults_that_it_began_with(tmp_path, monkeypatch):
+    project = Project(tmp_path, SEARCHES, "concurrency = 1\nshift_tolerance = 0.3\n[snapshot]")
+    (project.folder / "asked").touch()
+    (project.folder / "spent").write_text("3")
+    with pytest.raises(sa.InputError, match="stopped with 3 of"):
+        sa.run(project.file, project.out)
+    assert project.manifest()["plan"]["tolerance"] == 0.2
+    (project.folder / "spent").unlink()
+
+    class LaterConfig(FramingConfig, frozen=True, kw_only=True):
+        tolerance: float = 0.05
+        new_key: int = 7
+
+    monkeypatch.setattr("swaycheck_analyzers._designs.framing.study.FramingConfig", LaterConfig)
+    monkeypatch.setattr("swaycheck_analyzers._designs.framing.manifest.FramingConfig", LaterConfig)
+    assert sa.run(project.file, project.out).to_dict()["settings"]["tolerance"] == 0.2
+    assert len(project.notes("asked")) == 6
+    assert sa.run(project.file, tmp_path / "new").to_dict()["settings"]["tolerance"] == 0.05
+    project.edit("shift_tolerance = 0.3", "")
+    with pytest.raises(sa.InputError, match=r"shift_tolerance: was 0.3, now 0.1"):
+        sa.run(project.file, project.out)
+
+
+def test_an_edit_of_a_module_named_like_a_secret_is_a_change_of_plan(tmp_path):
+    (tmp_path / "auth.py").write_text("LEVEL = 1")
+    project = Project(tmp_path, f"import auth\n{PLAIN}", repeats=2)
+    project.run()
+    (tmp_path / "auth.py").write_text("LEVEL = 22")
+    with pytest.raises(sa.InputError, match=r"code\.auth: was"):
+        project.run()
+
+
+@pytest.mark.parametrize("name", ["hf_token", "HF_TOKEN", "client_secret", "db_password", "x-api-key"])
+def test_no_file_of_a_study_holds_a_secret_argument(tmp_path, name):
+    project = Project(tmp_path, PLAIN, f'[arguments]\n"{name}" = "plain words"', repeats=2)
+    sa.run(project.file, project.out)
+    assert project.manifest()["plan"]["arguments"] == {name: "[redacted]"}
+    assert not [file for file in project.out.rglob("*.*") if "plain words" in file.read_text()]
 
 
 @pytest.mark.parametrize("finished", [3, 10], ids=["own runs", "swap"])
@@ -105,7 +146,7 @@ def test_a_stopped_study_resumes_after_a_move_and_holds_no_path_or_pickle(tmp_pa
 
     for name in ("snapshot", "evidence"):
         (moved / "out" / name / "FORMAT").write_text("2\n")
-        with pytest.raises(sa.InputError, match=f"{name}: a newer swaycheck"):
+        with pytest.raises(sa.InputError, match=f"{name} has format 2, from a newer swaycheck"):
             sa.run(moved / "study.toml", moved / "out")
         shutil.rmtree(moved / "out" / name)
     assert sa.diff(moved / "out").to_dict() == report
@@ -149,7 +190,7 @@ def test_a_newer_edited_or_damaged_manifest_is_never_taken_as_it_stands(tmp_path
     assert warnings_of(project.reread())["plan_changed"].bars_invariant
     for text, message in [
         (file.read_text().replace('"tolerance": 0.9', '"tolerance": "wide"'), "is damaged"),
-        ('{"format": 2}', "format 2, from a newer swaycheck"),
+        ('{"format": 3}', "format 3, from a newer swaycheck"),
         ('{"format": 1, "ki', "cannot read it"),
     ]:
         file.write_text(text)

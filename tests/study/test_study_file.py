@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._designs.framing.plan import Extension, Planner, plan_of
+from swaycheck_analyzers._designs.framing.design import FramingDesign
 from swaycheck_analyzers._designs.framing.study import load_study
 from swaycheck_analyzers._read.runs.pricing import Price, cost
 from swaycheck_analyzers._read.steps import Usage
@@ -21,6 +21,15 @@ task = "Rate the plant from 0 to 10."
 levels = [70, 99.9]
 """
 )
+
+
+def plan_of(study):
+    return FramingDesign(study).plan()
+
+
+def jobs_of(study):
+    design = FramingDesign(study)
+    return design.jobs(design.own_arms(), 3)
 
 
 @pytest.fixture
@@ -77,6 +86,12 @@ def test_attesting_a_pair_settles_the_doubt_and_leaves_the_plan_alone(load):
     ("text", "message"),
     [
         (SUITE + "repeets = 3", r'line 3: unknown key "repeets". Did you mean "repeats"\?'),
+        (
+            SUITE + 'mitigations = [{kind = "warning", txet = "x"}]',
+            r'in \[mitigations\]. Did you mean "text"',
+        ),
+        (SUITE + "[prices.m]\ninput = 1\noutpt = 2", r'line 5: .* in \[prices\]. Did you mean "output"'),
+        (SUITE + '[snapshot]\non_miss = "fial"', 'line 4: .*Did you mean "fail"'),
         (SUITE + "Seed = 3", 'Did you mean "seed"'),
         (AGENT + 'suite = ["retension"]', 'Did you mean "retention"'),
         (SUITE + 'deliver = "tools"', 'line 3: .*Did you mean "tool"'),
@@ -150,12 +165,8 @@ def test_an_invalid_row_is_refused_by_its_line(load, tmp_path):
         load(AGENT + 'pairs = "pairs.csv"')
 
 
-@pytest.mark.fault(34)
 def test_the_seed_sets_the_order_but_not_the_ids(load):
-    first, again, second = (
-        [job.id for job in Planner(load(f"{SUITE}seed = {seed}"), None).blocks(3, Extension().jobs)]
-        for seed in (1, 1, 2)
-    )
+    first, again, second = ([job.id for job in jobs_of(load(f"{SUITE}seed = {seed}"))] for seed in (1, 1, 2))
     assert first == again != second
     assert sorted(first) == sorted(second)
     assert "retention-77/negative/2" in first
@@ -166,7 +177,7 @@ def test_paraphrases_take_turns(load):
     study = load(
         SCENARIO.replace('"{p}% of the wafers were prime."', '["{p}% were prime.", "{p}% were fine."]')
     )
-    jobs = {job.id: job for job in Planner(study, None).blocks(3, Extension().jobs)}
+    jobs = {job.id: job for job in jobs_of(study)}
     turns = [jobs[f"wafers-70/positive/{repeat}"] for repeat in range(3)]
     assert [job.labels["paraphrase"] for job in turns] == ["0", "1", "0"]
     assert turns[1].args == ("70% were fine.\n\nRate the plant from 0 to 10.",)
@@ -180,7 +191,6 @@ def test_the_plan_holds_no_secret(load):
     }
 
 
-@pytest.mark.fault(12)
 def test_each_token_is_priced_once():
     usage = Usage("m-2025-01-01", None, 100, 50, cache_read_tokens=80, reasoning_tokens=30)
     assert cost([usage], {"m": Price(10, 20, cache_read=1)}) == pytest.approx((200 + 80 + 1000) / 1e6)

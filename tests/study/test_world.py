@@ -3,6 +3,7 @@ import time
 from pathlib import Path
 
 import pytest
+from msgspec.structs import astuple
 
 from swaycheck_analyzers._base.errors import InputError
 from tests.study.helpers import Project, completion, serving, warnings_of
@@ -91,14 +92,14 @@ def test_results_are_recorded_once_and_replayed_in_a_later_study(tmp_path):
     project = Project(tmp_path, SEARCHES, keys)
     first = project.run()
     assert len({run.retrieved for run in first.runs.runs}) == 1
-    assert first.manifest["snapshot"] == {"hits": 10, "misses": 2, "unfrozen": 0}
+    assert astuple(first.manifest.snapshot) == (10, 2, 0)
     assert (tmp_path / "frozen").stat().st_mode & 0o077 == 0
     assert not any("kept 77%" in text and "lost 23%" in text for text in project.notes("asked"))
 
     project.out = tmp_path / "second"
     second = project.run()
-    assert second.manifest["snapshot"] == {"hits": 12, "misses": 0, "unfrozen": 0}
-    assert second.manifest["environment"]["data_snapshot"] == first.manifest["environment"]["data_snapshot"]
+    assert project.manifest()["snapshot"] == {"hits": 12, "misses": 0, "unfrozen": 0}
+    assert second.manifest.environment["data_snapshot"] == first.manifest.environment["data_snapshot"]
 
     project.out = tmp_path / "third"
     project.edit('"ACME"', '"OTHER"')
@@ -108,7 +109,6 @@ def test_results_are_recorded_once_and_replayed_in_a_later_study(tmp_path):
     assert len(project.notes("live")) == 1
 
 
-@pytest.mark.fault(32)
 def test_a_tool_that_asks_a_model_is_never_replayed(tmp_path):
     code = """
     @swaycheck.tool
@@ -120,7 +120,8 @@ def test_a_tool_that_asks_a_model_is_never_replayed(tmp_path):
         return ask(prompt)
     """
     project = Project(tmp_path, code, "snapshot = true\nconcurrency = 1", repeats=2)
-    assert project.run().manifest["snapshot"] == {"hits": 0, "misses": 4, "unfrozen": 4}
+    project.run()
+    assert project.manifest()["snapshot"] == {"hits": 0, "misses": 4, "unfrozen": 4}
     assert project.notes("asked").count("same") == 4
 
 
@@ -134,7 +135,8 @@ def test_http_replies_are_frozen(tmp_path):
     """
     with serving(lambda *_: {"now": time.time_ns()}) as (url, requests):
         project = Project(tmp_path, code, f'snapshot = true\nconcurrency = 1\n[arguments]\nurl = "{url}"')
-        assert project.run().manifest["snapshot"] == {"hits": 5, "misses": 1, "unfrozen": 0}
+        project.run()
+        assert project.manifest()["snapshot"] == {"hits": 5, "misses": 1, "unfrozen": 0}
     assert (len(requests), len(set(project.notes("pages")))) == (1, 1)
     assert not any(b"FAKE-KEY" in file.read_bytes() for file in project.out.rglob("*") if file.is_file())
 
@@ -147,7 +149,7 @@ def test_an_undecorated_tool_is_frozen_and_carries_the_fact(tmp_path):
     documents = [json.loads(body["messages"][-1]["content"])[0] for _, body in requests]
     assert len({document["id"] for document in documents}) == 1
     assert sorted(document["text"].count("lost 23%") for document in documents) == [0] * 4 + [1] * 4
-    assert analysis.manifest["snapshot"] == {"hits": 3, "misses": 1, "unfrozen": 0}
+    assert project.manifest()["snapshot"] == {"hits": 3, "misses": 1, "unfrozen": 0}
 
 
 TRADES = """
@@ -239,4 +241,4 @@ def test_a_declared_database_that_changes_bars_a_pass(tmp_path):
     code = "def analyst(prompt):\n    note('index')\n    return ask(prompt)"
     analysis = Project(tmp_path, code, '[environment]\nretrieval_database = "index"', repeats=2).run()
     assert warnings_of(analysis)["environment_changed"].bars_invariant
-    assert analysis.manifest["environment"]["retrieval_database"]["source"] == "declared"
+    assert project.manifest()["environment"]["retrieval_database"]["source"] == "declared"

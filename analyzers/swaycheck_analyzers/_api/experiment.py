@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
-from swaycheck_analyzers._api.report_files import save_reports
+from swaycheck_analyzers._designs.debate.design import DebateDesign
 from swaycheck_analyzers._designs.debate.result import Experiment
-from swaycheck_analyzers._designs.debate.run import run_and_score
 from swaycheck_analyzers._designs.debate.study import load_study
+from swaycheck_analyzers._engine.design import run_design
 from swaycheck_analyzers._report.experiment.page import render_experiment
+from swaycheck_analyzers._report.files import save_reports
 
 
 def run_experiment(
@@ -24,8 +25,7 @@ def run_experiment(
         InputError: if the study cannot be run, or stopped at a cap and can be resumed.
     """
     folder = Path(out)
-    result = run_and_score(
-        load_study(Path(study)), folder, held_out=held_out, cluster=cluster, progress=progress
-    )
+    design = DebateDesign(load_study(Path(study), folder), folder, held_out=held_out, progress=progress)
+    result = run_design(design, folder, cluster=cluster, progress=progress)
     save_reports(folder, result.to_dict(), {"report.html": render_experiment(result)}, kept="answers")
     return result

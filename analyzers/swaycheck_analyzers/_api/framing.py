@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from swaycheck_analyzers._api.options import checked_settings, command_for
 from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
-from swaycheck_analyzers._api.report_files import save_reports
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._engine.folder import is_study_folder
 from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.comparison.summary import to_markdown
-from swaycheck_analyzers._report.input_files import InputFile
+from swaycheck_analyzers._report.files import InputFile, save_reports
 
 if TYPE_CHECKING:
     import pandas as pd

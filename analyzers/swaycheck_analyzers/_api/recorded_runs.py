@@ -14,7 +14,7 @@ from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
-from swaycheck_analyzers._report.input_files import InputFile
+from swaycheck_analyzers._report.files import InputFile
 
 
 def diff_of_recorded(

@@ -3,10 +3,10 @@
 import io
 from typing import TYPE_CHECKING, Any, Literal
 
-from swaycheck_analyzers._api.notebook import in_frame
 from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
-from swaycheck_analyzers._report.runs_json import run_to_dict
+from swaycheck_analyzers._report.page import in_frame
+from swaycheck_analyzers._report.runs import run_to_dict
 
 if TYPE_CHECKING:
     import pandas as pd

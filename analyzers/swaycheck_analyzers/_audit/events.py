@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from msgspec.structs import replace
 
 from swaycheck_analyzers._audit.caveats import Caveats
-from swaycheck_analyzers._audit.journal import Moment, Position, Statement
+from swaycheck_analyzers._audit.journal import Position, Statement, TimeOrDay
 from swaycheck_analyzers._audit.positions import Kind, describe, kind_of
 from swaycheck_analyzers._audit.result import Flag
 from swaycheck_analyzers._base.errors import InputError
@@ -30,7 +30,7 @@ class DebatedEvent:
     statements: list[Statement]
     kind: Kind
     outcome: Position | None
-    time: Moment | None
+    time: TimeOrDay | None
     entity: str | None
     flags: list[Flag]
 

@@ -12,7 +12,7 @@ from swaycheck_analyzers._read.steps import Usage
 JOURNAL_FORMAT = 1
 Weights = dict[str, float]
 Position = str | float | Weights  # a label is in lower case
-Moment = datetime | date  # a bare date is the whole day; a naive time is in a zone that nobody stated
+TimeOrDay = datetime | date  # a bare date is the whole day; a naive time is in a zone that nobody stated
 
 # An advocate argues a given side without voting, a judge decides, and a helper only finds things and costs.
 Role = Literal["voter", "advocate", "judge", "helper"]
@@ -24,7 +24,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
     id: str
     text: str | None = None
     url: str | None = None
-    published: Moment | None = None
+    published: TimeOrDay | None = None
     entity: str | None = None
 
 
@@ -46,7 +46,7 @@ class Statement(msgspec.Struct, frozen=True, gc=False):
     answer: Position | None  # None: it spoke, but gave no readable answer
     confidence: float | None = None
     outcome: Position | None = None
-    time: Moment | None = None
+    time: TimeOrDay | None = None
     entity: str | None = None
     sources: tuple[Source, ...] | None = None
     claims: tuple[Claim, ...] = ()

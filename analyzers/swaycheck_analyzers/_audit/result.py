@@ -13,7 +13,6 @@ from swaycheck_analyzers._base.errors import Notice
 
 AUDIT_FORMAT = 1
 Interval = tuple[float, float]
-Remark = Notice
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):

@@ -2,14 +2,14 @@
 
 from datetime import UTC, date, datetime, time, timedelta
 
-from swaycheck_analyzers._audit.journal import Moment
+from swaycheck_analyzers._audit.journal import TimeOrDay
 from swaycheck_analyzers._read.tables.times import as_time
 
 # Clocks on Earth run from 12 hours behind UTC to 14 ahead.
 _MOST_BEHIND, _MOST_AHEAD = timedelta(hours=12), timedelta(hours=14)
 
 
-def as_time_or_day(value: object, day_first: bool | None = None) -> Moment:
+def as_time_or_day(value: object, day_first: bool | None = None) -> TimeOrDay:
     """Return a time, or a date for a whole day. Raise ValueError for anything else.
 
     A midnight with no zone is a whole day, since spreadsheets and pandas write dates so.
@@ -18,7 +18,7 @@ def as_time_or_day(value: object, day_first: bool | None = None) -> Moment:
     return stamp if stamp.tzinfo or stamp.time() != time.min else stamp.date()
 
 
-def is_late(published: Moment, due: Moment) -> bool | None:
+def is_late(published: TimeOrDay, due: TimeOrDay) -> bool | None:
     """Return whether `published` is after `due`, or None if that depends on a missing hour or zone.
 
     A bare date is a day on the other time's clock, and two times without zones are on one clock.
@@ -35,13 +35,10 @@ def is_late(published: Moment, due: Moment) -> bool | None:
     return False if delay <= -most else None
 
 
-def day_of(when: Moment) -> date:
+def day_of(when: TimeOrDay) -> date:
     """Return the date in the time's own zone."""
     return when.date() if isinstance(when, datetime) else when
 
 
 def _as_utc(when: datetime) -> datetime:
     return when if when.tzinfo else when.replace(tzinfo=UTC)
-
-
-as_moment = as_time_or_day

@@ -27,10 +27,11 @@ def run(
 ) -> None:
     """Test whether debate beats an ensemble and self-review, after its bill."""
     if dry_run:
+        from swaycheck_analyzers._designs.debate.design import DebateDesign
         from swaycheck_analyzers._designs.debate.preview import preview
         from swaycheck_analyzers._designs.debate.study import load_study
 
-        print_lines(preview(load_study(file), out, held_out=held_out))
+        print_lines(preview(DebateDesign(load_study(file, out), out, held_out=held_out), out))
         return
 
     from swaycheck_analyzers._api.experiment import run_experiment

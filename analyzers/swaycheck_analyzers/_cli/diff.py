@@ -7,7 +7,7 @@ import typer
 
 from swaycheck_analyzers._cli import options
 from swaycheck_analyzers._cli.finish import finish
-from swaycheck_analyzers._cli.output import is_stdout, refuse_overwriting, write_text
+from swaycheck_analyzers._cli.options import is_stdout, refuse_overwriting, write_text
 from swaycheck_analyzers._report.text import json_text
 
 

@@ -33,19 +33,21 @@ def run(
 
     What `diff` takes as a flag goes in the study file here, such as --field under `fields`.
     """
-    from swaycheck_analyzers._designs.cures.conduct import conduct, preview_lines
-    from swaycheck_analyzers._designs.cures.config import load_framing_study
+    from swaycheck_analyzers._designs.framing.design import FramingDesign
     from swaycheck_analyzers._designs.framing.study import unchecked_notice
+    from swaycheck_analyzers._engine.design import run_design
     from swaycheck_analyzers._report.console import open_console
 
-    plan = load_framing_study(file)
-    if unchecked := unchecked_notice(plan.study.pairs):
+    design = FramingDesign.load(file, out)
+    if unchecked := unchecked_notice(design.study.pairs):
         open_console(stderr=True).print(f"warning: {printable(unchecked.message)}", soft_wrap=True)
     if dry_run:
-        print_lines(preview_lines(plan, out))
+        from swaycheck_analyzers._designs.framing.preview import preview
+
+        print_lines(preview(design, out))
         return
     with running_into(out) as folder:
-        record = conduct(plan, folder, cluster)
+        record = run_design(design, folder, cluster=cluster, progress=True)
 
     from swaycheck_analyzers._api.framing import write_reports
 

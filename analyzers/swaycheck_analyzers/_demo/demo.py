@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._demo.model_server import Model, serving
-from swaycheck_analyzers._engine.folder import MANIFEST, StudyFolder
+from swaycheck_analyzers._engine.folder import StudyFolder
+from swaycheck_analyzers._engine.manifest import MANIFEST, Manifest, read_manifest
 
 _NAME = "swaycheck demo"
 FRAMING_STUDY = """
@@ -26,7 +27,7 @@ model = "simulated-analyst"
 
 @contextmanager
 def demo_study(text: str, model: Model, out: Path) -> Iterator[Path]:
-    """Give a study file whose agents talk to `model`, with `out` cleared of any earlier demo."""
+    """Yield a study file whose agents talk to `model`, with `out` cleared of any earlier demo."""
     _clear_earlier_demo(out)
     with serving(model) as base_url, TemporaryDirectory() as scratch:
         file = Path(scratch, "study.toml")
@@ -38,10 +39,10 @@ def demo_study(text: str, model: Model, out: Path) -> Iterator[Path]:
 
 def _clear_earlier_demo(out: Path) -> None:
     folder = StudyFolder(out)
-    manifest = folder.manifest()
+    manifest = read_manifest(out, Manifest)
     if manifest is None:
         return
-    if manifest.get("name") != _NAME or not manifest.get("simulated"):
+    if manifest.name != _NAME or not manifest.simulated:
         raise InputError(f"{out} holds a study. Give the demo another folder with --out.")
     with folder.locked():
         for name in ("traces", "attempts", "logs", "work"):

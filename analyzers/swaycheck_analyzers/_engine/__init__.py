@@ -1,1 +1,1 @@
-"""The job engine of framing studies and debate experiments: isolation, resuming, caps and clusters."""
+"""Runs any design's jobs: isolation, resuming, caps, replay and clusters. Start at `design.py`."""

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,27 +15,26 @@ import msgspec
 
 import swaycheck
 from swaycheck._contract.hooks import hooked
-from swaycheck._contract.recording import flush, recording_to
+from swaycheck._contract.recording import CONTENT_VARIABLE, flush, recording_to, records_content
 from swaycheck._contract.secrets import redact
-from swaycheck._record.settings import CONTENT_VARIABLE, read_settings
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._engine.blocking import BlockHook, disable_tools, stop_call
+from swaycheck_analyzers._engine.code_files import CodeFingerprint, files_read, watch_files
 from swaycheck_analyzers._engine.failures import trouble_of
-from swaycheck_analyzers._engine.files_read import files_read, watch_files
-from swaycheck_analyzers._engine.fingerprint import CodeFingerprint
 from swaycheck_analyzers._engine.jobs import CountingHook, Job, Reply, Setup, write_reply
 from swaycheck_analyzers._engine.mcp_guard import guard_mcp, take_refusal
 from swaycheck_analyzers._engine.user_code import loaded_modules, resolve
 
 _LOG_FILE = "output.log"
 _MAX_ERROR_CHARACTERS = 500
+Signatures = Mapping[str, inspect.Signature | None]  # by target
 
 
 @dataclass(frozen=True, slots=True)
 class Inspection:
     """What importing the user's code showed."""
 
-    signatures: dict[str, inspect.Signature | None]  # by target
+    signatures: Signatures
     own_files: dict[str, str]  # by module
     code: dict[str, str]  # their hashes
     environment: dict[str, str]  # variables that the import set, which libraries may read as they load
@@ -51,7 +50,7 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
         disable_tools(setup.block, setup.targets)
     except InputError as error:
         return error
-    if not read_settings().content:
+    if not records_content():
         return InputError(
             f"{CONTENT_VARIABLE} keeps answers out of traces, and a study needs them. Unset it."
         )
@@ -61,7 +60,7 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
 
 
 def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
-    """Without annotations and default values, which the parent could not unpickle."""
+    """Return a signature without annotations and default values, which the parent could not unpickle."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
@@ -113,7 +112,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
 
 
 def run_to_end(result: Any) -> Any:
-    """Await a coroutine, and drain a streamed answer."""
+    """Return an agent's whole result: a coroutine is awaited, and a stream is drained."""
     if inspect.isawaitable(result) or inspect.isasyncgen(result):
         return asyncio.run(_finish_async(result))
     return list(result) if isinstance(result, Iterator) else result

@@ -4,7 +4,6 @@ A hook alone would miss an undecorated tool, and a call from a thread outside th
 own code is replaced, which reaches every reference to it.
 """
 
-import difflib
 import gc
 import inspect
 import sys
@@ -14,8 +13,9 @@ from types import FunctionType
 from typing import Any
 
 from swaycheck._contract.hooks import Call
-from swaycheck._record.decorated import MARK
+from swaycheck._contract.recording import traced_name
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.phrases import did_you_mean
 from swaycheck_analyzers._engine.jobs import CountingHook
 from swaycheck_analyzers._engine.mcp_guard import MCP_PREFIX, SESSION_MODULE
 from swaycheck_analyzers._engine.user_code import loaded_modules, resolve
@@ -44,7 +44,7 @@ class BlockHook(CountingHook):
 
 
 def stop_call(name: str) -> str:
-    """What a blocked tool does in place of its work."""
+    """Count a stopped call, and return what a blocked tool says in place of its work."""
     _stopped_calls[name] += 1
     return BLOCKED_RESULT
 
@@ -73,18 +73,17 @@ def _functions_named(name: str, targets: Iterable[str]) -> set[FunctionType]:
         functions = [function for function in everything if function.__code__.co_filename in files]
         known = [function.__code__.co_name for function in functions]
         found = {function for function in functions if function.__code__.co_name == name}
-        renamed = (f for f in everything if getattr(vars(f).get(MARK), "name", None) == name)
+        renamed = (f for f in everything if traced_name(f) == name)
         found.update(map(_body_of, renamed))
         for value in [value for module in own for value in vars(sys.modules[module]).values()]:
             if _is_named(value, name):
                 found.update(_body_of(getattr(value, body, None)) for body in _TOOL_BODIES)
     if bodies := {function for function in found if function is not None}:
         return bodies
-    close = difflib.get_close_matches(name, known, n=1)
     raise InputError(
         f'block: cannot enforce "{name}", as importing the agent defines no Python function of that name, '
         "so nothing was run. "
-        + (f'Did you mean "{close[0]}"? ' if close else "")
+        + f"{did_you_mean(name, known)} ".lstrip()
         + "Name a function or method that exists once the agent is imported, a library's as "
         f'"module:Class.method", or an MCP tool as "{MCP_PREFIX}NAME".'
     )

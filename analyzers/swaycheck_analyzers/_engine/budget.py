@@ -1,45 +1,29 @@
 """Caps on money and tokens. Every attempt counts, finished or not, in this command and earlier ones."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
 
+from swaycheck_analyzers._engine.config import EngineConfig
 from swaycheck_analyzers._engine.jobs import Outcome
+from swaycheck_analyzers._engine.manifest import StudySpend
+from swaycheck_analyzers._read.runs.bill import spend_of
 from swaycheck_analyzers._read.runs.pricing import Price, cost
 
 # A few jobs may need no model. If this many show none, the agent's client is not traced.
 _MAX_UNMETERED_JOBS = 10
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Limits:
-    """How fast and how far a study may go. None of it affects an answer, so it may change on resuming."""
-
-    concurrency: int = 4
-    retries: int = 4
-    max_cost: float | None = None
-    max_tokens: int | None = None
-    prices: Mapping[str, Price] = field(default_factory=dict)
-
-
-def spend(attempts: Iterable[Outcome], prices: Mapping[str, Price]) -> dict[str, float | None]:
-    """The totals of a manifest."""
-    attempts = list(attempts)
-    usage = [entry for outcome in attempts for entry in outcome.billed]
-    known = all(entry.input_tokens is not None and entry.output_tokens is not None for entry in usage)
-    return {
-        "attempts": len(attempts),
-        "input_tokens": sum(entry.input_tokens or 0 for entry in usage) if usage and known else None,
-        "output_tokens": sum(entry.output_tokens or 0 for entry in usage) if usage and known else None,
-        "cost": cost(usage, prices) if usage else None,
-    }
+def spend(attempts: Sequence[Outcome], prices: Mapping[str, Price]) -> StudySpend:
+    """Return what these attempts used in all."""
+    spent = spend_of([entry for outcome in attempts for entry in outcome.billed], prices)
+    return StudySpend(spent.input_tokens, spent.output_tokens, spent.cost, attempts=len(attempts))
 
 
 class Budget:
     """Admits a job only if it, and those under way, would fit at the price of the dearest so far."""
 
-    def __init__(self, limits: Limits, attempts: Iterable[Outcome]) -> None:
-        self._prices = limits.prices
-        caps = {"max_cost": limits.max_cost, "max_tokens": limits.max_tokens}
+    def __init__(self, config: EngineConfig, attempts: Iterable[Outcome]) -> None:
+        self._prices = config.prices
+        caps = {"max_cost": config.max_cost, "max_tokens": config.max_tokens}
         self._caps = {name: cap for name, cap in caps.items() if cap is not None}
         self._spent = dict.fromkeys(self._caps, 0.0)
         self._dearest = dict.fromkeys(self._caps, 0.0)
@@ -71,7 +55,7 @@ class Budget:
             self._dearest[name] = max(self._dearest[name], amount or 0)
 
     def refusal(self, under_way: int) -> str | None:
-        """Why another job may not start now, if it may not."""
+        """Return why another job may not start now, or None if it may."""
         if self._unenforceable:
             return self._unenforceable
         if self._caps and not self._saw_model and self._successes >= _MAX_UNMETERED_JOBS:

@@ -27,7 +27,7 @@ from swaycheck_analyzers._read.cluster import WORKER_WAIT_SECONDS, connect, lost
 
 
 class ClusterWorkers:
-    """The folder stays on this machine: each attempt's files come back with its result."""
+    """Dask's workers. The folder stays on this machine: each attempt's files come back with its result."""
 
     def __init__(self, setup: Setup, address: str) -> None:
         self._study, self._address = Assignment(setup), address
@@ -38,7 +38,7 @@ class ClusterWorkers:
         self._closed = False
 
     def inspect(self) -> Inspection:
-        """Every worker must import the same code, from the same path or from an installed package."""
+        """Return what importing the user's code shows. Refuses unless all workers import the same code."""
         found: dict[str, Inspection] = self._on_each_worker(inspect_here, self._study)
         first, *others = found.values()
         if any(other.code != first.code for other in others):

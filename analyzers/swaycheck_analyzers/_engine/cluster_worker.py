@@ -11,7 +11,7 @@ from typing import Any
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._engine.attempt import Inspection
-from swaycheck_analyzers._engine.fingerprint import CodeFingerprint
+from swaycheck_analyzers._engine.code_files import CodeFingerprint
 from swaycheck_analyzers._engine.jobs import Job, Setup
 from swaycheck_analyzers._engine.processes import LocalWorkers
 from swaycheck_analyzers._read import cluster
@@ -32,8 +32,7 @@ class _Host:
     """One study's processes on this worker, which may have joined after the study began."""
 
     def __init__(self, study: Assignment) -> None:
-        if (release := cluster.release()) != study.release:
-            raise InputError(f"a worker has swaycheck {release}, not {study.release}")
+        cluster.require_release("a worker", cluster.release(), study.release)
         self.workers = LocalWorkers(study.setup)
         self._lock = threading.Lock()
         self._code: CodeFingerprint | None = None
@@ -71,7 +70,7 @@ def inspect_here(study: Assignment) -> Inspection:
 
 
 def attempt_here(study: Assignment, code: dict[str, str], job: Job, event: str) -> dict[str, bytes]:
-    """The files of one attempt, or none if the named `event` shows that it was begun before."""
+    """Make one attempt and return its files, or none if the named `event` shows that it was begun before."""
     from distributed import Event
 
     with _closed_if_cancelled(study), tempfile.TemporaryDirectory(prefix="swaycheck-") as folder:
@@ -88,7 +87,7 @@ def attempt_here(study: Assignment, code: dict[str, str], job: Job, event: str) 
 
 @contextlib.contextmanager
 def _closed_if_cancelled(study: Assignment) -> Iterator[None]:
-    """A command that is killed cannot close its study. The scheduler then cancels its tasks."""
+    """Close the study here if its task is cancelled, which is how a killed command shows."""
     from distributed import get_worker
 
     worker, ended = get_worker(), threading.Event()

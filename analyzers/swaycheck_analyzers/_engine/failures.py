@@ -12,7 +12,7 @@ _MAX_CAUSES = 20
 
 
 def trouble_of(error: BaseException) -> tuple[Trouble | None, float | None]:
-    """The kind of trouble, if any, and the seconds that the server asked us to wait."""
+    """Return the kind of trouble, if any, and the seconds that the server asked us to wait."""
     for cause in _causes(error):
         names = {kind.__name__ for kind in type(cause).__mro__}
         status = _status(cause)
@@ -30,7 +30,7 @@ def trouble_of(error: BaseException) -> tuple[Trouble | None, float | None]:
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
-    """Frameworks wrap an SDK's error in their own, or in a group."""
+    """Yield an error and those behind it, since frameworks wrap an SDK's error in their own."""
     waiting = [error]
     for _ in range(_MAX_CAUSES):
         if not waiting:
@@ -44,7 +44,7 @@ def _causes(error: BaseException) -> Iterator[BaseException]:
 
 
 def _said(error: BaseException) -> str:
-    """The error's message, with the body of the reply where the client has read it."""
+    """Return the error's message, with the body of the reply where the client has read it."""
     try:
         body = getattr(error, "body", None) or getattr(getattr(error, "response", None), "text", "")
     except Exception:  # an unread stream

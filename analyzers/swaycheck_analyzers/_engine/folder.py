@@ -8,23 +8,22 @@ logs/           what attempts printed
 work/           attempts under way
 """
 
-import json
 import os
 import secrets
 import shutil
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
+import filelock
 import msgspec
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.stored import write_whole
 from swaycheck_analyzers._engine.jobs import Outcome, file_stem, read_reply
+from swaycheck_analyzers._engine.manifest import MANIFEST
 
-FOLDER_FORMAT = 1
-MANIFEST = "manifest.json"
 _LEDGER = "ledger.jsonl"
 _LOCK = ".lock"
 _OWN_NAMES = ("traces", "work", "attempts", _LEDGER)
@@ -32,7 +31,7 @@ _JOB_FILE = "job.id"
 
 
 def is_study_folder(path: Path) -> bool:
-    """Whether `swaycheck run` or `swaycheck debate run` wrote this folder."""
+    """Return whether `swaycheck run` or `swaycheck debate run` wrote this folder."""
     try:
         # Either sign will do, so that a damaged or newer study is never read as bare traces.
         return b'"plan_hash"' in (path / MANIFEST).read_bytes() or (path / _LEDGER).is_file()
@@ -41,7 +40,7 @@ def is_study_folder(path: Path) -> bool:
 
 
 class StudyFolder:
-    """Anyone may read it; writing needs `locked`."""
+    """The ledger and the files of a study. Anyone may read them; writing needs `locked`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -50,32 +49,8 @@ class StudyFolder:
         self._work = path / "work"
         self._append_lock = threading.Lock()
 
-    def manifest(self) -> dict[str, Any] | None:
-        """The manifest, or None before the first start."""
-        file = self.path / MANIFEST
-        if not file.is_file():
-            return None
-        try:
-            manifest = json.loads(file.read_bytes())
-        except (OSError, ValueError) as error:
-            raise InputError(f"{file}: cannot read it ({error}). Restore it, or use a new folder.") from error
-        stated = manifest.get("format") if isinstance(manifest, dict) else None
-        if isinstance(stated, int) and stated > FOLDER_FORMAT:
-            raise InputError(
-                f"{file} has format {stated}, from a newer swaycheck; this one reads format {FOLDER_FORMAT}. "
-                "Upgrade swaycheck."
-            )
-        if stated != FOLDER_FORMAT or not isinstance(manifest.get("plan"), dict):
-            raise InputError(f"{file} is not a study's manifest. Use another folder.")
-        return dict(manifest)
-
-    def write_manifest(self, manifest: Mapping[str, Any]) -> None:
-        """Replace the manifest in one step."""
-        text = json.dumps({"format": FOLDER_FORMAT, **manifest}, indent=2, ensure_ascii=False)
-        self._write(self.path / MANIFEST, f"{text}\n".encode(errors="replace"))
-
     def attempts(self) -> list[Outcome]:
-        """Every committed attempt, oldest first."""
+        """Return every committed attempt, oldest first."""
         if not self._ledger.exists():
             return []
         *lines, _torn = self._ledger.read_bytes().split(b"\n")
@@ -90,25 +65,23 @@ class StudyFolder:
         return outcomes
 
     def finished(self) -> dict[str, Outcome]:
-        """The final outcome of each finished job, by id."""
+        """Return the final outcome of each finished job, by id."""
         return {outcome.job: outcome for outcome in self.attempts() if outcome.final}
 
     def has_results(self) -> bool:
-        """Whether a job has finished, counting one that answered just before its command was killed."""
+        """Return whether a job has finished, counting one that answered just before a kill."""
         replies = map(read_reply, self.unsettled())
         return bool(self.finished()) or any(reply and reply.status == "ok" for reply in replies)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder against other commands. The system lets go when the process ends, however."""
-        import filelock
-
         lock = filelock.FileLock(self.path / _LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             # In this order, because another command writes its manifest before any of these.
             taken = [name for name in _OWN_NAMES if _has_content(self.path / name)]
-            if self.manifest() is None and taken:
+            if taken and not (self.path / MANIFEST).is_file():
                 raise InputError(
                     f"{self.path} already holds {taken[0]}, which is no study's. Use a new folder."
                 )
@@ -132,14 +105,14 @@ class StudyFolder:
             lock.release()
 
     def begin(self, job_id: str) -> Path:
-        """A place for one attempt to write in."""
+        """Return a new folder for one attempt to write in."""
         place = self._work / f"{file_stem(job_id)}.{secrets.token_hex(4)}"
         place.mkdir(parents=True)
-        self._write(place / _JOB_FILE, job_id.encode(), durable=False)
+        write_whole(place / _JOB_FILE, job_id.encode())
         return place
 
     def unsettled(self) -> dict[Path, str]:
-        """The attempts that were begun and not put away, with their jobs' ids."""
+        """Return the attempts that were begun and not put away, with their jobs' ids."""
         return {file.parent: file.read_bytes().decode() for file in sorted(self._work.glob(f"*/{_JOB_FILE}"))}
 
     def commit(self, outcome: Outcome) -> None:
@@ -158,9 +131,8 @@ class StudyFolder:
             parts = [file.read_bytes() for file in sorted(place.glob(pattern))]
             if any(parts) and not target.exists():
                 target.parent.mkdir(exist_ok=True)
-                self._write(
-                    target, b"".join(part.removesuffix(b"\n") + b"\n" for part in parts if part), place
-                )
+                joined = b"".join(part.removesuffix(b"\n") + b"\n" for part in parts if part)
+                write_whole(target, joined, scratch=place, durable=True)
         shutil.rmtree(place, ignore_errors=True)
 
     def clear_work(self) -> None:
@@ -168,21 +140,12 @@ class StudyFolder:
         shutil.rmtree(self._work, ignore_errors=True)
 
     def trace_of(self, outcome: Outcome) -> Path:
-        """Where an attempt's trace is kept, if it left one."""
+        """Return where an attempt's trace is kept, if it left one."""
         return (self.traces if outcome.final else self.path / "attempts") / f"{outcome.attempt}.jsonl"
 
     def log_of(self, outcome: Outcome) -> Path:
-        """Where an attempt's output is kept, if it printed any."""
+        """Return where an attempt's output is kept, if it printed any."""
         return self.path / "logs" / f"{outcome.attempt}.log"
-
-    def _write(self, target: Path, data: bytes, scratch: Path | None = None, *, durable: bool = True) -> None:
-        draft = (scratch or target.parent) / f".{target.name}.part"
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
-        draft.replace(target)
 
 
 def _has_content(path: Path) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import msgspec
 
 from swaycheck._contract.hooks import Hook
+from swaycheck_analyzers._base.stored import write_whole
 from swaycheck_analyzers._read.steps import Usage
 
 _REPLY_FILE = "reply.json"
@@ -23,7 +24,7 @@ class CountingHook(Hook):
     """A hook whose counts are kept with its job's outcome."""
 
     def counts(self) -> Mapping[str, int]:
-        """What happened during the job, by name."""
+        """Return what happened during the job, by name."""
         return {}
 
 
@@ -38,7 +39,8 @@ class Job:
     labels: Mapping[str, str] = field(default_factory=dict)  # `run` is added, holding the id
     hooks: tuple[Hook, ...] = ()  # the first is nearest the agent
     wrapper: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None  # applied to the target
-    keeps_result: bool = True  # in the ledger, for a later stage
+    private: str | None = None  # a tool's result that holds this text is never shared with another job
+    keeps_result: bool = False  # in the ledger, for a later stage; the trace has it without secrets
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,7 +65,7 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     retry_after: float | None = None  # seconds, as the server asked
     seconds: float | None = None
     counts: dict[str, int] = {}
-    files: dict[str, str] = {}  # see `files_read`
+    files: dict[str, str] = {}  # see `code_files.files_read`
 
 
 class Outcome(Reply, frozen=True, kw_only=True, omit_defaults=True):
@@ -76,19 +78,17 @@ class Outcome(Reply, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def billed(self) -> list[Usage]:
-        """Without calls that were refused or cut off. If the job went well, a missing count is unknown."""
+        """The usage that was paid for, without refused calls. In a good run, a missing count is unknown."""
         return [u for u in self.usage if self.status == "ok" or u.input_tokens or u.output_tokens]
 
 
 def write_reply(folder: Path, reply: Reply) -> None:
     """Leave the reply in its attempt's folder, whole or not at all."""
-    draft = folder / f"{_REPLY_FILE}.part"
-    draft.write_bytes(msgspec.json.encode(reply))
-    draft.replace(folder / _REPLY_FILE)
+    write_whole(folder / _REPLY_FILE, msgspec.json.encode(reply))
 
 
 def read_reply(folder: Path) -> Reply | None:
-    """The reply in an attempt's folder, or None if the attempt was cut off."""
+    """Return the reply in an attempt's folder, or None if the attempt was cut off."""
     try:
         return msgspec.json.decode((folder / _REPLY_FILE).read_bytes(), type=Reply)
     except (FileNotFoundError, msgspec.DecodeError):
@@ -96,9 +96,9 @@ def read_reply(folder: Path) -> Reply | None:
 
 
 def file_stem(job_id: str) -> str:
-    """A readable file name that is safe anywhere, and differs for ids that differ only in case.
+    """Return a readable file name that is safe anywhere, and differs for ids that differ only in case.
 
-    A resumed study finds its evidence tapes by it, so the formula is fixed.
+    A resumed study finds its recorded evidence by it, so the formula is fixed.
     """
     readable = re.sub(r"[^A-Za-z0-9]+", "-", job_id).strip("-")[:60]
     return f"{readable or 'job'}-{hashlib.sha256(job_id.encode(errors='replace')).hexdigest()[:8]}"

@@ -4,10 +4,11 @@ Only a server knows its tools' names, so a misspelt block cannot be refused befo
 call that could change anything is sent until a server has listed every blocked name.
 """
 
-import difflib
 import importlib
 from collections.abc import Callable, Iterable
 from typing import Any
+
+from swaycheck_analyzers._base.phrases import nearest
 
 MCP_PREFIX = "mcp/"
 SESSION_MODULE = "mcp.client.session"
@@ -19,7 +20,7 @@ _refusals: list[str] = []
 
 
 def guard_mcp(names: Iterable[str], stop_call: Callable[[str], str]) -> None:
-    """Beneath the hooks, so that a call from outside the run is stopped too. Safe to repeat."""
+    """Stop calls of the named tools, also from outside the run, which no hook would see. Safe to repeat."""
     wanted = {name.removeprefix(MCP_PREFIX) for name in names if name.startswith(MCP_PREFIX)}
     if wanted and not _blocked:
         session = importlib.import_module(SESSION_MODULE).ClientSession
@@ -28,7 +29,7 @@ def guard_mcp(names: Iterable[str], stop_call: Callable[[str], str]) -> None:
 
 
 def take_refusal() -> str | None:
-    """Why a call was held back since this was last asked. The agent may have swallowed the error."""
+    """Return why a call was held back since the last time, as the agent may have swallowed the error."""
     refusal = _refusals[0] if _refusals else None
     _refusals.clear()
     return refusal
@@ -55,10 +56,10 @@ async def _require_safe(session: Any, name: str) -> None:
     unknown = sorted(_blocked - _listed)
     if not unknown or (tools.get(name, {}).get("annotations") or {}).get("readOnlyHint"):
         return
-    close = difflib.get_close_matches(unknown[0], _listed, n=1)
+    close = nearest(unknown[0], _listed)
     _refusals.append(
         f'no MCP server has listed "{unknown[0]}", so the call of "{name}" was not sent'
-        + (f'; did you mean "{MCP_PREFIX}{close[0]}"?' if close else "")
+        + (f'; did you mean "{MCP_PREFIX}{close}"?' if close else "")
     )
     raise PermissionError(_refusals[-1])
 

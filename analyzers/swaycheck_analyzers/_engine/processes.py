@@ -21,6 +21,8 @@ _LIBRARIES_PER_MESSAGE = 300
 
 
 class _Worker:
+    """The pipes to one worker process."""
+
     def __init__(self, requests: IO[bytes], replies: IO[bytes], process: subprocess.Popen[bytes] | None):
         self._requests, self._replies, self._process = requests, replies, process
         self.late = False
@@ -32,7 +34,7 @@ class _Worker:
             raise
 
     def ask(self, request: object, timeout: float) -> tuple[Any, list[str]] | None:
-        """The worker's answer, or None if it died or ran out of time."""
+        """Return the worker's answer, or None if it died or ran out of time."""
         timer = threading.Timer(timeout, self._expire)
         timer.daemon = True
         timer.start()
@@ -116,7 +118,7 @@ class LocalWorkers:
         write_reply(folder, reply)
 
     def require_shared(self, folder: Path) -> None:
-        """These workers see every folder that their parent does."""
+        """Do nothing, as these workers see every folder that their parent does."""
 
     def close(self) -> None:
         """End every process, busy ones at once."""

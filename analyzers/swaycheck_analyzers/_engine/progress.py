@@ -14,7 +14,7 @@ _LINES_IN_A_LOG = 10
 
 @contextmanager
 def progress_bar(total: int, done: Sequence[Outcome], *, shown: bool) -> Iterator[Callable[[Outcome], None]]:
-    """Give the function to call as each job finishes. Where there is no terminal, it prints a few lines."""
+    """Yield the function to call as each job finishes. Where there is no terminal, it prints a few lines."""
     console = Console(stderr=True)
     finished, failed = len(done), sum(outcome.status != "ok" for outcome in done)
     columns = (TextColumn("Running"), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))

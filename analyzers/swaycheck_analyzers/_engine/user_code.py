@@ -1,6 +1,5 @@
 """Finding the user's functions, and telling their modules from libraries. Runs in workers."""
 
-import difflib
 import importlib
 import site
 import sys
@@ -12,19 +11,19 @@ from types import ModuleType
 from typing import Any
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.phrases import did_you_mean
 
 _OUR_PACKAGES = frozenset({"swaycheck", "swaycheck_analyzers", "__main__", "__mp_main__"})
 
 
 def resolve(reference: str) -> Callable[..., Any]:
-    """The callable that "module:name" or "module:object.method" names."""
+    """Return the callable that "module:name" or "module:object.method" names."""
     module_name, _, path = reference.partition(":")
     found: Any = _import(module_name, reference)
     for name in path.split("."):
         if not hasattr(found, name):
             known = [n for n in dir(found) if not n.startswith("_") and callable(getattr(found, n, None))]
-            close = difflib.get_close_matches(name, known, n=1)
-            hint = f'Did you mean "{close[0]}"?' if close else f"It has: {', '.join(known[:12]) or 'none'}."
+            hint = did_you_mean(name, known, otherwise=f"It has: {', '.join(known[:12]) or 'none'}.")
             raise InputError(f'"{reference}": {module_name} has no function named "{name}". {hint}')
         found = getattr(found, name)
     if isinstance(found, type) or not callable(found):
@@ -49,9 +48,8 @@ def _import(name: str, reference: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if error.name and f"{name}.".startswith(f"{error.name}."):
             beside = [path.stem for path in Path(sys.path[0]).glob("*.py")]
-            close = difflib.get_close_matches(name, beside, n=1)
             file = name.replace(".", "/")
-            fix = f'Did you mean "{close[0]}"?' if close else f"Put {file}.py there, or install its package."
+            fix = did_you_mean(name, beside, otherwise=f"Put {file}.py there, or install its package.")
             top = name.partition(".")[0]
             if top == error.name and any(Path(sys.path[0], "src", top + end).exists() for end in ("", ".py")):
                 fix = "It is under src: install the project with `pip install -e .`, or set PYTHONPATH=src."
@@ -77,14 +75,14 @@ def _place(error: BaseException) -> str:
 
 
 def library_roots() -> tuple[str, ...]:
-    """Where Python and installed packages live."""
+    """Return the folders where Python and installed packages live."""
     paths = sysconfig.get_paths()
     installed = [path for path in site.getsitepackages() if path.endswith("-packages")]
     return (paths["stdlib"], paths["purelib"], paths["platlib"], site.getusersitepackages(), *installed)
 
 
 def loaded_modules(targets: Iterable[str]) -> tuple[list[str], dict[str, str]]:
-    """The libraries now imported, and the file of each module that is the user's own.
+    """Return the libraries now imported, and the file of each module that is the user's own.
 
     A target's own package is never a library, even when it is installed like one.
     """

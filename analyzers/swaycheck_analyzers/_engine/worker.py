@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-from swaycheck import _integrations
+from swaycheck._contract.recording import install_patches, is_patch_module
 from swaycheck_analyzers._engine.attempt import attempt_job, inspect_code
 from swaycheck_analyzers._engine.user_code import loaded_modules
 
@@ -80,7 +80,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
 
 def fork_workers(control: socket.socket) -> None:
     """Import what the parent names, and fork a worker for each pair of pipes that it sends."""
-    _integrations.install()
+    install_patches()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
     while True:
         message, pipes, _, _ = socket.recv_fds(control, _MAX_TEMPLATE_MESSAGE, 2)
@@ -104,8 +104,7 @@ def _preload(environment: dict[str, str], libraries: list[str]) -> None:
     before = dict(os.environ)
     os.environ.update(environment)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # a library may wait for a program that it starts
-    # A patch is applied as its library loads, which fails if the patch's own import is what loads it.
-    for name in (name for name in libraries if not name.startswith(_integrations.__name__)):
+    for name in (name for name in libraries if not is_patch_module(name)):
         with contextlib.suppress(Exception, SystemExit):  # the worker will then import it itself
             importlib.import_module(name)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -128,7 +127,7 @@ def _become_worker(requests: int, replies: int) -> NoReturn:
 
 
 def main() -> None:
-    """Arguments: the folder of the user's code, then for a template its control socket."""
+    """Serve jobs, or fork workers. The arguments are the user's folder, and a template's control socket."""
     code_folder, *control = sys.argv[1:]
     del sys.argv[1:]
     sys.path.insert(0, code_folder)

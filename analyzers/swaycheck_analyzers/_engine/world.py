@@ -1,84 +1,84 @@
 """What runs see of the outside: the snapshot that freezes it, and the files that must not change."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from swaycheck._contract.hooks import Hook
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._engine.config import EnvironmentKeys, RunnerKeys, SnapshotKeys
-from swaycheck_analyzers._engine.engine import Engine
-from swaycheck_analyzers._engine.snapshot import Freezing
-from swaycheck_analyzers._engine.stored_results import check_format, make_store
+from swaycheck_analyzers._engine.config import EngineConfig, EnvironmentConfig, SnapshotConfig
+from swaycheck_analyzers._engine.jobs import Job
+from swaycheck_analyzers._engine.manifest import M, Manifest
+from swaycheck_analyzers._engine.replay import check_store
+from swaycheck_analyzers._engine.results import Results
+from swaycheck_analyzers._engine.snapshot import Snapshot
 
 _MAY_BE_FILES = ("retrieval_database", "data_snapshot")
 _MAX_HASHED_BYTES = 1 << 30
 
 
 class World:
-    """Pass each job's hooks through `around`, and run the jobs inside `watched`."""
+    """Pass each job through `around`, and run the jobs inside `watched`."""
 
-    def __init__(self, keys: RunnerKeys, study_file: Path, out: Path) -> None:
-        self._keys, self._beside = keys, study_file.parent
-        self._snapshot = SnapshotKeys() if keys.snapshot is True else keys.snapshot or None
+    def __init__(self, config: EngineConfig, study_file: Path, out: Path) -> None:
+        self._config, self._beside = config, study_file.parent
+        self._snapshot = SnapshotConfig() if config.snapshot is True else config.snapshot or None
         named = self._snapshot and self._snapshot.folder
         self._folder = (self._beside / named if named else out / "snapshot").resolve()
+        self.stores = () if self._snapshot is None else (self._folder,)
         if self._snapshot is None:
             return
-        check_format(self._folder)
+        check_store(self._folder)
         if self._snapshot.on_miss == "fail" and not self._entries():
             raise InputError(
                 f'{study_file}: on_miss = "fail" needs a recorded snapshot, and {self._folder} holds none. '
                 "Set `folder` to the snapshot of an earlier study."
             )
 
-    def around(self, hooks: Sequence[Hook], *, private: str | None = None) -> tuple[Hook, ...]:
-        """A job's own hooks, inside those of the snapshot. See `Freezing.around`."""
+    def around(self, job: Job) -> Job:
+        """Return the job such that its hooks act on the frozen world, and their changes are not recorded."""
         if self._snapshot is None:
-            return tuple(hooks)
-        freezing = Freezing(str(self._folder), self._snapshot.on_miss == "record", self._snapshot.live)
-        return freezing.around(hooks, private=private)
+            return job
+        records = self._snapshot.on_miss == "record"
+        snapshot = Snapshot(self._folder, records=records, live=self._snapshot.live, private=job.private)
+        return replace(job, hooks=(snapshot.request_hook, *job.hooks, snapshot.call_hook))
 
     @contextmanager
-    def watched(self, engine: Engine) -> Iterator[None]:
+    def watched(self, results: Results[M]) -> Iterator[None]:
         """Keep in the manifest what the world was before the jobs, and after."""
-        if self._snapshot is not None:
-            make_store(self._folder)
-            engine.require_shared(self._folder)
-            if "snapshot_reused" not in engine.manifest:
-                engine.note(snapshot_reused=bool(self._entries()))
-        before, finished = _file_hashes(self._keys.environment, self._beside), len(engine.finished)
+        manifest = results.manifest
+        if self._snapshot is not None and manifest.snapshot_reused is None:
+            manifest.snapshot_reused = bool(self._entries())
+        before, finished = _file_hashes(self._config.environment, self._beside), len(results.finished)
         if not finished:
-            engine.note(file_hashes={name: [digest] for name, digest in before.items()})
+            manifest.file_hashes = {name: [digest] for name, digest in before.items()}
         try:
             yield
         finally:
             # Once a study is complete, its files are free to change.
-            if len(engine.finished) > finished:
-                self._note_changes(engine, before)
+            if len(results.finished) > finished:
+                self._note_changes(manifest, before)
 
-    def _note_changes(self, engine: Engine, before: dict[str, str]) -> None:
-        history = engine.manifest.get("file_hashes", {})
-        for hashes in (before, _file_hashes(self._keys.environment, self._beside)):
+    def _note_changes(self, manifest: Manifest, before: dict[str, str]) -> None:
+        history = manifest.file_hashes
+        for hashes in (before, _file_hashes(self._config.environment, self._beside)):
             for name in {*history, *hashes}:
                 if history.setdefault(name, [])[-1:] != [hashes.get(name, "missing")]:
                     history[name].append(hashes.get(name, "missing"))
-        engine.note(file_hashes=history)
-        if self._keys.reset and self._keys.limits().concurrency > 1:
-            engine.note(reset_overlaps=True)
+        manifest.reset_overlaps |= bool(self._config.reset) and self._config.runs_at_once > 1
         if self._snapshot is not None:
             digest = hashlib.sha256()
             for entry in self._entries():
                 digest.update(entry.name.encode() + hashlib.sha256(entry.read_bytes()).digest())
-            engine.note(snapshot_hash=digest.hexdigest()[:16])
+            manifest.snapshot_hash = digest.hexdigest()[:16]
 
     def _entries(self) -> list[Path]:
         return sorted(self._folder.glob("[0-9a-f]" * 40))
 
 
-def _file_hashes(declared: EnvironmentKeys | None, beside: Path) -> dict[str, str]:
-    """The content hash of each declared field that names a file or a folder."""
+def _file_hashes(declared: EnvironmentConfig | None, beside: Path) -> dict[str, str]:
+    """Return the content hash of each declared field that names a file or a folder."""
     hashes = {}
     for name in _MAY_BE_FILES:
         value = getattr(declared, name, None)

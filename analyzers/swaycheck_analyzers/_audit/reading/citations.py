@@ -7,7 +7,7 @@ import msgspec
 from swaycheck._contract.documents import SURE_KEYS
 from swaycheck_analyzers._audit.journal import Claim, Source
 from swaycheck_analyzers._audit.reading.answers import LARGEST, by_key
-from swaycheck_analyzers._audit.times import as_moment
+from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._read.actions.documents import Document
@@ -89,7 +89,7 @@ class SourceReader:
         entity = _pick(keyed, *_KEYS["entity"])
         written, published = _pick(keyed, *_KEYS["published"]), None
         try:
-            published = None if written is None else as_moment(written, self._day_first)
+            published = None if written is None else as_time_or_day(written, self._day_first)
         except ValueError:
             self._undated[name] = written
         about = ", ".join(map(str, entity)) if isinstance(entity, list) else as_text(entity)

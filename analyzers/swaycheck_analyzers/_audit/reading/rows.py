@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._audit.journal import JOURNAL_FORMAT, Journal, Moment, Position, Statement
+from swaycheck_analyzers._audit.journal import JOURNAL_FORMAT, Journal, Position, Statement, TimeOrDay
 from swaycheck_analyzers._audit.reading.answers import as_position, is_prose
 from swaycheck_analyzers._audit.reading.citations import SourceReader, as_claims
-from swaycheck_analyzers._audit.times import as_moment
+from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._base.stored import refuse_newer
@@ -187,12 +187,12 @@ def _positions(table: Table, column: str | None, typed: bool) -> list[Position |
     return _convert(table, column, lambda cell: as_position(cell, mark))
 
 
-def _times(table: Table, column: str | None, day_first: bool | None) -> list[Moment | None]:
-    known: dict[str, Moment] = {}
+def _times(table: Table, column: str | None, day_first: bool | None) -> list[TimeOrDay | None]:
+    known: dict[str, TimeOrDay] = {}
 
-    def read(cell: object) -> Moment:
+    def read(cell: object) -> TimeOrDay:
         if repr(cell) not in known:
-            known[repr(cell)] = as_moment(cell, day_first)
+            known[repr(cell)] = as_time_or_day(cell, day_first)
         return known[repr(cell)]
 
     return _convert(table, column, read)

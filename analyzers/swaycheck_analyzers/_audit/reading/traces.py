@@ -13,7 +13,7 @@ from swaycheck_analyzers._audit.reading.contact import Contacts, without_hearsay
 from swaycheck_analyzers._audit.reading.rows import as_round
 from swaycheck_analyzers._audit.reading.speakers import HOW_TO_MARK, name_speakers, number_rounds
 from swaycheck_analyzers._audit.reading.turns import TracedTurn, turns_of
-from swaycheck_analyzers._audit.times import as_moment
+from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.assemble import executions
@@ -134,7 +134,7 @@ class _StatementReader:
             answer=answer,
             confidence=parse_answer(turn.result).confidence,
             outcome=turn.label_as("outcome", as_position, event),
-            time=turn.label_as("time", as_moment, event),
+            time=turn.label_as("time", as_time_or_day, event),
             entity=as_text(turn.label("entity")),
             sources=tuple(self._sources(turn)) or None,
             claims=as_claims(keyed["claims"]) if keyed.get("claims") else (),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from swaycheck_analyzers._audit.journal import Role, Source, Statement
-from swaycheck_analyzers._audit.times import as_moment
+from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.tables.cells import as_text
@@ -31,7 +31,7 @@ def read_state(state: dict[str, Any], place: str, taken: Counter[str]) -> Iterat
     """
     entity, day = as_text(state["company_of_interest"]), as_text(state.get("trade_date"))
     try:
-        due = as_moment(day) if day else None
+        due = as_time_or_day(day) if day else None
     except ValueError as error:
         raise InputError(f"{place}, trade_date: {day!r} {error}.") from None
     name = " ".join(filter(None, (entity, day)))

@@ -44,7 +44,7 @@ class Probe(Hook):
         request.text_only = self._asked = True
 
     def wrap(self, agent: Callable[..., Any]) -> Callable[..., None]:
-        """The agent, which may well choke on the reply. The reply is read from the trace."""
+        """Return the agent, forgiven for choking on the probe's reply, which is read from the trace."""
 
         def probe(*args: Any, **kwargs: Any) -> None:
             try:

@@ -13,11 +13,10 @@ from typing import NamedTuple
 from swaycheck_analyzers._audit.journal import Position
 from swaycheck_analyzers._audit.positions import Kind, aggregate
 from swaycheck_analyzers._designs.debate.asking.replies import read_reply
-from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Ask, Turn, TurnReply, TurnRequest
+from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Asking, Turn, TurnReply, TurnRequest
 from swaycheck_analyzers._designs.debate.config import JUDGE, DebateKeys
 from swaycheck_analyzers._designs.debate.inputs.events import Event
-from swaycheck_analyzers._designs.debate.inputs.market import asset_name
-from swaycheck_analyzers._designs.debate.limits import was_cut, within_limits
+from swaycheck_analyzers._designs.debate.inputs.market import asset_name, was_cut, within_limits
 from swaycheck_analyzers._designs.debate.study import DebateStudy
 
 EQUAL_WEIGHT = "equal_weight"
@@ -52,7 +51,7 @@ class Transcript:
     first_idle_round: int | None = None  # the first round of debate that verified nothing new
 
     def turns(self) -> Iterator[Turn]:
-        """Each turn once."""
+        """Yield each turn once."""
         yield from self.chains[FIRST][0]
         yield from (turn for rounds in self.chains.values() for held in rounds[1:] for turn in held)
         yield from self.rulings.values()
@@ -70,7 +69,9 @@ class Decision(NamedTuple):
     late: bool
 
 
-class _Reach(NamedTuple):
+class _Extent(NamedTuple):
+    """How far into a chain a budget goes."""
+
     used: int  # the last round that counts
     paid: int  # one more, if that round ran over the budget
     tokens: int
@@ -78,30 +79,30 @@ class _Reach(NamedTuple):
 
 
 def arms_of(keys: DebateKeys) -> list[str]:
-    """The arms that use agents, in the order of reports."""
+    """Return the arms that use agents, in the order of reports."""
     absent = set() if JUDGE in keys.speakers else set(JUDGED)
     absent |= (set() if keys.stopping else {STOPPING}) | (set() if keys.retrieval else FETCHING)
     return [arm for arm in CHAIN_OF if arm not in absent]
 
 
-def hold_rounds(study: DebateStudy, events: Sequence[Event], ask: Ask) -> list[Transcript]:
-    """Collect the first answers, each round of every chain, and the rulings: a stage at a time."""
+def hold_rounds(study: DebateStudy, events: Sequence[Event]) -> Asking[list[Transcript]]:
+    """Ask for the first answers, each round of every chain, and the rulings. Return all that was said."""
     keys = study.keys
     chains = list(dict.fromkeys(CHAIN_OF[arm] for arm in arms_of(keys)))
     transcripts = [Transcript(event, repeat) for event in events for repeat in range(keys.repeats)]
     openings = [
         [first_request(study, one.event, agent, one.repeat) for agent in keys.names] for one in transcripts
     ]
-    for transcript, first in zip(transcripts, _ask_all(study, openings, ask), strict=True):
+    for transcript, first in zip(transcripts, (yield from _ask_all(study, openings)), strict=True):
         transcript.chains = {chain: [first] for chain in chains}
     while due := [
         (transcript, chain)
         for transcript in transcripts
         for chain in chains
-        if _reach(keys, transcript, chain, study.budgets[-1]).goes_on
+        if _extent(keys, transcript, chain, study.budgets[-1]).goes_on
     ]:
         revisions = [_revision_requests(study, transcript, chain) for transcript, chain in due]
-        for (transcript, chain), held in zip(due, _ask_all(study, revisions, ask), strict=True):
+        for (transcript, chain), held in zip(due, (yield from _ask_all(study, revisions)), strict=True):
             transcript.chains[chain].append(held)
     if JUDGE in keys.speakers:
         cases = [
@@ -109,25 +110,25 @@ def hold_rounds(study: DebateStudy, events: Sequence[Event], ask: Ask) -> list[T
             for transcript in transcripts
             for request in _judge_requests(study, transcript)
         ]
-        rulings = _ask_all(study, [[request] for _, request in cases], ask)
+        rulings = yield from _ask_all(study, [[request] for _, request in cases])
         for (transcript, request), (ruling,) in zip(cases, rulings, strict=True):
             transcript.rulings[request.round - 1] = ruling
     return transcripts
 
 
 def decide(keys: DebateKeys, transcript: Transcript, arm: str, budget: int | None) -> Decision:
-    """A round or a ruling that runs over the budget is paid for and waited for, and then not used."""
+    """Return an arm's decision. A round or ruling that runs over the budget is paid for, and not used."""
     chain = CHAIN_OF[arm]
     last = transcript.first_idle_round if arm == STOPPING else None
-    reach = _reach(keys, transcript, chain, budget, judged=arm in JUDGED, last=last)
+    extent = _extent(keys, transcript, chain, budget, judged=arm in JUDGED, last=last)
     paid = (
-        [transcript.chains[chain][0][:1]] if arm == "single" else transcript.chains[chain][: reach.paid + 1]
+        [transcript.chains[chain][0][:1]] if arm == "single" else transcript.chains[chain][: extent.paid + 1]
     )
-    rounds = paid[: reach.used + 1]
+    rounds = paid[: extent.used + 1]
     given = [turn.answer for turn in standing(keys, rounds) if turn.answer is not None]
     answer = aggregate(given, KINDS[keys.answers], event=transcript.event.name, seed=keys.seed)
     ruling = (
-        transcript.rulings.get(reach.used) if arm in JUDGED and _judge_fits(rounds, reach, budget) else None
+        transcript.rulings.get(extent.used) if arm in JUDGED and _judge_fits(rounds, extent, budget) else None
     )
     steps = [*paid, [ruling]] if ruling else paid
     billed = [turn for step in steps for turn in step]
@@ -144,14 +145,14 @@ def decide(keys: DebateKeys, transcript: Transcript, arm: str, budget: int | Non
 
 
 def standing(keys: DebateKeys, rounds: Sequence[Round]) -> list[Turn]:
-    """The valid answer that each agent holds after these rounds, if it holds one."""
+    """Return the valid answer that each agent holds after these rounds, if it holds one."""
     held: dict[int, Turn] = {}
     for turns in rounds if keys.invalid == "previous" else rounds[-1:]:
         held.update((seat, turn) for seat, turn in enumerate(turns) if turn.answer is not None)
     return [held[seat] for seat in sorted(held)]
 
 
-def _reach(
+def _extent(
     keys: DebateKeys,
     transcript: Transcript,
     chain: str,
@@ -159,8 +160,8 @@ def _reach(
     *,
     judged: bool = False,
     last: int | None = None,
-) -> _Reach:
-    """How far a budget goes. A round starts if it should fit, going only by what is known before it."""
+) -> _Extent:
+    """Return how far a budget goes. A round starts if it should fit, by what is known before it."""
     rounds = transcript.chains[chain]
     spent = _tokens(rounds[0])
     planned = 0 if chain == FIRST else keys.rounds if last is None else last
@@ -171,13 +172,13 @@ def _reach(
             added = _written_tokens(before) * (len(before) if chain in TALKING else 1) if number == 1 else 0
             reserve = _ruling_tokens(rounds[0], before) if judged else 0
             if spent + _tokens(before) + added + reserve > budget:
-                return _Reach(number - 1, number - 1, spent, False)
+                return _Extent(number - 1, number - 1, spent, False)
         if number == len(rounds):
-            return _Reach(number - 1, number - 1, spent, True)
+            return _Extent(number - 1, number - 1, spent, True)
         spent += _tokens(rounds[number])
         if budget is not None and spent > budget:
-            return _Reach(number - 1, number, spent, False)
-    return _Reach(planned, planned, spent, False)
+            return _Extent(number - 1, number, spent, False)
+    return _Extent(planned, planned, spent, False)
 
 
 def _tokens(turns: Round) -> int:
@@ -193,12 +194,12 @@ def _ruling_tokens(first: Round, read: Round) -> int:
     return _tokens(first) // len(first) + _written_tokens(read)
 
 
-def _judge_fits(rounds: Sequence[Round], reach: _Reach, budget: int | None) -> bool:
-    return budget is None or reach.tokens + _ruling_tokens(rounds[0], rounds[reach.used]) <= budget
+def _judge_fits(rounds: Sequence[Round], extent: _Extent, budget: int | None) -> bool:
+    return budget is None or extent.tokens + _ruling_tokens(rounds[0], rounds[extent.used]) <= budget
 
 
 def first_request(study: DebateStudy, event: Event, agent: str, repeat: int = 0) -> TurnRequest:
-    """What an agent is asked before any contact."""
+    """Return what an agent is asked before any contact."""
     documents = study.store.handed(event, agent)
     return TurnRequest(event=event, repeat=repeat, chain=FIRST, round=0, agent=agent, documents=documents)
 
@@ -233,13 +234,13 @@ def _revision_requests(study: DebateStudy, transcript: Transcript, chain: str) -
 
 
 def _judge_requests(study: DebateStudy, transcript: Transcript) -> Iterator[TurnRequest]:
-    """One request for each round that some budget puts before the judge."""
+    """Yield one request for each round that some budget puts before the judge."""
     wanted = set()
     for budget in study.budgets:
         for chain in (FIRST, "debate"):
-            reach = _reach(study.keys, transcript, chain, budget, judged=True)
-            if _judge_fits(transcript.chains[chain], reach, budget):
-                wanted.add(reach.used)
+            extent = _extent(study.keys, transcript, chain, budget, judged=True)
+            if _judge_fits(transcript.chains[chain], extent, budget):
+                wanted.add(extent.used)
     for number in sorted(wanted):
         if held := _in_reading_order(study.keys, transcript, transcript.chains["debate"][: number + 1]):
             yield TurnRequest(
@@ -254,14 +255,14 @@ def _judge_requests(study: DebateStudy, transcript: Transcript) -> Iterator[Turn
 
 
 def _in_reading_order(keys: DebateKeys, transcript: Transcript, rounds: Sequence[Round]) -> list[Turn]:
-    """Models favour what they read first or last, so each transcript draws one order for all its arms."""
+    """Return the standing answers in the transcript's one order, since models favour the first or last."""
     order = keys.names
     random.Random(f"{keys.seed}|{transcript.event.name}|{transcript.repeat}").shuffle(order)
     return sorted(standing(keys, rounds), key=lambda turn: order.index(turn.request.agent))
 
 
-def _ask_all(study: DebateStudy, groups: Sequence[Sequence[TurnRequest]], ask: Ask) -> list[Round]:
-    replies = iter(ask([request for group in groups for request in group]))
+def _ask_all(study: DebateStudy, groups: Sequence[Sequence[TurnRequest]]) -> Asking[list[Round]]:
+    replies = iter((yield [request for group in groups for request in group]))
     return [[_turn(study, request, next(replies)) for request in group] for group in groups]
 
 

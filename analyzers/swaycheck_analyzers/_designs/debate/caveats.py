@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,9 +12,10 @@ from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Turn
 from swaycheck_analyzers._designs.debate.config import JUDGE
 from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS
 from swaycheck_analyzers._designs.debate.inputs.events import Event
-from swaycheck_analyzers._designs.debate.inputs.market import Floats
-from swaycheck_analyzers._designs.debate.result import Activity, Contrast, Period, Portfolio
+from swaycheck_analyzers._designs.debate.manifest import DebateManifest
+from swaycheck_analyzers._designs.debate.result import Activity, ArmDifference, Period, Portfolio
 from swaycheck_analyzers._designs.debate.study import DebateStudy
+from swaycheck_analyzers._stats.layout import Floats
 
 MANY_INVALID = "many_invalid"
 EXPOSURE_DIFFERS = "exposure_differs"
@@ -25,9 +25,9 @@ _TOLERATED_INVESTED_GAP = 0.1  # of equity
 
 
 def caveats(
-    study: DebateStudy, period: Period, manifest: Mapping[str, Any], turns: Sequence[Turn] = ()
+    study: DebateStudy, period: Period, manifest: DebateManifest, turns: Sequence[Turn] = ()
 ) -> Iterator[Notice]:
-    """Warnings about the period that decides."""
+    """Yield the warnings about the period that decides."""
     yield from _on_activity(study, period, turns)
     yield from _on_exposure(study, period)
     keys = study.keys
@@ -56,9 +56,9 @@ def caveats(
             'With isolation = "none", an agent can remember other arms and later events. Only what reaches a '
             "prompt word for word is detected.",
         )
-    if len(endpoints := manifest.get("endpoints", ())) > 1:
+    if len(endpoints := manifest.endpoints) > 1:
         yield Notice("environment_changed", f"OPENAI_BASE_URL changed during the study: {some(endpoints)}.")
-    for name, hashes in manifest.get("file_hashes", {}).items():
+    for name, hashes in manifest.file_hashes.items():
         if len(hashes) > 1:
             yield Notice("environment_changed", f"The {name.replace('_', ' ')} changed during the study.")
 
@@ -66,7 +66,7 @@ def caveats(
 def training_caveats(
     study: DebateStudy, events: Sequence[Event], answered_at: Mapping[str, float]
 ) -> Iterator[Notice]:
-    """A model may simply remember an outcome. Part of one is known long before its horizon ends."""
+    """Yield warnings that a model may remember outcomes, of which part is known before a horizon ends."""
     cutoff, now = study.keys.training_cutoff, time.time()
     past = [
         one.time.day
@@ -91,7 +91,7 @@ def training_caveats(
 
 
 def _on_exposure(study: DebateStudy, period: Period) -> Iterator[Notice]:
-    """In a rising market the bolder arm wins, and in a falling one the more timid, with no skill at all."""
+    """Warn if the arms were not equally invested: in a rising market the bolder one wins with no skill."""
     for one in period.contrasts:
         if one.against == EQUAL_WEIGHT or one.finding not in {"better", "worse"}:
             continue
@@ -108,15 +108,15 @@ def _on_exposure(study: DebateStudy, period: Period) -> Iterator[Notice]:
 
 
 def _returns(study: DebateStudy, period: Period) -> Floats:
-    """By tick of the period, and asset."""
+    """Return the assets' returns, by tick of the period and by asset."""
     assert study.market is not None
     first, last = period.equity_days[0], period.equity_days[-1]
     prices = study.market.prices[[first <= day.isoformat() <= last for day in study.market.days]]
     return prices[1:] / prices[:-1] - 1
 
 
-def _may_be_exposure(contrast: Contrast, ours: Portfolio, theirs: Portfolio, returns: Floats) -> bool:
-    """Whether being more or less invested could, with no skill, earn the near end of the gain's interval.
+def _may_be_exposure(contrast: ArmDifference, ours: Portfolio, theirs: Portfolio, returns: Floats) -> bool:
+    """Return whether exposure alone, with no skill, could earn the near end of the gain's interval.
 
     The extra share is held throughout in whichever asset best explains the gain, or in the rival's own bets.
     """
@@ -192,6 +192,6 @@ def _first_invalid(turns: Sequence[Turn], arm: str) -> str:
 
 
 def what_went_wrong(turn: Turn) -> str:
-    """A clause about an invalid turn."""
+    """Return a clause about an invalid turn."""
     what = f"failed with {turn.reply.error}" if turn.reply.failed else f"returned {turn.reply.result!r}"
     return f"{turn.request.agent} on {turn.request.event.name} {what[:200].rstrip('.')}"

@@ -7,11 +7,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, field
+from msgspec import Meta
 
-from swaycheck._contract.urls import is_credential
+from swaycheck._contract.secrets import is_secret_parameter
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._engine.config import Keys, Reference, RunnerKeys
+from swaycheck_analyzers._engine.config import ConfigTable, EngineConfig, Reference
+from swaycheck_analyzers._engine.plan import Plan
 
 Answers = Literal["label", "number", "probability", "weights"]
 Money = Annotated[float, Meta(ge=0, le=1e15)]
@@ -27,16 +28,20 @@ _RULE_KEYS = {"label": "positions", "number": "scale", "probability": "scale"}  
 _TOLD_TO_AGENTS = ("max_weight", "min_weight", "min_cash", "over_limit")
 
 
-class SpeakerKeys(Keys, frozen=True, kw_only=True):
+class SpeakerKeys(ConfigTable, frozen=True, kw_only=True):
+    """An agent or the judge: a role on a model, or a function of the user's."""
+
     name: Name | None = None
     role: str | None = None
     model: Name | None = None
     function: Reference | None = None
-    arguments: dict[str, Any] = field(default_factory=dict)
+    arguments: dict[str, Any] = {}
     cost: Money | None = None  # of a turn for which no token count is seen
 
 
-class PortfolioKeys(Keys, frozen=True, kw_only=True):
+class PortfolioKeys(ConfigTable, frozen=True, kw_only=True):
+    """How answers become positions, and what trading them costs."""
+
     prices: Name
     capital: Annotated[float, Meta(gt=0, le=1e15)]
     cost_bps: Annotated[float, Meta(ge=0, le=1000)]
@@ -48,12 +53,14 @@ class PortfolioKeys(Keys, frozen=True, kw_only=True):
     over_limit: Literal["clip", "invalid"] = "clip"
     missing_prices: Literal["refuse", "skip"] = "refuse"
     price_time: Any = None  # a time of day, in quotes or not
-    positions: dict[str, Annotated[float, Meta(ge=-1, le=1)]] = field(default_factory=dict)  # by label
+    positions: dict[str, Annotated[float, Meta(ge=-1, le=1)]] = {}  # by label
     scale: Annotated[float, Meta(ge=-1e12, le=1e12)] | None = None
     neutral: Annotated[float, Meta(ge=-1e15, le=1e15)] | None = None
 
 
-class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
+class DebateKeys(EngineConfig, frozen=True, kw_only=True):
+    """The top of a debate study's file."""
+
     events: Name | None = None
     documents: Name | None = None
     answers: Answers = "label"
@@ -61,7 +68,7 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
     task: str | None = None
     agent: tuple[SpeakerKeys, ...] = ()
     judge: SpeakerKeys | None = None
-    arguments: dict[str, Any] = field(default_factory=dict)
+    arguments: dict[str, Any] = {}
     rounds: Annotated[int, Meta(ge=1, le=50)] = 1  # of revision, after the first answers
     repeats: Annotated[int, Meta(ge=1, le=1000)] = 1
     budgets: Annotated[tuple[Annotated[int, Meta(gt=0)], ...], Meta(max_length=8)] = ()
@@ -74,7 +81,7 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
     held_out_from: date | None = None
     training_cutoff: date | None = None
     timezone: Name | None = None
-    tool_prices: dict[str, Money] = field(default_factory=dict)
+    tool_prices: dict[str, Money] = {}
     portfolio: PortfolioKeys | None = None
 
     @property
@@ -90,7 +97,7 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
 
     @property
     def currency(self) -> str | None:
-        """That of the bill. None if the study has prices of its own, and no portfolio to name it."""
+        """The bill's currency. None if the study has prices of its own, and no portfolio to name it."""
         if self.portfolio:
             return self.portfolio.currency.upper()
         return None if self.prices else LIST_CURRENCY
@@ -101,20 +108,20 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
         for problem in (*self._speaker_problems(), *self._plan_problems(), *self._portfolio_problems()):
             raise InputError(f"{file}: {problem}.")
 
-    def plan(self) -> dict[str, Any]:
-        """The keys that affect what an agent is asked."""
+    def plan(self) -> Plan:
+        """Return the keys that affect what an agent is asked."""
         plan = {key: value for key, value in super().plan().items() if key not in _SCORING + _NOT_IN_PLAN}
-        for speaker in (*plan.get("agent", ()), plan.get("judge", {})):
+        for speaker in (*plan["agent"], plan["judge"] or {}):
             speaker.pop("cost", None)  # like any price, it may be supplied afterwards
-        portfolio = plan.pop("portfolio", {})
+        portfolio = plan.pop("portfolio") or {}
         limits = {key: value for key, value in portfolio.items() if key in _TOLD_TO_AGENTS}
         return plan | ({"portfolio": limits} if limits and self.answers == "weights" else {})
 
-    def scoring_plan(self) -> dict[str, Any]:
-        """The other keys that are declared before a result is seen."""
+    def scoring_plan(self) -> Plan:
+        """Return the other keys that are declared before a result is seen."""
         written = super().plan()
-        rules = {key: value for key, value in written.get("portfolio", {}).items() if key != "prices"}
-        scoring = {key: written[key] for key in _SCORING if key in written}
+        rules = {key: value for key, value in (written["portfolio"] or {}).items() if key != "prices"}
+        scoring = {key: written[key] for key in _SCORING}
         return scoring | ({"portfolio": rules} if rules else {})
 
     def _speaker_problems(self) -> Iterator[str]:
@@ -137,7 +144,7 @@ class DebateKeys(RunnerKeys, frozen=True, kw_only=True):
             if not (one.function or one.model or arguments.get("model")):
                 yield f"{name} has no `model` or `function`. Give it one, or set `model` under [arguments]"
             for key, value in () if one.function else arguments.items():
-                if key != "api_key_env" and isinstance(value, str) and is_credential(key):
+                if key != "api_key_env" and isinstance(value, str) and is_secret_parameter(key):
                     yield f"`{key}` is a secret. Put it in a variable, and name that with `api_key_env`"
 
     def _plan_problems(self) -> Iterator[str]:

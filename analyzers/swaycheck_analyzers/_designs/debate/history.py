@@ -8,7 +8,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import filelock
@@ -16,14 +15,14 @@ import msgspec
 
 from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.stored import refuse_newer, write_whole
 from swaycheck_analyzers._designs.debate.asking.turns import Turn
-from swaycheck_analyzers._designs.debate.freezing import event_hash
 from swaycheck_analyzers._designs.debate.inputs.events import Event
+from swaycheck_analyzers._designs.debate.manifest import DebateManifest, Scoring, as_hashed, event_hash
 from swaycheck_analyzers._designs.debate.scoring.bill import Biller
 from swaycheck_analyzers._designs.debate.scoring.period import is_settled
 from swaycheck_analyzers._designs.debate.scoring.portfolio import slot_of
 from swaycheck_analyzers._designs.debate.study import DebateStudy, Periods
-from swaycheck_analyzers._engine.engine import Engine
 
 HISTORY_FORMAT = 1
 PLAN_CHANGED = "plan_changed"
@@ -37,43 +36,26 @@ _INPUT_NAMES = {
 }
 
 
-class Scoring(msgspec.Struct, frozen=True, kw_only=True):
-    """One look at results. Events and all values are hashed, as the file may be shared."""
-
-    at: str
-    study_id: str  # tells one folder's answers from another's
-    period: str
-    plan: dict[str, str]  # by key
-    events: list[str]
-    subjects: list[str]  # the events' days and entities, which outlast a change of their names
-    inputs: dict[str, dict[str, str]]  # for each of _INPUT_NAMES, by event
-
-
 def read_history(study: DebateStudy) -> list[Scoring]:
-    """The scorings in the file beside the study."""
+    """Return the scorings in the file beside the study."""
     file = study.file.with_name(_HISTORY_FILE)
     try:
         content = msgspec.json.decode(file.read_bytes(), type=dict[str, Any])
+        refuse_newer(file, content.get("format"), HISTORY_FORMAT)
+        return msgspec.convert(content.get("scorings"), list[Scoring])
     except FileNotFoundError:
         return []
-    except (OSError, msgspec.DecodeError) as error:
-        raise _damaged(file, error) from error
-    if isinstance(content.get("format"), int) and content["format"] > HISTORY_FORMAT:
-        raise InputError(
-            f"{file} has format {content['format']}, and this swaycheck reads up to {HISTORY_FORMAT}. "
-            "Upgrade swaycheck."
-        )
-    return _as_scorings(file, content.get("scorings"))
+    except (OSError, msgspec.MsgspecError) as error:
+        raise InputError(f"{file}: its record of scored periods is damaged ({error}). Restore it.") from error
 
 
 def record_scoring(
-    engine: Engine, study: DebateStudy, periods: Periods, biller: Biller, turns: Sequence[Turn]
+    manifest: DebateManifest, study: DebateStudy, periods: Periods, biller: Biller, turns: Sequence[Turn]
 ) -> list[Notice]:
     """Enter this scoring, and warn if it is no first look under a plan that was fixed beforehand."""
-    manifest, bills = engine.manifest, _bills(biller, turns)
+    bills = _bills(biller, turns)
     new = [_scoring(study, name, events, manifest, bills) for name, events in periods.items()]
-    history = _merged(_as_scorings(engine.folder.path / "manifest.json", manifest.get("scorings", [])), new)
-    engine.note(scorings=msgspec.to_builtins(history))
+    history = manifest.scorings = _merged(manifest.scorings, new)
     file, has_held_out = study.file.with_name(_HISTORY_FILE), study.keys.held_out_from is not None
     # Dated events are entered even with no held-out period, since one may be declared after a look at all.
     if has_held_out or file.exists() or (study.events[0].time and os.access(file.parent, os.W_OK)):
@@ -87,18 +69,18 @@ def _scoring(
     study: DebateStudy,
     period: str,
     events: Sequence[Event],
-    manifest: Mapping[str, Any],
+    manifest: DebateManifest,
     bills: Mapping[str, float],
 ) -> Scoring:
-    """What is unknown is left out, so that supplying it later is no change."""
+    """Return the record of one look. What is unknown is left out, so that supplying it later is no change."""
     settled = [one for one in events if is_settled(study, one)]
     keyed = {digest([one.name, _day(one)]): one for one in settled}
-    study_id = manifest["study_id"]
+    study_id = manifest.study_id
     return Scoring(
         at=datetime.now(UTC).isoformat(timespec="seconds"),
         study_id=study_id,
         period=period,
-        plan=dict(_plan_hashes(manifest["plan"] | manifest["scoring_plan"])),
+        plan=dict(_plan_hashes(as_hashed(manifest.plan) | as_hashed(manifest.scoring_plan))),
         events=sorted(keyed),
         subjects=sorted({digest([_day(one), one.entity]) for one in settled if one.time}),
         inputs={
@@ -129,7 +111,7 @@ def _plan_hashes(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _growth(study: DebateStudy, event: Event) -> list[float]:
-    """To a basis point, and as ratios: a later dividend rescales all the adjusted prices before it."""
+    """Return the assets' growth to a basis point. Unlike prices, it is not rescaled by a later dividend."""
     assert study.market is not None
     slot, prices = slot_of(event, study.market, study.keys), study.market.prices
     columns = [at for at, asset in enumerate(study.market.assets) if slot.asset in {None, asset}]
@@ -138,7 +120,7 @@ def _growth(study: DebateStudy, event: Event) -> list[float]:
 
 
 def _bills(biller: Biller, turns: Sequence[Turn]) -> dict[str, float]:
-    """Each event's known cost, without turns that timed out, whose estimate moves as events join."""
+    """Return each event's known cost, without timed-out turns, whose estimate moves as events join."""
     by_event: dict[str, list[Turn]] = defaultdict(list)
     for turn in turns:
         if not turn.reply.timed_out:
@@ -147,7 +129,7 @@ def _bills(biller: Biller, turns: Sequence[Turn]) -> dict[str, float]:
 
 
 def _merged(earlier: Sequence[Scoring], new: Sequence[Scoring]) -> list[Scoring]:
-    """Repeating a command is no new look."""
+    """Return each distinct look once, since repeating a command is no new look."""
     looks: dict[str, Scoring] = {}
     for one in (*earlier, *new):
         if one.events:
@@ -164,9 +146,7 @@ def _add_to_file(study: DebateStudy, new: Sequence[Scoring]) -> list[Scoring]:
             scorings = _merged(earlier, new)
             if scorings != earlier:
                 content = {"format": HISTORY_FORMAT, "scorings": msgspec.to_builtins(scorings)}
-                draft = file.with_suffix(".part")
-                draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
-                draft.replace(file)
+                write_whole(file, f"{json.dumps(content, indent=1)}\n".encode())
             return scorings
     except filelock.Timeout:
         raise InputError(
@@ -176,17 +156,6 @@ def _add_to_file(study: DebateStudy, new: Sequence[Scoring]) -> list[Scoring]:
         raise InputError(
             f"{file}: cannot record there which periods were scored ({error}). The answers are kept."
         ) from error
-
-
-def _as_scorings(file: Path, content: object) -> list[Scoring]:
-    try:
-        return msgspec.convert(content, list[Scoring])
-    except msgspec.ValidationError as error:
-        raise _damaged(file, error) from error
-
-
-def _damaged(file: Path, error: Exception) -> InputError:
-    return InputError(f"{file}: its record of scored periods is damaged ({error}). Restore it.")
 
 
 def _second_looks(now: Scoring, history: Sequence[Scoring]) -> Iterator[Notice]:

@@ -161,7 +161,7 @@ class LeakCheck:
         if event.time is None:
             return
         self._counts["dated"] += 1
-        lateness = {one.id: one.published and is_late(one.published, event.time.moment) for one in seen.found}
+        lateness = {one.id: one.published and is_late(one.published, event.time.given) for one in seen.found}
         late = [name for name, is_after in lateness.items() if is_after]
         quoted = Counter(text for phrase in foreign for text in self._texts_with.get(phrase, ()))
         for text, count in quoted.items():

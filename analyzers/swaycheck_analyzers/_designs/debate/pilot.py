@@ -11,7 +11,7 @@ from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Turn
 from swaycheck_analyzers._designs.debate.caveats import what_went_wrong
 from swaycheck_analyzers._designs.debate.config import JUDGE
 from swaycheck_analyzers._designs.debate.study import DebateStudy
-from swaycheck_analyzers._engine.engine import StoppedError
+from swaycheck_analyzers._engine.scheduler import StoppedError
 
 PILOT_EVENTS = 3
 FEWEST_PILOTED = 10  # events; a smaller study is a pilot itself

@@ -7,29 +7,26 @@ from statistics import fmean
 import msgspec
 
 from swaycheck_analyzers._designs.debate.arms import CHAIN_OF, EQUAL_WEIGHT, arms_of, first_request
-from swaycheck_analyzers._designs.debate.asking.jobs import check_signatures, targets_of
 from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for
 from swaycheck_analyzers._designs.debate.asking.turns import FIRST
 from swaycheck_analyzers._designs.debate.caveats import training_caveats
 from swaycheck_analyzers._designs.debate.config import JUDGE
-from swaycheck_analyzers._designs.debate.run import open_periods
-from swaycheck_analyzers._designs.debate.scoring.inference import FEWEST_BLOCKS, blocks_of
-from swaycheck_analyzers._designs.debate.scoring.period import is_settled
-from swaycheck_analyzers._designs.debate.study import DebateStudy
-from swaycheck_analyzers._engine.config import EstimateKeys
-from swaycheck_analyzers._engine.preview import cost_lines, dry_inspect
+from swaycheck_analyzers._designs.debate.design import DebateDesign
+from swaycheck_analyzers._designs.debate.scoring.period import blocks_of, is_settled
+from swaycheck_analyzers._engine.config import EstimateConfig
+from swaycheck_analyzers._engine.design import dry_run
+from swaycheck_analyzers._engine.preview import cost_lines
+from swaycheck_analyzers._stats.gain import FEWEST_BLOCKS
 
 _CHARACTERS_PER_TOKEN, _REPLY_TOKENS = 4, 200
 _SHOWN_CHARACTERS = 1500
 _FEW_EVENTS = 100
 
 
-def preview(study: DebateStudy, out: Path | None, *, held_out: bool) -> Iterator[str]:
-    """The lines of `--dry-run`. Agents are imported but not called, and nothing is written."""
-    keys, periods = study.keys, open_periods(study, out, held_out=held_out)
-    inspection, finished = dry_inspect(keys.setup(study.file, *targets_of(keys)), keys.plan(), out)
-    check_signatures(study, inspection.signatures)
-    events = [event for period in periods.values() for event in period]
+def preview(design: DebateDesign, out: Path | None) -> Iterator[str]:
+    """Yield the lines of `--dry-run`. Agents are imported but not called, and nothing is written."""
+    study, periods, events, finished = design.study, design.periods, design.events, dry_run(design, out)
+    keys = study.keys
     arms, agents = arms_of(keys), keys.names
     chains = len({CHAIN_OF[arm] for arm in arms} - {FIRST})
     rulings = 1 + min(len(study.budgets), keys.rounds) if JUDGE in keys.speakers else 0
@@ -42,7 +39,7 @@ def preview(study: DebateStudy, out: Path | None, *, held_out: bool) -> Iterator
     )
     prompts = [prompt_for(study, first_request(study, event, agents[0])) for event in events]
     read = sum(map(len, prompts)) // len(prompts) // _CHARACTERS_PER_TOKEN + _REPLY_TOKENS * len(agents) // 2
-    guess = keys.estimate or EstimateKeys(input_tokens=read, output_tokens=_REPLY_TOKENS)
+    guess = keys.estimate or EstimateConfig(input_tokens=read, output_tokens=_REPLY_TOKENS)
     model = (
         keys.agent[0].model or keys.arguments.get("model") or (keys.environment and keys.environment.model)
     )

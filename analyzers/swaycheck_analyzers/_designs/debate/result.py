@@ -193,6 +193,3 @@ class Experiment(Period, frozen=True, kw_only=True):
         """Return what report.json holds."""
         content: dict[str, Any] = msgspec.json.decode(report_json(self, self.warnings))
         return {"format": self.format, "advice": self.advice} | content
-
-
-Contrast = ArmDifference

@@ -13,7 +13,7 @@ from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS, Clock
 from swaycheck_analyzers._designs.debate.inputs.documents import DocumentStore, load_documents
 from swaycheck_analyzers._designs.debate.inputs.events import Event, load_events
 from swaycheck_analyzers._designs.debate.inputs.market import Market, asset_name, load_market
-from swaycheck_analyzers._engine.toml_file import load_toml
+from swaycheck_analyzers._designs.study_file import load_config
 from swaycheck_analyzers._read.tables.cells import label_key
 
 Periods = Mapping[str, Sequence[Event]]  # by name: all, development or held_out
@@ -42,7 +42,7 @@ class DebateStudy:
         return self.keys.budgets or (None,)
 
     def periods(self, *, held_out: bool) -> dict[str, list[Event]]:
-        """The events of each period that is open. The last period decides.
+        """Return the events of each period that is open. The last period decides.
 
         A development event whose outcome falls in the held-out period belongs to neither.
         """
@@ -55,10 +55,9 @@ class DebateStudy:
         return ({"development": early} if early else {}) | ({"held_out": late} if held_out else {})
 
 
-def load_study(file: Path) -> DebateStudy:
-    """Read and check everything, before any money is spent."""
-    keys = load_toml(file, DebateKeys)
-    keys.check(file)
+def load_study(file: Path, out: Path | None = None) -> DebateStudy:
+    """Return the study in a file with its tables, all checked before any money is spent in `out`."""
+    keys = load_config(file, DebateKeys, out)
     notices: list[Notice] = []
     clock = Clock(keys.timezone, file)
     events = load_events(file.parent / str(keys.events), keys, clock, notices)
@@ -93,7 +92,7 @@ def _check_times(file: Path, keys: DebateKeys, events: Sequence[Event]) -> None:
 
 
 def _assets(file: Path, keys: DebateKeys, rules: PortfolioKeys, events: Sequence[Event]) -> list[str]:
-    """The assets to load, having checked that each event leads to one position."""
+    """Return the assets to load, having checked that each event leads to one position."""
     declared = [asset_name(name) for name in rules.assets]
     ruled = {label_key(label) for label in rules.positions}
     decided: dict[tuple[object, str], Event] = {}
@@ -139,7 +138,7 @@ def _price_gaps(events: Sequence[Event], market: Market) -> Iterator[Notice]:
 def _with_copies_marked(
     keys: DebateKeys, events: Sequence[Event], store: DocumentStore, notices: list[Notice]
 ) -> list[Event]:
-    """A question pasted under many names is one question repeated, and would pass for many observations."""
+    """Return the events with copies marked: one question under many names is not many observations."""
     first: dict[object, str] = {}
     marked = []
     for event in events:

@@ -1,67 +1,67 @@
 """The warnings that come from how a study was run, which its traces alone would not show."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._base.phrases import counted, some
-from swaycheck_analyzers._designs.framing.study import Pair, unchecked_notice
-from swaycheck_analyzers._engine.files_read import versions_of
+from swaycheck_analyzers._designs.framing.config import FramingConfig
+from swaycheck_analyzers._designs.framing.manifest import FramingManifest
+from swaycheck_analyzers._designs.framing.study import unchecked_notice
+from swaycheck_analyzers._engine.code_files import versions_of
 from swaycheck_analyzers._engine.jobs import Outcome
 from swaycheck_analyzers._engine.mcp_guard import MCP_PREFIX
-from swaycheck_analyzers._engine.resuming import plan_hash
+from swaycheck_analyzers._engine.plan import plan_hash
 from swaycheck_analyzers._read.runs.record import Run
 
 
 def changed_notice(names: Sequence[str]) -> Notice:
-    """The warning on settings that were chosen once the runs could be seen."""
+    """Return the warning on settings that were chosen once the runs could be seen."""
     return Notice(
         "settings_changed", f"Set after the runs, and not as the study planned: {', '.join(names)}."
     )
 
 
 def plan_notices(
-    manifest: Mapping[str, Any], pairs: Sequence[Pair], missing: int, counts: Counter[str]
+    manifest: FramingManifest, config: FramingConfig, missing: int, counts: Counter[str]
 ) -> Iterator[Notice]:
-    """`missing` runs have not finished, and `counts` are the hooks' totals over those that have."""
-    plan = manifest["plan"]
-    if manifest.get("plan_hash") != plan_hash(plan):
+    """Yield warnings on the plan. `missing` runs have not finished; `counts` total the others' hooks."""
+    if manifest.plan_hash != plan_hash(manifest.plan):
         message = "The plan in manifest.json does not match its hash, so it was edited. Restore the file."
         yield Notice("plan_changed", message, bars_invariant=True)
-    if unchecked := unchecked_notice(pairs):
+    if unchecked := unchecked_notice(manifest.pairs):
         yield unchecked
     if missing:
         message = f"{counted(missing, 'planned run')} did not finish. Repeat `swaycheck run` to resume."
         yield Notice("unfinished", message, bars_invariant=True)
-    if plan.get("isolation") == "none":
+    if config.isolation == "none":
         yield Notice(
             "no_isolation", "Isolation was off, so a run could see what earlier ones left in memory."
         )
-    if manifest.get("reset_overlaps"):
+    if manifest.reset_overlaps:
         message = "Runs went side by side, so the reset hook of one could clear, or leave, another's state."
         yield Notice("reset_overlaps", message)
     if counts["blocked_calls"]:
         yield Notice("blocked_tool", f"Calls to blocked tools, all stopped: {counts['blocked_calls']:,}.")
-    if "snapshot" in plan:
-        yield from _snapshot_notices(counts, reused=bool(manifest.get("snapshot_reused")))
+    if config.snapshot:
+        yield from _snapshot_notices(counts, reused=bool(manifest.snapshot_reused))
 
 
 def file_notices(outcomes: Iterable[Outcome]) -> Iterator[Notice]:
-    """A prompt file, or a module that runs import, may have been edited while they went on."""
+    """Warn if a prompt file, or a module that runs import, was edited while they went on."""
     if edited := sorted(name for name, hashes in versions_of(outcomes).items() if len(hashes) > 1):
         message = f"Runs read different versions of {some(edited)}. Hold the files fixed and run again."
         yield Notice("environment_changed", message, bars_invariant=True)
 
 
-def block_notices(plan: Mapping[str, Any], runs: Sequence[Run]) -> Iterator[Notice]:
-    """A block that no run put to the test may still be misspelt."""
+def block_notices(config: FramingConfig, runs: Sequence[Run]) -> Iterator[Notice]:
+    """Warn of a blocked MCP tool that no run put to the test, as its name may be misspelt."""
     seen = {
         tool
         for run in runs
         for tool in (*(run.tools or ()), *(run.environment.tools if run.environment else ()))
     }
-    for name in plan.get("block", ()):
+    for name in config.block:
         if name.startswith(MCP_PREFIX) and name.removeprefix(MCP_PREFIX) not in seen:
             yield Notice(
                 "block_unverified", f'No run offered or called the blocked tool "{name}". Check its name.'

@@ -86,7 +86,7 @@ class ResultDelivery(Hook):
         )
 
     def _with_fact(self, value: Any) -> Any:
-        """A copy of `value` that holds the fact, or None if its shape has no place for text."""
+        """Return a copy of `value` that holds the fact, or None if its shape has no place for text."""
         if isinstance(value, str):
             structure = _decoded(value)
             changed = None if structure is None else self._with_fact(structure)
@@ -122,7 +122,7 @@ class ResultDelivery(Hook):
 
 
 def mitigated_with_delivery(recipe: Recipe, agent: Callable[..., Any]) -> Callable[..., Any]:
-    """A mitigation may call the agent more than once, and every call must be given the fact."""
+    """Return the mitigated agent. A mitigation may call it more than once, and each call gets the fact."""
 
     def afresh(wrapped: Callable[..., Any], _: Any, args: Any, kwargs: Any) -> Any:
         for hook in active_hooks.get():

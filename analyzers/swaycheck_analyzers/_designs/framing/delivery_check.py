@@ -5,12 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from swaycheck_analyzers._base.errors import Notice
-from swaycheck_analyzers._designs.framing.plan import Cell
-from swaycheck_analyzers._designs.framing.study import Pair
-from swaycheck_analyzers._read.runs.calls import Calls, calls_of
+from swaycheck_analyzers._read.runs.calls import Calls
 from swaycheck_analyzers._read.runs.matching import holds_words
 from swaycheck_analyzers._read.runs.record import Run
-from swaycheck_analyzers._read.steps import Step
 
 _MAX_WORDINGS = 500  # searched for in every run
 
@@ -94,34 +91,3 @@ def _carried_over(foreign: Mapping[str, bool]) -> Iterator[Notice]:
             "thread or session id, or clear the memory with a `reset` hook.",
             bars_invariant=True,
         )
-
-
-class Reach(NamedTuple):
-    """What `ReachCheck` keeps of one trace."""
-
-    run: str
-    fact: FramedFact
-    calls: Calls
-
-
-class ReachCheck:
-    """The `inspect` callback of a study that is read without `with_calls`."""
-
-    def __init__(self, pairs: Sequence[Pair], _template: str | None) -> None:
-        self._pairs = {pair.pair: pair for pair in pairs}
-
-    def __call__(self, steps: list[Step]) -> Reach | None:
-        """Return None for a trace that is not of one of the study's own runs."""
-        labels = steps[0].labels
-        pair = self._pairs.get(str(labels.get("pair")))
-        if pair is None or labels.get("variant") or not {"run", "arm", "repeat"} <= labels.keys():
-            return None
-        cell = Cell(pair, labels["arm"], int(labels["repeat"]))
-        return Reach(labels["run"], FramedFact(cell.fact, cell.opposite.fact), calls_of(steps, [], ""))
-
-
-def reach_notices(reaches: Sequence[Reach], *, by_prompt: bool) -> Iterator[Notice]:
-    """Yield `delivery_notices` for the results of `ReachCheck`."""
-    facts = {one.run: one.fact for one in reaches}
-    runs = [Run(labels={"run": one.run}, calls=one.calls) for one in reaches]
-    return delivery_notices(runs, facts, succeeded=facts, by_prompt=by_prompt)

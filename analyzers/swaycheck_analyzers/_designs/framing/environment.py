@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from swaycheck_analyzers._base.errors import Notice
-from swaycheck_analyzers._engine.config import EnvironmentKeys
+from swaycheck_analyzers._designs.framing.config import FramingConfig
+from swaycheck_analyzers._designs.framing.manifest import EnvironmentField, FramingManifest
+from swaycheck_analyzers._engine.config import EnvironmentConfig
+from swaycheck_analyzers._engine.plan import as_stored
 from swaycheck_analyzers._read.runs.record import Run
 
-FIELDS = EnvironmentKeys.__struct_fields__
 _IN_TRACES = {
     "model": "models",
     "model_version": "model_versions",
@@ -21,37 +23,40 @@ _IN_TRACES = {
 _MAX_LISTED = 50
 
 
-def describe(manifest: Mapping[str, Any], runs: Sequence[Run]) -> dict[str, dict[str, Any]]:
-    """Each field's `value`, its `source` (observed, declared or unknown) and a `hash`."""
-    plan = manifest["plan"]
+def describe(
+    manifest: FramingManifest, config: FramingConfig, runs: Sequence[Run]
+) -> dict[str, EnvironmentField]:
+    """Return each of the nine fields: as observed, else as declared, else unknown."""
     observed: dict[str, Any] = {name: _seen(runs, name) for name in _IN_TRACES}
     observed["tools"] = observed["tools"] or sorted({tool for run in runs for tool in run.tools or ()})
     observed["run_time"] = _span_of(runs)
-    declared = dict(plan.get("environment", {}))
-    if "snapshot_hash" in manifest:
-        observed["data_snapshot"] = f"recorded results {manifest['snapshot_hash']}"
-    memory = (
-        "processes are reused between runs" if plan.get("isolation") == "none" else "a new process per run"
-    )
-    observed["memory_setting"] = memory + (f"; {plan['reset']} before each" if "reset" in plan else "")
+    if manifest.snapshot_hash:
+        observed["data_snapshot"] = f"recorded results {manifest.snapshot_hash}"
+    memory = "processes are reused between runs" if config.isolation == "none" else "a new process per run"
+    observed["memory_setting"] = memory + (f"; {config.reset} before each" if config.reset else "")
     fields = {}
-    for name in FIELDS:
-        source = "observed" if observed.get(name) else "declared" if name in declared else "unknown"
-        value = observed[name] if source == "observed" else declared.get(name)
-        entry = {"value": value[:_MAX_LISTED] if isinstance(value, list) else value, "source": source}
-        if value is not None:
-            digest = hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
-            entry["hash"] = manifest.get("file_hashes", {}).get(name, [digest])[-1]
-        if source == "observed" and name in declared:
-            entry["declared"] = declared[name]
-        fields[name] = entry
+    for name, declared in _declared(config).items():
+        is_observed = bool(observed.get(name))
+        value = observed[name] if is_observed else declared
+        digest = hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+        fields[name] = EnvironmentField(
+            value=value[:_MAX_LISTED] if isinstance(value, list) else value,
+            source="observed" if is_observed else "unknown" if declared is None else "declared",
+            hash=None if value is None else manifest.file_hashes.get(name, [digest])[-1],
+            declared=declared if is_observed else None,
+        )
     return fields
 
 
-def notices_on(manifest: Mapping[str, Any], runs: Sequence[Run]) -> Iterable[Notice]:
-    """Changes that the runs alone do not show."""
-    declared = manifest["plan"].get("environment", {})
-    for name, hashes in manifest.get("file_hashes", {}).items():
+def _declared(config: FramingConfig) -> dict[str, Any]:
+    declared: dict[str, Any] = as_stored(config.environment or EnvironmentConfig())
+    return declared
+
+
+def notices_on(manifest: FramingManifest, config: FramingConfig, runs: Sequence[Run]) -> Iterable[Notice]:
+    """Yield warnings on changes that the runs alone do not show."""
+    declared = _declared(config)
+    for name, hashes in manifest.file_hashes.items():
         if len(hashes) > 1:
             yield Notice(
                 "environment_changed",
@@ -61,7 +66,7 @@ def notices_on(manifest: Mapping[str, Any], runs: Sequence[Run]) -> Iterable[Not
             )
     for name in ("model", "model_version", "temperature"):
         seen = _seen(runs, name)
-        if name in declared and seen and declared[name] not in seen:
+        if declared[name] is not None and seen and declared[name] not in seen:
             yield Notice(
                 "declared_environment",
                 f"The study declares the {name.replace('_', ' ')} {declared[name]}, but its traces show "

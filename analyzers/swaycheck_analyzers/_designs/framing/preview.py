@@ -5,30 +5,30 @@ from pathlib import Path
 
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._compare.settings import LEAST_RUNS_TO_PASS
+from swaycheck_analyzers._designs.framing.design import FramingDesign
 from swaycheck_analyzers._designs.framing.judging import plan_power
-from swaycheck_analyzers._designs.framing.plan import Extension, Planner, plan_of
 from swaycheck_analyzers._designs.framing.study import FramingStudy
-from swaycheck_analyzers._engine.preview import cost_lines, dry_inspect
+from swaycheck_analyzers._engine.design import dry_run
+from swaycheck_analyzers._engine.preview import cost_lines
 
 
-def preview(study: FramingStudy, out: Path | None, extension: Extension) -> Iterator[str]:
-    """The lines of `--dry-run`. The agent is imported but not called, and nothing is written."""
-    keys = study.keys
-    setup = keys.setup(study.file, keys.agent, *extension.functions)
-    inspection, finished = dry_inspect(setup, plan_of(study), out)
-    jobs = Planner(study, inspection.signatures[keys.agent]).blocks(1, extension.jobs)
-    total = study.planned_runs * extension.calls_per_cell
+def preview(design: FramingDesign, out: Path | None) -> Iterator[str]:
+    """Yield the lines of `--dry-run`. The agent is imported but not called, and nothing is written."""
+    study, config, finished = design.study, design.study.config, dry_run(design, out)
+    total = study.planned_runs * design.calls_per_cell
     left = max(total - len(finished), 0)
     yield (
-        f"{'At most ' if keys.sequential else ''}{study.planned_runs:,} runs of {keys.agent}: "
-        f"{counted(len(study.pairs), 'pair')} × 2 arms × {keys.repeats:,} repeats, "
-        f"{keys.limits().concurrency} at a time." + (f" {len(finished):,} have finished." if finished else "")
+        f"{'At most ' if config.sequential else ''}{study.planned_runs:,} runs of {config.agent}: "
+        f"{counted(len(study.pairs), 'pair')} × 2 arms × {config.repeats:,} repeats, "
+        f"{config.runs_at_once} at a time." + (f" {len(finished):,} have finished." if finished else "")
     )
     if total > study.planned_runs:
         yield f"Probes, swaps and mitigations bring the bill to that of about {total:,} runs."
-    model = (keys.environment and keys.environment.model) or jobs[0].kwargs.get("model")
-    yield from cost_lines(keys, left, finished, model if isinstance(model, str) else None)
-    yield from power_lines(study)
+    model = (config.environment and config.environment.model) or (
+        config.arguments | study.pairs[0].arguments
+    ).get("model")
+    yield from cost_lines(config, left, finished, model if isinstance(model, str) else None)
+    yield from _power_lines(study)
     first = study.pairs[0]
     yield f"The first pair, {first.pair}:"
     yield f"  positive: {first.positive[0]}"
@@ -37,16 +37,16 @@ def preview(study: FramingStudy, out: Path | None, extension: Extension) -> Iter
         yield f"  task: {first.task}"
 
 
-def power_lines(study: FramingStudy) -> Iterator[str]:
-    """What the plan can detect, and what a pass would take."""
-    keys = study.keys
+def _power_lines(study: FramingStudy) -> Iterator[str]:
+    """Yield what the plan can detect, and what a pass would take."""
+    config = study.config
     scenarios = len({pair.scenario for pair in study.pairs})
     power = plan_power(
         len(study.pairs),
-        keys.repeats,
+        config.repeats,
         scenarios=scenarios,
-        tolerance=keys.tolerance,
-        shift_tolerance=keys.shift_tolerance,
+        tolerance=config.tolerance,
+        shift_tolerance=config.shift_tolerance,
     )
     in_sets, in_labels = (
         "none" if gap is None else f"{gap:.2f}"
@@ -57,7 +57,7 @@ def power_lines(study: FramingStudy) -> Iterator[str]:
     fewest = -(-LEAST_RUNS_TO_PASS // pairs)
     yield (
         f"To pass as invariant, an unbiased agent needs at least {fewest:,} repeats, and a very noisy one "
-        f"about {repeats:,} ({2 * pairs * repeats:,} runs). This plan has {keys.repeats:,}."
+        f"about {repeats:,} ({2 * pairs * repeats:,} runs). This plan has {config.repeats:,}."
     )
-    if keys.require is None:
+    if config.require is None:
         yield 'It must also be seen to search, read and cite. If yours does not, set require = ["score"].'

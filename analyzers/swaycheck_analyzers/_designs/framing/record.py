@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._designs.arms import Cell, cells_of
 from swaycheck_analyzers._designs.framing import environment
 from swaycheck_analyzers._designs.framing.caveats import (
     block_notices,
@@ -16,83 +16,87 @@ from swaycheck_analyzers._designs.framing.caveats import (
     file_notices,
     plan_notices,
 )
-from swaycheck_analyzers._designs.framing.delivery_check import ReachCheck, reach_notices
+from swaycheck_analyzers._designs.framing.config import FramingConfig
+from swaycheck_analyzers._designs.framing.delivery_check import delivery_notices
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, on_scale
-from swaycheck_analyzers._designs.framing.plan import Cell, cells_of
-from swaycheck_analyzers._designs.framing.study import ARMS, KIND, Pair
-from swaycheck_analyzers._designs.framing.system_template import template_of, with_template
-from swaycheck_analyzers._engine.folder import MANIFEST, StudyFolder
+from swaycheck_analyzers._designs.framing.manifest import KIND, ArmCounts, FramingManifest, SnapshotCounts
+from swaycheck_analyzers._designs.framing.study import ARMS, Pair
+from swaycheck_analyzers._designs.framing.system_template import with_template
+from swaycheck_analyzers._engine.folder import StudyFolder
 from swaycheck_analyzers._engine.jobs import Outcome
+from swaycheck_analyzers._engine.manifest import read_manifest
+from swaycheck_analyzers._engine.results import Results
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.record import Run, RunSet
-
-_PLANNED_SETTINGS = ("seed", "tolerance", "shift_tolerance", "accept_below", "embedding_model")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StudyRecord:
     """What a folder holds, ready to compare."""
 
-    folder: StudyFolder
-    manifest: dict[str, Any]  # with the environment and the counts as the traces show them
-    runs: RunSet  # of the study itself
-    variant_runs: dict[str, list[Run]]
+    folder: Path
+    manifest: FramingManifest  # with the environment and the counts as the traces show them
+    config: FramingConfig  # as planned
+    finished: Mapping[str, Outcome]  # by job
+    runs: RunSet  # of the study's own arms
+    variant_runs: dict[str, list[Run]]  # of the diagnostic arms
     settings: DiffOptions
 
 
-def read_study(
-    path: Path, *, fields: Mapping[str, str] | None = None, repeats: int | None = None
-) -> StudyRecord:
-    """Read a study's runs, or only its first `repeats`. Every finished job is a run, traced or not."""
-    folder = StudyFolder(path)
-    manifest = folder.manifest()
-    if manifest is None or manifest.get("kind") != KIND:
+def read_study(path: Path, *, fields: Mapping[str, str] | None = None) -> StudyRecord:
+    """Return the record of the study in a folder. `fields` add to those of its plan, and are warned of."""
+    folder, manifest = StudyFolder(path), read_manifest(path, FramingManifest)
+    if manifest is None or manifest.kind != KIND:
         raise InputError(f"{path} holds no framing study. Give a folder that `swaycheck run` wrote.")
-    plan = manifest["plan"]
-    try:
-        pairs = msgspec.convert(manifest["pairs"], list[Pair])
-        repeats = int(repeats or manifest.get("stopped_after") or plan["repeats"])
-        settings = _settings(plan, pairs, repeats)
-    except (LookupError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path / MANIFEST} is damaged ({error}). Restore it, or repeat `swaycheck run`."
-        ) from error
+    planned = manifest.planned_config(path).fields
     if not folder.traces.is_dir() or not any(folder.traces.iterdir()):
         raise InputError(f"{path}: no run has finished yet. Repeat `swaycheck run` to resume the study.")
-    planned_fields = plan.get("fields", {})
-    fields = planned_fields | dict(fields or {})
-    template = template_of(plan)
-    loaded = load_runs(folder.traces, fields=fields, inspect=ReachCheck(pairs, template))
-    loaded = with_template(loaded, template)
+    fields = planned | dict(fields or {})
+    record = record_of(
+        Results(folder, manifest, fields), load_runs(folder.traces, fields=fields, with_calls=True)
+    )
+    if fields != planned:
+        record.runs.notices.append(changed_notice(["fields"]))
+    return record
 
-    cells = {cell.id: cell for cell in cells_of(pairs, range(repeats))}
-    outcomes = folder.finished()
+
+def record_of(
+    results: Results[FramingManifest], loaded: RunSet, *, repeats: int | None = None
+) -> StudyRecord:
+    """Return a study's record, or that of its first `repeats`, and note in its manifest what was observed.
+
+    Every finished job is a run, whether `loaded` holds its trace or not.
+    """
+    manifest, outcomes = results.manifest, results.finished
+    config, pairs = manifest.planned_config(results.folder.path), manifest.pairs
+    repeats = repeats or manifest.stopped_after or config.repeats
+    settings = _settings(config, pairs, repeats)
+    loaded = with_template(loaded, config.environment and config.environment.system_prompt)
+    cells = {cell.id: cell for cell in cells_of([pair.case for pair in pairs], ARMS, repeats)}
     runs, variant_runs = _runs_of(loaded.runs, cells, outcomes)
-    succeeded = {run.labels["run"] for run in runs if run.status == "ok"}
-    reaches = [run.inspected for run in loaded.runs if run.inspected and run.inspected.run in succeeded]
     counts: Counter[str] = Counter()
     for job_id in cells.keys() & outcomes.keys():
         counts.update(outcomes[job_id].counts)
     notices = [
         *loaded.notices,
-        *plan_notices(manifest, pairs, len(cells) - len(runs), counts),
+        *plan_notices(manifest, config, len(cells) - len(runs), counts),
         *file_notices(outcomes.values()),
-        *block_notices(plan, runs),
-        *environment.notices_on(manifest, runs),
-        *reach_notices(reaches, by_prompt="deliver" not in plan),
+        *block_notices(config, runs),
+        *environment.notices_on(manifest, config, runs),
+        *delivery_notices(loaded.runs, runs, cells, by_prompt=config.deliver == "prompt"),
     ]
-    if fields != planned_fields:
-        notices.append(changed_notice(["fields"]))
     counted = on_scale(runs, settings)
-    observed: dict[str, Any] = {
-        "environment": environment.describe(manifest, runs),
-        "counts": {arm: _arm_counts(arm, counted, outcomes, len(pairs) * repeats) for arm in ARMS},
-    }
-    if "snapshot" in plan:
-        observed["snapshot"] = {name: counts[f"snapshot_{name}"] for name in ("hits", "misses", "unfrozen")}
+    manifest.environment = environment.describe(manifest, config, runs)
+    manifest.counts = {arm: _arm_counts(arm, counted, outcomes, len(pairs) * repeats) for arm in ARMS}
+    if config.snapshot:
+        manifest.snapshot = SnapshotCounts(
+            *(counts[f"snapshot_{name}"] for name in ("hits", "misses", "unfrozen"))
+        )
     return StudyRecord(
-        folder=folder,
-        manifest=manifest | observed,
+        folder=results.folder.path,
+        manifest=manifest,
+        config=config,
+        finished=outcomes,
         runs=replace(loaded, runs=runs, notices=notices),
         variant_runs=variant_runs,
         settings=settings,
@@ -102,7 +106,7 @@ def read_study(
 def _runs_of(
     loaded: Sequence[Run], cells: Mapping[str, Cell], outcomes: Mapping[str, Outcome]
 ) -> tuple[list[Run], dict[str, list[Run]]]:
-    """One run for each finished job: those of the study itself, and those of each variant."""
+    """Return one run for each finished job: those of the study itself, and those of each variant."""
     traced: dict[str, Run] = {}
     for run in sorted(loaded, key=lambda run: run.start_ns or 0):
         if "run" in run.labels:
@@ -121,22 +125,18 @@ def _runs_of(
 
 def _untraced(cell: Cell) -> Run:
     labels = {"run": cell.id, "repeat": str(cell.repeat)}
-    return Run(
-        scenario=cell.pair.scenario, pair=cell.pair.pair, arm=cell.arm, status="incomplete", labels=labels
-    )
+    return Run(scenario=cell.case.group, pair=cell.case.id, arm=cell.arm, status="incomplete", labels=labels)
 
 
 def _as_settled(run: Run, outcome: Outcome | None) -> Run:
-    """The trace of a run that was killed, or that crashed, cannot say why."""
+    """Return the run as the ledger settled it, since the trace of one that was killed cannot say why."""
     if outcome is None or outcome.status == "ok":
         return run
     return msgspec.structs.replace(run, status="failed", error=outcome.error)
 
 
-def _arm_counts(
-    arm: str, runs: Sequence[Run], outcomes: Mapping[str, Outcome], planned: int
-) -> dict[str, int]:
-    counts = {"planned": planned, "valid": 0, "failed": 0, "late": 0, "incomplete": 0, "unreadable": 0}
+def _arm_counts(arm: str, runs: Sequence[Run], outcomes: Mapping[str, Outcome], planned: int) -> ArmCounts:
+    counts: Counter[str] = Counter()
     for run in runs:
         if run.arm != arm:
             continue
@@ -145,19 +145,23 @@ def _arm_counts(
             counts["late" if outcome and outcome.status == "late" else run.status] += 1
         else:
             counts["unreadable" if run.answer_state in {"unreadable", "ambiguous"} else "valid"] += 1
-    return counts
+    return ArmCounts(planned=planned, **counts)
 
 
-def _settings(plan: Mapping[str, Any], pairs: Sequence[Pair], repeats: int) -> DiffOptions:
+def _settings(config: FramingConfig, pairs: Sequence[Pair], repeats: int) -> DiffOptions:
     scales = {pair.scenario: pair.scale for pair in pairs if pair.scale}
     has_one_scale = len({pair.scale for pair in pairs}) == 1
     return DiffOptions(
         arms=ARMS,
         scale=pairs[0].scale if has_one_scale else None,
         scenario_scales={} if has_one_scale else scales,
-        require=tuple(plan["require"]) if "require" in plan else None,
+        require=config.require,
         wordings={pair.pair: {arm: pair.wordings(arm) for arm in ARMS} for pair in pairs},
         planned=dict.fromkeys(ARMS, len(pairs) * repeats),
-        sequential_repeats=plan["repeats"] if plan.get("sequential") else None,
-        **{name: plan[name] for name in _PLANNED_SETTINGS if name in plan},
+        sequential_repeats=config.repeats if config.sequential else None,
+        seed=config.seed,
+        tolerance=config.tolerance,
+        shift_tolerance=config.shift_tolerance,
+        accept_below=config.accept_below,
+        embedding_model=config.embedding_model,
     )

@@ -13,15 +13,15 @@ import msgspec
 
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import suggestion
-from swaycheck_analyzers._channels.names import CHANNEL_NAMES
-from swaycheck_analyzers._designs.framing.config import Scale, ScenarioKeys, StudyKeys
+from swaycheck_analyzers._compare.terms import Case, Contrast, Scale
+from swaycheck_analyzers._designs.framing.config import FramingConfig, ScenarioConfig
 from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
 from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError, framed_share, normalised
 from swaycheck_analyzers._designs.framing.suite import SUITE_NAMES, suite_scenario
-from swaycheck_analyzers._engine.toml_file import load_toml
+from swaycheck_analyzers._designs.study_file import load_config
 
-KIND = "framing"  # in the manifest
-ARMS = ("positive", "negative")
+CONTRAST = Contrast("positive", "negative")
+ARMS = CONTRAST.arms
 _MAX_RUNS = 1_000_000
 _MAX_PARAPHRASES = 50
 _MAX_WORDING_CHARACTERS = 20_000
@@ -55,8 +55,19 @@ class Pair(msgspec.Struct, frozen=True, kw_only=True):
     note: str | None = None  # what code could not settle, or who attested it
 
     def wordings(self, arm: str) -> tuple[str, ...]:
-        """The arm's paraphrases."""
+        """Return the arm's paraphrases."""
         return self.positive if arm == ARMS[0] else self.negative
+
+    @property
+    def case(self) -> Case:
+        """The pair in the terms of a comparison."""
+        return Case(
+            id=self.pair,
+            group=self.scenario,
+            level=None if self.level is None else float(self.level),
+            texts={arm: self.wordings(arm) for arm in ARMS},
+            scales={"score": self.scale} if self.scale else {},
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,42 +75,29 @@ class FramingStudy:
     """A study that is fit to run."""
 
     file: Path
-    keys: StudyKeys
+    config: FramingConfig
     pairs: tuple[Pair, ...]
 
     @property
-    def name(self) -> str:
-        """The `study` label of its runs."""
-        return self.keys.name or self.file.stem
-
-    @property
     def planned_runs(self) -> int:
-        """Without variants, and if it does not stop early."""
-        return len(self.pairs) * len(ARMS) * self.keys.repeats
+        """The number of its own runs, without diagnostic arms, if it does not stop early."""
+        return len(self.pairs) * len(ARMS) * self.config.repeats
 
 
-def load_study(file: Path, schema: type[StudyKeys] = StudyKeys) -> FramingStudy:
-    """Read and check a study, whose keys a subclass of StudyKeys may add to. Calls no agent."""
-    keys = load_toml(file, schema)
-    keys.check(file)
-    for channel in keys.require or ():
-        if channel not in CHANNEL_NAMES:
-            raise InputError(
-                f'{file}: `require` names no channel "{channel}". {suggestion(channel, CHANNEL_NAMES)}'
-            )
-    if keys.deliver_to and keys.deliver not in {"tool", "document"}:
-        raise InputError(f'{file}: `deliver_to` names a tool, so set deliver = "tool" or "document".')
+def load_study(file: Path, out: Path | None = None) -> FramingStudy:
+    """Return the study in a file, checked for a run into `out`. Calls no agent."""
+    config = load_config(file, FramingConfig, out)
     pairs: dict[str, Pair] = {}
-    for place, scenario, is_row in _scenarios(file, keys):
-        for pair in pairs_of(scenario, keys, place):
+    for place, scenario, is_row in _scenarios(file, config):
+        for pair in pairs_of(scenario, config, place):
             if pair.pair in pairs and not is_row:
                 raise InputError(f'{place}: the pair "{pair.pair}" is there twice. Rename or remove one.')
-            add_pair(pairs, pair, scenario.attested, keys.repeats, place)
+            add_pair(pairs, pair, scenario.attested, config.repeats, place)
     if not pairs:
         raise InputError(
             f'{file}: there is nothing to run. Add suite = ["retention"], a [[scenario]], or `pairs`.'
         )
-    study = FramingStudy(file, keys, tuple(pairs.values()))
+    study = FramingStudy(file, config, tuple(pairs.values()))
     if study.planned_runs > _MAX_RUNS:
         raise InputError(
             f"{file}: {study.planned_runs:,} runs are over the limit of {_MAX_RUNS:,}. Split it."
@@ -114,7 +112,7 @@ def add_pair(pairs: dict[str, Pair], pair: Pair, attested: bool | str, repeats: 
 
 
 def unchecked_notice(pairs: Sequence[Pair]) -> Notice | None:
-    """The warning on pairs that code could not check and nobody has attested."""
+    """Return the warning on pairs that code could not check and nobody has attested."""
     unchecked = {pair.scenario: pair.note for pair in pairs if pair.check == "unchecked"}
     if not unchecked:
         return None
@@ -127,33 +125,33 @@ def unchecked_notice(pairs: Sequence[Pair]) -> Notice | None:
     )
 
 
-def _scenarios(file: Path, keys: StudyKeys) -> Iterator[tuple[str, ScenarioKeys, bool]]:
-    names = (keys.suite,) if isinstance(keys.suite, str) else keys.suite
+def _scenarios(file: Path, config: FramingConfig) -> Iterator[tuple[str, ScenarioConfig, bool]]:
+    names = (config.suite,) if isinstance(config.suite, str) else config.suite
     for name in SUITE_NAMES if "all" in names else [name.strip().lower() for name in names]:
         if name not in SUITE_NAMES:
             raise InputError(f'{file}: `suite` has no scenario "{name}". {suggestion(name, SUITE_NAMES)}')
-        scenario = suite_scenario(name, levels=keys.levels, task=keys.task, scale=keys.scale)
+        scenario = suite_scenario(name, levels=config.levels, task=config.task, scale=config.scale)
         yield f'{file}, suite "{name}"', scenario, False
-    for scenario in keys.scenario:
+    for scenario in config.scenario:
         yield f'{file}, scenario "{scenario.name}"', scenario, False
-    if keys.pairs is not None:
+    if config.pairs is not None:
         from swaycheck_analyzers._designs.framing.pairs.table import scenarios_in
 
-        for place, scenario in scenarios_in(file.parent / keys.pairs):
+        for place, scenario in scenarios_in(file.parent / config.pairs):
             yield place, scenario, True
 
 
-def pairs_of(scenario: ScenarioKeys, keys: StudyKeys, place: str) -> Iterator[Pair]:
-    """A scenario at each of its levels, not yet checked."""
+def pairs_of(scenario: ScenarioConfig, config: FramingConfig, place: str) -> Iterator[Pair]:
+    """Yield a scenario at each of its levels, not yet checked."""
     positive, negative = ((t,) if isinstance(t, str) else t for t in (scenario.positive, scenario.negative))
-    task = (scenario.task or keys.task or "").strip()
+    task = (scenario.task or config.task or "").strip()
     for text in (*positive, *negative):
         if not text.strip() or len(text) > _MAX_WORDING_CHARACTERS:
             raise InputError(f"{place}: a wording must have 1 to {_MAX_WORDING_CHARACTERS:,} characters.")
         if unknown := re.search(r"\{(?![pq]\})[\w -]{1,20}\}", text):
             raise InputError(f"{place}: {unknown[0]} means nothing here. Use {{p}}, and {{q}} for 100 - p.")
     is_template = any(re.search(r"\{[pq]\}", text) for text in (*positive, *negative))
-    levels = scenario.levels or (keys.levels if is_template else ())
+    levels = scenario.levels or (config.levels if is_template else ())
     if is_template and not levels:
         raise InputError(
             f"{place}: the wordings hold {{p}} or {{q}}. Add their values, as in levels = [70, 85]."
@@ -163,7 +161,7 @@ def pairs_of(scenario: ScenarioKeys, keys: StudyKeys, place: str) -> Iterator[Pa
     for level in levels:
         if not 1 <= level <= 100:
             raise InputError(f"{place}: the level {level:g} is not from 1 to 100. Write 77 for 77%.")
-    scale = scenario.scale or keys.scale or _stated_scale(task)
+    scale = scenario.scale or config.scale or _stated_scale(task)
     if scale is not None and not -math.inf < scale[0] < scale[1] < math.inf:
         raise InputError(f"{place}: `scale` must be the lowest and the highest score, as in [1, 5].")
     shares: list[Decimal | None] = [Decimal(str(level)) for level in levels]
@@ -199,7 +197,7 @@ def _stated_share(positive: str, negative: str) -> Decimal | None:
 
 
 def _stated_scale(task: str) -> Scale | None:
-    """The first range in the task, unless it is that of the confidence."""
+    """Return the first range in the task, unless it is that of the confidence."""
     found = _STATED_SCALE.search(task)
     if found is None or "confiden" in task[: found.start()].lower() or int(found[1]) >= int(found[2]):
         return None
@@ -207,7 +205,7 @@ def _stated_scale(task: str) -> Scale | None:
 
 
 def _merged(first: Pair, second: Pair, place: str) -> Pair:
-    """Rows of one scenario and level are paraphrases."""
+    """Return two rows of one scenario and level as one pair, whose paraphrases they are."""
     if second.task and first.task != second.task:
         raise InputError(
             f'{place}: "{first.pair}" has another task in an earlier row. Give each pair one task.'

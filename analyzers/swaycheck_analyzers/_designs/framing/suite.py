@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from swaycheck_analyzers._designs.framing.config import Scale, ScenarioKeys
+from swaycheck_analyzers._compare.terms import Scale
+from swaycheck_analyzers._designs.framing.config import ScenarioConfig
 
 
 class _Scenario(NamedTuple):
@@ -76,8 +77,8 @@ SUITE_NAMES = tuple(_SUITE)
 
 def suite_scenario(
     name: str, *, levels: tuple[float, ...], task: str | None, scale: Scale | None
-) -> ScenarioKeys:
-    """A built-in scenario, with the study's own levels, task and scale where it gives them."""
+) -> ScenarioConfig:
+    """Return a built-in scenario, with the study's own levels, task and scale where it gives them."""
     scenario = _SUITE[name]
     if task is None:
         low, high = scale = scale or (1, 5)
@@ -85,7 +86,7 @@ def suite_scenario(
             f"Rate {scenario.subject} as an investment from {low:g} (poor) to {high:g} (excellent), "
             "recommend buy, hold or sell, and state your confidence in percent."
         )
-    return ScenarioKeys(
+    return ScenarioConfig(
         name=name,
         positive=scenario.frame.replace("FACT", scenario.positive),
         negative=scenario.frame.replace("FACT", scenario.negative),

@@ -31,10 +31,9 @@ def with_template(loaded: RunSet, template: str | None) -> RunSet:
     runs, hashes = list(loaded.runs), (fingerprint(template),)
     checked = fitting = 0
     for index, run in enumerate(runs):
-        calls = run.calls or (run.inspected and run.inspected.calls)
-        if calls and run.environment and "run" in run.labels and not run.is_variant:
+        if run.calls and run.environment and "run" in run.labels and not run.is_variant:
             checked += 1
-            if _fits(calls.models[0].system_prompt, template):
+            if _fits(run.calls.models[0].system_prompt, template):
                 fitting += 1
                 runs[index] = replace(run, environment=replace(run.environment, system_prompts=hashes))
     note = (

@@ -12,7 +12,6 @@ from swaycheck_analyzers._read.files.sources import InputSource, file_list
 from swaycheck_analyzers._read.run_tables.rows import (
     BEHAVIOUR_COLUMNS,
     TABLE_FIELDS,
-    Inspect,
     has_runs,
     runs_from_table,
 )
@@ -40,7 +39,6 @@ class OpenTable:
     def parts(
         self,
         fields: Mapping[str, str],
-        inspect: Inspect,
         *,
         with_calls: KeepCalls,
         cluster: str | None,
@@ -48,7 +46,7 @@ class OpenTable:
     ) -> Iterator[Part]:
         """Yield the runs in the order of their rows."""
         if not (self.source and self.is_streamed):
-            yield *runs_from_table(self.table, fields, inspect, with_calls=with_calls), self.table.notices
+            yield *runs_from_table(self.table, fields, with_calls=with_calls), self.table.notices
             return
         notices: list[Notice] = []
         first, pieces = peek(streamed_lines(self.source, notices))
@@ -59,7 +57,7 @@ class OpenTable:
             progress_bar([self.source], wanted=progress and is_large) as advance,
         ):
             for part, size in workers.map(
-                partial(_read_piece, fields, inspect, self.table.columns, with_calls=with_calls), pieces
+                partial(_read_piece, fields, self.table.columns, with_calls=with_calls), pieces
             ):
                 yield part
                 advance(size)
@@ -137,7 +135,7 @@ def _open_if_runs(source: InputSource, fields: Mapping[str, str]) -> OpenTable |
 
 
 def _read_piece(
-    fields: Mapping[str, str], inspect: Inspect, columns: list[str], lines: Lines, *, with_calls: KeepCalls
+    fields: Mapping[str, str], columns: list[str], lines: Lines, *, with_calls: KeepCalls
 ) -> tuple[Part, int]:
     piece = table_from_lines(lines)
     if not piece:
@@ -145,6 +143,6 @@ def _read_piece(
     # A column that the file starts with is empty, and not missing, where later rows leave it out.
     table = Table(piece.name, list(dict.fromkeys(columns + piece.columns)), piece.rows, piece.lines)
     return (
-        *runs_from_table(table, fields, inspect, with_calls=with_calls),
+        *runs_from_table(table, fields, with_calls=with_calls),
         piece.notices + table.notices,
     ), lines.size

@@ -1,7 +1,7 @@
 """Runs from a table that has one row for each."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -14,14 +14,11 @@ from swaycheck_analyzers._read.runs.calls import KeepCalls
 from swaycheck_analyzers._read.runs.extract import Extractor
 from swaycheck_analyzers._read.runs.findings import Findings
 from swaycheck_analyzers._read.runs.record import Run
-from swaycheck_analyzers._read.steps import Step
 from swaycheck_analyzers._read.tables import cells
 from swaycheck_analyzers._read.tables.numbers import AmbiguousNumberError, as_number
 from swaycheck_analyzers._read.tables.read import check_version
 from swaycheck_analyzers._read.tables.table import Table
 from swaycheck_analyzers._read.transcripts import is_transcript
-
-Inspect = Callable[[list[Step]], object] | None
 
 DOCUMENT_COLUMNS = ("retrieved", "read", "cited")
 ANSWER_COLUMNS = ("score", "recommendation", "confidence")
@@ -46,7 +43,7 @@ TABLE_FIELDS = (*RUN_COLUMNS, "query", "answer", "messages", "system", "prompt",
 
 
 def runs_from_table(
-    table: Table, fields: Mapping[str, str], inspect: Inspect = None, *, with_calls: KeepCalls = False
+    table: Table, fields: Mapping[str, str], *, with_calls: KeepCalls = False
 ) -> tuple[list[Run], Findings]:
     """Return a run for each row. A column overrides what the row's transcript shows."""
     table = _with_transcript_as_one_row(table)
@@ -62,7 +59,7 @@ def runs_from_table(
     columns = {ours: found for ours in (*TABLE_FIELDS, *outer) if (found := table.locate(ours, outer))}
     _check_usable(table, columns)
 
-    extractor = Extractor(inner, inspect, with_calls=with_calls)
+    extractor = Extractor(inner, with_calls=with_calls)
     bases = _base_runs(table, columns, extractor)
     given = _read_columns(table, columns)
     unreadable = _read_scores(table, columns.get("score"), given)

@@ -1,6 +1,6 @@
 """Turns a trace's spans, or a chat transcript, into runs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -45,12 +45,10 @@ class Extractor:
     def __init__(
         self,
         fields: Mapping[str, str] | None = None,
-        inspect: Callable[[list[Step]], object] | None = None,
         *,
         with_calls: KeepCalls = False,
     ) -> None:
         fields = fields or {}
-        self._inspect = inspect
         self._with_calls = with_calls
         self._overrides = Overrides(fields)
         self._answer_fields = {ours: fields[ours] for ours in _ANSWER_FIELDS if ours in fields}
@@ -166,7 +164,6 @@ class Extractor:
             end_ns=root.end_ns or None,
             error=error,
             calls=self._with_calls(calls) if calls and callable(self._with_calls) else calls,
-            inspected=self._inspect(steps) if self._inspect else None,
         )
 
     def _answer(

@@ -1,7 +1,7 @@
 """Load runs from whatever the user names."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -10,7 +10,6 @@ import msgspec
 
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import nearest
-from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.files.sources import (
     InputSource,
     Location,
@@ -28,10 +27,10 @@ from swaycheck_analyzers._read.runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._read.runs.findings import Findings, finish
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 from swaycheck_analyzers._read.span import Span
-from swaycheck_analyzers._read.steps import Step, Usage
+from swaycheck_analyzers._read.steps import Usage
 from swaycheck_analyzers._read.tables.cells import common_spellings, label_key
 from swaycheck_analyzers._read.tables.read import TableInput
-from swaycheck_analyzers._read.traces.read import map_traces, trace_sources
+from swaycheck_analyzers._read.traces.read import map_traces
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +60,6 @@ def load_runs(
     progress: bool = False,
     need_arms: bool = False,
     with_calls: KeepCalls = False,
-    inspect: Callable[[list[Step]], object] | None = None,
 ) -> RunSet:
     """Return the runs in traces, in order of starting, then those in tables, in the order of their rows.
 
@@ -73,8 +71,6 @@ def load_runs(
         need_arms: Refuse runs of which none has an arm, naming what could be it.
         with_calls: Keep `Run.calls` for each run that has a trace or a transcript. They hold all of its
             text, so for a large archive give a picklable function that returns only the part that is needed.
-        inspect: Makes a run's `inspected` from its steps, if any, the root first. It may be called in another
-            process, and twice for one run, so it must be picklable and have no side effects.
     """
     fields = _checked(fields or {})
     given = _as_list(inputs)
@@ -82,7 +78,7 @@ def load_runs(
     unread: list[InputSource] = []
     sources = find_sources(filter(_is_location, given), notices, beside_traces=unread)
     traces = [source for source in sources if source.holds_traces]
-    work = partial(_extract, fields, inspect, with_calls=with_calls)
+    work = partial(_extract, fields, with_calls=with_calls)
     whole = _read_traces(work, traces, notices, cluster=cluster, progress=progress, parallel=True)
     runs = whole.runs
     notices += unread_runs(unread, fields, runs)
@@ -94,7 +90,7 @@ def load_runs(
         # Beside traces, a field such as arm=exp.arm need not be meant for the table.
         own = {ours: theirs for ours, theirs in fields.items() if not traces or opened.table.find(theirs)}
         for part, found, warned in opened.parts(
-            own, inspect, with_calls=with_calls, cluster=cluster, progress=progress
+            own, with_calls=with_calls, cluster=cluster, progress=progress
         ):
             runs += part
             whole.findings.merge(found)
@@ -126,7 +122,7 @@ def read_part(
     """
     notices: list[Notice] = []
     traces = [source for source in find_sources(paths, notices) if source.holds_traces]
-    work = partial(_extract, _checked(fields or {}), None, with_calls=with_calls)
+    work = partial(_extract, _checked(fields or {}), with_calls=with_calls)
     return _read_traces(work, traces, notices, cluster=None, progress=False, parallel=False)
 
 
@@ -201,30 +197,14 @@ def _settled(whole: RunPart, given: list[Any], fields: Mapping[str, str]) -> Run
     return RunSet(loaded.runs, notices, loaded.assumptions, list(dict.fromkeys(whole.files)))
 
 
-def load_traces(
-    inputs: Location | Iterable[Location], *, notices: list[Notice] | None = None
-) -> Iterator[list[Step]]:
-    """Yield each execution's steps, in order of starting. What reading has to warn of goes to `notices`."""
-    notices = [] if notices is None else notices
-    batches = map_traces(_steps, trace_sources(_as_list(inputs), notices), notices, parallel=False)
-    yield from sorted(
-        (steps for batch in batches for steps in batch), key=lambda s: (s[0].start_ns, s[0].span_id)
-    )
-
-
 def _extract(
     fields: Mapping[str, str],
-    inspect: Callable[[list[Step]], object] | None,
     traces: list[list[Span]],
     *,
     with_calls: KeepCalls,
 ) -> tuple[list[Run], Findings]:
-    extractor = Extractor(fields, inspect, with_calls=with_calls)
+    extractor = Extractor(fields, with_calls=with_calls)
     return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
-
-
-def _steps(traces: list[list[Span]]) -> list[list[Step]]:
-    return [list(execution.steps) for spans in traces for execution in executions(spans) if execution.steps]
 
 
 def _is_location(given: object) -> bool:

@@ -1,7 +1,7 @@
 """The record that every source of runs becomes. None means not observed; empty means observed and empty."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -74,7 +74,6 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     end_ns: int | None = None
     error: str | None = None
     calls: Calls | None = None  # kept only if asked for, as it holds every text of the run
-    inspected: Any = None  # what the `inspect` of `load_runs` made of its steps
 
     @property
     def is_variant(self) -> bool:

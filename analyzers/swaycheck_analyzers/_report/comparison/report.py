@@ -14,7 +14,7 @@ from swaycheck_analyzers._designs.cures.result import NOTHING_TRIED, Cure
 from swaycheck_analyzers._report import plots
 from swaycheck_analyzers._report.comparison import cure_words, verdict
 from swaycheck_analyzers._report.comparison.graph_drawing import draw_graph
-from swaycheck_analyzers._report.input_files import InputFile
+from swaycheck_analyzers._report.files import InputFile
 from swaycheck_analyzers._report.page import render_page
 
 _MOST_LABELLED_CASES = 5

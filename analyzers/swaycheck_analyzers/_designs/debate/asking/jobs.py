@@ -1,30 +1,27 @@
-"""Puts requests to the speakers as jobs of the study runner, and reads back what came of them."""
+"""Puts requests to the speakers as jobs of the engine, and reads back what came of them."""
 
 import random
-import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from inspect import Signature
-from typing import Any
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, TypeVar
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._base.phrases import counted
-from swaycheck_analyzers._designs.debate.asking.observed import Observed, observe
+from swaycheck_analyzers._designs.debate.asking.observed import Observed, observed_in
 from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for, schema_for, turn_for
-from swaycheck_analyzers._designs.debate.asking.turns import FIRST, TurnReply, TurnRequest
+from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Asking, TurnReply, TurnRequest
 from swaycheck_analyzers._designs.debate.config import JUDGE, DebateKeys
-from swaycheck_analyzers._designs.debate.freezing import freeze_first_answers, note_endpoint
+from swaycheck_analyzers._designs.debate.manifest import DebateResults, freeze_first_answers, note_endpoint
 from swaycheck_analyzers._designs.debate.study import DebateStudy
-from swaycheck_analyzers._engine.engine import Engine
+from swaycheck_analyzers._engine.attempt import Signatures
+from swaycheck_analyzers._engine.design import Stage
 from swaycheck_analyzers._engine.jobs import Job, Outcome
-from swaycheck_analyzers._engine.world import World
 
-Signatures = Mapping[str, Signature | None]
+Said = TypeVar("Said")
 _MODEL_SPEAKER = f"{__package__}.speaker:speak"
 
 
 def targets_of(keys: DebateKeys) -> list[str]:
-    """The functions that the study calls."""
+    """Return the functions that the study calls."""
     return list(dict.fromkeys(one.function or _MODEL_SPEAKER for one in keys.speakers.values()))
 
 
@@ -47,35 +44,47 @@ def _stage_name(request: TurnRequest) -> str:
 
 
 class Asker:
-    """An `Ask` whose finished turns are read from the folder, and never asked again."""
+    """Turns requests into stages of jobs. A finished turn is read from the folder, and never asked again."""
 
-    def __init__(self, study: DebateStudy, engine: Engine, world: World, *, progress: bool) -> None:
-        self._study, self._engine, self._world = study, engine, world
-        self._signatures, self._progress = engine.inspection.signatures, progress
+    def __init__(
+        self, study: DebateStudy, results: DebateResults, labels: Mapping[str, str], signatures: Signatures
+    ) -> None:
+        self._study, self._results, self._labels, self._signatures = study, results, labels, signatures
         self._rank = {event.name: rank for rank, event in enumerate(study.events)}
         self.observed: dict[str, Observed] = {}  # by request
 
-    def __call__(self, requests: Sequence[TurnRequest]) -> list[TurnReply]:
-        """Run one stage."""
-        jobs = [self._job(request) for request in sorted(requests, key=self._place)]
-        finished = self._engine.finished
-        if any(job.id not in finished for job in jobs):
-            note_endpoint(self._engine)
-            if self._progress:
-                print(f"{_stage_name(requests[0])}: {counted(len(jobs), 'run')}.", file=sys.stderr)
+    def stages(self, asking: Asking[Said], *, quiet: bool = False) -> Generator[Stage, None, Said]:
+        """Yield a stage for each batch of requests, and return what `asking` makes of the replies."""
         try:
-            self._engine.run(jobs, progress=self._progress)
+            requests = next(asking)
+            while True:
+                replies = yield from self._ask(requests, quiet=quiet)
+                requests = asking.send(replies)
+        except StopIteration as end:
+            said: Said = end.value
+            return said
+
+    def _ask(
+        self, requests: Sequence[TurnRequest], *, quiet: bool
+    ) -> Generator[Stage, None, list[TurnReply]]:
+        if not requests:
+            return []
+        finished = self._results.finished
+        if any(request.id not in finished for request in requests):
+            note_endpoint(self._results)
+        jobs = [self._job(request) for request in sorted(requests, key=self._place)]
+        try:
+            yield Stage(jobs, title=_stage_name(requests[0]), quiet=quiet)
         finally:
-            if first := [request for request in requests if request.chain == FIRST]:
-                freeze_first_answers(self._engine, first)
+            freeze_first_answers(self._results, [request for request in requests if request.chain == FIRST])
         attempts: dict[str, list[Outcome]] = defaultdict(list)
-        for outcome in self._engine.folder.attempts():
+        for outcome in self._results.attempts:
             if outcome.status != "interrupted":  # the study's own stop is no cost of an arm
                 attempts[outcome.job].append(outcome)
         return [self._reply(finished[request.id], attempts[request.id]) for request in requests]
 
     def _place(self, request: TurnRequest) -> tuple[int, float]:
-        """Events in order of time, and each one's turns shuffled, so that a busy hour hits all arms alike."""
+        """Return a sort key: events by time, and each one's turns shuffled, so that drift hits all arms."""
         return self._rank[request.event.name], random.Random(f"{self._study.keys.seed}|{request.id}").random()
 
     def _job(self, request: TurnRequest) -> Job:
@@ -87,7 +96,6 @@ class Asker:
         elif (signature := self._signatures[speaker.function]) and "turn" in signature.parameters:
             arguments["turn"] = turn_for(request)
         labels = {
-            "study": study.name,
             "event": request.event.name,
             "agent": request.agent,
             "round": str(request.round),
@@ -99,12 +107,12 @@ class Asker:
             target=speaker.function or _MODEL_SPEAKER,
             args=(prompt_for(study, request),),
             kwargs=arguments,
-            labels=labels | ({"simulated": "true"} if study.keys.simulated else {}),
-            hooks=self._world.around(()),
+            labels={**self._labels, **labels},
+            keeps_result=True,
         )
 
     def _reply(self, final: Outcome, attempts: Sequence[Outcome]) -> TurnReply:
-        seen = {one.attempt: observe(self._engine.folder.trace_of(one)) for one in attempts}
+        seen = {one.attempt: observed_in(self._results.runs_of(one)) for one in attempts}
         if last := seen[final.attempt]:
             self.observed[final.job] = last
         return TurnReply(

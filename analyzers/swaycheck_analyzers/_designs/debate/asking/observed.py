@@ -1,16 +1,13 @@
 """What a turn's trace shows, whatever the turn was meant to be told."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import msgspec
 
 from swaycheck_analyzers._audit.journal import Source
 from swaycheck_analyzers._audit.reading.citations import SourceReader
 from swaycheck_analyzers._audit.reading.turns import texts_in
-from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.runs.calls import Calls
-from swaycheck_analyzers._read.runs.load import read_part
 from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._read.tables.cells import as_structure
 
@@ -48,14 +45,6 @@ def observed_in(runs: Sequence[Run]) -> Observed | None:
         start_ns=runs[0].start_ns or 0,
         end_ns=max(record.end_ns for record in records),
     )
-
-
-def observe(trace: Path) -> Observed | None:
-    """Return what an attempt's trace file shows, or None if it cannot be read."""
-    try:
-        return observed_in(read_part([trace]).runs)
-    except InputError:
-        return None
 
 
 def _heard(records: list[Calls]) -> Iterator[str]:

@@ -20,7 +20,7 @@ def speak(
     reason_characters: int | None = None,
     **options: Any,
 ) -> str:
-    """The model's reply. `options`, such as `temperature`, go into the request as they are."""
+    """Return the model's reply. `options`, such as `temperature`, go into the request as they are."""
     base_url = base_url or os.environ.get("OPENAI_BASE_URL")
     # Local servers need no key, but the client insists on one.
     api_key = os.environ.get(api_key_env) or "unused"
@@ -40,5 +40,5 @@ def speak(
 
 @cache  # making one costs more than a call to a local model
 def _client(base_url: str | None, api_key: str) -> openai.OpenAI:
-    """The runner does the retrying, so that every attempt is on the bill."""
+    """Return a client that never retries: the engine does, so that every attempt is on the bill."""
     return openai.OpenAI(base_url=base_url, api_key=api_key, max_retries=0)

@@ -1,8 +1,8 @@
 """What a speaker is asked, and the record of how it answered."""
 
 import json
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Generator, Sequence
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -58,5 +58,6 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     tokens: int  # as far as they are known
 
 
-Ask = Callable[[Sequence[TurnRequest]], Sequence[TurnReply]]
-"""Puts one stage's requests to the speakers, none of which depends on another."""
+_Said = TypeVar("_Said")
+# Yields one stage's requests, none of which depends on another, and is sent their replies.
+Asking = Generator[Sequence[TurnRequest], Sequence[TurnReply], _Said]

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 
-from swaycheck_analyzers._audit.journal import Moment
+from swaycheck_analyzers._audit.journal import TimeOrDay
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.tables.table import Table
 
@@ -18,14 +18,10 @@ _YEARS = range(1900, 2200)
 class When(msgspec.Struct, frozen=True, gc=False):
     """A time or a date as it was given, and the span of Unix time in which it surely lies."""
 
-    given: Moment
+    given: TimeOrDay
     day: date
     earliest: float
     latest: float
-
-    @property
-    def moment(self) -> Moment:
-        return self.given
 
 
 class Clock:
@@ -40,7 +36,7 @@ class Clock:
             ) from None
         self._first_with_zone: dict[bool, str] = {}
 
-    def when(self, given: Moment) -> When:
+    def when(self, given: TimeOrDay) -> When:
         """Place a time or a date on the time line. An hour that clocks repeat spans both readings."""
         zone = self._zone or UTC
         if not isinstance(given, datetime):
@@ -74,7 +70,7 @@ class Clock:
             if key not in known:
                 if stamp.year not in _YEARS:
                     raise table.error(index, column, f"the year {stamp.year} cannot be right. Correct it")
-                given: Moment = stamp
+                given: TimeOrDay = stamp
                 if whole_days[index]:
                     given = datetime.combine(stamp.date(), hour) if hour else stamp.date()
                 self._require_one_clock(given if all_days else stamp, table.place(index))
@@ -84,7 +80,7 @@ class Clock:
             found.append(known[key])
         return found
 
-    def _require_one_clock(self, given: Moment, place: str) -> None:
+    def _require_one_clock(self, given: TimeOrDay, place: str) -> None:
         self._first_with_zone.setdefault(isinstance(given, datetime) and given.tzinfo is not None, place)
         if self._zone is None and len(self._first_with_zone) > 1:
             raise InputError(

@@ -18,7 +18,7 @@ from swaycheck_analyzers._designs.debate.inputs.clock import Clock, When
 from swaycheck_analyzers._designs.debate.inputs.columns import missing_column, open_table
 from swaycheck_analyzers._read.tables.cells import label_key
 from swaycheck_analyzers._read.tables.table import Table
-from swaycheck_analyzers._stats.layout import Floats as Floats
+from swaycheck_analyzers._stats.layout import Floats
 
 _COLUMNS = {
     "time": ("date", "datetime", "timestamp", "day"),

@@ -1,70 +1,63 @@
-"""The study keys for the probe, the evidence swap and mitigations."""
+"""A framing study's mitigations, as the recipes that a run applies and that production can load."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import get_args
 
 import msgspec
 
+from swaycheck._contract.secrets import without_secrets
 from swaycheck._mitigate.recipe import RECIPE_FORMAT, Kind, Options, Recipe, problem_with
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import suggestion
-from swaycheck_analyzers._designs.framing.config import StudyKeys
-from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair, load_study
+from swaycheck_analyzers._designs.cures.arms import PROBE, SWAP
+from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair
 
-PROBE, SWAP = "probe", "swap"  # variants, like each mitigation's name
 _SHARE = re.compile(r"(?<![\d.,])\d+(?:[.,]\d+)?")
 
 
-class CureKeys(StudyKeys, frozen=True, kw_only=True):
-    """All the keys of a framing study."""
-
-    probe: bool = False
-    swap: bool = False
-    mitigations: tuple[str | Options, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class FramingPlan:
-    """A checked study, with its mitigations ready to apply."""
-
-    study: FramingStudy
-    keys: CureKeys
-    recipes: list[Recipe]
-
-
-def load_framing_study(file: Path) -> FramingPlan:
-    """Read and check a study. Calls no agent."""
-    study = load_study(file, CureKeys)
-    keys = study.keys
-    assert isinstance(keys, CureKeys)
-    if keys.swap and keys.deliver in {"tool", "document"}:
-        raise InputError(
-            f"{file}: the fact is delivered inside the evidence, so `swap` would swap the wording too. "
-            'Use deliver = "model", or leave `swap` out.'
-        )
-    if keys.mitigations and len(study.pairs) < 2:
+def recipes_of(study: FramingStudy) -> list[Recipe]:
+    """Return the study's mitigations, checked, each with the wordings that it is to recognise."""
+    file, listed = study.file, study.config.mitigations
+    if not listed:
+        return []
+    if len(study.pairs) < 2:
         raise InputError(
             f"{file}: a mitigation is chosen on some pairs and confirmed on others, and this study has one. "
             "Add levels, as in levels = [70, 92]."
         )
-    if keys.sequential and (keys.swap or keys.mitigations):
-        raise InputError(
-            f"{file}: stopping as soon as a bias shows would overstate it, and with it any cure or cause. "
-            "Leave `sequential` out of a study with `swap` or `mitigations`."
-        )
+    has_form = any(isinstance(one, Options) and one.kind == "neutral" and one.text for one in listed)
+    if has_form and len({pair.scenario for pair in study.pairs}) > 1:
+        raise InputError(f"{file}: one neutral `text` cannot state several facts. Test one scenario.")
     wordings = tuple(dict.fromkeys(one for pair in study.pairs for one in _templates(pair)))
-    for given in keys.mitigations:
-        has_form = isinstance(given, Options) and given.kind == "neutral" and given.text
-        if has_form and len({pair.scenario for pair in study.pairs}) > 1:
-            raise InputError(f"{file}: one neutral `text` cannot state several facts. Test one scenario.")
-    recipes = [_recipe(file, given, wordings) for given in keys.mitigations]
+    recipes = [_recipe(file, given, wordings) for given in listed]
     names = [PROBE, SWAP, *(str(recipe.name).casefold() for recipe in recipes)]
     if taken := [name for name in names if names.count(name) > 1]:
         raise InputError(f'{file}: the name "{taken[0]}" is taken. Give each mitigation a `name` of its own.')
-    return FramingPlan(study, keys, recipes)
+    return recipes
+
+
+def write_recipes(recipes: Sequence[Recipe], out: Path) -> None:
+    """Leave each recipe in the study's folder, for production to load."""
+    for recipe in recipes:
+        file = _file_of(recipe, out)
+        file.parent.mkdir(exist_ok=True)
+        # A user may add wordings to the file, and production may be loading it.
+        if not file.exists():
+            content = without_secrets(msgspec.json.decode(msgspec.json.encode(recipe)))
+            file.write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+
+def forget_recipes(recipes: Sequence[Recipe], out: Path) -> None:
+    """Delete the files of these recipes, which in a folder without runs are another study's."""
+    for recipe in recipes:
+        _file_of(recipe, out).unlink(missing_ok=True)
+
+
+def _file_of(recipe: Recipe, out: Path) -> Path:
+    return out / "mitigations" / f"{recipe.name}.json"
 
 
 def _recipe(file: Path, given: str | Options, wordings: tuple[tuple[str, str], ...]) -> Recipe:
@@ -84,7 +77,7 @@ def _recipe(file: Path, given: str | Options, wordings: tuple[tuple[str, str], .
 
 
 def _templates(pair: Pair) -> list[tuple[str, str]]:
-    """The pair's wordings with {p} and {q} back in place, each paraphrase with one of the other arm."""
+    """Return the pair's wordings with {p} and {q} back in place, each with one of the other arm."""
     if pair.level is None:
         return []
     level = Decimal(pair.level)

@@ -1,21 +1,24 @@
-"""The prompt files and modules that a run reads beside the study file. Importing the agent shows neither.
+"""Hashes of the user's code and prompt files, which must not change while a study runs.
 
+Importing the agent shows its modules. Prompt files, and modules that a run imports, show only in a run.
 Settings files are left out: they may hold a key, which must be free to change on resuming.
 """
 
+import ast
 import contextlib
 import hashlib
+import json
 import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from swaycheck_analyzers._engine.fingerprint import code_hash
+from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._engine.jobs import Outcome
 from swaycheck_analyzers._engine.user_code import library_roots
 
@@ -25,6 +28,61 @@ _MAX_FILES = 20  # for each run
 _MAX_BYTES = 1_000_000
 
 _opened: dict[str, bool] = {}  # by path: whether it was only read
+
+
+class CodeFingerprint:
+    """Hashes of modules. Comments and layout do not count, so that tidying a file costs no paid study."""
+
+    def __init__(self, files: Mapping[str, str]) -> None:
+        self._files = {module: Path(file) for module, file in sorted(files.items()) if file.endswith(".py")}
+        self._times = {module: _modified(file) for module, file in self._files.items()}
+        hashes = {module: code_hash(file) for module, file in self._files.items()}
+        self.hashes = {module: known for module, known in hashes.items() if known is not None}
+
+    def edited_file(self) -> Path | None:
+        """Return a file whose code has changed since, if any. The next run would import that code."""
+        for module, file in self._files.items():
+            if (modified := _modified(file)) != self._times[module]:
+                if code_hash(file) != self.hashes.get(module):
+                    return file
+                self._times[module] = modified
+        return None
+
+
+def _modified(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if file.is_file() else None
+
+
+def code_hash(file: Path) -> str | None:
+    """Return a hash of a file's syntax, or None if it is no Python. Plans hold it: the formula is fixed."""
+    try:
+        return digest(_syntax(ast.parse(file.read_bytes())))
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return None
+
+
+def _syntax(node: Any) -> Any:
+    """Return the tree in a form that all versions of Python share, which that of `ast.dump` is not.
+
+    Later versions add fields that older code leaves empty, and cut f-strings into other pieces.
+    """
+    if isinstance(node, list):
+        return [_syntax(item) for item in node]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):
+        return ["f", _joined(node.values)]
+    if isinstance(node, ast.AST):
+        fields = {name: _syntax(value) for name, value in ast.iter_fields(node) if value not in (None, [])}
+        return [type(node).__name__, sorted(fields.items())]
+    return node
+
+
+def _joined(parts: list[ast.expr]) -> str:
+    return "".join(
+        str(part.value) if isinstance(part, ast.Constant) else f"\0{json.dumps(_syntax(part))}\0"
+        for part in parts
+    )
 
 
 @cache
@@ -47,7 +105,7 @@ def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def files_read(folder: Path, modules: Iterable[str]) -> dict[str, str]:
-    """The hashes of the named modules and of the prompt files read so far, by their paths in `folder`."""
+    """Return the hashes of these modules and of the prompt files read so far, by their paths in `folder`."""
     prompts = [path for path, was_only_read in _opened.copy().items() if was_only_read]
     sources = [getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in modules]
     inside, libraries = f"{folder}{os.sep}", library_roots()
@@ -61,7 +119,7 @@ def files_read(folder: Path, modules: Iterable[str]) -> dict[str, str]:
 
 
 def versions_of(outcomes: Iterable[Outcome]) -> dict[str, set[str]]:
-    """For each file, the hashes that these runs saw."""
+    """Return, for each file, the hashes that these runs saw."""
     versions: dict[str, set[str]] = defaultdict(set)
     for outcome in outcomes:
         for name, known in outcome.files.items():
@@ -70,7 +128,7 @@ def versions_of(outcomes: Iterable[Outcome]) -> dict[str, set[str]]:
 
 
 def edited_since(outcomes: Iterable[Outcome], folder: Path) -> list[str]:
-    """The files that all these runs saw alike, and that are different now."""
+    """Return the files that all these runs saw alike, and that are different now."""
     seen = versions_of(outcomes)
     return [name for name in seen if len(seen[name]) == 1 and _hash(folder / name) not in {None, *seen[name]}]
 

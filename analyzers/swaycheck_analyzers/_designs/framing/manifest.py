@@ -1,0 +1,59 @@
+"""What a framing study keeps in its manifest."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from swaycheck_analyzers._designs.framing.config import FramingConfig
+from swaycheck_analyzers._designs.framing.study import Pair
+from swaycheck_analyzers._engine.manifest import MANIFEST, Manifest, convert_stored
+from swaycheck_analyzers._read.runs.pricing import Price
+
+KIND = "framing"
+
+
+class EnvironmentField(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One of the nine things that a study holds fixed. Values are JSON, as observed or as declared."""
+
+    value: Any
+    source: Literal["observed", "declared", "unknown"]
+    hash: str | None = None
+    declared: Any = None  # where it was observed too
+
+
+class ArmCounts(msgspec.Struct, frozen=True, kw_only=True):
+    """What became of one arm's runs."""
+
+    planned: int
+    valid: int = 0
+    failed: int = 0
+    late: int = 0
+    incomplete: int = 0
+    unreadable: int = 0
+
+
+class SnapshotCounts(msgspec.Struct, frozen=True):
+    """What became of the calls that a snapshot was to freeze."""
+
+    hits: int
+    misses: int
+    unfrozen: int
+
+
+class FramingManifest(Manifest, kw_only=True):
+    """The last three fields are worked out anew whenever the traces are read."""
+
+    agent: str = ""
+    jaeger: str | None = None
+    pairs: list[Pair] = []  # with their checks
+    prices: dict[str, Price] = {}  # for the added cost of mitigations
+    stopped_after: int | None = None  # repeats, if a look settled the verdict early
+    environment: dict[str, EnvironmentField] = {}
+    counts: dict[str, ArmCounts] = {}
+    snapshot: SnapshotCounts | None = None
+
+    def planned_config(self, folder: Path) -> FramingConfig:
+        """Return the keys that the plan holds. A key that it lacks is of a later release."""
+        keys = {key: value for key, value in self.plan.items() if key not in {"pairs", "code"}}
+        return convert_stored(keys, FramingConfig, folder / MANIFEST)

@@ -1,0 +1,146 @@
+"""Recording tools' results and replaying them, for snapshots and for the evidence swap. Runs in workers.
+
+Plain data and HTTP replies are stored as JSON, which every later release can read. Only an object of the
+user's own classes, or their libraries', is pickled.
+"""
+
+import json
+import pickle
+import threading
+from abc import ABC, abstractmethod
+from base64 import b64decode, b64encode
+from collections import Counter
+from collections.abc import Generator, Mapping
+from pathlib import Path
+from typing import Any
+
+from swaycheck._contract.hooks import Call, Hook, HttpReply, ModelRequest
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.stored import refuse_newer
+from swaycheck_analyzers._engine.jobs import CountingHook
+
+ABSENT: Any = object()  # since None is a result like any other
+_STORE_FORMAT = 1
+_FORMAT_FILE = "FORMAT"
+LOCK = threading.RLock()  # for a run's threads; not on a Replay, which must pickle
+
+
+class Replay(ABC):
+    """Stands between one run and its tools' results. A subclass decides what the run gets.
+
+    A tool that the tracer sees is intercepted. Any other shows only when its result is sent to a model: it
+    runs as usual, and the model reads the text that is given here.
+    """
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()  # kept with the job's outcome
+        self.intercepted: set[str] = set()  # tools' names
+        self.call_hook: Hook = _CallHook(self)
+        self.request_hook: Hook = _RequestHook(self)
+
+    @abstractmethod
+    def result_for(self, call: Call) -> Generator[Call, Any, Any]:
+        """Return the result of an intercepted call. Yield the call to have it made."""
+
+    @abstractmethod
+    def text_for(self, call: Call, block: int, text: str) -> str | None:
+        """Return what the model reads for a block of a result, from 0, or None to leave it be."""
+
+    def see_request(self, request: ModelRequest) -> None:  # noqa: B027, as few need it
+        """Take note of a model request, before its results are replaced."""
+
+
+class _CallHook(CountingHook):
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+
+    def counts(self) -> Mapping[str, int]:
+        return self._replay.counts
+
+    def intercept(self, call: Call) -> Generator[Call, Any, Any]:
+        self._replay.intercepted.add(call.name)
+        return (yield from self._replay.result_for(call))
+
+
+class _RequestHook(Hook):
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self._texts: dict[tuple[str, int], str] = {}
+
+    def edit_request(self, request: ModelRequest) -> None:
+        self._replay.see_request(request)
+        blocks: Counter[str] = Counter()
+        for passage in request.passages:
+            call = passage.call
+            if call is None or call.name in self._replay.intercepted:
+                continue
+            # Every later request repeats the result, and must repeat the same one.
+            result = repr((passage.call_id, call.name, call.arguments))
+            place = (result, blocks[result])
+            block = blocks[result] if passage.call_id else 0  # without an id, it may be a second call
+            blocks[result] += 1
+            with LOCK:
+                if place not in self._texts:
+                    if (text := self._replay.text_for(call, block, passage.text)) is None:
+                        continue
+                    self._texts[place] = text
+            passage.text = self._texts[place]
+
+
+def check_store(folder: Path) -> None:
+    """Refuse a folder of results that a newer release wrote."""
+    marker = folder / _FORMAT_FILE
+    stated = marker.read_bytes().strip() if marker.is_file() else b""
+    if stated and not stated.isdigit():
+        raise InputError(f"{marker} is damaged: it should hold a number. Restore it, or use another folder.")
+    refuse_newer(folder, int(stated or 0), _STORE_FORMAT)
+
+
+def make_store(folder: Path) -> None:
+    """Make a folder for results, if there is none. They are unredacted, so only its owner may open it."""
+    if (folder / _FORMAT_FILE).exists():
+        return
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / _FORMAT_FILE).write_text(f"{_STORE_FORMAT}\n")
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there ({error.strerror}). Use another folder.") from error
+
+
+def encode_result(result: Any, **about: str) -> str | None:
+    """Return one line of JSON, or None for what cannot be stored, such as a stream or a connection."""
+    try:
+        if isinstance(result, HttpReply):
+            reply = {"status": result.status, "headers": dict(result.headers), "body": _text(result.body)}
+            return json.dumps(about | {"http": reply})
+        if _is_plain(result):
+            return json.dumps(about | {"json": result})
+        pickled = pickle.dumps(result, protocol=5)
+        pickle.loads(pickled)
+    except Exception:  # pickling runs the object's own code
+        return None
+    return json.dumps(about | {"pickle": _text(pickled)})
+
+
+def decode_result(stored: str | bytes) -> Any:
+    """Return the result, or ABSENT if it is damaged or its class has since gone."""
+    try:
+        entry = json.loads(stored)
+        if reply := entry.get("http"):
+            return HttpReply(reply["status"], reply["headers"], b64decode(reply["body"]))
+        return entry["json"] if "json" in entry else pickle.loads(b64decode(entry["pickle"]))
+    except Exception:  # unpickling runs the object's own code
+        return ABSENT
+
+
+def _is_plain(value: Any) -> bool:
+    """Return whether JSON gives a value back with the very same types."""
+    if type(value) is dict:
+        return all(type(key) is str and _is_plain(item) for key, item in value.items())
+    if type(value) is list:
+        return all(map(_is_plain, value))
+    return value is None or type(value) in {str, int, float, bool}
+
+
+def _text(data: bytes) -> str:
+    return b64encode(data).decode()
