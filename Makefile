@@ -13,7 +13,7 @@ test: .venv/installed-for-tests
 	$(BIN)/pytest -q -n 2
 
 # The slow tests, and those that need the programs which .ci/run builds.
-test-slow: .venv/installed-for-tests
+test-slow: .venv/installed-for-slow-tests
 	$(BIN)/pytest -q -n 2 -m "slow or servers" -rs
 
 lint: .venv/installed-for-tests
@@ -33,5 +33,10 @@ $(BIN)/pip:
 # The tests patch many libraries' private names, so they run against fixed releases.
 .venv/installed-for-tests: pyproject.toml tests/constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -q -c tests/constraints.txt uv
-	$(BIN)/uv pip install -q -p .venv -c tests/constraints.txt -e ".[cluster,meaning]" --group test --group lint
+	$(BIN)/uv pip install -q -p .venv -c tests/constraints.txt -e ".[cluster]" --group test --group lint
 	@touch $@ .venv/installed
+
+# The `meaning` extra brings PyTorch, which takes gigabytes.
+.venv/installed-for-slow-tests: .venv/installed-for-tests
+	$(BIN)/uv pip install -q -p .venv -c tests/constraints.txt -e ".[meaning]"
+	@touch $@
