@@ -23,10 +23,10 @@ from swaycheck._model_apis.openai_chat import edit
 from swaycheck_analyzers._demo.model_server import _completion
 from swaycheck_analyzers._demo.researcher import _research_with_tools, _with_score
 from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
-from swaycheck_analyzers._designs.cures.primary_outcome import primary_outcome
-from swaycheck_analyzers._designs.cures.recorded_evidence import Playback, Tape
-from swaycheck_analyzers._designs.cures.swap import split_shift
-from swaycheck_analyzers._designs.cures.trial import try_mitigations
+from swaycheck_analyzers._designs.diagnostics.recorded_evidence import EvidenceRecorder, SwappedEvidence
+from swaycheck_analyzers._designs.framing.cures.primary_outcome import primary_outcome
+from swaycheck_analyzers._designs.framing.cures.swap import split_shift
+from swaycheck_analyzers._designs.framing.cures.trial import try_mitigations
 from swaycheck_analyzers._designs.framing.judging import DiffOptions
 from swaycheck_analyzers._designs.framing.suite import suite_scenario
 from swaycheck_analyzers._read.runs.record import Run
@@ -72,11 +72,12 @@ def swap_study(bias, seed):
     agent, own, swapped, calls = agent_with(bias, seed), [], [], Counter()
     with tempfile.TemporaryDirectory() as folder:
         for scenario, level, arm, repeat in CELLS:
-            with hooked(*Tape(Path(folder, f"{scenario.name}{level}{arm}{repeat}"), {}).hooks()):
+            recorder = EvidenceRecorder(Path(folder, f"{scenario.name}{level}{arm}{repeat}"), {})
+            with hooked(recorder.call_hook, recorder.request_hook):
                 own.append(run_of(agent, scenario, level, arm, repeat))
         for scenario, level, arm, repeat in CELLS:
-            playback = Playback(Path(folder, f"{scenario.name}{level}{OTHER_ARM[arm]}{repeat}"), {})
-            with hooked(*playback.hooks()):
+            playback = SwappedEvidence(Path(folder, f"{scenario.name}{level}{OTHER_ARM[arm]}{repeat}"), {})
+            with hooked(playback.call_hook, playback.request_hook):
                 swapped.append(run_of(agent, scenario, level, arm, repeat))
             calls += playback.counts
     return split_shift(own, swapped, calls, primary_outcome(own, SETTINGS))

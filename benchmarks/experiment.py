@@ -19,7 +19,7 @@ import numpy as np
 
 from swaycheck_analyzers._designs.debate.arms import decide, hold_rounds
 from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
-from swaycheck_analyzers._designs.debate.config import DebateKeys, PortfolioKeys, SpeakerKeys
+from swaycheck_analyzers._designs.debate.config import DebateConfig, PortfolioConfig, SpeakerConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import Clock
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.inputs.market import Market
@@ -57,11 +57,13 @@ def market_of(weekly_returns):
 
 def study_of(answers, events, market=None, *, capital=1e6, cost_bps=5, horizon_days=7, repeats=1):
     """The smaller budget has room for one round of debate, and the larger for both, and the judge."""
-    rules = PortfolioKeys(prices="-", capital=capital, cost_bps=cost_bps, max_weight=0.5) if market else None
-    keys = DebateKeys(
+    rules = (
+        PortfolioConfig(prices="-", capital=capital, cost_bps=cost_bps, max_weight=0.5) if market else None
+    )
+    keys = DebateConfig(
         answers=answers,
-        agent=tuple(SpeakerKeys(name=name, model="simulated") for name in AGENTS),
-        judge=SpeakerKeys(model="simulated"),
+        agent=tuple(SpeakerConfig(name=name, model="simulated") for name in AGENTS),
+        judge=SpeakerConfig(model="simulated"),
         rounds=2,
         budgets=(10_000, 20_000),
         repeats=repeats,

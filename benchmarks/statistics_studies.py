@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from swaycheck_analyzers._channels.names import CHANNEL_NAMES
+from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
 from swaycheck_analyzers._channels.steps import walks
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings, looks

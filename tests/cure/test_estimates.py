@@ -3,10 +3,10 @@ from msgspec.structs import replace
 from scipy import stats
 
 from benchmarks.attribution import CAUSES, CELLS, SETTINGS, agent_with, cure_statuses, run_of, swap_study
-from swaycheck_analyzers._designs.cures.effects import weighted_means
-from swaycheck_analyzers._designs.cures.primary_outcome import primary_outcome
-from swaycheck_analyzers._designs.cures.swap import split_shift
-from swaycheck_analyzers._designs.cures.trial import split_pairs, try_mitigations
+from swaycheck_analyzers._designs.framing.cures.effects import weighted_means
+from swaycheck_analyzers._designs.framing.cures.primary_outcome import primary_outcome
+from swaycheck_analyzers._designs.framing.cures.swap import split_shift
+from swaycheck_analyzers._designs.framing.cures.trial import split_pairs, try_mitigations
 
 
 @pytest.fixture(scope="module")

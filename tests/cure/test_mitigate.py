@@ -5,13 +5,13 @@ import json
 import openai
 import pydantic
 import pytest
-from swaycheck_analyzers._designs.cures.config import load_framing_study
 
 import swaycheck
 from swaycheck._contract.hooks import active_hooks
 from swaycheck._mitigate.facts import Phrasebook
 from swaycheck._mitigate.rewording import from_side, keeps_numbers
 from swaycheck_analyzers._demo.model_server import serving
+from swaycheck_analyzers._designs.framing.design import FramingDesign
 from swaycheck_analyzers._read.runs.load import load_runs
 
 WORDINGS = [
@@ -55,7 +55,7 @@ def test_facts_are_recognised_at_any_level_and_in_other_sentences(stated, positi
 
 def test_every_built_in_scenario_can_be_said_from_the_other_side(tmp_path):
     (tmp_path / "s.toml").write_text('agent = "a:b"\nsuite = "all"\nmitigations = ["combine"]')
-    plan = load_framing_study(tmp_path / "s.toml")
+    plan = FramingDesign.load(tmp_path / "s.toml")
     book = Phrasebook(plan.recipes[0].wordings)
     for pair in plan.study.pairs:
         assert from_side(book, 0)(pair.negative[0]) == pair.positive[0]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from swaycheck_analyzers._designs.debate.arms import decide
 from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
-from swaycheck_analyzers._designs.debate.config import PortfolioKeys
+from swaycheck_analyzers._designs.debate.config import PortfolioConfig
 from swaycheck_analyzers._designs.debate.inputs.market import within_limits
 from swaycheck_analyzers._designs.debate.scoring.portfolio import Book
 from swaycheck_analyzers._read.steps import Usage
@@ -253,7 +253,7 @@ def test_list_prices_in_dollars_are_not_set_against_euros(tmp_path):
 
 @given(st.dictionaries(st.sampled_from("ABCD"), st.floats(-1e6, 1e6)))
 def test_limits_always_hold(weights):
-    rules = PortfolioKeys(prices="-", capital=1, cost_bps=0, max_weight=0.4, min_weight=-0.1, min_cash=0.2)
+    rules = PortfolioConfig(prices="-", capital=1, cost_bps=0, max_weight=0.4, min_weight=-0.1, min_cash=0.2)
     limited = within_limits(weights, rules)
     assert all(-0.1 <= one <= 0.4 for one in limited.values())
     assert sum(map(abs, limited.values())) <= 0.8 + 1e-12

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, simulate
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._channels.names import CHANNEL_NAMES
+from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
 from swaycheck_analyzers._compare.sample import TooFewRunsError
 from swaycheck_analyzers._designs.framing.judging import DiffOptions
 from swaycheck_analyzers._read.runs.record import Run

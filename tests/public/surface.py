@@ -9,7 +9,6 @@ from typing import Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 import typer
-from swaycheck_analyzers._designs.cures.config import CureKeys
 
 import swaycheck
 import swaycheck_analyzers as sa
@@ -17,8 +16,9 @@ from swaycheck._contract import names as _names
 from swaycheck_analyzers import agents
 from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._cli.main import app
-from swaycheck_analyzers._designs.debate.config import DebateKeys
+from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.result import Experiment
+from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._report.runs import runs_to_dict
 from tests.command import swaycheck as run_command
@@ -81,7 +81,7 @@ def _choices(hint):
 
 
 def study_keys():
-    for kind, keys in (("framing", CureKeys), ("debate", DebateKeys)):
+    for kind, keys in (("framing", FramingConfig), ("debate", DebateConfig)):
         yield from _fields(f"study {kind} ", msgspec.inspect.type_info(keys), defaults=True)
 
 

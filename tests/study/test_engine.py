@@ -126,7 +126,8 @@ def test_failed_late_and_unreadable_runs_are_counted_per_arm(tmp_path):
             case "positive/0": return "I cannot say."
         return {"score": 3}
     """
-    analysis = Project(tmp_path, code, "timeout = 8", repeats=6).run()
+    project = Project(tmp_path, code, "timeout = 8", repeats=6)
+    analysis = project.run()
     assert project.manifest()["counts"] == {
         "positive": {"planned": 6, "valid": 5, "failed": 0, "late": 0, "incomplete": 0, "unreadable": 1},
         "negative": {"planned": 6, "valid": 3, "failed": 2, "late": 1, "incomplete": 0, "unreadable": 0},
@@ -150,7 +151,8 @@ def test_a_rate_limit_is_waited_out_and_the_lost_attempt_is_billed(tmp_path):
         return LIMITED if number == 2 else completion(response_id="cached")
 
     with serving(answer) as (url, requests):
-        analysis = model_project(tmp_path, url, "snapshot = true").run()
+        project = model_project(tmp_path, url, "snapshot = true")
+        analysis = project.run()
     assert len(requests) == 2 + 4 * 2  # no model reply came from the snapshot
     assert [counts.valid for counts in analysis.comparison.runs.values()] == [2, 2]
     assert project.manifest()["spend"]["input_tokens"] == 9 * 80
@@ -294,7 +296,7 @@ def test_killed_at_20_random_points_a_study_has_every_run_exactly_once(tmp_path)
     planned = Counter(
         f"retention-77/{arm}/{repeat}" for arm in ("positive", "negative") for repeat in range(100)
     )
-    assert Counter(run.labels["run"] for run in analysis.runs.runs if run.status == "ok") == planned
+    assert Counter(run.labels["run"] for run in analysis.record.runs.runs if run.status == "ok") == planned
     assert Counter(outcome.job for outcome in project.attempts() if outcome.final) == planned
     assert len(list((project.out / "traces").iterdir())) == 200
     assert any(outcome.status == "interrupted" for outcome in project.attempts())

@@ -22,7 +22,7 @@ def analyst(prompt):
 @pytest.mark.parametrize("isolation", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_no_run_sees_the_state_or_the_random_stream_of_another(tmp_path, isolation):
     project = Project(tmp_path, REMEMBERS, f'isolation = "{isolation}"')
-    analysis = project.run()
+    project.run()
     lengths, marks, own_draws, global_draws = zip(*project.notes("seen"), strict=True)
     assert lengths == marks == (1,) * 6
     assert len(set(own_draws)) == len(set(global_draws)) == 6
@@ -90,7 +90,7 @@ def test_an_async_agent_works_with_threads_that_its_module_started(tmp_path):
 
     analyst = Desk().run
     """
-    runs = Project(tmp_path, code, "timeout = 60").run().runs.runs
+    runs = Project(tmp_path, code, "timeout = 60").run().record.runs.runs
     assert [(run.status, run.retrieved, run.score) for run in runs] == [("ok", ("moat",), 3)] * 6
 
 
@@ -109,7 +109,7 @@ def test_a_library_that_starts_a_thread_is_never_forked(tmp_path, monkeypatch):
     def analyst(prompt):
         return pooled.pool.submit(ask, prompt).result(timeout=20)
     """
-    assert {run.status for run in Project(tmp_path, code).run().runs.runs} == {"ok"}
+    assert {run.status for run in Project(tmp_path, code).run().record.runs.runs} == {"ok"}
 
 
 @pytest.mark.slow

@@ -75,7 +75,7 @@ def test_a_langgraph_graph_is_studied_as_the_docs_say(tmp_path, method):
     study = page.partition("## A LangGraph agent")[2].split("```")[1].removeprefix("toml")
     project.file.write_text("repeats = 2\nlevels = [77]" + study.replace(".invoke", f".{method}"))
     analysis = project.run()
-    assert [run.score for run in analysis.runs.runs] == [3] * 4
+    assert [run.score for run in analysis.record.runs.runs] == [3] * 4
     assert project.notes("messages") == [1] * 4
     assert not {"framing_not_delivered", "framing_unverified"} & set(warnings_of(analysis))
 
@@ -91,15 +91,18 @@ def test_results_are_recorded_once_and_replayed_in_a_later_study(tmp_path):
     keys = 'deliver = "document"\n[snapshot]\nfolder = "frozen"' + TICKER
     project = Project(tmp_path, SEARCHES, keys)
     first = project.run()
-    assert len({run.retrieved for run in first.runs.runs}) == 1
-    assert astuple(first.manifest.snapshot) == (10, 2, 0)
+    assert len({run.retrieved for run in first.record.runs.runs}) == 1
+    assert astuple(first.record.manifest.snapshot) == (10, 2, 0)
     assert (tmp_path / "frozen").stat().st_mode & 0o077 == 0
     assert not any("kept 77%" in text and "lost 23%" in text for text in project.notes("asked"))
 
     project.out = tmp_path / "second"
     second = project.run()
     assert project.manifest()["snapshot"] == {"hits": 12, "misses": 0, "unfrozen": 0}
-    assert second.manifest.environment["data_snapshot"] == first.manifest.environment["data_snapshot"]
+    assert (
+        second.record.manifest.environment["data_snapshot"]
+        == first.record.manifest.environment["data_snapshot"]
+    )
 
     project.out = tmp_path / "third"
     project.edit('"ACME"', '"OTHER"')
@@ -145,7 +148,8 @@ def test_http_replies_are_frozen(tmp_path):
 def test_an_undecorated_tool_is_frozen_and_carries_the_fact(tmp_path):
     with serving(lambda *_: completion()) as (url, requests):
         keys = f'snapshot = true\nconcurrency = 1\ndeliver = "document"\n[arguments]\nurl = "{url}/v1"'
-        analysis = Project(tmp_path, UNDECORATED, keys, repeats=2).run()
+        project = Project(tmp_path, UNDECORATED, keys, repeats=2)
+        project.run()
     documents = [json.loads(body["messages"][-1]["content"])[0] for _, body in requests]
     assert len({document["id"] for document in documents}) == 1
     assert sorted(document["text"].count("lost 23%") for document in documents) == [0] * 4 + [1] * 4
@@ -239,6 +243,7 @@ def test_a_blocked_mcp_tool_is_never_sent_to_its_server(tmp_path):
 def test_a_declared_database_that_changes_bars_a_pass(tmp_path):
     (tmp_path / "index").write_text("")
     code = "def analyst(prompt):\n    note('index')\n    return ask(prompt)"
-    analysis = Project(tmp_path, code, '[environment]\nretrieval_database = "index"', repeats=2).run()
+    project = Project(tmp_path, code, '[environment]\nretrieval_database = "index"', repeats=2)
+    analysis = project.run()
     assert warnings_of(analysis)["environment_changed"].bars_invariant
     assert project.manifest()["environment"]["retrieval_database"]["source"] == "declared"

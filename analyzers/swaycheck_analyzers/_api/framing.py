@@ -106,15 +106,16 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
     Raises:
         InputError: if the study cannot be run, or stopped at a cap and can be resumed.
     """
-    from swaycheck_analyzers._designs.cures.conduct import conduct
-    from swaycheck_analyzers._designs.cures.config import load_framing_study
+    from swaycheck_analyzers._designs.framing.design import FramingDesign
+    from swaycheck_analyzers._engine.design import run_design
 
-    return write_reports(conduct(load_framing_study(Path(study)), Path(out), cluster))
+    design = FramingDesign.load(Path(study), Path(out))
+    return write_reports(run_design(design, Path(out), cluster=cluster))
 
 
 def write_reports(record: "StudyRecord") -> Diff:
     """Compare a finished study's runs, and leave the reports in its folder."""
-    folder = record.folder.path
+    folder = record.folder
     result = _study_diff(record, command_for([folder], {}, {}), {}, None)
     pages = {"report.html": result.to_html(), "report.md": to_markdown(result._report)}
     save_reports(folder, result.to_dict(), pages, kept="runs")
@@ -127,18 +128,18 @@ def _study_diff(
     settings: Mapping[str, Any],
     jaeger: str | None,
 ) -> Diff:
-    from swaycheck_analyzers._designs.cures.analysis import analyse_cure
     from swaycheck_analyzers._designs.framing.analysis import analyse
+    from swaycheck_analyzers._designs.framing.study import AskedPair
 
-    study = analyse(record, settings)
+    study, manifest = analyse(record, settings), record.manifest
     report = ComparisonReport(
         comparison=study.comparison,
-        cure=analyse_cure(study),
+        cure=study.cure,
         command=command,
-        manifest=study.manifest,
-        asked=study.manifest.get("pairs", ()),
-        files=[*map(InputFile.of, study.runs.files)],
-        jaeger=jaeger or study.manifest.get("jaeger"),
-        simulated=bool(study.manifest.get("simulated")),
+        manifest=manifest,
+        asked=[*map(AskedPair, manifest.pairs)],
+        files=[*map(InputFile.of, record.runs.files)],
+        jaeger=jaeger or manifest.jaeger,
+        simulated=manifest.simulated,
     )
-    return Diff(report, study.runs.runs)
+    return Diff(report, record.runs.runs)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._channels.names import CHANNEL_NAMES
+from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
 

@@ -19,6 +19,7 @@ CHANNELS = (
     rating.RECOMMENDATION,
     rating.CONFIDENCE,
 )
+CHANNEL_NAMES = tuple(channel.name for channel in CHANNELS)
 
 _MOST_DIGITS = 9  # of a repeat's number
 

@@ -34,7 +34,7 @@ def init(
         typer.echo(printable(f"Wrote {agent}, a bare model to stand in for your agent."))
     study = load_study(file)
     lines = [
-        f"Wrote {file}: {len(study.pairs)} pairs, {study.keys.repeats} repeats, {study.planned_runs} runs.",
+        f"Wrote {file}: {len(study.pairs)} pairs, {study.config.repeats} repeats, {study.planned_runs} runs.",
         *power_lines(study),
         f"Next, set `agent` in it to your function, then: swaycheck run {file} --dry-run",
     ]

@@ -54,6 +54,10 @@ class Contrast:
     def arms(self) -> tuple[str, str]:
         return self.arm, self.against
 
+    def other_than(self, arm: str) -> str:
+        """Return the one of its two arms that is not `arm`."""
+        return self.against if arm == self.arm else self.arm
+
 
 class Observation(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """What one run of one arm did in one case."""

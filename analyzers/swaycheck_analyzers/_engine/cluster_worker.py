@@ -28,7 +28,7 @@ class Assignment:
     release: str = field(default_factory=cluster.release)
 
 
-class _Host:
+class _StudyOnWorker:
     """One study's processes on this worker, which may have joined after the study began."""
 
     def __init__(self, study: Assignment) -> None:
@@ -50,14 +50,14 @@ class _Host:
                 raise InputError("a worker has another version of the agent's code")
 
 
-_hosts: dict[str, _Host | None] = {}  # by token; None once that study has closed
+_hosts: dict[str, _StudyOnWorker | None] = {}  # by token; None once that study has closed
 _hosts_lock = threading.Lock()
 
 
-def _host(study: Assignment) -> _Host:
+def _host(study: Assignment) -> _StudyOnWorker:
     with _hosts_lock:
         if study.token not in _hosts:
-            _hosts[study.token] = _Host(study)
+            _hosts[study.token] = _StudyOnWorker(study)
         if (host := _hosts[study.token]) is None:
             raise InputError("the study was cancelled")
         return host

@@ -20,7 +20,7 @@ def _is_message(value: Any) -> bool:
     return getattr(value, "type", None) == "tool" if hasattr(type(value), "model_fields") else False
 
 
-class _ToolCall(FrameworkCall):
+class _ToolInvocation(FrameworkCall):
     def __init__(
         self, step: LiveStep, tool: Any, given: Any, arguments: dict[str, Any], call_id: Any
     ) -> None:
@@ -55,7 +55,7 @@ class _ToolCall(FrameworkCall):
 
 
 @guarded
-def _start_tool(tool: Any, given: Any, call_id: str | None) -> _ToolCall | None:
+def _start_tool(tool: Any, given: Any, call_id: str | None) -> _ToolInvocation | None:
     if is_recorded(tool.name):
         return None
     if not isinstance(given, dict):
@@ -63,7 +63,7 @@ def _start_tool(tool: Any, given: Any, call_id: str | None) -> _ToolCall | None:
     else:  # without the graph's state, store and runtime, which the model did not supply
         arguments = getattr(tool, "_filter_injected_args", dict)(given)
     step = start_tool(tool.name, arguments, call_id=call_id)
-    return _ToolCall(step, tool, given, arguments, call_id) if step else None
+    return _ToolInvocation(step, tool, given, arguments, call_id) if step else None
 
 
 def _run(original: Function, tool: Any, tool_input: Any, *args: Any, **kwargs: Any) -> Any:

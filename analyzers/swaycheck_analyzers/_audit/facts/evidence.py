@@ -34,7 +34,7 @@ class ClaimLog:
         self._barred: set[str] = set()  # sources that are late, or about another company
         self._circulating: dict[str, None] = {}  # sources that a claim has brought before the group
         self._flagged: set[tuple[str, str, str]] = set()
-        self._known = _Facts()
+        self._known = _Established()
         self._said: list[str] = []
         self._has_prose = any(one.text for one in event.statements)
         self._voiced: dict[Quantity, int] = {}  # each verified figure, and the round that first gave it
@@ -217,7 +217,7 @@ def _is_own(figure: Quantity, statement: Statement) -> bool:
     return not figure.unit and figure.value in (statement.answer, statement.confidence)
 
 
-class _Facts:
+class _Established:
     """What has been established. A figure is one fact, whichever retelling it is taken from."""
 
     def __init__(self) -> None:

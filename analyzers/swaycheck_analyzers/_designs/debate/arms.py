@@ -14,7 +14,7 @@ from swaycheck_analyzers._audit.journal import Position
 from swaycheck_analyzers._audit.positions import Kind, aggregate
 from swaycheck_analyzers._designs.debate.asking.replies import read_reply
 from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Asking, Turn, TurnReply, TurnRequest
-from swaycheck_analyzers._designs.debate.config import JUDGE, DebateKeys
+from swaycheck_analyzers._designs.debate.config import JUDGE, DebateConfig
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.inputs.market import asset_name, was_cut, within_limits
 from swaycheck_analyzers._designs.debate.study import DebateStudy
@@ -78,20 +78,20 @@ class _Extent(NamedTuple):
     goes_on: bool  # the next round is due, and has not been run
 
 
-def arms_of(keys: DebateKeys) -> list[str]:
+def arms_of(config: DebateConfig) -> list[str]:
     """Return the arms that use agents, in the order of reports."""
-    absent = set() if JUDGE in keys.speakers else set(JUDGED)
-    absent |= (set() if keys.stopping else {STOPPING}) | (set() if keys.retrieval else FETCHING)
+    absent = set() if JUDGE in config.speakers else set(JUDGED)
+    absent |= (set() if config.stopping else {STOPPING}) | (set() if config.retrieval else FETCHING)
     return [arm for arm in CHAIN_OF if arm not in absent]
 
 
 def hold_rounds(study: DebateStudy, events: Sequence[Event]) -> Asking[list[Transcript]]:
     """Ask for the first answers, each round of every chain, and the rulings. Return all that was said."""
-    keys = study.keys
-    chains = list(dict.fromkeys(CHAIN_OF[arm] for arm in arms_of(keys)))
-    transcripts = [Transcript(event, repeat) for event in events for repeat in range(keys.repeats)]
+    config = study.config
+    chains = list(dict.fromkeys(CHAIN_OF[arm] for arm in arms_of(config)))
+    transcripts = [Transcript(event, repeat) for event in events for repeat in range(config.repeats)]
     openings = [
-        [first_request(study, one.event, agent, one.repeat) for agent in keys.names] for one in transcripts
+        [first_request(study, one.event, agent, one.repeat) for agent in config.names] for one in transcripts
     ]
     for transcript, first in zip(transcripts, (yield from _ask_all(study, openings)), strict=True):
         transcript.chains = {chain: [first] for chain in chains}
@@ -99,12 +99,12 @@ def hold_rounds(study: DebateStudy, events: Sequence[Event]) -> Asking[list[Tran
         (transcript, chain)
         for transcript in transcripts
         for chain in chains
-        if _extent(keys, transcript, chain, study.budgets[-1]).goes_on
+        if _extent(config, transcript, chain, study.budgets[-1]).goes_on
     ]:
         revisions = [_revision_requests(study, transcript, chain) for transcript, chain in due]
         for (transcript, chain), held in zip(due, (yield from _ask_all(study, revisions)), strict=True):
             transcript.chains[chain].append(held)
-    if JUDGE in keys.speakers:
+    if JUDGE in config.speakers:
         cases = [
             (transcript, request)
             for transcript in transcripts
@@ -116,17 +116,17 @@ def hold_rounds(study: DebateStudy, events: Sequence[Event]) -> Asking[list[Tran
     return transcripts
 
 
-def decide(keys: DebateKeys, transcript: Transcript, arm: str, budget: int | None) -> Decision:
+def decide(config: DebateConfig, transcript: Transcript, arm: str, budget: int | None) -> Decision:
     """Return an arm's decision. A round or ruling that runs over the budget is paid for, and not used."""
     chain = CHAIN_OF[arm]
     last = transcript.first_idle_round if arm == STOPPING else None
-    extent = _extent(keys, transcript, chain, budget, judged=arm in JUDGED, last=last)
+    extent = _extent(config, transcript, chain, budget, judged=arm in JUDGED, last=last)
     paid = (
         [transcript.chains[chain][0][:1]] if arm == "single" else transcript.chains[chain][: extent.paid + 1]
     )
     rounds = paid[: extent.used + 1]
-    given = [turn.answer for turn in standing(keys, rounds) if turn.answer is not None]
-    answer = aggregate(given, KINDS[keys.answers], event=transcript.event.name, seed=keys.seed)
+    given = [turn.answer for turn in standing(config, rounds) if turn.answer is not None]
+    answer = aggregate(given, KINDS[config.answers], event=transcript.event.name, seed=config.seed)
     ruling = (
         transcript.rulings.get(extent.used) if arm in JUDGED and _judge_fits(rounds, extent, budget) else None
     )
@@ -135,25 +135,25 @@ def decide(keys: DebateKeys, transcript: Transcript, arm: str, budget: int | Non
     over_budget = budget is not None and sum(turn.tokens for turn in billed) > budget
     if over_budget:
         ruling = None
-    if ruling and (ruling.answer is not None or keys.invalid == "drop"):
+    if ruling and (ruling.answer is not None or config.invalid == "drop"):
         answer = ruling.answer
     seconds = sum(max(turn.reply.seconds for turn in step) for step in steps)
-    late = keys.deadline is not None and seconds > keys.deadline
+    late = config.deadline is not None and seconds > config.deadline
     return Decision(
-        None if late and keys.late == "drop" else answer, rounds, ruling, billed, seconds, over_budget, late
+        None if late and config.late == "drop" else answer, rounds, ruling, billed, seconds, over_budget, late
     )
 
 
-def standing(keys: DebateKeys, rounds: Sequence[Round]) -> list[Turn]:
+def standing(config: DebateConfig, rounds: Sequence[Round]) -> list[Turn]:
     """Return the valid answer that each agent holds after these rounds, if it holds one."""
     held: dict[int, Turn] = {}
-    for turns in rounds if keys.invalid == "previous" else rounds[-1:]:
+    for turns in rounds if config.invalid == "previous" else rounds[-1:]:
         held.update((seat, turn) for seat, turn in enumerate(turns) if turn.answer is not None)
     return [held[seat] for seat in sorted(held)]
 
 
 def _extent(
-    keys: DebateKeys,
+    config: DebateConfig,
     transcript: Transcript,
     chain: str,
     budget: int | None,
@@ -164,7 +164,7 @@ def _extent(
     """Return how far a budget goes. A round starts if it should fit, by what is known before it."""
     rounds = transcript.chains[chain]
     spent = _tokens(rounds[0])
-    planned = 0 if chain == FIRST else keys.rounds if last is None else last
+    planned = 0 if chain == FIRST else config.rounds if last is None else last
     for number in range(1, planned + 1):
         if budget is not None:
             before = rounds[number - 1]
@@ -207,16 +207,16 @@ def first_request(study: DebateStudy, event: Event, agent: str, repeat: int = 0)
 def _revision_requests(study: DebateStudy, transcript: Transcript, chain: str) -> list[TurnRequest]:
     rounds, event = transcript.chains[chain], transcript.event
     held = (
-        _in_reading_order(study.keys, transcript, rounds)
+        _in_reading_order(study.config, transcript, rounds)
         if chain in TALKING
-        else standing(study.keys, rounds)
+        else standing(study.config, rounds)
     )
     requests = []
     for earlier in rounds[-1]:
         agent, documents = earlier.request.agent, earlier.request.documents
         own = next((turn for turn in held if turn.request.agent == agent), None)
         if chain in FETCHING:
-            query = " ".join((event.question or study.keys.task or "", event.entity or "", earlier.reason))
+            query = " ".join((event.question or study.config.task or "", event.entity or "", earlier.reason))
             documents += study.store.fetch(event, query, documents)
         requests.append(
             TurnRequest(
@@ -238,11 +238,11 @@ def _judge_requests(study: DebateStudy, transcript: Transcript) -> Iterator[Turn
     wanted = set()
     for budget in study.budgets:
         for chain in (FIRST, "debate"):
-            extent = _extent(study.keys, transcript, chain, budget, judged=True)
+            extent = _extent(study.config, transcript, chain, budget, judged=True)
             if _judge_fits(transcript.chains[chain], extent, budget):
                 wanted.add(extent.used)
     for number in sorted(wanted):
-        if held := _in_reading_order(study.keys, transcript, transcript.chains["debate"][: number + 1]):
+        if held := _in_reading_order(study.config, transcript, transcript.chains["debate"][: number + 1]):
             yield TurnRequest(
                 event=transcript.event,
                 repeat=transcript.repeat,
@@ -254,11 +254,11 @@ def _judge_requests(study: DebateStudy, transcript: Transcript) -> Iterator[Turn
             )
 
 
-def _in_reading_order(keys: DebateKeys, transcript: Transcript, rounds: Sequence[Round]) -> list[Turn]:
+def _in_reading_order(config: DebateConfig, transcript: Transcript, rounds: Sequence[Round]) -> list[Turn]:
     """Return the standing answers in the transcript's one order, since models favour the first or last."""
-    order = keys.names
-    random.Random(f"{keys.seed}|{transcript.event.name}|{transcript.repeat}").shuffle(order)
-    return sorted(standing(keys, rounds), key=lambda turn: order.index(turn.request.agent))
+    order = config.names
+    random.Random(f"{config.seed}|{transcript.event.name}|{transcript.repeat}").shuffle(order)
+    return sorted(standing(config, rounds), key=lambda turn: order.index(turn.request.agent))
 
 
 def _ask_all(study: DebateStudy, groups: Sequence[Sequence[TurnRequest]]) -> Asking[list[Round]]:
@@ -267,8 +267,8 @@ def _ask_all(study: DebateStudy, groups: Sequence[Sequence[TurnRequest]]) -> Ask
 
 
 def _turn(study: DebateStudy, request: TurnRequest, reply: TurnReply) -> Turn:
-    rules = study.keys.portfolio
-    said = read_reply(reply.result, study.keys.answers, request.event.choices)
+    rules = study.config.portfolio
+    said = read_reply(reply.result, study.config.answers, request.event.choices)
     answer, over_limit = said.answer, False
     if isinstance(answer, dict) and rules and study.market:
         assets = study.market.assets

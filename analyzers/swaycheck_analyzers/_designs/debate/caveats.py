@@ -30,7 +30,7 @@ def caveats(
     """Yield the warnings about the period that decides."""
     yield from _on_activity(study, period, turns)
     yield from _on_exposure(study, period)
-    keys = study.keys
+    config = study.config
     if 0 < period.scored_events < period.answered_events:
         lacking = f"prices after {study.market.days[-1]}" if study.market else "their outcomes"
         waiting = period.answered_events - period.scored_events
@@ -42,7 +42,7 @@ def caveats(
     if period.period == "development":
         yield Notice(
             HELD_OUT_SEALED,
-            f"Events from {keys.held_out_from} on were not run. Once the plan is final, add --held-out.",
+            f"Events from {config.held_out_from} on were not run. Once the plan is final, add --held-out.",
         )
     if purged := len(study.events) - sum(map(len, study.periods(held_out=True).values())):
         yield Notice(
@@ -50,7 +50,7 @@ def caveats(
             f"{purged:,} of the events are in neither period, as their horizon reaches into the held-out "
             "one.",
         )
-    if keys.isolation == "none" and any(one.function for one in keys.speakers.values()):
+    if config.isolation == "none" and any(one.function for one in config.speakers.values()):
         yield Notice(
             "shared_process",
             'With isolation = "none", an agent can remember other arms and later events. Only what reaches a '
@@ -67,13 +67,13 @@ def training_caveats(
     study: DebateStudy, events: Sequence[Event], answered_at: Mapping[str, float]
 ) -> Iterator[Notice]:
     """Yield warnings that a model may remember outcomes, of which part is known before a horizon ends."""
-    cutoff, now = study.keys.training_cutoff, time.time()
+    cutoff, now = study.config.training_cutoff, time.time()
     past = [
         one.time.day
         for one in events
         if one.time and min(one.settles or 0, one.time.latest + DAY_SECONDS) < answered_at.get(one.name, now)
     ]
-    if study.keys.simulated or not past:
+    if study.config.simulated or not past:
         return
     remedy = "For a clean test, collect answers now and score them when the outcomes arrive."
     if cutoff is None:
@@ -154,7 +154,7 @@ def _on_activity(study: DebateStudy, period: Period, turns: Sequence[Turn]) -> I
         counts = ", ".join(f"{name} {last[name].revisions:.2f}" for name in short)
         yield Notice(
             "rounds_not_as_planned",
-            f"Even the largest budget cut the planned rounds ({study.keys.rounds}) short. On average: "
+            f"Even the largest budget cut the planned rounds ({study.config.rounds}) short. On average: "
             f"{counts}.",
         )
     for arm in period.arms["ensemble"]:
@@ -173,7 +173,7 @@ def _on_activity(study: DebateStudy, period: Period, turns: Sequence[Turn]) -> I
                     f"{counted(arm.activity.unjudged, 'event')}, and the vote stands in for it.",
                 )
     if over := max(one.over_limit for one in last.values()):
-        rules = study.keys.portfolio
+        rules = study.config.portfolio
         handled = "invalid" if rules and rules.over_limit == "invalid" else "clipped"
         yield Notice(
             "over_limit", f"Up to {over:,} of an arm's answers were over the limits, and are {handled}."

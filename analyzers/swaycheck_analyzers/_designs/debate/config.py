@@ -28,7 +28,7 @@ _RULE_KEYS = {"label": "positions", "number": "scale", "probability": "scale"}  
 _TOLD_TO_AGENTS = ("max_weight", "min_weight", "min_cash", "over_limit")
 
 
-class SpeakerKeys(ConfigTable, frozen=True, kw_only=True):
+class SpeakerConfig(ConfigTable, frozen=True, kw_only=True):
     """An agent or the judge: a role on a model, or a function of the user's."""
 
     name: Name | None = None
@@ -39,7 +39,7 @@ class SpeakerKeys(ConfigTable, frozen=True, kw_only=True):
     cost: Money | None = None  # of a turn for which no token count is seen
 
 
-class PortfolioKeys(ConfigTable, frozen=True, kw_only=True):
+class PortfolioConfig(ConfigTable, frozen=True, kw_only=True):
     """How answers become positions, and what trading them costs."""
 
     prices: Name
@@ -58,7 +58,7 @@ class PortfolioKeys(ConfigTable, frozen=True, kw_only=True):
     neutral: Annotated[float, Meta(ge=-1e15, le=1e15)] | None = None
 
 
-class DebateKeys(EngineConfig, frozen=True, kw_only=True):
+class DebateConfig(EngineConfig, frozen=True, kw_only=True):
     """The top of a debate study's file."""
 
     events: Name | None = None
@@ -66,8 +66,8 @@ class DebateKeys(EngineConfig, frozen=True, kw_only=True):
     answers: Answers = "label"
     choices: tuple[Name, ...] = ()
     task: str | None = None
-    agent: tuple[SpeakerKeys, ...] = ()
-    judge: SpeakerKeys | None = None
+    agent: tuple[SpeakerConfig, ...] = ()
+    judge: SpeakerConfig | None = None
     arguments: dict[str, Any] = {}
     rounds: Annotated[int, Meta(ge=1, le=50)] = 1  # of revision, after the first answers
     repeats: Annotated[int, Meta(ge=1, le=1000)] = 1
@@ -82,7 +82,7 @@ class DebateKeys(EngineConfig, frozen=True, kw_only=True):
     training_cutoff: date | None = None
     timezone: Name | None = None
     tool_prices: dict[str, Money] = {}
-    portfolio: PortfolioKeys | None = None
+    portfolio: PortfolioConfig | None = None
 
     @property
     def names(self) -> list[str]:
@@ -90,9 +90,9 @@ class DebateKeys(EngineConfig, frozen=True, kw_only=True):
         return [(one.name or f"agent {seat}").strip() for seat, one in enumerate(self.agent, 1)]
 
     @property
-    def speakers(self) -> dict[str, SpeakerKeys]:
+    def speakers(self) -> dict[str, SpeakerConfig]:
         """The agents, and the judge: the one declared, or else the shared model."""
-        judge = self.judge or (SpeakerKeys() if "model" in self.arguments else None)
+        judge = self.judge or (SpeakerConfig() if "model" in self.arguments else None)
         return dict(zip(self.names, self.agent, strict=True)) | ({JUDGE: judge} if judge else {})
 
     @property

@@ -33,7 +33,7 @@ from swaycheck_analyzers._designs.debate.study import DebateStudy, Periods
 from swaycheck_analyzers._engine.attempt import Signatures
 from swaycheck_analyzers._engine.budget import spend
 from swaycheck_analyzers._engine.design import Design, Stage
-from swaycheck_analyzers._results.manifest import read_manifest
+from swaycheck_analyzers._engine.manifest import read_manifest
 from swaycheck_analyzers._stats.gain import FEWEST_BLOCKS
 
 # Warnings that join the summary, and hold back any advice.
@@ -55,7 +55,7 @@ class DebateDesign(Design[DebateManifest, Experiment]):
     def __init__(
         self, study: DebateStudy, out: Path | None, *, held_out: bool, progress: bool = False
     ) -> None:
-        super().__init__(study.file, study.keys, targets_of(study.keys))
+        super().__init__(study.file, study.config, targets_of(study.config))
         self.study, self.periods = study, _open_periods(study, out, held_out=held_out)
         self.events = [event for period in self.periods.values() for event in period]
         self._progress = progress
@@ -88,7 +88,7 @@ class DebateDesign(Design[DebateManifest, Experiment]):
 
 def _open_periods(study: DebateStudy, out: Path | None, *, held_out: bool) -> Periods:
     """Return the periods to run. A folder whose held-out period was opened keeps it open."""
-    if held_out and study.keys.held_out_from is None:
+    if held_out and study.config.held_out_from is None:
         raise InputError(f"{study.file}: --held-out needs a period to open. Add held_out_from = 2025-01-01.")
     manifest = read_manifest(out, DebateManifest) if out else None
     periods = study.periods(held_out=held_out or bool(manifest and manifest.held_out_opened))
@@ -104,7 +104,7 @@ def _open_periods(study: DebateStudy, out: Path | None, *, held_out: bool) -> Pe
 def _announce(study: DebateStudy, periods: Periods, events: int) -> None:
     """Say what is to come. Few blocks are no reason to refuse, as a forward test gains more each week."""
     *_, deciding = periods.values()
-    if (blocks := len(set(blocks_of(deciding, study.keys.horizon_days)))) < FEWEST_BLOCKS:
+    if (blocks := len(set(blocks_of(deciding, study.config.horizon_days)))) < FEWEST_BLOCKS:
         print(
             f"warning: the events form {counted(blocks, 'independent block')}, and a conclusion needs "
             f"{FEWEST_BLOCKS}. Stop now with Ctrl-C, unless you will add more.",
@@ -121,12 +121,12 @@ def _score(
     transcripts: Sequence[Transcript],
     observed: Mapping[str, Observed],
 ) -> Experiment:
-    keys, manifest = study.keys, results.manifest
+    config, manifest = study.config, results.manifest
     turns = [turn for one in transcripts for turn in one.turns()]
     leaks = LeakCheck(study, transcripts, observed)
-    if keys.stopping:
+    if config.stopping:
         mark_idle_rounds(study, transcripts)
-    biller = Biller(keys, turns, manifest.list_prices)
+    biller = Biller(config, turns, manifest.list_prices)
     manifest.list_prices = manifest.list_prices | biller.list_prices
     # Recorded first, so that no result is ever seen without a record of it.
     notices = [*leaks.notices(), *record_scoring(manifest, study, periods, biller, turns)]
@@ -145,10 +145,10 @@ def _score(
         **asdict(replace(main, summary=" ".join([main.summary, *qualifiers]))),
         advice="inconclusive" if qualifiers else advise(main),
         name=study.name,
-        simulated=keys.simulated,
-        measure=MEASURES[keys.answers],
-        currency=keys.currency,
-        repeats=keys.repeats,
+        simulated=config.simulated,
+        measure=MEASURES[config.answers],
+        currency=config.currency,
+        repeats=config.repeats,
         declared_hash=manifest.declared_hash,
         plan_changed=any(one.code == PLAN_CHANGED for one in notices),
         warnings=tuple(notices),

@@ -56,7 +56,7 @@ def record_scoring(
     bills = _bills(biller, turns)
     new = [_scoring(study, name, events, manifest, bills) for name, events in periods.items()]
     history = manifest.scorings = _merged(manifest.scorings, new)
-    file, has_held_out = study.file.with_name(_HISTORY_FILE), study.keys.held_out_from is not None
+    file, has_held_out = study.file.with_name(_HISTORY_FILE), study.config.held_out_from is not None
     # Dated events are entered even with no held-out period, since one may be declared after a look at all.
     if has_held_out or file.exists() or (study.events[0].time and os.access(file.parent, os.W_OK)):
         shared = _add_to_file(study, new)
@@ -113,7 +113,7 @@ def _plan_hashes(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
 def _growth(study: DebateStudy, event: Event) -> list[float]:
     """Return the assets' growth to a basis point. Unlike prices, it is not rescaled by a later dividend."""
     assert study.market is not None
-    slot, prices = slot_of(event, study.market, study.keys), study.market.prices
+    slot, prices = slot_of(event, study.market, study.config), study.market.prices
     columns = [at for at, asset in enumerate(study.market.assets) if slot.asset in {None, asset}]
     growth: list[float] = (prices[slot.ends] / prices[slot.opens])[columns].round(4).tolist()
     return growth

@@ -129,7 +129,7 @@ class LeakCheck:
         )
         own = request.own if request.own and request.own.request.agent == request.agent else None
         prompt = prompt_for(self._study, replace(request, documents=timely, own=own, peers=()))
-        return [prompt, self._study.keys.speakers[request.agent].role or ""]
+        return [prompt, self._study.config.speakers[request.agent].role or ""]
 
     def _check_alone(
         self,

@@ -15,7 +15,7 @@ from swaycheck_analyzers._audit.journal import Source
 from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._designs.debate.asking.turns import TurnRequest
-from swaycheck_analyzers._designs.debate.config import DebateKeys
+from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.study import DebateStudy
 from swaycheck_analyzers._engine.format_1 import format_1_defaults
@@ -61,7 +61,7 @@ def as_hashed(plan: Plan) -> Plan:
 
     So a hash from an earlier release still matches, and a changed default is a changed plan.
     """
-    kept = without_defaults(plan, DebateKeys.defaults() | format_1_defaults(KIND))
+    kept = without_defaults(plan, DebateConfig.defaults() | format_1_defaults(KIND))
     return {key: value for key, value in kept.items() if key != "portfolio" or value}
 
 
@@ -81,7 +81,7 @@ def freeze_plan(
             )
     manifest.study_id = manifest.study_id or secrets.token_hex(8)
     manifest.events, manifest.held_out_opened = frozen, held_out
-    manifest.scoring_plan = study.keys.scoring_plan()
+    manifest.scoring_plan = study.config.scoring_plan()
     manifest.declared_hash = digest([as_hashed(manifest.plan), as_hashed(manifest.scoring_plan)])
 
 
@@ -106,10 +106,10 @@ def note_endpoint(results: DebateResults) -> None:
 
 def event_hash(study: DebateStudy, event: Event) -> str:
     """Return a hash of all that the event's agents can be told, which leaves out its outcome."""
-    handed = [list(map(_fields, study.store.handed(event, speaker))) for speaker in study.keys.speakers]
-    library = study.store.reachable(event) if study.keys.retrieval else []
+    handed = [list(map(_fields, study.store.handed(event, speaker))) for speaker in study.config.speakers]
+    library = study.store.reachable(event) if study.config.retrieval else []
     reachable = sorted(digest(_fields(source)) for source in library)
-    assets = study.market.assets if study.market and study.keys.answers == "weights" else ()
+    assets = study.market.assets if study.market and study.config.answers == "weights" else ()
     due = event.time and event.time.given.isoformat()
     return digest([event.question, due, event.entity, event.choices, handed, reachable, assets])
 

@@ -26,27 +26,29 @@ _FEW_EVENTS = 100
 def preview(design: DebateDesign, out: Path | None) -> Iterator[str]:
     """Yield the lines of `--dry-run`. Agents are imported but not called, and nothing is written."""
     study, periods, events, finished = design.study, design.periods, design.events, dry_run(design, out)
-    keys = study.keys
-    arms, agents = arms_of(keys), keys.names
+    config = study.config
+    arms, agents = arms_of(config), config.names
     chains = len({CHAIN_OF[arm] for arm in arms} - {FIRST})
-    rulings = 1 + min(len(study.budgets), keys.rounds) if JUDGE in keys.speakers else 0
-    turns = len(events) * keys.repeats * (len(agents) * (1 + chains * keys.rounds) + rulings)
-    yield f"Arms: {', '.join(arms + [EQUAL_WEIGHT] * bool(keys.portfolio))}."
+    rulings = 1 + min(len(study.budgets), config.rounds) if JUDGE in config.speakers else 0
+    turns = len(events) * config.repeats * (len(agents) * (1 + chains * config.rounds) + rulings)
+    yield f"Arms: {', '.join(arms + [EQUAL_WEIGHT] * bool(config.portfolio))}."
     yield (
-        f"{'At most ' if keys.budgets else ''}{turns:,} runs, one for each turn. Events: {len(events):,}; "
-        f"agents: {len(agents)}; rounds: {keys.rounds}; repeats: {keys.repeats}."
+        f"{'At most ' if config.budgets else ''}{turns:,} runs, one for each turn. Events: {len(events):,}; "
+        f"agents: {len(agents)}; rounds: {config.rounds}; repeats: {config.repeats}."
         + (f" {len(finished):,} have finished." if finished else "")
     )
     prompts = [prompt_for(study, first_request(study, event, agents[0])) for event in events]
     read = sum(map(len, prompts)) // len(prompts) // _CHARACTERS_PER_TOKEN + _REPLY_TOKENS * len(agents) // 2
-    guess = keys.estimate or EstimateConfig(input_tokens=read, output_tokens=_REPLY_TOKENS)
+    guess = config.estimate or EstimateConfig(input_tokens=read, output_tokens=_REPLY_TOKENS)
     model = (
-        keys.agent[0].model or keys.arguments.get("model") or (keys.environment and keys.environment.model)
+        config.agent[0].model
+        or config.arguments.get("model")
+        or (config.environment and config.environment.model)
     )
-    estimated = msgspec.structs.replace(keys, estimate=guess)
+    estimated = msgspec.structs.replace(config, estimate=guess)
     yield from cost_lines(estimated, max(turns - len(finished), 0), finished, str(model) if model else None)
     for name, period in periods.items():
-        blocks = len(set(blocks_of(period, keys.horizon_days)))
+        blocks = len(set(blocks_of(period, config.horizon_days)))
         settled = sum(is_settled(study, event) for event in period)
         yield (
             f"Events ({name.replace('_', '-')}): {len(period):,}; independent blocks: {blocks:,}; "

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from swaycheck_analyzers._base.errors import InputError, Notice
-from swaycheck_analyzers._designs.debate.config import DebateKeys, PortfolioKeys
+from swaycheck_analyzers._designs.debate.config import DebateConfig, PortfolioConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS, Clock
 from swaycheck_analyzers._designs.debate.inputs.documents import DocumentStore, load_documents
 from swaycheck_analyzers._designs.debate.inputs.events import Event, load_events
@@ -24,7 +24,7 @@ _LONGEST_CLOSURE_DAYS = 10  # of a market
 class DebateStudy:
     """All that is declared before any answer is seen."""
 
-    keys: DebateKeys
+    config: DebateConfig
     events: Sequence[Event]
     store: DocumentStore = field(default_factory=DocumentStore)
     market: Market | None = None
@@ -34,22 +34,22 @@ class DebateStudy:
     @property
     def name(self) -> str:
         """What its traces and reports are labelled."""
-        return self.keys.name or self.file.stem
+        return self.config.name or self.file.stem
 
     @property
     def budgets(self) -> Sequence[int | None]:
         """Caps on an arm's tokens per event. None is no cap."""
-        return self.keys.budgets or (None,)
+        return self.config.budgets or (None,)
 
     def periods(self, *, held_out: bool) -> dict[str, list[Event]]:
         """Return the events of each period that is open. The last period decides.
 
         A development event whose outcome falls in the held-out period belongs to neither.
         """
-        start = self.keys.held_out_from
+        start = self.config.held_out_from
         if start is None:
             return {"all": list(self.events)}
-        last = start - timedelta(days=max(self.keys.horizon_days or 0, 1))
+        last = start - timedelta(days=max(self.config.horizon_days or 0, 1))
         early = [one for one in self.events if one.time and one.time.day <= last]
         late = [one for one in self.events if one.time and one.time.day >= start]
         return ({"development": early} if early else {}) | ({"held_out": late} if held_out else {})
@@ -57,48 +57,48 @@ class DebateStudy:
 
 def load_study(file: Path, out: Path | None = None) -> DebateStudy:
     """Return the study in a file with its tables, all checked before any money is spent in `out`."""
-    keys = load_config(file, DebateKeys, out)
+    config = load_config(file, DebateConfig, out)
     notices: list[Notice] = []
-    clock = Clock(keys.timezone, file)
-    events = load_events(file.parent / str(keys.events), keys, clock, notices)
-    _check_times(file, keys, events)
+    clock = Clock(config.timezone, file)
+    events = load_events(file.parent / str(config.events), config, clock, notices)
+    _check_times(file, config, events)
     store, market = DocumentStore(), None
-    if keys.documents:
-        store = load_documents(file.parent / keys.documents, events, keys.names, clock, notices)
-        notices += _document_notices(keys, events, store)
-    if keys.portfolio:
-        wanted = _assets(file, keys, keys.portfolio, events)
-        market = load_market(file.parent / keys.portfolio.prices, keys.portfolio, wanted, clock, notices)
+    if config.documents:
+        store = load_documents(file.parent / config.documents, events, config.names, clock, notices)
+        notices += _document_notices(config, events, store)
+    if config.portfolio:
+        wanted = _assets(file, config, config.portfolio, events)
+        market = load_market(file.parent / config.portfolio.prices, config.portfolio, wanted, clock, notices)
         _check_prices_reach(file, events[0], market)
         notices += _price_gaps(events, market)
-    events = _with_copies_marked(keys, events, store, notices)
-    return DebateStudy(keys=keys, events=events, store=store, market=market, file=file, notices=notices)
+    events = _with_copies_marked(config, events, store, notices)
+    return DebateStudy(config=config, events=events, store=store, market=market, file=file, notices=notices)
 
 
-def _check_times(file: Path, keys: DebateKeys, events: Sequence[Event]) -> None:
+def _check_times(file: Path, config: DebateConfig, events: Sequence[Event]) -> None:
     if events[0].time is not None:
-        if keys.horizon_days is None:
+        if config.horizon_days is None:
             raise InputError(
                 f"{file}: the events have times, so declare `horizon_days`: how long after a decision its "
                 "outcome is settled, or 0 if at once. Events whose horizons overlap are not independent."
             )
         return
-    needing = {"[portfolio]": keys.portfolio, "`held_out_from`": keys.held_out_from}
-    for name, declared in (needing | {"`horizon_days`": keys.horizon_days}).items():
+    needing = {"[portfolio]": config.portfolio, "`held_out_from`": config.held_out_from}
+    for name, declared in (needing | {"`horizon_days`": config.horizon_days}).items():
         if declared:
             raise InputError(
-                f"{file}: {name} needs the time of each event. Add a column time to {keys.events}."
+                f"{file}: {name} needs the time of each event. Add a column time to {config.events}."
             )
 
 
-def _assets(file: Path, keys: DebateKeys, rules: PortfolioKeys, events: Sequence[Event]) -> list[str]:
+def _assets(file: Path, config: DebateConfig, rules: PortfolioConfig, events: Sequence[Event]) -> list[str]:
     """Return the assets to load, having checked that each event leads to one position."""
     declared = [asset_name(name) for name in rules.assets]
     ruled = {label_key(label) for label in rules.positions}
     decided: dict[tuple[object, str], Event] = {}
     for event in events:
-        asset = "" if keys.answers == "weights" else asset_name(event.entity or "")
-        if keys.answers != "weights" and (not asset or (declared and asset not in declared)):
+        asset = "" if config.answers == "weights" else asset_name(event.entity or "")
+        if config.answers != "weights" and (not asset or (declared and asset not in declared)):
             raise InputError(
                 f"{file}: event {event.name} is about no asset of the portfolio. Set its entity."
             )
@@ -136,13 +136,13 @@ def _price_gaps(events: Sequence[Event], market: Market) -> Iterator[Notice]:
 
 
 def _with_copies_marked(
-    keys: DebateKeys, events: Sequence[Event], store: DocumentStore, notices: list[Notice]
+    config: DebateConfig, events: Sequence[Event], store: DocumentStore, notices: list[Notice]
 ) -> list[Event]:
     """Return the events with copies marked: one question under many names is not many observations."""
     first: dict[object, str] = {}
     marked = []
     for event in events:
-        texts = tuple(frozenset(one.text for one in store.handed(event, name)) for name in keys.names)
+        texts = tuple(frozenset(one.text for one in store.handed(event, name)) for name in config.names)
         told = (label_key(event.question), event.time, event.entity, frozenset(event.choices), texts)
         original = first.setdefault(told, event.name) if event.question or any(texts) else event.name
         marked.append(event if original == event.name else replace(event, copy_of=original))
@@ -156,7 +156,9 @@ def _with_copies_marked(
     return marked
 
 
-def _document_notices(keys: DebateKeys, events: Sequence[Event], store: DocumentStore) -> Iterator[Notice]:
+def _document_notices(
+    config: DebateConfig, events: Sequence[Event], store: DocumentStore
+) -> Iterator[Notice]:
     withheld = [(event, document) for event in events for document in store.withheld(event)]
     if withheld:
         event, document = withheld[0]
@@ -171,10 +173,10 @@ def _document_notices(keys: DebateKeys, events: Sequence[Event], store: Document
         yield Notice(
             "undated_events",
             "The documents have dates and the events have none, so none is withheld. If an event must not "
-            f"see later documents, add a column time to {keys.events}.",
+            f"see later documents, add a column time to {config.events}.",
         )
     library = [one for one in store.documents if one.event is None]
-    if library and not keys.retrieval:
+    if library and not config.retrieval:
         yield Notice(
             "documents_unused",
             f"{len(library):,} of the documents name no event, so only retrieval = true would reach them.",

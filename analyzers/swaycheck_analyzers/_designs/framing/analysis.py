@@ -1,4 +1,4 @@
-"""From what a study recorded to its verdict."""
+"""From what a study recorded to its verdict, and to what its diagnostic arms found."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -7,15 +7,19 @@ from typing import Any
 
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._designs.framing.caveats import changed_notice
+from swaycheck_analyzers._designs.framing.cures.analysis import analyse_cure
+from swaycheck_analyzers._designs.framing.cures.result import Cure
 from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._designs.framing.record import StudyRecord
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Analysis(StudyRecord):
-    """A study's record and its verdict."""
+class Analysis:
+    """What a study shows."""
 
+    record: StudyRecord  # with any settings that were overridden
     comparison: Comparison
+    cure: Cure
 
 
 def analyse(record: StudyRecord, overrides: Mapping[str, Any] | None = None) -> Analysis:
@@ -25,11 +29,5 @@ def analyse(record: StudyRecord, overrides: Mapping[str, Any] | None = None) -> 
     changed = [name for name in overrides if name != "arms" and overrides[name] != getattr(planned, name)]
     if changed:
         runs = dataclasses.replace(runs, notices=[*runs.notices, changed_notice(changed)])
-    return Analysis(
-        folder=record.folder,
-        manifest=record.manifest,
-        runs=runs,
-        variant_runs=record.variant_runs,
-        settings=settings,
-        comparison=compare_wordings(runs, settings),
-    )
+    record = dataclasses.replace(record, runs=runs, settings=settings)
+    return Analysis(record=record, comparison=compare_wordings(runs, settings), cure=analyse_cure(record))

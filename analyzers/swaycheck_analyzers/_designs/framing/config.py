@@ -8,7 +8,7 @@ from msgspec import Meta
 from swaycheck._mitigate.recipe import Options
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import suggestion
-from swaycheck_analyzers._channels.names import CHANNEL_NAMES
+from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
 from swaycheck_analyzers._compare.terms import Scale
 from swaycheck_analyzers._engine.config import ConfigTable, EngineConfig, Reference
 

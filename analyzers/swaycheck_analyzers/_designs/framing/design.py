@@ -10,7 +10,7 @@ import msgspec
 
 from swaycheck._mitigate.applying import mitigated
 from swaycheck_analyzers._designs.arms import Arm, CellFilter, shuffled_jobs
-from swaycheck_analyzers._designs.cures.arms import EVIDENCE_STORE, EvidenceSwap, mitigated_by, probed
+from swaycheck_analyzers._designs.diagnostics.arms import EVIDENCE_STORE, EvidenceSwap, mitigated_by, probed
 from swaycheck_analyzers._designs.framing.delivery import mitigated_with_delivery
 from swaycheck_analyzers._designs.framing.manifest import KIND, FramingManifest
 from swaycheck_analyzers._designs.framing.prompts import Prompter

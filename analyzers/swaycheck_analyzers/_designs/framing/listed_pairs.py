@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._base.phrases import some
-from swaycheck_analyzers._designs.framing.config import StudyKeys
+from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
 from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError
 from swaycheck_analyzers._designs.framing.pairs.table import open_pair_table, scenarios_of
@@ -52,7 +52,7 @@ class ListedPairs:
         rows: dict[str, list[_PairRow]] = defaultdict(list)
         for row, scenario in enumerate(scenarios_of(table, file, columns)):
             place, label = table.place(row), labels[row]
-            found = list(pairs_of(scenario, StudyKeys(agent=""), place))
+            found = list(pairs_of(scenario, FramingConfig(agent=""), place))
             for pair in found:
                 name = f"{label}-{pair.level}" if label and found[1:] else label or pair.pair
                 rows[name].append(_PairRow(replace(pair, pair=name), scenario.attested, place))

@@ -8,7 +8,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from swaycheck_analyzers._base.errors import InputError, Notice
@@ -21,7 +20,7 @@ from swaycheck_analyzers._designs.framing.listed_pairs import (
     system_prompt_without,
     wordings_given,
 )
-from swaycheck_analyzers._designs.framing.study import ARMS, Pair
+from swaycheck_analyzers._designs.framing.study import ARMS, AskedPair, Pair
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.matching import plain
 from swaycheck_analyzers._read.runs.record import Run, RunSet
@@ -33,7 +32,7 @@ _LEAST_RUNS = 2  # per arm, for a pair to be compared
 _LONGEST_QUOTE = 160
 
 
-class _Match(NamedTuple):
+class _MatchedRun(NamedTuple):
     run: Run
     pair: Pair | None
     shown: Wording | None  # the wording that the run was given
@@ -47,7 +46,7 @@ class Matched(NamedTuple):
     runs: RunSet
     wordings: Wordings
     left_out: int
-    asked: list[dict[str, Any]]  # each pair for the report, with its `runs` and how many were `seen` with it
+    asked: list[AskedPair]
 
 
 def load_matched(
@@ -88,7 +87,7 @@ def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None)
             given = wordings_given(listed.wordings, run.calls) if run.calls else None
             rest = system_prompt_without(given[0], run.calls) if given and run.calls else None
             pair, shown = find(run.pair, run.prompt, given or ())
-            matches.append(_Match(run, pair, shown, bool(run.prompt) or given is not None, rest))
+            matches.append(_MatchedRun(run, pair, shown, bool(run.prompt) or given is not None, rest))
     if not any(match.pair for match in matches):
         labels = dict.fromkeys(run.pair or "no label" for run in loaded.runs)
         raise InputError(
@@ -131,7 +130,7 @@ def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None)
     )
 
 
-def _labelled(listed: ListedPairs, match: _Match, *, has_arms: bool) -> Run:
+def _labelled(listed: ListedPairs, match: _MatchedRun, *, has_arms: bool) -> Run:
     run, pair, shown = replace(match.run, calls=None), match.pair, match.shown
     if pair and (run.pair is None or listed.names(run.pair)):
         scenario = run.scenario or (pair.scenario if listed.has_scenarios else None)
@@ -146,7 +145,10 @@ def _labelled(listed: ListedPairs, match: _Match, *, has_arms: bool) -> Run:
 
 
 def _coverage_notices(
-    listed: ListedPairs, matches: list[_Match], compared: list[_Match], sides: Mapping[str | None, str]
+    listed: ListedPairs,
+    matches: list[_MatchedRun],
+    compared: list[_MatchedRun],
+    sides: Mapping[str | None, str],
 ) -> Iterator[Notice]:
     """Warn of rows without runs, and of runs without a valid row."""
     finished = Counter((m.pair.pair, sides[m.run.arm]) for m in compared if m.pair and m.run.status == "ok")
@@ -173,7 +175,9 @@ def _coverage_notices(
         yield Notice("invalid_pair", f"Left out {some([name])} and its {runs_of(runs)}. {reason}")
 
 
-def _prompt_notices(file: Path, matches: list[_Match], sides: Mapping[str | None, str]) -> Iterator[Notice]:
+def _prompt_notices(
+    file: Path, matches: list[_MatchedRun], sides: Mapping[str | None, str]
+) -> Iterator[Notice]:
     """Warn of runs that were given something other than their row says."""
     crossed = [
         m.run for m in matches if m.pair and m.shown and m.shown[:2] != (m.pair.pair, sides[m.run.arm])
@@ -209,18 +213,15 @@ def _prompt_notices(file: Path, matches: list[_Match], sides: Mapping[str | None
         )
 
 
-def _asked(listed: ListedPairs, matches: list[_Match]) -> list[dict[str, Any]]:
+def _asked(listed: ListedPairs, matches: list[_MatchedRun]) -> list[AskedPair]:
     runs = Counter(match.pair.pair for match in matches if match.pair)
     seen = Counter(m.pair.pair for m in matches if m.pair and m.shown and m.shown.pair == m.pair.pair)
     return [
-        msgspec.to_builtins(pair)
-        | {"runs": runs[name], "seen": seen[name]}
-        | ({"check": "invalid"} if name in listed.invalid else {})
-        for name, pair in listed.pairs.items()
+        AskedPair(pair, name in listed.invalid, runs[name], seen[name]) for name, pair in listed.pairs.items()
     ]
 
 
-def _sides(matches: list[_Match]) -> dict[str | None, str]:
+def _sides(matches: list[_MatchedRun]) -> dict[str | None, str]:
     """Return each arm's side: the one that it is named for, or else the one that most of its prompts show."""
     votes = Counter((match.run.arm, match.shown.side) for match in matches if match.shown)
     arms = sorted({match.run.arm or "" for match in matches})
@@ -231,7 +232,7 @@ def _sides(matches: list[_Match]) -> dict[str | None, str]:
     return sides
 
 
-def _other_differences(matches: list[_Match]) -> dict[str, list[str]]:
+def _other_differences(matches: list[_MatchedRun]) -> dict[str, list[str]]:
     """Return the pairs whose arms also differ around the wording, each with the words that differ."""
     rests: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     words: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
@@ -255,7 +256,7 @@ def _other_differences(matches: list[_Match]) -> dict[str, list[str]]:
     }
 
 
-def _wordings_of(matches: list[_Match], sides: dict[str | None, str]) -> Wordings:
+def _wordings_of(matches: list[_MatchedRun], sides: dict[str | None, str]) -> Wordings:
     """Return the table's wordings, except for pairs whose arms have other prompts that hold none of them."""
     pairs: dict[str, dict[str, Pair]] = defaultdict(dict)
     prompts: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))

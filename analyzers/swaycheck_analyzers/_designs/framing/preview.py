@@ -28,7 +28,7 @@ def preview(design: FramingDesign, out: Path | None) -> Iterator[str]:
         config.arguments | study.pairs[0].arguments
     ).get("model")
     yield from cost_lines(config, left, finished, model if isinstance(model, str) else None)
-    yield from _power_lines(study)
+    yield from power_lines(study)
     first = study.pairs[0]
     yield f"The first pair, {first.pair}:"
     yield f"  positive: {first.positive[0]}"
@@ -37,7 +37,7 @@ def preview(design: FramingDesign, out: Path | None) -> Iterator[str]:
         yield f"  task: {first.task}"
 
 
-def _power_lines(study: FramingStudy) -> Iterator[str]:
+def power_lines(study: FramingStudy) -> Iterator[str]:
     """Yield what the plan can detect, and what a pass would take."""
     config = study.config
     scenarios = len({pair.scenario for pair in study.pairs})

@@ -12,7 +12,7 @@ from swaycheck._contract.secrets import without_secrets
 from swaycheck._mitigate.recipe import RECIPE_FORMAT, Kind, Options, Recipe, problem_with
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import suggestion
-from swaycheck_analyzers._designs.cures.arms import PROBE, SWAP
+from swaycheck_analyzers._designs.diagnostics.arms import PROBE, SWAP
 from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair
 
 _SHARE = re.compile(r"(?<![\d.,])\d+(?:[.,]\d+)?")

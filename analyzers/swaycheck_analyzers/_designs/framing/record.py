@@ -17,10 +17,10 @@ from swaycheck_analyzers._designs.framing.caveats import (
     plan_notices,
 )
 from swaycheck_analyzers._designs.framing.config import FramingConfig
-from swaycheck_analyzers._designs.framing.delivery_check import delivery_notices
+from swaycheck_analyzers._designs.framing.delivery_check import FramedFact, delivery_notices
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, on_scale
 from swaycheck_analyzers._designs.framing.manifest import KIND, ArmCounts, FramingManifest, SnapshotCounts
-from swaycheck_analyzers._designs.framing.study import ARMS, Pair
+from swaycheck_analyzers._designs.framing.study import ARMS, CONTRAST, Pair
 from swaycheck_analyzers._designs.framing.system_template import with_template
 from swaycheck_analyzers._engine.folder import StudyFolder
 from swaycheck_analyzers._engine.jobs import Outcome
@@ -71,7 +71,7 @@ def record_of(
     config, pairs = manifest.planned_config(results.folder.path), manifest.pairs
     repeats = repeats or manifest.stopped_after or config.repeats
     settings = _settings(config, pairs, repeats)
-    loaded = with_template(loaded, config.environment and config.environment.system_prompt)
+    loaded = with_template(loaded, config.environment.system_prompt if config.environment else None)
     cells = {cell.id: cell for cell in cells_of([pair.case for pair in pairs], ARMS, repeats)}
     runs, variant_runs = _runs_of(loaded.runs, cells, outcomes)
     counts: Counter[str] = Counter()
@@ -83,7 +83,12 @@ def record_of(
         *file_notices(outcomes.values()),
         *block_notices(config, runs),
         *environment.notices_on(manifest, config, runs),
-        *delivery_notices(loaded.runs, runs, cells, by_prompt=config.deliver == "prompt"),
+        *delivery_notices(
+            loaded.runs,
+            {job_id: _fact_of(cell) for job_id, cell in cells.items()},
+            succeeded={run.labels["run"] for run in runs if run.status == "ok"},
+            by_prompt=config.deliver == "prompt",
+        ),
     ]
     counted = on_scale(runs, settings)
     manifest.environment = environment.describe(manifest, config, runs)
@@ -121,6 +126,10 @@ def _runs_of(
         if job_id in traced or job_id in outcomes
     ]
     return runs, dict(variant_runs)
+
+
+def _fact_of(cell: Cell) -> FramedFact:
+    return FramedFact(cell.text, opposite=replace(cell, arm=CONTRAST.other_than(cell.arm)).text)
 
 
 def _untraced(cell: Cell) -> Run:

@@ -71,6 +71,16 @@ class Pair(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True, slots=True)
+class AskedPair:
+    """A pair as a report lists it. The counts are for runs that were matched with a table."""
+
+    pair: Pair
+    is_invalid: bool = False
+    runs: int | None = None
+    seen: int | None = None  # runs in which its wording was found
+
+
+@dataclass(frozen=True, slots=True)
 class FramingStudy:
     """A study that is fit to run."""
 

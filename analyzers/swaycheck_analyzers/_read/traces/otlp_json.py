@@ -53,7 +53,7 @@ class _OtlpStatus(msgspec.Struct, gc=False):
     message: str | None = None
 
 
-class _Span(msgspec.Struct, rename="camel", gc=False):
+class _OtlpSpan(msgspec.Struct, rename="camel", gc=False):
     trace_id: str
     span_id: str
     parent_span_id: str | None = None
@@ -74,7 +74,7 @@ class _Scope(msgspec.Struct, gc=False):
 class _ScopeSpans(msgspec.Struct, rename="camel", gc=False):
     scope: _Scope | None = None
     instrumentation_library: _Scope | None = None
-    spans: list[_Span] | None = None
+    spans: list[_OtlpSpan] | None = None
 
 
 class _Resource(msgspec.Struct, gc=False):
@@ -99,7 +99,7 @@ def otlp_spans(batch: ResourceSpans) -> list[Span]:
     return spans
 
 
-def _span(written: _Span, scope: str, resource: dict[str, Any]) -> Span:
+def _span(written: _OtlpSpan, scope: str, resource: dict[str, Any]) -> Span:
     # This runs for every span of an archive, so ids of the usual length are not looked at any closer.
     trace_id, span_id, parent = written.trace_id, written.span_id, written.parent_span_id
     if len(trace_id) != TRACE_ID_DIGITS or len(span_id) != SPAN_ID_DIGITS:

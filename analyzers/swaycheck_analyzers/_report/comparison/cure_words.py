@@ -2,7 +2,7 @@
 
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.result import Comparison, Figure
-from swaycheck_analyzers._designs.cures.result import Cure, MitigationResult, Swap
+from swaycheck_analyzers._designs.framing.cures.result import Cure, MitigationResult, Swap
 from swaycheck_analyzers._report.text import interval, number, p_value
 
 STATUS_TONES = {

@@ -3,19 +3,24 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
+import msgspec
 from markupsafe import Markup
 
 from swaycheck_analyzers._compare.result import ChannelResult, Comparison, GroupResult, Paraphrases, rounded
 from swaycheck_analyzers._compare.terms import UNNAMED
-from swaycheck_analyzers._designs.cures.result import NOTHING_TRIED, Cure
+from swaycheck_analyzers._designs.framing.cures.result import NOTHING_TRIED, Cure
 from swaycheck_analyzers._report import plots
 from swaycheck_analyzers._report.comparison import cure_words, verdict
 from swaycheck_analyzers._report.comparison.graph_drawing import draw_graph
 from swaycheck_analyzers._report.files import InputFile
 from swaycheck_analyzers._report.page import render_page
+
+if TYPE_CHECKING:
+    from swaycheck_analyzers._designs.framing.manifest import FramingManifest
+    from swaycheck_analyzers._designs.framing.study import AskedPair
 
 _MOST_LABELLED_CASES = 5
 _GRAVEST_FIRST = ("diverges", "inconclusive", "invariant", "not_observed")
@@ -39,8 +44,8 @@ class ComparisonReport:
     comparison: Comparison
     cure: Cure = NOTHING_TRIED
     command: str | None = None  # recomputes it
-    manifest: Mapping[str, Any] | None = None  # of the study that made the runs
-    asked: Sequence[Mapping[str, Any]] = ()  # the pairs and their wordings
+    manifest: "FramingManifest | None" = None  # of the study that made the runs
+    asked: Sequence["AskedPair"] = ()
     files: Sequence[InputFile] = ()
     jaeger: str | None = None  # the address of its UI
     simulated: bool = False
@@ -91,10 +96,10 @@ class ComparisonReport:
 
     def other_records(self) -> dict[str, Any]:
         """Return the manifest, less the environment, which has a table, and the plan's copy of the pairs."""
-        records = {key: value for key, value in (self.manifest or {}).items() if key != "environment"}
-        if "plan" in records:
-            records["plan"] = {key: value for key, value in records["plan"].items() if key != "pairs"}
-        return records
+        records: dict[str, Any] = msgspec.to_builtins(self.manifest)
+        del records["environment"]
+        records["plan"].pop("pairs", None)
+        return {key: value for key, value in records.items() if value not in (None, [], {})}
 
     @staticmethod
     def readable(prompt: str | None) -> str | None:

@@ -9,7 +9,7 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._designs.debate.asking.observed import Observed, observed_in
 from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for, schema_for, turn_for
 from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Asking, TurnReply, TurnRequest
-from swaycheck_analyzers._designs.debate.config import JUDGE, DebateKeys
+from swaycheck_analyzers._designs.debate.config import JUDGE, DebateConfig
 from swaycheck_analyzers._designs.debate.manifest import DebateResults, freeze_first_answers, note_endpoint
 from swaycheck_analyzers._designs.debate.study import DebateStudy
 from swaycheck_analyzers._engine.attempt import Signatures
@@ -20,14 +20,14 @@ Said = TypeVar("Said")
 _MODEL_SPEAKER = f"{__package__}.speaker:speak"
 
 
-def targets_of(keys: DebateKeys) -> list[str]:
+def targets_of(config: DebateConfig) -> list[str]:
     """Return the functions that the study calls."""
-    return list(dict.fromkeys(one.function or _MODEL_SPEAKER for one in keys.speakers.values()))
+    return list(dict.fromkeys(one.function or _MODEL_SPEAKER for one in config.speakers.values()))
 
 
 def check_signatures(study: DebateStudy, signatures: Signatures) -> None:
     """Refuse a function that cannot take the prompt and its arguments."""
-    for name, speaker in study.keys.speakers.items():
+    for name, speaker in study.config.speakers.items():
         if speaker.function and (signature := signatures[speaker.function]):
             turn: dict[str, Any] = {"turn": None} if "turn" in signature.parameters else {}
             try:
@@ -85,14 +85,16 @@ class Asker:
 
     def _place(self, request: TurnRequest) -> tuple[int, float]:
         """Return a sort key: events by time, and each one's turns shuffled, so that drift hits all arms."""
-        return self._rank[request.event.name], random.Random(f"{self._study.keys.seed}|{request.id}").random()
+        return self._rank[request.event.name], random.Random(
+            f"{self._study.config.seed}|{request.id}"
+        ).random()
 
     def _job(self, request: TurnRequest) -> Job:
-        study, speaker = self._study, self._study.keys.speakers[request.agent]
+        study, speaker = self._study, self._study.config.speakers[request.agent]
         arguments = dict(speaker.arguments)
         if speaker.function is None:
             declared = {name: value for name in ("model", "role") if (value := getattr(speaker, name))}
-            arguments = study.keys.arguments | arguments | declared | {"schema": schema_for(study, request)}
+            arguments = study.config.arguments | arguments | declared | {"schema": schema_for(study, request)}
         elif (signature := self._signatures[speaker.function]) and "turn" in signature.parameters:
             arguments["turn"] = turn_for(request)
         labels = {

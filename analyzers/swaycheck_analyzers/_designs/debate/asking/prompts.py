@@ -21,7 +21,7 @@ _CLAIMS_FORM = (
 def prompt_for(study: DebateStudy, request: TurnRequest) -> str:
     """Return a turn's prompt. An empty section is left out, so that nobody answers a silent peer."""
     event = request.event
-    sections = [study.keys.task, event.question]
+    sections = [study.config.task, event.question]
     facts = {"About": event.entity, "Time of the decision": event.time and event.time.given.isoformat()}
     sections.append("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
     if request.documents:
@@ -61,9 +61,9 @@ def turn_for(request: TurnRequest) -> dict[str, Any]:
 def schema_for(study: DebateStudy, request: TurnRequest) -> dict[str, Any]:
     """Return the reply's JSON schema. The reason comes first, so that a model reasons before answering."""
     answer: dict[str, Any] = {"type": "number"}
-    if study.keys.answers == "label":
+    if study.config.answers == "label":
         answer = {"type": "string"} | ({"enum": list(request.event.choices)} if request.event.choices else {})
-    elif study.keys.answers == "weights" and study.market:
+    elif study.config.answers == "weights" and study.market:
         answer = strict_object(dict.fromkeys(study.market.assets, answer))
     text, optional = {"type": "string"}, {"type": ["string", "null"]}
     claim = strict_object({"text": text, "source": optional, "value": optional, "calculation": optional})
@@ -79,8 +79,8 @@ def written(answer: Position | None) -> str:
 
 
 def _form(study: DebateStudy, request: TurnRequest) -> str:
-    rules = study.keys.portfolio
-    if study.keys.answers == "weights" and rules and study.market:
+    rules = study.config.portfolio
+    if study.config.answers == "weights" and rules and study.market:
         return (
             f"a weight from {rules.min_weight:g} to {rules.max_weight:g} for each of "
             f"{', '.join(study.market.assets)}; their sizes add up to at most {1 - rules.min_cash:g}, "
@@ -89,7 +89,7 @@ def _form(study: DebateStudy, request: TurnRequest) -> str:
     if request.event.choices:
         return f"one of: {', '.join(request.event.choices)}"
     forms = {"number": "a number", "probability": "a probability from 0 to 1"}
-    return forms.get(study.keys.answers, "the answer alone, with no unit")
+    return forms.get(study.config.answers, "the answer alone, with no unit")
 
 
 def _document(source: Source) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from swaycheck_analyzers._audit.journal import Position
 from swaycheck_analyzers._base.errors import InputError, Notice
 from swaycheck_analyzers._designs.debate.asking.replies import as_label
-from swaycheck_analyzers._designs.debate.config import DebateKeys
+from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import Clock, When
 from swaycheck_analyzers._designs.debate.inputs.columns import TIME_NAMES, missing_column, open_table
 from swaycheck_analyzers._read.tables.cells import is_missing, label_key
@@ -42,7 +42,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     copy_of: str | None = None  # an earlier event that tells the agents the very same
 
 
-def load_events(path: Path, config: DebateKeys, clock: Clock, notices: list[Notice]) -> list[Event]:
+def load_events(path: Path, config: DebateConfig, clock: Clock, notices: list[Notice]) -> list[Event]:
     """Read the events, in order of time. Unknown columns are not read, so none can leak to an agent."""
     table, columns = open_table(path, _COLUMNS)
     notices += table.notices
@@ -93,7 +93,7 @@ def load_events(path: Path, config: DebateKeys, clock: Clock, notices: list[Noti
 
 
 def _outcomes(
-    table: Table, column: str | None, config: DebateKeys, choices: list[tuple[str, ...]]
+    table: Table, column: str | None, config: DebateConfig, choices: list[tuple[str, ...]]
 ) -> list[Position | None]:
     if config.answers == "weights":
         return [None] * len(table)  # the prices are their outcome
@@ -117,7 +117,7 @@ def _outcomes(
     return outcomes
 
 
-def _outcome(text: str, config: DebateKeys, choices: tuple[str, ...], mark: str | None) -> Position:
+def _outcome(text: str, config: DebateConfig, choices: tuple[str, ...], mark: str | None) -> Position:
     label = as_label(text, choices, mark)
     if config.answers == "probability":
         happened = _HAPPENED.get(f"{label:g}" if isinstance(label, float) else str(label))

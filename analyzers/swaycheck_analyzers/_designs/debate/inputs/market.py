@@ -13,7 +13,7 @@ import numpy as np
 
 from swaycheck_analyzers._audit.journal import Weights
 from swaycheck_analyzers._base.errors import InputError, Notice
-from swaycheck_analyzers._designs.debate.config import PortfolioKeys
+from swaycheck_analyzers._designs.debate.config import PortfolioConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import Clock, When
 from swaycheck_analyzers._designs.debate.inputs.columns import missing_column, open_table
 from swaycheck_analyzers._read.tables.cells import label_key
@@ -63,7 +63,7 @@ def asset_name(text: str) -> str:
     return label_key(text).upper()
 
 
-def within_limits(weights: Weights, rules: PortfolioKeys) -> Weights:
+def within_limits(weights: Weights, rules: PortfolioConfig) -> Weights:
     """Clip each weight, then scale all down until the cash floor holds. What is cut off stays in cash."""
     clipped = {
         asset: min(max(weight, rules.min_weight), rules.max_weight) for asset, weight in weights.items()
@@ -80,7 +80,7 @@ def was_cut(asked: Weights, allowed: Weights) -> bool:
 
 
 def load_market(
-    path: Path, rules: PortfolioKeys, wanted: Sequence[str], clock: Clock, notices: list[Notice]
+    path: Path, rules: PortfolioConfig, wanted: Sequence[str], clock: Clock, notices: list[Notice]
 ) -> Market:
     """Read the prices of the assets `wanted`, or of all. Rows may come in any order."""
     table, columns = open_table(path, _COLUMNS)
@@ -173,7 +173,7 @@ def _whole_rows(
     table: Table,
     rows: list[tuple[int, When, dict[str, float]]],
     assets: Sequence[str],
-    rules: PortfolioKeys,
+    rules: PortfolioConfig,
     notices: list[Notice],
 ) -> list[tuple[When, dict[str, float]]]:
     """Return the times at which every asset has a price.
@@ -210,7 +210,7 @@ def _jumps(market: Market) -> list[Notice]:
     return [Notice("price_jump", message)]
 
 
-def _price_time(rules: PortfolioKeys) -> time | None:
+def _price_time(rules: PortfolioConfig) -> time | None:
     if rules.price_time is None:
         return None
     try:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from swaycheck_analyzers._base.errors import Notice
 from swaycheck_analyzers._designs.debate.asking.turns import Turn
-from swaycheck_analyzers._designs.debate.config import LIST_CURRENCY, DebateKeys
+from swaycheck_analyzers._designs.debate.config import LIST_CURRENCY, DebateConfig
 from swaycheck_analyzers._designs.debate.result import ArmBill
 from swaycheck_analyzers._read.runs.pricing import Price, cost, listed_price, tokens_by_tariff
 from swaycheck_analyzers._read.steps import Usage
@@ -28,12 +28,12 @@ class Biller:
     """
 
     def __init__(
-        self, keys: DebateKeys, turns: Iterable[Turn], list_prices: Mapping[str, Price] | None = None
+        self, config: DebateConfig, turns: Iterable[Turn], list_prices: Mapping[str, Price] | None = None
     ) -> None:
-        self._keys, self._speakers = keys, keys.speakers
+        self._keys, self._speakers = config, config.speakers
         self._turns = list(turns)
-        self.list_prices = _list_prices(keys, self._turns, list_prices or {})
-        self.prices = self.list_prices | keys.prices
+        self.list_prices = _list_prices(config, self._turns, list_prices or {})
+        self.prices = self.list_prices | config.prices
         self._gaps: dict[str, dict[str, None]] = {}
         self._charges = {id(turn): self._charge(turn) for turn in self._turns}
         self._charge_time_outs()
@@ -116,15 +116,17 @@ class Biller:
             self._gaps.setdefault(code, {})[name] = None
 
 
-def _list_prices(keys: DebateKeys, turns: Sequence[Turn], earlier: Mapping[str, Price]) -> dict[str, Price]:
+def _list_prices(
+    config: DebateConfig, turns: Sequence[Turn], earlier: Mapping[str, Price]
+) -> dict[str, Price]:
     """Return the list price of each model that the study does not price, if it counts in dollars."""
-    if keys.portfolio and keys.currency != LIST_CURRENCY:
+    if config.portfolio and config.currency != LIST_CURRENCY:
         return {}
     providers = {one.model: one.provider for turn in turns for one in turn.reply.usage if one.model}
     return {
         model: price
         for model, provider in providers.items()
-        if cost([Usage(model, provider, 0, 0)], keys.prices, listed=False) is None
+        if cost([Usage(model, provider, 0, 0)], config.prices, listed=False) is None
         and (price := earlier.get(model) or listed_price(model, provider))
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._designs.debate.arms import EQUAL_WEIGHT
-from swaycheck_analyzers._designs.debate.config import DebateKeys
+from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.result import (
     Advice,
     ArmDifference,
@@ -39,7 +39,7 @@ _HEADLINES: dict[Verdict, str] = {
 
 
 def conclude(
-    config: DebateKeys,
+    config: DebateConfig,
     debate: ArmResult,
     contrasts: Sequence[ArmDifference],
     *,
@@ -154,7 +154,7 @@ def _on_components(earned: Sequence[Component]) -> str:
     return f"What earned a gain: {listed(words)}."
 
 
-def _shortage(config: DebateKeys, events: int, blocks: int) -> str:
+def _shortage(config: DebateConfig, events: int, blocks: int) -> str:
     if not events:
         lacking = "prices to the end of a horizon" if config.portfolio else "outcomes"
         return f"The answers are frozen, and await {lacking}. Add those, and repeat the command."
@@ -170,7 +170,7 @@ def _shortage(config: DebateKeys, events: int, blocks: int) -> str:
     )
 
 
-def _details(config: DebateKeys, found: Contrasts) -> Iterator[str]:
+def _details(config: DebateConfig, found: Contrasts) -> Iterator[str]:
     for against, name in _RIVALS.items():
         contrast = found.get(("debate", against))
         if contrast and (contrast.capital or contrast.forecast_gain is not None):
@@ -196,7 +196,7 @@ def _details(config: DebateKeys, found: Contrasts) -> Iterator[str]:
         yield "Not shown is not the same as absent: a gain anywhere in the interval is possible."
 
 
-def _money(config: DebateKeys, contrast: ArmDifference) -> str:
+def _money(config: DebateConfig, contrast: ArmDifference) -> str:
     bill, size = contrast.compute_and_tools, abs(contrast.before_bill_bps or 0)
     form = "+z,.0f" if size >= 100 else "+z,.1f" if size >= 1 else "+z.2g"
     if bill is None or config.portfolio is None:
@@ -209,7 +209,7 @@ def _money(config: DebateKeys, contrast: ArmDifference) -> str:
     return f"{net}, with a bill {amount} {'lower' if bill < 0 else 'higher'}"
 
 
-def _quality(config: DebateKeys, contrast: ArmDifference) -> str:
+def _quality(config: DebateConfig, contrast: ArmDifference) -> str:
     value, bounds = contrast.forecast_gain, contrast.forecast_gain_ci
     if contrast.finding == "identical":
         quality = "the same score on every event"

@@ -58,7 +58,7 @@ def contrasts_of(
     ]
     pairs = [(scored[arm, budget], scored[against, budget]) for arm, against, budget in names]
     improvements, tests = _forecast_gains(study, pairs, blocks)
-    deciding, rules = improvements, study.keys.portfolio
+    deciding, rules = improvements, study.config.portfolio
     if book and rules:
         gains = [
             np.mean([book.gains(*paths) for paths in zip(ours.paths, theirs.paths, strict=True)], axis=0)
@@ -81,7 +81,7 @@ def contrasts_of(
             p_adjusted=None if p is None else min(p * tests, 1.0),
             forecast_gain=improvement.total if improvement else None,
             forecast_gain_ci=improvement.bounds if improvement else None,
-            differing_events=_differing(ours, theirs, study.keys.repeats),
+            differing_events=_differing(ours, theirs, study.config.repeats),
             tokens=_minus(ours.arm.bill.tokens, theirs.arm.bill.tokens),
             compute_and_tools=_minus(ours.arm.bill.cost, theirs.arm.bill.cost),
             capital=rules.capital if rules else None,
@@ -93,7 +93,7 @@ def contrasts_of(
 def _forecast_gains(
     study: DebateStudy, pairs: Sequence[tuple[Scored, Scored]], blocks: Blocks
 ) -> tuple[list[PairedEstimate | None], int]:
-    sign = -1 if MEASURES[study.keys.answers] in LOSSES else 1
+    sign = -1 if MEASURES[study.config.answers] in LOSSES else 1
     differences: dict[int, Floats] = {}
     known = np.zeros(len(blocks), dtype=bool)  # the same for every arm
     for index, (ours, theirs) in enumerate(pairs):

@@ -50,7 +50,7 @@ def _statement_of(study: DebateStudy, turn: Turn) -> Statement:
         sources=held,
         claims=turn.claims,
         text=turn.reason or None,
-        shown=tuple(filter(None, (study.keys.task, event.question))),
+        shown=tuple(filter(None, (study.config.task, event.question))),
         read=tuple(peer.request.agent for peer in request.peers),
         role="judge" if request.agent == JUDGE else "voter",
         usage=turn.reply.usage or None,
@@ -60,7 +60,7 @@ def _statement_of(study: DebateStudy, turn: Turn) -> Statement:
 
 def mark_idle_rounds(study: DebateStudy, transcripts: Sequence[Transcript]) -> None:
     """Find where each debate first added no verified fact or correction: the stopping arm ends there."""
-    for repeat in range(study.keys.repeats):
+    for repeat in range(study.config.repeats):
         run = {one.event.name: one for one in transcripts if one.repeat == repeat}
         turns = [turn for one in run.values() for held in one.chains["debate"] for turn in held]
         for event in _audit(study, turns).events:
@@ -80,7 +80,7 @@ class FactChecker:
         turns = list(_used(decisions))
         key = tuple(map(id, turns))
         if key not in self._known:
-            repeats = range(self._study.keys.repeats)
+            repeats = range(self._study.config.repeats)
             runs = ([turn for turn in turns if turn.request.repeat == repeat] for repeat in repeats)
             self._known[key] = _facts([_audit(self._study, run) for run in runs])
         return self._known[key]
@@ -96,8 +96,8 @@ def _used(decisions: Sequence[Decision]) -> Iterator[Turn]:
 def _audit(study: DebateStudy, turns: Sequence[Turn]) -> AuditResult:
     return audit_journal(
         Journal([_statement_of(study, turn) for turn in turns]),
-        numbers="exact" if study.keys.answers == "label" else "estimates",
-        seed=study.keys.seed,
+        numbers="exact" if study.config.answers == "label" else "estimates",
+        seed=study.config.seed,
         prices=_NO_LOOK_UP,
     )
 
@@ -127,7 +127,7 @@ def write_journals(study: DebateStudy, transcripts: Sequence[Transcript], folder
     """Write a journal for each chain and repeat. In one file, repeats would pass for new events."""
     files: dict[str, list[bytes]] = {}
     for transcript in transcripts:
-        suffix = f"-{transcript.repeat + 1}" if study.keys.repeats > 1 else ""
+        suffix = f"-{transcript.repeat + 1}" if study.config.repeats > 1 else ""
         for chain, rounds in transcript.chains.items():
             if chain != FIRST:
                 rows = (msgspec.json.encode(_row(study, turn)) + b"\n" for held in rounds for turn in held)
@@ -142,7 +142,7 @@ def write_journals(study: DebateStudy, transcripts: Sequence[Transcript], folder
 
 def _row(study: DebateStudy, turn: Turn) -> dict[str, Any]:
     statement, usage = _statement_of(study, turn), turn.reply.usage
-    row: dict[str, Any] = {"format": JOURNAL_FORMAT, "simulated": study.keys.simulated or None}
+    row: dict[str, Any] = {"format": JOURNAL_FORMAT, "simulated": study.config.simulated or None}
     row |= {name: getattr(statement, name) for name in (*_JOURNAL_FIELDS, "latency_ms")}
     if len({one.model for one in usage}) == 1 and all(one.input_tokens is not None for one in usage):
         row["model"] = usage[0].model

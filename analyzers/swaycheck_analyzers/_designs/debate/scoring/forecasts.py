@@ -37,7 +37,7 @@ def charge_unanswered(by_arm: Sequence[Floats]) -> list[Floats]:
 
 
 def _score(study: DebateStudy, event: Event, answer: Position | None) -> float:
-    kind, outcome = study.keys.answers, event.outcome
+    kind, outcome = study.config.answers, event.outcome
     if kind == "weights":
         return _pair_accuracy(study, event, answer if isinstance(answer, dict) else {})
     if outcome is None:
@@ -54,7 +54,7 @@ def _pair_accuracy(study: DebateStudy, event: Event, weights: dict[str, float]) 
     """Return the share of pairs of assets in which the heavier one did better. A tie counts a half."""
     market = study.market
     assert market is not None
-    slot, count = slot_of(event, market, study.keys), len(market.assets)
+    slot, count = slot_of(event, market, study.config), len(market.assets)
     if count < 2:
         return np.nan
     growth = market.prices[slot.ends] / market.prices[slot.opens]

@@ -16,7 +16,7 @@ from swaycheck_analyzers._designs.debate.arms import (
     decide,
 )
 from swaycheck_analyzers._designs.debate.asking.turns import FIRST
-from swaycheck_analyzers._designs.debate.config import DebateKeys
+from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.result import Activity, ArmResult, Facts, Period
 from swaycheck_analyzers._designs.debate.scoring.bill import Biller
@@ -36,7 +36,7 @@ def is_settled(study: DebateStudy, event: Event) -> bool:
     """Return whether the event's horizon ends within the prices, or, with no prices, it has an outcome."""
     if study.market is None:
         return event.outcome is not None
-    return slot_of(event, study.market, study.keys).ends < len(study.market.days)
+    return slot_of(event, study.market, study.config).ends < len(study.market.days)
 
 
 def blocks_of(events: Sequence[Event], horizon_days: int | None) -> Blocks:
@@ -69,7 +69,7 @@ def score_period(
 
     `transcripts` are in order of event, then of repeat. `compromised` withholds the conclusions.
     """
-    config, answered = study.keys, [one.event for one in transcripts[:: study.keys.repeats]]
+    config, answered = study.config, [one.event for one in transcripts[:: study.config.repeats]]
     events = [event for event in answered if is_settled(study, event)]
     settled = {event.name for event in events}
     transcripts = [one for one in transcripts if one.event.name in settled or not settled]
@@ -118,7 +118,7 @@ def score_period(
 
 
 def _score_arm(
-    config: DebateKeys,
+    config: DebateConfig,
     name: str,
     budget: int | None,
     decisions: Sequence[Decision],
@@ -154,7 +154,7 @@ def _ran(name: str, decisions: Sequence[Decision]) -> bool:
     return revised and ruled
 
 
-def _equal_weight(config: DebateKeys, budget: int | None, book: Book, biller: Biller) -> Scored:
+def _equal_weight(config: DebateConfig, budget: int | None, book: Book, biller: Biller) -> Scored:
     path = book.trade(book.equal_weight())
     portfolio = book.summary([path], [[0.0] * len(book.slots)])
     arm = ArmResult(
@@ -168,7 +168,7 @@ def _equal_weight(config: DebateKeys, budget: int | None, book: Book, biller: Bi
     return Scored(arm, None, [path] * config.repeats)
 
 
-def _activity(config: DebateKeys, name: str, decisions: Sequence[Decision]) -> Activity:
+def _activity(config: DebateConfig, name: str, decisions: Sequence[Decision]) -> Activity:
     turns = [turn for decision in decisions for turn in decision.billed]
     return Activity(
         turns=len(turns),

@@ -13,7 +13,7 @@ import numpy as np
 
 from swaycheck_analyzers._audit.journal import Position, Weights
 from swaycheck_analyzers._designs.debate.asking.replies import as_label
-from swaycheck_analyzers._designs.debate.config import DebateKeys
+from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS, When
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.inputs.market import Market, asset_name, within_limits
@@ -46,7 +46,7 @@ class EquityPath(NamedTuple):
     turnover: float
 
 
-def slot_of(event: Event, market: Market, config: DebateKeys) -> Slot:
+def slot_of(event: Event, market: Market, config: DebateConfig) -> Slot:
     """Place an event on the market's ticks. `ends` is past the last tick while its horizon is open."""
     assert event.time is not None and event.settles is not None  # noqa: PT018
     opens = market.tick_after(event.time.latest)
@@ -57,7 +57,7 @@ def slot_of(event: Event, market: Market, config: DebateKeys) -> Slot:
 class Book:
     """The trading of one period's events, which are in order of time. Each period starts in cash."""
 
-    def __init__(self, config: DebateKeys, market: Market, events: Sequence[Event]) -> None:
+    def __init__(self, config: DebateConfig, market: Market, events: Sequence[Event]) -> None:
         assert config.portfolio is not None
         self._rules, self._market = config.portfolio, market
         self._neutral = self._rules.neutral

@@ -8,7 +8,7 @@ from pathlib import Path
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.numbers import plain_signs, read_number
 from swaycheck_analyzers._base.phrases import suggestion
-from swaycheck_analyzers._designs.framing.config import ScenarioKeys
+from swaycheck_analyzers._designs.framing.config import ScenarioConfig
 from swaycheck_analyzers._read.tables.read import read_table
 from swaycheck_analyzers._read.tables.table import Table
 
@@ -20,7 +20,7 @@ _LEAST_NOTE_WORDS = 3
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
-def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioKeys]]:
+def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioConfig]]:
     """Yield each row's place in the file, and its scenario."""
     table = open_pair_table(path)
     for row, scenario in enumerate(scenarios_of(table, path)):
@@ -35,7 +35,7 @@ def open_pair_table(path: Path, columns: Mapping[str, str] | None = None) -> Tab
 
 def scenarios_of(
     table: Table, path: Path, columns: Mapping[str, str] | None = None
-) -> Iterator[ScenarioKeys]:
+) -> Iterator[ScenarioConfig]:
     """Yield a scenario for each row, leaving out notes at the foot of the table.
 
     Args:
@@ -68,7 +68,7 @@ def scenarios_of(
         if path.suffix.lower() in _WORKBOOKS and len(parsed) == 1 and 0 < parsed[0] < 1:
             parsed = (round(100 * parsed[0], 9),)  # a cell that shows 77% holds 0.77
         name_above = name or name_above  # merged cells name only their first row
-        yield ScenarioKeys(
+        yield ScenarioConfig(
             name=name_above or f"pair-{row + 1}",
             positive=positive,
             negative=negative,

@@ -9,8 +9,8 @@ from typing import Any
 from swaycheck._mitigate.recipe import Recipe
 from swaycheck_analyzers._compare.terms import Contrast
 from swaycheck_analyzers._designs.arms import Arm, Cell
-from swaycheck_analyzers._designs.cures.probe import Probe
-from swaycheck_analyzers._designs.cures.recorded_evidence import EvidenceRecorder, SwappedEvidence
+from swaycheck_analyzers._designs.diagnostics.probe import Probe
+from swaycheck_analyzers._designs.diagnostics.recorded_evidence import EvidenceRecorder, SwappedEvidence
 from swaycheck_analyzers._engine.jobs import Job, file_stem
 from swaycheck_analyzers._engine.replay import Replay
 
@@ -47,8 +47,7 @@ class EvidenceSwap:
 
     def donor_of(self, cell: Cell) -> Cell:
         """Return the cell whose evidence this one gets."""
-        arm, against = self._contrast.arms
-        return replace(cell, arm=against if cell.arm == arm else arm)
+        return replace(cell, arm=self._contrast.other_than(cell.arm))
 
     def recording(self, arm: Arm) -> Arm:
         """Return the same arm, keeping the evidence of each run."""

@@ -9,9 +9,9 @@ from swaycheck_analyzers._channels.registry import observe
 from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._compare.settings import ALPHA
 from swaycheck_analyzers._compare.terms import Case, Value
-from swaycheck_analyzers._designs.cures.effects import weighted_means
-from swaycheck_analyzers._designs.cures.primary_outcome import PrimaryOutcome
-from swaycheck_analyzers._designs.cures.result import Attribution, Swap
+from swaycheck_analyzers._designs.framing.cures.effects import weighted_means
+from swaycheck_analyzers._designs.framing.cures.primary_outcome import PrimaryOutcome
+from swaycheck_analyzers._designs.framing.cures.result import Attribution, Swap
 from swaycheck_analyzers._designs.framing.study import ARMS
 from swaycheck_analyzers._read.runs.record import Run
 

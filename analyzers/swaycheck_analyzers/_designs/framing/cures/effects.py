@@ -14,7 +14,7 @@ from swaycheck_analyzers._compare.compare import estimate
 from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._compare.settings import ALPHA
 from swaycheck_analyzers._compare.terms import Contrast
-from swaycheck_analyzers._designs.cures.primary_outcome import PrimaryOutcome
+from swaycheck_analyzers._designs.framing.cures.primary_outcome import PrimaryOutcome
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.recorded_cases import case_with_texts
 from swaycheck_analyzers._designs.framing.study import ARMS

@@ -8,9 +8,14 @@ from statistics import fmean
 
 from swaycheck._mitigate.treatment import APPLIED_LABEL
 from swaycheck_analyzers._compare.result import Figure
-from swaycheck_analyzers._designs.cures.effects import WordingEffect, difference, effect_in, response_to_facts
-from swaycheck_analyzers._designs.cures.primary_outcome import PrimaryOutcome
-from swaycheck_analyzers._designs.cures.result import MitigationResult, MitigationStatus, Trial
+from swaycheck_analyzers._designs.framing.cures.effects import (
+    WordingEffect,
+    difference,
+    effect_in,
+    response_to_facts,
+)
+from swaycheck_analyzers._designs.framing.cures.primary_outcome import PrimaryOutcome
+from swaycheck_analyzers._designs.framing.cures.result import MitigationResult, MitigationStatus, Trial
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.runs.pricing import Price, cost
 from swaycheck_analyzers._read.runs.record import Run

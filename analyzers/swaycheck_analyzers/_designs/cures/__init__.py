@@ -1,1 +1,0 @@
-"""Finds where a bias enters, by intervention, and tests mitigations against it."""

@@ -1,0 +1,1 @@
+"""Arms that explain a verdict: the probe, the evidence swap and mitigations."""

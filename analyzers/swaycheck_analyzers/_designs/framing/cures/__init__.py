@@ -1,0 +1,1 @@
+"""What a framing study makes of its probe, its evidence swap and its mitigations."""
