@@ -79,7 +79,7 @@ def _object_or_text(result: Any, answers: Answers) -> Any:
         reply = as_structure(without_thoughts(reply))
     if isinstance(reply, str) and "```" in reply:
         for _, record in reversed(list(records_in(reply))):
-            if answers == "weights" or any(map(_POSITIONS[answers].config, record)):
+            if answers == "weights" or any(map(_POSITIONS[answers].keys, record)):
                 return record
     return reply
 
