@@ -17,8 +17,8 @@ LONG = "date,ticker,close,currency\n" + "".join(
     [
         (LONG, "", None),
         ("Date;A (USD);b\n16.01.2024;$99,00;60\n09.01.2024;$110,00;50\n02.01.2024;$100,00;50\n", "", None),
-        ("date,A,B\n2024-01-09,110,50\n2024-01-02,100,50\n2024-01-16,99,60\n", "", "unsorted_prices"),
-        (PRICES + "2024-01-09,110,50\n", "", "duplicate_prices"),
+        ("date,A,B\n2024-01-09,110,50\n2024-01-02,100,50\n2024-01-16,99,60\n", "", "prices"),
+        (PRICES + "2024-01-09,110,50\n", "", "prices"),
         (PRICES + "2024-01-17,,50\n", 'missing_prices = "skip"', "missing_prices"),
         (",date,A,B\n0,2024-01-02,100,50\n1,2024-01-09,110,50\n2,2024-01-16,99,60\n", "", None),
         (PRICES.replace("\n", ",x\n"), 'assets = ["a", "b"]', None),
@@ -69,7 +69,7 @@ def test_a_portfolio_that_cannot_be_simulated_is_refused_by_name(tmp_path, chang
 
 def test_dated_documents_for_undated_events_are_pointed_out(tmp_path):
     (notice,) = Project(tmp_path, documents="id,event,published,text\nd,q1,2024-01-01,T\n").load().notices
-    assert notice.code == "undated_events"
+    assert notice.code == "events"
 
 
 def test_a_split_is_pointed_out(tmp_path):
@@ -80,7 +80,7 @@ def test_a_split_is_pointed_out(tmp_path):
 def test_unsorted_events_are_put_in_order_and_a_repeated_row_counts_once(tmp_path):
     study = fund(tmp_path, events="event,time\ne2,2024-01-08\ne1,2024-01-01\ne2,2024-01-08\n").load()
     assert [one.name for one in study.events] == ["e1", "e2"]
-    assert study.notices[0].code == "duplicate_events"
+    assert study.notices[0].code == "events"
 
 
 def test_a_date_saved_as_its_midnight_does_not_let_that_days_news_in(tmp_path):

@@ -165,7 +165,7 @@ def test_what_an_agents_own_tools_fetch_is_checked(tmp_path, name, published, wh
     events = "event,question,time,outcome\nq,Up?,2024-01-01,yes\n"
     agent = SEARCHING.format(name=name, published=published, when=when)
     result = Project(tmp_path, keys, code=agent, events=events).run()
-    assert warnings_of(result).keys() - {"shared_process"} == ({code} if code else set())
+    assert warnings_of(result).keys() - {"isolation"} == ({code} if code else set())
     assert (result.conclusions[0].verdict == "compromised") == (
         code in {"retrieval_mixed", "late_document_seen"}
     )
@@ -220,7 +220,7 @@ def test_answers_are_collected_now_and_scored_later(tmp_path):
     scored = project.run()
     assert "await outcomes" in waiting.summary
     assert (waiting.scored_events, scored.scored_events, scored.arms["debate"][0].forecast_score) == (0, 1, 1)
-    assert warnings_of(scored).keys() == {"pending_events", "shared_process"}
+    assert warnings_of(scored).keys() == {"pending_events", "isolation"}
     assert len(project.notes()) == 12
 
     project.edit("events.csv", ",yes", ",no")

@@ -65,7 +65,7 @@ def test_a_hole_in_the_prices_is_named(tmp_path):
     assert not project.load().notices
     project.edit("prices.csv", "03-07", "09-07")
     (notice,) = project.load().notices
-    assert notice.code == "price_gap"
+    assert notice.code == "prices"
     assert "e2 (2024-04-01), whose next price is on 2024-09-07" in notice.message
 
 
@@ -75,7 +75,7 @@ def test_a_question_pasted_under_many_names_is_one_observation(tmp_path, entitie
     project = Project(tmp_path, events="event,question,entity,outcome\n" + rows)
     played = project.play(lambda request: "yes" if request.peers else "no")
     assert (played.period.blocks, played.period.conclusions[0].verdict) == (blocks, verdict)
-    assert ("copied_events" in codes(played.study.notices)) == (entities == 2)
+    assert ("events" in codes(played.study.notices)) == (entities == 2)
 
 
 def test_a_gain_from_holding_more_of_a_rising_market_is_qualified(tmp_path):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.runs.record import Environment
 from tests.framing.helpers import codes, diff, message, steady
 

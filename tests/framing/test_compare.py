@@ -125,10 +125,10 @@ def test_scales_are_declared_or_stated_or_observed():
 
     assert diff(runs(), scale=(0, 10)).channels["score"].between == pytest.approx(0.1)
     stated = diff(runs(score_scale=(1, 5)), scale=None)
-    assert (stated.channels["score"].shift.scale, "observed_scale" in codes(stated)) == ((1, 5), False)
+    assert (stated.channels["score"].shift.scale, "scale" in codes(stated)) == ((1, 5), False)
     observed = diff(runs(), scale=None)
     assert observed.channels["score"].between == pytest.approx(0.5)
-    assert "2 to 4" in message(observed, "observed_scale")
+    assert "2 to 4" in message(observed, "scale")
     mixed = diff(runs(scenario="a") + runs(scenario="b"), scenario_scales={"b": (0, 10)})
     assert [one.channels["score"].shift.value for one in mixed.groups] == pytest.approx([-1, -1])
     assert mixed.channels["score"].shift.value == pytest.approx(-(1 / 4 + 1 / 10) / 2)
@@ -141,7 +141,7 @@ def test_scales_are_declared_or_stated_or_observed():
 def test_an_answer_off_its_scale_is_unreadable(odd):
     result = diff(steady(10, lambda side, n: odd if side and n == 0 else {}))
     assert (result.runs["negative"].unreadable, result.channels["score"].between) == (1, 0)
-    assert "off_scale" in codes(result)
+    assert "scale" in codes(result)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
-"""The public surface, an entry a line. `python -m tests.public.surface` adds new ones to surface.txt."""
+"""What the user docs show, an entry a line. `python -m tests.public.surface` adds new ones to surface.txt."""
 
-import ast
 import inspect
 import re
 from pathlib import Path
@@ -15,16 +14,19 @@ import swaycheck_analyzers as sa
 from swaycheck._contract import names as _names
 from swaycheck_analyzers import agents
 from swaycheck_analyzers._audit.result import AuditResult
+from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._cli.main import app
 from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.result import Experiment
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._read.runs.load import load_runs
+from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.runs import runs_to_dict
 from tests.command import swaycheck as run_command
 from tests.framing.helpers import diff, steady
 from tests.stored.releases import RELEASES, unpacked
 
+ROOT = Path(__file__).parents[2]
 PINNED = Path(__file__).with_name("surface.txt")
 SOURCES = [file for package in (swaycheck, sa) for file in Path(package.__file__).parent.rglob("*.py")]
 # Objects whose keys are the user's own names, or channels, which are listed apart.
@@ -36,6 +38,26 @@ BY_NAME = re.compile(
 
 def pinned():
     return set(PINNED.read_text(encoding="utf-8").splitlines())
+
+
+def documented(entries):
+    """The entries whose own name, the last in the line, stands as code in a user doc."""
+    pages = [
+        ROOT / "README.md",
+        *(page for page in (ROOT / "docs").glob("*.md") if page.stem != "architecture"),
+    ]
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))
+    shown = {*re.findall(r"[\w-]+", code), *re.findall(r"\w+", code)}
+    return {entry for entry in entries if _own_name(entry) in shown}
+
+
+def _own_name(entry):
+    # An argument that is given by its place is shown wherever its function is.
+    bare = re.sub(r"(\(.*\) at \d+| by keyword| \(required\))$", "", entry).partition("=")[0]
+    names = re.findall(r"[\w-]+", bare)
+    # An argument's placeholder is no name that a program uses, but its command is.
+    return next(name for name in reversed(names) if not (entry.startswith("command") and name.isupper()))
 
 
 def surface():
@@ -96,7 +118,7 @@ def _fields(path, kind, *, defaults=False):
             else name + " (required)" * (defaults and field.required)
         )
         yield from _fields(name, field.type, defaults=defaults)
-    if isinstance(kind, msgspec.inspect.LiteralType):
+    if isinstance(kind, msgspec.inspect.LiteralType) and not path.endswith("warnings[].code"):
         yield from (f"{path} may be {value}" for value in kind.values)
     for inner in getattr(kind, "types", ()):
         yield from _fields(path, inner, defaults=defaults)
@@ -115,7 +137,8 @@ def json_keys():
         yield from _keys(
             "json diff ", sa.diff(unpacked(RELEASES[0], "study", Path(scratch)) / "finished").to_dict()
         )
-    yield from _keys("json diff ", diff(steady(6, _fields_that_fill_the_other_keys)).to_dict())
+    comparison = diff(steady(6, _fields_that_fill_the_other_keys))
+    yield from _keys("json diff ", ComparisonReport(comparison=comparison).to_dict())
 
 
 def _fields_that_fill_the_other_keys(side, repeat):
@@ -138,7 +161,7 @@ def _keys(path, value):
 
 
 def recorded_names():
-    """Span attributes, environment variables, and the warning codes that are written out in one piece."""
+    """Span attributes, environment variables, and warning codes."""
     yield from (
         f"attribute {value}"
         for name, value in vars(_names).items()
@@ -147,11 +170,10 @@ def recorded_names():
     for file in SOURCES:
         text = file.read_text(encoding="utf-8")
         yield from (f"variable {name}" for name in re.findall(r'"(SWAYCHECK_[A-Z_]+)"', text))
-        for node in ast.walk(ast.parse(text)) if "Notice(" in text else ():
-            is_notice = isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Notice"
-            if is_notice and isinstance(node.args[0], ast.Constant):
-                yield f"warning {node.args[0].value}"
+    yield from (f"warning {code}" for code in get_args(Code))
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{entry}\n" for entry in sorted(pinned() | surface())), encoding="utf-8")
+    PINNED.write_text(
+        "".join(f"{entry}\n" for entry in sorted(pinned() | documented(surface()))), encoding="utf-8"
+    )

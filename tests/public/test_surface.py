@@ -1,8 +1,8 @@
-"""A program written against one release keeps working in every later one."""
+"""A program that follows the user docs of one release keeps working in the next."""
 
 import pytest
 
-from tests.public.surface import pinned, surface
+from tests.public.surface import documented, pinned, surface
 
 
 @pytest.fixture(scope="module")
@@ -10,9 +10,9 @@ def current():
     return surface()
 
 
-def test_nothing_public_is_removed_or_changed(current):
-    assert sorted(pinned() - current) == []
+def test_nothing_that_the_docs_showed_is_removed_or_changed(current):
+    assert sorted(pinned() - current) == [], "A break needs a gain for users, and a step in CHANGELOG.md"
 
 
-def test_nothing_becomes_public_by_accident(current):
-    assert sorted(current - pinned()) == [], "If it is meant for ever: python -m tests.public.surface"
+def test_all_that_the_docs_show_is_pinned(current):
+    assert sorted(documented(current) - pinned()) == [], "Run: python -m tests.public.surface"

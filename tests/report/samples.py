@@ -1,6 +1,6 @@
 import random
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 from swaycheck_analyzers._report.comparison.report import ComparisonReport

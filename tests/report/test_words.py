@@ -4,7 +4,7 @@ import io
 import pytest
 from msgspec.structs import replace
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.record import RunSet
 from swaycheck_analyzers._report.comparison import verdict

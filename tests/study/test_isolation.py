@@ -33,7 +33,7 @@ def test_without_isolation_state_carries_over_and_the_report_says_so(tmp_path):
     project = Project(tmp_path, REMEMBERS, 'isolation = "none"\nconcurrency = 1')
     analysis = project.run()
     assert [seen[0] for seen in project.notes("seen")] == [1, 2, 3, 4, 5, 6]
-    assert "no_isolation" in warnings_of(analysis)
+    assert "isolation" in warnings_of(analysis)
     assert [counts.valid for counts in analysis.comparison.runs.values()] == [3, 3]
 
 

@@ -179,7 +179,7 @@ def test_a_result_that_cannot_be_stored_or_loaded_stays_live(tmp_path):
     project.out = tmp_path / "again"
     analysis = project.run()
     assert [counts.valid for counts in analysis.comparison.runs.values()] == [2, 2]
-    assert "4 of 4 results stayed live" in warnings_of(analysis)["snapshot_unfrozen"].message
+    assert "4 of 4 results stayed live" in warnings_of(analysis)["snapshot"].message
 
 
 def test_a_newer_edited_or_damaged_manifest_is_never_taken_as_it_stands(tmp_path):

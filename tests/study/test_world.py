@@ -189,7 +189,7 @@ def test_a_blocked_tool_never_runs_however_it_is_reached(tmp_path):
     analysis = project.run()
     assert not project.notes("trades")
     assert all("Nothing was done" in result for results in project.notes("told") for result in results)
-    assert warnings_of(analysis)["blocked_tool"].message.endswith(": 20.")
+    assert warnings_of(analysis)["block"].message.endswith(": 20.")
 
 
 @pytest.mark.parametrize(("name", "fix"), [("buyy", 'Did you mean "buy"'), ("mcp/buy", "`mcp` client")])

@@ -25,6 +25,10 @@ class Audit:
         """Return the report as `swaycheck debate audit --json` writes it."""
         return self._found.to_dict()
 
+    def to_html(self) -> str:
+        """Return the page that `--html` writes."""
+        return render_audit(self._found)
+
     def rounds(self) -> "pd.DataFrame":
         """Return a DataFrame with a row for each round, and a column for each of its figures in the JSON."""
         import pandas as pd
@@ -35,7 +39,7 @@ class Audit:
         return self._found.summary
 
     def _repr_html_(self) -> str:
-        return in_frame(render_audit(self._found))
+        return in_frame(self.to_html())
 
 
 def audit(

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from swaycheck_analyzers._api.options import checked_settings, command_for
 from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.result import Diff
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._engine.folder import is_study_folder
 from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
 from swaycheck_analyzers._report.comparison.report import ComparisonReport

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from swaycheck_analyzers._api.result import Diff
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._read.runs.load import load_runs

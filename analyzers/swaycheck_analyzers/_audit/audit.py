@@ -20,6 +20,7 @@ from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRoun
 from swaycheck_analyzers._audit.summary import summarise
 from swaycheck_analyzers._audit.times import day_of
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._read.runs.pricing import Price
 
 _FEW_EVENTS = 30
@@ -134,7 +135,7 @@ def _note_limits(
     scored = [event for event in events if event.outcome is not None]
     last = rounds[-1]
     days = {day_of(event.time) if event.time else None for event in scored}
-    limits = {
+    limits: dict[Code, bool] = {
         "no_outcomes": not scored,
         "no_correlation": bool(scored) and last.rho is None,
         "few_events": last.rho is not None and last.scored_events < _FEW_EVENTS,

@@ -1,9 +1,9 @@
 """Gathers an audit's warnings, so that a doubt about 1,000 events makes one warning."""
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Code, Notice
 
 _EXAMPLES = 3
-_MESSAGES = {
+_MESSAGES: dict[Code, str] = {
     "duplicate_rows": "Rows that repeat another were left out",
     "repeated_turns": "An agent has several rows in one round; its last answer counts, with all its claims",
     "missing_statements": "An agent is missing from a round; its last answer, if it has one, stands",
@@ -33,10 +33,10 @@ class Caveats:
     """Collects the places that each warning code applies to, and the audit's assumptions."""
 
     def __init__(self) -> None:
-        self._places: dict[str, dict[str, None]] = {}
+        self._places: dict[Code, dict[str, None]] = {}
         self.assumptions: list[str] = []
 
-    def note(self, code: str, place: str | None = None) -> None:
+    def note(self, code: Code, place: str | None = None) -> None:
         places = self._places.setdefault(code, {})
         if place is not None:
             places[place] = None

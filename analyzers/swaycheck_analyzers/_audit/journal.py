@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.steps import Usage
 
 JOURNAL_FORMAT = 1

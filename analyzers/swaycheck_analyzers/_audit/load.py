@@ -24,7 +24,8 @@ from swaycheck_analyzers._audit.reading.speakers import mark_judges
 from swaycheck_analyzers._audit.reading.traces import read_traces
 from swaycheck_analyzers._audit.reading.tradingagents import read_state, states_in
 from swaycheck_analyzers._audit.result import AUDIT_FORMAT
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._base.stored import refuse_newer
 from swaycheck_analyzers._read.files.detect import Format, is_json_lines

@@ -9,7 +9,7 @@ from swaycheck_analyzers._audit.facts.claims import Status
 from swaycheck_analyzers._audit.journal import Position, Weights
 from swaycheck_analyzers._audit.lineage import Link
 from swaycheck_analyzers._audit.positions import Kind, distance
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 
 AUDIT_FORMAT = 1
 Interval = tuple[float, float]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.words import NO_ECHO, Echo, echo_of, without_echo, words
 from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Items, Refined
 

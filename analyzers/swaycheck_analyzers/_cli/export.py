@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._report.text import printable
 
 _SHOWN_REMARKS = 3

@@ -8,7 +8,7 @@ from statistics import fmean, median_low
 
 import numpy as np
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.settings import Settings

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._compare.answer_checks import answer_notices
 from swaycheck_analyzers._compare.controls import CONFOUNDED, control_notices
 from swaycheck_analyzers._compare.explain import explained, origin_of

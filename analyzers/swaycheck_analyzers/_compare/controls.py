@@ -8,13 +8,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Code, Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.terms import Observation
 from swaycheck_analyzers._read.runs.record import Environment
 
-CONFOUNDED = "confounded"
+CONFOUNDED: Code = "confounded"
 _IF_FILLED_IN = (
     " If the agent fills it with documents, the question or an id, give a study its template under "
     '[environment], as in system_prompt = "Answer from: {context}".'

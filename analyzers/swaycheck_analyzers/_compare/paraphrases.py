@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._compare.measures import Measured
 from swaycheck_analyzers._compare.result import Paraphrases

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._compare.settings import ALPHA, ROUNDING, Settings
 from swaycheck_analyzers._compare.terms import Channel, Observation, Scale
 

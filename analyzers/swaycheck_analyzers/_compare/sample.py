@@ -8,7 +8,8 @@ from hashlib import blake2b
 import msgspec
 import numpy as np
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.scales import fit_to_scales
 from swaycheck_analyzers._compare.settings import MOST_INVALID, Nouns, Settings

@@ -8,7 +8,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.terms import Channel, Observation, Scale
 
@@ -58,7 +58,7 @@ def fit_to_scales(observations: Sequence[Observation], channels: Sequence[Channe
             f"{some(sorted(set(faults.values())))}. If the scale is wrong, declare it with `scale` or "
             "--scale."
         )
-        notices.append(Notice("off_scale", message))
+        notices.append(Notice("scale", message))
         observations = [
             _unreadable(one, numeric) if at in faults else one for at, one in enumerate(observations)
         ]
@@ -111,7 +111,7 @@ def _observed_scale(name: str, values: list[float]) -> tuple[Scale, Notice]:
     low, high = min(values), max(values)
     seen = f"the observed range, {low:g} to {high:g}," if high > low else "a range of 1"
     message = f"No scale is declared for the {name}, so {seen} is used. Declare it with `scale` or --scale."
-    return (low, high if high > low else low + 1), Notice("observed_scale", message)
+    return (low, high if high > low else low + 1), Notice("scale", message)
 
 
 def _stated_scale(numbers: list[_Number]) -> Scale | None:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.measures import Measured
 from swaycheck_analyzers._compare.result import ChannelResult, Counts, Failures

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._read.span import Span
 
 StepKind = Literal["agent", "model", "tool", "retrieval"]
@@ -93,8 +94,8 @@ class Execution(msgspec.Struct, gc=False):
     spans: list[Span] = []  # the root's first, wrappers included
     ours: bool = False  # recorded by our own tracer
     bare: bool = False  # a lone call with no span around it
-    gaps: list[str] = []  # codes for why it is incomplete
-    flaws: tuple[str, ...] = ()  # codes for what is amiss although it is whole
+    gaps: list[Code] = []  # why it is incomplete
+    flaws: tuple[Code, ...] = ()  # what is amiss although it is whole
 
     @property
     def attributes(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._report.table import ReportTable, Strip, TableCell, Tone
 from swaycheck_analyzers._report.text import printable
 

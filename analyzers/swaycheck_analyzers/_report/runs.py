@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet

@@ -9,7 +9,7 @@ from swaycheck_analyzers._audit.journal import Claim, Source
 from swaycheck_analyzers._audit.reading.answers import LARGEST, by_key
 from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.digest import digest
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.documents import Document
 from swaycheck_analyzers._read.tables.cells import as_text, is_missing, name_key
 

@@ -10,7 +10,8 @@ from swaycheck_analyzers._audit.journal import JOURNAL_FORMAT, Journal, Position
 from swaycheck_analyzers._audit.reading.answers import as_position, is_prose
 from swaycheck_analyzers._audit.reading.citations import SourceReader, as_claims
 from swaycheck_analyzers._audit.times import as_time_or_day
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._base.stored import refuse_newer
 from swaycheck_analyzers._read.steps import Usage

@@ -14,7 +14,8 @@ from swaycheck_analyzers._audit.reading.rows import as_round
 from swaycheck_analyzers._audit.reading.speakers import HOW_TO_MARK, name_speakers, number_rounds
 from swaycheck_analyzers._audit.reading.turns import TracedTurn, turns_of
 from swaycheck_analyzers._audit.times import as_time_or_day
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.files import sources as files

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Code, Notice
 from swaycheck_analyzers._base.phrases import counted, listed, some
 from swaycheck_analyzers._designs.debate.arms import CHAIN_OF, EQUAL_WEIGHT, JUDGED, STOPPING
 from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Turn
@@ -17,9 +17,9 @@ from swaycheck_analyzers._designs.debate.result import Activity, ArmDifference, 
 from swaycheck_analyzers._designs.debate.study import DebateStudy
 from swaycheck_analyzers._stats.layout import Floats
 
-MANY_INVALID = "many_invalid"
-EXPOSURE_DIFFERS = "exposure_differs"
-HELD_OUT_SEALED = "held_out_sealed"
+MANY_INVALID: Code = "many_invalid"
+EXPOSURE_DIFFERS: Code = "exposure_differs"
+HELD_OUT_SEALED: Code = "held_out_sealed"
 _TOLERATED_SHARE = 0.1
 _TOLERATED_INVESTED_GAP = 0.1  # of equity
 
@@ -52,7 +52,7 @@ def caveats(
         )
     if config.isolation == "none" and any(one.function for one in config.speakers.values()):
         yield Notice(
-            "shared_process",
+            "isolation",
             'With isolation = "none", an agent can remember other arms and later events. Only what reaches a '
             "prompt word for word is detected.",
         )
@@ -160,7 +160,7 @@ def _on_activity(study: DebateStudy, period: Period, turns: Sequence[Turn]) -> I
     for arm in period.arms["ensemble"]:
         if arm.activity and arm.activity.over_budget:
             yield Notice(
-                "first_answers_over_budget",
+                "over_budget",
                 f"On {arm.activity.over_budget:.0%} of events the first answers alone used more than the "
                 f"budget of {arm.budget:,} tokens. They are used all the same.",
             )
@@ -168,7 +168,7 @@ def _on_activity(study: DebateStudy, period: Period, turns: Sequence[Turn]) -> I
         for arm in period.arms[name]:
             if arm.budget and arm.activity and arm.activity.unjudged:
                 yield Notice(
-                    "judge_over_budget",
+                    "over_budget",
                     f"At {arm.budget:,} tokens, {name} has no ruling on "
                     f"{counted(arm.activity.unjudged, 'event')}, and the vote stands in for it.",
                 )

@@ -14,7 +14,8 @@ import filelock
 import msgspec
 
 from swaycheck_analyzers._base.digest import digest
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Code, Notice
 from swaycheck_analyzers._base.stored import refuse_newer, write_whole
 from swaycheck_analyzers._designs.debate.asking.turns import Turn
 from swaycheck_analyzers._designs.debate.inputs.events import Event
@@ -25,7 +26,7 @@ from swaycheck_analyzers._designs.debate.scoring.portfolio import slot_of
 from swaycheck_analyzers._designs.debate.study import DebateStudy, Periods
 
 HISTORY_FORMAT = 1
-PLAN_CHANGED = "plan_changed"
+PLAN_CHANGED: Code = "plan_changed"
 _HISTORY_FILE = "scored.json"
 _INPUT_NAMES = {
     "outcomes": "outcomes",

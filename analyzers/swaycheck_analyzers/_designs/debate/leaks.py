@@ -13,7 +13,7 @@ from swaycheck_analyzers._audit.journal import Source
 from swaycheck_analyzers._audit.reading.contact import is_quoted
 from swaycheck_analyzers._audit.times import is_late
 from swaycheck_analyzers._audit.words import QUOTED_SHARE, Phrase, phrases, stems
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Code, Notice
 from swaycheck_analyzers._designs.debate.arms import FETCHING, Transcript
 from swaycheck_analyzers._designs.debate.asking.observed import Observed
 from swaycheck_analyzers._designs.debate.asking.prompts import prompt_for, written
@@ -26,8 +26,8 @@ from swaycheck_analyzers._designs.debate.study import DebateStudy
 _Spoken = tuple[Turn, Observed, set[Phrase]]  # with the phrases that it coined
 _FEWEST_PHRASES = 3
 _SHORT_ID = 16  # some local servers draw response ids from a thousand
-UNTRACED = "untraced_turns"
-COMPROMISING = {
+UNTRACED: Code = "untraced_turns"
+COMPROMISING: dict[Code, str] = {
     "peer_leak": "{count} of the turns that were to be alone had a peer's words; the first is {first}. "
     "Remove what the agents share, such as a memory or a file, and run a new study.",
     "late_document_seen": "{count} of the turns had a document from after their decision time; the first is "
@@ -36,7 +36,7 @@ COMPROMISING = {
     'mixes retrieval with communication; the first is {first}. Search only if turn["may_search"], and run a '
     "new study.",
 }
-_CAVEATS = {
+_CAVEATS: dict[Code, str] = {
     "undated_documents": "{count} of the turns fetched a document that cannot be shown to predate the "
     "decision; the first is {first}. Have the tool return `published`, with its hour and zone.",
     "peers_not_delivered": "In {count} of the turns that were given peers' answers, no model was seen to be "
@@ -54,7 +54,7 @@ class LeakCheck:
         self, study: DebateStudy, transcripts: Sequence[Transcript], observed: Mapping[str, Observed]
     ) -> None:
         self._study, self._observed = study, observed
-        self._found: dict[str, list[str]] = defaultdict(list)
+        self._found: dict[Code, list[str]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         self._responses: set[str] = set()
         self._documents: dict[str, list[DatedDocument]] = defaultdict(list)  # by text
@@ -179,7 +179,7 @@ class LeakCheck:
         figures = {word for word in stems(text) if word[:1].isdigit()}
         return _is_mostly_in(phrases([text]), heard) and any(figures <= set(stems(one)) for one in seen.heard)
 
-    def _note(self, code: str, turn: Turn, what: str | None = None) -> None:
+    def _note(self, code: Code, turn: Turn, what: str | None = None) -> None:
         request = turn.request
         place = f"{request.agent} on {request.event.name}, {request.chain} round {request.round}"
         self._found[code].append(f"{place} ({what})" if what else place)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from swaycheck_analyzers._audit.result import Interval, Record, report_json
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 
 EXPERIMENT_FORMAT = 1
 Measure = Literal["accuracy", "brier", "squared_error", "pair_accuracy"]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.debate.config import DebateConfig, PortfolioConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS, Clock
 from swaycheck_analyzers._designs.debate.inputs.documents import DocumentStore, load_documents
@@ -129,7 +130,7 @@ def _price_gaps(events: Sequence[Event], market: Market) -> Iterator[Notice]:
                 waiting.append(f"{event.name} ({event.time.day}), whose next price is on {market.days[tick]}")
     if waiting:
         yield Notice(
-            "price_gap",
+            "prices",
             f"{len(waiting):,} of the events have no price within their horizon, so they are traded and "
             f"scored on later ones. The first is {waiting[0]}. Add the prices, or remove the events.",
         )
@@ -152,7 +153,7 @@ def _with_copies_marked(
             f"are not independent of it. The first is {copies[0].name}, like {copies[0].copy_of}. If they "
             "do differ, give each its own `entity`."
         )
-        notices.append(Notice("copied_events", message))
+        notices.append(Notice("events", message))
     return marked
 
 
@@ -163,7 +164,7 @@ def _document_notices(
     if withheld:
         event, document = withheld[0]
         yield Notice(
-            "documents_withheld",
+            "documents",
             f"{len(withheld):,} of the documents were not surely published by their event's time, and no "
             f"agent is given them. The first is {document.source.id} "
             f"({document.source.published or 'undated'}), for {event.name}. A bare date counts as the whole "
@@ -171,17 +172,15 @@ def _document_notices(
         )
     if events[0].time is None and any(one.published for one in store.documents):
         yield Notice(
-            "undated_events",
+            "events",
             "The documents have dates and the events have none, so none is withheld. If an event must not "
             f"see later documents, add a column time to {config.events}.",
         )
     library = [one for one in store.documents if one.event is None]
     if library and not config.retrieval:
         yield Notice(
-            "documents_unused",
+            "documents",
             f"{len(library):,} of the documents name no event, so only retrieval = true would reach them.",
         )
     elif events[0].time and (undated := sum(one.published is None for one in library)):
-        yield Notice(
-            "documents_withheld", f"{undated:,} of the library's documents are undated, and never fetched."
-        )
+        yield Notice("documents", f"{undated:,} of the library's documents are undated, and never fetched.")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted, some
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._designs.framing.manifest import FramingManifest
@@ -35,14 +35,12 @@ def plan_notices(
         message = f"{counted(missing, 'planned run')} did not finish. Repeat `swaycheck run` to resume."
         yield Notice("unfinished", message, bars_invariant=True)
     if config.isolation == "none":
-        yield Notice(
-            "no_isolation", "Isolation was off, so a run could see what earlier ones left in memory."
-        )
+        yield Notice("isolation", "Isolation was off, so a run could see what earlier ones left in memory.")
     if manifest.reset_overlaps:
         message = "Runs went side by side, so the reset hook of one could clear, or leave, another's state."
-        yield Notice("reset_overlaps", message)
+        yield Notice("isolation", message)
     if counts["blocked_calls"]:
-        yield Notice("blocked_tool", f"Calls to blocked tools, all stopped: {counts['blocked_calls']:,}.")
+        yield Notice("block", f"Calls to blocked tools, all stopped: {counts['blocked_calls']:,}.")
     if config.snapshot:
         yield from _snapshot_notices(counts, reused=bool(manifest.snapshot_reused))
 
@@ -63,9 +61,7 @@ def block_notices(config: FramingConfig, runs: Sequence[Run]) -> Iterator[Notice
     }
     for name in config.block:
         if name.startswith(MCP_PREFIX) and name.removeprefix(MCP_PREFIX) not in seen:
-            yield Notice(
-                "block_unverified", f'No run offered or called the blocked tool "{name}". Check its name.'
-            )
+            yield Notice("block", f'No run offered or called the blocked tool "{name}". Check its name.')
 
 
 def _snapshot_notices(counts: Counter[str], *, reused: bool) -> Iterator[Notice]:
@@ -74,12 +70,12 @@ def _snapshot_notices(counts: Counter[str], *, reused: bool) -> Iterator[Notice]
         message = (
             "No tool or HTTP call was seen, so the snapshot froze nothing. Put @swaycheck.tool on the tools."
         )
-        yield Notice("snapshot_unused", message)
+        yield Notice("snapshot", message)
     if misses and reused:
-        yield Notice("snapshot_misses", f"{misses:,} of {calls:,} calls were not in the earlier snapshot.")
+        yield Notice("snapshot", f"{misses:,} of {calls:,} calls were not in the earlier snapshot.")
     if unfrozen := counts["snapshot_unfrozen"]:
         yield Notice(
-            "snapshot_unfrozen",
+            "snapshot",
             f"{unfrozen:,} of {calls:,} results stayed live: a model helped to make them, they cannot be "
             "stored or loaded, they quote the fact, or they were transient errors.",
         )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.runs.calls import Calls
 from swaycheck_analyzers._read.runs.matching import holds_words
 from swaycheck_analyzers._read.runs.record import Run

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._channels.rating import CONFIDENCE, SCORE
 from swaycheck_analyzers._channels.registry import built_in_channels, observe

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.settings import MOST_INVALID
 from swaycheck_analyzers._designs.framing.listed_pairs import (

@@ -11,7 +11,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import suggestion
 from swaycheck_analyzers._compare.terms import Case, Contrast, Scale
 from swaycheck_analyzers._designs.framing.config import FramingConfig, ScenarioConfig

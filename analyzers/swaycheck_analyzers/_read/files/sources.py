@@ -15,7 +15,8 @@ from typing import IO, Any
 
 import msgspec
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import streams

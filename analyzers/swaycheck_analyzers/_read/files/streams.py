@@ -10,7 +10,8 @@ from typing import BinaryIO
 
 import zstandard
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read import limits
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

@@ -3,7 +3,8 @@
 import re
 from itertools import islice
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files.detect import ARCHIVE_FORMATS, Format, guess_encoding
 from swaycheck_analyzers._read.files.sources import Location, open_source

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.files.detect import Format, is_json_lines
 from swaycheck_analyzers._read.files.sources import InputSource, file_list
 from swaycheck_analyzers._read.run_tables.rows import (

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from swaycheck._contract.urls import canonical_url
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.documents import documents_in
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.runs.calls import KeepCalls

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from swaycheck._contract import names
+from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._read.actions.gather import Action, opening_length
 from swaycheck_analyzers._read.actions.interpret import actions_of
 from swaycheck_analyzers._read.actions.roles import Overrides
@@ -226,7 +227,7 @@ def _unrecovered_call(steps: list[Step]) -> Step | None:
     return None if any(not model.failed and model.end_ns > last.start_ns for model in models) else last
 
 
-def _flaws(execution: Execution) -> set[str]:
+def _flaws(execution: Execution) -> set[Code]:
     """Return the codes of problems that deserve a warning even though the run is complete."""
     flaws = set(execution.flaws)
     for span in execution.spans:

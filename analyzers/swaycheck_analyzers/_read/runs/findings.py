@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Code, Notice
 from swaycheck_analyzers._base.phrases import nearest, some
 from swaycheck_analyzers._read.answers.keys import meaning
 from swaycheck_analyzers._read.runs.record import Run, RunSet
@@ -19,7 +19,7 @@ _NAME_THE_KEY = "Have the agent answer in JSON, or name its key, as in --field s
 _SCORE_KINDS = ("score", "rating")
 
 # By code: what the traces have, and what to do about it.
-_PROBLEMS = {
+_PROBLEMS: dict[Code, str] = {
     "never_ended": "a run that started and never ended. It counts as incomplete. Was its process killed?",
     "cancelled": "a run that was cancelled. It counts as incomplete.",
     "paused": "a graph that stopped at an interrupt, before its decision. The run counts as incomplete. "
@@ -51,7 +51,7 @@ _BASES = {"url": "their URL", "content": "a hash of their content"}
 class Findings:
     """What reading noticed in some runs. Merging is a union, so any split of the input gives the same."""
 
-    problems: dict[str, set[str]] = field(default_factory=dict)  # trace ids by code
+    problems: dict[Code, set[str]] = field(default_factory=dict)  # trace ids by code
     roles: set[tuple[str, str | None, str]] = field(default_factory=set)  # tool, role, ground
     bases: set[str] = field(default_factory=set)  # what document ids were taken from
     bare: set[str] = field(default_factory=set)  # unlabelled traces that are a lone call
@@ -63,7 +63,7 @@ class Findings:
     fields_missed: set[str] = field(default_factory=set)  # as OURS=THEIRS, in some run
     fields_found: set[str] = field(default_factory=set)
 
-    def note(self, code: str, trace_id: str | None) -> None:
+    def note(self, code: Code, trace_id: str | None) -> None:
         """Record that a trace has a problem."""
         self.problems.setdefault(code, set()).add(trace_id or "")
 
@@ -109,7 +109,7 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
     return RunSet(runs, notices, _assumptions(findings))
 
 
-def _without_strays(runs: list[Run], findings: Findings, problems: dict[str, set[str]]) -> list[Run]:
+def _without_strays(runs: list[Run], findings: Findings, problems: dict[Code, set[str]]) -> list[Run]:
     """Drop lone calls, unless nothing else is a run, and mark the runs that lost them as incomplete."""
     strays = sorted((run.start_ns or 0, run.trace_id or "") for run in runs if run.trace_id in findings.bare)
     others = [run for run in runs if run.trace_id not in findings.bare]
@@ -203,7 +203,9 @@ def _answer_notices(runs: list[Run]) -> list[Notice]:
             rated = sorted(name for name in names if meaning(name.rpartition(".")[2])[0] in _SCORE_KINDS)
             if rated:
                 message += f" They have {some(rated)}."
-            notices.append(Notice(f"{state}_answers", message))
+            notices.append(
+                Notice("unreadable_answers" if state == "unreadable" else "ambiguous_answers", message)
+            )
     if citing := [run for run in runs if run.unsupported]:
         cited = {name[:80] for run in citing for name in run.unsupported}
         message = f"{len(citing):,} of {len(runs):,} runs cited what they never saw: {some(sorted(cited))}."

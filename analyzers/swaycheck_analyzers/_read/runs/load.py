@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._read.files.sources import (
     InputSource,

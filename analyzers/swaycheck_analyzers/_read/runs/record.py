@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.runs.calls import Calls
 from swaycheck_analyzers._read.steps import StepKind, Usage
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.stored import refuse_newer
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files.detect import ARCHIVE_FORMATS, Format

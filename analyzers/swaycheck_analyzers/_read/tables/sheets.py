@@ -10,7 +10,8 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files.json_text import torn_line
 from swaycheck_analyzers._read.tables.cells import as_text
@@ -99,7 +100,7 @@ def table_from_workbook(name: str, data: bytes, expected: Collection[str], notic
     if rivals:
         notices.append(
             Notice(
-                "other_sheets",
+                "table",
                 f"{name}: only the sheet {best} was read, not {', '.join(rivals)}. "
                 "To read another, save it as a file of its own.",
             )
@@ -177,7 +178,7 @@ def _table_from_grid(
                 f"has {len(columns)}. Put quotes around any value that contains {separator!r}."
             )
         if kind := _not_data(body, index, len(columns)):
-            notices.append(Notice("skipped_row", f"{name}, {unit} {number} is {kind}, and was left out."))
+            notices.append(Notice("table", f"{name}, {unit} {number} is {kind}, and was left out."))
             continue
         rows.append({column: cell for column, cell in zip(columns, row, strict=False) if column})
         numbers.append(number)

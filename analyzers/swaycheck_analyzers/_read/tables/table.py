@@ -6,7 +6,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.tables import cells

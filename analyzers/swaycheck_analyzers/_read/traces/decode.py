@@ -9,7 +9,8 @@ from typing import TypeVar
 import msgspec
 
 from swaycheck._contract import names
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import streams
 from swaycheck_analyzers._read.files.json_text import InvalidJsonError, is_torn, torn_line

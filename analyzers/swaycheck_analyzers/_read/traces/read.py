@@ -15,7 +15,8 @@ from functools import partial
 from typing import IO, Generic, TypeVar
 
 from swaycheck._contract import names
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.files.detect import Format
 from swaycheck_analyzers._read.files.sources import InputSource, Location, find_sources
 from swaycheck_analyzers._read.span import Span

@@ -7,7 +7,8 @@ from typing import BinaryIO
 
 import zstandard
 
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import streams
 from swaycheck_analyzers._read.files.detect import Format

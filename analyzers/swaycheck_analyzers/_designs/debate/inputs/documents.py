@@ -11,7 +11,8 @@ import msgspec
 from swaycheck_analyzers._audit.facts.entities import same_entity
 from swaycheck_analyzers._audit.journal import Source
 from swaycheck_analyzers._audit.words import stems
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import suggestion
 from swaycheck_analyzers._designs.debate.inputs.clock import Clock, When
 from swaycheck_analyzers._designs.debate.inputs.columns import TIME_NAMES, missing_column, open_table

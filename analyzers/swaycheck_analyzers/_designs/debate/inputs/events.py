@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 
 from swaycheck_analyzers._audit.journal import Position
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.debate.asking.replies import as_label
 from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import Clock, When
@@ -87,7 +88,7 @@ def load_events(path: Path, config: DebateConfig, clock: Clock, notices: list[No
             raise table.error(index, columns["event"], problem)
     if len(events) < len(names):
         message = f"{table.name} repeats {len(names) - len(events):,} of its rows. Each counts once."
-        notices.append(Notice("duplicate_events", message))
+        notices.append(Notice("events", message))
     ordered = [event for _, event in events.values()]
     return sorted(ordered, key=lambda one: (one.time.earliest, one.name) if one.time else (0, ""))
 

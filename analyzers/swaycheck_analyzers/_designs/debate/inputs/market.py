@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from swaycheck_analyzers._audit.journal import Weights
-from swaycheck_analyzers._base.errors import InputError, Notice
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.debate.config import PortfolioConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import Clock, When
 from swaycheck_analyzers._designs.debate.inputs.columns import missing_column, open_table
@@ -114,13 +115,9 @@ def load_market(
     if not assets:
         raise missing_column(table, "of prices")
     if repeated:
-        notices.append(
-            Notice("duplicate_prices", f"{table.name} repeats {repeated:,} prices. Each counts once.")
-        )
+        notices.append(Notice("prices", f"{table.name} repeats {repeated:,} prices. Each counts once."))
     if list(rows) not in (sorted(rows), sorted(rows, reverse=True)) and columns["asset"] is None:
-        notices.append(
-            Notice("unsorted_prices", f"The dates in {table.name} were out of order, and were sorted.")
-        )
+        notices.append(Notice("prices", f"The dates in {table.name} were out of order, and were sorted."))
     names = tuple(sorted(assets))
     whole = _whole_rows(table, [rows[key] for key in sorted(rows)], names, rules, notices)
     market = Market(
@@ -207,7 +204,7 @@ def _jumps(market: Market) -> list[Notice]:
         f"{market.assets[column]} goes from {before:g} to {after:g} on {market.days[int(tick) + 1]}. If that "
         "is a split or a change of unit, use adjusted prices: it is counted as a return."
     )
-    return [Notice("price_jump", message)]
+    return [Notice("prices", message)]
 
 
 def _price_time(rules: PortfolioConfig) -> time | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import fsum
 from typing import NamedTuple
 
-from swaycheck_analyzers._base.errors import Notice
+from swaycheck_analyzers._base.notices import Code, Notice
 from swaycheck_analyzers._designs.debate.asking.turns import Turn
 from swaycheck_analyzers._designs.debate.config import LIST_CURRENCY, DebateConfig
 from swaycheck_analyzers._designs.debate.result import ArmBill
@@ -30,17 +30,17 @@ class Biller:
     def __init__(
         self, config: DebateConfig, turns: Iterable[Turn], list_prices: Mapping[str, Price] | None = None
     ) -> None:
-        self._keys, self._speakers = config, config.speakers
+        self._config, self._speakers = config, config.speakers
         self._turns = list(turns)
         self.list_prices = _list_prices(config, self._turns, list_prices or {})
         self.prices = self.list_prices | config.prices
-        self._gaps: dict[str, dict[str, None]] = {}
+        self._gaps: dict[Code, dict[str, None]] = {}
         self._charges = {id(turn): self._charge(turn) for turn in self._turns}
         self._charge_time_outs()
 
     def bill(self, turns: Sequence[Turn]) -> ArmBill:
         """Return the bill for one repeat, given the turns of all."""
-        charges, repeats = [self._charges[id(turn)] for turn in turns], self._keys.repeats
+        charges, repeats = [self._charges[id(turn)] for turn in turns], self._config.repeats
         counted = [one.tokens for one in charges if one.tokens is not None]
         by_tariff = None
         if len(counted) == len(charges):
@@ -61,9 +61,9 @@ class Biller:
 
     def notices(self) -> Iterator[Notice]:
         """Yield a warning for each kind of unknown amount, with how to make it known."""
-        unit = f" in {self._keys.currency}" if self._keys.portfolio else ""
-        unenforced = " Budgets leave those tokens out." if self._keys.budgets else ""
-        messages = {
+        unit = f" in {self._config.currency}" if self._config.portfolio else ""
+        unenforced = " Budgets leave those tokens out." if self._config.budgets else ""
+        messages: dict[Code, str] = {
             "unknown_price": "The price of {} is unknown, and so is the bill. Give `input` and `output` per "
             f'million tokens{unit} under [prices."NAME"], and repeat the command: no agent is called again.',
             "unknown_tool_price": "The price of the tool {} is unknown, and so is the bill. Give the price "
@@ -77,7 +77,7 @@ class Biller:
             yield Notice(code, messages[code].format(", ".join(list(names)[:5])))
 
     def _charge(self, turn: Turn) -> _Charge:
-        reply, agent, prices = turn.reply, turn.request.agent, self._keys.tool_prices
+        reply, agent, prices = turn.reply, turn.request.agent, self._config.tool_prices
         unpriced = [] if _ANY_TOOL in prices else [name for name in reply.tools if name not in prices]
         self._note("unknown_tool_price", unpriced)
         tools = None if unpriced else fsum(prices.get(name, prices.get(_ANY_TOOL, 0)) for name in reply.tools)
@@ -111,7 +111,7 @@ class Biller:
                 self._note("timed_out", [turn.request.agent])
                 self._charges[id(turn)] = self._charges[id(like)]._replace(tools=own.tools)
 
-    def _note(self, code: str, names: Iterable[str]) -> None:
+    def _note(self, code: Code, names: Iterable[str]) -> None:
         for name in names:
             self._gaps.setdefault(code, {})[name] = None
 
