@@ -38,3 +38,11 @@ def test_the_comparison_and_the_engine_know_no_rating_and_no_wording(package):
     texts = {file.name: file.read_text(encoding="utf-8") for file in (ANALYZERS / package).rglob("*.py")}
     assert texts
     assert [name for name, text in texts.items() if re.search("(?i)score|recommend|wording", text)] == []
+
+
+def test_every_path_in_the_architecture_page_exists():
+    root = Path(__file__).parents[1]
+    paths = re.findall(r"`((?:_|tests/)\w+/[\w./]*)`", (root / "docs/architecture.md").read_text("utf-8"))
+    homes = (root, ANALYZERS, Path(swaycheck.__file__).parent)
+    assert len(paths) > 30
+    assert [path for path in paths if not any((home / path).exists() for home in homes)] == []

@@ -1,4 +1,4 @@
-"""What the user docs show, an entry a line. `python -m tests.public.surface` adds new ones to surface.txt."""
+"""What the user docs show, an entry a line. `python -m tests.public.surface` adds to surface.txt."""
 
 import inspect
 import re
