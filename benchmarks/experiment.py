@@ -71,7 +71,7 @@ def study_of(answers, events, market=None, *, capital=1e6, cost_bps=5, horizon_d
         portfolio=rules,
         prices={"*": Price(3, 15)},
     )
-    return DebateStudy(keys=keys, events=events, market=market)
+    return DebateStudy(config=keys, events=events, market=market)
 
 
 def said(request):
@@ -222,7 +222,7 @@ class World:
                 replies = ask(asking.send(replies))
         except StopIteration as end:
             transcripts = end.value
-        biller = Biller(study.keys, (turn for transcript in transcripts for turn in transcript.turns()))
+        biller = Biller(study.config, (turn for transcript in transcripts for turn in transcript.turns()))
         return study, transcripts, score_period(study, "all", transcripts, biller)
 
     def is_right(self, period):
@@ -251,14 +251,14 @@ def peers_alarm(study, transcripts, period):
 
     right = {
         (arm, budget): np.array(
-            [decide(study.keys, s, arm, budget).answer == s.event.outcome for s in transcripts]
+            [decide(study.config, s, arm, budget).answer == s.event.outcome for s in transcripts]
         )
         for arm in period.arms
         for budget in study.budgets
     }
     gaps = [right[one.arm, one.budget] * 1.0 - right[one.against, one.budget] for one in period.contrasts]
     by_answer, alpha = np.array([one for one in gaps if one.any()]).T, 0.05 / period.comparisons
-    by_event = by_answer.reshape(EVENTS, study.keys.repeats, -1).mean(axis=1)
+    by_event = by_answer.reshape(EVENTS, study.config.repeats, -1).mean(axis=1)
     bootstrap = StationaryBootstrap(2 * OVERLAP, by_event, seed=0)
     low, high = bootstrap.conf_int(lambda x: x.mean(axis=0), 1000, "percentile", size=1 - alpha)
     return Counter(

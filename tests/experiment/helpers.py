@@ -93,9 +93,9 @@ class Played:
                 replies = ask(asking.send(replies))
         except StopIteration as end:
             self.transcripts = end.value
-        if study.keys.stopping:
+        if study.config.stopping:
             mark_idle_rounds(study, self.transcripts)
-        self.biller = Biller(study.keys, (turn for one in self.transcripts for turn in one.turns()))
+        self.biller = Biller(study.config, (turn for one in self.transcripts for turn in one.turns()))
         self.period = score_period(
             study, "all", self.transcripts, self.biller, facts_of=FactChecker(study).facts_of
         )

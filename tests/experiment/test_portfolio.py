@@ -30,8 +30,8 @@ def fund(folder, keys="", rules="", *, events=EVENTS, prices=PRICES, cost_bps=0,
 
 def holdings(played, arm="debate"):
     study = played.study
-    book = Book(study.keys, study.market, study.events)
-    decisions = [decide(study.keys, one, arm, None) for one in played.transcripts]
+    book = Book(study.config, study.market, study.events)
+    decisions = [decide(study.config, one, arm, None) for one in played.transcripts]
     path = book.trade(book.orders([(one.answer, one.seconds) for one in decisions]))
     return pd.DataFrame(path.holdings, study.market.days[book.start : book.end + 1], study.market.assets)
 
@@ -145,7 +145,7 @@ def test_intervals_are_centred_on_the_net_gain_and_nothing_is_counted_twice(tmp_
 
 def test_one_lucky_week_is_not_spread_over_the_later_ones(tmp_path):
     study = wandering(tmp_path).study
-    book = Book(study.keys, study.market, study.events)
+    book = Book(study.config, study.market, study.events)
     steady = [({"A": 0.5}, 0)] * len(study.events)
     paths = [book.trade(book.orders(answers)) for answers in ([({"B": 0.5}, 0), *steady[1:]], steady)]
     gains = book.gains(*paths)
@@ -244,8 +244,8 @@ def test_list_prices_in_dollars_are_not_set_against_euros(tmp_path):
         return TurnReply(result={"A": 1}, usage=(Usage("gpt-4o", "openai", 1000, 100),))
 
     in_euros = Played(study, speak)
-    dollars = msgspec.structs.replace(study.keys, portfolio=fund(tmp_path).load().keys.portfolio)
-    in_dollars = Played(type(study)(keys=dollars, events=study.events, market=study.market), speak)
+    dollars = msgspec.structs.replace(study.config, portfolio=fund(tmp_path).load().config.portfolio)
+    in_dollars = Played(type(study)(config=dollars, events=study.events, market=study.market), speak)
     assert (in_euros.contrast().net, in_euros.arm("debate").portfolio.net) == (None, None)
     assert "EUR" in next(in_euros.biller.notices()).message
     assert in_dollars.contrast().compute_and_tools > 0

@@ -127,7 +127,7 @@ def test_a_call_that_counts_no_tokens_is_not_free_and_can_be_given_a_cost_later(
     after = project.play(lambda _: reply)
     assert before.arm("debate").bill.cost is None
     assert (after.arm("debate").bill.cost, after.arm("debate").bill.tokens) == (4, None)
-    assert before.study.keys.plan() == after.study.keys.plan()
+    assert before.study.config.plan() == after.study.config.plan()
 
 
 @pytest.mark.parametrize(("hours", "expected"), [(2, []), (24 * 300, ["training_leak"])])

@@ -70,7 +70,7 @@ def test_each_file_carries_its_format(project):
     files = ["scored.json", "out/manifest.json", "out/report.json"]
     records = [json.loads((project.folder / name).read_text()) for name in files]
     records += map(json.loads, (project.out / "journals" / "debate.jsonl").read_text().splitlines())
-    assert [one["format"] for one in records] == [1] * 7
+    assert [one["format"] for one in records] == [1, 2, *[1] * 5]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import random
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.manifest import EnvironmentField, FramingManifest
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 
@@ -48,7 +49,10 @@ def biased_runs(text="plain", repeats=10, pairs=2):
 
 
 def report_of(runs, text="plain", **about):
-    comparison = compare_wordings(RunSet(runs, [Notice("example", text)], [text]), DiffOptions(scale=(1, 5)))
-    return ComparisonReport(
-        comparison=comparison, command=text, manifest={text: [text, {"a": None}]}, **about
+    comparison = compare_wordings(RunSet(runs, [Notice("table", text)], [text]), DiffOptions(scale=(1, 5)))
+    manifest = FramingManifest(
+        name=text,
+        plan={text: [text, {"a": None}]},
+        environment={"model": EnvironmentField(value=[text], source="observed", declared=text)},
     )
+    return ComparisonReport(comparison=comparison, command=text, manifest=manifest, **about)
