@@ -99,7 +99,7 @@ class ComparisonReport:
         records: dict[str, Any] = msgspec.to_builtins(self.manifest)
         del records["environment"]
         records["plan"].pop("pairs", None)
-        return {key: value for key, value in records.items() if value not in (None, [], {})}
+        return {key: value for key, value in records.items() if value}
 
     @staticmethod
     def readable(prompt: str | None) -> str | None:
