@@ -6,6 +6,7 @@ from benchmarks.experiment import NO_EFFECT, WORLDS, events_of
 from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
 from swaycheck_analyzers._designs.debate.caveats import caveats
 from swaycheck_analyzers._designs.debate.inputs.events import Event
+from swaycheck_analyzers._designs.debate.manifest import DebateManifest
 from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
 from swaycheck_analyzers._designs.debate.scoring.period import blocks_of
 from swaycheck_analyzers._read.steps import Usage
@@ -113,7 +114,9 @@ def test_a_judge_that_never_fitted_is_not_said_to_have_changed_nothing(tmp_path)
     project = Project(tmp_path, 'budgets = [290]\n[judge]\nmodel = "m"', events=questions(6))
     played = project.play(lambda _: "yes")
     assert played.contrast("judge_initial", "ensemble").finding == "not_run"
-    assert "judge_initial has no ruling on 6 events" in str(list(caveats(played.study, played.period, {})))
+    assert "judge_initial has no ruling on 6 events" in str(
+        list(caveats(played.study, played.period, DebateManifest()))
+    )
 
 
 @pytest.mark.parametrize("rule", ["previous", "drop"])

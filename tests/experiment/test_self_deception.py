@@ -9,6 +9,7 @@ import pytest
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._designs.debate.asking.turns import TurnReply
 from swaycheck_analyzers._designs.debate.caveats import caveats, training_caveats
+from swaycheck_analyzers._designs.debate.manifest import DebateManifest
 from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
 from swaycheck_analyzers._read.steps import Usage
 from tests.experiment.helpers import Project, warnings_of
@@ -88,7 +89,7 @@ def test_a_gain_from_holding_more_of_a_rising_market_is_qualified(tmp_path):
     played = project.play(lambda request: {"A": 0.6 if request.peers else 0.2})
     assert played.period.summary.endswith("Equal weight, with no model, beat debate.")
     assert advise(played.period) == "inconclusive"
-    (notice,) = caveats(played.study, played.period, {})
+    (notice,) = caveats(played.study, played.period, DebateManifest())
     assert "debate was 60% invested and ensemble 20%" in notice.message
 
 
@@ -115,7 +116,7 @@ def test_unequal_investment_holds_back_only_a_gap_that_it_could_explain(
     project = Project(tmp_path, WEIGHTS + BOOK + TARIFF, events=events, prices=prices)
     played = project.play(lambda one: {"A": (talking if one.peers else alone)[not rises[one.event.name]]})
     assert played.contrast().finding == finding
-    assert ("exposure_differs" in codes(caveats(played.study, played.period, {}))) == qualified
+    assert ("exposure_differs" in codes(caveats(played.study, played.period, DebateManifest()))) == qualified
 
 
 @pytest.mark.parametrize("count", [0, None])
