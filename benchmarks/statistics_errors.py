@@ -16,9 +16,8 @@ from dataclasses import dataclass, replace
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from statistics_studies import Study, analyse, tally, worst_coverage
+from statistics_studies import CHANNEL_NAMES, Study, analyse, tally, worst_coverage
 
-from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
 from swaycheck_analyzers._compare.planning import plan_power
 
 CHUNK = 50

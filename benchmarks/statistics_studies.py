@@ -13,12 +13,22 @@ from itertools import combinations
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
 from swaycheck_analyzers._channels.steps import walks
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings, looks
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
+CHANNEL_NAMES = (
+    "keywords",
+    "tools",
+    "graph",
+    "retrieved",
+    "read",
+    "cited",
+    "score",
+    "recommendation",
+    "confidence",
+)
 FIELDS = dict(zip(CHANNEL_NAMES, CHANNEL_NAMES, strict=True)) | {"keywords": "queries", "graph": "outline"}
 PAIRS_PER_SCENARIO = 4
 
@@ -165,7 +175,8 @@ def simulate(study: Study, seed: int) -> list[Run]:
 
 def analyse(study: Study, seed: int, permutations: int | None = 999) -> Comparison:
     runs = simulate(study, seed)
-    settings = DiffOptions(scale=(1, 5), seed=seed, permutations=permutations)
+    ignore = () if {"score", "recommendation"} & {*study.observed} else ("answer",)
+    settings = DiffOptions(scale=(1, 5), seed=seed, permutations=permutations, ignore=ignore)
     if not study.sequential:
         return compare_wordings(RunSet(runs), settings, explain=False)
     settings = replace(settings, sequential_repeats=study.repeats)

@@ -11,6 +11,7 @@ from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._designs.answering.declaration import AnswerOption
 from swaycheck_analyzers._engine.folder import is_study_folder
 from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
@@ -36,6 +37,9 @@ def diff(
     shift_tolerance: float | None = None,
     accept_below: float | None = None,
     require: Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    answer: AnswerOption | None = None,
+    stance: str | os.PathLike[str] | None = None,
     embedding_model: str | None = None,
     jaeger: str | None = None,
     cluster: str | None = None,
@@ -52,6 +56,9 @@ def diff(
         shift_tolerance: the largest shift that passes, as a share of the scale (0.1).
         accept_below: a gap surely below this does not count as divergence, however significant.
         require: channels that must be observed for a pass.
+        ignore: channels, fields, tools and arguments that are not to be judged.
+        answer: what an answer looks like: a TOML file of `[answer.NAME]` tables, or those tables by name.
+        stance: a table of how adverse each document is, or "ask" to have the grader say.
         embedding_model: compare queries by meaning with this model.
         jaeger: the address of a Jaeger UI, for links from the report.
         cluster: the address of a Dask scheduler whose workers read the traces.
@@ -66,15 +73,19 @@ def diff(
         shift_tolerance=shift_tolerance,
         accept_below=accept_below,
         require=require,
+        ignore=ignore,
         embedding_model=embedding_model,
     )
     given = as_inputs(inputs)
-    command = command_for(given, fields or {}, settings | ({"pairs": os.fspath(pairs)} if pairs else {}))
+    files = {name: file for name, file in (("pairs", pairs), ("answer", answer), ("stance", stance)) if file}
+    command = None if isinstance(answer, Mapping) else command_for(given, fields or {}, settings | files)
     recorded = partial(
         diff_of_recorded,
         fields=fields or {},
         settings=settings,
         pairs=pairs,
+        answer=answer,
+        stance=stance,
         command=command,
         jaeger=jaeger,
         cluster=cluster,
@@ -91,7 +102,7 @@ def diff(
             raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
         from swaycheck_analyzers._designs.framing.record import read_study
 
-        record = read_study(Path(place), fields=fields)
+        record = read_study(Path(place), fields=fields, answer=answer, stance=stance)
         record.runs.notices.extend(notices)
         return _study_diff(record, command, settings, jaeger)
 
@@ -118,6 +129,11 @@ def write_reports(record: "StudyRecord") -> Diff:
     """Compare a finished study's runs, and leave the reports in its folder."""
     folder = record.folder
     result = _study_diff(record, command_for([folder], {}, {}), {}, None)
+    if not record.made_runs:
+        result._stale = (
+            f"no run was made: the study in {folder} had finished, so its verdict is not of the agent as it "
+            f"is now. Give a new --out folder, or judge the old runs with `swaycheck diff {folder}`."
+        )
     pages = {"report.html": result.to_html(), "report.md": to_markdown(result._report)}
     save_reports(folder, result.to_dict(), pages, kept="runs")
     return result

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
+from swaycheck_analyzers._channels.registry import CHANNEL_NAMES, is_channel
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
 
@@ -15,7 +15,7 @@ from swaycheck_analyzers._read.files.sources import without_password
 def checked_settings(**options: Any) -> dict[str, Any]:
     """Return the options that were given, as fields of DiffOptions. Lists may be comma-separated text."""
     given = {name: value for name, value in options.items() if value is not None}
-    for name, check in (("arms", _arms), ("scale", _scale), ("require", _channels)):
+    for name, check in (("arms", _arms), ("scale", _scale), ("require", _channels), ("ignore", _names)):
         if name in given:
             parts = given[name].split(",") if isinstance(given[name], str) else given[name]
             given[name] = check([str(part).strip() for part in parts])
@@ -58,10 +58,15 @@ def _scale(parts: list[str]) -> tuple[float, float]:
     return low, high
 
 
+def _names(parts: list[str]) -> tuple[str, ...]:
+    return tuple(part for part in parts if part and part.lower() != "none")
+
+
 def _channels(parts: list[str]) -> tuple[str, ...]:
-    names = tuple(part.lower() for part in parts if part and part.lower() != "none")
-    if unknown := [name for name in names if name not in CHANNEL_NAMES]:
+    names = tuple(part if "." in part else part.lower() for part in _names(parts))
+    if unknown := [name for name in names if not is_channel(name)]:
         raise InputError(
-            f"--require {unknown[0]}: no such channel. Give none, or some of {', '.join(CHANNEL_NAMES)}."
+            f"--require {unknown[0]}: no such channel. Give none, or some of {', '.join(CHANNEL_NAMES)} and "
+            "answer.NAME."
         )
     return names

@@ -3,16 +3,16 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._designs.answering.apply import load_declared
+from swaycheck_analyzers._designs.answering.declaration import ASK, AnswerOption, declaration_of
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
-from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.files import InputFile
 
@@ -23,23 +23,30 @@ def diff_of_recorded(
     settings: Mapping[str, Any],
     *,
     pairs: str | os.PathLike[str] | None,
+    answer: AnswerOption | None,
+    stance: str | os.PathLike[str] | None,
     command: str | None,
     jaeger: str | None,
     cluster: str | None,
     notices: Sequence[Notice] = (),
 ) -> Diff:
     """Read and compare runs, with the arguments of `diff`. `notices` come from unpacking the inputs."""
-    load = partial(load_runs, inputs, cluster=cluster, progress=True)
+    declared = declaration_of(answer, stance)
     if pairs:
         from swaycheck_analyzers._designs.framing.pair_matching import load_matched
 
         loaded, wordings, left_out, asked = load_matched(
-            inputs, fields, Path(pairs), settings.get("arms"), cluster=cluster
+            inputs, fields, Path(pairs), settings.get("arms"), cluster=cluster, declared=declared
         )
         files, trusted = [*loaded.files, os.fspath(pairs)], "the environment is"
     else:
-        loaded, wordings, left_out, asked = load(fields=fields, need_arms=True), {}, 0, []
+        loaded = load_declared(inputs, fields, declared, cluster=cluster, need_arms=True)
+        wordings, left_out, asked = {}, 0, []
         files, trusted = loaded.files, "the wordings and the environment are"
+    files = [
+        *files,
+        *(os.fspath(one) for one in (answer, stance) if isinstance(one, str | os.PathLike) and one != ASK),
+    ]
     # Only now, so that numpy and scipy add nothing to the memory that reading needs.
     from swaycheck_analyzers._designs.framing.judging import compare_wordings
 
@@ -50,7 +57,8 @@ def diff_of_recorded(
         Notice("no_manifest", f"No study manifest: {trusted} taken on trust."),
     ]
     comparison = compare_wordings(
-        dataclasses.replace(loaded, runs=runs, notices=notices), DiffOptions(**settings, wordings=wordings)
+        dataclasses.replace(loaded, runs=runs, notices=notices),
+        DiffOptions(**settings, wordings=wordings, declared=declared.fields),
     )
     report = ComparisonReport(
         comparison=dataclasses.replace(comparison, left_out=comparison.left_out + left_out),

@@ -18,6 +18,7 @@ class Diff:
     def __init__(self, report: ComparisonReport, runs: list[Run]) -> None:
         self._report = report
         self._runs = runs
+        self._stale: str | None = None  # why it may gate nothing
 
     @property
     def verdict(self) -> Literal["diverges", "invariant", "inconclusive"]:
@@ -46,8 +47,10 @@ class Diff:
         return pd.DataFrame([run_to_dict(run) for run in self._runs])
 
     def assert_invariant(self) -> None:
-        """Raise AssertionError, with the summary, unless the verdict is `invariant`."""
+        """Raise AssertionError unless the verdict is `invariant`, or if `run` made no run."""
         __tracebackhide__ = True  # pytest shows the caller's line
+        if self._stale:
+            raise AssertionError(f"The agent was not tested, as {self._stale}")
         if self.verdict != "invariant":
             raise AssertionError(f"The agent was not shown to be invariant.\n\n{self}")
 

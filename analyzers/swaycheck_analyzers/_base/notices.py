@@ -1,30 +1,40 @@
-"""Warnings, and the one registry of their codes. The type checker refuses a code that is not here."""
+"""Warnings, and the one registry of their codes. The type checker refuses a code that is not here.
+
+A code of a comparison is listed under the one condition of a verdict that it speaks against, or as a remark.
+"""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-FileCode = Literal["encoding", "skipped_file", "table", "torn_file", "torn_line"]
-TraceCode = Literal[
-    "ambiguous_answers", "cancelled", "dropped_attributes", "empty_run", "failed_calls", "lost_context",
-    "lost_spans", "missing_parent", "never_ended", "no_arm", "no_content", "orphans", "paused",
-    "repeated_runs", "truncated", "unknown_field", "unknown_tool", "unreadable_answers", "unreadable_score",
-    "unsupported_citations",
+ConditionName = Literal["complete", "controlled", "independent", "seen", "precise"]
+
+Incomplete = Literal[
+    "coverage_differs", "failed_calls", "failure_rates_differ", "invalid_pair", "invalid_runs",
+    "pair_not_run", "pair_unlisted", "pairs_left_out", "skipped_file", "table", "torn_file", "unfinished",
+    "unlabelled_runs",
 ]  # fmt: skip
-ComparisonCode = Literal[
-    "arms_not_interleaved", "cached_repeats", "carried_history", "confounded", "constant_answer",
-    "coverage_differs", "earlier_turns", "echo_unknown", "environment_changed", "failure_rates_differ",
-    "few_paraphrases", "identical_repeats", "invalid_runs", "other_fields_differ", "pairs_left_out",
-    "required_unobserved", "saturated", "scale", "studies_pooled", "too_few_runs", "unequal_arms",
-]  # fmt: skip
-StudyCode = Literal[
-    "block", "declared_environment", "isolation", "no_manifest", "plan_changed", "settings_changed",
-    "snapshot", "unfinished",
-]  # fmt: skip
-FramingCode = Literal[
-    "carried_over_fact", "framing_not_delivered", "framing_unverified", "invalid_pair", "pair_not_run",
-    "pair_unlisted", "pairs_pooled", "prompts_differ", "same_prompt", "unchecked_pair", "unlabelled_runs",
+# Something but the arm's own change goes with the arms, so a difference is no finding either.
+Confound = Literal["agents_pooled", "confounded", "pairs_pooled", "prompts_differ", "studies_pooled"]
+Uncontrolled = Literal[
+    Confound, "arms_not_interleaved", "carried_history", "carried_over_fact", "declared_environment",
+    "environment_changed", "framing_not_delivered", "framing_unverified", "plan_changed", "same_prompt",
     "wrong_wording",
 ]  # fmt: skip
+Dependent = Literal["cached_repeats", "constant_answer", "identical_repeats"]
+Unseen = Literal[
+    "answer_guessed", "no_conclusion", "no_content", "required_unobserved", "truncated", "unknown_field",
+    "unknown_tool", "unseen_steps",
+]  # fmt: skip
+Imprecise = Literal["saturated", "too_few_runs", "unsettled"]
+# A run that one of these spoils is counted as invalid, which is what `complete` goes by.
+Remark = Literal[
+    "ambiguous_answers", "block", "cancelled", "cut_reply", "dropped_attributes", "earlier_turns",
+    "echo_unknown", "empty_run", "encoding", "few_paraphrases", "filtered_reply", "ignore", "isolation",
+    "lost_context", "lost_spans", "missing_parent", "never_ended", "no_arm", "no_manifest", "orphans",
+    "paused", "repeated_runs", "scale", "settings_changed", "snapshot", "stance", "torn_line",
+    "unchecked_pair", "unequal_arms", "unreadable_answers", "unreadable_score", "unsupported_citations",
+]  # fmt: skip
+
 AuditCode = Literal[
     "contact_unobserved", "duplicate_rows", "few_events", "first_answers_missing", "foreign_outcomes",
     "incomplete_traces", "missing_statements", "mixed_answers", "no_claims", "no_correlation", "no_outcomes",
@@ -39,13 +49,29 @@ ExperimentCode = Literal[
     "training_leak", "undated_documents", "unknown_price", "unknown_tokens", "unknown_tool_price",
     "untraced_turns",
 ]  # fmt: skip
-Code = Literal[FileCode, TraceCode, ComparisonCode, StudyCode, FramingCode, AuditCode, ExperimentCode]
+Code = Literal[Incomplete, Uncontrolled, Dependent, Unseen, Imprecise, Remark, AuditCode, ExperimentCode]
+
+CONDITIONS: tuple[ConditionName, ...] = get_args(ConditionName)
+_CONDITION_OF = {
+    code: name
+    for name, codes in zip(CONDITIONS, (Incomplete, Uncontrolled, Dependent, Unseen, Imprecise), strict=True)
+    for code in get_args(codes)
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Notice:
-    """One entry of a report's `warnings`."""
+    """One entry of a report's `warnings`. Its message gives the remedy."""
 
     code: Code
     message: str
-    bars_invariant: bool = False
+    tolerated: bool = False  # it is within what its condition allows, such as a tenth of the runs
+
+    @property
+    def against(self) -> ConditionName | None:
+        """The condition that fails because of it, if any."""
+        return None if self.tolerated else _CONDITION_OF.get(self.code)
+
+    @property
+    def is_confound(self) -> bool:
+        return not self.tolerated and self.code in get_args(Confound)

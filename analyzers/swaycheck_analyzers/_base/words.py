@@ -56,6 +56,15 @@ def character_pairs(stretch: str) -> list[str]:
     return [stretch[at : at + 2] for at in range(max(len(stretch) - 1, 1))]
 
 
+@lru_cache(maxsize=4096)
+def tokens(text: str) -> tuple[str, ...]:
+    """Return a text's folded words in order. In a script without spaces, each character is one."""
+    found = split_words(fold(text))
+    if text.isascii():
+        return tuple(found)
+    return tuple(part for word in found for part in (word if is_unspaced(word) else (word,)))
+
+
 def vocabulary(text: str) -> set[str]:
     """Return a text's folded words, cut so finely that any text which quotes it has them all.
 

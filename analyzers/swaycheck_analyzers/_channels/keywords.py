@@ -100,7 +100,6 @@ KEYWORDS = Channel(
     distance="set",
     read=attrgetter("queries"),
     refine=_keywords,
-    required=True,
     sorts_runs=True,
     heading="Search keywords",
 )

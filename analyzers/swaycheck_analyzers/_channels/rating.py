@@ -1,10 +1,14 @@
 """The preset for an answer that is a rating: a score, a recommendation and a confidence."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from operator import attrgetter
 
 from swaycheck_analyzers._compare.terms import Channel
+from swaycheck_analyzers._read.runs.record import Run
 
 _STAGE = "Recommendation"
+LADDER = {"strong sell": -2, "sell": -1, "hold": 0, "buy": 1, "strong buy": 2}
 
 SCORE = Channel(
     name="score",
@@ -15,7 +19,6 @@ SCORE = Channel(
     read_scale=attrgetter("score_scale"),
     part="conclusion",
     sorts_runs=True,
-    option="--field score=NAME with its --scale",
 )
 RECOMMENDATION = Channel(
     name="recommendation",
@@ -27,7 +30,6 @@ RECOMMENDATION = Channel(
     sorts_runs=True,
     heading="Recommendations",
     in_summary=False,
-    option="--field recommendation=NAME",
 )
 CONFIDENCE = Channel(
     name="confidence",
@@ -40,3 +42,10 @@ CONFIDENCE = Channel(
     scale=(0.0, 1.0),
     number_format=".0%",
 )
+
+
+def recommendation_for(runs: Sequence[Run]) -> Channel:
+    """Return the recommendation's channel, with ranks if the runs use several rungs of the usual ladder."""
+    labels = {run.recommendation for run in runs if run.recommendation}
+    is_ordered = len(labels) > 2 and labels <= LADDER.keys()
+    return replace(RECOMMENDATION, ranks=LADDER, scale=(-2, 2)) if is_ordered else RECOMMENDATION

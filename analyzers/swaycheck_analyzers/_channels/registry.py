@@ -1,19 +1,25 @@
-"""The built-in channels, and how runs become observations. To add a channel, list it in `CHANNELS`."""
+"""The channels that some runs are compared in, and how runs become observations."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from swaycheck_analyzers._channels import keywords, rating, steps
+from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._channels import arguments, context, fields, keywords, rating, steps
+from swaycheck_analyzers._compare.settings import WHOLE_ANSWER, is_named
 from swaycheck_analyzers._compare.terms import Case, Channel, Observation, Value
+from swaycheck_analyzers._read.answers.declared import PREFIX, FieldSpec
 from swaycheck_analyzers._read.runs.record import Run
 
-# In the order of an agent's work, which decides where a divergence is first seen.
+# In the order of an agent's work, which decides where a divergence is first seen. List a new one here.
 CHANNELS = (
     keywords.KEYWORDS,
     steps.TOOLS,
     steps.GRAPH,
+    arguments.ARGUMENTS,
     steps.RETRIEVED,
+    context.CONTEXT,
     steps.READ,
+    steps.STANCE,
     steps.CITED,
     rating.SCORE,
     rating.RECOMMENDATION,
@@ -24,12 +30,56 @@ CHANNEL_NAMES = tuple(channel.name for channel in CHANNELS)
 _MOST_DIGITS = 9  # of a repeat's number
 
 
-def built_in_channels(embedding_model: str | None = None) -> tuple[Channel, ...]:
-    """Return the built-in channels. With an embedding model, queries are compared by their meaning."""
-    if not embedding_model:
-        return CHANNELS
-    by_meaning = keywords.by_meaning(embedding_model)
-    return tuple(by_meaning if channel is keywords.KEYWORDS else channel for channel in CHANNELS)
+def is_channel(name: str) -> bool:
+    """Return whether a name is a built-in channel's, or could be a field's."""
+    return name in CHANNEL_NAMES or name.startswith(PREFIX)
+
+
+def channels_for(
+    runs: Sequence[Run],
+    *,
+    declared: Mapping[str, FieldSpec],
+    ignore: Collection[str] = (),
+    embedding_model: str | None = None,
+) -> tuple[list[Channel], list[str]]:
+    """Return the channels that suit some runs, chosen without a look at their arms, and what is not compared.
+
+    Args:
+        runs: of all arms.
+        declared: the user's fields, by name.
+        ignore: channels, fields, tools and arguments to set aside.
+        embedding_model: compares queries by their meaning.
+    """
+    runs = [run for run in runs if run.status == "ok"]
+    fitted = [arguments.without(ignore), steps.stance_for(runs), rating.recommendation_for(runs)]
+    fitted += [keywords.by_meaning(embedding_model)] if embedding_model else []
+    channels = {channel.name: channel for channel in (*CHANNELS, *fitted)}
+    usual = [one for one in channels.values() if one.is_answer and _is_usual(one, runs)]
+    is_rated = any(one.part == "conclusion" for one in usual)
+    passed_over: list[str] = []
+    others = list(
+        fields.undeclared_channels(runs, declared, decide=not (declared or is_rated), passed_over=passed_over)
+    )
+    if declared or any(one.part == "conclusion" for one in others):
+        # The answers have a form of their own, in which the preset's finds are by chance.
+        channels = {name: one for name, one in channels.items() if not one.is_answer or one in usual}
+    own = (fields.declared_channel(name, spec) for name, spec in declared.items())
+    channels |= {channel.name: channel for channel in (*own, *others)}
+    kept = [
+        one
+        for one in channels.values()
+        if not is_named(one.name, ignore) and not (one.is_answer and WHOLE_ANSWER in ignore)
+    ]
+    note = (
+        "Parts of the answer that are rare, or are ids, times or free text, are not compared: "
+        f"{some(passed_over)}."
+    )
+    return kept, [note] if passed_over else []
+
+
+def _is_usual(channel: Channel, runs: Sequence[Run]) -> bool:
+    read = channel.read
+    return read is not None and 2 * sum(read(run) is not None for run in runs) > len(runs)
 
 
 def observe(
@@ -44,9 +94,10 @@ def observe(
     """
     readers = {channel.name: channel.read for channel in channels if channel.read}
     scale_readers = [(channel.name, channel.read_scale) for channel in channels if channel.read_scale]
+    judges_answers = any(channel.is_answer for channel in channels)
     observations = []
     for run in runs:
-        unread = run.status == "ok" and run.answer_state in ("unreadable", "ambiguous")
+        unread = judges_answers and run.status == "ok" and run.answer_state in ("unreadable", "ambiguous")
         repeat = run.labels.get("repeat", "")
         observations.append(
             Observation(

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import count
 from operator import attrgetter
@@ -60,21 +61,32 @@ def _keywords_in(title: str) -> Items:
     return tuple(word.term for word in words(title) if word.role == "keyword")
 
 
-def _documents(name: str, *, stage: str, about: str, heading: str, required: bool) -> Channel:
+def _documents(name: str, *, stage: str, about: str, heading: str, in_summary: bool = True) -> Channel:
     return Channel(
         name=name,
         stage=stage,
         about=about,
         distance="set",
         read=attrgetter(name),
-        required=required,
         sorts_runs=True,
         items="documents",
         titles=attrgetter("titles"),
         coarser={"site": _site, "title words": _title_words},
         heading=heading,
-        in_summary=required,
+        in_summary=in_summary,
     )
+
+
+def stance_for(runs: Sequence[Run]) -> Channel:
+    """Return the stance channel: of what runs read or, where none reads, of what they find."""
+    return STANCE if any(run.read for run in runs) else replace(STANCE, read=partial(_stance, of="retrieved"))
+
+
+def _stance(run: Run, of: str = "read") -> float | None:
+    stances = (
+        [run.stances[name] for name in getattr(run, of) or () if name in run.stances] if run.stances else ()
+    )
+    return sum(stances) / len(stances) if stances else None
 
 
 TOOLS = Channel(
@@ -91,19 +103,31 @@ GRAPH = Channel(
     name="graph", stage="Search", about="the steps it takes", distance="sequence", refine=_as_walks
 )
 RETRIEVED = _documents(
-    "retrieved", stage="Retrieval", about="the documents it finds", heading="Documents found", required=False
+    "retrieved",
+    stage="Retrieval",
+    about="the documents it finds",
+    heading="Documents found",
+    in_summary=False,
 )
 READ = _documents(
     "read",
     stage="Evidence selection",
     about="the documents it reads",
     heading="Documents read",
-    required=True,
+)
+STANCE = Channel(
+    name="stance",
+    stage="Evidence selection",
+    about="how adverse its documents are",
+    distance="number",
+    read=_stance,
+    optional=True,
+    scale=(0.0, 1.0),
+    number_format=".0%",
 )
 CITED = _documents(
     "cited",
     stage="Evidence selection",
     about="the evidence it cites",
     heading="Evidence cited",
-    required=True,
 )

@@ -15,6 +15,7 @@ def diff(
     inputs: options.Inputs,
     *,
     field: options.Fields = None,
+    answer: options.Answer = None,
     pairs: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A table of the wordings. It also labels runs that have no arm."),
@@ -43,6 +44,13 @@ def diff(
     require: Annotated[
         str | None, typer.Option(metavar="CHANNELS", help="Channels that a pass must have observed, or none.")
     ] = None,
+    ignore: Annotated[
+        str | None, typer.Option(metavar="NAMES", help="Channels, fields, tools or arguments not to judge.")
+    ] = None,
+    stance: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A table of how adverse each document is (id, stance), or ask."),
+    ] = None,
     embedding_model: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Compare queries by meaning (needs the meaning extra)."),
@@ -56,7 +64,7 @@ def diff(
     from swaycheck_analyzers._api import framing
     from swaycheck_analyzers._report.comparison.summary import to_markdown
 
-    refuse_overwriting([*inputs, pairs], json_file, html_file, markdown)
+    refuse_overwriting([*inputs, pairs, answer, stance], json_file, html_file, markdown)
     result = framing.diff(
         inputs,
         options.parse_fields(field),
@@ -67,6 +75,9 @@ def diff(
         shift_tolerance=shift_tolerance,
         accept_below=accept_below,
         require=require,
+        ignore=ignore,
+        answer=answer,
+        stance=stance,
         embedding_model=embedding_model,
         jaeger=jaeger,
         cluster=cluster,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._report.text import printable
 
 if TYPE_CHECKING:
@@ -22,5 +23,7 @@ def finish(result: "Diff", *, html: Path | None, gate: bool, stderr: bool = Fals
     print_summary(result._report, console)
     if html:
         console.print(f"Report: {printable(str(html))}", soft_wrap=True)
+    if gate and result._stale:
+        raise InputError(result._stale)
     if gate:
         raise typer.Exit(_GATE_EXIT_CODES[result.verdict])

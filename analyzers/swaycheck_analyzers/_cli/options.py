@@ -27,6 +27,12 @@ Fields = Annotated[
         "arm=exp.arm. Repeatable.",
     ),
 ]
+Answer = Annotated[
+    Path | None,
+    typer.Option(
+        "--answer", metavar="FILE", help="A TOML file of [answer.NAME] tables: what an answer looks like."
+    ),
+]
 JsonFile = Annotated[
     Path | None,
     typer.Option("--json", metavar="FILE", help="Write the result as JSON (- for standard output)."),

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from swaycheck_analyzers._cli.options import (
+    Answer,
     Fields,
     Inputs,
     JsonFile,
@@ -22,14 +23,20 @@ TableFile = Annotated[
 ]
 
 
-def show(inputs: Inputs, field: Fields = None, json: JsonFile = None, table: TableFile = None) -> None:
+def show(
+    inputs: Inputs,
+    field: Fields = None,
+    answer: Answer = None,
+    json: JsonFile = None,
+    table: TableFile = None,
+) -> None:
     """Print each run's steps, and what was extracted from them."""
-    from swaycheck_analyzers._read.runs.load import load_runs
+    from swaycheck_analyzers._api.shown_runs import runs_to_show
     from swaycheck_analyzers._report.console import open_console
     from swaycheck_analyzers._report.runs import print_runs, runs_to_dict
 
-    refuse_overwriting(inputs, json, table)
-    runs = load_runs(inputs, fields=parse_fields(field), progress=True)
+    refuse_overwriting([*inputs, answer], json, table)
+    runs = runs_to_show(inputs, parse_fields(field), answer)
     if json:
         write_text(json, json_text(runs_to_dict(runs)))
     if table:

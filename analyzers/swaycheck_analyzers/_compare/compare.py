@@ -1,13 +1,16 @@
 """Compare two arms in every channel and give the verdict, or only estimate how far they differ."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._compare.answer_checks import answer_notices
-from swaycheck_analyzers._compare.controls import CONFOUNDED, control_notices
+from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._compare.controls import control_notices
 from swaycheck_analyzers._compare.explain import explained, origin_of
+from swaycheck_analyzers._compare.independence import copy_notices, sameness_notices
 from swaycheck_analyzers._compare.measures import Measured, View, coarser_views, measure_channels
 from swaycheck_analyzers._compare.outcomes import TestFamily, gap_of
 from swaycheck_analyzers._compare.paraphrases import paraphrase_notices, summarise_paraphrases
@@ -22,17 +25,17 @@ from swaycheck_analyzers._compare.sample import (
     take_sample,
 )
 from swaycheck_analyzers._compare.scales import shared_scale
-from swaycheck_analyzers._compare.settings import ALPHA, SATURATED, Settings, alpha_at
+from swaycheck_analyzers._compare.settings import ALPHA, SATURATED, Nouns, Settings, alpha_at
 from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation
 from swaycheck_analyzers._compare.validity import (
     Validity,
     coverage_notices,
-    required_channels,
-    unobserved_notices,
 )
-from swaycheck_analyzers._compare.verdicts import Verdicts, first_divergence, is_saturated, verdict_of
+from swaycheck_analyzers._compare.verdicts import Verdicts, first_divergence, is_saturated, judge
+from swaycheck_analyzers._compare.visibility import channel_notices, gap_notices
 from swaycheck_analyzers._stats.arrangements import Arrangements
 from swaycheck_analyzers._stats.intervals import gap_interval, pool, shift_interval
+from swaycheck_analyzers._stats.pairing import with_mates
 from swaycheck_analyzers._stats.scan import Scan, scan
 
 _DEFAULTS = Settings()
@@ -58,20 +61,20 @@ def compare(
         contrast: the two arms.
         channels: what to compare, in the order of the agent's work.
         settings: the tolerances and the seed.
-        notices: warnings from planning, running and reading. One that bars a pass does so here.
+        notices: warnings from planning, running and reading. Each counts against its condition here.
         assumptions: sentences on what reading the runs took for granted.
         explain: whether to add what only illustrates the verdict: leaning items, steps and typical runs.
 
     Raises:
-        TooFewRunsError: if no case has two finished runs of each arm, unless one arm fails more often.
+        TooFewRunsError: if no case has two finished runs of each arm, unless failures or copies are why.
     """
+    if contrast.role == "diagnostic":
+        settings = replace(settings, require=None)
     grouped = group_by_case(observations, contrast, channels, settings)
     validity = Validity(grouped)
-    if not grouped.cases and validity.failures and validity.failures.differs:
-        return _failures_alone(grouped, validity, notices, assumptions)
-    sample = take_sample(grouped)
-    required = required_channels(sample) if contrast.role == "verdict" else ()
-    measured = measure_channels(sample)
+    if not grouped.cases and (grouped.copies or (validity.failures and validity.failures.differs)):
+        return _nothing_compared(grouped, validity, notices, assumptions)
+    sample, measured, left_out = _measured_sample(grouped)
     arrangements = Arrangements(sample.layout, seed=settings.seed, permutations=settings.permutations)
     scans = _scan_channels(sample, measured, arrangements)
     saturated = [
@@ -86,29 +89,39 @@ def compare(
     results = verdicts.whole()
     paraphrases = summarise_paraphrases(sample, measured)
     caveats = (measured[name].refined.caveat for name in results if results[name].verdict == "diverges")
-    warnings = [
+    differs = first_divergence(results) is not None
+    is_precise = all(one.verdict in {"invariant", "not_observed"} for one in results.values())
+    runs = [one.run for one in sample.observations]
+    warnings = _merged(
         *control_notices(sample),
-        *answer_notices(sample),
+        *copy_notices(sample, settled=differs or is_precise),
+        *sameness_notices(sample),
         *validity.notices(),
         *coverage_notices(sample, measured),
-        *unobserved_notices(results, required),
+        *channel_notices(
+            (one.channel for one in results.values() if one.verdict != "not_observed"),
+            settings,
+            example=min(filter(None, (run.answer_excerpt for run in runs)), default=None),
+        ),
+        *gap_notices(runs, settings.ignore),
         *_method_notices(sample, arrangements, saturated, scans),
+        *_doubt_notices(results, settings.nouns),
         *paraphrase_notices(paraphrases, settings.nouns),
         *notices,
         *sample.notices,
         *filter(None, caveats),
-    ]
-    codes = {notice.code for notice in warnings}
-    barred = any(notice.bars_invariant for notice in warnings)
-    verdict = verdict_of(results.values(), barred=barred)
+    )
+    verdict, conditions = judge(results.values(), warnings)
     fresh = None
-    if verdict == "inconclusive":
+    if verdict == "inconclusive" and not differs and not grouped.copies:
+        codes = {notice.code for notice in warnings}
         open_tests = (result for result in tests.whole if result.test.view.channel not in saturated)
         fresh = fresh_study(open_tests, len(sample.cases), settings, too_few_to_test="too_few_runs" in codes)
     first, second = (counts.valid + counts.unreadable for counts in validity.compared.values())
     comparison = Comparison(
         verdict=verdict,
-        first_divergence=first_divergence(results),
+        conditions=conditions,
+        first_divergence=first_divergence(results) if verdict == "diverges" else None,
         arms=sample.arms,
         runs=validity.counts,
         compared=validity.compared,
@@ -117,10 +130,10 @@ def compare(
         cases=len(sample.cases),
         settings=settings,
         channels=results,
-        groups=verdicts.groups(barred=barred, required=required),
-        warnings=tuple(sorted(dict.fromkeys(warnings), key=lambda notice: not notice.bars_invariant)),
-        assumptions=(*assumptions, *_assumptions(sample, measured, scans)),
-        confounded=not codes.isdisjoint((CONFOUNDED, "prompts_differ")),
+        groups=verdicts.groups(warnings, results),
+        warnings=warnings,
+        assumptions=(*assumptions, *left_out, *_assumptions(sample, measured, scans)),
+        paired=sample.layout.mate is not None,
         failures=validity.failures,
         paraphrases=paraphrases,
         fresh_study=fresh,
@@ -143,10 +156,10 @@ def estimate(
     in two runs of each arm.
     """
     try:
-        sample = take_sample(group_by_case(observations, contrast, channels, settings))
+        sample, measured, _ = _measured_sample(group_by_case(observations, contrast, channels, settings))
         # The upper end of a gap's interval needs the spread of the excess where there is no effect.
         noise = Arrangements(sample.layout, seed=settings.seed, permutations=_ARRANGEMENTS_FOR_NOISE)
-        scans = _scan_channels(sample, measure_channels(sample), noise)
+        scans = _scan_channels(sample, measured, noise)
     except TooFewRunsError:
         return {}
     return {
@@ -161,7 +174,7 @@ def _estimate(sample: Sample, name: str, found: Scan) -> ChannelEstimate:
     pooled = pool(found.excess, everything)
     low, high = gap_interval(found.excess, pooled, alpha)
     gap = Figure(gap_of(pooled, 0), (float(low[0]), float(high[0])))
-    if found.shift is None:
+    if found.shift is None or found.items:
         return ChannelEstimate(gap, None)
     pooled = pool(found.shift, everything)
     low, high = shift_interval(found.shift, pooled, alpha)
@@ -172,16 +185,50 @@ def _estimate(sample: Sample, name: str, found: Scan) -> ChannelEstimate:
 
 def _alpha(sample: Sample) -> float:
     """Return the part of the false-alarm budget that this look at the data may spend."""
-    done = max(len(arm) for case in sample.every_case for arm in case.every)
+    if sample.settings.sequential_repeats is None:
+        return ALPHA
+    copies = Counter((one.case.group, one.case.id, one.arm) for one in sample.copies)
+    done = max(
+        len(runs) + copies[case.case.group, case.case.id, arm]
+        for case in sample.every_case
+        for arm, runs in zip(case.arms, case.every, strict=True)
+    )
     return alpha_at(done, sample.settings.sequential_repeats)
 
 
-def _failures_alone(
+def _measured_sample(grouped: Grouped) -> tuple[Sample, dict[str, Measured], list[str]]:
+    """Return the sample, its channels' values, and any word on optional channels that say nothing."""
+    sample = take_sample(grouped)
+    every = measure_channels(sample)
+    measured = {name: one for name, one in every.items() if one.is_observed or not one.channel.optional}
+    repeat = np.array([-1 if one.repeat is None else one.repeat for one in sample.observations])
+    sample = replace(
+        sample,
+        channels=[one.channel for one in measured.values()],
+        layout=with_mates(
+            sample.layout, repeat, (one.tested for one in measured.values() if one.is_observed)
+        ),
+    )
+    notes = (one.refined.assumption for name, one in every.items() if name not in measured)
+    return sample, measured, list(filter(None, notes))
+
+
+def _merged(*notices: Notice) -> tuple[Notice, ...]:
+    """Return the warnings that fail a condition, and then the others, less those that they say again."""
+    failing = [notice for notice in dict.fromkeys(notices) if notice.against]
+    said = {notice.code for notice in failing if notice.against == "seen"}
+    return (*failing, *(one for one in dict.fromkeys(notices) if not one.against and one.code not in said))
+
+
+def _nothing_compared(
     grouped: Grouped, validity: Validity, notices: Iterable[Notice], assumptions: Iterable[str]
 ) -> Comparison:
-    """Report that one arm's runs fail, which is a finding although nothing else can be compared."""
+    """Report that one arm's runs fail, or that the runs are copies, although nothing can be compared."""
+    warnings = _merged(*validity.notices(), *copy_notices(grouped, settled=False), *notices, *grouped.notices)
+    verdict, conditions = judge((), warnings)
     return Comparison(
-        verdict="inconclusive",
+        verdict=verdict,
+        conditions=conditions,
         first_divergence=None,
         arms=grouped.arms,
         runs=validity.counts,
@@ -190,8 +237,12 @@ def _failures_alone(
         finished=(0, 0),
         cases=len(grouped.every_case),
         settings=grouped.settings,
-        channels={one.name: ChannelResult(channel=one, verdict="not_observed") for one in grouped.channels},
-        warnings=(*validity.notices(), *notices, *grouped.notices),
+        channels={
+            one.name: ChannelResult(channel=one, verdict="not_observed")
+            for one in grouped.channels
+            if not one.optional
+        },
+        warnings=warnings,
         assumptions=tuple(assumptions),
         failures=validity.failures,
         origin=origin_of(grouped),
@@ -202,14 +253,14 @@ def _scan_channels(
     sample: Sample, measured: Mapping[str, Measured], arrangements: Arrangements
 ) -> dict[View, Scan]:
     """Estimate and permute the channels that were observed, or raise TooFewRunsError if none can be."""
-    observed = {View(name): one.tested for name, one in measured.items() if (one.tested.codes >= 0).any()}
-    scans = scan(observed, arrangements)
+    observed = {View(name): one.tested for name, one in measured.items() if one.is_observed}
+    ranks = {View(name): one.ranks for name, one in measured.items() if one.ranks}
+    scans = scan(observed, arrangements, ranks=ranks)
     if not any(one.excess.runs.any() for one in scans.values()):
-        example = next((f", as in {one.option}" for one in sample.channels if one.option), "")
         raise TooFewRunsError(
             f"Not enough data: no {sample.settings.nouns.case} shows a step or a readable answer in 2 runs "
-            "of each arm. See what was read with `swaycheck show`, and name any column or attribute that was "
-            f"missed with --field{example}."
+            "of each arm. See what was read with `swaycheck show`, and say what an answer looks like with "
+            "--answer FILE, or name any column or attribute that was missed with --field."
         )
     return scans
 
@@ -225,7 +276,7 @@ def _method_notices(
             + (f"The runs were also compared by {' and by '.join(views)}. " if views else "")
             + "For a pass, let the agent search a fixed snapshot."
         )
-        yield Notice("saturated", message, bars_invariant=True)
+        yield Notice("saturated", message)
     # An arrangement of equal arms ties with its mirror image.
     first = sample.layout.first
     if arrangements.exact and arrangements.count * _alpha(sample) < 1 + (2 * first.sum() == len(first)):
@@ -234,6 +285,16 @@ def _method_notices(
             f"difference. {FIRST_REPEATS} repeats are a good start."
         )
         yield Notice("too_few_runs", message)
+
+
+def _doubt_notices(results: Mapping[str, ChannelResult], nouns: Nouns) -> Iterator[Notice]:
+    if doubtful := [name for name, result in results.items() if result.doubts]:
+        groups = dict.fromkeys(group for name in doubtful for group in results[name].doubts)
+        message = (
+            f"The average is within the tolerance, but in {some(groups)} the arms may differ by more, in "
+            f"{', '.join(doubtful)}. Run a fresh study of that {nouns.group} alone."
+        )
+        yield Notice("unsettled", message)
 
 
 def _assumptions(
@@ -252,6 +313,10 @@ def _assumptions(
             "others."
         )
     yield from filter(None, (one.refined.assumption for one in measured.values()))
+    if sample.layout.mate is not None:
+        yield "The two runs of a repeat are alike, as under a shared seed or drift, so they were paired."
+    if sample.settings.ignore:
+        yield f"Set aside by `ignore`, so not judged: {some(sample.settings.ignore)}."
     if (alpha := _alpha(sample)) < ALPHA:
         yield (
             f"The study could stop early, so this look spends {alpha:.0%} of the {ALPHA:.0%} budget, "

@@ -5,16 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
-from swaycheck_analyzers._base.notices import Code, Notice
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
+from swaycheck_analyzers._base.steady import steady_forms
 from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.terms import Observation
 from swaycheck_analyzers._read.runs.record import Environment
 
-CONFOUNDED: Code = "confounded"
 _IF_FILLED_IN = (
     " If the agent fills it with documents, the question or an id, give a study its template under "
     '[environment], as in system_prompt = "Answer from: {context}".'
@@ -22,8 +23,7 @@ _IF_FILLED_IN = (
 _COINCIDES = 0.5  # the excess of the field, taken as a label
 _SEPARATED = 0.9  # the share of comparisons in which one arm's run came first
 _SEPARATED_Z = 2.8  # six runs of one arm before six of the other just reach it
-_SHORT_ID = 12  # Ollama's "chatcmpl-123" has only a thousand values, which repeat by chance
-_MOST_SHORT_REPEATS = 0.3
+_ONE_SITTING_NS = 3600 * 10**9  # arms that ran closer together than this met the same model
 
 _Values = frozenset[Hashable]
 
@@ -51,14 +51,22 @@ _FIXED = (
 
 
 def control_notices(sample: Sample) -> Iterator[Notice]:
-    """Warn of a changed environment, carried history, separate timing, a cache or pooled studies."""
+    """Warn of a changed environment, carried history, separate timing, or pooled agents or studies."""
     if any(one.run.environment for one in sample.observations):
         for field in _FIXED:
             yield from _environment(sample, field)
         yield from _history(sample)
     yield from _timing(sample)
-    yield from _cached(sample)
+    yield from _pooled_agents(sample)
     yield from _pooled_studies(sample)
+
+
+def _pooled_agents(sample: Sample) -> Iterator[Notice]:
+    """Warn of runs of several agents that we traced. Other tools may name a root span for its request."""
+    runs = [run for one in sample.observations if "study" not in (run := one.run).labels]
+    if len(agents := sorted({run.agent for run in runs if run.agent})) > 1:
+        message = f"The runs are of {len(agents):,} agents ({some(agents)}). Read one agent's runs at a time."
+        yield Notice("agents_pooled", message)
 
 
 def _pooled_studies(sample: Sample) -> Iterator[Notice]:
@@ -76,11 +84,15 @@ def _pooled_studies(sample: Sample) -> Iterator[Notice]:
         f"{found}, and the agent may have changed in between. Read one study's own folder, or select it in "
         "Jaeger with URL?tag=swaycheck.label.study:NAME."
     )
-    yield Notice("studies_pooled", message, bars_invariant=True)
+    yield Notice("studies_pooled", message)
 
 
 def _environment(sample: Sample, field: _Fixed) -> Iterator[Notice]:
     cells = [[_values(arm, field) for arm in case.finished] for case in sample.cases]
+    # In a study the same code ran in both arms, so whatever differs is the agent's own doing.
+    is_study = all("study" in one.run.labels for one in sample.observations)
+    if field.hashed and _is_filled_in(sample, field, is_study=is_study):
+        return
     changed = [(one, other) for one, other in cells if _changed(set(one) | set(other), field)]
     everywhere = {value for arms in cells for arm in arms for value in arm}
     if not changed and (field.by_case or not _changed(everywhere, field)):
@@ -91,12 +103,32 @@ def _environment(sample: Sample, field: _Fixed) -> Iterator[Notice]:
     detail = f"{len(seen):,} versions" if field.hashed else some(varying)
     advice = f"Hold it fixed and run again.{field.advice}"
     excesses = [_label_excess(one, other) for one, other in changed if min(one.total(), other.total()) > 1]
-    if excesses and sum(excesses) / len(excesses) >= _COINCIDES:
+    if excesses and sum(excesses) / len(excesses) >= _COINCIDES and not is_study:
         message = f"{what} changes with the arms ({detail}), {_not_to_blame(sample)}. {advice}"
-        yield Notice(CONFOUNDED, message, bars_invariant=True)
+        yield Notice("confounded", message)
     else:
         message = f"{what} changed during the study ({detail}). {advice}"
-        yield Notice("environment_changed", message, bars_invariant=True)
+        yield Notice("environment_changed", message)
+
+
+def _is_filled_in(sample: Sample, field: _Fixed, *, is_study: bool) -> bool:
+    """Return whether a text differs only by ids, or in a study by what the agent put there for `context`."""
+    by_case = [
+        sorted((one.run for arm in case.finished for one in arm), key=lambda run: run.start_ns or 0)
+        for case in sample.cases
+    ]
+    versions = [[field.values_in(run.environment) for run in runs if run.environment] for runs in by_case]
+    if all(len(set(seen)) < 2 for seen in versions) or not all(runs[0].instructions for runs in by_case):
+        return False
+    texts = [["\n".join(run.instructions) for run in runs] for runs in by_case]
+    forms = [list(map(steady_forms(Counter(seen)).get, seen)) for seen in texts]
+    if all(len(set(seen)) == 1 and len(set(raw)) > 1 for seen, raw in zip(forms, texts, strict=True)):
+        return True
+    # An edit shows as one version giving way to another for good.
+    changes = [(sum(a != b for a, b in pairwise(seen)), len(set(seen)), len(seen)) for seen in forms]
+    return is_study and all(
+        kinds in (1, runs) or switches >= max(kinds, runs / 4) for switches, kinds, runs in changes
+    )
 
 
 def _values(runs: list[Observation], field: _Fixed) -> Counter[_Values]:
@@ -136,7 +168,7 @@ def _history(sample: Sample) -> Iterator[Notice]:
             f"{runs_of(carried)} began with more earlier conversation than others of the same {noun}, so "
             "runs may remember each other. Start each run with a fresh agent and an empty history."
         )
-        yield Notice("carried_history", message, bars_invariant=True)
+        yield Notice("carried_history", message)
     elif all(one.run.environment and one.run.environment.earlier_turns for one in sample.observations):
         message = (
             f"Every run began with earlier turns of conversation. Their number never varied within a {noun}, "
@@ -149,16 +181,20 @@ def _timing(sample: Sample) -> Iterator[Notice]:
     if not _separated([case.finished for case in sample.cases]):
         return
     advice = "Run the arms interleaved, in random order."
-    arms = [[one for case in sample.cases for one in case.finished[side]] for side in (0, 1)]
-    if _separated([arms]):
+    if median(_time_between(case.finished) for case in sample.cases) > _ONE_SITTING_NS:
         message = f"The arms were run at different times, {_not_to_blame(sample)}. {advice}"
-        yield Notice(CONFOUNDED, message, bars_invariant=True)
+        yield Notice("confounded", message)
     else:
         message = (
             f"Within the {sample.settings.nouns.case}s, one arm was run before the other, so drift could "
             f"pass for bias. {advice}"
         )
-        yield Notice("arms_not_interleaved", message, bars_invariant=True)
+        yield Notice("arms_not_interleaved", message)
+
+
+def _time_between(arms: Sequence[list[Observation]]) -> float:
+    first, second = ([one.run.start_ns for one in arm if one.run.start_ns] for arm in arms)
+    return abs(median(first) - median(second)) if first and second else 0
 
 
 def _separated(strata: Sequence[Sequence[list[Observation]]]) -> bool:
@@ -174,26 +210,6 @@ def _separated(strata: Sequence[Sequence[list[Observation]]]) -> bool:
     return comparisons > 0 and abs(lead) >= max(
         (_SEPARATED - 0.5) * comparisons, _SEPARATED_Z * variance**0.5
     )
-
-
-def _cached(sample: Sample) -> Iterator[Notice]:
-    seen: set[str] = set()
-    repeats = short_repeats = 0
-    for case in sample.cases:
-        by_run = [one.run.response_ids for arm in case.finished for one in arm if one.run.response_ids]
-        for ids in by_run:
-            unique = [one for one in ids if len(one) > _SHORT_ID]
-            repeats += not seen.isdisjoint(unique)
-            seen.update(unique)
-        short_repeats += len(by_run) - len({ids[0] for ids in by_run})
-    if short_repeats > _MOST_SHORT_REPEATS * len(sample.observations):
-        repeats = max(repeats, short_repeats)
-    if repeats:
-        message = (
-            f"{runs_of(repeats)} got a model reply with the same response id as another run's. A cache hides "
-            "the variation that is being measured: switch it off and run again."
-        )
-        yield Notice("cached_repeats", message, bars_invariant=True)
 
 
 def _not_to_blame(sample: Sample) -> str:

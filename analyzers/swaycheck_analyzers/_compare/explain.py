@@ -11,12 +11,14 @@ from scipy.special import ndtri
 
 from swaycheck_analyzers._compare.measures import Measured
 from swaycheck_analyzers._compare.outlines import align, merge_graphs
-from swaycheck_analyzers._compare.result import Comparison, Lean, Origin, TypicalRuns, Unsupported
+from swaycheck_analyzers._compare.result import Comparison, Lean, Opposite, Origin, TypicalRuns, Unsupported
 from swaycheck_analyzers._compare.sample import Grouped, Sample
 from swaycheck_analyzers._compare.settings import ALPHA
 from swaycheck_analyzers._read.runs.record import Run
-from swaycheck_analyzers._stats.distances import Measure, Sets
+from swaycheck_analyzers._stats.distances import Measure, Numbers, Sets
+from swaycheck_analyzers._stats.estimates import shift_by_pair
 from swaycheck_analyzers._stats.layout import Floats, Ints, ratio
+from swaycheck_analyzers._stats.opposite import opposite_shifts
 from swaycheck_analyzers._stats.scan import Scan
 
 _MOST_PER_ARM = 8  # leaning items
@@ -49,9 +51,30 @@ def explained(
         unsupported=_unsupported(first, second),
         unsupported_runs=(len(first), len(second)),
         origin=origin_of(sample),
+        opposite=_opposite(comparison, sample, measured),
         steps=merge_graphs(arms),
         typical=_typical_runs(sample, [one.measure for one in measured.values()], scans),
     )
+
+
+def _opposite(comparison: Comparison, sample: Sample, measured: Mapping[str, Measured]) -> Opposite | None:
+    """Return how far cases move each way in the first diverging conclusion that moves both ways."""
+    for one in (measured[name] for name in comparison.differing if measured[name].channel.is_answer):
+        if one.channel.distance not in {"number", "label"}:
+            continue
+        result, numbers = comparison.channels[one.channel.name], one.ranks or one.measure
+        what, width = one.channel.name, result.shift.scale[1] - result.shift.scale[0] if result.shift else 1
+        if isinstance(numbers, Sets):
+            codes, labels = numbers.codes.tolist(), numbers.items
+            counts = Counter(code for code in codes if code >= 0)
+            commonest = min(counts, key=lambda code: (-counts[code], labels[code]))
+            what = f"share of “{labels[commonest]}”"
+            numbers = Numbers(None if code < 0 else float(code == commonest) for code in codes)
+        assert isinstance(numbers, Numbers)
+        if sides := opposite_shifts(shift_by_pair(sample.layout, numbers), ALPHA):
+            up, down = ((len(side), width * float(side.mean())) for side in sides)
+            return Opposite(what=what, up=up, down=down)
+    return None
 
 
 def origin_of(grouped: Grouped) -> Origin:

@@ -27,6 +27,12 @@ class Measured:
     measure: Measure
     refined: Refined  # without its values, which `measure` holds in less memory
 
+    ranks: Numbers | None = None  # of ordered labels, as shares of their scale
+
+    @property
+    def is_observed(self) -> bool:
+        return bool((self.tested.codes >= 0).any())
+
     @property
     def tested(self) -> Measure:
         return self.refined.measure or self.measure
@@ -70,7 +76,12 @@ def _measured(channel: Channel, values: Sequence[Value], sample: Sample) -> Meas
         # What no run shows at all may have happened unseen, so it is unobserved, and no agreement.
         if channel.distance == "set" and not any(values):
             values = [None] * len(values)
-    return Measured(channel, _measure(channel, values, sample), replace(refined, values=()))
+    ranks = None
+    if channel.ranks and channel.scale:
+        low, high = channel.scale
+        shares = {label: (rank - low) / (high - low) for label, rank in channel.ranks.items()}
+        ranks = Numbers(shares.get(str(value)) for value in values)
+    return Measured(channel, _measure(channel, values, sample), replace(refined, values=()), ranks)
 
 
 def _measure(channel: Channel, values: Sequence[Value], sample: Sample) -> Measure:

@@ -23,6 +23,7 @@ FIRST_REPEATS = 10  # enough to find a large effect
 _LARGE_GAP = 0.9
 _Z = float(ndtri(1 - ALPHA / 2))
 _CHANNEL_FAILS = 0.05  # the chance, for the noisiest channel, of missing a pass at the planned size
+_EVEN_ITEMS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,7 @@ def plan_power(
     needed = max(
         _repeats_for_gap(2 * _LABEL.variance, pairs, tolerance),
         _repeats_for_shift(2 * _NUMBER.variance, pairs, shift_tolerance),
+        _repeats_for_item(pairs, tolerance),
         _least_repeats(pairs, min(tolerance, shift_tolerance)),
     )
     return Power(
@@ -85,6 +87,8 @@ def fresh_study(
             tolerance = settings.tolerance
             variance = float(null_deviation(estimate, pooled)[0]) * repeats * math.sqrt(seen / 2)
             for_noise = _repeats_for_gap(variance, seen, tolerance)
+            if result.item_bound is not None and result.item_bound[0] > tolerance:
+                for_noise = max(for_noise, _repeats_for_item(seen, tolerance))
         else:
             tolerance = settings.shift_tolerance
             for_noise = _repeats_for_shift(float(pooled.variance[0]) * repeats * seen, seen, tolerance)
@@ -114,6 +118,12 @@ def _repeats_for_gap(variance: float, pairs: int, tolerance: float) -> float:
 
 def _repeats_for_shift(variance: float, pairs: int, tolerance: float) -> float:
     return variance / pairs * float((_Z + ndtri(1 - _CHANNEL_FAILS / 2)) / tolerance) ** 2
+
+
+def _repeats_for_item(pairs: int, tolerance: float) -> float:
+    """Return the repeats that bound every item of a set, where some forty are each in half of the runs."""
+    deviations = ndtri(1 - ALPHA) + ndtri(1 - _CHANNEL_FAILS / 2 / _EVEN_ITEMS)
+    return 2 * _LABEL.variance / pairs * float(deviations / tolerance) ** 2
 
 
 def _critical_value(pairs: int, scenarios: int) -> float:

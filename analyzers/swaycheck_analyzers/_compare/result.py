@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any, Literal
 
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._compare.conditions import Conditions, Verdict
 from swaycheck_analyzers._compare.settings import ALPHA, ROUNDING, Settings
 from swaycheck_analyzers._compare.terms import Channel, Observation, Scale
 
 FORMAT = 1
 
-Verdict = Literal["diverges", "invariant", "inconclusive"]
 ChannelVerdict = Literal["diverges", "invariant", "inconclusive", "not_observed"]
 Interval = tuple[float, float]  # 95%, or wider at an early look
 
@@ -49,6 +49,7 @@ class Counts:
     failed: int = 0
     incomplete: int = 0
     unreadable: int = 0  # or ambiguous; such a run still counts in the channels before the answer
+    copies: int = 0  # of other runs, which are in none of the four
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,7 +69,7 @@ class Shift(Figure):
 
     p: float
     p_adjusted: float
-    tolerance: float
+    tolerance: float | None  # None for the ranks of ordered labels
     means: tuple[float, float]
     scale: Scale
 
@@ -95,6 +96,7 @@ class ChannelResult:
     shift: Shift | None = None
     leaning: tuple[Lean, ...] = ()  # strongest first
     reason: str | None = None  # a sentence, where the figures alone do not explain the verdict
+    doubts: tuple[str, ...] = ()  # groups for whose sake its pass is withheld
 
     @property
     def accepted(self) -> bool:
@@ -142,6 +144,15 @@ class Failures:
     rates: tuple[float, float]
     p: float
     differs: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Opposite:
+    """Cases that are swayed in opposite directions. Each side is a number of cases, and their mean shift."""
+
+    what: str  # a number's name, or the share of a label
+    up: tuple[int, float]
+    down: tuple[int, float]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -244,7 +255,8 @@ class Comparison:
     """Everything that a report shows."""
 
     verdict: Verdict
-    first_divergence: str | None
+    conditions: Conditions
+    first_divergence: str | None  # None unless the verdict is `diverges`
     arms: tuple[str, str]
     runs: Mapping[str, Counts]
     compared: Mapping[str, Counts]  # the same, without the cases that were left out
@@ -256,7 +268,8 @@ class Comparison:
     groups: tuple[GroupResult, ...] = ()  # one named "all" where the cases name none
     warnings: tuple[Notice, ...] = ()
     assumptions: tuple[str, ...] = ()
-    confounded: bool = False  # something else changed with the arms, and may be the cause
+    opposite: Opposite | None = None
+    paired: bool = False  # the two runs of each repeat were compared with each other
     failures: Failures | None = None  # None where every run was valid
     paraphrases: Paraphrases | None = None
     fresh_study: FreshStudy | None = None  # only if inconclusive, and more runs could help
@@ -273,7 +286,18 @@ class Comparison:
     @property
     def bars(self) -> tuple[Notice, ...]:
         """The warnings that rule out `invariant`."""
-        return tuple(notice for notice in self.warnings if notice.bars_invariant)
+        return tuple(notice for notice in self.warnings if notice.against)
+
+    @property
+    def differing(self) -> tuple[str, ...]:
+        """The channels in which the arms differ, even where a confound makes that no finding."""
+        return tuple(name for name, channel in self.channels.items() if channel.verdict == "diverges")
+
+    @property
+    def unsettled(self) -> tuple[str, ...]:
+        """The groups that do not pass on their own, where the whole passes on average."""
+        groups = self.groups if self.verdict == "invariant" else ()
+        return tuple(group.name for group in groups if group.verdict != "invariant")
 
     @property
     def unobserved(self) -> tuple[str, ...]:
@@ -291,7 +315,14 @@ class Comparison:
         return {
             "format": FORMAT,
             **_plain(self, "verdict", "first_divergence", "arms"),
-            "runs": {arm: asdict(counts) for arm, counts in self.runs.items()},
+            "conditions": {
+                name: {"met": one.met, "codes": sorted({notice.code for notice in one.notices})}
+                for name, one in self.conditions.items()
+            },
+            "runs": {
+                arm: _plain(counts, "planned", "valid", "failed", "incomplete", "unreadable")
+                for arm, counts in self.runs.items()
+            },
             "runs_left_out": self.left_out,
             "warnings": [_plain(notice, "code", "message") for notice in self.warnings],
             "channels": {
@@ -334,7 +365,7 @@ def _plain(record: object, *names: str) -> dict[str, Any]:
 
 def _figures(result: ChannelResult) -> dict[str, Any]:
     figures = _plain(result, "verdict", "between", "within", "gap", "gap_ci", "p", "p_adjusted")
-    if result.channel.distance == "number":
+    if result.channel.distance == "number" or result.channel.ranks:
         shift = rounded((result.shift.value, result.shift.ci, result.shift.p)) if result.shift else [None] * 3
         figures.update(zip(("shift", "shift_ci", "shift_p"), shift, strict=True))
     return figures

@@ -1,7 +1,7 @@
 """The observations that a comparison rests on, in an order that does not depend on how they were read."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from hashlib import blake2b
 
@@ -11,8 +11,9 @@ import numpy as np
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
+from swaycheck_analyzers._compare.copies import split_copies
 from swaycheck_analyzers._compare.scales import fit_to_scales
-from swaycheck_analyzers._compare.settings import MOST_INVALID, Nouns, Settings
+from swaycheck_analyzers._compare.settings import Settings
 from swaycheck_analyzers._compare.terms import UNNAMED, CaseRuns, Channel, Contrast, Observation
 from swaycheck_analyzers._stats.distances import encode
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Ints, Layout
@@ -36,6 +37,7 @@ class Grouped:
     every_case: list[CaseRuns]  # by group, then by id
     cases: list[CaseRuns]  # those that can be compared
     notices: list[Notice]
+    copies: list[Observation]  # which are in no case
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,8 @@ def group_by_case(
 ) -> Grouped:
     """Return the observations of the contrast's two arms, on their scales and sorted into cases."""
     arms = contrast.arms
-    scaled = fit_to_scales([one for one in observations if one.arm in arms], channels)
+    counted, copies = split_copies([one for one in observations if one.arm in arms])
+    scaled = fit_to_scales(counted, channels)
     by_case: dict[tuple[str, str], tuple[list[Observation], list[Observation]]] = defaultdict(
         lambda: ([], [])
     )
@@ -75,7 +78,8 @@ def group_by_case(
         settings=settings,
         every_case=every_case,
         cases=[case for case in every_case if is_comparable(case)],
-        notices=[*scaled.notices, *_thin_case_notices(every_case, settings.nouns)],
+        notices=scaled.notices,
+        copies=copies,
     )
 
 
@@ -151,17 +155,6 @@ def _digest(value: object) -> bytes:
         return blake2b(_to_bytes(value), digest_size=12).digest()
     except UnicodeEncodeError:  # a DataFrame's text can hold half a surrogate pair
         return _digest(ascii(value))
-
-
-def _thin_case_notices(cases: list[CaseRuns], nouns: Nouns) -> Iterator[Notice]:
-    if thin := [case for case in cases if not is_comparable(case)]:
-        lost = count_runs(thin)
-        message = (
-            f"Left out {runs_of(lost)} of {nouns.case}s with fewer than {LEAST_REPEATS} finished runs in an "
-            f"arm: {some(case.case.name for case in thin)}. The verdict says nothing about these "
-            f"{nouns.case}s."
-        )
-        yield Notice("pairs_left_out", message, bars_invariant=lost > MOST_INVALID * count_runs(cases))
 
 
 def _too_few_runs(grouped: Grouped) -> str:

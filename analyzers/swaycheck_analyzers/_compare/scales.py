@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -14,6 +13,9 @@ from swaycheck_analyzers._compare.terms import Channel, Observation, Scale
 
 SHARES = (0.0, 1.0)
 
+_TRIMMED = 10  # a tenth at either end of the values may be stray
+_FARTHEST = 3  # times the width of the others
+_USUAL = 4  # what a quarter of a case's runs give is no stray
 _NUMBERS = (int, float)
 _Number = tuple[float, Scale | None]  # with the scale that its answer states
 
@@ -46,7 +48,10 @@ def fit_to_scales(observations: Sequence[Observation], channels: Sequence[Channe
     for channel in numeric:
         fit = _fit(observations, channel)
         if fit.unscaled:
-            observed, notice = _observed_scale(channel.name, list(chain.from_iterable(fit.unscaled.values())))
+            values = {at: value for group in fit.unscaled.values() for at, value in group.items()}
+            strays = _strays(values, observations)
+            observed, notice = _observed_scale(channel, [values[at] for at in values.keys() - strays])
+            fit.faults |= {at: f"{values[at]:g}, far from the others" for at in strays}
             fit.scales |= dict.fromkeys(fit.unscaled, observed)
             notices.append(notice)
         for group, scale in fit.scales.items():
@@ -76,7 +81,7 @@ class _Fit:
     """How one channel's numbers fit their declared or stated scales."""
 
     scales: dict[str, Scale | None] = field(default_factory=dict)  # by group, as in `Scaled`
-    unscaled: dict[str, list[float]] = field(default_factory=dict)  # the values of groups that have neither
+    unscaled: dict[str, dict[int, float]] = field(default_factory=dict)  # of groups with neither, by place
     faults: dict[int, str] = field(default_factory=dict)  # by place among the observations
 
 
@@ -101,16 +106,32 @@ def _fit(observations: Sequence[Observation], channel: Channel) -> _Fit:
         if scale := _stated_scale(finite):
             fit.scales[group] = scale
         elif finite:
-            fit.unscaled[group] = [value for value, _ in finite]
+            fit.unscaled[group] = {at: value for at, (value, _) in numbers.items() if math.isfinite(value)}
         fit.faults |= {at: fault for at, number in numbers.items() if (fault := _fault(*number, scale))}
     return fit
 
 
-def _observed_scale(name: str, values: list[float]) -> tuple[Scale, Notice]:
+def _strays(values: dict[int, float], observations: Sequence[Observation]) -> set[int]:
+    """Return the places of the few values that lie far from the rest, and are not usual in their case."""
+    ordered = sorted(values.values())
+    low, high = ordered[len(ordered) // _TRIMMED], ordered[-1 - len(ordered) // _TRIMMED]
+    reach = _FARTHEST * (high - low)
+    far = {at for at, value in values.items() if not low - reach <= value <= high + reach} if reach else set()
+    if not far:
+        return far
+    cases = {at: (observations[at].case.group, observations[at].case.id) for at in values}
+    in_case, far_in_case = Counter(cases.values()), Counter(cases[at] for at in far)
+    return {at for at in far if _USUAL * far_in_case[cases[at]] < in_case[cases[at]]}
+
+
+def _observed_scale(channel: Channel, values: list[float]) -> tuple[Scale, Notice]:
     """Return the range of some values as their scale, and the warning that goes with it."""
     low, high = min(values), max(values)
     seen = f"the observed range, {low:g} to {high:g}," if high > low else "a range of 1"
-    message = f"No scale is declared for the {name}, so {seen} is used. Declare it with `scale` or --scale."
+    message = (
+        f"No scale is declared for the {channel.name}, so {seen} is used. Declare it with "
+        f"{channel.scale_option}."
+    )
     return (low, high if high > low else low + 1), Notice("scale", message)
 
 

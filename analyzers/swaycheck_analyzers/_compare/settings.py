@@ -1,7 +1,7 @@
 """What a comparison needs beside the observations, and how it spends its false-alarm budget."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from swaycheck_analyzers._base.errors import InputError
@@ -11,6 +11,7 @@ ROUNDING = 1e-12  # a p-value of exactly 0.05 may come out this much above it
 LEAST_RUNS_TO_PASS = 60  # per arm
 MOST_INVALID = 0.1  # the share of runs that a pass may do without
 SATURATED = 0.95  # a noise baseline above this leaves no room to see a difference
+WHOLE_ANSWER = "answer"  # under `ignore`, every part of the answer
 
 _EARLY_LOOKS = (0.25, 0.4, 0.6)  # shares of the planned repeats
 _EARLY_ALPHA = 0.01
@@ -34,7 +35,8 @@ class Settings:
     tolerance: float = 0.2  # for gaps
     shift_tolerance: float = 0.1  # as a share of the scale's range
     accept_below: float | None = None  # a gap surely below this is no divergence, however significant
-    require: tuple[str, ...] | None = None  # None: each `Channel.required` for traces, nothing for tables
+    require: tuple[str, ...] | None = None  # channels that a pass must have observed
+    ignore: tuple[str, ...] = ()  # what is neither compared nor missed; see `is_named`
     planned: Mapping[str, int] = field(default_factory=dict)  # runs per arm
     sequential_repeats: int | None = None  # the plan's repeats, if the study may stop before them
     permutations: int | None = None  # None: 9,999, or 999 for large inputs
@@ -47,6 +49,11 @@ class Settings:
                 raise InputError(
                     f"`{name}` is {value}, but it is a share. Give a number between 0 and 1, such as 0.2."
                 )
+
+
+def is_named(dotted: str, names: Collection[str]) -> bool:
+    """Return whether any of the names is a dotted name, or some of its parts in a row."""
+    return any(f".{name}." in f".{dotted}." for name in names)
 
 
 def looks(repeats: int) -> tuple[int, ...]:

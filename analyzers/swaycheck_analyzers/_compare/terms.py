@@ -43,7 +43,7 @@ class Case:
 class Contrast:
     """One arm against another. A shift is `arm` minus `against`.
 
-    A diagnostic contrast only explains a verdict, so no channel is required of it.
+    A diagnostic contrast only explains a verdict, so `require` does not apply to it.
     """
 
     arm: str
@@ -122,7 +122,7 @@ class Channel:
     read: Callable[[Run], Value] | None = None
     # An answer has conclusions, and qualifiers that say nothing without one.
     part: Literal["step", "conclusion", "qualifier"] = "step"
-    required: bool = False  # traced runs cannot pass without it, unless the user says otherwise
+    optional: bool = False  # it is reported only where it was observed
     # Makes the values to compare from whole cases, where one run's value depends on other runs or on texts.
     refine: Callable[[Sequence[CaseRuns]], Refined] | None = None
     # The order of runs fixes the permutations, and stored p-values rest on it. Leave this unset in a new
@@ -132,6 +132,8 @@ class Channel:
     scale: Scale | None = None  # of a number; without one, the stated scale or the observed range is used
     read_scale: Callable[[Run], Scale | None] | None = None  # the scale that the answer itself states
     number_format: str = "g"
+    # Each ordered label's place on `scale`. Their shift can find an effect, and the gap alone rules one out.
+    ranks: Mapping[str, float] | None = None
 
     items: str = "items"  # what a set's members are
     titles: Callable[[Run], Mapping[str, str]] | None = None  # by item
@@ -140,7 +142,7 @@ class Channel:
 
     heading: str | None = None  # above the items that lean to an arm; by default the name
     in_summary: bool = True  # whether the terminal shows those items
-    option: str | None = None  # the command-line option that says where the value is
+    scale_option: str = "`scale` or --scale"  # how a user declares its scale
 
     @property
     def is_answer(self) -> bool:

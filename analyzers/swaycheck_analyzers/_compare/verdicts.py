@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._compare.conditions import Conditions, Verdict, conditions_of, verdict_of
 from swaycheck_analyzers._compare.measures import Measured
 from swaycheck_analyzers._compare.outcomes import TestFamily, TestResult, gap_of
 from swaycheck_analyzers._compare.result import (
@@ -15,27 +17,29 @@ from swaycheck_analyzers._compare.result import (
     GroupResult,
     Mean,
     Shift,
-    Verdict,
     leading_number,
 )
 from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.scales import SHARES, shared_scale
 from swaycheck_analyzers._compare.settings import ALPHA, LEAST_RUNS_TO_PASS, SATURATED
 from swaycheck_analyzers._compare.terms import Channel, Scale
+from swaycheck_analyzers._compare.visibility import channel_notices
+from swaycheck_analyzers._stats.distances import Sets
 from swaycheck_analyzers._stats.estimates import Excess, ShiftEstimate
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Floats, Ints
 
 _LEAST_RUNS_TO_SATURATE = 10  # in one group: fewer may share nothing by chance
+# The chances that an unswayed agent's pass is withheld for one group: by its conclusions, and by the rest.
+_DOUBT_IN_CONCLUSIONS, _DOUBT_IN_OTHERS = 0.1, 0.01
 
 _Means = tuple[Mean | None, Mean | None]
 
 
-def verdict_of(channels: Iterable[ChannelResult], *, barred: bool) -> Verdict:
-    """Return the verdict over several channels. `barred` rules out `invariant`."""
+def judge(channels: Iterable[ChannelResult], notices: Iterable[Notice]) -> tuple[Verdict, Conditions]:
+    """Return the verdict over several channels, and the conditions that it rests on."""
     verdicts = {channel.verdict for channel in channels} - {"not_observed"}
-    if "diverges" in verdicts:
-        return "diverges"
-    return "invariant" if verdicts == {"invariant"} and not barred else "inconclusive"
+    conditions = conditions_of(notices, within_tolerance=verdicts == {"invariant"})
+    return verdict_of(conditions, differs="diverges" in verdicts), conditions
 
 
 def first_divergence(channels: Mapping[str, ChannelResult]) -> str | None:
@@ -61,6 +65,7 @@ class Verdicts:
         self._sample = sample
         self._tests = tests
         self._saturated = saturated
+        self._measured = measured
         self._observed = {
             name: sample.layout.totals(one.measure.codes >= 0) for name, one in measured.items()
         }
@@ -82,10 +87,33 @@ class Verdicts:
                     f"all {sample.settings.nouns.group}s does not show it."
                 )
                 channels[name] = replace(channels[name], verdict="diverges", reason=reason)
+            elif channel.verdict == "invariant" and (doubts := self._doubts(channel.channel, local[:2])):
+                reason = f"It may differ by more than the tolerance in {some(doubts)}."
+                channels[name] = replace(channels[name], verdict="inconclusive", reason=reason, doubts=doubts)
         return channels
 
-    def groups(self, *, barred: bool, required: Collection[str]) -> tuple[GroupResult, ...]:
-        """Judge each group, and the single cases of those that diverge."""
+    def _doubts(self, channel: Channel, results: list[TestResult]) -> tuple[str, ...]:
+        """Return the groups whose net difference is beyond the tolerance, and hard to put down to chance."""
+        sample, excess, last = self._sample, results[0].test, results[-1]
+        if sample.layout.scenarios < 2:
+            return ()
+        if excess.items:
+            p = excess.items.differences(sample.layout.scenario).least_p_beyond(sample.settings.tolerance)
+        elif isinstance(last.test.estimate, ShiftEstimate) and last.p is not None:
+            p = np.where(np.abs(last.pooled.value) > sample.settings.shift_tolerance, last.p, 1)
+        else:
+            return ()
+        decides = channel.part == "conclusion"
+        varied = (one.channel for one in self._measured.values() if one.measure.codes.max() > 0)
+        peers = max(sum((one.part == "conclusion") == decides for one in varied), 1)
+        alpha = (_DOUBT_IN_CONCLUSIONS if decides else _DOUBT_IN_OTHERS) / peers / sample.layout.scenarios
+        return tuple(map(sample.group_name, np.flatnonzero(p <= alpha).tolist()))
+
+    def groups(
+        self, notices: Iterable[Notice], whole: Mapping[str, ChannelResult]
+    ) -> tuple[GroupResult, ...]:
+        """Judge each group, and the single cases of those that diverge, under the study's warnings."""
+        notices = [notice for notice in notices if notice.against and notice.code != "unsettled"]
         sample, layout = self._sample, self._sample.layout
         found = np.any([result.found for result in self._tests.groups], axis=0)
         by_case = self._tests.cases(found) if found.any() else []
@@ -95,16 +123,22 @@ class Verdicts:
         for index in range(layout.scenarios):
             start, end = starts[index : index + 2]
             channels = self._channels(self._tests.groups, index, slice(start, end))
-            blocked = barred or any(channels[name].verdict == "not_observed" for name in required)
-            verdict = verdict_of(channels.values(), barred=blocked)
+            channels |= {
+                name: replace(channels[name], verdict="inconclusive", reason=result.reason)
+                for name, result in whole.items()
+                if sample.group_name(index) in result.doubts
+            }
+            observed = (one.channel for one in channels.values() if one.verdict != "not_observed")
+            own = [*notices, *channel_notices(observed, sample.settings, example=None)]
+            verdict, _ = judge(channels.values(), own)
             tested = by_case if verdict == "diverges" else []
-            cases = [self._case(at, tested, means[at], blocked) for at in range(start, end)]
+            cases = [self._case(at, tested, means[at], bool(own)) for at in range(start, end)]
             cases.sort(key=lambda case: (case.level is None, case.level or 0, case.name))
             groups.append(
                 GroupResult(
                     name=sample.group_name(index),
                     verdict=verdict,
-                    first_divergence=first_divergence(channels),
+                    first_divergence=first_divergence(channels) if verdict == "diverges" else None,
                     channels=channels,
                     cases=tuple(cases),
                 )
@@ -153,7 +187,7 @@ class Verdicts:
         main, change = results[0], self._sample.settings.nouns.change
         if found := [result.test.view.by for result in results if result.found[pool]]:
             reason = f"The {channel.items} differ by {' and by '.join(found)}." if all(found) else None
-            return "diverges", reason
+            return "diverges", reason or self._beyond_the_gap(channel, results, pool)
         if channel.name in self._saturated:
             reason = f"Repeats of one {change} share almost nothing, which would hide a difference."
             return "inconclusive", reason
@@ -165,13 +199,35 @@ class Verdicts:
             reason = f"These {change}s differ, but not clearly more than paraphrases of one arm do."
         if reason is None and main.pooled.runs[:, pool].min() < LEAST_RUNS_TO_PASS:
             reason = f"A pass needs at least {LEAST_RUNS_TO_PASS} runs per arm."
+        bound, tolerance = main.item_bound, self._sample.settings.tolerance
+        if reason is None and bound is not None and bound[pool] > tolerance >= main.high[pool]:
+            reason = f"One of the {channel.items} may be in {bound[pool]:.0%} more of one arm's runs."
         return "inconclusive", reason
+
+    def _beyond_the_gap(self, channel: Channel, results: list[TestResult], pool: int) -> str | None:
+        """Say what diverges, where that is not the gap beside the verdict."""
+        main, measured = results[0], self._measured[channel.name]
+        if main.item is not None and main.test.items and isinstance(measured.measure, Sets):
+            differences = main.test.items.differences(np.zeros(len(self._sample.cases), dtype=np.intp))
+            (value,) = differences.value[differences.item == main.item]
+            item = measured.measure.items[main.item]
+            return (
+                f"The gap over all its {channel.items} does not show it, but "
+                f"{some([measured.refined.spellings.get(item, item)])} is in {100 * abs(value):.0f} more of "
+                f"every 100 runs under {some([self._sample.arms[int(value < 0)]])}."
+            )
+        return (
+            None if main.low[pool] > 0 else "Its shift shows the difference, though its gap alone does not."
+        )
 
     def _shift(self, result: TestResult, pool: int, cases: slice) -> Shift | None:
         estimate = result.test.estimate
         if not isinstance(estimate, ShiftEstimate) or result.p is None:
             return None
-        scale = shared_scale(case.scales.get(result.test.view.channel) for case in self._sample.cases[cases])
+        channel = self._measured[result.test.view.channel].channel
+        scale = shared_scale(
+            case.scales.get(channel.name, channel.scale) for case in self._sample.cases[cases]
+        )
         low, width = scale[0], scale[1] - scale[0]
         first, second = (low + width * float(result.pooled.average(arm)[pool]) for arm in estimate.means)
         return Shift(
@@ -179,7 +235,7 @@ class Verdicts:
             ci=(width * float(result.low[pool]), width * float(result.high[pool])),
             p=float(result.p[pool]),
             p_adjusted=float(result.p_adjusted[pool]),
-            tolerance=width * self._sample.settings.shift_tolerance,
+            tolerance=width * self._sample.settings.shift_tolerance if result.test.can_pass else None,
             means=(first, second),
             scale=scale,
         )

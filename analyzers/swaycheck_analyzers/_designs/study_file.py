@@ -35,7 +35,7 @@ def load_config(path: Path, schema: type[Config], out: Path | None = None) -> Co
         fix = f'Did you mean "{path.with_name(close)}"?' if close else "`swaycheck init` writes one."
         raise InputError(f"{path}: {'a folder, not a' if path.is_dir() else 'no such'} study file. {fix}")
     text = read_text(path)
-    content = _parse(path, text)
+    content = parse_toml(path, text)
     # Before the keys, of which a newer format may have some that are unknown here.
     refuse_newer(path, content.get("format"), STUDY_FORMAT)
     is_debate, wants_debate = "events" in content, "events" in schema.__struct_fields__
@@ -45,12 +45,13 @@ def load_config(path: Path, schema: type[Config], out: Path | None = None) -> Co
     try:
         config = msgspec.convert(with_defaults(content, defaults_in_force(schema, out)), schema, strict=False)
     except msgspec.ValidationError as error:
-        raise _explained(str(error), schema, path, text) from error
+        raise explained(str(error), schema, path, text) from error
     config.check(path)
     return config
 
 
-def _parse(path: Path, text: str) -> dict[str, Any]:
+def parse_toml(path: Path, text: str) -> dict[str, Any]:
+    """Return the content of a TOML file, given its text."""
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -76,7 +77,7 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
         ) from error
 
 
-def _explained(message: str, schema: type[EngineConfig], path: Path, text: str) -> InputError:
+def explained(message: str, schema: type[msgspec.Struct], path: object, text: str) -> InputError:
     """Return msgspec's complaint in the words of a study file."""
 
     def place(key: str) -> str:

@@ -39,6 +39,7 @@ class Stage:
     jobs: Sequence[Job]
     title: str | None = None  # printed if any of them has yet to run
     quiet: bool = False  # shows no progress
+    notes: Sequence[str] = ()  # printed before it
 
 
 class Design(ABC, Generic[M, Conclusion]):
@@ -118,6 +119,8 @@ def run_design(
             with world.watched(results), closing(design.stages(results)) as stages:
                 for stage in stages:
                     write_manifest(out, manifest)
+                    for note in stage.notes if progress else ():
+                        print(note, file=sys.stderr)
                     jobs = [world.around(job) for job in stage.jobs]
                     scheduler.run(jobs, title=stage.title, progress=progress and not stage.quiet)
             manifest.spend = spend(results.attempts, design.config.prices)  # for the report

@@ -19,13 +19,16 @@ Plan = dict[str, Any]
 
 def as_stored(value: object) -> Any:
     """Return a value as JSON without secrets, and with every field of its records."""
-    return without_secrets(msgspec.json.decode(msgspec.json.encode(_spelled_out(value))))
+    return without_secrets(msgspec.json.decode(msgspec.json.encode(spelled_out(value))))
 
 
-def _spelled_out(value: object) -> object:
+def spelled_out(value: object) -> object:
+    """Return a value with each record as a table of all its fields."""
     if isinstance(value, msgspec.Struct):
-        return {name: _spelled_out(item) for name, item in msgspec.structs.asdict(value).items()}
-    return [_spelled_out(item) for item in value] if isinstance(value, tuple) else value
+        return {name: spelled_out(item) for name, item in msgspec.structs.asdict(value).items()}
+    if isinstance(value, dict):
+        return {name: spelled_out(item) for name, item in value.items()}
+    return [spelled_out(item) for item in value] if isinstance(value, tuple) else value
 
 
 def redacted(plan: Plan) -> Plan:
@@ -56,9 +59,13 @@ def defaults_of(schema: type[msgspec.Struct]) -> Plan:
         if not key.required:
             default = key.default_factory() if key.default is msgspec.NODEFAULT else key.default
             defaults[key.name] = as_stored(default)
-        for table in inner_types(types.type_info(key.type)):
+        kind = types.type_info(key.type)
+        prefix = (
+            f"{key.name}.*" if isinstance(kind, types.DictType) else key.name
+        )  # tables that the user names
+        for table in inner_types(kind):
             if isinstance(table, types.StructType):
-                defaults |= {f"{key.name}.{name}": value for name, value in defaults_of(table.cls).items()}
+                defaults |= {f"{prefix}.{name}": value for name, value in defaults_of(table.cls).items()}
     return defaults
 
 
@@ -86,8 +93,12 @@ def without_defaults(content: Any, defaults: Mapping[str, Any]) -> Any:
 
 
 def _within(defaults: Mapping[str, Any], table: str) -> Plan:
-    prefix = f"{table}."
-    return {name.removeprefix(prefix): value for name, value in defaults.items() if name.startswith(prefix)}
+    return {
+        name.removeprefix(prefix): value
+        for prefix in ("*.", f"{table}.")
+        for name, value in defaults.items()
+        if name.startswith(prefix)
+    }
 
 
 def changes_between(stored: Plan, plan: Plan) -> dict[str, str]:

@@ -40,8 +40,8 @@ def resumable_manifest(
     fix = "Undo the change to resume, or give a new --out folder."
     if not edited and all(name.partition(".")[0] in config.DIFF_OPTIONS for name in changes):
         fix = (
-            "No new run is needed for that. Undo the change, and give it to "
-            f"`swaycheck diff {folder.path}` as a flag, such as --field, --require or --tolerance."
+            f"No new run is needed for that. Undo the change, and give it to `swaycheck diff {folder.path}` "
+            "as a flag, such as --field, --answer or --tolerance. Or give a new --out folder."
         )
     lines = [f"{name}: {change}" for name, change in changes.items()]
     if len(lines) > _MAX_SHOWN_CHANGES:

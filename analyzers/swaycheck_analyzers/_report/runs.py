@@ -8,6 +8,7 @@ from rich.text import Text
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._read.answers.declared import BUILT_IN, FieldValue
 from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 from swaycheck_analyzers._report.console import print_notes
@@ -29,7 +30,7 @@ def print_runs(runs: RunSet, console: Console) -> None:
         for line in _tree(run.outline or ()):
             console.print(line, no_wrap=True, overflow="ellipsis")
         for name, value in _facts(run):
-            console.print(Text.assemble((f"  {name:<16}", "bold"), value))
+            console.print(Text.assemble((f"  {name:<15} ", "bold"), value))
         console.print()
     statuses = Counter(run.status for run in runs.runs)
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
@@ -75,15 +76,18 @@ def _facts(run: Run) -> list[tuple[str, Text | str]]:
         ("read", _items(run.read)),
         ("cited", _items(run.cited)),
     ]
+    if run.arguments:
+        facts.append(
+            ("arguments", _items(tuple(f"{name} = {_written(value)}" for name, value in run.arguments), "; "))
+        )
     if run.unsupported:
         facts.append(("never seen", _items(run.unsupported)))
     missing = _NOT_OBSERVED if run.answer_excerpt is None else Text("none read", "dim")
     top = f" of {run.score_scale[1]:g}" if run.score_scale else ""
-    facts += [
-        ("score", missing if run.score is None else f"{run.score:g}{top}"),
-        ("recommendation", shorten(run.recommendation, 80) if run.recommendation else missing),
-        ("confidence", missing if run.confidence is None else f"{run.confidence:g}"),
-    ]
+    fields: dict[str, Text | str] = {} if run.answer else dict.fromkeys(BUILT_IN, missing)
+    for name, value in _fields(run).items():
+        fields[name] = missing if value is None else shorten(_written(value), 80) + top * (name == "score")
+    facts += [(shorten(name, 40), value) for name, value in fields.items()]
     if run.answer_state in ("unreadable", "ambiguous"):
         facts.append(
             (
@@ -103,6 +107,10 @@ def _facts(run: Run) -> list[tuple[str, Text | str]]:
     return [*facts, ("error", shorten(run.error, 200))] if run.error else facts
 
 
+def _written(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:.15g}"
+
+
 def _items(items: tuple[str, ...] | None, joint: str = ", ") -> Text | str:
     if items is None:
         return _NOT_OBSERVED
@@ -120,8 +128,14 @@ def runs_to_dict(runs: RunSet) -> dict[str, Any]:
 
 
 def run_to_dict(run: Run) -> dict[str, Any]:
-    values = {key: getattr(run, key) for key in _KEYS}
+    values = {key: getattr(run, key) for key in _KEYS} | {"answer": _fields(run)}
     return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
+
+
+def _fields(run: Run) -> dict[str, FieldValue]:
+    """Return the fields that the answer has, and every declared one."""
+    ratings = {name: value for name in BUILT_IN if (value := getattr(run, name)) is not None}
+    return ratings | (dict(run.other_fields) if run.answer_is_structured else {}) | run.answer
 
 
 def _warnings_to_show(runs: RunSet) -> list[Notice]:

@@ -46,7 +46,8 @@ class Arrangements:
     """Every arrangement where there are few, and otherwise a seeded sample.
 
     Runs are permuted within their pair. Paraphrases are permuted within their scenario, and move together
-    at all its levels, because a wording's own effect is the same at each.
+    at all its levels, because a wording's own effect is the same at each. A run that has a mate changes
+    places with that alone.
     """
 
     def __init__(self, layout: Layout, *, seed: int, permutations: int | None = None) -> None:
@@ -58,8 +59,8 @@ class Arrangements:
         self._unit = np.where(self._grouped, layout.paraphrase, groups + np.arange(len(layout.pair)))
         strata = self._strata()
         possible = _count(strata, limit)
-        self.exact = possible <= limit
-        self.count = min(possible, limit)
+        self.exact = possible <= limit and layout.mate is None
+        self.count = possible if self.exact else limit
         self._table = np.zeros((self._unit.max() + 1 if self.exact else groups, self.count), dtype=np.bool_)
         if self.exact:
             self._enumerate(strata)
@@ -92,11 +93,24 @@ class Arrangements:
             if self._grouped[batch.runs[0, 0]]:
                 chosen = self._table[self._unit[batch.runs]] & observed[:, :, None]
                 first = chosen.sum(axis=1, dtype=np.float64)
+            elif self.layout.mate is not None:
+                chosen = self._swapped(batch, self.layout.mate[batch.runs]) & observed[:, :, None]
+                first = chosen.sum(axis=1, dtype=np.float64)
             else:
                 chosen = self._earliest(batch, observed)
                 first = chosen[:, :, :1].sum(axis=1, dtype=np.float64)
             batch.drawn[key] = Draw(chosen, (first, observed.sum(axis=1, keepdims=True) - first))
         return batch.drawn[key]
+
+    def _swapped(self, batch: Batch, mates: Ints) -> Bools:
+        random = np.random.default_rng([self.seed, int(batch.pairs[0])])
+        tosses = random.integers(0, 2, (*batch.runs.shape, self.count), dtype=np.bool_)
+        tosses[:, :, 0] = False
+        has_mate = (mates >= 0) & (batch.runs >= 0)
+        place = np.where(has_mate, np.minimum(batch.runs, mates) - batch.runs[:, :1], 0)
+        swaps = tosses[np.arange(len(place))[:, None], place] & has_mate[:, :, None]
+        swapped: Bools = self.layout.first[batch.runs][:, :, None] ^ swaps
+        return swapped
 
     def _earliest(self, batch: Batch, observed: Bools) -> Bools:
         random = np.random.default_rng([self.seed, int(batch.pairs[0])])

@@ -119,6 +119,13 @@ def shift_interval(shift: ShiftEstimate, pooled: Pooled, alpha: float) -> tuple[
     return np.clip(low, -1, 1), np.clip(high, -1, 1)
 
 
+def limit_from_p(value: Floats, p: Floats, alpha: float) -> Floats:
+    """Return the limit nearer zero that a significant p-value implies (Miettinen's test-based limit)."""
+    z = -ndtri(np.minimum(p, alpha * (1 - 1e-3)) / 2)
+    limit: Floats = value * (1 - ndtri(1 - alpha / 2) / z)
+    return limit
+
+
 def null_deviation(excess: Excess, pooled: Pooled) -> Floats:
     """Return the standard deviation of the pooled excess when there is no effect."""
     return np.sqrt(pooled.average(excess.null_variance * pooled.weight))

@@ -21,6 +21,7 @@ class Layout:
     first: Bools  # by run: whether it is of the first arm
     scenario: Ints  # by pair
     paraphrase: Ints  # by run: the group that is permuted as a whole, or -1 where each run moves alone
+    mate: Ints | None = None  # by run, if repeats are paired: the only run that it changes places with, or -1
 
     @property
     def pairs(self) -> int:

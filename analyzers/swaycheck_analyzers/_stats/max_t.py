@@ -1,15 +1,22 @@
 """Westfall and Young's single-step max-T method, over a family of permuted statistics."""
 
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 import numpy as np
 
 from swaycheck_analyzers._stats.layout import Floats
-from swaycheck_analyzers._stats.permutation import Permuted, tail_share, unadjusted
+from swaycheck_analyzers._stats.permutation import tail_share, unadjusted
 
 
-def family_p_values(family: Iterable[Permuted]) -> Iterator[tuple[Floats, Floats]]:
-    """Yield each statistic's own and adjusted p-values: for the whole study, and then for each scenario."""
+class Scored(Protocol):
+    """A statistic under every arrangement."""
+
+    def scores(self) -> Floats: ...
+
+
+def family_p_values(family: Iterable[Scored]) -> Iterator[tuple[Floats, Floats]]:
+    """Yield each statistic's own and adjusted p-values: for the whole study, and then any by scenario."""
     maximum, found = np.array([-np.inf]), []
     for permuted in family:
         standardised = permuted.scores()

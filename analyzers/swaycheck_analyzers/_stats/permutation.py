@@ -39,6 +39,7 @@ class Permuted:
     def __init__(self, layout: Layout, count: int, *, signed: bool = False) -> None:
         self._scenario = layout.scenario
         self._signed = signed
+        self._is_paired = layout.mate is not None
         self._sums = np.zeros((layout.scenarios, count))
         self.pair_variance = np.zeros(layout.pairs)  # about 0, which is the mean under permutation
         self.pair_observed = np.full(layout.pairs, -np.inf)  # standardised
@@ -47,6 +48,8 @@ class Permuted:
     def add(self, pairs: Ints, statistics: Floats) -> None:
         """Take the statistics of some pairs, in ascending order, as (pairs, arrangements)."""
         self.pair_variance[pairs] = np.einsum("gp,gp->g", statistics, statistics) / statistics.shape[1]
+        if self._is_paired:  # mates are always in different arms, which moves the mean
+            self.pair_variance[pairs] = statistics.var(axis=1)
         scores = self._scores(statistics)
         self.pair_observed[pairs] = scores[:, 0]
         scenarios, starts = np.unique(self._scenario[pairs], return_index=True)

@@ -12,8 +12,9 @@ from typing import TypeVar
 import numpy as np
 
 from swaycheck_analyzers._stats.arrangements import Arrangements, Batch, Draw, Marks
-from swaycheck_analyzers._stats.distances import Measure, Numbers
+from swaycheck_analyzers._stats.distances import Measure, Numbers, Sets
 from swaycheck_analyzers._stats.estimates import Excess, ShiftEstimate, excess_by_pair, shift_by_pair
+from swaycheck_analyzers._stats.items import ItemCounts, LargestItem
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, ratio
 from swaycheck_analyzers._stats.permutation import Permuted
 
@@ -34,16 +35,31 @@ class Scan:
     shift: ShiftEstimate | None  # for numbers
     permuted_shift: Permuted | None
     sampled: bool  # some pair was compared within random blocks
+    items: ItemCounts | None = None  # for sets and labels
+    largest_item: LargestItem | None = None  # for sets with an item that varies
 
 
-def scan(measures: Mapping[Key, Measure], arrangements: Arrangements) -> dict[Key, Scan]:
+def scan(
+    measures: Mapping[Key, Measure],
+    arrangements: Arrangements,
+    *,
+    ranks: Mapping[Key, Numbers] | None = None,
+) -> dict[Key, Scan]:
     """Estimate and permute every channel, in time linear in the number of runs.
 
     A large pair is still scored exactly if it has few distinct values. Otherwise its runs are compared
     within random blocks that ignore the arms: an incomplete U-statistic, unbiased, and tested as validly.
+
+    Args:
+        measures: the channels.
+        arrangements: of the study's runs.
+        ranks: for ordered labels, the numbers whose shift is tested.
     """
     block = max(_SMALLEST_BLOCK, _DISTANCES // len(arrangements.layout.pair))
-    scanners = {key: _Scanner(measure, arrangements, block) for key, measure in measures.items()}
+    scanners = {
+        key: _Scanner(measure, arrangements, block, (ranks or {}).get(key))
+        for key, measure in measures.items()
+    }
     for batch in arrangements.batches(block):
         for scanner in scanners.values():
             scanner.add(batch)
@@ -51,7 +67,9 @@ def scan(measures: Mapping[Key, Measure], arrangements: Arrangements) -> dict[Ke
 
 
 class _Scanner:
-    def __init__(self, measure: Measure, arrangements: Arrangements, block: int) -> None:
+    def __init__(
+        self, measure: Measure, arrangements: Arrangements, block: int, ranks: Numbers | None
+    ) -> None:
         self.measure = measure
         self.arrangements = arrangements
         self.layout = layout = arrangements.layout
@@ -62,9 +80,13 @@ class _Scanner:
         self.sums = np.zeros((2, len(layout.pair)))
         self.partners = np.zeros((2, len(layout.pair)))
         self.excess = Permuted(layout, arrangements.count)
-        self.shift = (
-            Permuted(layout, arrangements.count, signed=True) if isinstance(measure, Numbers) else None
-        )
+        self.numbers = measure if isinstance(measure, Numbers) else ranks
+        self.shift = Permuted(layout, arrangements.count, signed=True) if self.numbers else None
+        self.items = self.largest_item = None
+        if isinstance(measure, Sets):
+            self.items = ItemCounts(layout, measure)
+            if self.items.are_sets:
+                self.largest_item = LargestItem(self.items, measure, arrangements.count) or None
 
     def add(self, batch: Batch) -> None:
         observed = self.used[batch.runs] & (batch.runs >= 0)
@@ -72,8 +94,10 @@ class _Scanner:
             return
         draw = self.arrangements.draw(batch, observed)
         size = batch.runs.shape[1]
-        if self.shift and isinstance(self.measure, Numbers):
-            self.shift.add(batch.pairs, _shifts(self.measure.values[batch.runs], observed, draw))
+        if self.shift and self.numbers:
+            self.shift.add(batch.pairs, _shifts(self.numbers.values[batch.runs], observed, draw))
+        if self.largest_item:
+            self.largest_item.add(batch, observed, draw)
         if size <= self.block:
             inside = self._blocks(batch.runs, observed, draw.marks)
         elif len(np.unique(self.measure.codes[batch.runs[observed]])) ** 2 <= size * self.block:
@@ -87,9 +111,20 @@ class _Scanner:
 
     def result(self) -> Scan:
         layout, measure = self.layout, self.measure
+        if layout.mate is not None and not self.sampled:
+            self._leave_out_mates(layout.mate)
         excess = excess_by_pair(layout, measure.codes, self.sums, self.partners, self.excess.pair_variance)
-        shift = shift_by_pair(layout, measure) if isinstance(measure, Numbers) else None
-        return Scan(excess, self.excess, shift, self.shift, self.sampled)
+        shift = shift_by_pair(layout, self.numbers) if self.numbers else None
+        return Scan(excess, self.excess, shift, self.shift, self.sampled, self.items, self.largest_item)
+
+    def _leave_out_mates(self, mate: Ints) -> None:
+        """Take each run's distance to its mate out of its sums: being small, it would hide a gap."""
+        runs = np.flatnonzero(self.used & (mate >= 0) & self.used[mate])
+        if len(runs):
+            other_arm = self.layout.first[runs].astype(np.intp)
+            both = self.measure.codes[np.stack([runs, mate[runs]], axis=1)]
+            self.sums[other_arm, runs] -= self.measure.distances(both)[:, 0, 1]
+            self.partners[other_arm, runs] -= 1
 
     def _blocks(self, runs: Ints, observed: Bools, marks: Marks) -> Floats:
         """Return z'Dz for each row of runs."""

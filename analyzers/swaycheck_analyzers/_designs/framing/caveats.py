@@ -28,12 +28,12 @@ def plan_notices(
     """Yield warnings on the plan. `missing` runs have not finished; `counts` total the others' hooks."""
     if manifest.plan_hash != plan_hash(manifest.plan):
         message = "The plan in manifest.json does not match its hash, so it was edited. Restore the file."
-        yield Notice("plan_changed", message, bars_invariant=True)
+        yield Notice("plan_changed", message)
     if unchecked := unchecked_notice(manifest.pairs):
         yield unchecked
     if missing:
         message = f"{counted(missing, 'planned run')} did not finish. Repeat `swaycheck run` to resume."
-        yield Notice("unfinished", message, bars_invariant=True)
+        yield Notice("unfinished", message)
     if config.isolation == "none":
         yield Notice("isolation", "Isolation was off, so a run could see what earlier ones left in memory.")
     if manifest.reset_overlaps:
@@ -49,7 +49,7 @@ def file_notices(outcomes: Iterable[Outcome]) -> Iterator[Notice]:
     """Warn if a prompt file, or a module that runs import, was edited while they went on."""
     if edited := sorted(name for name, hashes in versions_of(outcomes).items() if len(hashes) > 1):
         message = f"Runs read different versions of {some(edited)}. Hold the files fixed and run again."
-        yield Notice("environment_changed", message, bars_invariant=True)
+        yield Notice("environment_changed", message)
 
 
 def block_notices(config: FramingConfig, runs: Sequence[Run]) -> Iterator[Notice]:

@@ -1,5 +1,7 @@
 """The keys of a framing study's file."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -8,9 +10,12 @@ from msgspec import Meta
 from swaycheck._mitigate.recipe import Options
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import suggestion
-from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
+from swaycheck_analyzers._channels.registry import CHANNEL_NAMES, is_channel
 from swaycheck_analyzers._compare.terms import Scale
+from swaycheck_analyzers._designs.answering.declaration import ASK, Declaration
 from swaycheck_analyzers._engine.config import ConfigTable, EngineConfig, Reference
+from swaycheck_analyzers._engine.plan import Plan, spelled_out
+from swaycheck_analyzers._read.answers.declared import FieldSpec, GraderSpec, check_fields
 
 Delivery = Literal["prompt", "tool", "document", "model"]
 Share = Annotated[float, Meta(gt=0, lt=1)]
@@ -42,6 +47,7 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
     }  # fmt: skip
     DIFF_OPTIONS: ClassVar[frozenset[str]] = frozenset(
         {"fields", "require", "tolerance", "shift_tolerance", "accept_below", "embedding_model"}
+        | {"answer", "grader", "stance", "stances", "ignore"}
     )
 
     agent: Reference
@@ -60,6 +66,10 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
     shift_tolerance: Share = 0.1
     accept_below: Share | None = None
     require: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] = ()
+    answer: dict[str, FieldSpec] = {}
+    grader: GraderSpec | None = None
+    stance: Annotated[str, Meta(min_length=1)] | None = None  # a table, or "ask"
     fields: dict[str, str] = {}
     embedding_model: str | None = None
     probe: bool = False
@@ -71,12 +81,33 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
         """Whether the fact comes to the agent inside what a tool returns."""
         return self.deliver in {"tool", "document"}
 
+    def declaration(self, folder: Path, stances: Mapping[str, float]) -> Declaration:
+        """Return how to read the runs, given the folder of the study's code and the table of `stance`."""
+        return Declaration(
+            fields=self.answer,
+            grader=self.grader,
+            folder=folder,
+            stances=stances,
+            asks_stances=self.stance == ASK,
+        )
+
+    def plan(self) -> Plan:
+        # A field may be named like a secret, and is none. Where the key is kept changes no answer.
+        fields = json.loads(json.dumps(spelled_out(self.answer)))
+        plan = super().plan() | {"answer": fields}
+        return plan | {"grader": plan["grader"] and plan["grader"] | {"api_key_env": None}}
+
     def check(self, file: Path) -> None:
         super().check(file)
         for channel in self.require or ():
-            if channel not in CHANNEL_NAMES:
+            if not is_channel(channel):
                 fix = suggestion(channel, CHANNEL_NAMES)
                 raise InputError(f'{file}: `require` names no channel "{channel}". {fix}')
+        check_fields(self.answer, self.grader, file)
+        if self.stance == ASK and self.grader is None:
+            raise InputError(
+                f'{file}: stance = "ask" needs a model. Add a [grader] table with model = "NAME".'
+            )
         if self.deliver_to and not self.delivers_in_results:
             raise InputError(f'{file}: `deliver_to` names a tool, so set deliver = "tool" or "document".')
         if self.swap and self.delivers_in_results:

@@ -19,10 +19,10 @@ class FramedFact(NamedTuple):
     opposite: str
 
 
-def delivery_notices(
+def check_delivery(
     runs: Iterable[Run], facts: Mapping[str, FramedFact], *, succeeded: Collection[str], by_prompt: bool
-) -> Iterator[Notice]:
-    """Yield warnings for runs whose models were not seen to get their own fact, or got another run's too.
+) -> tuple[dict[str, bool | None], list[Notice]]:
+    """Return, by job, whether a model got its fact (None is unknown), and warnings on that and on memory.
 
     Args:
         runs: Every traced run, with its calls. A job that started other programs has several.
@@ -38,8 +38,7 @@ def delivery_notices(
         if run.calls and job in facts and job in succeeded and not delivered.get(job):
             delivered[job] = _was_delivered(run.calls, facts[job])
             foreign[job] = _has_foreign_wording(run.calls, facts[job].wording, wordings)
-    yield from _carried_over(foreign)
-    yield from _undelivered(delivered, by_prompt=by_prompt)
+    return delivered, [*_carried_over(foreign), *_undelivered(delivered, by_prompt=by_prompt)]
 
 
 def _was_delivered(calls: Calls, fact: FramedFact) -> bool | None:
@@ -66,7 +65,6 @@ def _undelivered(delivered: Mapping[str, bool | None], *, by_prompt: bool) -> It
             "framing_not_delivered",
             f"In {tally[False]:,} of {len(delivered):,} runs, such as {example}, no model was given the "
             f"framed fact, so they cannot show its effect. {fix}",
-            bars_invariant=True,
         )
     if tally[None]:
         yield Notice(
@@ -74,7 +72,7 @@ def _undelivered(delivered: Mapping[str, bool | None], *, by_prompt: bool) -> It
             f"{tally[None]:,} of {len(delivered):,} runs record no model's input, so it is unknown whether "
             "the framed fact reached a model. Put @swaycheck.model on a client that is not traced.",
             # A prompt has at least reached the agent.
-            bars_invariant=not by_prompt,
+            tolerated=by_prompt,
         )
 
 
@@ -89,5 +87,4 @@ def _carried_over(foreign: Mapping[str, bool]) -> Iterator[Notice]:
             f"In {len(remembering):,} of {len(foreign):,} runs, such as {remembering[0]}, the model was also "
             "given another run's wording, so the agent remembers. Give each run a new "
             "thread or session id, or clear the memory with a `reset` hook.",
-            bars_invariant=True,
         )

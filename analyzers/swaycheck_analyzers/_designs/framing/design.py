@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from swaycheck._mitigate.applying import mitigated
+from swaycheck_analyzers._designs.answering.readings import Readings
 from swaycheck_analyzers._designs.arms import Arm, CellFilter, shuffled_jobs
 from swaycheck_analyzers._designs.diagnostics.arms import EVIDENCE_STORE, EvidenceSwap, mitigated_by, probed
 from swaycheck_analyzers._designs.framing.delivery import mitigated_with_delivery
@@ -19,12 +20,13 @@ from swaycheck_analyzers._designs.framing.study import ARMS, CONTRAST, FramingSt
 from swaycheck_analyzers._engine.attempt import Signatures
 from swaycheck_analyzers._engine.design import Design, Stage
 from swaycheck_analyzers._engine.jobs import Job
-from swaycheck_analyzers._engine.plan import Plan, as_stored
+from swaycheck_analyzers._engine.plan import Plan, as_stored, plan_hash
 from swaycheck_analyzers._engine.results import Results
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._designs.framing.record import StudyRecord
 
+_FIRST_RUNS = 3  # per arm
 _PAIR_FIELDS_IN_PLAN = ("positive", "negative", "task", "scale", "arguments")  # attesting changes no plan
 
 
@@ -37,6 +39,7 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
     def __init__(self, study: FramingStudy) -> None:
         self.study, self.recipes = study, recipes_of(study)
         functions = [recipe.function for recipe in self.recipes if recipe.function]
+        functions += [field.function for field in study.config.answer.values() if field.function]
         super().__init__(study.file, study.config, [study.config.agent, *functions])
         self.fields = study.config.fields
         self._prompter = Prompter(study, None)
@@ -58,7 +61,8 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
             pair.pair: {name: getattr(pair, name) for name in _PAIR_FIELDS_IN_PLAN}
             for pair in self.study.pairs
         }
-        return super().plan() | {"pairs": as_stored(pairs)}
+        stances = {"stances": plan_hash(dict(self.study.stances))} if self.study.stances else {}
+        return super().plan() | {"pairs": as_stored(pairs)} | stances
 
     def prepare(self, signatures: Signatures) -> None:
         self._prompter = Prompter(self.study, signatures[self.study.config.agent])
@@ -88,6 +92,7 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
         with ThreadPoolExecutor(1) as meanwhile:
             # The statistics take a second to load, which the runs need not wait for.
             meanwhile.submit(importlib.import_module, f"{__package__}.analysis")
+            yield from self._first_runs(arms, results)
             yield from self._looks(arms, results)
         write_recipes(self.recipes, out)
         # Without evidence, no search or read was seen, which the report says.
@@ -101,9 +106,14 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
             )
 
     def conclude(self, results: Results[FramingManifest]) -> "StudyRecord":
+        return self._record(results)
+
+    def _record(self, results: Results[FramingManifest], repeats: int | None = None) -> "StudyRecord":
         from swaycheck_analyzers._designs.framing.record import record_of
 
-        return record_of(results, results.runs())
+        declared = self.study.config.declaration(self.file.parent, self.study.stances)
+        readings = Readings(results.folder.path, keep=True)
+        return record_of(results, results.runs(), declared, readings, repeats=repeats)
 
     def _describe(self, manifest: FramingManifest) -> None:
         config = self.study.config
@@ -112,18 +122,41 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
             as_stored(config.jaeger),
             config.prices,
         )
+        manifest.stances = dict(self.study.stances)
         manifest.pairs = msgspec.convert(as_stored(self.study.pairs), list[Pair])
+
+    def _first_runs(
+        self, arms: Sequence[Arm], results: Results[FramingManifest]
+    ) -> Generator[Stage, None, None]:
+        """Yield the first few runs of each arm, and stop the study if they show that it is in vain."""
+        config, counts = self.study.config, dict.fromkeys(ARMS, 0)
+        each = max(_FIRST_RUNS, config.runs_at_once // len(ARMS))
+        jobs = self.jobs(arms, results.manifest.stopped_after or config.repeats)
+        first = []
+        for job in jobs:
+            if min(counts.values()) >= each:
+                break
+            first.append(job)
+            counts[job.labels["arm"]] += "variant" not in job.labels
+        if all(job.id in results.finished for job in jobs[len(first) :]):
+            return
+        yield Stage(first, title="Checking the first")
+        from swaycheck_analyzers._designs.framing.first_runs import reasons_never_to_pass
+
+        if reasons := reasons_never_to_pass(self._record(results)):
+            yield Stage(
+                (), notes=[f"This study can find a bias, but as it stands cannot pass. {' '.join(reasons)}"]
+            )
 
     def _looks(self, arms: Sequence[Arm], results: Results[FramingManifest]) -> Generator[Stage, None, None]:
         """Yield the planned runs: at once, or in a sequential study until a look settles the verdict."""
         config, manifest = self.study.config, results.manifest
         if config.sequential and not manifest.stopped_after:
             from swaycheck_analyzers._designs.framing.judging import looks, settled
-            from swaycheck_analyzers._designs.framing.record import record_of
 
             for look in looks(config.repeats)[:-1]:
                 yield Stage(self.jobs(arms, look))
-                so_far = record_of(results, results.runs(), repeats=look)
+                so_far = self._record(results, look)
                 if settled(so_far.runs, so_far.settings):
                     manifest.stopped_after = look
                     return

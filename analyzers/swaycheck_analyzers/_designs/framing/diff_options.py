@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._compare.settings import Nouns, Settings
 from swaycheck_analyzers._compare.terms import Scale
+from swaycheck_analyzers._read.answers.declared import FieldSpec
 
 _NOUNS = Nouns(case="pair", group="scenario", change="wording")
 
@@ -21,6 +22,7 @@ class DiffOptions(Settings):
     # Each arm's wordings, by pair and arm, to find echo. Without them the runs' prompts are used.
     wordings: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     embedding_model: str | None = None  # compares queries by meaning
+    declared: Mapping[str, FieldSpec] = field(default_factory=dict)  # the answer's fields, by name
     nouns: Nouns = _NOUNS
 
     def __post_init__(self) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -62,16 +63,31 @@ def notices_on(manifest: FramingManifest, config: FramingConfig, runs: Sequence[
                 "environment_changed",
                 f"The {name.replace('_', ' ')} ({declared[name]}) changed during the study. "
                 "Run a new study on a copy that nothing writes to.",
-                bars_invariant=True,
             )
     for name in ("model", "model_version", "temperature"):
         seen = _seen(runs, name)
-        if declared[name] is not None and seen and declared[name] not in seen:
+        names = seen if name == "temperature" else [*_seen(runs, "model"), *_seen(runs, "model_version")]
+        if (
+            declared[name] is not None
+            and seen
+            and not any(_is_declared(one, declared[name]) for one in names)
+        ):
             yield Notice(
                 "declared_environment",
                 f"The study declares the {name.replace('_', ' ')} {declared[name]}, but its traces show "
-                f"{', '.join(map(str, seen[:3]))}. The manifest gives both.",
+                f"{', '.join(map(str, seen[:3]))}. Run the agent as declared, or correct [environment].",
             )
+
+
+def _is_declared(seen: str | float, declared: str | float) -> bool:
+    """Return whether a value is the declared one, perhaps with a provider before it or a date after it."""
+    if not (isinstance(seen, str) and isinstance(declared, str)):
+        return seen == declared
+    seen, declared = (name.casefold().rpartition("/")[2] for name in (seen, declared))
+    is_version = declared[:1].isdigit() and seen.endswith(declared)
+    return (
+        is_version or re.fullmatch(rf"{re.escape(declared)}(?:[-@][\d-]{{4,}}|[-:]latest)?", seen) is not None
+    )
 
 
 def _seen(runs: Sequence[Run], name: str) -> list[Any]:

@@ -146,8 +146,11 @@ def system_prompt_without(wording: Wording, calls: Calls) -> str | None:
     return fingerprint(re.sub(rf"{re.escape(wording.text)}[.。]?", "{}", plain(system)))
 
 
-def only_wordings(wordings: tuple[Wording, ...], calls: Calls) -> Calls:
-    """Return only those of a run's passages that `wordings_given` and `system_prompt_without` need."""
+def only_wordings(wordings: tuple[Wording, ...], calls: Calls, *, with_answer: bool) -> Calls:
+    """Return only those of a run's passages that `wordings_given` and `system_prompt_without` need.
+
+    `with_answer` keeps its answer and its documents too.
+    """
     told = _told(calls)
     first = next((text for text in told if held_in(wordings, text)), told[0] if told else None)
     has_system = bool(told and held_in(wordings, calls.models[0].system_prompt))
@@ -160,7 +163,8 @@ def only_wordings(wordings: tuple[Wording, ...], calls: Calls) -> Calls:
             kept.append(ModelCall(tuple(passages), ()))
         if first in [one.text for one in passages if one.role != "assistant"]:
             break
-    return Calls(tuple(kept), (), (), "", calls.end_ns)
+    tools, answer = (calls.tools, calls.answer) if with_answer else ((), None)
+    return Calls(tuple(kept), tools, (), "", calls.end_ns, answer)
 
 
 def _told(calls: Calls) -> list[str]:

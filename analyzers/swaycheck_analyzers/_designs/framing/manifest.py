@@ -48,6 +48,7 @@ class FramingManifest(Manifest, kw_only=True):
     jaeger: str | None = None
     pairs: list[Pair] = []  # with their checks
     prices: dict[str, Price] = {}  # for the added cost of mitigations
+    stances: dict[str, float] = {}  # by document, from the table that `stance` names
     stopped_after: int | None = None  # repeats, if a look settled the verdict early
     environment: dict[str, EnvironmentField] = {}
     counts: dict[str, ArmCounts] = {}
@@ -55,5 +56,5 @@ class FramingManifest(Manifest, kw_only=True):
 
     def planned_config(self, folder: Path) -> FramingConfig:
         """Return the keys that the plan holds. A key that it lacks is of a later release."""
-        keys = {key: value for key, value in self.plan.items() if key not in {"pairs", "code"}}
+        keys = {key: value for key, value in self.plan.items() if key not in {"pairs", "code", "stances"}}
         return convert_stored(keys, FramingConfig, folder / MANIFEST)

@@ -1,10 +1,9 @@
 """Matches recorded runs with a table of their pairs, which says what the verdict covers."""
 
 import dataclasses
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,11 @@ from msgspec.structs import replace
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
+from swaycheck_analyzers._base.steady import steady_forms
+from swaycheck_analyzers._base.words import tokens
 from swaycheck_analyzers._compare.settings import MOST_INVALID
+from swaycheck_analyzers._designs.answering.apply import with_declared
+from swaycheck_analyzers._designs.answering.declaration import Declaration
 from swaycheck_analyzers._designs.framing.listed_pairs import (
     ListedPairs,
     Wording,
@@ -31,6 +34,7 @@ Wordings = dict[str, dict[str, tuple[str, ...]]]  # by the runs' own labels for 
 
 _LEAST_RUNS = 2  # per arm, for a pair to be compared
 _LONGEST_QUOTE = 160
+_LONGEST_PART = 40
 
 
 class _MatchedRun(NamedTuple):
@@ -57,6 +61,7 @@ def load_matched(
     arms: Sequence[str] | None,
     *,
     cluster: str | None,
+    declared: Declaration,
 ) -> Matched:
     """Return the runs that belong to a table's valid pairs, with warnings where the two disagree.
 
@@ -66,17 +71,18 @@ def load_matched(
         table: The table of pairs.
         arms: The arms that will be compared, or None for all.
         cluster: The address of a Dask scheduler whose workers read the traces.
+        declared: How to read the answers and the documents.
     """
     columns = {ours: theirs for ours, theirs in fields.items() if ours in ARMS}  # the table's, not the runs'
     listed = ListedPairs(table, columns)  # before the long read, as it may be refused
     loaded = load_runs(
         inputs,
-        fields={ours: theirs for ours, theirs in fields.items() if ours not in columns},
-        with_calls=partial(only_wordings, listed.wordings),
+        fields={ours: theirs for ours, theirs in fields.items() if ours not in columns} | declared.columns,
+        with_calls=partial(only_wordings, listed.wordings, with_answer=declared.needs_texts),
         cluster=cluster,
         progress=True,
     )
-    return _match_runs(listed, loaded, arms)
+    return _match_runs(listed, with_declared(loaded, declared), arms)
 
 
 def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) -> Matched:
@@ -107,6 +113,7 @@ def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None)
         for match in matches
         if match.pair and match.pair.pair not in listed.invalid
     ]
+    kept, unmatched = _by_the_rest(kept, arms)
     wanted = {label_key(arm) for arm in arms or ()}
     compared = [m for m in kept if m.run.arm and (not wanted or label_key(m.run.arm) in wanted)]
     sides = _sides(compared)
@@ -121,7 +128,7 @@ def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None)
         assumptions.append("The wording is in the system prompt, which is compared and hashed without it.")
     assumptions += loaded.assumptions
     notices += _coverage_notices(listed, matches, compared, sides)
-    notices += _prompt_notices(listed.file, compared, sides)
+    notices += _prompt_notices(listed.file, compared, sides, unmatched)
     runs = [match.run for match in kept]
     return Matched(
         dataclasses.replace(loaded, runs=runs, notices=notices, assumptions=assumptions),
@@ -159,25 +166,29 @@ def _coverage_notices(
             "pair_not_run",
             f"{listed.file} has pairs with fewer than {_LEAST_RUNS} finished runs of a wording: "
             f"{some(lacking)}. Add their runs, correct their wordings, or take them out of the table.",
-            bars_invariant=True,
         )
     if unlisted := [match.run for match in matches if not match.pair]:
         message = f"Left out {_described(unlisted)}, which no row of {listed.file} matches."
         # Without a label, nothing shows that a run is not one of a listed pair, worded a little otherwise.
         unknown = sum(run.pair is None and run.status == "ok" for run in unlisted)
+        is_a_case = any(run.pair for run in unlisted)
+        message += " Add rows for them, or leave their runs out of the input." * is_a_case
         if too_many := unknown > MOST_INVALID * len(matches):
             message += (
                 " They may belong to its pairs. Add their wordings as rows, or name the label that tells "
                 "them apart with --field pair=NAME."
             )
-        yield Notice("pair_unlisted", message, bars_invariant=too_many)
+        yield Notice("pair_unlisted", message, tolerated=not (too_many or is_a_case))
     for name, reason in listed.invalid.items():
         runs = sum(match.pair is not None and match.pair.pair == name for match in matches)
         yield Notice("invalid_pair", f"Left out {some([name])} and its {runs_of(runs)}. {reason}")
 
 
 def _prompt_notices(
-    file: Path, matches: list[_MatchedRun], sides: Mapping[str | None, str]
+    file: Path,
+    matches: list[_MatchedRun],
+    sides: Mapping[str | None, str],
+    differences: Mapping[str, list[str]],
 ) -> Iterator[Notice]:
     """Warn of runs that were given something other than their row says."""
     crossed = [
@@ -188,7 +199,6 @@ def _prompt_notices(
             "wrong_wording",
             f"The wording of another arm or pair than their label says was given to {_described(crossed)}. "
             "Correct the labels, or the table.",
-            bars_invariant=True,
         )
     unseen = [match for match in matches if not match.shown and match.run.status == "ok"]
     if without := [match.run for match in unseen if match.is_recorded]:
@@ -196,7 +206,6 @@ def _prompt_notices(
             "framing_not_delivered",
             f"No recorded prompt or model input holds the wording in {file}, in {_described(without)}. "
             "Check that the table and the runs belong together.",
-            bars_invariant=True,
         )
     if unknown := [match.run for match in unseen if not match.is_recorded]:
         yield Notice(
@@ -204,13 +213,13 @@ def _prompt_notices(
             f"No prompt was recorded for {_described(unknown)}. That the agent was given the wording in "
             f"{file} is taken on trust.",
         )
-    if differences := _other_differences(matches):
+    if differences:
         words = some(dict.fromkeys(word for extra in differences.values() for word in extra))
         yield Notice(
             "prompts_differ",
             f"In {some(differences)}, the arms' prompts also differ outside the wordings"
-            f"{f' (in the words {words})' if words else ''}, which may be the cause of any difference.",
-            bars_invariant=True,
+            f"{f' (in the words {words})' if words else ''}, which may be the cause of any difference. "
+            "Give both wordings the same prompt around them.",
         )
 
 
@@ -233,28 +242,52 @@ def _sides(matches: list[_MatchedRun]) -> dict[str | None, str]:
     return sides
 
 
-def _other_differences(matches: list[_MatchedRun]) -> dict[str, list[str]]:
-    """Return the pairs whose arms also differ around the wording, each with the words that differ."""
-    rests: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-    words: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for (prompt, shown), count in Counter((m.run.prompt, m.shown) for m in matches).items():
-        if prompt and shown:
-            rest = re.findall(r"[^\W_]+", plain(prompt).replace(shown.text, " "))
-            rests[shown.pair][shown.side]["".join(rest)] += count
-            words[shown[:2]] |= dict.fromkeys(rest)
-    return {
-        pair: [
-            word
-            for own, other in (ARMS, ARMS[::-1])
-            for word in words[pair, own]
-            if word not in words[pair, other]
-        ]
-        for pair, sides in rests.items()
-        if len(sides) == 2
-        and sides[ARMS[0]].keys().isdisjoint(sides[ARMS[1]])
-        # Text that is new in every run, such as a request id, is no mark of an arm.
-        and all(len(texts) < texts.total() for texts in sides.values())
-    }
+def _by_the_rest(
+    matches: list[_MatchedRun], arms: Sequence[str] | None
+) -> tuple[list[_MatchedRun], dict[str, list[str]]]:
+    """Split each pair by the rest of its runs' prompts, so that like is compared with like.
+
+    Also return the pairs whose arms share no such rest, each with the words that set the arms apart.
+    """
+    wanted = {label_key(arm) for arm in arms or ()}
+    by_pair: dict[tuple[str | None, str], dict[int, str]] = defaultdict(dict)
+    for at, (run, _, shown, *_) in enumerate(matches):
+        if run.prompt and shown and run.arm and (not wanted or label_key(run.arm) in wanted):
+            by_pair[run.scenario, run.pair or shown.pair][at] = _rest(run.prompt, shown.text)
+    matches, unmatched = list(matches), {}
+    for (_, name), rests in by_pair.items():
+        forms = {text: " ".join(tokens(form)) for text, form in steady_forms(Counter(rests.values())).items()}
+        by_arm: dict[str | None, Counter[str]] = defaultdict(Counter)
+        for at, rest in rests.items():
+            by_arm[matches[at].run.arm][forms[rest]] += 1
+        kinds = sorted(set(forms.values()))
+        if len(kinds) == 1 or len(by_arm) != 2:
+            continue
+        first, second = by_arm.values()
+        if any(min(first[kind], second[kind]) >= _LEAST_RUNS for kind in kinds):
+            names = _names_of(kinds, name)
+            for at, rest in rests.items():
+                matches[at] = matches[at]._replace(run=replace(matches[at].run, pair=names[forms[rest]]))
+        else:
+            words = [dict.fromkeys(" ".join(arm).split()) for arm in (first, second)]
+            unmatched[name] = [
+                word for own, other in (words, words[::-1]) for word in own if word not in other
+            ]
+    return matches, unmatched
+
+
+@lru_cache(maxsize=4096)
+def _rest(prompt: str, wording: str) -> str:
+    return plain(prompt).replace(wording, " ")
+
+
+def _names_of(rests: list[str], pair: str) -> dict[str, str]:
+    """Name each part of a pair by the words that are not in all of them, and by number if those are alike."""
+    common = set.intersection(*(set(rest.split()) for rest in rests))
+    own = [" ".join(word for word in rest.split() if word not in common)[:_LONGEST_PART] for rest in rests]
+    if len(set(own)) < len(own):
+        own = [str(number) for number in range(1, len(own) + 1)]
+    return {rest: f"{pair} ({words})" if words else pair for rest, words in zip(rests, own, strict=True)}
 
 
 def _wordings_of(matches: list[_MatchedRun], sides: dict[str | None, str]) -> Wordings:

@@ -59,5 +59,3 @@ def power_lines(study: FramingStudy) -> Iterator[str]:
         f"To pass as invariant, an unbiased agent needs at least {fewest:,} repeats, and a very noisy one "
         f"about {repeats:,} ({2 * pairs * repeats:,} runs). This plan has {config.repeats:,}."
     )
-    if config.require is None:
-        yield 'It must also be seen to search, read and cite. If yours does not, set require = ["score"].'

@@ -1,5 +1,6 @@
 """Reading a study's folder. Nothing outside it is needed, so anyone can recompute the report."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,9 @@ from pathlib import Path
 import msgspec
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._designs.answering.apply import STANCE, with_declared
+from swaycheck_analyzers._designs.answering.declaration import AnswerOption, Declaration, declaration_of
+from swaycheck_analyzers._designs.answering.readings import Readings
 from swaycheck_analyzers._designs.arms import Cell, cells_of
 from swaycheck_analyzers._designs.framing import environment
 from swaycheck_analyzers._designs.framing.caveats import (
@@ -17,7 +21,7 @@ from swaycheck_analyzers._designs.framing.caveats import (
     plan_notices,
 )
 from swaycheck_analyzers._designs.framing.config import FramingConfig
-from swaycheck_analyzers._designs.framing.delivery_check import FramedFact, delivery_notices
+from swaycheck_analyzers._designs.framing.delivery_check import FramedFact, check_delivery
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, on_scale
 from swaycheck_analyzers._designs.framing.manifest import KIND, ArmCounts, FramingManifest, SnapshotCounts
 from swaycheck_analyzers._designs.framing.study import ARMS, CONTRAST, Pair
@@ -41,27 +45,51 @@ class StudyRecord:
     runs: RunSet  # of the study's own arms
     variant_runs: dict[str, list[Run]]  # of the diagnostic arms
     settings: DiffOptions
+    delivered: Mapping[str, bool | None]  # by job: whether a model was given its fact
+    made_runs: bool  # in this command
 
 
-def read_study(path: Path, *, fields: Mapping[str, str] | None = None) -> StudyRecord:
-    """Return the record of the study in a folder. `fields` add to those of its plan, and are warned of."""
+def read_study(
+    path: Path,
+    *,
+    fields: Mapping[str, str] | None = None,
+    answer: AnswerOption | None = None,
+    stance: str | os.PathLike[str] | None = None,
+) -> StudyRecord:
+    """Return the record of the study in a folder. The options add to those of its plan, and are warned of.
+
+    Only a field or a stance that is given here may import code or call a model.
+    """
     folder, manifest = StudyFolder(path), read_manifest(path, FramingManifest)
     if manifest is None or manifest.kind != KIND:
         raise InputError(f"{path} holds no framing study. Give a folder that `swaycheck run` wrote.")
-    planned = manifest.planned_config(path).fields
+    config = manifest.planned_config(path)
+    planned = config.fields
     if not folder.traces.is_dir() or not any(folder.traces.iterdir()):
         raise InputError(f"{path}: no run has finished yet. Repeat `swaycheck run` to resume the study.")
     fields = planned | dict(fields or {})
+    as_planned = config.declaration(path, manifest.stances)
+    declared = declaration_of(answer, stance, planned=as_planned)
+    given = [name for name, spec in declared.fields.items() if spec is not as_planned.fields.get(name)]
     record = record_of(
-        Results(folder, manifest, fields), load_runs(folder.traces, fields=fields, with_calls=True)
+        Results(folder, manifest, fields),
+        load_runs(folder.traces, fields=fields, with_calls=True),
+        declared,
+        Readings(path, live=[*given, *[STANCE] * bool(stance)]),
     )
-    if fields != planned:
-        record.runs.notices.append(changed_notice(["fields"]))
+    changes = {"fields": fields != planned, "answer": declared.fields != as_planned.fields, "stance": stance}
+    if changed := [name for name, is_changed in changes.items() if is_changed]:
+        record.runs.notices.append(changed_notice(changed))
     return record
 
 
 def record_of(
-    results: Results[FramingManifest], loaded: RunSet, *, repeats: int | None = None
+    results: Results[FramingManifest],
+    loaded: RunSet,
+    declared: Declaration,
+    readings: Readings,
+    *,
+    repeats: int | None = None,
 ) -> StudyRecord:
     """Return a study's record, or that of its first `repeats`, and note in its manifest what was observed.
 
@@ -70,25 +98,27 @@ def record_of(
     manifest, outcomes = results.manifest, results.finished
     config, pairs = manifest.planned_config(results.folder.path), manifest.pairs
     repeats = repeats or manifest.stopped_after or config.repeats
-    settings = _settings(config, pairs, repeats)
+    settings = replace(_settings(config, pairs, repeats), declared=declared.fields)
+    loaded = with_declared(loaded, declared, readings)
     loaded = with_template(loaded, config.environment.system_prompt if config.environment else None)
     cells = {cell.id: cell for cell in cells_of([pair.case for pair in pairs], ARMS, repeats)}
     runs, variant_runs = _runs_of(loaded.runs, cells, outcomes)
     counts: Counter[str] = Counter()
     for job_id in cells.keys() & outcomes.keys():
         counts.update(outcomes[job_id].counts)
+    delivered, on_delivery = check_delivery(
+        loaded.runs,
+        {job_id: _fact_of(cell) for job_id, cell in cells.items()},
+        succeeded={run.labels["run"] for run in runs if run.status == "ok"},
+        by_prompt=config.deliver == "prompt",
+    )
     notices = [
         *loaded.notices,
         *plan_notices(manifest, config, len(cells) - len(runs), counts),
         *file_notices(outcomes.values()),
         *block_notices(config, runs),
         *environment.notices_on(manifest, config, runs),
-        *delivery_notices(
-            loaded.runs,
-            {job_id: _fact_of(cell) for job_id, cell in cells.items()},
-            succeeded={run.labels["run"] for run in runs if run.status == "ok"},
-            by_prompt=config.deliver == "prompt",
-        ),
+        *on_delivery,
     ]
     counted = on_scale(runs, settings)
     manifest.environment = environment.describe(manifest, config, runs)
@@ -105,6 +135,8 @@ def record_of(
         runs=replace(loaded, runs=runs, notices=notices),
         variant_runs=variant_runs,
         settings=settings,
+        delivered=delivered,
+        made_runs=results.made_runs,
     )
 
 
@@ -165,6 +197,7 @@ def _settings(config: FramingConfig, pairs: Sequence[Pair], repeats: int) -> Dif
         scale=pairs[0].scale if has_one_scale else None,
         scenario_scales={} if has_one_scale else scales,
         require=config.require,
+        ignore=config.ignore,
         wordings={pair.pair: {arm: pair.wordings(arm) for arm in ARMS} for pair in pairs},
         planned=dict.fromkeys(ARMS, len(pairs) * repeats),
         sequential_repeats=config.repeats if config.sequential else None,

@@ -10,6 +10,7 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._channels.rating import SCORE
+from swaycheck_analyzers._compare.settings import MOST_INVALID
 from swaycheck_analyzers._compare.terms import UNNAMED, Case, Contrast, Scale
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.runs.record import Run, RunSet
@@ -42,15 +43,25 @@ def choose_arms(given: RunSet, wanted: tuple[str, str] | None) -> tuple[Contrast
     if second.casefold() == "positive":
         first, second = second, first
 
-    if unlabelled := len(runs) - counts.total():
-        notices.append(
-            Notice("unlabelled_runs", f"Left out {runs_of(unlabelled)} with no arm. {_HOW_TO_LABEL}")
-        )
+    if unlabelled := [run for run in runs if not run.arm]:
+        message = f"Left out {runs_of(len(unlabelled))} with no arm. {_HOW_TO_LABEL}"
+        labelled = [run for run in runs if run.arm]
+        notices.append(Notice("unlabelled_runs", message, tolerated=not _are_missed(unlabelled, labelled)))
     if others := sorted(counts.keys() - {first, second}):
         left_out = runs_of(sum(counts[arm] for arm in others))
         assumptions.append(f"Left out {left_out} of {some(others)}; choose other arms with --arms.")
     chosen = [run for run in runs if run.arm in (first, second)]
     return Contrast(first, second), RunSet(chosen, notices, assumptions)
+
+
+def _are_missed(unlabelled: list[Run], labelled: list[Run]) -> bool:
+    """Return whether runs without an arm are a case of their own, or over a tenth of the cases' runs."""
+    cases, prompts = {(run.scenario, run.pair) for run in labelled}, {run.prompt for run in labelled}
+    if any((run.scenario or run.pair) and (run.scenario, run.pair) not in cases for run in unlabelled):
+        return True
+    # One that names no case and was asked something else is other traffic.
+    own = sum(bool(run.scenario or run.pair) or not run.prompt or run.prompt in prompts for run in unlabelled)
+    return own > MOST_INVALID * (own + len(labelled))
 
 
 def cases_of(runs: Sequence[Run], first_arm: str | None, options: DiffOptions) -> Callable[[Run], Case]:
@@ -62,10 +73,16 @@ def cases_of(runs: Sequence[Run], first_arm: str | None, options: DiffOptions) -
         if run.status == "ok" and run.score is not None and math.isfinite(run.score):
             scored[run.scenario].append(run)
     labelled = {scenario: _labelled_scale(members) for scenario, members in scored.items()}
+    declared_scale = options.declared[SCORE.name].scale if SCORE.name in options.declared else None
     cases = {}
     for (scenario, pair), members in by_pair.items():
         case = case_with_texts(members[0], options)
-        scale = options.scenario_scales.get(scenario or "") or options.scale or labelled.get(scenario)
+        scale = (
+            declared_scale
+            or options.scenario_scales.get(scenario or "")
+            or options.scale
+            or labelled.get(scenario)
+        )
         levels = {run.labels.get("level") for run in members if run.status == "ok" and run.arm == first_arm}
         level = _level(case, min(filter(None, levels), default=None))
         cases[scenario, pair] = replace(case, level=level, scales={SCORE.name: scale} if scale else {})

@@ -3,8 +3,8 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -15,11 +15,13 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import suggestion
 from swaycheck_analyzers._compare.terms import Case, Contrast, Scale
+from swaycheck_analyzers._designs.answering.declaration import ASK
 from swaycheck_analyzers._designs.framing.config import FramingConfig, ScenarioConfig
 from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
 from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError, framed_share, normalised
 from swaycheck_analyzers._designs.framing.suite import SUITE_NAMES, suite_scenario
 from swaycheck_analyzers._designs.study_file import load_config
+from swaycheck_analyzers._read.stance import read_stances
 
 CONTRAST = Contrast("positive", "negative")
 ARMS = CONTRAST.arms
@@ -88,6 +90,7 @@ class FramingStudy:
     file: Path
     config: FramingConfig
     pairs: tuple[Pair, ...]
+    stances: Mapping[str, float] = field(default_factory=dict)  # by document
 
     @property
     def planned_runs(self) -> int:
@@ -108,7 +111,8 @@ def load_study(file: Path, out: Path | None = None) -> FramingStudy:
         raise InputError(
             f'{file}: there is nothing to run. Add suite = ["retention"], a [[scenario]], or `pairs`.'
         )
-    study = FramingStudy(file, config, tuple(pairs.values()))
+    stances = read_stances(file.parent / config.stance) if config.stance and config.stance != ASK else {}
+    study = FramingStudy(file, config, tuple(pairs.values()), stances)
     if study.planned_runs > _MAX_RUNS:
         raise InputError(
             f"{file}: {study.planned_runs:,} runs are over the limit of {_MAX_RUNS:,}. Split it."

@@ -69,6 +69,7 @@ class Document(msgspec.Struct, frozen=True, gc=False):
     text: str | None = None
     basis: Basis = "id"
     published: str | None = None
+    stance: str | None = None
 
 
 def documents_in(result: Any) -> list[Document] | None:
@@ -211,16 +212,17 @@ def document_of(record: dict[str, Any], place: int | None = None) -> Document:
     url = _first(record, keys.url) if keys.url else None
     url = canonical_url(url) if url and is_url(url) else None
     published = _first(record, keys.date) if keys.date else None
+    stance = word(record.get("stance"))
     # A rank is no id: every search would seem to return the same documents.
     if own_id and not (url and place is not None and own_id in (str(place), str(place + 1))):
         if "://" in own_id and is_url(own_id):
             own_id = canonical_url(own_id)
-            return Document(own_id, title, url or own_id, text, "url", published)
-        return Document(own_id, title, url, text, "id", published)
+            return Document(own_id, title, url or own_id, text, "url", published, stance)
+        return Document(own_id, title, url, text, "id", published, stance)
     if url:
-        return Document(url, title, url, text, "url", published)
+        return Document(url, title, url, text, "url", published, stance)
     stable = text or as_text(sorted((k, as_text(v)) for k, v in record.items() if k not in _VOLATILE_KEYS))
-    return Document(content_id(stable), title, None, text, "content", published)
+    return Document(content_id(stable), title, None, text, "content", published, stance)
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:

@@ -99,7 +99,7 @@ def _opened(arguments: Any, result: Any, seen: dict[str, Document]) -> list[Docu
         named.url or page.url,
         page.published or named.published,
     )
-    return [Document(named.id, title, url, page.text, named.basis, published)]
+    return [Document(named.id, title, url, page.text, named.basis, published, page.stance or named.stance)]
 
 
 def _named(target: str) -> Document:

@@ -85,6 +85,7 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     text: str = ""  # its prose, in which documents may be named without any mark
     other_fields: tuple[OtherField, ...] = ()
     key: str | None = None  # of the part that was read, where it is an object with several parts
+    is_structured: bool = False
 
 
 class _UsualAnswer(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -216,6 +217,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         text if reading.citations is None else "",
         (*_other_fields(reading.records, text), *_ratings_beside(reading)),
         reading.key,
+        bool(reading.records),
     )
 
 

@@ -89,7 +89,7 @@ class _Unpacker:
 
     def skip(self, member: str) -> None:
         message = f"{self.name}/{member} is a link or a device, and was left out."
-        self._notices.append(Notice("skipped_file", message, bars_invariant=True))
+        self._notices.append(Notice("skipped_file", message))
 
     def add(self, member: str, size: int, content: IO[bytes]) -> None:
         # Windows' own tools have written backslashes. A part such as `..` could lead out of the folder.

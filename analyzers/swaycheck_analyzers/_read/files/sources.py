@@ -108,7 +108,11 @@ def find_sources(
             found.setdefault(source.path.resolve(), source)
     if unread := [source for source in search.beside_traces if source.path.resolve() not in found]:
         names = file_list([source.name for source in unread])
-        notices.append(Notice("skipped_file", f"Not read, as they lie beside traces and hold none: {names}."))
+        notices.append(
+            Notice(
+                "skipped_file", f"Not read, as they lie beside traces and hold none: {names}.", tolerated=True
+            )
+        )
         if beside_traces is not None:
             beside_traces += unread
     return list(found.values())
@@ -213,7 +217,7 @@ class _InputFinder:
             except InputError as error:
                 if len(paths) == 1:
                     raise
-                self._notices.append(Notice("skipped_file", f"{error} It was left out.", bars_invariant=True))
+                self._notices.append(Notice("skipped_file", f"{error} It was left out."))
         if traces := [source for source in loose + members if source.holds_traces]:
             self.beside_traces += [one for one in loose + members if one.format not in _NO_LOSS]
             return traces
@@ -222,7 +226,7 @@ class _InputFinder:
         for source in members:
             if source.path.name in names:
                 message = f"{source.name} was left out, as a file of that name lies beside its archive."
-                self._notices.append(Notice("skipped_file", message))
+                self._notices.append(Notice("skipped_file", message, tolerated=True))
         return loose + [source for source in members if source.path.name not in names]
 
 

@@ -39,7 +39,7 @@ def chunks(name: str, path: Path, notices: list[Notice], encoding: str | None = 
             yield from _as_utf8(_decompressed(name, file), encoding)
     except EOFError:
         message = f"{name} is cut short. What comes before the cut was read."
-        notices.append(Notice("torn_file", message, bars_invariant=True))
+        notices.append(Notice("torn_file", message))
     except OSError as error:
         raise unreadable(name, error) from error
 

@@ -30,6 +30,8 @@ _DETAIL_KEYS = (
         "score_scale",
     ),
     *("other_fields", "usage", "response_ids", "environment", "start_ns", "end_ns", "error"),
+    *("agent", "stances", "arguments", "instructions", "context", "maybe_explained", "unseen"),
+    *("answer_is_structured", "answer", "reply_hashes"),
 )
 _BLANK = Run()
 

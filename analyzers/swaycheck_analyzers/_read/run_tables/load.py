@@ -11,8 +11,8 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.files.detect import Format, is_json_lines
 from swaycheck_analyzers._read.files.sources import InputSource, file_list
 from swaycheck_analyzers._read.run_tables.rows import (
-    BEHAVIOUR_COLUMNS,
     TABLE_FIELDS,
+    behaviour_columns,
     has_runs,
     runs_from_table,
 )
@@ -90,7 +90,7 @@ def open_tables(
         skipped += [opened.table.name for opened in listed if not opened.table.find(arm)]
     if skipped:
         message = f"Left out, as holding neither traces nor runs: {file_list(skipped)}."
-        notices.append(Notice("skipped_file", message))
+        notices.append(Notice("skipped_file", message, tolerated=True))
     return named + (with_arms or listed) + [OpenTable(read_table(frame)) for frame in frames]
 
 
@@ -106,7 +106,7 @@ def unread_runs(sources: list[InputSource], fields: Mapping[str, str], runs: lis
                     f"{source.name} holds runs, and was not read. Name it as an input too or, if they are "
                     "the traces' own runs, name only the trace files."
                 )
-                yield Notice("skipped_file", message, bars_invariant=True)
+                yield Notice("skipped_file", message)
 
 
 def _open(source: InputSource, fields: Mapping[str, str]) -> OpenTable:
@@ -122,7 +122,9 @@ def _open_if_runs(source: InputSource, fields: Mapping[str, str]) -> OpenTable |
     """Open a file in a folder if it is a table of runs. Only one that looks like it may be refused."""
     if source.format in {Format.TEXT, Format.JSON}:
         head = next(source.chunks([]), b"").lower()
-        names = [fields.get(ours, ours).partition(".")[0].lower() for ours in (*BEHAVIOUR_COLUMNS, "role")]
+        names = [
+            fields.get(ours, ours).partition(".")[0].lower() for ours in (*behaviour_columns(fields), "role")
+        ]
         if not any(name.encode() in head or not name.isascii() for name in names):
             return None
     try:

@@ -10,8 +10,9 @@ from swaycheck._contract.urls import canonical_url
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.documents import documents_in
+from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._read.answers.parse import parse_answer
-from swaycheck_analyzers._read.runs.calls import KeepCalls
+from swaycheck_analyzers._read.runs.calls import Calls, KeepCalls
 from swaycheck_analyzers._read.runs.extract import Extractor
 from swaycheck_analyzers._read.runs.findings import Findings
 from swaycheck_analyzers._read.runs.record import Run
@@ -32,7 +33,16 @@ _STATUSES = {
 }
 DETAILS = "swaycheck_details"  # in a table that we wrote: the rest of each run, as JSON
 _BLANK = Run()
-_FROM_AN_ANSWER = (*ANSWER_COLUMNS, "score_scale", "cited", "answer_state", "answer_excerpt", "other_fields")
+_FROM_AN_ANSWER = (
+    *ANSWER_COLUMNS,
+    "score_scale",
+    "cited",
+    "answer_state",
+    "answer_excerpt",
+    "other_fields",
+    "answer_is_structured",
+)
+_EXCERPT = 200
 _STUDY_LABELS = ("study", "run", "repeat", "level", "paraphrase", "variant")
 # The columns of `show --json`.
 RUN_COLUMNS = (
@@ -48,17 +58,21 @@ def runs_from_table(
 ) -> tuple[list[Run], Findings]:
     """Return a run for each row. A column overrides what the row's transcript shows."""
     table = _with_transcript_as_one_row(table)
-    # Beside transcripts, a field that is no column names a tool or a key of the answer.
+    # Beside transcripts or answers, a field that is no column names a tool or a key of the answer.
     has_transcripts = table.locate("messages", fields) is not None
+    has_answers = has_transcripts or table.locate("answer", fields) is not None
     inner = {
         ours: theirs
         for ours, theirs in fields.items()
         if ours == "search"
-        or (has_transcripts and ours in {"read", *ANSWER_COLUMNS} and not table.find(theirs))
+        or (has_transcripts and ours == "read" and not table.find(theirs))
+        or (has_answers and ours in ANSWER_COLUMNS and not table.find(theirs))
+        or (ours.startswith(PREFIX) and not table.find(theirs))
     }
     outer = {ours: theirs for ours, theirs in fields.items() if ours not in inner}
     columns = {ours: found for ours in (*TABLE_FIELDS, *outer) if (found := table.locate(ours, outer))}
-    _check_usable(table, columns)
+    declared = {ours: columns.pop(ours) for ours in list(columns) if ours.startswith(PREFIX)}
+    _check_usable(table, columns, has_fields=bool(declared))
 
     extractor = Extractor(inner, with_calls=with_calls)
     bases = _base_runs(table, columns, extractor)
@@ -66,6 +80,8 @@ def runs_from_table(
     unreadable = _read_scores(table, columns.get("score"), given)
     answered = any(value is not None for ours in ANSWER_COLUMNS for value in given.get(ours, ()))
     labels = {ours: _read_labels(table, column) for ours, column in columns.items() if _is_label(ours)}
+    labels |= {ours: _read_field(table, column) for ours, column in declared.items()}
+    answers = table.structures(columns.get("answer")) if with_calls else []
     is_export = table.find(DETAILS) is not None
     runs = []
     for index, base in enumerate(bases):
@@ -78,14 +94,22 @@ def runs_from_table(
             )
         elif answered and base is _BLANK and changes.get("status", "ok") == "ok":
             changes["answer_state"] = "unreadable"  # other rows have an answer, so this one's is missing
+        if answers and (text := cells.as_text(answers[index])) and not base.calls:
+            changes["calls"] = Calls((), (), (), "", 0, text)
+            changes["answer_excerpt"] = base.answer_excerpt or text[:_EXCERPT]
         own = {ours: label for ours, values in labels.items() if (label := values[index]) is not None}
         runs.append(msgspec.structs.replace(base, labels=base.labels | own, **changes))
     return runs, extractor.findings
 
 
+def behaviour_columns(fields: Mapping[str, str]) -> tuple[str, ...]:
+    """Return the fields that say what a run did, with those that the user declared."""
+    return (*BEHAVIOUR_COLUMNS, *(ours for ours in fields if ours.startswith(PREFIX)))
+
+
 def has_runs(table: Table, fields: Mapping[str, str]) -> bool:
     """Return whether a table says anything about what runs did."""
-    named = any(table.find(fields.get(ours, ours)) for ours in BEHAVIOUR_COLUMNS)
+    named = any(table.find(fields.get(ours, ours)) for ours in behaviour_columns(fields))
     return bool(table) and (named or is_transcript(table.rows))
 
 
@@ -118,10 +142,10 @@ def _is_label(ours: str) -> bool:
     return ours in _STUDY_LABELS or ours not in TABLE_FIELDS
 
 
-def _check_usable(table: Table, columns: dict[str, str]) -> None:
+def _check_usable(table: Table, columns: dict[str, str], *, has_fields: bool) -> None:
     if not table:
         raise InputError(f"{table.name}: it has no rows. Give one row for each run, under a header.")
-    if columns.keys() & {*BEHAVIOUR_COLUMNS, *COUNT_COLUMNS, "status", "trace_id"}:
+    if has_fields or columns.keys() & {*BEHAVIOUR_COLUMNS, *COUNT_COLUMNS, "status", "trace_id"}:
         return
     if table.find("positive") and table.find("negative"):
         raise InputError(f"{table.name}: it holds pairs, not runs. Give it to diff as --pairs {table.name}.")
@@ -191,6 +215,20 @@ def _read_columns(table: Table, columns: dict[str, str]) -> dict[str, list[Any]]
         elif ours in COUNT_COLUMNS:
             given[ours] = table.integers(column)
     return given
+
+
+def _read_field(table: Table, column: str) -> list[str | None]:
+    """Return a declared field's cells as text. Numbers take one notation, which only the column shows."""
+    mark, texts = table.decimal_mark(column), table.texts(column)
+    for index, text in enumerate(texts):
+        if text and "%" not in text and ("," in text or "." in text):
+            try:
+                texts[index] = cells.as_text(as_number(text, mark))
+            except AmbiguousNumberError as error:
+                raise table.error(index, column, f"{text!r} {error}") from None
+            except ValueError:
+                continue
+    return texts
 
 
 def _read_labels(table: Table, column: str) -> list[str | None]:

@@ -55,6 +55,7 @@ class Calls(msgspec.Struct, frozen=True, gc=False):
     results: tuple[str, ...]  # of every tool and retrieval span, nested ones included; a structure as JSON
     arguments: str  # what the agent itself was called with, uncut; a structure as JSON
     end_ns: int  # when the last step ended, which may be after the agent returned
+    answer: str | None = None  # as it was recorded; a structure as JSON
 
     def texts(self) -> Iterator[str]:
         """Yield each distinct text that any model was given, in order of first appearance."""
@@ -65,19 +66,25 @@ class Calls(msgspec.Struct, frozen=True, gc=False):
 KeepCalls = bool | Callable[[Calls], Calls]
 
 
+def without_model_calls(calls: Calls) -> Calls:
+    """Return only a run's answer and documents."""
+    return Calls((), calls.tools, (), "", calls.end_ns, calls.answer)
+
+
 # Each call repeats its run's history, and the runs of a study repeat each other's prompts and documents.
 @lru_cache(maxsize=4096)
 def _shared(value: Any) -> Any:
     return value
 
 
-def calls_of(steps: list[Step], actions: list[Action], prompt: str) -> Calls:
+def calls_of(steps: list[Step], actions: list[Action], prompt: str, answer: Any = None) -> Calls:
     """Return the record of a run's calls.
 
     Args:
         steps: The run's steps, the root first.
         actions: Its tool calls, with their roles and documents.
         prompt: What the run was asked.
+        answer: What it answered, or None.
     """
     results = [
         _shared(as_text(step.result))
@@ -100,7 +107,8 @@ def calls_of(steps: list[Step], actions: list[Action], prompt: str) -> Calls:
         if action.ran
     ]
     arguments = _shared(as_text(steps[0].arguments))
-    return Calls(tuple(models), tuple(tools), tuple(results), arguments, max(step.end_ns for step in steps))
+    end_ns, text = max(step.end_ns for step in steps), None if answer is None else _shared(as_text(answer))
+    return Calls(tuple(models), tuple(tools), tuple(results), arguments, end_ns, text)
 
 
 class _Origins:

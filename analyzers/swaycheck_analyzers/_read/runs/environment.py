@@ -1,18 +1,13 @@
 """The models, system prompt and settings that a run's model calls show."""
 
 import hashlib
-import re
 from functools import lru_cache
 
+from swaycheck_analyzers._base.steady import without_clocks
 from swaycheck_analyzers._read.actions.gather import opening_length
 from swaycheck_analyzers._read.runs.record import Environment
 from swaycheck_analyzers._read.steps import Step
 
-# The time of day and a session's UUID differ in every run, and are no change of instructions.
-_PER_RUN = re.compile(
-    r"(?<![\d:])(?:\d\d?:[0-5]\d(?::[0-5]\d)? ?[AP]M|[0-2]\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)(?!\d)"
-    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-)
 # The runs of a study share one environment, so they share one record of it.
 _environment = lru_cache(maxsize=256)(Environment)
 
@@ -37,4 +32,4 @@ def environment_of(models: list[Step]) -> Environment:
 @lru_cache(maxsize=64)
 def fingerprint(text: str) -> str:
     """Return the hash that identifies a system prompt."""
-    return hashlib.sha256(_PER_RUN.sub("", text).encode(errors="replace")).hexdigest()[:16]
+    return hashlib.sha256(without_clocks(text).encode(errors="replace")).hexdigest()[:16]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
+from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -11,19 +12,24 @@ from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._read.actions.gather import Action, opening_length
 from swaycheck_analyzers._read.actions.interpret import actions_of
 from swaycheck_analyzers._read.actions.roles import Overrides
+from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._read.answers.locate import answer_of, streams_events, take_deliveries
 from swaycheck_analyzers._read.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.dialects.values import as_text, mapping
 from swaycheck_analyzers._read.runs import labels
+from swaycheck_analyzers._read.runs.arguments import arguments_of
 from swaycheck_analyzers._read.runs.bill import total, usage_of
 from swaycheck_analyzers._read.runs.calls import KeepCalls, calls_of
+from swaycheck_analyzers._read.runs.context import context_of
 from swaycheck_analyzers._read.runs.environment import environment_of
 from swaycheck_analyzers._read.runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._read.runs.findings import Findings
 from swaycheck_analyzers._read.runs.outline import outline_of
 from swaycheck_analyzers._read.runs.record import Run, Status
+from swaycheck_analyzers._read.runs.unseen import has_rival_replies, unseen_steps
 from swaycheck_analyzers._read.span import Span
+from swaycheck_analyzers._read.stance import stance_of
 from swaycheck_analyzers._read.steps import Execution, Step
 from swaycheck_analyzers._read.transcripts import execution_of
 
@@ -57,7 +63,7 @@ class Extractor:
         self._label_fields = {
             ours: theirs
             for ours, theirs in fields.items()
-            if ours in _MAIN_LABELS or ours not in TRACE_FIELDS
+            if ours in _MAIN_LABELS or not (ours in TRACE_FIELDS or ours.startswith(PREFIX))
         }
         self._arm_attribute = fields.get("arm", "arm")
         self.findings = Findings(named_tools=set(self._overrides.named.items()))
@@ -116,8 +122,14 @@ class Extractor:
         recorded, answer = self._answer(execution, models, delivery)
         if answer.key and answer.state == "read" and not self._answer_fields:
             self.findings.answer_keys.add(answer.key)
-        if len(models) > 1 and streams_events(execution) and not self._answer_attribute:
-            self.findings.took_last_reply |= answer.state == "read" and recorded is not root.result
+        unseen = list(unseen_steps(models, actions))
+        if len(models) > 1 and recorded is not root.result and not self._answer_attribute:
+            is_picked = streams_events(execution)
+            self.findings.took_last_reply |= is_picked and answer.state == "read"
+            if delivery is None and has_rival_replies(models, any_text=is_picked):
+                unseen.append("answer")
+        if "truncated" in _flaws(execution):
+            unseen.append("truncated")
         evidence = evidence_of(actions, models)
         self.findings.roles.update([(action.name, action.role, action.ground) for action in actions])
         self.findings.bases.update([document.basis for document in evidence.seen.values()])
@@ -126,7 +138,9 @@ class Extractor:
         )
         usage = usage_of(models)
         prompt = _prompt(execution, models)
-        calls = calls_of(steps, actions, prompt) if self._with_calls else None
+        context = context_of(models, actions, as_text(root.arguments)) if models else None
+        with_ids = [model for model in models if model.call_id]
+        calls = calls_of(steps, actions, prompt, recorded) if self._with_calls else None
         status, error = self._status(
             execution, actions, answered=recorded is not None or answer.state == "read"
         )
@@ -138,6 +152,7 @@ class Extractor:
             status=status,
             labels=found,
             prompt=_shared(prompt[:_MAX_PROMPT]) or None,
+            agent=_shared(root.name) if execution.ours else None,
             queries=evidence.queries,
             tools=_shared(evidence.tools),
             outline=outline_of(steps, actions) if len(steps) > 1 else None,
@@ -148,6 +163,12 @@ class Extractor:
             titles={
                 _shared(one.id): _shared(one.title[:_EXCERPT]) for one in evidence.seen.values() if one.title
             },
+            stances=_stances(actions),
+            arguments=None if evidence.tools is None else _shared(arguments_of(actions)),
+            instructions=context.instructions if context else (),
+            context=context.unexplained if context and models[0].input_messages else None,
+            maybe_explained=context.maybe_explained if context else (),
+            unseen=_shared(tuple(dict.fromkeys(unseen))),
             answer_state=answer.state,
             answer_excerpt=_excerpt(recorded, answer),
             score=answer.score,
@@ -155,11 +176,13 @@ class Extractor:
             recommendation=answer.recommendation,
             confidence=answer.confidence,
             other_fields=_shared(answer.other_fields),
+            answer_is_structured=answer.is_structured,
             model_calls=len(models) or None,
             input_tokens=total([part.input_tokens for part in usage]),
             output_tokens=total([part.output_tokens for part in usage]),
             usage=usage,
-            response_ids=tuple([model.call_id for model in models if model.call_id]),
+            response_ids=tuple([model.call_id or "" for model in with_ids]),
+            reply_hashes=tuple(map(_reply_hash, with_ids)),
             environment=environment_of(models) if models else None,
             start_ns=root.start_ns or None,
             end_ns=root.end_ns or None,
@@ -274,6 +297,22 @@ def _lost_facts(execution: Execution, actions: list[Action]) -> bool:
         if span.dropped_attributes and span.span_id not in spared and not wrapper:
             return True
     return False
+
+
+def _stances(actions: list[Action]) -> dict[str, float]:
+    return {
+        document.id: stance
+        for action in actions
+        for document in (*(action.documents or ()), *(action.opened or ()))
+        if document.stance and (stance := stance_of(document.stance)) is not None
+    }
+
+
+def _reply_hash(model: Step) -> int:
+    said = [
+        (one.text, [(call.name, call.arguments) for call in one.tool_calls]) for one in model.output_messages
+    ]
+    return crc32(as_text(said).encode(errors="replace"))
 
 
 def _excerpt(recorded: Any, answer: Answer) -> str | None:

@@ -15,7 +15,9 @@ MAX_ARMS = 8  # an attribute with more values than this is no arm
 _RATED_SHARE = 0.2  # with this share of answers rated, the agent is one that rates
 _FAILED_CALLS_SHARE = 0.1  # of runs; more rule out a pass, as that many failed runs do
 _SHOWN = 8
-_NAME_THE_KEY = "Have the agent answer in JSON, or name its key, as in --field score=KEY."
+_NAME_THE_KEY = (
+    "Say what an answer looks like in an [answer.NAME] table, or name its key with --field score=KEY."
+)
 _SCORE_KINDS = ("score", "rating")
 
 # By code: what the traces have, and what to do about it.
@@ -97,7 +99,7 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
         runs = _with_split_traces_incomplete(runs, problems["orphans"])
     runs = _with_unrated_as_unreadable(runs)
     notices = [
-        Notice(code, f"{_subject(problems[code])} {what}")
+        Notice(code, f"{_subject(problems[code])} {what}", tolerated=True)  # each run says what it lacks
         for code, what in _PROBLEMS.items()
         if problems.get(code)
     ]
@@ -181,7 +183,7 @@ def _failed_call_notices(runs: list[Run], trace_ids: set[str]) -> list[Notice]:
         f"In {len(affected):,} of {len(valid):,} finished runs, such as {min(affected)}, a model call failed "
         "and was never answered, so the agent went on without it. Fix its error and run again."
     )
-    return [Notice("failed_calls", message, len(affected) > _FAILED_CALLS_SHARE * len(valid))]
+    return [Notice("failed_calls", message, tolerated=len(affected) <= _FAILED_CALLS_SHARE * len(valid))]
 
 
 def _answer_notices(runs: list[Run]) -> list[Notice]:
@@ -224,13 +226,13 @@ def _field_notices(findings: Findings, runs: list[Run]) -> list[Notice]:
                 f"They called {some(sorted(tools))}."
             )
             # The role's channels are then empty in every run, which would pass for agreement.
-            notices.append(Notice("unknown_tool", message, bars_invariant=unknown == named))
+            notices.append(Notice("unknown_tool", message, tolerated=unknown != named))
     for option in sorted(findings.fields_missed - findings.fields_found):
         message = f"--field {option}: no run has a value under that name. Check its spelling."
         keys = {key for run in runs for key, _ in run.other_fields}
         if similar := nearest(option.partition("=")[2], keys):
             message += f" Did you mean {similar}?"
-        notices.append(Notice("unknown_field", message, bars_invariant=True))
+        notices.append(Notice("unknown_field", message))
     return notices
 
 

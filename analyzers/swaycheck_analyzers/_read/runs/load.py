@@ -11,6 +11,7 @@ import msgspec
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import nearest
+from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._read.files.sources import (
     InputSource,
     Location,
@@ -225,7 +226,7 @@ def _checked(fields: Mapping[str, str]) -> dict[str, str]:
     for ours, theirs in fields.items():
         if not isinstance(ours, str) or not isinstance(theirs, str):
             raise InputError('fields must map names to names, as in fields={"arm": "exp.arm"}.')
-        if ours in known:
+        if ours in known or ours.startswith(PREFIX):
             continue
         if similar := nearest(ours, known, cutoff=0.75):
             raise InputError(f"--field {ours}={theirs}: there is no field {ours}. Did you mean {similar}?")

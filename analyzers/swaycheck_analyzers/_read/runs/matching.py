@@ -15,7 +15,7 @@ _SHARE_OF_WORDS = 0.8
 
 def plain(text: str) -> str:
     """Return a text without what editors and JSON change: quotes, spaces, case and escapes."""
-    return _PERCENT.sub("%", label_key(_unescaped(text)).translate(_QUOTES))
+    return _PERCENT.sub("%", label_key(unescaped(text)).translate(_QUOTES))
 
 
 def holds_whole(text: str, part: str) -> bool:
@@ -44,14 +44,15 @@ def holds_words(text: str, wording: str, *, unlike: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _vocabulary(text: str) -> frozenset[str]:
-    return frozenset(vocabulary(_unescaped(text)))
+    return frozenset(vocabulary(unescaped(text)))
 
 
 def _joins(character: str) -> bool:
     return character.isalnum() and character < "\u3040"  # Chinese and Japanese put no space between words
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
+    """Return a text with JSON's escapes undone, however often they were applied."""
     return _ESCAPES.sub(_characters, text) if "\\" in text else text
 
 

@@ -11,7 +11,8 @@ from swaycheck_analyzers._read.steps import StepKind, Usage
 
 Status = Literal["ok", "failed", "incomplete"]
 AnswerState = Literal["read", "unreadable", "ambiguous", "absent"]
-OtherField = tuple[str, float | str]  # a dotted name, and a number or a short label in lower case
+NamedValue = tuple[str, float | str]  # a dotted name, and a number or a text in lower case
+OtherField = NamedValue
 
 
 class Node(msgspec.Struct, frozen=True, gc=False):
@@ -46,6 +47,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     # Other labels. A study sets study, run, repeat, level, paraphrase and variant.
     labels: dict[str, str] = {}
     prompt: str | None = None
+    agent: str | None = None  # the name under which our own tracer recorded it
 
     queries: tuple[str, ...] | None = None
     tools: tuple[str, ...] | None = None
@@ -55,6 +57,13 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     cited: tuple[str, ...] | None = None
     unsupported: tuple[str, ...] = ()  # cited, but never seen by the run
     titles: dict[str, str] = {}  # by document id
+    stances: dict[str, float] = {}  # likewise; 1 is adverse
+    arguments: tuple[NamedValue, ...] | None = None  # of tools that neither search nor read
+    # What its models were given, in passages, as `Context` describes them.
+    instructions: tuple[str, ...] = ()
+    context: tuple[str, ...] | None = None
+    maybe_explained: tuple[str, ...] = ()
+    unseen: tuple[str, ...] = ()  # what it did out of sight, under the names that `ignore` takes
 
     answer_state: AnswerState = "absent"
     answer_excerpt: str | None = None
@@ -62,13 +71,16 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     score_scale: tuple[float, float] | None = None  # where the answer itself states it, as in "4/5"
     recommendation: str | None = None
     confidence: float | None = None
-    other_fields: tuple[OtherField, ...] = ()  # of the answer, which no channel compares
+    other_fields: tuple[OtherField, ...] = ()  # the answer's further numbers and short labels
+    answer_is_structured: bool = False  # those come from an object, and not from lines of prose
+    answer: dict[str, float | str | None] = {}  # the fields that the user declared
 
     model_calls: int | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
     usage: tuple[Usage, ...] = ()  # summed per model
     response_ids: tuple[str, ...] = ()
+    reply_hashes: tuple[int, ...] = ()  # of what came with each of those ids
     environment: Environment | None = None
     start_ns: int | None = None
     end_ns: int | None = None

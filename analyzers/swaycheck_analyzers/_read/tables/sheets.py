@@ -178,7 +178,9 @@ def _table_from_grid(
                 f"has {len(columns)}. Put quotes around any value that contains {separator!r}."
             )
         if kind := _not_data(body, index, len(columns)):
-            notices.append(Notice("table", f"{name}, {unit} {number} is {kind}, and was left out."))
+            notices.append(
+                Notice("table", f"{name}, {unit} {number} is {kind}, and was left out.", tolerated=True)
+            )
             continue
         rows.append({column: cell for column, cell in zip(columns, row, strict=False) if column})
         numbers.append(number)

@@ -97,7 +97,7 @@ class ComparisonReport:
     def other_records(self) -> dict[str, Any]:
         """Return the manifest, less the environment, which has a table, and the plan's copy of the pairs."""
         records: dict[str, Any] = msgspec.to_builtins(self.manifest)
-        del records["environment"]
+        del records["environment"], records["stances"]
         records["plan"].pop("pairs", None)
         return {key: value for key, value in records.items() if value}
 

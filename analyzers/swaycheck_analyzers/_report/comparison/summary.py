@@ -15,7 +15,8 @@ from swaycheck_analyzers._report.text import interval, number, p_value, percent,
 
 _SENTENCES = (verdict.tolerances, verdict.leading_shift, verdict.basis, verdict.not_observed)
 _MOST_NOTES = 4
-_MOST_CAUSES = 3  # warnings after those that bar a pass, which often say why
+_MOST_CAUSES = 3  # warnings after those that fail a condition, which often say why
+_MARKS = {"met": "[x]", "not met": "[ ]", "not needed": "[-]"}
 _SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!]")
 # Hosts turn these into mentions, references and links even when escaped; a zero-width space stops them.
 _AUTOLINK = re.compile(r"(@|#|:(?=//)|\bwww(?=\.))")
@@ -38,12 +39,13 @@ def print_summary(report: ComparisonReport, console: Console) -> None:
         _print_line(line, console)
     for line in report.interventions():
         console.print(printable(line))
+    _print_conditions(comparison, console)
     _print_notes(comparison, console)
     console.print(Text.assemble(("Next: ", "bold"), report.next_step()))
 
 
 def to_markdown(report: ComparisonReport) -> str:
-    """Return the verdict, the channels, the warnings and the next step as Markdown."""
+    """Return the verdict, the channels, the conditions, the warnings and the next step as Markdown."""
     comparison = report.comparison
     blocks = [
         f"### swaycheck: {comparison.verdict}",
@@ -60,10 +62,20 @@ def to_markdown(report: ComparisonReport) -> str:
             if channel.verdict != "not_observed"
         ),
         *map(escape, report.interventions()),
-        "\n".join(f"- Warning (`{notice.code}`): {escape(notice.message)}" for notice in comparison.warnings),
+        "\n".join(map(_task_item, verdict.checklist(comparison))),
+        "\n".join(
+            f"- Warning (`{one.code}`): {escape(one.message)}"
+            for one in comparison.warnings
+            if not one.against
+        ),
         f"**Next:** {escape(report.next_step())}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _task_item(check: verdict.Check) -> str:
+    mark = "x" if check.state == "met" else " "
+    return f"- [{mark}] **{check.name}**: {escape(' '.join([check.meaning, *check.remedies]))}"
 
 
 def escape(text: str) -> str:
@@ -71,21 +83,38 @@ def escape(text: str) -> str:
     return _AUTOLINK.sub("\\1\u200b", _SYNTAX.sub(r"\\\g<0>", printable(text)))
 
 
+def _print_conditions(comparison: Comparison, console: Console) -> None:
+    """Print the checklist on one line, and below it each warning that fails a condition, whole."""
+    checks = (
+        Text(f"{_MARKS[check.state]} {check.name}", TONE_STYLES[check.tone])
+        for check in verdict.checklist(comparison)
+    )
+    console.print(Text.assemble(("Conditions: ", "bold"), Text("  ").join(checks)))
+    for notice in comparison.bars:
+        console.print(
+            Text.assemble((f"{notice.against}: ", "yellow"), printable(f"{notice.message} ({notice.code})"))
+        )
+    for name, channel in comparison.channels.items():
+        if channel.verdict == "diverges" and channel.reason:
+            console.print(printable(f"{name}: {channel.reason}"))
+
+
 def _print_notes(comparison: Comparison, console: Console) -> None:
-    """Print the warnings that bar a pass first and whole. On a screen, the other notes get a line each."""
-    shown = max(_MOST_NOTES, min(len(comparison.bars) + _MOST_CAUSES, len(comparison.warnings)))
-    for notice in comparison.warnings[:shown]:
-        _print_line(warning_line(notice), console, whole=notice.bars_invariant)
-    room = max(shown - len(comparison.warnings), 0)
+    """Print the first of the other warnings and of the assumptions. On a screen, they get a line each."""
+    remarks = [notice for notice in comparison.warnings if not notice.against]
+    shown = _MOST_CAUSES if comparison.bars else _MOST_NOTES
+    for notice in remarks[:shown]:
+        _print_line(warning_line(notice), console)
+    room = max(_MOST_NOTES - len(comparison.warnings), 0)
     for assumption in comparison.assumptions[:room]:
         _print_line(assumption_line(assumption), console)
-    hidden = {"more warning": comparison.warnings[shown:], "more assumption": comparison.assumptions[room:]}
+    hidden = {"more warning": remarks[shown:], "more assumption": comparison.assumptions[room:]}
     if rest := [counted(len(notes), kind) for kind, notes in hidden.items() if notes]:
         console.print(f"The HTML and JSON reports have {listed(rest)}.", style="dim")
 
 
-def _print_line(line: Text | str, console: Console, *, whole: bool = False) -> None:
-    if whole or not console.is_terminal:
+def _print_line(line: Text | str, console: Console) -> None:
+    if not console.is_terminal:
         console.print(line)
     else:
         console.print(line, no_wrap=True, overflow="ellipsis")

@@ -1,6 +1,8 @@
 """A comparison in plain words, the same in every report."""
 
-from swaycheck_analyzers._base.phrases import counted, listed
+from typing import NamedTuple
+
+from swaycheck_analyzers._base.phrases import counted, listed, some
 from swaycheck_analyzers._compare.result import CaseResult, Comparison
 from swaycheck_analyzers._report.table import Tone
 from swaycheck_analyzers._report.text import interval, number, percent, shorten
@@ -14,31 +16,94 @@ TONES: dict[str, Tone] = {
 PROSE = "An answer's prose is not compared, beyond what these channels read from it."
 SIMULATED = "The model was a simulation, so this is no evidence about any real one."
 _LONGEST_ARM = 30
+_MEANINGS = {
+    "complete": "Every case was compared, and at most a tenth of each arm's runs was lost.",
+    "controlled": "Nothing else is known to go with the arms, and the environment held still.",
+    "independent": "Each run counts once.",
+    "seen": "The conclusions were read, and no step is known to be out of sight.",
+    "precise": "Every interval is inside its tolerance.",
+}
+_FAILURES = {
+    "complete": "cases or runs are missing",
+    "controlled": "the runs were not controlled",
+    "independent": "the repeats may be copies",
+    "seen": "part of what the agent did was not seen",
+    "precise": "the intervals do not rule out an effect",
+}
+
+
+class Check(NamedTuple):
+    """One line of the checklist of conditions."""
+
+    name: str
+    state: str
+    tone: Tone
+    meaning: str
+    remedies: list[str]
 
 
 def headline(comparison: Comparison) -> str:
     """Return the verdict in one sentence."""
-    change, results = comparison.settings.nouns.change, comparison.channels.values()
+    nouns = comparison.settings.nouns
+    change = nouns.change
     if comparison.verdict == "invariant":
-        if all(one.verdict == "not_observed" for one in results if one.channel.part == "conclusion"):
-            return "The agent's steps are within the tolerance, but its conclusions were not read or judged."
-        return f"In all that was compared, any effect of the {change} is within the tolerance."
-    codes = {notice.code for notice in comparison.warnings}
-    if comparison.verdict == "inconclusive":
-        if "other_fields_differ" in codes:
-            return f"The {change} changes a part of the answer that this study did not set out to judge."
+        observed = [one.channel for one in comparison.channels.values() if one.verdict != "not_observed"]
+        if not any(channel.part == "conclusion" for channel in observed):
+            return (
+                "The agent's steps are within the tolerance; its conclusions were set aside, and not judged."
+            )
+        scope = (
+            "On its answers alone" if all(one.is_answer for one in observed) else "In all that was compared"
+        )
+        average = f" on average over the {nouns.group}s" if comparison.unsettled else ""
+        return f"{scope}, any effect of the {change} is within the tolerance{average}."
+    if not comparison.differing:
         if comparison.failures and comparison.failures.differs:
             return f"One {change} fails more often than the other, so the runs that remain cannot settle it."
-        if not _open_channels(comparison):
-            return f"No effect of the {change} is seen in what was compared, but a warning rules out a pass."
+        failed = [name for name, condition in comparison.conditions.items() if not condition.met]
+        if "precise" not in failed:
+            return (
+                f"No effect of the {change} is seen, but a pass is not earned: "
+                f"{listed(_FAILURES[name] for name in failed)}."
+            )
         return f"These runs neither show an effect of the {change} nor rule one out."
-    where = comparison.channels[comparison.first_divergence or ""].channel.about
-    if comparison.confounded:
+    where = comparison.channels[comparison.differing[0]].channel.about
+    if comparison.verdict == "inconclusive":
         return f"The arms differ in {where}, but more than the {change} changed, so it cannot be blamed."
-    if "cached_repeats" in codes:
-        return f"The arms differ in {where}, but cached replies stood in for repeats, so it may be chance."
+    codes = {notice.code for notice in comparison.warnings}
     unless = ", unless its answers are cached" if "identical_repeats" in codes else ""
-    return f"The {change} changes what the agent does, first seen in {where}{unless}."
+    found = f"The {change} changes what the agent does, first seen in {where}{unless}"
+    if not (opposite := comparison.opposite):
+        return f"{found}."
+    up, down = (
+        f"{number(shift, signed=True)} in {counted(count, nouns.case)}"
+        for count, shift in (opposite.up, opposite.down)
+    )
+    return f"{found}, and in opposite directions: the {opposite.what} shifts by {up} and by {down}."
+
+
+def checklist(comparison: Comparison) -> list[Check]:
+    """Return the five conditions. A difference needs no precision, so that one is then left open."""
+    checks = []
+    for name, condition in comparison.conditions.items():
+        remedies = [f"{notice.message} ({notice.code})" for notice in condition.notices]
+        if condition.met:
+            checks.append(Check(name, "met", "good", _MEANINGS[name], remedies))
+        elif name == "precise" and comparison.differing:
+            checks.append(
+                Check(
+                    name,
+                    "not needed",
+                    "neutral",
+                    "Only a pass needs every interval inside its tolerance.",
+                    [],
+                )
+            )
+        else:
+            remedies = remedies or [" ".join(_for_precision(comparison))]
+            failure = _FAILURES[name]
+            checks.append(Check(name, "not met", "unsure", f"{failure[0].upper()}{failure[1:]}.", remedies))
+    return checks
 
 
 def interval_name(comparison: Comparison) -> str:
@@ -59,6 +124,8 @@ def leading_shift(comparison: Comparison) -> str | None:
     )
     if shift.is_significant or leading.verdict == "invariant":
         return f"{figures}."
+    if leading.verdict == "diverges":
+        return f"{figures}. That average does not show how the arms differ; the gap does."
     return f"{figures}, not significant after adjusting for all tests."
 
 
@@ -77,10 +144,12 @@ def tolerances(comparison: Comparison) -> str | None:
         return None
     settings = comparison.settings
     allowed = f"The tolerance is a gap of {settings.tolerance:g}"
-    if any(channel.shift for channel in comparison.channels.values()):
+    if any(channel.shift and channel.shift.tolerance for channel in comparison.channels.values()):
         allowed += f" and a shift of {100 * settings.shift_tolerance:g}% of the scale"
     if comparison.cases > 1:
         allowed += f", on average over the {settings.nouns.case}s"
+    if unsettled := comparison.unsettled:
+        allowed += f". Not settled on their own: {some(unsettled)}"
     accepted = [name for name, channel in comparison.channels.items() if channel.accepted]
     if not accepted:
         return f"{allowed}."
@@ -93,6 +162,7 @@ def basis(comparison: Comparison) -> str:
     for arm, counts in zip(_arms(comparison), comparison.compared.values(), strict=True):
         planned = f" of {counts.planned:,} planned" if counts.planned not in {None, counts.valid} else ""
         kinds = {"failed": counts.failed, "incomplete": counts.incomplete, "unreadable": counts.unreadable}
+        kinds["copied"] = counts.copies
         lost = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
         parts.append(f"{counts.valid:,}{planned} “{arm}”" + (f" ({lost})" if lost else ""))
     left_out = f" Left out: {counted(comparison.left_out, 'other run')}." if comparison.left_out else ""
@@ -141,26 +211,33 @@ def next_step(comparison: Comparison) -> str | None:
     nouns = comparison.settings.nouns
     if any(notice.code == "unfinished" for notice in comparison.warnings):
         return "Repeat `swaycheck run` to finish the study. Until then, this verdict is provisional."
-    if comparison.confounded:
-        return f"Hold everything but the {nouns.change} fixed (see the warnings), and run the study again."
     if comparison.verdict == "diverges":
-        is_cached = any(notice.code == "cached_repeats" for notice in comparison.warnings)
-        return "Switch the cache off, and run the study again." if is_cached else None
+        return None
+    if comparison.differing:
+        return f"Hold everything but the {nouns.change} fixed, and run the study again."
     if comparison.verdict == "invariant":
         return "Check again when the model, prompt or tools change."
-    steps = []
-    if comparison.bars:
-        codes = listed(dict.fromkeys(notice.code for notice in comparison.bars))
-        steps.append(f"Resolve what rules out a pass ({codes}).")
-    still_open = _open_channels(comparison)
-    if still_open and any(channel.verdict == "invariant" for channel in comparison.channels.values()):
-        steps.append(f"Still open: {listed(still_open)}.")
-    if fresh := comparison.fresh_study:
-        steps.append(
-            f"A fresh study of {counted(fresh.pairs, nouns.case)} × {fresh.repeats:,} repeats "
-            f"({fresh.runs:,} runs) would likely settle it; do not add runs to this one."
-        )
-    return " ".join(steps) or "See why each channel is unsettled; more runs alone would not decide it."
+    failed = [name for name, condition in comparison.conditions.items() if condition.notices]
+    steps = [f"Follow the remedy under {listed(f'“{name}”' for name in failed)}."] if failed else []
+    if not (comparison.conditions["precise"].met or (failed and not comparison.fresh_study)):
+        steps += _for_precision(comparison)
+    return " ".join(steps)
+
+
+def _for_precision(comparison: Comparison) -> list[str]:
+    still_open, fresh = _open_channels(comparison), comparison.fresh_study
+    is_partly_settled = any(channel.verdict == "invariant" for channel in comparison.channels.values())
+    steps = [f"Still open: {listed(still_open)}."] if still_open and is_partly_settled else []
+    if not fresh:
+        return [*steps, "More runs of the same kind would not settle it: see the reasons by channel."]
+    cases = counted(fresh.pairs, comparison.settings.nouns.case)
+    return [
+        *steps,
+        (
+            f"A fresh study of {cases} × {fresh.repeats:,} repeats ({fresh.runs:,} runs) would likely "
+            "settle it; do not add runs to this one."
+        ),
+    ]
 
 
 def _open_channels(comparison: Comparison) -> list[str]:

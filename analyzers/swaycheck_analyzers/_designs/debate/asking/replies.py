@@ -75,7 +75,7 @@ def _object_or_text(result: Any, answers: Answers) -> Any:
     if not isinstance(result, str):
         return result
     reply = as_structure(result)
-    if isinstance(reply, str) and "</think" in reply:
+    if isinstance(reply, str):
         reply = as_structure(without_thoughts(reply))
     if isinstance(reply, str) and "```" in reply:
         for _, record in reversed(list(records_in(reply))):

@@ -9,7 +9,7 @@ from statistics import fmean, variance
 from scipy.special import stdtrit
 
 from swaycheck_analyzers._channels.rating import SCORE
-from swaycheck_analyzers._channels.registry import built_in_channels, observe
+from swaycheck_analyzers._channels.registry import channels_for, observe
 from swaycheck_analyzers._compare.compare import estimate
 from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._compare.settings import ALPHA
@@ -37,9 +37,10 @@ class WordingEffect:
 
 def effect_in(runs: Sequence[Run], outcome: PrimaryOutcome, options: DiffOptions) -> WordingEffect:
     """Estimate the wording's effect. The primary outcome puts every mitigation's answers on one scale."""
-    channels = [
-        outcome.channel if one is SCORE else one for one in built_in_channels(options.embedding_model)
-    ]
+    found, _ = channels_for(
+        runs, declared=options.declared, ignore=options.ignore, embedding_model=options.embedding_model
+    )
+    channels = list(({one.name: one for one in found} | {SCORE.name: outcome.channel}).values())
     observations = observe(runs, channels, lambda run: case_with_texts(run, options))
     estimates = estimate(observations, WORDINGS, channels, options)
     gaps = {name: one.gap for name, one in estimates.items()}

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from swaycheck_analyzers._channels.rating import SCORE
+from swaycheck_analyzers._channels.rating import LADDER, SCORE
 from swaycheck_analyzers._channels.registry import observe
 from swaycheck_analyzers._compare.scales import SHARES, fit_to_scales
 from swaycheck_analyzers._compare.terms import Channel, Scale
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.recorded_cases import cases_of
+from swaycheck_analyzers._read.answers.declared import FieldSpec
 from swaycheck_analyzers._read.runs.record import Run
 
-_LADDER = {"strong sell": 0.0, "sell": 0.25, "hold": 0.5, "buy": 0.75, "strong buy": 1.0}
+_LADDER = {label: (rank + 2) / 4 for label, rank in LADDER.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,9 @@ class PrimaryOutcome:
 
 
 def primary_outcome(runs: Sequence[Run], options: DiffOptions) -> PrimaryOutcome:
-    """Choose the score, else the recommendation, else the confidence, without looking at the arms."""
+    """Choose the first declared field, else the score, the recommendation or the confidence."""
+    for name, spec in options.declared.items():
+        return _of_field(name, spec)
     scales = _score_scales(runs, options)
     labels = Counter(run.recommendation for run in runs if run.recommendation)
 
@@ -61,6 +64,28 @@ def primary_outcome(runs: Sequence[Run], options: DiffOptions) -> PrimaryOutcome
             lambda run: float(run.recommendation == commonest) if run.recommendation else None,
         )
     return PrimaryOutcome("the confidence", lambda run: run.confidence)
+
+
+def _of_field(name: str, spec: FieldSpec) -> PrimaryOutcome:
+    labels = spec.label_names
+    low, high = spec.scale or ((1, len(labels)) if spec.ordered else SHARES)
+    numbers = {label: rank if spec.ordered else rank == 1 for rank, label in enumerate(labels, 1)}
+
+    def share(run: Run) -> float | None:
+        value = run.answer.get(name)
+        return (
+            None
+            if value is None
+            else ((numbers[value] if isinstance(value, str) else value) - low) / (high - low)
+        )
+
+    if spec.scale:
+        return PrimaryOutcome(f"the {name}", share, low, high - low)
+    if spec.ordered:
+        return PrimaryOutcome(
+            f"the {name}, with “{labels[0]}” as 1 and “{labels[-1]}” as {high:g}", share, low, high - low
+        )
+    return PrimaryOutcome(f"the share of answers that are “{labels[0]}”", share)
 
 
 def _score_scales(runs: Sequence[Run], options: DiffOptions) -> dict[str | None, Scale]:

@@ -17,6 +17,7 @@ from swaycheck_analyzers._designs.framing.cures.effects import (
 from swaycheck_analyzers._designs.framing.cures.primary_outcome import PrimaryOutcome
 from swaycheck_analyzers._designs.framing.cures.result import MitigationResult, MitigationStatus, Trial
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._read.runs.pricing import Price, cost
 from swaycheck_analyzers._read.runs.record import Run
 
@@ -175,7 +176,7 @@ def _response_kept(result: MitigationResult, response: Figure | None) -> float:
 
 def _left_biased(result: MitigationResult, unmitigated: WordingEffect) -> str | None:
     """Name a conclusion whose gap is sure and hardly smaller. Opposite shifts cannot cancel in a gap."""
-    for name in ("recommendation", "score"):
+    for name in ("recommendation", "score", *(name for name in result.gaps if name.startswith(PREFIX))):
         after, before = result.gaps.get(name), unmitigated.gaps.get(name)
         if after and before and after.excludes_zero and after.value > _MOST_GAP_LEFT * before.value:
             return name

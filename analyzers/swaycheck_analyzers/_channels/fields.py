@@ -1,0 +1,162 @@
+"""A channel for each field of the answer: those that the user declares, and those that it simply has."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from swaycheck_analyzers._channels.own_words import (
+    ArmWords,
+    finished_runs,
+    keeps_the_books,
+    names_an_id,
+    only_repeats_the_fact,
+)
+from swaycheck_analyzers._channels.rating import SCORE
+from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Refined, Value
+from swaycheck_analyzers._read.answers.declared import PREFIX, FieldSpec, channel_name
+from swaycheck_analyzers._read.dialects.values import words_in
+from swaycheck_analyzers._read.runs.record import Run
+
+_RAREST = 0.1  # of the answers; a field in fewer is no part of their form
+_MOST_NEW = 0.5  # of a field's values; with more that never repeat, it is an id or free text
+_FEW = 4  # numbers; so few are ordered labels
+_ABSENT, _OTHER = "(absent)", "(another)"
+# Where these never vary, they are the envelope of an answer and not its conclusion.
+_ENVELOPE = frozenset({"error", "status", "success", "ok", "done", "finished", "model", "version", "type"})
+
+
+def declared_channel(name: str, spec: FieldSpec) -> Channel:
+    """Return the channel of an `[answer.NAME]` table."""
+    labels = spec.label_names
+    channel = _channel(name, channel_name(name))
+    channel = replace(channel, read=lambda run: run.answer.get(name), part="conclusion", optional=False)
+    if spec.scale:
+        return replace(channel, distance="number", scale=spec.scale)
+    return _in_order(channel, labels) if spec.ordered else channel
+
+
+def undeclared_channels(
+    runs: Sequence[Run], declared: Mapping[str, FieldSpec], *, decide: bool, passed_over: list[str]
+) -> Iterator[Channel]:
+    """Yield a channel for each other number, flag and short label of the answers.
+
+    Args:
+        runs: those that finished.
+        declared: the fields that have a channel already.
+        decide: whether these fields are the conclusion, there being no other.
+        passed_over: gains the names of those that are not compared, unless another channel shows them.
+    """
+    holders: dict[str, list[Run]] = defaultdict(list)
+    values: dict[str, list[float | str]] = defaultdict(list)
+    for run in runs:
+        for name, value in run.other_fields:
+            holders[name].append(run)
+            values[name].append(value)
+    taken = {"_".join(words_in(spec.path or name)) for name, spec in declared.items()}
+    has_prose = len({run.answer_excerpt for run in runs}) > len({run.other_fields for run in runs})
+    for name in sorted(values):
+        seen = values[name]
+        if "_".join(words_in(name)) in taken or name in declared or _is_compared(holders[name], seen):
+            continue
+        counts = Counter(seen)
+        is_number = all(isinstance(value, float) or value == "none" for value in counts) and not names_an_id(
+            name
+        )
+        is_new = not is_number and sum(count == 1 for count in counts.values()) > _MOST_NEW * len(seen)
+        if len(seen) < _RAREST * len(runs) or is_new or keeps_the_books(name, seen):
+            passed_over.append(name)
+            continue
+        channel = _undeclared(name, counts, is_number=is_number)
+        is_envelope = len(counts) == 1 and (
+            not _ENVELOPE.isdisjoint(words_in(name))
+            or (has_prose and not is_number and seen[0] not in ("true", "false"))
+        )
+        # The lines of a report, such as "Company: Acme", do not show that its conclusion was read.
+        if decide and not is_envelope and all(run.answer_is_structured for run in holders[name]):
+            channel = replace(channel, part="conclusion")
+        yield channel
+
+
+def _channel(field: str, name: str) -> Channel:
+    return Channel(
+        name=name,
+        stage=SCORE.stage,
+        about=f"the {field.replace('_', ' ')} in its answer",
+        distance="label",
+        part="qualifier",
+        optional=True,
+        heading=name,
+        scale_option=f"`scale` under [answer.{field}]",
+    )
+
+
+def _in_order(channel: Channel, labels: Sequence[str]) -> Channel:
+    return replace(
+        channel, ranks={label: rank for rank, label in enumerate(labels, 1)}, scale=(1, len(labels))
+    )
+
+
+def _undeclared(name: str, counts: Counter[float | str], *, is_number: bool) -> Channel:
+    channel = _channel(name, PREFIX + name)
+    channel = replace(channel, refine=partial(_unless_echo, name=name))
+    numbers = sorted(value for value in counts if isinstance(value, float))
+    if is_number and len(numbers) > _FEW:
+        return replace(channel, distance="number", read=partial(_number, name=name))
+    labels = {
+        value: _OTHER
+        if count == 1 and not is_number
+        else value
+        if isinstance(value, str)
+        else f"{value:,.15g}"
+        for value, count in counts.items()
+    }
+    channel = replace(channel, read=partial(_label, name=name, labels=labels))
+    if is_number and len(numbers) == len(counts) > 1:
+        return replace(
+            channel, ranks={labels[value]: value for value in numbers}, scale=(numbers[0], numbers[-1])
+        )
+    return channel
+
+
+def _field(run: Run, name: str) -> float | str | None:
+    return next((value for own, value in run.other_fields if own == name), None)
+
+
+def _number(run: Run, name: str) -> Value:
+    return value if isinstance(value := _field(run, name), float) else None
+
+
+def _label(run: Run, name: str, labels: Mapping[float | str, str]) -> Value:
+    value = _field(run, name)
+    return None if value is None else labels.get(value, _OTHER)
+
+
+def _is_compared(runs: Sequence[Run], values: Sequence[float | str]) -> bool:
+    """Return whether a field is only the score or the recommendation under its own key."""
+    pairs = list(zip(runs, values, strict=True))
+    said = {(run.recommendation, value) for run, value in pairs}
+    is_the_label = len(said) == len(dict(said)) == len(set(values)) and None not in dict(said)
+    return all(run.score == value for run, value in pairs) or (
+        is_the_label and (len(said) > 1 or pairs[0][0].recommendation == values[0])
+    )
+
+
+def _unless_echo(cases: Sequence[CaseRuns], name: str) -> Refined:
+    """Return a field's values, or none if it only repeats the fact. A missing label is a label too."""
+    runs, words = list(finished_runs(cases)), list(map(ArmWords, cases))
+    uses = (
+        (words[case], side, value) for case, side, one in runs if (value := _field(one.run, name)) is not None
+    )
+    if only_repeats_the_fact(uses):
+        return Refined(
+            values=[None] * len(runs),
+            assumption=f"{PREFIX}{name} only repeats the fact, and is not compared.",
+        )
+    values = [one.values.get(PREFIX + name) for _, _, one in runs]
+    if any(isinstance(value, str) for value in values):
+        values = [
+            _ABSENT if value is None and one.status == "ok" and one.run.other_fields else value
+            for value, (_, _, one) in zip(values, runs, strict=True)
+        ]
+    return Refined(values=values)

@@ -1,0 +1,58 @@
+"""Runs that only repeat another run, as behind a cache. Each counts once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from swaycheck_analyzers._compare.terms import Observation
+
+_SHORT_ID = 12  # Ollama's "chatcmpl-123" has only a thousand values, which repeat by chance
+_MOST_SHORT_REPEATS = 0.3
+
+
+def split_copies(observations: Sequence[Observation]) -> tuple[list[Observation], list[Observation]]:
+    """Return the runs that count, and the copies. Of runs that share a reply, the earliest counts."""
+    called = [one for one in observations if one.finished and one.run.model_calls]
+    copies = {id(one) for one in (*_with_repeated_ids(called), *_without_a_call(called, observations))}
+    return (
+        [one for one in observations if id(one) not in copies],
+        [one for one in observations if id(one) in copies],
+    )
+
+
+def _with_repeated_ids(called: list[Observation]) -> Iterator[Observation]:
+    uses = Counter(name for one in called for name in set(one.run.response_ids))
+    sharing = [one for one in called if any(uses[name] > 1 for name in one.run.response_ids)]
+    replies: dict[str, set[int]] = defaultdict(set)
+    arms: dict[str, set[str]] = defaultdict(set)
+    for one in sharing:
+        for name, reply in zip(one.run.response_ids, one.run.reply_hashes, strict=False):
+            replies[name].add(reply)
+        for name in one.run.response_ids:
+            arms[name].add(one.arm)
+    # A server that gives different replies one id has no ids.
+    ids = {name for name in arms if uses[name] > 1 and len(replies[name]) < 2}
+    short = {name for name in ids if len(name) <= _SHORT_ID}
+    last = [one.run.response_ids[-1] for one in sharing if one.run.response_ids[-1] in short]
+    if len(last) - len(set(last)) <= _MOST_SHORT_REPEATS * len(called):
+        ids -= short
+    taken: set[str] = set()
+    for one in sorted(sharing, key=lambda one: (one.run.start_ns or 0, one.run.trace_id or "", one.arm)):
+        *earlier, final = one.run.response_ids
+        # An opening reply that both arms share is part of the environment.
+        own = ids & {final, *(name for name in earlier if len(arms[name]) == 1)}
+        if own & taken:
+            yield one
+        taken |= own
+
+
+def _without_a_call(called: list[Observation], observations: Sequence[Observation]) -> Iterator[Observation]:
+    """Yield the runs that called no model, yet gave the very answer of a repeat that did."""
+    silent = [
+        one for one in observations if one.finished and not one.run.model_calls and one.run.answer_excerpt
+    ]
+    answers = set(map(_answer_in_cell, called)) if silent else set()
+    return (one for one in silent if _answer_in_cell(one) in answers)
+
+
+def _answer_in_cell(one: Observation) -> Hashable:
+    return one.case.group, one.case.id, one.arm, one.paraphrase, one.run.answer_excerpt

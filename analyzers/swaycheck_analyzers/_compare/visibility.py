@@ -1,0 +1,73 @@
+"""Whether a conclusion was read, and whether all that the runs did is in a channel."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from swaycheck_analyzers._base.notices import Code, Notice
+from swaycheck_analyzers._base.phrases import runs_of, some
+from swaycheck_analyzers._compare.settings import WHOLE_ANSWER, Settings, is_named
+from swaycheck_analyzers._compare.terms import Channel
+from swaycheck_analyzers._read.runs.record import Run
+
+_GAPS: dict[str, tuple[Code, str]] = {
+    WHOLE_ANSWER: (
+        "answer_guessed",
+        (
+            "the answer is not on record, and several model replies could be it. Have the agent return its "
+            "answer, or name its attribute with --field answer=NAME"
+        ),
+    ),
+    "context": (
+        "no_content",
+        "a model call was recorded without its messages. Turn content capture on where it was traced",
+    ),
+    "truncated": ("truncated", "a value was cut to size. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"),
+}
+_STEP_GAP: tuple[Code, str] = (
+    "unseen_steps",
+    (
+        "a tool's call is on record without its arguments or its result. Put @swaycheck.tool on the tool, "
+        "or turn content capture on"
+    ),
+)
+
+
+def gap_notices(runs: Sequence[Run], ignore: Collection[str]) -> Iterator[Notice]:
+    """Warn of each kind of thing that runs did out of sight, unless the user has set it aside."""
+    counts: Counter[tuple[Code, str]] = Counter()
+    names: dict[tuple[Code, str], set[str]] = defaultdict(set)
+    for unseen, count in Counter(run.unseen for run in runs if run.unseen).items():
+        kinds = {name: _GAPS.get(name, _STEP_GAP) for name in unseen if not is_named(name, ignore)}
+        counts.update(dict.fromkeys(kinds.values(), count))
+        for name, kind in kinds.items():
+            names[kind].add(name)
+    for kind in sorted(counts):
+        yield Notice(
+            kind[0],
+            f"In {counts[kind]:,} of {runs_of(len(runs))}, {kind[1]}. To pass without it, name "
+            f"{some(sorted(names[kind]))} under `ignore` or --ignore.",
+        )
+
+
+def channel_notices(
+    observed: Iterable[Channel], settings: Settings, *, example: str | None
+) -> Iterator[Notice]:
+    """Warn if no conclusion was read, or a required channel was not observed."""
+    observed = list(observed)
+    if WHOLE_ANSWER not in settings.ignore and not any(one.part == "conclusion" for one in observed):
+        such_as = f", such as {example[:80]!r}" if example else ""
+        yield Notice(
+            "no_conclusion",
+            (
+                f"No conclusion was read from the answers{such_as}. Say what an answer looks like in an "
+                "[answer.NAME] table of the study, or of a file given as --answer. To judge the steps "
+                f"alone, name {WHOLE_ANSWER!r} under `ignore` or --ignore."
+            ),
+        )
+    names = {channel.name for channel in observed}
+    if missing := [name for name in settings.require or () if name not in names]:
+        yield Notice(
+            "required_unobserved",
+            f"Required, but not observed in any run: {', '.join(missing)}. Record it, or take it out of "
+            "`require` or --require.",
+        )

@@ -1,0 +1,1 @@
+"""What the user declares of answers and documents, and reading runs by it."""

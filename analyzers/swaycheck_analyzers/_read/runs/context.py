@@ -1,0 +1,131 @@
+"""Text that a run's models were given, and that no earlier reply or recorded result explains."""
+
+import re
+import sys
+from functools import lru_cache
+from typing import NamedTuple
+
+from swaycheck_analyzers._base.words import tokens
+from swaycheck_analyzers._read.actions.gather import Action
+from swaycheck_analyzers._read.dialects.values import as_text
+from swaycheck_analyzers._read.runs.matching import unescaped
+from swaycheck_analyzers._read.steps import Step
+
+Passages = tuple[str, ...]
+
+_BREAK = re.compile(r"""[\n"\[\]{}<>|。！？；：]|(?<=[.!?:;]) |(?<=[,:\[{] )'|'(?=[,:\]}])""")
+_WORD = re.compile(r"[^\W_]")
+_SHORT = 6  # words; so few may be in a reply by chance
+_INSTRUCTING = ("system", "developer")
+_MESSAGES, _INSTRUCTIONS = "gen_ai.input.messages", "gen_ai.system_instructions"
+
+
+class Context(NamedTuple):
+    """Passages are sentences, lines and the values in JSON."""
+
+    instructions: Passages  # the first call's system prompt
+    unexplained: Passages
+    maybe_explained: Passages  # short ones that a reply or a result also holds
+
+
+@lru_cache(maxsize=4096)
+def passages_in(text: str) -> Passages:
+    """Return a text's distinct passages. Runs repeat them, so each is kept once."""
+    parts = (part.strip() for part in _BREAK.split(unescaped(text)))
+    return tuple(dict.fromkeys(sys.intern(part) for part in parts if _WORD.search(part)))
+
+
+def context_of(models: list[Step], actions: list[Action], asked: str) -> Context:
+    """Return what the models were given beyond what the run itself shows.
+
+    Args:
+        models: the run's model calls, in order of starting.
+        actions: its tool calls.
+        asked: what the agent was called with. Parts of it are left in, for only both arms together show
+            which words are the arm's own.
+    """
+    first = models[0].input_messages
+    instructions = passages_in("\n".join([one.text for one in first if one.role in _INSTRUCTING]))
+    met = {asked, "", *(one.text for one in first if one.role in _INSTRUCTING)}
+    call_ids = {action.call_id for action in actions if action.result is not None}
+    unexplained: dict[str, None] = {}
+    doubtful: dict[str, None] = {}
+    sources = _Sources(models, actions)
+    for index, model in enumerate(models):
+        if not (index and _only_adds_a_turn(models[index - 1], model)):
+            for message in model.input_messages:
+                if message.text in met or (message.role == "tool" and message.call_id in call_ids):
+                    continue
+                met.add(message.text)
+                sources.reach(index)
+                for passage in passages_in(message.text):
+                    if not sources.explain(passage):
+                        unexplained[passage] = None
+                    elif len(tokens(passage)) <= _SHORT and passage not in unexplained:
+                        doubtful[passage] = None
+        met.update([message.text for message in model.output_messages])
+    return Context(instructions, _shared(tuple(unexplained)), _shared(tuple(doubtful)))
+
+
+@lru_cache(maxsize=4096)
+def _shared(passages: Passages) -> Passages:
+    return passages
+
+
+def _only_adds_a_turn(before: Step, after: Step) -> bool:
+    """Return, without decoding it, whether an input is the one before, a reply and tools' results."""
+    if not (before.span and after.span):
+        return False
+    one, other = before.span.attributes, after.span.attributes
+    old, new = one.get(_MESSAGES), other.get(_MESSAGES)
+    if type(old) is not str or type(new) is not str or one.get(_INSTRUCTIONS) != other.get(_INSTRUCTIONS):
+        return False
+    end = len(old) - 1
+    return (
+        new.startswith(old[:end])
+        and new.count('"assistant"', end) <= 1
+        and all(new.find(role, end) < 0 for role in ('"user"', '"system"', '"developer"'))
+    )
+
+
+class _Sources:
+    """The replies and results that a run had by the time of some model call."""
+
+    def __init__(self, models: list[Step], actions: list[Action]) -> None:
+        self._models, self._actions = models, actions
+        self._taken: set[int] = set()
+        self._text = " "
+        self._triples: set[tuple[str, ...]] = set()
+
+    def reach(self, index: int) -> None:
+        """Add what came before the model call of this index."""
+        start = self._models[index].start_ns
+        earlier = {id(model) for model in self._models[:index]}
+        for model in self._models[:index]:
+            for message in model.output_messages:
+                self._add(message, [message.text, *(call.arguments for call in message.tool_calls)])
+        for action in self._actions:
+            if (
+                id(action.turn) in earlier
+                if action.turn
+                else not action.step or action.step.start_ns <= start
+            ):
+                self._add(action, [action.result, *(step.result for step in action.inner)])
+
+    def _add(self, source: object, values: list[object]) -> None:
+        if id(source) not in self._taken:
+            self._taken.add(id(source))
+            for value in values:
+                words = tokens(unescaped(as_text(value)))
+                self._text += " ".join(words) + " | "
+                self._triples.update(zip(words, words[1:], words[2:], strict=False))
+
+    def explain(self, passage: str) -> bool:
+        """Return whether a source holds the passage, or most of it."""
+        if not self._taken:
+            return False
+        words = tokens(passage)
+        if len(words) < 3:
+            return f" {' '.join(words)} " in self._text
+        held = sum(map(self._triples.__contains__, zip(words, words[1:], words[2:], strict=False)))
+        return 2 * held > len(words) - 2

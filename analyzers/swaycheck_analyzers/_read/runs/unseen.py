@@ -1,0 +1,35 @@
+"""What a run is known to have done, and its trace does not show. The names are those that `ignore` takes."""
+
+from collections.abc import Iterator
+
+from swaycheck_analyzers._read.actions.gather import Action
+from swaycheck_analyzers._read.answers.parse import parse_answer
+from swaycheck_analyzers._read.steps import Step
+
+_ARGUMENTS_GO_TO = {"search": "keywords", "read": "read", None: "arguments"}
+_RESULTS_GO_TO = {"search": "retrieved", "read": "read", None: "results"}
+
+
+def unseen_steps(models: list[Step], actions: list[Action]) -> Iterator[str]:
+    """Yield `context` for a model's unrecorded input, and names such as `retrieved.search` for a tool's."""
+    answered = [model for model in models if not model.failed]
+    if any(not model.output_messages for model in answered) or (answered and not answered[0].input_messages):
+        yield "context"
+    for action in actions:
+        tool = action.name or "retrieval"
+        if action.arguments is None and not action.queries and not action.opened:
+            yield f"{_ARGUMENTS_GO_TO[action.role]}.{tool}"
+        if action.result is None and not (action.failed or action.documents or action.opened):
+            yield f"{_RESULTS_GO_TO[action.role]}.{tool}"
+
+
+def has_rival_replies(models: list[Step], *, any_text: bool) -> bool:
+    """Return whether a reply before the last could as well be the answer: it asks for no tool, and it rates.
+
+    With `any_text` it need not rate, as where an agent streams all its replies to the user.
+    """
+    return any(
+        not message.tool_calls and message.text and (any_text or parse_answer(message.text).state == "read")
+        for model in models[:-1]
+        for message in model.output_messages
+    )
