@@ -1,7 +1,7 @@
 """The built-in fields (score, recommendation and confidence), and an answer read with them."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any
@@ -17,6 +17,7 @@ from swaycheck_analyzers._read.answers.fields import (
     Field,
     Key,
     Mention,
+    normal_label,
     own_words,
     rank_of,
 )
@@ -42,6 +43,7 @@ from swaycheck_analyzers._read.answers.read import (
     unwrapped,
 )
 from swaycheck_analyzers._read.answers.read import value_at as value_at
+from swaycheck_analyzers._read.answers.thoughts import is_thought_block, is_thought_key, without_thoughts
 from swaycheck_analyzers._read.dialects.values import real
 from swaycheck_analyzers._read.runs.record import AnswerState, OtherField
 from swaycheck_analyzers._read.tables.numbers import as_number
@@ -58,9 +60,10 @@ _KINDS = {
 }
 _MAX_FIELDS = 50
 _MAX_FIELD_DEPTH = 3
+_MAX_LIST = 10
 _MAX_LABEL = 30  # characters; longer text is prose
 _LINE = re.compile(
-    r"^[-*•#> \t]{0,8}([^\W\d][\w ()/'’-]{0,40}?)\**[:：][* \t]{0,4}([^\s/][^\n]{0,40}?)[*. \t\r]{0,4}$",
+    r"^[-*•#> \t]{0,8}([^\W\d][\w ()/'’-]{0,40}?)\**[:：][* \t]{0,4}([^\s/{][^\n]{0,40}?)[*. \t\r]{0,4}$",
     re.MULTILINE,
 )
 # These follow the letters of a prompt, or the clock, and decide nothing.
@@ -85,6 +88,7 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     text: str = ""  # its prose, in which documents may be named without any mark
     other_fields: tuple[OtherField, ...] = ()
     key: str | None = None  # of the part that was read, where it is an object with several parts
+    is_structured: bool = False  # some of `other_fields` came from an object, and not only from lines
 
 
 class _UsualAnswer(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -206,6 +210,8 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
     else:
         state = "unreadable" if mentions.attempted else "absent"
     text = "\n".join(reading.texts)
+    in_objects = dict(field for record in reading.records for field in _flattened(record, "", 1))
+    beside = tuple(_ratings_beside(reading))
     return Answer(
         state,
         score,
@@ -214,8 +220,9 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         confidences.pop() if len(confidences) == 1 else None,
         tuple(dict.fromkeys(references_in_prose(text) if reading.citations is None else reading.citations)),
         text if reading.citations is None else "",
-        (*_other_fields(reading.records, text), *_ratings_beside(reading)),
+        (*islice((_in_lines(text) | in_objects).items(), _MAX_FIELDS), *beside),
         reading.key,
+        bool(in_objects or beside),
     )
 
 
@@ -234,6 +241,7 @@ def _usual_answer(text: str) -> Answer | None:
 
 def _apply_keys(reading: AnswerReading, value: Any, keys: Mapping[str, str]) -> None:
     content = unwrapped(value)
+    content = without_thoughts(content) if type(content) is str else content
     records = [record for _, record in records_in(content)] if type(content) is str else [content]
     for kind, path in keys.items():
         found = next((found for record in records if (found := value_at(record, path)) is not None), None)
@@ -252,6 +260,14 @@ def _apply_keys(reading: AnswerReading, value: Any, keys: Mapping[str, str]) -> 
         reading.mentions.by_name[kind].clear()
         key = Key(kind, STRUCTURED + FINAL)
         reading.add_value(tuple((field, key) for field in RATINGS if field.keys(kind)), found)
+        if kind == RECOMMENDATION.name and not reading.mentions.by_name[kind] and (label := _short(found)):
+            reading.mentions.by_name[kind].append((key.rank, label))
+
+
+def _short(value: object) -> str | None:
+    """Return a short text as a label, whatever it says, or None."""
+    label = normal_label(text.strip()) if type(text := unboxed(value)) is str else ""
+    return label if 0 < len(label) <= _MAX_LABEL and not scores_in(label) else None
 
 
 def _ratings_beside(reading: AnswerReading) -> Iterator[OtherField]:
@@ -260,18 +276,17 @@ def _ratings_beside(reading: AnswerReading) -> Iterator[OtherField]:
         return
     for key, part in islice(record.items(), MAX_OBJECTS):
         is_prose = type(part) is str and " " in part and not rating_key(str(key)) and not _is_cited(key)
-        if str(key) != reading.key and (is_prose or key == "messages"):
+        if str(key) != reading.key and not is_thought_key(key) and (is_prose or key == "messages"):
             inner = parse_answer(part)
             yield from (
                 (f"{key}.{kind}", value) for kind in _VERDICTS if (value := getattr(inner, kind)) is not None
             )
 
 
-def _other_fields(records: list[dict[Any, Any]], text: str) -> tuple[OtherField, ...]:
-    """Return the numbers and short labels in an answer's objects, and on its `Label: value` lines."""
+def _in_lines(text: str) -> dict[str, float | str]:
+    """Return the numbers and short labels on a text's `Label: value` lines."""
     lines = {label.casefold(): _number_or_text(value) for label, value in _LINE.findall(text)}
-    fields = dict(field for record in (lines, *records) for field in _flattened(record, "", 1))
-    return tuple(islice(fields.items(), _MAX_FIELDS))
+    return dict(_flattened(lines, "", 1))
 
 
 def _number_or_text(written: str) -> float | str:
@@ -287,11 +302,35 @@ def _flattened(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[Othe
             continue
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.", depth + 1) if depth < _MAX_FIELD_DEPTH else ()
-        elif value is None or isinstance(value, bool | str):
-            if len(label := str(value).strip().casefold()) <= _MAX_LABEL:
-                yield f"{prefix}{key}", label
-        elif isinstance(value, int | float) and abs(value) < 1e300:
-            yield f"{prefix}{key}", float(value)
+        elif isinstance(value, list | tuple):
+            if len(value) <= _MAX_LIST and key != "messages" and not any(map(_is_chat, value)):
+                yield from _listed(value, f"{prefix}{key}", depth)
+        elif (field := _field(value)) is not None:
+            yield f"{prefix}{key}", field
+
+
+def _listed(items: Sequence[object], name: str, depth: int) -> Iterator[OtherField]:
+    """Yield a list of labels as one field, whatever their order, and numbers and objects by their place."""
+    if all(type(item) is str for item in items):
+        labels = [label for item in items if type(label := _field(item)) is str]
+        if len(labels) == len(items):
+            yield name, ", ".join(sorted(labels))
+    elif depth < _MAX_FIELD_DEPTH or not any(isinstance(item, dict) for item in items):
+        placed = {place: item for place, item in enumerate(items) if not isinstance(item, list | tuple)}
+        yield from _flattened(placed, f"{name}.", depth)
+
+
+def _field(value: object) -> float | str | None:
+    if value is None or isinstance(value, bool | str):
+        label = without_thoughts(str(value)).strip().casefold()
+        return label if len(label) <= _MAX_LABEL else None
+    return float(value) if isinstance(value, int | float) and abs(value) < 1e300 else None
+
+
+def _is_chat(item: object) -> bool:
+    """Return whether a list's item is a message or its reasoning, which records how the answer came about."""
+    is_message = type(item) is dict and ("finish_reason" in item or ("role" in item and "content" in item))
+    return is_message or is_thought_block(item)
 
 
 @lru_cache(maxsize=2048)
@@ -299,7 +338,7 @@ def _is_passed_over(name: str, *, is_nested: bool) -> bool:
     key = rating_key(name)
     if key and (key.kind == "confidence" or (key.kind in _VERDICTS and key.is_sure and not is_nested)):
         return True
-    return _is_cited(name) or _BOOKKEEPING.search(name) is not None
+    return _is_cited(name) or is_thought_key(name) or _BOOKKEEPING.search(name) is not None
 
 
 def _is_cited(name: object) -> bool:

@@ -10,6 +10,8 @@ from typing import Any
 
 from swaycheck_analyzers._read.answers.citations import is_citing, references_in
 from swaycheck_analyzers._read.answers.fields import LABELLED, Field, Key, Mentions, own_words, rank_of
+from swaycheck_analyzers._read.answers.thoughts import is_thought_key, text_of_blocks
+from swaycheck_analyzers._read.answers.thoughts import without_thoughts as without_thoughts
 from swaycheck_analyzers._read.dialects.messages import messages_from
 from swaycheck_analyzers._read.dialects.values import decoded, payload, real, structured
 
@@ -35,7 +37,7 @@ def read_answer(value: object, fields: Fields) -> "AnswerReading":
 
     Args:
         value: a dict, a dataclass, a pydantic model, JSON or a repr of one, a list of messages, a number,
-            or prose, which may hold objects and open with a block of reasoning.
+            or prose, which may hold objects and blocks of reasoning.
         fields: what to look for. Keys are looked up once for each tuple, so reuse it.
     """
     reading = AnswerReading(fields)
@@ -73,7 +75,7 @@ class AnswerReading:
         if depth > _MAX_DEPTH:
             return
         is_part = depth > 0 and type(value) is dict
-        if type(value) is not dict:
+        if type(value) is not dict or "role" in value:
             value = unwrapped(value)
         if type(value) is dict:
             self.records += [] if is_part else [value]
@@ -90,6 +92,7 @@ class AnswerReading:
     def add_value(self, meant: _Meant, value: object) -> tuple[Field[Any] | None, bool]:
         """Offer a value to the fields that its key means. Return who took it, and whether to search it."""
         mentions, search = self.mentions, False
+        value = without_thoughts(value).strip() if type(value) is str else value
         for field, key in meant:
             if field.decides and key.is_sure and not mentions.attempted:
                 mentions.attempted = type(unboxed(value)) is not dict
@@ -113,8 +116,10 @@ class AnswerReading:
                     self.records += [item] if type(item) is dict else []
                     self.add(item, depth + 1)
 
-    def _add_text(self, text: str, depth: int) -> None:
-        text = without_thoughts(text).strip()
+    def _add_text(self, written: str, depth: int) -> None:
+        text = without_thoughts(written).strip()
+        if not text and written.strip():
+            self.mentions.attempted = True  # the reply ended before its answer began
         if len(text) > _MAX_PROSE:
             text = f"{text[: _MAX_PROSE // 2]}\n{text[-_MAX_PROSE // 2 :]}"
         rest = text
@@ -132,6 +137,8 @@ class AnswerReading:
         others = []
         is_decided = False
         for key, value in record.items():
+            if is_thought_key(key) and not self._keys(key):
+                continue
             if meant := self._keys(key):
                 taken_by, should_search = self.add_value(meant, value)
                 is_decided = is_decided or (taken_by is not None and taken_by.decides)
@@ -140,13 +147,16 @@ class AnswerReading:
             elif (part := part_under(key)) is None:
                 others.append(key)
             elif part.kind == CITED:
-                self.citations = (self.citations or []) + references_in(value)
+                if value is not None:  # an unset field does not say that nothing was cited
+                    self.citations = (self.citations or []) + references_in(value)
             else:
                 texts[key] = part.rank
         if not is_decided:
             self._add_parts(record, texts, others, depth)
         elif self.citations is None:
-            self.texts += [record[key] for key in (*others, *texts) if type(record[key]) is str]
+            self.texts += [
+                without_thoughts(record[key]) for key in (*others, *texts) if type(record[key]) is str
+            ]
 
     def _add_parts(
         self, record: dict[Any, Any], texts: dict[Any, int], others: list[Any], depth: int
@@ -198,15 +208,21 @@ def part_under(key: object) -> Key | None:
 
 def unwrapped(value: Any) -> Any:
     """Return a value as plain dicts, lists and text, decoded and out of any framework's envelope."""
-    if type(value) is str:
-        return payload(value)
+    value = payload(value if type(value) is str else _plain(value))
+    blocks = value.get("content", value.get("parts")) if type(value) is dict and "role" in value else value
+    if type(blocks) is list and (text := text_of_blocks([_plain(block) for block in blocks])) is not None:
+        return payload(text)
+    return value
+
+
+def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif callable(dump := getattr(value, "model_dump", None)):
-        value = dump()
-    elif isinstance(value, tuple | Mapping):
-        value = list(value) if isinstance(value, tuple) else dict(value)
-    return payload(value)
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if callable(dump := getattr(value, "model_dump", None)):
+        return dump()
+    if isinstance(value, tuple | Mapping):
+        return list(value) if isinstance(value, tuple) else dict(value)
+    return value
 
 
 def unboxed(value: object) -> object:
@@ -216,11 +232,6 @@ def unboxed(value: object) -> object:
     if isinstance(value, enum.Enum):
         return value.value if isinstance(value.value, str | int | float) else value.name
     return value
-
-
-def without_thoughts(text: str) -> str:
-    """Return an answer without the reasoning that some models put before it."""
-    return text.rpartition("</think>")[2].rpartition("</thinking>")[2]
 
 
 def last_reply(items: list[Any]) -> str | None:
