@@ -181,6 +181,14 @@ def test_a_citation_of_what_was_never_seen_is_unsupported():
     assert codes(found) == {"unsupported_citations"}
 
 
+def test_what_a_tool_returned_in_an_earlier_turn_was_seen():
+    earlier = [asks(("1", "search", {"query": "churn"}), ("2", "read", {"id": "doc-7"}))]
+    earlier += [gives("1", HITS), gives("2", "doc-7 not found"), text("assistant", "Hold.")]
+    trace = Trace.ours("Sell [doc-1, doc-7].")
+    trace.model("Sell [doc-1, doc-7].", [text("user", "Rate it."), *earlier, text("user", "And now?")])
+    assert trace.run().unsupported == ("doc-7",)
+
+
 def test_no_citation_is_empty_but_numbers_without_a_list_are_unknown():
     assert answering("Churn rose.").run().cited == ()
     assert answering("Churn rose [2].").run().cited is None

@@ -5,7 +5,7 @@ import sys
 import msgspec
 
 from swaycheck._contract import names
-from swaycheck_analyzers._read.actions.documents import Document, urls_in
+from swaycheck_analyzers._read.actions.documents import Document, is_error, urls_in
 from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.answers.citations import is_marker, references_in, resolve
 from swaycheck_analyzers._read.answers.parse import Answer
@@ -99,6 +99,9 @@ def _never_seen(unknown: list[str], execution: Execution, actions: list[Action])
     shown.append(as_text(execution.steps[0].arguments) if execution.ours else "")
     for model in models:
         shown += [message.text for message in model.input_messages if message.role in ("user", "system")]
+    # The first call's history holds what tools returned in the session's earlier turns.
+    earlier = [message for model in models[:1] for message in model.input_messages if message.role == "tool"]
+    shown += [message.text for message in earlier if not message.failed and not is_error(message.text)]
     attached = {name for model in models for message in model.output_messages for name in message.citations}
     text = "\n".join({*shown, *attached})
     urls = set(urls_in(text))
