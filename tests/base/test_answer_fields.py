@@ -76,3 +76,20 @@ def test_weights_are_not_overridden_by_their_reason():
 def test_a_block_of_code_does_not_hide_a_declared_answer():
     reply = 'I ran:\n```python\n{"apples": 3, "pears": 2}\n```\nAnswer: 5'
     assert read_reply(reply, "number", ()).answer == as_position(reply) == 5
+
+
+@pytest.mark.parametrize(
+    ("reply", "position"),
+    [
+        ("The speed halves to \\boxed{4} m/s.\nAnswer: C", "c"),
+        ("So we have \\boxed{a = b}. The answer is 12.", 12),
+        ("Answer: 3\nOn checking, it comes to \\boxed{4}.", 4),
+        ("It comes to \\boxed{4}. The answer is correct.", 4),
+    ],
+)
+def test_a_box_is_the_answer_unless_one_is_declared_after_it(reply, position):
+    assert as_position(reply) == position
+
+
+def test_a_vote_to_invest_matches_the_choice_of_that_name():
+    assert read_reply("On balance I recommend investing.", "label", ("invest", "pass")).answer == "invest"

@@ -36,6 +36,10 @@ _WEIGHT = re.compile(r"\s*([^:=]+?)\s*(?:[:=]\s*|\s)(-?[\d.,]+\s?%?)\s*")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,7}[!?]")
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,80}\}){1,200})\}")
 _answer_lines = lines_named("answer", "vote", "decision", "forecast", "estimate")
+_closing_lines = lines_named("answer", "vote", "decision")
+_REMARK = re.compile(r"\bis [a-z]{2}")  # "The answer is correct" declares nothing
+_INVEST = re.compile(r"\binvest(?:ing)?\b", re.IGNORECASE)
+_BUY = re.compile(r"\bbuy", re.IGNORECASE)
 _key = lru_cache(maxsize=1024)(name_key)
 
 
@@ -56,13 +60,24 @@ def position_field(*preferred: str) -> Field[Any]:
 
 def _add_declared(prose: str, mentions: Mentions) -> None:
     """Add the last answer that is boxed or on a line such as "Answer: 18", unless it is a sentence."""
-    for declared in (_BOXED.findall(prose) or _answer_lines(prose))[-1:]:
+    for declared in reversed(_declarations(prose)):
         text = re.sub(r"\\text\{([^{}]*)\}", r"\1", declared).replace("\\", "").strip("*_ ")
         figures = find_quantities(text)
         if len(figures) == 1 and figures[0].start <= 1:
             mentions.by_name["position"].append((LABELLED, _figure(text, whole=False)))
-        elif len(text.split()) <= 2 or _written_weights(text, "."):
+            return
+        if len(text.split()) <= 2 or _written_weights(text, "."):
             mentions.by_name["position"].append((LABELLED, text))
+            return
+
+
+def _declarations(prose: str) -> list[str]:
+    """Return the last box and any answer after it, which shows the box to be a step of the working."""
+    boxes = list(_BOXED.finditer(prose))
+    if not boxes:
+        return _answer_lines(prose)[-1:]
+    rest = _REMARK.sub("", prose[boxes[-1].end() :])
+    return [boxes[-1][1], *_closing_lines(rest)[-1:]]
 
 
 _POSITION = position_field()
@@ -116,6 +131,8 @@ def position_in(prose: str) -> Position | None:
         return as_position(declared[-1])
     ratings = parse_answer(prose)
     rated = ratings.recommendation or ratings.score
+    if rated == "buy" and _INVEST.search(prose) and not _BUY.search(prose):
+        return "invest"  # a vote is matched with the user's own choices and outcomes, so it keeps its word
     if rated is None and ratings.state in {"read", "absent"} and len(keyed := mentions.best(_POSITION)) == 1:
         with suppress(ValueError):
             return as_position(keyed[0])
