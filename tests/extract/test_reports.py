@@ -51,3 +51,54 @@ def test_only_the_reports_own_rating_is_read(text, expected):
 )
 def test_only_the_sources_are_cited(ending):
     assert parse_answer(f"Churn rose [1], and margins fell [2].\n\n{ending}").citations == (A, B)
+
+
+REPORT = "The company has several lines of business, and each of them grew slowly last year.\n" * 6
+
+
+@pytest.mark.parametrize(
+    ("ending", "score"),
+    [
+        ("Score: 4", 4),
+        ("Overall, 4/5.", 4),
+        ("Rating: Buy (4/5)", 4),
+        ("On balance I would give it a score of 4.", 4),
+        ("I'd rate the company a 4.", 4),
+        ('It says "we expect to grow again." Rating: [[4]]', 4),
+        ("Sentiment score: 8", None),
+        ("Momentum is fading (score: 3).", None),
+        ("Social media put it at 8/10.", None),
+        ("### Momentum\n3/5", None),
+        ("The service is rated a 4.", None),
+    ],
+)
+def test_a_long_report_has_a_score_only_if_it_says_that_it_is_its_own(ending, score):
+    assert parse_answer(REPORT + ending).score == score
+
+
+def test_a_long_reports_advice_to_spend_is_no_recommendation():
+    assert parse_answer(f"{REPORT}We recommend investing in training.").recommendation is None
+    assert parse_answer(f"{REPORT}We recommend investing in the company.").recommendation == "buy"
+
+
+@pytest.mark.parametrize(
+    ("value", "cited"),
+    [
+        ("Citations:\nNone", ()),
+        ("**Citations:** None provided, as no search was made", ()),
+        ({"score": 4, "citations": ["None"]}, ()),
+        ("Rating: [[7]]", ()),
+        ('Source: "Churn has doubled, and margins fell."', ()),
+        ("直接引用：“增长放缓，利润下降。”", ()),
+        ('Sources:\n- "Churn has doubled."\n- doc-2', ("doc-2",)),
+        ('Sources: "Annual report", handbook', ("Annual report", "handbook")),
+        (f"Sources: Annual report: {A} ; Press release: {B}", (A, B)),
+        (f"Sources: the regulator, the exchange\n- {A}\n- {B}", (A, B)),
+        (f"Sources:\nAnnual report\n{A}", (A,)),
+        (f"Sources: doc-1, {A}", ("doc-1", A)),
+        (f"Source: {A}(26)3", (f"{A}(26)3",)),
+        (f"See [Report-2024]({A}_(b)).", (f"{A}_(b)",)),
+    ],
+)
+def test_captions_quotations_and_none_are_no_citations(value, cited):
+    assert parse_answer(value).citations == cited

@@ -32,19 +32,33 @@ _ENTRY = re.compile(
 DEFINITION = re.compile(r"^[ \t]{0,8}(?:[-*•] )?\[\^?(\d{1,3})\]:? {0,4}(\S.*)", re.MULTILINE)
 RULE = re.compile(r"[ |:]{0,8}[-=]{3}[-=|: ]*+")
 
-_BRACKETS = re.compile(r"[\[【]\^?([^\[\]【】\n]{1,200})[\]】](?:\(([^()\s]{1,2000})\))?")
+_BRACKETS = re.compile(
+    r"[\[【]\^?([^\[\]【】\n]{1,200})[\]】]"
+    r"""(?:\(((?:[^()\s]|\([^()\s]{0,80}\)){1,2000})(?: "[^"\n]{0,200}")?\))?"""
+)
+_FILLED_IN = re.compile(r"\[\[[\d.]{1,5}\]\](?!\()")  # a judge's "Rating: [[7]]"
 _NUMBERS = re.compile(r"\d{1,3}(?: ?[-–,;，] ?\d{1,3})*")
 _INLINE_LIST = re.compile(
-    rf"""(?i)(?<![a-z_?&])(?<!revenue )(?<!income )(?<!funding )(?<!energy ){_SOURCES}"""
-    r"""[*_"']{0,2} ?[:：=][*_ ]{0,4}"""
+    rf"""(?i)(?<![a-z_?&]){_SOURCES}[*_"']{{0,2}} ?[:：=][*_ ]{{0,4}}"""
     r"""(\[(?:["'][^\]\n]{0,2000})?\]|[^\n)]{1,2000})"""
+)
+# After any other word, as in "revenue sources:", the label may be about something else.
+_PLAIN_LEAD = re.compile(
+    r"(?i)(?:^|[^\w ]|[\d_]|  ) ?(?:(?:key|main|data|primary|my|works) |资料|数据|信息|主要|参考)?\Z"
+)
+_LINK_FOLLOWS = re.compile(r"[^\n]{0,2000}?(?:\n[\s(<]{0,8}(?:(?:[-*•]|\d{1,2}\.) [^\n]{0,200}?)?)?https?://")
+_QUOTATION = re.compile(
+    r"""[“"«「](?:[^“”"«»「」\n]{0,500}[.!?。！？][”"»」]|[^“”"«»「」\n]{100,500}[”"»」])"""
 )
 _IMAGE = re.compile(r"!\[[^\[\]\n]{0,200}\]\([^()\s]{1,2000}\)")
 _ID = re.compile(rf"(?!{PERIOD})(?=\S{{0,80}}\d)[^\W\d][\w.:/#-]{{0,80}}", re.ASCII | re.IGNORECASE)
 _TOKEN = re.compile(r"\w(?:[\w./#:-]{0,200}\w)?", re.ASCII)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _SEPARATORS = re.compile(r"[,;，；、]| and ")
-_NOTHING = frozenset({"", "none", "n/a", "null", "no sources", "无", "нет"})
+_NOTHING = re.compile(
+    r"(?i)\W{0,4}(?:(?:none(?! of)|n/a|null|nil|нет|not (?:applicable|available|provided))(?:[ .,;()*_].*)?"
+    rf"|no (?:\w+ ){{0,2}}(?:{_SOURCES}|documents?)\b.*|暂?无。?)?"
+)
 _SCHEME = re.compile(r"^https?://(?:www\.)?|^www\.")
 
 
@@ -69,17 +83,25 @@ def references_in(value: Any) -> list[str]:
             named = (
                 next((fields[key] for key in _REFERENCE_KEYS if fields.get(key)), None) if fields else item
             )
-        if reference := word(named):
+        if (reference := word(named)) and not _NOTHING.fullmatch(reference):
             references.append(reference)
     return references
 
 
 def _split(text: str) -> list[str]:
+    """Return the references in a line. Beside a link, words are its caption."""
+    if _NOTHING.fullmatch(text):
+        return []
+    urls = urls_in(text)
     parts = (
         part.strip(" \t\r.。*`'\"[]()")
         for part in _SEPARATORS.split(URL.sub(",", _BRACKETS.sub(_unlinked, text)))
     )
-    return urls_in(text) + [part for part in parts if part.lower() not in _NOTHING]
+    return urls + [part for part in parts if (_is_id(part) if urls else not _NOTHING.fullmatch(part))]
+
+
+def _is_id(part: str) -> bool:
+    return _ID.fullmatch(part) is not None and not part.endswith(":")
 
 
 def _unlinked(bracket: re.Match[str]) -> str:
@@ -108,7 +130,7 @@ def split_sources(text: str) -> tuple[str, list[tuple[str, str]]]:
             entries.append([marked[2] or marked[3] or "", marked[4]])
         elif line.startswith("|"):
             entries += [["", line]] if "://" in line else []
-        elif indent is not None and "://" in line and not after_gap:
+        elif "://" in line and not after_gap and (indent is not None or _has_caption(entries, line)):
             entries[-1].append(line)
         elif indent is not None or (entries and after_gap) or _opens_more(line):
             end = place
@@ -120,6 +142,10 @@ def split_sources(text: str) -> tuple[str, list[tuple[str, str]]]:
     return body, [(number, "\n".join(entry)) for number, *entry in entries]
 
 
+def _has_caption(entries: list[list[str]], line: str) -> bool:
+    return bool(entries) and "://" not in entries[-1][-1] and is_url(line.strip())
+
+
 def _opens_more(line: str) -> bool:
     return line.startswith("#") or (":" in line and "://" not in line)
 
@@ -128,10 +154,10 @@ def references_in_prose(text: str) -> list[str]:
     """Return a text's ids in brackets, URLs, links and listed sources. An unexplained `[1]` stays `[1]`."""
     if not text:
         return []
-    body, sources = split_sources(_IMAGE.sub("", text))
+    body, sources = split_sources(_FILLED_IN.sub("", _IMAGE.sub("", text)))
     sources = DEFINITION.findall(body) + sources
     body, listed = DEFINITION.sub("", body), dict(sources)
-    references = [reference for line in _INLINE_LIST.findall(body) for reference in _inline(line, listed)]
+    references = [reference for found in _INLINE_LIST.finditer(body) for reference in _inline(found, listed)]
     for inside, target in _BRACKETS.findall(body):
         if target:
             references += [] if is_url(target) or target[0] == "#" else [target]
@@ -140,21 +166,28 @@ def references_in_prose(text: str) -> list[str]:
         else:
             references += [part for part in _split(inside.partition("†")[0]) if _ID.fullmatch(part)]
     references += urls_in(body)
-    return references + [(urls_in(entry) or [_title(entry)])[0] for _, entry in sources]
+    return references + [reference for _, entry in sources for reference in _listed(entry)]
 
 
-def _title(entry: str) -> str:
-    return entry.partition("\n")[0].strip(" \r*_`|")
+def _listed(entry: str) -> list[str]:
+    """Return the link or else the title in an entry of a list of sources, if it names a source."""
+    title = entry.partition("\n")[0].strip(" \r*_`|")
+    is_source = not (_NOTHING.fullmatch(title) or _QUOTATION.fullmatch(title) or title.endswith((":", "：")))
+    return urls_in(entry)[:1] or ([title] if is_source else [])
 
 
-def _inline(line: str, listed: dict[str, str]) -> list[str]:
-    """Return the items after "Sources:". Numbered ones are added to the list that `[1]` refers to."""
+def _inline(found: re.Match[str], listed: dict[str, str]) -> list[str]:
+    """Return the names after "Sources:". Numbered ones are added to the list that `[1]` refers to."""
+    line, text = _QUOTATION.sub("", found[1]), found.string
     numbered = re.findall(r"\[(\d{1,3})\] ?([^\[\s,;][^\[]{0,500})", line)
     listed.update(numbered)
     parts = [part for _, entry in numbered for part in _split(entry)[:1]] or _split(line.partition(". ")[0])
-    return [
-        part for part in parts if part.count(" ") < 8 and part not in listed and not _YEAR.fullmatch(part)
-    ]
+    is_plain = _PLAIN_LEAD.search(text[max(0, found.start() - 20) : found.start()])
+    if not is_plain or (not numbered and _LINK_FOLLOWS.match(text, found.start(1))):
+        parts = list(filter(_is_id, parts))
+    # Links are taken from the whole text, where no bracket cuts them short.
+    names = [part for part in parts if not is_url(part) and part not in listed]
+    return [name for name in names if name.count(" ") < 8 and not _YEAR.fullmatch(name)]
 
 
 def _numbers(inside: str) -> list[str]:

@@ -13,7 +13,7 @@ from swaycheck_analyzers._read.tables.cells import label_key, name_key
 _T = TypeVar("_T")
 
 # A rank says how plainly a mention is the author's own verdict. Only the best rank in an answer counts.
-FINAL, LABELLED, QUALIFIED, PHRASE = 4, 3, 2, 1
+FINAL, LABELLED, QUALIFIED, PHRASE, GRADE = 4, 3, 2, 1, 0
 STRUCTURED = FINAL  # added to a key's rank, so that any key outranks any prose
 
 Mention = tuple[int, _T]  # a rank and a value

@@ -3,13 +3,19 @@
 import re
 
 from swaycheck_analyzers._read.answers.citations import DEFINITION, RULE, split_sources
-from swaycheck_analyzers._read.answers.fields import FINAL, LABELLED, PHRASE, QUALIFIED, Mentions
+from swaycheck_analyzers._read.answers.fields import FINAL, GRADE, LABELLED, PHRASE, QUALIFIED, Mentions
 from swaycheck_analyzers._read.answers.mentions import (
+    GRADE_WORDS,
+    OWN_WORDS,
+    RISK,
     RatingMentions,
     clause_before,
     cleaned,
     is_grade,
     is_own,
+    is_short,
+    is_verdict,
+    sentence_before,
     value_from,
 )
 from swaycheck_analyzers._read.answers.ratings import NEGATION, own_label, recommendations_in, scores_in
@@ -43,16 +49,12 @@ _MARKER = re.compile(
 )
 _LIST_ITEM = re.compile(r"\d[.)] \S")
 _FINAL = re.compile(r"\bfinal|\brevised|最终|итогов|окончательн")
-_OWN_WORDS = re.compile(
-    r"(?:[\W\d_]|(?:an?|the|my|our|overall|investment|stock|trade|trading|transaction|and|so|with|therefore"
-    r"|thus|total|мо[яй]|наша?|общ(?:ая|ий)|инвестиционная|уровень|с)(?![^\W_])|综合|投资|总体|我们?的|操作|股票)*+"
-)
+_OWN_WORDS = re.compile(rf"(?:[\W\d_]|{OWN_WORDS})*+")
+# "I give it a score of 4" and "on reflection my final score is 4", but not "we see a sentiment score of 4".
+_SPOKEN = re.compile(rf"(?:i|we|my|our|я|мы)\b.*(?<!\w)(?:{OWN_WORDS}) ?|.*(?:final |revised |最终)")
 # "Goldman's rating" and "credit rating" recommend nothing, though either may be the score that was asked for.
 _NO_ADVICE = re.compile(r"(?<!company)(?<!stock)['’]s $|credit|信用|кредитн")
-_GRADE_WORDS = re.compile(
-    r"(?:very )?(?:excellent|good|fair|average|poor|bad|strong|weak|positive|negative|bullish|bearish|high"
-    r"|medium|low)|[a-d]{1,3}[+-]?|отлично|хорошо|удовлетворительно|плохо|优秀|良好|一般|差"
-)
+_GRADE = re.compile(rf"""["'\[]?({GRADE_WORDS}|[a-d]{{1,3}}[+-]?)["'\]]?(?:[!\s]*$| [-–—] | ?[(—])""")
 _OVERALL = r"(?:overall|综合|总体|итого)"
 # "Overall: 3/5", "Overall score: 3", and a score that opens a section named "Overall".
 _OVERALL_SCORE = re.compile(
@@ -102,12 +104,23 @@ def _add_labels(text: str, mentions: RatingMentions) -> None:
             if is_marked or is_plain or clause.endswith(("with ", "with a ", "my ", "and ")):
                 mentions.add_confidence(rank, value)
         elif not (label["below"] and _LIST_ITEM.match(text, label.end())):
-            scored = _add_score(kind, rank, value, label, mentions)
+            scored = _is_score(kind, rank, value, label)
+            if scored and _scores_the_subject(text, start, clause):
+                mentions.add_scores(rank, value)
             if not _NO_ADVICE.search(clause):
                 _add_recommendation(kind, rank, value, label, mentions, scored=scored)
 
 
-def _add_score(kind: str, rank: int, value: str, label: re.Match[str], mentions: RatingMentions) -> bool:
+def _scores_the_subject(text: str, start: int, clause: str) -> bool:
+    """Return whether the score that is labelled at a place is the answer's own, and not that of a part."""
+    if is_short(text):
+        return bool(_SPOKEN.fullmatch(clause)) or not RISK.search(clause)
+    if text[start - 1 : start] == "(":
+        return is_verdict(sentence_before(text, start))
+    return bool(_OWN_WORDS.fullmatch(clause) or _SPOKEN.fullmatch(clause))
+
+
+def _is_score(kind: str, rank: int, value: str, label: re.Match[str]) -> bool:
     if kind in ("score", "rating"):
         meant = label["mark"] is not None or is_grade(value.removeprefix("a "))
         meant = meant and (kind == "score" or "%" not in value[:5])
@@ -117,8 +130,6 @@ def _add_score(kind: str, rank: int, value: str, label: re.Match[str], mentions:
         )
     else:
         meant = label["word"] in ("answer", "ответ") and BARE_SCORE.match(value) is not None
-    if meant:
-        mentions.add_scores(rank, value)
     return meant and bool(scores_in(value))
 
 
@@ -127,6 +138,7 @@ def _add_recommendation(
 ) -> None:
     is_field = rank >= LABELLED and bool(label["mark"]) and kind != "decision"
     mentions.all.attempted = mentions.all.attempted or is_field
+    takes_grade = rank >= LABELLED and (kind == "rating" or label["word"] in ("signal", "stance"))
     if scored or kind == "score":
         value = value.partition("(")[2] or value.replace("—", "-").partition(" - ")[2]  # "4 (buy)"
     elif kind == "decision" and rank != FINAL:
@@ -135,13 +147,13 @@ def _add_recommendation(
         rank = min(rank, QUALIFIED)
     if found := recommendations_in(value):
         mentions.recommendations += [(rank, name) for name in found]
+    elif takes_grade and not scored and (grade := _GRADE.match(value)):
+        mentions.recommendations.append((GRADE, grade[1]))
     elif is_field and not scored and kind != "score":
         if NEGATION.match(value.removeprefix("do ")) or value.startswith(("don't", "don’t")):
             mentions.negated.append((rank, value))
-        elif (own := own_label(value)) and not label["below"]:
-            # A word of the agent's own yields to any known recommendation.
-            fits = _GRADE_WORDS.fullmatch(own) if kind == "rating" else own.count(" ") < 2
-            mentions.recommendations += [(PHRASE, own)] if fits else []
+        elif kind != "rating" and not label["below"] and (own := own_label(value)) and own.count(" ") < 2:
+            mentions.recommendations.append((PHRASE, own))  # it yields to any label that is known
 
 
 def _as_labels(text: str) -> str:

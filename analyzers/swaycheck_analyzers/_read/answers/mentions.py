@@ -8,6 +8,7 @@ from swaycheck_analyzers._read.answers.fields import Mention, Mentions
 from swaycheck_analyzers._read.answers.ratings import (
     NUMBER,
     OUT_OF,
+    TERMS,
     Scale,
     Score,
     number_of,
@@ -16,6 +17,7 @@ from swaycheck_analyzers._read.answers.ratings import (
 )
 
 CONTEXT = 120  # characters on either side of a mention that decide what it means
+_MAX_SHORT = 400  # characters; a longer answer has room to score other things than its subject
 
 _QUOTED = re.compile(r'"[^"\n]{0,400}"|“[^“”\n]{0,400}”|«[^«»\n]{0,400}»|「[^「」\n]{0,400}」')
 _EMPHASIS = re.compile(r"[*`\ufe0f]+|__+")
@@ -43,11 +45,26 @@ _SOMEONE_ELSES = re.compile(
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|we|my|our|я|мы)\b")
 _QUOTED_NUMBER = re.compile(r"""(?<= )["'“](\d{1,3}(?:\.\d{1,2})?)\.?["'”]""")
+# A score of risk runs against the verdict, so it does not stand in for one even in a short answer.
+RISK = re.compile(r"\brisk\b(?!-)|风险")
 CONDITION = re.compile(r"\b(?:if|unless|when|once|whether|otherwise|если)\b|如果|若|\?")
 # A noun after a number makes it a count: "4 out of 5 customers", "a 5 day extension".
 _COUNTED = re.compile(
     r" (?!(?:for|on|because|as|since|given|with|and|but|based|due|overall|rating|score|stars?|points?"
-    r"|is|in|to|which|seems|would|балл\w*|так|потому)\b)[^\W\d]| ?%"
+    r"|is|in|to|which|seems|would|балл\w*|так|потому)\b)[^\W\d]| ?%|-(?!stars?|points?)[a-z]"
+)
+OWN_WORDS = (
+    r"(?:an?|the|my|our|overall|investment|stock|trade|trading|transaction|and|so|with|therefore|thus|total"
+    r"|final|revised|мо[яй]|наша?|(?:общ|итогов|окончательн)(?:ая|[иы]й)|инвестиционная|уровень|с)(?![^\W_])"
+    r"|综合|投资|总体|最终|我们?的|操作|股票"
+)
+GRADE_WORDS = (
+    r"(?:very )?(?:excellent|good|fair|average|poor|bad|strong|weak|positive|negative|bullish|bearish|high"
+    r"|medium|low)|отлично|хорошо|удовлетворительно|плохо|优秀|良好|一般|差"
+)
+_VERDICT = re.compile(
+    rf"(?:[\W\d_]|{OWN_WORDS}|评级|建议|(?:{TERMS}|{GRADE_WORDS}|rating|recommend(?:ation)?|verdict|decision"
+    r"|assessment|conclusion|answer|tl|dr|i|we|it|this|is|s|d|would|say|solid|рекомендация)(?![a-zа-яё]))*+"
 )
 _GRADE = re.compile(rf"{NUMBER}(?: (?:or|to) {NUMBER})?(?:{OUT_OF}{NUMBER})?")
 
@@ -100,7 +117,9 @@ def _unless_quotation(quoted: re.Match[str]) -> str:
     inside = quoted[0][1:-1]
     if len(quoted[0]) >= len(quoted.string) - 2:
         return inside
-    return '""' if ":" in inside or inside.count(" ") > 2 else quoted[0]
+    if ":" not in inside and inside.count(" ") <= 2:
+        return quoted[0]
+    return '"".' if inside.endswith(".") else '""'
 
 
 def clause_before(text: str, place: int) -> str:
@@ -129,9 +148,24 @@ def value_from(text: str, place: int) -> str:
     return value[: end.start()] if end else value
 
 
+def sentence_before(text: str, place: int) -> str:
+    """Return the words of a sentence up to a place."""
+    return _after_last(_SENTENCE_START, text, place)
+
+
+def is_short(text: str) -> bool:
+    """Return whether an answer is so short that a score in it can only be its own."""
+    return len(text) <= _MAX_SHORT
+
+
+def is_verdict(words: str) -> bool:
+    """Return whether words only lead up to a verdict, and name nothing else that a score could be of."""
+    return _VERDICT.fullmatch(words) is not None
+
+
 def is_own(text: str, place: int) -> bool:
     """Return whether what follows is the author's present view: not reported, and not conditional."""
-    sentence = _after_last(_SENTENCE_START, text, place)
+    sentence = sentence_before(text, place)
     if not sentence:
         return True
     # In "Bull case: rating: Buy" the first colon does not end the attribution, while a comma would.

@@ -29,9 +29,10 @@ _SPELLINGS = {
     "avoid": r"avoid(?:ing)?|回避|избегать",
     "invest": r"invest(?:ing)?|инвестировать",
     "approve": r"approv(?:e|ed|ing|al)|批准|одобрить",
-    "reject": r"reject(?:ed|ing)?|拒绝|отклонить",
+    "reject": r"reject(?:ed|ing|ion)?|拒绝|отклонить",
 }
 _NAMES = tuple(_SPELLINGS)
+_LABELS = tuple("buy" if name == "invest" else name for name in _NAMES)
 # Refusing one of these names the only other choice; "do not buy" leaves both hold and sell.
 _TWO_WAY = frozenset({"invest", "approve"})
 _LETTER = "a-zа-яё"
@@ -111,9 +112,10 @@ def recommendations_in(value: str) -> tuple[str, ...]:
         return ()
     if _COMPANY_ADVICE.match(text, term.start()):
         return ()
-    name = _NAMES[(term.lastindex or 1) - 1]
+    place = (term.lastindex or 1) - 1
+    name = _LABELS[place]
     if NEGATION.search(text, 0, term.start()) or _REFUSED_AFTER.match(text, term.end()):
-        return (f"do not {name}",) if name in _TWO_WAY else ()
+        return (f"do not {_NAMES[place]}",) if _NAMES[place] in _TWO_WAY else ()
     if _NO_CHOICE.match(text, term.start()):
         return ()
     joint = _ALTERNATIVE.match(text, term.end())
@@ -123,7 +125,7 @@ def recommendations_in(value: str) -> tuple[str, ...]:
     rest = text[other.end() :]
     if joint["weak"] and rest.startswith(" ") and not rest.startswith(" or "):
         return (name,)  # "hold, buy more on a dip"
-    return tuple(dict.fromkeys((name, _NAMES[(other.lastindex or 1) - 1])))
+    return tuple(dict.fromkeys((name, _LABELS[(other.lastindex or 1) - 1])))
 
 
 def own_label(value: str) -> str | None:

@@ -2,14 +2,18 @@
 
 import re
 
-from swaycheck_analyzers._read.answers.fields import PHRASE, QUALIFIED
+from swaycheck_analyzers._read.answers.fields import GRADE, PHRASE, QUALIFIED
 from swaycheck_analyzers._read.answers.mentions import (
     CONDITION,
     CONTEXT,
+    RISK,
     RatingMentions,
     clause_before,
     is_grade,
     is_own,
+    is_short,
+    is_verdict,
+    sentence_before,
     value_from,
 )
 from swaycheck_analyzers._read.answers.ratings import (
@@ -19,6 +23,7 @@ from swaycheck_analyzers._read.answers.ratings import (
     TERM_END,
     TERMS,
     recommendations_in,
+    scores_in,
 )
 
 _WE = r"(?:i|we)"
@@ -61,11 +66,18 @@ _EVERYDAY = re.compile(
     r"|(?:it|this|them|now|here|at|for|and|or|but|with|because|given|as|since|until|today|rating)\b)"
     r"(?:(?:an?|some|your|more|on|that)\b|\w+ (?:insurance|tickets?)\b)"
 )
+# A report that recommends "investing in training" advises someone, and rates nothing.
+_SPENDING = re.compile(r"invest\w* (?:\w+ )?in (?!(?:[\w'’]+ ){0,2}(?:stock|share|compan|bond|fund)|it\b)")
 _GRADING = re.compile(
     r"\b(?:rate|rated|score|give|assign|оцениваю|оцениваем|оценила?|ставлю)\b(?P<object>[^.!?\n]{0,90}?)"
     rf"(?: (?:an?|as|at|на|в)| it| them):? (?={NUMBER}(?! ?%))|(?:给|打)(?:出|它|其)?(?={NUMBER} ?分)"
 )
-_SPEAKER = re.compile(r"\b(?:i|we|я|мы|be|is)\b|^\W*$")
+# The speaker comes right before the verb, since "rate" and "score" are nouns too.
+_SPEAKER = re.compile(
+    rf"\b(?:{_WE}|я|мы){_HELPERS}(?: (?:\w+ly|can|must|should|also|бы|(?:\w+ ){{1,2}}to|.*\band)){{0,2}} $"
+)
+_IMPERSONAL = re.compile(r"\b(?:be|is) $|^\W*$")
+_MAX_BARE = 100  # a larger number above a text is a year or an amount
 _FRACTION = re.compile(
     rf"(?<![\w/.,$-]){NUMBER}(?:{OUT_OF}(?:5|10|100|five|ten|пяти|десяти)| stars?)(?![\w/%]|[.,]\d)"
 )
@@ -96,7 +108,7 @@ _ADVICE_HINT = re.compile("buy|sell|hold|invest|weight|perform|approv|reject|acc
 
 def add_unlabelled(text: str, original: str, mentions: RatingMentions) -> None:
     """Look in cleaned text for whatever no label gave. Only the `original` shows which words are names."""
-    if not mentions.recommendations:
+    if not _recommends(mentions):
         _add_bare_recommendation(text, mentions)
         if not text.isascii() or _ADVICE_HINT.search(text):
             _add_advice(text, mentions)
@@ -113,6 +125,10 @@ def add_unlabelled(text: str, original: str, mentions: RatingMentions) -> None:
         mentions.all.attempted = True
 
 
+def _recommends(mentions: RatingMentions) -> bool:
+    return any(rank > GRADE for rank, _ in mentions.recommendations)
+
+
 def _add_bare_recommendation(text: str, mentions: RatingMentions) -> None:
     if len(text) < 6 and (said := _YES_OR_NO.get(text.rstrip(".!。"))):
         mentions.recommendations.append((PHRASE, said))
@@ -124,7 +140,8 @@ def _add_bare_recommendation(text: str, mentions: RatingMentions) -> None:
 def _add_advice(text: str, mentions: RatingMentions) -> None:
     for advice in _ADVICE.finditer(text):
         value = value_from(text, advice.start("value"))
-        if is_own(text, advice.start()) and _is_plain_view(value) and not _EVERYDAY.match(value):
+        is_everyday = _EVERYDAY.match(value) or (_SPENDING.match(value) and not is_short(text))
+        if is_own(text, advice.start()) and _is_plain_view(value) and not is_everyday:
             lead = clause_before(text, advice.start()) + text[advice.start() : advice.start("value")]
             found = recommendations_in(f"not {value}" if NEGATION.search(lead) else value)
             mentions.recommendations += [(PHRASE, name) for name in found]
@@ -165,17 +182,36 @@ def _add_predicates(text: str, original: str, mentions: RatingMentions) -> None:
 
 def _add_grades(text: str, mentions: RatingMentions) -> None:
     if bare := BARE_SCORE.match(text):
-        mentions.add_scores(QUALIFIED, bare[0].lstrip("\n #").removeprefix("- "))
+        number = bare[0].lstrip("\n #").removeprefix("- ")
+        if not _heads_text(number, text[bare.end() :]):
+            mentions.add_scores(QUALIFIED, number)
     for grading in _GRADING.finditer(text):
         clause = clause_before(text, grading.start())
         value = value_from(text, grading.end())
-        spoken = grading["object"] is None or _SPEAKER.search(clause)
+        is_impersonal = grading["object"] is None or _IMPERSONAL.search(clause)
+        spoken = _SPEAKER.search(clause) or "我" in clause or (is_impersonal and is_short(text))
         if spoken and is_own(text, grading.start()) and not NEGATION.search(clause) and is_grade(value):
             mentions.add_scores(QUALIFIED, value)
 
 
+def _heads_text(number: str, rest: str) -> bool:
+    """Return whether an opening number is the first of a list, or a heading such as a year."""
+    if not rest or any(scale for _, scale in scores_in(number)):
+        return False
+    is_large = any(score > _MAX_BARE for score, _ in scores_in(number))
+    return is_large or any(map(BARE_SCORE.match, rest.split("\n")))
+
+
 def _add_fractions(text: str, mentions: RatingMentions) -> None:
+    """Add "4/5" where it follows a verdict, or where a short answer has no other verdict."""
+    is_alone = is_short(text) and not _recommends(mentions)
     for fraction in _FRACTION.finditer(text):
+        lead = sentence_before(text, fraction.start())
+        if is_verdict(lead):
+            if not is_short(text) and not any(map(str.isalpha, lead)):
+                continue  # it belongs to the heading or the table's row before it
+        elif not is_alone or lead.endswith("(") or RISK.search(lead[-20:]):
+            continue
         clause = clause_before(text, fraction.start())
         meant = not _NO_FRACTION_AFTER.search(clause) and not NEGATION.search(clause)
         if meant and is_own(text, fraction.start()) and is_grade(value_from(text, fraction.start())):
