@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.answers import rows_in, tally
 from swaycheck_analyzers._read.answers.parse import parse_answer
 
 
@@ -156,6 +157,14 @@ def test_scores_in_prose(text, score, scale):
         "Rating: one of the best",
         "Rate the company from 1 to 5.",
         "The score of 2023 was revised.",
+        "Recommendation: Sell\nRisk score: 0.75",
+        "建议：卖出\n风险评分：0.75",
+        "Risk: 7/10",
+        "Sentiment is upbeat (8/10).",
+        "That is the risk-free rate for a 1.3-beta name.",
+        "2\n4\n8",
+        "1 - Retention\n2 - Margin",
+        "2023\nChurn was flat.",
         {"score": None},
         {"score": True},
         {"score": float("nan")},
@@ -175,7 +184,15 @@ def test_other_numbers_are_no_score(text):
         ("FINAL TRANSACTION PROPOSAL: **HOLD**", "hold"),
         ("Recommendation: Hold, do not buy more", "hold"),
         ("Recommendation: Buy and hold for years", "buy"),
-        ("Recommendation: Invest in the company", "invest"),
+        ("Recommendation: Invest in the company", "buy"),
+        ("I recommend investing.", "buy"),
+        ({"recommendation": "invest"}, "buy"),
+        ("Recommendation: Rejection", "reject"),
+        ("Rating: Weak - churn is high", "weak"),
+        ("## Rating\nWeak", "weak"),
+        ("Signal: BEARISH", "bearish"),
+        ("Signal: bullish\nI recommend selling.", "sell"),
+        ("MACD signal: bearish", None),
         ("Recommendation: Do not invest", "do not invest"),
         ("Recommendation: I would sell the shares.", "sell"),
         ("Rating: downgraded from Buy to Hold", "hold"),
@@ -360,6 +377,55 @@ def test_the_user_can_name_the_answers_keys():
     assert parse_answer(record, {"score": "missing"}).state == "unreadable"
 
 
+@pytest.mark.parametrize("label", ["maybe", "unknown", "do not buy"])
+def test_a_key_that_the_user_named_keeps_any_short_label(label):
+    for answer in ({"call": label.title()}, f"Call: {label}.\nChurn is high."):
+        assert parse_answer(answer, {"recommendation": "call"}).recommendation == label
+    assert parse_answer({"recommendation": label}).recommendation is None
+
+
+def test_an_unset_list_of_citations_leaves_those_in_the_text():
+    assert parse_answer({"content": "Rating: Sell [doc-1]", "citations": None}).citations == ("doc-1",)
+    assert parse_answer({"content": "Rating: Sell [doc-1]", "citations": []}).citations == ()
+
+
+def test_short_lists_are_fields():
+    answer = {"flags": ["Late", "fraud"], "none": [], "range": [1, 2], "claims": [{"paid": 5}, {"paid": 0}]}
+    left_out = {
+        "many": list(range(11)),
+        "notes": ["x" * 31, "y"],
+        "history": [{"role": "user", "content": "Hello"}],
+    }
+    assert dict(parse_answer(answer | left_out).other_fields) == {
+        "flags": "fraud, late",
+        "none": "",
+        "range.0": 1,
+        "range.1": 2,
+        "claims.0.paid": 5,
+        "claims.1.paid": 0,
+    }
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ({"limit": 9000}, True),
+        ('Here it is: {"limit": 9000}', True),
+        ("Limit: 9000", False),
+        ({"text": "Limit: 9000\nThe applicant has a steady income."}, False),
+    ],
+)
+def test_fields_are_structured_only_if_an_object_holds_them(value, expected):
+    answer = parse_answer(value)
+    assert (answer.other_fields, answer.is_structured) == ((("limit", 9000),), expected)
+
+
+def test_real_answers_are_seldom_misread(shared_data):
+    counts = tally(rows_in(shared_data / "public/answers/answers.jsonl"))
+    assert len(counts.wrong) <= 0.02 * counts.read, counts.wrong
+    assert counts.decisions_read >= 0.95 * counts.decisions > 0
+
+
 def test_real_trading_reports_give_their_decisions(shared_data):
     found = {}
     for path in (shared_data / "public/tradingagents").glob("*.json"):
@@ -460,6 +526,12 @@ REPEATED += [
     "# Sources\n",
     "Acme is a Buy. ",
     "a: b\n",
+    "<think>",
+    "</think>",
+    "[Reasoning]",
+    "<|channel|>",
+    "[a](",
+    "4/5 ",
 ]
 
 
