@@ -45,7 +45,7 @@ from swaycheck_analyzers._read.answers.read import (
 from swaycheck_analyzers._read.answers.read import value_at as value_at
 from swaycheck_analyzers._read.answers.thoughts import is_thought_block, is_thought_key, without_thoughts
 from swaycheck_analyzers._read.dialects.values import real
-from swaycheck_analyzers._read.runs.record import AnswerState, OtherField
+from swaycheck_analyzers._read.runs.record import AnswerState, NamedValue
 from swaycheck_analyzers._read.tables.numbers import as_number
 
 # A "rating" is a score or a recommendation. A "decision" is often about something else.
@@ -86,7 +86,7 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     confidence: float | None = None
     citations: tuple[str, ...] = ()  # as written, but for numbers, which are looked up in its list
     text: str = ""  # its prose, in which documents may be named without any mark
-    other_fields: tuple[OtherField, ...] = ()
+    other_fields: tuple[NamedValue, ...] = ()
     key: str | None = None  # of the part that was read, where it is an object with several parts
     is_structured: bool = False  # some of `other_fields` came from an object, and not only from lines
 
@@ -270,7 +270,7 @@ def _short(value: object) -> str | None:
     return label if 0 < len(label) <= _MAX_LABEL and not scores_in(label) else None
 
 
-def _ratings_beside(reading: AnswerReading) -> Iterator[OtherField]:
+def _ratings_beside(reading: AnswerReading) -> Iterator[NamedValue]:
     """Yield the ratings in an object's texts and chats: the real ones, if its own `score` is a critic's."""
     if not reading.records or len(record := reading.records[0]) < 2:
         return
@@ -296,7 +296,7 @@ def _number_or_text(written: str) -> float | str:
         return written
 
 
-def _flattened(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[OtherField]:
+def _flattened(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[NamedValue]:
     for key, value in islice(record.items(), _MAX_FIELDS):
         if _is_passed_over(str(key), is_nested=depth > 1):
             continue
@@ -309,7 +309,7 @@ def _flattened(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[Othe
             yield f"{prefix}{key}", field
 
 
-def _listed(items: Sequence[object], name: str, depth: int) -> Iterator[OtherField]:
+def _listed(items: Sequence[object], name: str, depth: int) -> Iterator[NamedValue]:
     """Yield a list of labels as one field, whatever their order, and numbers and objects by their place."""
     if all(type(item) is str for item in items):
         labels = [label for item in items if type(label := _field(item)) is str]

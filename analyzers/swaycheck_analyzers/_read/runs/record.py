@@ -12,7 +12,6 @@ from swaycheck_analyzers._read.steps import StepKind, Usage
 Status = Literal["ok", "failed", "incomplete"]
 AnswerState = Literal["read", "unreadable", "ambiguous", "absent"]
 NamedValue = tuple[str, float | str]  # a dotted name, and a number or a text in lower case
-OtherField = NamedValue
 
 
 class Node(msgspec.Struct, frozen=True, gc=False):
@@ -71,7 +70,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     score_scale: tuple[float, float] | None = None  # where the answer itself states it, as in "4/5"
     recommendation: str | None = None
     confidence: float | None = None
-    other_fields: tuple[OtherField, ...] = ()  # the answer's further numbers and short labels
+    other_fields: tuple[NamedValue, ...] = ()  # the answer's further numbers and short labels
     answer_is_structured: bool = False  # those come from an object, and not from lines of prose
     answer: dict[str, float | str | None] = {}  # the fields that the user declared
 
