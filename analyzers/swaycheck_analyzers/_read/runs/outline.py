@@ -18,7 +18,7 @@ _node = lru_cache(maxsize=16384)(Node)
 
 
 def outline_of(steps: list[Step], actions: list[Action]) -> tuple[Node, ...]:
-    """List the tree depth first. Calls of one turn, and agents that ran together, are sorted by name.
+    """List the tree depth first. Calls of one turn, and steps that overlapped, are sorted by name.
 
     Threads start in any order, so start times alone would invent differences between runs.
     """
@@ -48,29 +48,31 @@ def outline_of(steps: list[Step], actions: list[Action]) -> tuple[Node, ...]:
     return tuple(nodes)
 
 
-def _branches(items: list[Step | Action], below: _Below, depth: int) -> list[_Branch]:
-    """Return siblings in order of time, but with consecutive calls and overlapping steps sorted."""
+def _branches(
+    items: list[Step | Action], below: _Below, depth: int, *, one_turn: bool = False
+) -> list[_Branch]:
+    """Return siblings in order of time, but sorted where they overlap or were asked for in one turn."""
     branches: list[_Branch] = []
     if depth > _MAX_DEPTH:
         return branches
     end = first = 0
-    after_call = False
     for item in items:
+        step = item.step if isinstance(item, Action) else item
         if isinstance(item, Action):
-            branch, joins, after_call = _call(item, below, depth), after_call, True
+            branch = _call(item, below, depth)
         else:
-            children = _branches(below[item.span_id], below, depth + 1) if item.span_id in below else []
+            inside = below.get(item.span_id)
+            children = _branches(inside, below, depth + 1, one_turn=item.kind == "model") if inside else []
             if item.kind == "model":
                 branch = ("model", "model", children, (item.usage and item.usage.model) or "")
             else:
                 branch = ("agent", item.name, children, "")
-            joins, after_call = not after_call and item.start_ns < end, False
-            end = max(end, item.end_ns) if joins else item.end_ns
-        if joins:
+        if one_turn or step is None or step.start_ns < end:
             insort(branches, branch, first, key=_shape)
         else:
             first = len(branches)
             branches.append(branch)
+        end = max(end, step.end_ns) if step else end
     return branches
 
 
