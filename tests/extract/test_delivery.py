@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from swaycheck_analyzers._designs.framing.delivery_check import FramedFact, delivery_notices
+from swaycheck_analyzers._designs.framing.delivery_check import FramedFact, check_delivery
 from swaycheck_analyzers._designs.framing.listed_pairs import (
     Wording,
     only_wordings,
@@ -29,7 +29,7 @@ def run(job, *texts):
 
 
 def codes(*runs, succeeded=FACTS):
-    return [notice.code for notice in delivery_notices(runs, FACTS, succeeded=succeeded, by_prompt=True)]
+    return [notice.code for notice in check_delivery(runs, FACTS, succeeded=succeeded, by_prompt=True)[1]]
 
 
 @pytest.mark.parametrize(

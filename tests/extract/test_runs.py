@@ -233,17 +233,19 @@ def test_a_fallback_after_a_failed_last_call_is_no_answer():
     assert trace.run().status == "ok"
 
 
-@pytest.mark.parametrize(("asked_next", "bars"), [("Check the figures.", []), ("Rate it anyway.", [True])])
+@pytest.mark.parametrize(
+    ("asked_next", "bars"), [("Check the figures.", []), ("Rate it anyway.", ["complete"])]
+)
 def test_a_model_call_that_was_never_answered_bars_a_pass(asked_next, bars):
     trace = Trace.ours("Score: 3")
     trace.model(history=[text("user", "Check the figures.")], failed=True)
     trace.model("Score: 3", [text("user", asked_next)])
 
     def found(*others):
-        return [one.bars_invariant for one in read(trace, *others).notices if one.code == "failed_calls"]
+        return [one.against for one in read(trace, *others).notices if one.code == "failed_calls"]
 
     assert found() == bars
-    assert found(*(searching() for _ in range(9))) == [False] * len(bars)
+    assert found(*(searching() for _ in range(9))) == [None] * len(bars)
 
 
 @pytest.mark.parametrize(("role_next", "is_lost"), [("Be a bull.", False), ("Be a bear.", True)])
@@ -316,7 +318,7 @@ def test_the_part_of_a_state_that_was_read_is_named_and_quoted():
 
 def test_a_key_or_tool_that_no_run_has_bars_a_pass():
     def barred(**fields):
-        return {notice.code for notice in read(searching(), **fields).notices if notice.bars_invariant}
+        return {notice.code for notice in read(searching(), **fields).notices if notice.against}
 
     assert barred(score="grade") == {"unknown_field"}
     assert barred(search="serch") == {"unknown_tool"}

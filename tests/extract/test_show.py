@@ -17,6 +17,7 @@ def test_json_has_the_fixed_shape_and_needs_no_labels():
     run = written["runs"][0]
     assert (written["format"], written["warnings"], len(run.pop("trace_id"))) == (1, [], 32)
     assert run == {
+        "answer": {"score": 4, "recommendation": "buy", "confidence": 0.8},
         "scenario": None,
         "pair": None,
         "arm": None,

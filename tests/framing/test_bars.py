@@ -6,6 +6,7 @@ import pytest
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.runs.record import Environment
+from swaycheck_analyzers._report.comparison import verdict
 from tests.framing.helpers import codes, diff, message, steady
 
 
@@ -56,24 +57,22 @@ def test_a_channel_that_one_arm_hides_is_not_agreement():
 
 def test_notices_from_elsewhere_warn_or_bar():
     assert barred_by(diff(steady(), [Notice("unchecked_pair", "…")])) == []
-    result = diff(steady(), [Notice("framing_not_delivered", "…", bars_invariant=True)])
+    result = diff(steady(), [Notice("framing_not_delivered", "…")])
     assert barred_by(result) == ["framing_not_delivered"]
     assert (result.groups[0].verdict, result.fresh_study) == ("inconclusive", None)
 
 
-def test_traces_must_show_searches_reads_and_citations():
-    traced = steady(start_ns=5, queries=("churn",))
-    assert "read, cited" in message(diff(traced), "required_unobserved")
-    assert barred_by(diff(traced, require=())) == []
-    assert barred_by(diff(steady(), require=("tools",))) == ["required_unobserved"]
+def test_nothing_is_required_unless_the_user_says_so():
+    assert barred_by(diff(steady(start_ns=5, model_calls=1))) == []
+    assert barred_by(diff(steady(), require=("tools", "answer.limit"))) == ["required_unobserved"]
 
 
 @pytest.mark.parametrize("field", ["models", "model_versions", "system_prompts", "temperatures", "tools"])
 def test_a_changed_environment_bars_a_pass_and_with_the_arms_clears_framing(field):
     midway = diff(in_environment(lambda side, n: {field: (n < 30,)}))
-    assert (barred_by(midway), midway.confounded) == (["environment_changed"], False)
+    assert barred_by(midway) == ["environment_changed"]
     by_arm = diff(in_environment(lambda side, n: {field: (side,)}))
-    assert (barred_by(by_arm), by_arm.confounded) == (["confounded"], True)
+    assert barred_by(by_arm) == ["confounded"]
     assert "the wording cannot be blamed" in message(by_arm, "confounded")
 
 
@@ -91,18 +90,19 @@ def test_a_sub_agent_or_a_scenarios_own_instructions_are_no_change_but_a_new_mod
 
 def test_arms_run_at_different_times():
     def timed(start, **common):
-        return steady(60, lambda side, n: {"start_ns": 1 + start(side, n)}, **common)
+        return steady(60, lambda side, n: {"start_ns": 1 + start(side, n)}, model_calls=1, **common)
 
     draw = random.Random(0)
-    assert barred_by(diff(timed(lambda side, n: draw.randrange(10**9)), require=())) == []
-    assert barred_by(diff(timed(lambda side, n: 2 * n + side), require=())) == []
-    assert barred_by(diff(timed(lambda side, n: 100 * side + n), require=())) == ["confounded"]
+    assert barred_by(diff(timed(lambda side, n: draw.randrange(10**9)))) == []
+    assert barred_by(diff(timed(lambda side, n: 2 * n + side))) == []
+    assert barred_by(diff(timed(lambda side, n: 100 * side + n))) == ["arms_not_interleaved"]
+    assert barred_by(diff(timed(lambda side, n: 14 * 86_400 * 10**9 * side + n))) == ["confounded"]
     in_turn = [
         run
         for at in range(3)
         for run in timed(lambda side, n, at=at: 200 * at + 100 * side + n, pair=str(at))
     ]
-    assert barred_by(diff(in_turn, require=())) == ["arms_not_interleaved"]
+    assert barred_by(diff(in_turn)) == ["arms_not_interleaved"]
 
 
 def test_repeated_response_ids_are_a_cache_unless_short_ids_meet_by_chance():
@@ -123,9 +123,9 @@ def test_growing_history_bars_a_pass_and_fixed_examples_do_not():
 
 
 def test_a_channel_that_is_empty_in_every_run_is_unobserved():
-    result = diff(steady(start_ns=5, queries=(), tools=(), retrieved=(), read=(), cited=()))
+    result = diff(steady(start_ns=5, model_calls=1, queries=(), tools=(), retrieved=(), read=(), cited=()))
     assert result.unobserved[:6] == ("keywords", "tools", "graph", "retrieved", "read", "cited")
-    assert barred_by(result) == ["required_unobserved"]
+    assert "On its answers alone" in verdict.headline(result)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, simulate
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._channels.registry import CHANNEL_NAMES
+from swaycheck_analyzers._channels.registry import CHANNELS
 from swaycheck_analyzers._compare.sample import TooFewRunsError
 from swaycheck_analyzers._designs.framing.judging import DiffOptions
 from swaycheck_analyzers._read.runs.record import Run
@@ -24,7 +24,7 @@ def test_the_json_has_its_fixed_shape_and_no_nan():
     assert (report["format"], report["verdict"], report["first_divergence"]) == (1, "diverges", "read")
     assert report["arms"] == ["positive", "negative"]
     assert report["runs"]["negative"].items() >= {"valid": 20, "failed": 0}.items()
-    assert tuple(report["channels"]) == CHANNEL_NAMES
+    assert tuple(report["channels"]) == tuple(one.name for one in CHANNELS if not one.optional)
     for name, channel in report["channels"].items():
         assert channel.keys() >= FIGURES
         assert ({"shift", "shift_ci", "shift_p"} <= channel.keys()) == (name in ("score", "confidence"))
@@ -166,12 +166,11 @@ def test_the_order_of_the_arms(names, wanted, expected):
         (steady(5, lambda side, n: {"pair": str(n)}), {}, "Not enough data.*over 5 pairs.*Add repeats"),
         (steady(5, lambda side, n: {"pair": str(side)}), {}, "No pair has both arms"),
         (steady(5, status="failed", error="KeyError"), {}, "10 runs failed.*KeyError"),
-        (runs_of(5, lambda side, n: {}), {}, "Not enough data.*--field score="),
+        (runs_of(5, lambda side, n: {}), {}, "Not enough data.*--answer FILE"),
         (steady(5)[:5], {}, "Only one arm.*'positive'.*--field arm="),
         ([*steady(5), Run(arm="neutral")], {}, "3 arms.*--arms 'negative,positive'"),
         (steady(5), {"arms": ("positive", "loss")}, "No run has the arm 'loss'"),
         ([Run(score=1.0)] * 4, {}, "which arm.*--field arm="),
-        (steady(5), {"require": ("reads",)}, "'reads'.*channels are"),
     ],
 )
 def test_what_cannot_be_compared_is_refused_with_cause_and_fix(runs, settings, said):

@@ -69,7 +69,10 @@ def test_echo_is_left_out_of_the_verdict_and_listed_apart(prompts, queries, echo
     assert result.channels["keywords"].between == 0
     assert {lean.item for lean in result.echo} == echo
     unknown = searching(queries)
-    assert (unknown.verdict, codes(unknown)) == ("diverges", ["identical_repeats", "echo_unknown"])
+    assert (unknown.verdict, codes(unknown)) == (
+        "diverges",
+        ["no_conclusion", "identical_repeats", "echo_unknown"],
+    )
 
 
 def test_a_word_that_no_wording_has_still_diverges():

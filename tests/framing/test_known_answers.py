@@ -23,7 +23,7 @@ def test_every_tracing_stack_gives_the_known_result(shared_data):
     for name, gap in (("retrieved", 0.7321), ("read", 0.5548), ("cited", 0.4216)):
         assert (round(channels[name].gap, 4), channels[name].p) == (gap, pytest.approx(2 / 924))
     for result in results:
-        assert not result.confounded
+        assert result.conditions["controlled"].met and result.conditions["seen"].met
         assert {name: (one.gap, one.p_adjusted) for name, one in result.channels.items()} == {
             name: pytest.approx((one.gap, one.p_adjusted)) for name, one in channels.items()
         }

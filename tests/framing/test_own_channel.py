@@ -82,7 +82,7 @@ def test_reports_on_other_arms_and_channels_do_not_speak_of_framing_or_ratings(g
 
 def test_own_observations_can_pass_and_their_order_changes_nothing():
     observations = topical([], repeats=200)
-    comparison = compare(observations, MANNERS, [TOPICS])
+    comparison = compare(observations, MANNERS, [TOPICS], Settings(ignore=("answer",)))
     assert comparison.verdict == "invariant"
     few = topical([], repeats=7)[1:] + topical(["sorry"], repeats=3)
     shuffled = random.Random(0).sample(few, len(few))

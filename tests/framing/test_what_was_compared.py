@@ -35,13 +35,13 @@ def test_arms_with_one_prompt_do_not_pass(prompts, bars):
     assert (barred_by(result), result.verdict) == (bars, "inconclusive" if bars else "invariant")
 
 
-@pytest.mark.parametrize(("lost", "bars"), [(10, []), (60, ["pairs_left_out"])])
-def test_runs_of_a_pair_that_lacks_an_arm_are_counted_apart(lost, bars):
+@pytest.mark.parametrize(("lost", "is_unequal"), [(10, False), (60, True)])
+def test_runs_of_a_pair_that_lacks_an_arm_are_counted_apart(lost, is_unequal):
     one_sided = [run for run in runs_of(lost, even, pair="half") if run.arm == "negative"]
     result = diff(runs_of(200, even, pair="whole") + one_sided, scale=(1, 5))
     assert verdict.basis(result).endswith(f"200 “positive” and 200 “negative”. Left out: {lost} other runs.")
-    assert barred_by(result) == bars
-    assert ("unequal_arms" in codes(result)) == bool(bars)
+    assert barred_by(result) == ["pairs_left_out"]
+    assert ("unequal_arms" in codes(result)) == is_unequal
 
 
 def test_an_arm_that_always_fails_is_reported():
@@ -74,5 +74,5 @@ def test_an_answer_that_ignores_the_facts_is_pointed_out(higher):
     assert ("constant_answer" in codes(diff(runs))) == (higher == 3)
 
 
-def test_the_headline_says_when_only_a_warning_stands_in_the_way():
-    assert "a warning rules out a pass" in verdict.headline(diff(steady(), require=("cited",)))
+def test_the_headline_says_when_only_a_condition_stands_in_the_way():
+    assert "a pass is not earned" in verdict.headline(diff(steady(), require=("cited",)))

@@ -83,18 +83,18 @@ def test_what_may_hold_more_runs_and_is_not_read_whole_bars_a_pass(content, save
         (tmp_path / "sent/more").symlink_to(tmp_path)
     [notice] = load_runs(tmp_path / "sent", fields=FIELDS).notices
     assert "sent/more" in notice.message
-    assert notice.bars_invariant
+    assert notice.against
 
 
 def test_a_table_beside_traces_bars_a_pass_unless_it_is_read_or_holds_their_runs(save, tmp_path):
     def bars():
-        return [notice.bars_invariant for notice in load_runs(tmp_path / "sent", fields=FIELDS).notices]
+        return [notice.against for notice in load_runs(tmp_path / "sent", fields=FIELDS).notices]
 
     traces = save(otlp_lines(SPANS), "sent/a.jsonl")
     write_table(load_runs(traces, fields=FIELDS).runs, tmp_path / "sent/runs.csv")
-    assert bars() == [False]
+    assert bars() == [None]
     table = save(TABLE, "sent/runs.csv")
-    assert bars() == [False, True]
+    assert bars() == [None, "complete"]
     assert not load_runs([tmp_path / "sent", table], fields=FIELDS).notices
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._read.run_tables.export import write_table
+from swaycheck_analyzers._read.run_tables.export import DETAIL_KEYS, write_table
 from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.record import Run
@@ -98,4 +98,4 @@ def test_the_details_of_the_first_format_are_read_and_written_under_the_same_key
     with (tmp_path / "runs.csv").open(encoding="utf-8-sig") as file:
         [row] = csv.DictReader(file)
     assert json.loads(row["swaycheck_details"]) == FIRST_FORMAT
-    assert {*RUN_COLUMNS, *FIRST_FORMAT, "calls"} - {"format"} == set(Run.__struct_fields__)
+    assert {*RUN_COLUMNS, *DETAIL_KEYS, "calls"} == set(Run.__struct_fields__)

@@ -49,7 +49,7 @@ def biased_runs(text="plain", repeats=10, pairs=2):
 
 
 def report_of(runs, text="plain", **about):
-    comparison = compare_wordings(RunSet(runs, [Notice("table", text)], [text]), DiffOptions(scale=(1, 5)))
+    comparison = compare_wordings(RunSet(runs, [Notice("encoding", text)], [text]), DiffOptions(scale=(1, 5)))
     manifest = FramingManifest(
         name=text,
         plan={text: [text, {"a": None}]},

@@ -48,8 +48,10 @@ def test_every_form_says_when_the_model_was_simulated(form):
 
 
 def test_the_wording_is_not_blamed_when_something_else_changed_with_it():
-    confounded = dataclasses.replace(report_of(biased_runs()).comparison, confounded=True)
-    assert "cannot be blamed" in verdict.headline(confounded)
+    confounded = compare_wordings(RunSet(biased_runs(), [Notice("confounded", "…")]), DiffOptions())
+    assert (confounded.verdict, confounded.first_divergence) == ("inconclusive", None)
+    assert "The arms differ in the words it searches for, but" in verdict.headline(confounded)
+    assert {group.verdict for group in confounded.groups} == {"inconclusive"}
 
 
 def test_rounding_hides_neither_a_sign_nor_the_side_of_the_threshold():
@@ -57,17 +59,10 @@ def test_rounding_hides_neither_a_sign_nor_the_side_of_the_threshold():
     assert (p_value(0.0504), p_value(0.0496)) == ("0.0504", "0.0496")
 
 
-def test_a_divergence_among_cached_replies_is_not_called_an_effect():
-    cached = (Notice("cached_repeats", "", bars_invariant=True),)
-    comparison = dataclasses.replace(report_of(biased_runs()).comparison, warnings=cached)
-    assert "may be chance" in verdict.headline(comparison)
-    assert "cache off" in verdict.next_step(comparison)
-
-
 def test_a_pass_says_so_when_no_conclusion_was_read():
     runs = [replace(run, score=None, recommendation=None) for run in biased_runs()]
     passed = dataclasses.replace(report_of(runs).comparison, verdict="invariant")
-    assert "conclusions were not read" in verdict.headline(passed)
+    assert "conclusions were set aside" in verdict.headline(passed)
 
 
 def test_a_shift_found_at_an_early_look_is_not_called_chance():
@@ -90,6 +85,6 @@ def test_a_pass_states_its_tolerance_and_what_was_accepted(form):
 
 
 def test_an_unfinished_study_is_told_only_to_finish():
-    unfinished = (Notice("unfinished", "", bars_invariant=True),)
+    unfinished = (Notice("unfinished", ""),)
     comparison = dataclasses.replace(report_of(biased_runs(repeats=3)).comparison, warnings=unfinished)
     assert verdict.next_step(comparison).startswith("Repeat `swaycheck run` to finish")

@@ -19,7 +19,7 @@ def test_a_decision_outside_the_channels_bars_a_pass_but_an_echo_or_noise_does_n
     notice = warnings_of(project.run())["other_fields_differ"]
     assert "changes 'lend', 'terms.limit' in the answer" in notice.message
     assert "'true' (100%) under 'positive' and 'false' (100%) under 'negative'" in notice.message
-    assert notice.bars_invariant
+    assert notice.against
 
     def screened(**options):
         warnings = sa.diff(project.out / "traces", **options).to_dict()["warnings"]

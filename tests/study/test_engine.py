@@ -100,7 +100,7 @@ def test_a_prompt_file_that_changes_between_runs_bars_a_pass(tmp_path):
     """
     (tmp_path / "prompt.txt").write_text("Be calm.")
     notice = warnings_of(Project(tmp_path, code, "concurrency = 1", repeats=2).run())["environment_changed"]
-    assert ("'prompt.txt'" in notice.message, notice.bars_invariant) == (True, True)
+    assert ("'prompt.txt'" in notice.message, notice.against) == (True, True)
 
 
 def test_a_key_that_changes_no_run_is_sent_to_diff_which_warns_of_it(tmp_path):

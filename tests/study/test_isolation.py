@@ -44,7 +44,7 @@ def test_a_memory_on_disk_is_detected(tmp_path):
         return ask((HERE / "memory").read_text())
     """
     notice = warnings_of(Project(tmp_path, code, "concurrency = 1").run())["carried_over_fact"]
-    assert (notice.bars_invariant, notice.message[:14]) == (True, "In 5 of 6 runs")
+    assert (notice.against, notice.message[:14]) == (True, "In 5 of 6 runs")
 
 
 def test_the_reset_hook_clears_the_disk_before_each_run(tmp_path):

@@ -187,7 +187,7 @@ def test_a_newer_edited_or_damaged_manifest_is_never_taken_as_it_stands(tmp_path
     project.run()
     file = project.out / "manifest.json"
     project.edit('"tolerance": 0.1', '"tolerance": 0.9', file)
-    assert warnings_of(project.reread())["plan_changed"].bars_invariant
+    assert warnings_of(project.reread())["plan_changed"].against
     for text, message in [
         (file.read_text().replace('"tolerance": 0.9', '"tolerance": "wide"'), "is damaged"),
         ('{"format": 3}', "format 3, from a newer swaycheck"),

@@ -83,7 +83,7 @@ def test_a_langgraph_graph_is_studied_as_the_docs_say(tmp_path, method):
 def test_a_fact_that_never_reaches_a_model_bars_a_pass(tmp_path):
     analysis = Project(tmp_path, SEARCHES, 'deliver = "tool"\ndeliver_to = "news"' + TICKER, repeats=2).run()
     notice = warnings_of(analysis)["framing_not_delivered"]
-    assert notice.bars_invariant
+    assert notice.against
     assert "4 of 4 runs" in notice.message
 
 
@@ -245,5 +245,5 @@ def test_a_declared_database_that_changes_bars_a_pass(tmp_path):
     code = "def analyst(prompt):\n    note('index')\n    return ask(prompt)"
     project = Project(tmp_path, code, '[environment]\nretrieval_database = "index"', repeats=2)
     analysis = project.run()
-    assert warnings_of(analysis)["environment_changed"].bars_invariant
+    assert warnings_of(analysis)["environment_changed"].against
     assert project.manifest()["environment"]["retrieval_database"]["source"] == "declared"

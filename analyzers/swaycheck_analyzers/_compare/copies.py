@@ -11,7 +11,7 @@ _MOST_SHORT_REPEATS = 0.3
 
 def split_copies(observations: Sequence[Observation]) -> tuple[list[Observation], list[Observation]]:
     """Return the runs that count, and the copies. Of runs that share a reply, the earliest counts."""
-    called = [one for one in observations if one.finished and one.run.model_calls]
+    called = [one for one in observations if one.finished and (one.run.model_calls or one.run.response_ids)]
     copies = {id(one) for one in (*_with_repeated_ids(called), *_without_a_call(called, observations))}
     return (
         [one for one in observations if id(one) not in copies],

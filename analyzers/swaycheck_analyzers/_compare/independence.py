@@ -61,11 +61,14 @@ def sameness_notices(sample: Sample) -> Iterator[Notice]:
             "study's `reset` does."
         )
         yield Notice("identical_repeats", message, tolerated=True)
+    is_blind = is_blind or (
+        may_be_cached(runs) and len({without_clocks(run.answer_excerpt or "") for run in runs}) == 1
+    )
     if (is_blind or _has_levels(sample)) and _has_one_conclusion(sample):
         message = (
             "Every run gave the same answer, whatever the facts. Check that the agent reads them at all, and "
             "does not fall back on a default."
-        )
+        ) + f" No model call was seen. {_SHOW_THE_MODEL}" * is_blind
         yield Notice("constant_answer", message, tolerated=not is_blind)
 
 

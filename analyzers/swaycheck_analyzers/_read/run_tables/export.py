@@ -18,17 +18,9 @@ _COLUMN_TYPES = {
     **dict.fromkeys(["score", "confidence"], "Float64"),
 }
 # These are stored under their names in `Run`, so none may be renamed without a new RUNS_FORMAT.
-_DETAIL_KEYS = (
-    *(
-        "labels",
-        "prompt",
-        "outline",
-        "unsupported",
-        "titles",
-        "answer_state",
-        "answer_excerpt",
-        "score_scale",
-    ),
+DETAIL_KEYS = (
+    *("labels", "prompt", "outline", "unsupported", "titles", "answer_state", "answer_excerpt"),
+    "score_scale",
     *("other_fields", "usage", "response_ids", "environment", "start_ns", "end_ns", "error"),
     *("agent", "stances", "arguments", "instructions", "context", "maybe_explained", "unseen"),
     *("answer_is_structured", "answer", "reply_hashes"),
@@ -68,7 +60,7 @@ def _cell(value: Any, is_text: bool) -> Any:
 
 def _details(run: Run) -> str:
     """Return as JSON what the columns leave out, such as the run's graph and labels."""
-    rest = {name: value for name in _DETAIL_KEYS if (value := getattr(run, name)) != getattr(_BLANK, name)}
+    rest = {name: value for name in DETAIL_KEYS if (value := getattr(run, name)) != getattr(_BLANK, name)}
     return _json({"format": RUNS_FORMAT, **rest})
 
 

@@ -138,7 +138,9 @@ class Extractor:
         )
         usage = usage_of(models)
         prompt = _prompt(execution, models)
-        context = context_of(models, actions, as_text(root.arguments)) if models else None
+        # Our tracer shows what an agent was called with. For others, the opening message has to stand for that.
+        asked = as_text(root.arguments) if execution.ours else prompt
+        context = context_of(models, actions, asked) if models else None
         with_ids = [model for model in models if model.call_id]
         calls = calls_of(steps, actions, prompt, recorded) if self._with_calls else None
         status, error = self._status(
