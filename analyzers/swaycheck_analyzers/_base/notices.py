@@ -6,6 +6,7 @@ from typing import Literal
 FileCode = Literal["encoding", "skipped_file", "table", "torn_file", "torn_line"]
 TraceCode = Literal[
     "ambiguous_answers", "cancelled", "dropped_attributes", "empty_run", "failed_calls", "lost_context",
+    "cut_reply", "filtered_reply",
     "lost_spans", "missing_parent", "never_ended", "no_arm", "no_content", "orphans", "paused",
     "repeated_runs", "truncated", "unknown_field", "unknown_tool", "unreadable_answers", "unreadable_score",
     "unsupported_citations",

@@ -1,6 +1,8 @@
 """One step for each real action, however many libraries recorded it."""
 
-from swaycheck_analyzers._read.steps import Step
+from msgspec.structs import replace
+
+from swaycheck_analyzers._read.steps import Message, Step
 
 # Two records of one call start almost together, so only this many recent steps are compared.
 _WINDOW = 200
@@ -81,14 +83,23 @@ def _are_twins(earlier: Step, step: Step) -> bool:
         return False
     if step.kind in ("tool", "retrieval"):
         return earlier.name == step.name and _same_tool_call(earlier, step)
-    if step.kind != "model" or earlier.failed != step.failed:
+    # One library may mark a call with a bad ending as failed, and another not.
+    if step.kind != "model" or (
+        earlier.failed != step.failed and not (earlier.bad_ending or step.bad_ending)
+    ):
         return False
     if earlier.call_id and step.call_id:
         return earlier.call_id == step.call_id
     if earlier.usage and step.usage and earlier.usage.input_tokens and step.usage.input_tokens:
         tokens = [(usage.input_tokens, usage.output_tokens) for usage in (earlier.usage, step.usage)]
         return tokens[0] == tokens[1]
-    return step.failed or (bool(step.output_messages) and earlier.output_messages == step.output_messages)
+    if earlier.failed or step.failed:
+        return True
+    return bool(step.output_messages) and _said(earlier) == _said(step)
+
+
+def _said(step: Step) -> list[Message]:
+    return [replace(message, bad_ending=None) for message in step.output_messages]
 
 
 def _same_tool_call(first: Step, second: Step) -> bool:
@@ -114,6 +125,10 @@ def _fill(step: Step, other: Step) -> None:
         step.result = other.result
     step.call_id = step.call_id or other.call_id
     step.role = step.role or other.role
+    step.bad_ending = step.bad_ending or other.bad_ending
+    step.has_choices = step.has_choices or other.has_choices
+    if step.token_limit is None:
+        step.token_limit = other.token_limit
     if not step.output_messages and other.output_messages:
         step.output_messages, step.sent = other.output_messages, other.request
     if other.usage and (step.usage is None or step.usage.input_tokens is None):

@@ -5,10 +5,12 @@ from typing import Any, Literal
 
 import msgspec
 
+from swaycheck._contract.endings import Shortfall, shortfall_of
 from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._read.span import Span
 
 StepKind = Literal["agent", "model", "tool", "retrieval"]
+_FEW_TOKENS = 4  # an agent that allows no more wants a bare rating, and expects to reach the limit
 
 
 class ToolCall(msgspec.Struct, gc=False):
@@ -29,6 +31,7 @@ class Message(msgspec.Struct, gc=False):
     failed: bool = False  # a tool's result that is flagged as an error
     citations: tuple[str, ...] = ()  # what the provider attached to the text
     hosted: bool = False  # a tool's result that the provider made within the same reply
+    bad_ending: str | None = None  # as on `Step`, where the message itself records it
 
 
 class Usage(msgspec.Struct, frozen=True, gc=False):
@@ -72,6 +75,21 @@ class Step(msgspec.Struct, gc=False):
     usage: Usage | None = None
     # Every call repeats the history, so decoding each one would cost the square of a run's length.
     sent: ToolRequest | Callable[[Span], ToolRequest] | None = None
+    bad_ending: str | None = None  # the provider's word for why a reply is no answer, such as "length"
+    token_limit: int | None = None  # of the request; read only where there is a bad ending
+    has_choices: bool = False  # its output messages are alternatives, and not the parts of one reply
+
+    @property
+    def shortfall(self) -> Shortfall | None:
+        """Whether a model's reply was cut, filtered or an error in disguise; None if it is whole."""
+        kind = shortfall_of(self.bad_ending)
+        is_meant = kind == "cut" and self.token_limit is not None and self.token_limit <= _FEW_TOKENS
+        return None if is_meant else kind
+
+    @property
+    def unanswered(self) -> bool:
+        """Whether a model call failed, or gave a reply that is no answer."""
+        return self.failed or (self.bad_ending is not None and self.shortfall is not None)
 
     @property
     def request(self) -> ToolRequest:

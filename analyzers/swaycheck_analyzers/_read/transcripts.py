@@ -1,5 +1,6 @@
 """A chat transcript as the steps that a trace of it would have held."""
 
+import re
 from typing import Any
 
 from swaycheck_analyzers._read.dialects.messages import exchanges, messages_from
@@ -7,6 +8,7 @@ from swaycheck_analyzers._read.steps import Execution, Message, Step, ToolReques
 
 _ROOT = "0"
 _LANGCHAIN_TYPES = ("human", "ai", "system", "constructor")
+_BARE_RATING = re.compile(r"\s*[\w./+-]{1,12}\s*")
 
 
 def is_transcript(value: Any) -> bool:
@@ -43,6 +45,9 @@ def execution_of(transcript: Any, *, system: Any = None) -> Execution:
             sent = ToolRequest(messages[answered:index])
             turn = _add(steps, Step("model", "", "", _ROOT, sent=sent))
         turn.output_messages += (message,)
+        turn.bad_ending = turn.bad_ending or message.bad_ending
+        # A transcript does not keep the request, so a lone word is taken as all that was asked for.
+        turn.token_limit = 1 if message.bad_ending and _BARE_RATING.fullmatch(message.text) else None
         answered = index + 1
         _add_tools(steps, message, results)
     return Execution(None, steps)

@@ -3,6 +3,7 @@
 import importlib
 from typing import Any
 
+from swaycheck._contract.endings import bad_ending
 from swaycheck._model_apis.api import Editor
 from swaycheck._model_apis.openai_chat import convert_annotations, text_of
 from swaycheck._record.model_steps import Message, ModelStep
@@ -49,13 +50,22 @@ def _part(block: dict[str, Any]) -> dict[str, Any] | None:
     return None
 
 
+def _finish_reason(reply: Any) -> object:
+    details = {name: getattr(reply, name, {}) for name in ("response_metadata", "additional_kwargs")}
+    metadata = details["response_metadata"]
+    return bad_ending(details) or metadata.get("finish_reason") or metadata.get("stop_reason")
+
+
 def record_replies(step: ModelStep, replies: list[Any]) -> None:
     if not replies:
         return
     first = replies[0]
     details = getattr(first, "response_metadata", {})
     messages = [convert(reply) for reply in replies]
-    messages[0]["finish_reason"] = details.get("finish_reason") or details.get("stop_reason")
+    for message, reply in zip(messages, replies, strict=True):
+        message["finish_reason"] = _finish_reason(reply)
+    if len(replies) > 1:
+        step.set("gen_ai.request.choice.count", len(replies))
     # A cached message keeps its id, by which repeats that never reached a model are found out.
     response_id = details.get("id") or getattr(first, "id", None)
     step.set_response(

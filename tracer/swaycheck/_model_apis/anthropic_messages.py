@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
-from swaycheck._model_apis.api import Body, Editor, decode, stream_error
+from swaycheck._model_apis.api import Body, Editor, decode, end_in_error
 from swaycheck._model_apis.openai_chat import as_dict, convert_content, text_of
 from swaycheck._record.intercept import has_hooks
 from swaycheck._record.model_steps import Message, ModelStep
@@ -55,6 +55,8 @@ def record_reply(step: ModelStep, reply: Body) -> None:
         cache_write=written,
         reasoning=(usage.get("output_tokens_details") or {}).get("thinking_tokens"),
     )
+    if reply.get("error") and not blocks:
+        end_in_error(step, reply["error"])
 
 
 def _with_compaction(usage: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -146,7 +148,7 @@ def record_events(step: ModelStep, events: list[str]) -> bool:
                 reply |= delta
                 usage |= {key: n for key, n in (event.get("usage") or {}).items() if n is not None}
             case {"type": "error"}:
-                error = stream_error(event.get("error"))
+                error = event.get("error") or event
     for (index, key), texts in pieces.items():
         if key != "partial_json":
             blocks[index][key] = (blocks[index].get(key) or "") + "".join(texts)
@@ -154,7 +156,7 @@ def record_events(step: ModelStep, events: list[str]) -> bool:
             blocks[index]["input"] = parse_arguments("".join(texts))
     record_reply(step, reply | {"content": list(blocks.values()), "usage": usage})
     if error:
-        step.end(error, incomplete=True)
+        end_in_error(step, error, incomplete=True)
     return bool(reply.get("stop_reason"))
 
 

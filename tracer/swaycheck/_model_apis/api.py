@@ -49,8 +49,10 @@ class APIError(Exception):
     """An error that the server sent inside a reply, named as the SDK names it."""
 
 
-def stream_error(error: object) -> APIError:
-    return APIError(error.get("message") if isinstance(error, dict) else error)
+def end_in_error(step: ModelStep, error: object, *, incomplete: bool = False) -> None:
+    """End a call whose server sent an error under a status that says all is well."""
+    step.set("gen_ai.response.finish_reasons", ["error"])
+    step.end(APIError(error.get("message") if isinstance(error, dict) else error), incomplete=incomplete)
 
 
 class Editor:

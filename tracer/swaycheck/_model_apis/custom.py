@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from swaycheck._contract.endings import bad_ending
 from swaycheck._contract.hooks import ModelRequest, Passage
 from swaycheck._model_apis import openai_chat
 from swaycheck._record.flatten import Flattener
@@ -96,6 +97,7 @@ def _record_reply(step: ModelStep, reply: object) -> None:
     else:
         text = next((data[key] for key in ("content", "text") if isinstance(data.get(key), str)), data)
         messages = [_text_message(step, "assistant", text)]
+    messages[0]["finish_reason"] = bad_ending(data)
     step.set_response(messages, model=data.get("model"))
     if isinstance(usage := data.get("usage") or data.get("usage_metadata"), dict):
         openai_chat.record_usage(step, usage)

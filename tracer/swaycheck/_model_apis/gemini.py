@@ -3,7 +3,8 @@
 import copy
 from typing import Any
 
-from swaycheck._model_apis.api import Body, Editor, decode
+from swaycheck._contract.endings import bad_ending
+from swaycheck._model_apis.api import Body, Editor, decode, end_in_error
 from swaycheck._record.model_steps import Message, ModelStep
 
 
@@ -61,7 +62,9 @@ def _record_chunks(step: ModelStep, chunks: list[Body]) -> bool:
     parts = [part for candidate in candidates for part in candidate.get("content", {}).get("parts", ())]
     message = _message({"role": "model", "parts": parts})
     last, ending = chunks[-1] if chunks else {}, candidates[-1] if candidates else {}
-    message["finish_reason"] = str(ending.get("finishReason", "")).lower()
+    # A prompt that is blocked gets feedback, and no candidate.
+    reason = next(filter(None, map(bad_ending, chunks)), None) or ending.get("finishReason") or ""
+    message["finish_reason"] = "error" if reason == "OTHER" else str(reason).lower()
     grounding = ending.get("groundingMetadata") or {}
     if queries := grounding.get("webSearchQueries"):
         sites = [chunk["web"] for chunk in grounding.get("groundingChunks", ()) if "web" in chunk]
@@ -80,7 +83,9 @@ def _record_chunks(step: ModelStep, chunks: list[Body]) -> bool:
         cache_read=usage.get("cachedContentTokenCount"),
         reasoning=thought,
     )
-    return bool(ending.get("finishReason"))
+    if last.get("error"):
+        end_in_error(step, last["error"])
+    return bool(reason)
 
 
 def edit(body: Body) -> Body:

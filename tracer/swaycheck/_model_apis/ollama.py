@@ -1,7 +1,7 @@
 """Read Ollama's own format, whose requests hold either chat messages or a bare prompt."""
 
 from swaycheck._model_apis import openai_chat, prompts
-from swaycheck._model_apis.api import Body, decode
+from swaycheck._model_apis.api import Body, decode, end_in_error
 from swaycheck._record.model_steps import ModelStep
 
 
@@ -15,6 +15,8 @@ def record_reply(step: ModelStep, reply: Body) -> None:
     choice = {"message": message, "finish_reason": reply.get("done_reason")}
     openai_chat.record_reply(step, {"model": reply.get("model"), "choices": [choice]})
     step.set_usage(reply.get("prompt_eval_count"), reply.get("eval_count"))
+    if reply.get("error"):
+        end_in_error(step, reply["error"])
 
 
 def record_events(step: ModelStep, events: list[str]) -> bool:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from swaycheck._model_apis.api import Body, Editor, stream_error
+from swaycheck._contract.endings import bad_ending
+from swaycheck._model_apis.api import Body, Editor, end_in_error
 from swaycheck._model_apis.openai_chunks import assemble
 from swaycheck._record.model_steps import Message, ModelStep
 from swaycheck._record.tool_steps import parse_arguments
@@ -23,13 +24,20 @@ def record_request(step: ModelStep, body: Body) -> None:
 
 
 def record_reply(step: ModelStep, reply: Body) -> None:
+    _record_choices(step, reply)
+    # A reply with no `choices` key at all may be in a format that we do not know.
+    if not reply.get("choices") and (reply.get("error") or "choices" in reply):
+        end_in_error(step, reply.get("error") or "The reply has no choices")
+
+
+def _record_choices(step: ModelStep, reply: Body) -> None:
     messages = []
     for choice in _listed(reply.get("choices")):
         message = _convert(
             {"role": "assistant", **(choice.get("message") or {"content": choice.get("text")})}
         )
         message["role"] = "assistant"
-        message["finish_reason"] = choice.get("finish_reason")
+        message["finish_reason"] = bad_ending(choice) or choice.get("finish_reason")
         messages.append(message)
     # Perplexity and its imitators list their sources beside the choices.
     if messages and (sources := reply.get("citations")) and isinstance(sources, list):
@@ -163,9 +171,9 @@ def text_of(content: object) -> object:
 def record_events(step: ModelStep, events: list[Any]) -> bool:
     """Record a streamed reply from its chunks (JSON text, or dicts), and say whether it was whole."""
     reply, whole = assemble(events)
-    record_reply(step, reply)
+    _record_choices(step, reply)
     if "error" in reply:
-        step.end(stream_error(reply["error"]), incomplete=True)
+        end_in_error(step, reply["error"], incomplete=True)
     return whole
 
 

@@ -45,10 +45,12 @@ class _Draft:
         self.calls: list[dict[str, Any]] = []
         self.latest: dict[Any, dict[str, Any]] = {}  # by index
         self.finish_reason: str | None = None
+        self.refused = False
 
     def add_rest(self, delta: _Delta) -> None:
         if delta.refusal:
             self.content.append(delta.refusal)
+            self.refused = True
         if reasoning := delta.reasoning_content or delta.reasoning:
             self.reasoning.append(reasoning)
         self.annotations += delta.annotations or ()
@@ -86,7 +88,7 @@ class _Draft:
                 for call in self.calls
             ],
         }
-        return {"message": message, "finish_reason": self.finish_reason}
+        return {"message": message, "finish_reason": "refusal" if self.refused else self.finish_reason}
 
 
 def assemble(events: list[Any]) -> tuple[dict[str, Any], bool]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from swaycheck._model_apis.api import Body, Editor, decode, stream_error
+from swaycheck._contract.endings import bad_ending
+from swaycheck._model_apis.api import Body, Editor, decode, end_in_error
 from swaycheck._model_apis.openai_chat import (
     ROLES,
     as_dict,
@@ -43,14 +44,24 @@ def record_reply(step: ModelStep, reply: Body) -> None:
         part for role, parts in _convert(reply.get("output") or ()) if role == "assistant" for part in parts
     ]
     message: Message = {"role": "assistant", "parts": parts}
-    if reply.get("status") == "completed":
+    ending = _refusal(reply) or bad_ending({"incomplete_details": None, **reply})
+    if ending:
+        message["finish_reason"] = ending
+    elif reply.get("status") == "completed":
         message["finish_reason"] = "tool_call" if any(p["type"] == "tool_call" for p in parts) else "stop"
-    else:
-        message["finish_reason"] = (reply.get("incomplete_details") or {}).get("reason")
-    step.set_response([message] if parts else [], model=reply.get("model"), response_id=reply.get("id"))
+    messages = [message] if parts or ending else []
+    step.set_response(messages, model=reply.get("model"), response_id=reply.get("id"))
     record_usage(step, reply.get("usage"))
     if reply.get("error"):
-        step.end(stream_error(reply["error"]))
+        end_in_error(step, reply["error"])
+
+
+def _refusal(reply: Body) -> str | None:
+    for item in map(as_dict, reply.get("output") or ()):
+        blocks = item.get("content")
+        if isinstance(blocks, list) and any(as_dict(block).get("type") == "refusal" for block in blocks):
+            return "refusal"
+    return None
 
 
 def _convert(items: Iterable[Any]) -> Iterable[tuple[str, list[dict[str, Any]]]]:

@@ -24,7 +24,10 @@ _SETTINGS = {
         "frequency_penalty": ["frequency_penalty"],
         "presence_penalty": ["presence_penalty"],
         "stop_sequences": ["stop", "stop_sequences", "stopSequences"],
-        "max_tokens": ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"],
+        "max_tokens": [
+            *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"),
+            *("maxTokens", "max_new_tokens", "num_predict"),
+        ],
     }.items()
     for name in names
 }

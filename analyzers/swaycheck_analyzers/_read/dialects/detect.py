@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from swaycheck_analyzers._read.dialects import genai, genai_variants, openinference, openllmetry
+from swaycheck_analyzers._read.dialects.endings import add_ending
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Step
 
@@ -20,7 +21,10 @@ def step_of(span: Span) -> Step | None:
         adapter = _OPERATIONS.get(operation)
     else:
         adapter = _unmarked(attributes)
-    return adapter(span) if adapter else None
+    step = adapter(span) if adapter else None
+    if step and step.kind == "model":
+        add_ending(step, attributes)
+    return step
 
 
 def _model(span: Span) -> Step | None:

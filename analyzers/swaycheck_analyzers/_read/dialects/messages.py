@@ -4,6 +4,7 @@ import unicodedata
 from functools import lru_cache
 from typing import Any
 
+from swaycheck._contract.endings import bad_ending
 from swaycheck_analyzers._read.dialects.values import as_text, decoded, mapping, sequence, word
 from swaycheck_analyzers._read.steps import Message, ToolCall
 
@@ -37,7 +38,11 @@ def messages_from(value: Any, default_role: str = "user") -> tuple[Message, ...]
     messages: list[Message] = []
     for item in items:
         if type(item) is dict:
+            first = len(messages)
             _add_message(item, default_role, messages)
+            if first < len(messages) and (added := messages[first]).role == "assistant":
+                is_cut = item.get("status") == "incomplete"  # an item of the Responses API
+                added.bad_ending = added.bad_ending or bad_ending(item) or ("incomplete" if is_cut else None)
     return tuple(messages)
 
 
@@ -84,6 +89,7 @@ def _add_parts(role: str, parts: list[Any], listed: list[ToolCall], messages: li
     calls: list[ToolCall] = []
     results: list[Message] = []
     citations: tuple[str, ...] = ()
+    ending = None
     for part in parts:
         if type(part) is not dict:
             text += part if type(part) is str else ""
@@ -93,6 +99,7 @@ def _add_parts(role: str, parts: list[Any], listed: list[ToolCall], messages: li
             kind, part = _gemini_part(part)  # noqa: PLW2901
         if kind in _TEXT_PARTS:
             text = _joined(text, as_text(part.get("content") or part.get("text") or part.get("refusal")))
+            ending = kind if kind == "refusal" else ending
             if marks := part.get("annotations") or part.get("citations"):
                 citations += _cited(marks)
         elif kind in _CALL_PARTS:
@@ -104,7 +111,7 @@ def _add_parts(role: str, parts: list[Any], listed: list[ToolCall], messages: li
     # LangChain lists Anthropic's calls both among the blocks and beside them.
     calls += [call for call in listed if call not in calls] if calls else listed
     if role == "assistant":
-        messages.append(Message(role, text, tuple(calls), None, False, citations))
+        messages.append(Message(role, text, tuple(calls), None, False, citations, False, ending))
     messages += results
     if role != "assistant" and (text or not results):
         messages.append(Message(role, text))

@@ -32,6 +32,7 @@ _ANSWER_FIELDS = ("score", "recommendation", "confidence", "cited")
 TRACE_FIELDS = (*_MAIN_LABELS, *_ANSWER_FIELDS, "answer", "search", "read")
 _EXCERPT = 200
 _MAX_PROMPT = 20_000
+_SHORTFALLS = {"cut": "was cut off", "filtered": "was filtered or refused", "error": "was an error"}
 
 
 @lru_cache(maxsize=4096)
@@ -114,6 +115,8 @@ class Extractor:
         actions = actions_of(steps, self._overrides)
         delivery = take_deliveries(actions, models)
         recorded, answer = self._answer(execution, models, delivery)
+        if (unrecovered := _unrecovered_call(steps)) and unrecovered.shortfall == "cut":
+            answer = Answer()  # "score": 1 may be the start of 10
         if answer.key and answer.state == "read" and not self._answer_fields:
             self.findings.answer_keys.add(answer.key)
         if len(models) > 1 and streams_events(execution) and not self._answer_attribute:
@@ -203,7 +206,11 @@ class Extractor:
     ) -> tuple[Status, str | None]:
         steps, gaps = execution.steps, list(execution.gaps)
         root = steps[0]
-        failed = root if root.failed else _unrecovered_call(steps)
+        last = _unrecovered_call(steps)
+        shortfall = last.shortfall if last else None
+        failed = root if root.failed else None if shortfall == "cut" else last
+        if shortfall:
+            self.findings.note("cut_reply" if shortfall == "cut" else "filtered_reply", execution.trace_id)
         if len(steps) == 1 and not (answered or failed or gaps or execution.ours):
             gaps.append("empty_run")
         for code in (*gaps, *_flaws(execution)):
@@ -211,20 +218,22 @@ class Extractor:
                 self.findings.note(code, execution.trace_id)
         dropped = any(span.dropped_attributes for span in execution.spans) and _lost_facts(execution, actions)
         error = (failed.span.status_message[:_EXCERPT] or None) if failed and failed.span else None
+        if last and shortfall and not error:
+            error = f"The model's last reply {_SHORTFALLS[shortfall]} ({last.bad_ending})"
         if failed and "cancelled" not in gaps and (execution.ours or failed is root or not gaps):
             return "failed", error
         if "paused" in gaps:
             return "incomplete", "The graph stopped at an interrupt"
-        return "incomplete" if gaps or dropped else "ok", error
+        return "incomplete" if gaps or dropped or shortfall else "ok", error
 
 
 def _unrecovered_call(steps: list[Step]) -> Step | None:
-    """Return the last model call if it failed, as the agent's answer is then only a fallback."""
+    """Return the last model call if it gave no answer, as the agent's answer is then only a fallback."""
     models = [step for step in steps if step.kind == "model"]
-    if not models or not (last := models[-1]).failed:
+    if not models or not (last := models[-1]).unanswered:
         return None
     # A call that ran beside it may have given the answer.
-    return None if any(not model.failed and model.end_ns > last.start_ns for model in models) else last
+    return None if any(not model.unanswered and model.end_ns > last.start_ns for model in models) else last
 
 
 def _flaws(execution: Execution) -> set[Code]:
@@ -236,9 +245,9 @@ def _flaws(execution: Execution) -> set[Code]:
         if names.TRUNCATED in span.attributes:
             flaws.add("truncated")
     for step in execution.steps:
-        if step.kind == "model" and not step.output_messages and not step.failed:
+        if step.kind == "model" and not step.output_messages and not step.unanswered:
             flaws.add("no_content")
-        elif step.kind == "model" and step.failed and not _was_retried(step, execution.steps):
+        elif step.kind == "model" and step.unanswered and not _was_retried(step, execution.steps):
             flaws.add("failed_calls")
     return flaws
 
@@ -247,7 +256,9 @@ def _was_retried(failed: Step, steps: list[Step]) -> bool:
     """Return whether a later call was asked the same and answered. Unrecorded input counts as the same."""
     asked = failed.input_messages[-1:]
     later = (
-        step for step in steps if step.kind == "model" and not step.failed and step.end_ns >= failed.start_ns
+        step
+        for step in steps
+        if step.kind == "model" and not step.unanswered and step.end_ns >= failed.start_ns
     )
     # A retried node begins its conversation again, with new call ids and perhaps by another path.
     opening = failed.input_messages[: opening_length(failed.input_messages)]

@@ -24,6 +24,11 @@ _PROBLEMS: dict[Code, str] = {
     "cancelled": "a run that was cancelled. It counts as incomplete.",
     "paused": "a graph that stopped at an interrupt, before its decision. The run counts as incomplete. "
     "Have the agent resume the graph, or return the proposal that it paused on.",
+    "cut_reply": "a last model reply that was cut off at the token limit. Its answer is not read, and the run "
+    "counts as incomplete. Raise max_tokens, or ask for a shorter answer.",
+    "filtered_reply": "a last model reply that was filtered, refused, or an error sent as a reply. The run "
+    "counts as failed, whatever the agent returned. `swaycheck show --json -` gives the provider's reason. "
+    "Reword the task or change the provider's filter, and have the agent retry errors.",
     "lost_spans": "fewer spans than its run made. The run counts as incomplete. "
     "Pass every file of the trace folder.",
     "missing_parent": "orphans: steps whose parent span is not in the input. Where work may be missing, "
