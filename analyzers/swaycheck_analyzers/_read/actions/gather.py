@@ -32,6 +32,7 @@ class Action(msgspec.Struct, gc=False):
     queries: list[str] | None = None
     documents: list[Document] | None = None  # that it retrieved
     opened: list[Document] | None = None  # that it read
+    in_first_message: bool = True  # of the reply that asked for it
 
     @property
     def ran(self) -> bool:
@@ -72,7 +73,19 @@ def gather(steps: list[Step]) -> list[Action]:
         _place_inner(actions, inner, by_span, models)
     if len(actions) != size or inner:
         actions.sort(key=lambda action: origin.start_ns if (origin := action.turn or action.step) else 0)
-    return actions
+    return _without_other_choices(actions) if any(model.has_choices for model in models) else actions
+
+
+def _without_other_choices(actions: list[Action]) -> list[Action]:
+    """Return the calls without those of choices that the agent did not follow, by default all but the first."""
+    followed = {id(action.turn) for action in actions if action.ran}
+    return [
+        action
+        for action in actions
+        if action.ran
+        or not (action.turn and action.turn.has_choices)
+        or (id(action.turn) not in followed and action.in_first_message)
+    ]
 
 
 def _asked(model: Step) -> list[Action]:
@@ -83,6 +96,7 @@ def _asked(model: Step) -> list[Action]:
     for call, result in exchanges(messages):  # a hosted tool's result comes in the same reply
         if call:
             actions.append(Action(call.name, call.arguments, call.id, model))
+            actions[-1].in_first_message = any(call is first for first in messages[0].tool_calls)
             _set_result(actions[-1], result)
     return actions
 
