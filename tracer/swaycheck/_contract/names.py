@@ -16,6 +16,8 @@ SPAN_COUNT = "swaycheck.span_count"
 INCOMPLETE = "swaycheck.incomplete"
 # True on a span with a value that was cut to size.
 TRUNCATED = "swaycheck.truncated"
+# Beside it: the attributes that were cut, as an array of strings. Where it is missing, any may have been.
+CUT = "swaycheck.cut"
 # On a tool span whose role is known, not guessed: "search" or "read".
 ROLE = "swaycheck.role"
 # On an agent span: the ids passed to `cite`, as an array of strings.

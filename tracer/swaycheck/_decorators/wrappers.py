@@ -4,7 +4,6 @@ import functools
 import inspect
 import sys
 import weakref
-from collections import deque
 from collections.abc import AsyncGenerator, Callable, Generator
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
@@ -16,6 +15,7 @@ from swaycheck._record.intercept import has_hooks, intercept, intercept_async
 from swaycheck._record.steps import LiveStep
 
 _MAX_ITEMS = 20_000
+_STREAM_END = 2**21  # characters kept at each end of a stream of text, which may never stop
 _DEFERRED = frozenset({CoroutineType, GeneratorType, AsyncGeneratorType})
 Function = Callable[..., Any]
 
@@ -163,7 +163,7 @@ async def _await(step: LiveStep, source: Any) -> Any:
 
 def _follow(step: LiveStep, source: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
     """Pass a generator's items on. The step is current while the generator runs, never in its consumer."""
-    items: deque[Any] = deque(maxlen=_MAX_ITEMS)
+    items: list[Any] = []
     advance: Function = source.send
     sent: Any = None
     while True:
@@ -198,7 +198,7 @@ def _async_follower(begin: Callable[..., tuple[LiveStep | None, Any]]) -> Functi
 
     async def follow(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         step, source = begin(*args, **kwargs)
-        items: deque[Any] = deque(maxlen=_MAX_ITEMS)
+        items: list[Any] = []
         sent: Any = None
         pending = _first_item(source)
         while True:
@@ -247,14 +247,33 @@ async def _replay_async(result: Any) -> AsyncGenerator[Any, Any]:
         yield item
 
 
-def _keep(step: LiveStep, items: deque[Any], item: object) -> None:
+def _keep(step: LiveStep, items: list[Any], item: object) -> None:
     if step.run.content:
         if len(items) == _MAX_ITEMS:
-            step.set(names.TRUNCATED, True)
+            _shorten(step, items)
         if step.kind == "agent" and not isinstance(item, str):
             item = _as_state(item, items[-1] if items else None, step.run.nodes)
             items.clear()  # a progress event, or the answer: only the last can be the answer
         items.append(item)
+
+
+def _shorten(step: LiveStep, items: list[Any]) -> None:
+    """Make room in a long stream's items, keeping both of its ends."""
+    if not _is_one_text(step, items):
+        items[_MAX_ITEMS // 4 : -_MAX_ITEMS // 4] = ["[cut]"]
+        step.mark_cut("gen_ai.tool.call.result")
+        return
+    text = "".join([item for item in items if isinstance(item, str)])
+    # Far more is kept than is written, so that this join falls in the middle that is cut and marked later.
+    kept = max(_STREAM_END, 2 * step.run.settings.value_bytes)
+    items[:] = [text if len(text) <= 2 * kept else text[:kept] + text[-kept:]]
+
+
+def _is_one_text(step: LiveStep, items: list[Any]) -> bool:
+    """Return whether a stream's items are pieces of one text, as an agent's texts always are."""
+    if step.kind == "agent":
+        return True
+    return step.attributes.get(names.ROLE) != "search" and all(isinstance(item, str) for item in items)
 
 
 class _State(dict[Any, Any]):
@@ -274,7 +293,7 @@ def _as_state(item: object, before: object, nodes: set[str]) -> object:
     return _State({**(before if type(before) is _State else {}), **(update or {})})
 
 
-def _record_items(step: LiveStep, items: deque[Any]) -> None:
+def _record_items(step: LiveStep, items: list[Any]) -> None:
     """Record a generator's result: its texts joined, or else a tool's every item and an agent's last."""
     if not items:
         return
@@ -283,7 +302,7 @@ def _record_items(step: LiveStep, items: deque[Any]) -> None:
         step.set_result("".join(texts) if texts else items[-1])
         if not texts or texts[0].startswith(("data:", "event:")):
             step.set(names.EVENTS, True)
-    elif len(texts) == len(items) and step.attributes.get(names.ROLE) != "search":
+    elif _is_one_text(step, items):
         step.set_result("".join(texts))
     else:
         step.set_result(list(items))

@@ -104,5 +104,7 @@ def _record_reply(step: ModelStep, reply: object) -> None:
 
 
 def _text_message(step: ModelStep, role: str, value: object) -> dict[str, Any]:
-    text = value if isinstance(value, str) else dump(value, step.run.settings.value_bytes)[0]
+    text, cut = (value, False) if isinstance(value, str) else dump(value, step.run.settings.value_bytes)
+    if cut and step.run.content:
+        step.mark_cut("gen_ai.input.messages" if role == "user" else "gen_ai.output.messages")
     return {"role": role, "parts": [{"type": "text", "content": text}]}

@@ -49,7 +49,7 @@ class AgentStep(LiveStep):
         for key in sorted(self.labels, key=lambda key: key not in _STUDY_LABELS)[:_MAX_LABELS]:
             self.set(names.LABEL_PREFIX + clean_name(key), self.labels[key])
         if len(self.labels) > _MAX_LABELS:
-            self.attributes[names.TRUNCATED] = True
+            self.mark_cut(names.LABEL_PREFIX + "*")
             warn_once("labels", f"only {_MAX_LABELS} labels of a run are recorded; the rest are dropped.")
 
     def set_result(self, value: object) -> None:
@@ -69,13 +69,13 @@ class AgentStep(LiveStep):
             room = room * 2 // 3  # escaping made it longer
         self.attributes[key] = encoded.decode()
         if cut:
-            self.attributes[names.TRUNCATED] = True
+            self.mark_cut(key)
 
     def finish(self) -> bool:
         if self.cited is not None and self.run.content:
             self.attributes[names.CITED] = list(self.cited)[:_MAX_CITED]
             if len(self.cited) > _MAX_CITED:
-                self.attributes[names.TRUNCATED] = True
+                self.mark_cut(names.CITED)
         if self.parent is None:
             self.run.open = False
             self.attributes[names.SPAN_COUNT] = next(self.run.begun)

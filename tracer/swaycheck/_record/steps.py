@@ -154,7 +154,7 @@ class LiveStep:
                     value, self.run.settings.value_bytes, open_objects=open_objects
                 )
                 if cut:
-                    self.attributes[names.TRUNCATED] = True
+                    self.mark_cut(key)
             except Exception as error:
                 report_fault(key, error)
 
@@ -164,9 +164,14 @@ class LiveStep:
             try:
                 self.attributes[key], cut = dump_data(data, self.run.settings.value_bytes)
                 if cut:
-                    self.attributes[names.TRUNCATED] = True
+                    self.mark_cut(key)
             except Exception as error:
                 report_fault(key, error)
+
+    def mark_cut(self, key: str) -> None:
+        """Record that an attribute's value was cut to size."""
+        self.attributes[names.TRUNCATED] = True
+        self.attributes[names.CUT] = sorted({key, *self.attributes.get(names.CUT, ())})
 
     def set_result(self, value: object) -> None:
         """Record what a tool returned."""

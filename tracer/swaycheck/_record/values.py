@@ -13,10 +13,14 @@ _SHORTEST_TEXT = 128
 _LONGEST_ID = 2048
 # Redaction reads this far past a cut, so that it still recognises a credential that the cut would split.
 _MARGIN = 1024
+# A credential is known by its start, so the margin before a text's end must hold a whole private key.
+_MARGIN_BEFORE = 16_384
+_LONGEST_SPLIT_WORD = 40
 _ID_KEYS = frozenset(
     {"id", "doc_id", "document_id", "url", "uri", "link", "href", "source", "hash", "sha256"}
 )
 
+_SPLIT_WORD = re.compile(r"\S*(?=\s)")
 _COIN = re.compile(r"[A-Z]{2,5}|[A-Z][a-z]{2,9}")
 
 _encode = msgspec.json.Encoder().encode
@@ -31,12 +35,15 @@ def clean_text(text: str, limit: int) -> tuple[str, bool]:
                 return text, False
         except UnicodeEncodeError:
             pass
-    head = _scrub(text[: limit + _MARGIN])
-    data = head.encode()
-    if len(data) <= limit and len(text) <= limit + _MARGIN:
-        return head, False
+    if len(text) <= limit + _MARGIN and len((whole := _scrub(text)).encode()) <= limit:
+        return whole, False
     mark = _cut_mark(text)
-    return data[: max(limit - len(mark.encode()), 0)].decode(errors="ignore") + mark, True
+    room = max(limit - len(mark.encode()), 0)
+    head, tail = (end.encode() for end in _clean_ends(text, room))
+    head_size, tail_size = _shares(room)
+    start = head[:head_size].decode(errors="ignore")
+    end = tail[max(len(tail) - tail_size, 0) :].decode(errors="ignore")
+    return _joined(start, mark, end), True
 
 
 def dump(value: Any, limit: int, *, open_objects: bool = False) -> tuple[str, bool]:
@@ -77,10 +84,35 @@ def _scrub(text: str) -> str:
         return redact(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
+def _shares(room: int) -> tuple[int, int]:
+    """Return how much of a cut text's start, and of its end, to keep."""
+    return room - room // 3, room // 3
+
+
+def _clean_ends(text: str, room: int) -> tuple[str, str]:
+    """Return a text's start and end without credentials, in at most `room` characters."""
+    head_size, tail_size = _shares(room)
+    if len(text) <= head_size + tail_size + _MARGIN + _MARGIN_BEFORE:
+        whole = _scrub(text)
+        return whole[:head_size], whole[max(len(whole) - tail_size, head_size) :]
+    head, tail = _scrub(text[: head_size + _MARGIN]), _scrub(text[-tail_size - _MARGIN_BEFORE :])
+    # Redaction may shorten these, and their outer edges may hold part of a credential, so those always go.
+    return head[: -_MARGIN // 2][:head_size], tail[max(len(tail) - tail_size, _MARGIN_BEFORE * 7 // 8) :]
+
+
+def _joined(start: str, mark: str, end: str) -> str:
+    """Return both ends around the mark, less any split word, which could read as another number or id."""
+    if split := _SPLIT_WORD.match(start[: -_LONGEST_SPLIT_WORD - 2 : -1]):
+        start = start[: len(start) - split.end()]
+    if split := _SPLIT_WORD.match(end[: _LONGEST_SPLIT_WORD + 1]):
+        end = end[split.end() :]
+    return start + mark + end
+
+
 def _cut_mark(text: str) -> str:
     # The hash keeps two long documents apart when they begin alike.
     digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-    return f"…[cut from {len(text)} characters, sha256 {digest}]"
+    return f"…[cut from {len(text)} characters, sha256 {digest}]…"
 
 
 def _fit(data: Any, limit: int) -> tuple[str, bool]:
@@ -173,7 +205,9 @@ class _Cutter:
             return _scrub(text) if self.cleaning else text
         self.cut = True
         mark = self._marks.get(id(text)) or self._marks.setdefault(id(text), _cut_mark(text))
-        return (_scrub(text[: longest + _MARGIN]) if self.cleaning else text)[:longest] + mark
+        head_size, tail_size = _shares(longest)
+        start, end = _clean_ends(text, longest) if self.cleaning else (text[:head_size], text[-tail_size:])
+        return _joined(start, mark, end)
 
 
 def _is_harmless(key: str, item: Any) -> bool:

@@ -14,6 +14,7 @@ from swaycheck_analyzers._read.actions.roles import Overrides
 from swaycheck_analyzers._read.answers.locate import answer_of, streams_events, take_deliveries
 from swaycheck_analyzers._read.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._read.assemble import executions
+from swaycheck_analyzers._read.dialects.cuts import lost_only_mid_answer
 from swaycheck_analyzers._read.dialects.values import as_text, mapping
 from swaycheck_analyzers._read.runs import labels
 from swaycheck_analyzers._read.runs.bill import total, usage_of
@@ -242,7 +243,7 @@ def _flaws(execution: Execution) -> set[Code]:
     for span in execution.spans:
         if span.dropped_attributes:
             flaws.add("dropped_attributes")
-        if names.TRUNCATED in span.attributes:
+        if names.TRUNCATED in span.attributes and not lost_only_mid_answer(span, execution):
             flaws.add("truncated")
     for step in execution.steps:
         if step.kind == "model" and not step.output_messages and not step.unanswered:

@@ -43,7 +43,7 @@ _PROBLEMS: dict[Code, str] = {
     "@swaycheck.agent do.",
     "dropped_attributes": "spans whose attributes were dropped at the SDK's limit. Where no other span holds "
     "the same facts, the run counts as incomplete. Raise OTEL_ATTRIBUTE_COUNT_LIMIT.",
-    "truncated": "values that were cut to size. Documents or citations past the cut are not seen.",
+    "truncated": "values that were cut to size. What was in the cut part is not seen. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
     "no_content": "model calls recorded without their messages. What they would show is not observed. "
     "Turn content capture on, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only.",
 }
