@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from swaycheck._contract.secrets import redact
 from swaycheck._contract.urls import canonical_url
+from swaycheck._integrations.web.request import WebRequest
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,9 @@ from swaycheck._contract.urls import canonical_url
         ("http://xn--bcher-kva.example/", "http://bücher.example/"),
         ("http://[::1]:80/x", "http://[::1]/x"),
         ("http://example.com/?page_token=2&ref=main", "http://example.com/?page_token=2&ref=main"),
+        ("https://a.test#/why/客户?utm_id=1&b=2&a=1#top", "https://a.test/#/why/客户?a=1&b=2"),
+        ("https://a.test/app#!why%2dleave", "https://a.test/app#!why-leave"),
+        ("https://a.test/#/", "https://a.test/"),
         ("doc-17#Part", "doc-17#Part"),
     ],
 )
@@ -35,6 +39,8 @@ def test_equivalent_addresses_share_one_spelling(spelling, canonical):
         "https://example.com/a?serp_api_key=FAKE",
         "https://example.com/a?X-Amz-Signature=FAKE&X-Amz-Credential=FAKE",
         "https://example.com/a;jsessionid=FAKE",
+        "https://example.com/a#/access_token=4/FAKE&state=1",
+        "https://example.com/a#!/back?state=1&id_token=FAKE",
         "https://example.com/a#access_token=FAKE",
         "https://user:FAKE@example.com:port/a?token=FAKE",
     ],
@@ -44,7 +50,7 @@ def test_credentials_are_dropped(url):
     assert "example.com" in canonical_url(url)
 
 
-@given(st.lists(st.sampled_from([*"/.?&=#%:@+ aZ客", "%2e", "%2F", "%25", "%ff", "%C2%A0", "41", ".."])))
+@given(st.lists(st.sampled_from([*"/.?&=#!%:@+ aZ客", "%2e", "%2F", "%25", "%ff", "%C2%A0", "41", ".."])))
 def test_a_canonical_address_is_left_as_it_is(pieces):
     once = canonical_url("http://example.com/" + "".join(pieces))
     assert canonical_url(once) == once
@@ -58,6 +64,12 @@ def test_pages_selected_by_a_key_stay_apart_without_showing_it():
         assert f"={key}" not in page
         assert canonical_url(page) == redact(page) == page
         assert redact(f"See (https://a.test/page?key={key}).") == f"See ({page})."
+
+
+def test_a_route_names_the_page_but_is_no_part_of_a_snapshots_key():
+    request = WebRequest.of("get", "https://a.test/#/why", {}, None)
+    assert (request.address, request.as_call().arguments["url"]) == (request.url, "https://a.test/")
+    assert request.altered(request.as_call()).url == request.url
 
 
 def test_an_api_key_is_no_part_of_a_pages_id():

@@ -32,6 +32,7 @@ _TAGGED = re.compile(f"key={KEY_TAG}", re.IGNORECASE)
 _ESCAPES = re.compile(r"(?:%[0-9A-Fa-f]{2})+")
 _MEANINGFUL_WHEN_ESCAPED = frozenset("%:/?#[]@!$&'()*+,;=\"<>\\^`{|}")
 _PATH_SESSION = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
+_ROUTE_NAME = re.compile(r"(?<=[/!&;])([\w.-]+)=")
 _USERINFO = re.compile(r"(?<=://)[^/?#]*@")
 
 
@@ -65,9 +66,9 @@ def is_page_key(parameter: str) -> bool:
 def canonical_url(url: str) -> str:
     """Return the spelling that all equivalent http(s) addresses share; other text comes back as it is.
 
-    Dropped: credentials, tracking parameters, the fragment, a default port and dot segments. The host is
-    put in lower case, parameters are sorted by name, and non-ASCII text is made readable. The scheme,
-    `www.`, the path's case and a trailing slash stay, since a server may tell them apart.
+    Dropped: credentials, tracking parameters, an anchor, a default port and dot segments. The host is put
+    in lower case, parameters are sorted by name, and non-ASCII text is made readable. The scheme, `www.`,
+    the path's case, a trailing slash and a route (`#/page`, `#!page`) stay, since they may select the page.
 
     Traces and studies' snapshots store these spellings, so a change here is a change of format.
     """
@@ -86,7 +87,19 @@ def canonical_url(url: str) -> str:
         host = f"{host}:{port}"
     path = _without_dot_segments(_PATH_SESSION.sub("", _normal_escapes(parts.path)))
     query = _normal_query(parts.query)
-    return f"{parts.scheme}://{host}{path}{'?' if query else ''}{query}"
+    return f"{parts.scheme}://{host}{path}{'?' if query else ''}{query}{_route(parts.fragment)}"
+
+
+def _route(fragment: str) -> str:
+    """Return the fragment, with its `#`, if it selects a page other than the first; else nothing."""
+    if not fragment.startswith(("/", "!")):
+        return ""
+    path, _, query = fragment.partition("#")[0].partition("?")
+    path, query = _normal_escapes(path), _normal_query(query)
+    # Sign-in pages come back to `#/access_token=...`.
+    secret = next((name for name in _ROUTE_NAME.finditer(path) if is_frozen_credential(name[1])), None)
+    path = path[: secret.start()] if secret else path
+    return f"#{path}{'?' if query else ''}{query}" if query or path.strip("/!") else ""
 
 
 def _readable_host(host: str) -> str:

@@ -39,6 +39,11 @@ class WebRequest:
     def address(self) -> str:
         return canonical_url(self.url)
 
+    @property
+    def _sent_address(self) -> str:
+        """The address without its route, which no server sees and so no snapshot's key holds."""
+        return self.address.partition("#")[0]
+
     @cached_property
     def path(self) -> str:
         return urlsplit(self.address).path
@@ -94,7 +99,7 @@ class WebRequest:
 
     def as_call(self) -> Call:
         """Return the call that hooks see: it has no credentials, and snapshot keys are made from it."""
-        return Call("http", self.method, {"url": self.address, "body": self._public_body()})
+        return Call("http", self.method, {"url": self._sent_address, "body": self._public_body()})
 
     def altered(self, call: Call) -> Self:
         """Return the request that a hook's call stands for. Only the same site gets the credentials back."""
@@ -107,7 +112,7 @@ class WebRequest:
                 request = self.with_fields({**{k: v for k, v in own if is_frozen_credential(k)}, **body})
             else:
                 request = replace(self, body=body.encode() if isinstance(body, str) else body or b"")
-        if url == self.address:
+        if url == self._sent_address:
             url = self.url
         elif same_site:
             own_url, new_url = urlsplit(self.url), urlsplit(url)
