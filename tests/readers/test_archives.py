@@ -13,7 +13,7 @@ import zstandard
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read import limits
-from swaycheck_analyzers._read.files.sources import archives_as_folders
+from swaycheck_analyzers._read.files.sources import archives_as_folders, find_sources
 from swaycheck_analyzers._read.run_tables.export import write_table
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.tables.read import read_table
@@ -131,7 +131,7 @@ def test_a_caller_can_look_at_the_folder_first(pack, save, scratch):
 def test_a_member_cannot_name_a_place_outside(pack, save, tmp_path, scratch):
     names = ["../../a.csv", f"{tmp_path}/b.csv", "win\\c.csv"]
     path = save(pack(dict.fromkeys(names, TABLE)))
-    assert len(load_runs(path).runs) == 6
+    assert len(find_sources([path])) == 3
     assert list(tmp_path.iterdir()) == [path]
     assert list(scratch.parent.iterdir()) == [scratch]
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -21,6 +22,11 @@ _LENIENT = json.JSONDecoder(strict=False)
 def torn_line(place: str) -> Notice:
     """Return the warning for a last line or message that its writer never finished."""
     return Notice("torn_line", f"{place} is cut short, as when its writer is killed. It was left out.")
+
+
+def torn_row(place: str) -> Notice:
+    """Return the warning for a table that stops inside a row, so that any number of rows may be lost."""
+    return replace(torn_line(place), bars_invariant=True)
 
 
 class InvalidJsonError(ValueError):
@@ -43,7 +49,7 @@ def json_values(name: str, text: str, notices: list[Notice]) -> Iterator[tuple[i
         place = f"{name}, line {error.line}"
         if not (error.follows_a_value and is_torn(error.rest)):
             raise InputError(f"{place}: this is not valid JSON ({error}). Correct it there.") from None
-        notices.append(torn_line(place))
+        notices.append(torn_row(place))
 
 
 def parse_values(

@@ -2,6 +2,7 @@
 
 import functools
 import glob
+import hashlib
 import os
 import re
 import shutil
@@ -35,6 +36,10 @@ _URL = re.compile("https?://", re.IGNORECASE)
 _FILES_SHOWN = 20
 _ENCODING_SAMPLE_BYTES = 4096
 _NO_LOSS = TRACE_FORMATS | {Format.EMPTY}
+_TABLE_SUFFIXES = frozenset(
+    {".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".json", ".jsonl", ".ndjson"}
+    | {".xls", ".xlsb", ".ods", ".numbers", ".feather", ".arrow"}  # which are not read
+)
 _UNSEARCHED = frozenset({"__pycache__", "__MACOSX", "node_modules", "site-packages"})
 
 
@@ -61,6 +66,19 @@ class InputSource:
         """Return the user's own file: the archive for a member, and None for a pipe or a URL."""
         path = self.folder.archive if self.folder else self.path
         return None if path is None or folder_holding(path) else path
+
+    @property
+    def may_be_table(self) -> bool:
+        """Return whether its name or its format is a table's."""
+        suffixes = map(str.lower, self.path.suffixes)
+        return self.format in {Format.PARQUET, Format.JSON} or not _TABLE_SUFFIXES.isdisjoint(suffixes)
+
+    def digest(self) -> bytes:
+        """Return a hash of the content, which is the same however that is compressed."""
+        hashed = hashlib.sha256()
+        for part in self.chunks([]):
+            hashed.update(part)
+        return hashed.digest()
 
     def chunks(self, notices: list[Notice]) -> Iterator[bytes]:
         """Yield the content in pieces."""
@@ -218,12 +236,25 @@ class _InputFinder:
             self.beside_traces += [one for one in loose + members if one.format not in _NO_LOSS]
             return traces
         # An archive often lies beside what was unpacked from it, and rows have no ids to show a repeat.
-        names = {source.path.name for source in loose}
-        for source in members:
-            if source.path.name in names:
-                message = f"{source.name} was left out, as a file of that name lies beside its archive."
-                self._notices.append(Notice("skipped_file", message))
-        return loose + [source for source in members if source.path.name not in names]
+        by_name: dict[str, list[InputSource]] = {}
+        for source in loose:
+            by_name.setdefault(source.path.name, []).append(source)
+        self._notices += [
+            _shadowed(one, by_name[one.path.name]) for one in members if one.path.name in by_name
+        ]
+        return loose + [source for source in members if source.path.name not in by_name]
+
+
+def _shadowed(member: InputSource, namesakes: list[InputSource]) -> Notice:
+    """Return the warning for an archive's member that is left out for a file of the same name."""
+    content = member.digest()
+    if copy := next((source for source in namesakes if source.digest() == content), None):
+        return Notice("repeated_runs", f"{member.name} is a copy of {copy.name}, and was counted once.")
+    message = (
+        f"{member.name} was left out, as another file of that name lies beside its archive. "
+        "To read both, name the archive as an input too."
+    )
+    return Notice("skipped_file", message, bars_invariant=member.may_be_table)
 
 
 def _open_file(name: str) -> InputSource:

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
@@ -16,8 +17,8 @@ from swaycheck_analyzers._read.files.json_text import json_values, parse_values
 from swaycheck_analyzers._read.files.sources import InputSource, Location, open_source
 from swaycheck_analyzers._read.files.text import decode_text
 from swaycheck_analyzers._read.tables.cells import name_key
-from swaycheck_analyzers._read.tables.sheets import table_from_text, table_from_workbook
-from swaycheck_analyzers._read.tables.table import Table
+from swaycheck_analyzers._read.tables.sheets import SheetRule, table_from_text, tables_from_workbook
+from swaycheck_analyzers._read.tables.table import JoinedTable, Table
 from swaycheck_analyzers._read.traces.decode import Lines
 
 if TYPE_CHECKING:
@@ -29,14 +30,23 @@ _ROW_KEYS = ("runs", "rows", "data", "records", "results", "items")
 
 
 def read_table(given: "TableInput | InputSource", *, expected: Iterable[str] = ()) -> Table:
-    """Read CSV, TSV, Excel, Parquet, JSON, JSON Lines or a DataFrame.
+    """Return a file's table, with the rows of every sheet that has all the `expected` columns."""
+    tables = read_tables(given, expected=expected)
+    return JoinedTable(tables) if tables[1:] else tables[0]
+
+
+def read_tables(
+    given: "TableInput | InputSource", *, expected: Iterable[str] = (), sheets: SheetRule | None = None
+) -> list[Table]:
+    """Return the table in CSV, TSV, Parquet, JSON, JSON Lines or a DataFrame, or one for each sheet.
 
     Args:
         given: a file, which may be compressed; `-` for standard input; or a DataFrame.
         expected: names of columns, which tell the header from a title and the sheet from other sheets.
+        sheets: which sheets of a workbook belong together.
     """
     if not isinstance(given, str | os.PathLike | InputSource):
-        return _from_frame("the DataFrame", given, [])
+        return [_from_frame("the DataFrame", given, [])]
     source = given if isinstance(given, InputSource) else open_source(given)
     name, keys = source.name, {name_key(column) for column in expected}
     if source.format is Format.EMPTY:
@@ -52,14 +62,14 @@ def read_table(given: "TableInput | InputSource", *, expected: Iterable[str] = (
     notices: list[Notice] = []
     data = source.read(notices)
     if source.format is Format.WORKBOOK:
-        return table_from_workbook(name, data, keys, notices)
+        return tables_from_workbook(name, data, keys, notices, sheets)
     if source.format is Format.PARQUET:
-        return _from_frame(name, _read_parquet(name, data), notices)
+        return [_from_frame(name, _read_parquet(name, data), notices)]
     text = decode_text(name, data, notices)
     del data
     if source.format is Format.JSON:
-        return _from_json(name, text, keys, notices)
-    return table_from_text(name, text, keys, notices)
+        return [_from_json(name, text, keys, notices)]
+    return [table_from_text(name, text, keys, notices)]
 
 
 def table_from_lines(lines: Lines, *, expected: Iterable[str] = ()) -> Table:
@@ -76,6 +86,8 @@ def table_from_lines(lines: Lines, *, expected: Iterable[str] = ()) -> Table:
         for number, values in lines.decode(lambda line: list(parse_values(line)), notices)
         for _, value in values
     ]
+    # Unlike a trace, a table shows no sign of the rows that it lost.
+    notices = [replace(one, bars_invariant=True) if one.code == "torn_line" else one for one in notices]
     return _from_items(lines.name, numbered, "line", notices)
 
 

@@ -7,13 +7,15 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import Any
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._read import limits
-from swaycheck_analyzers._read.files.json_text import torn_line
+from swaycheck_analyzers._read.files.json_text import torn_row
 from swaycheck_analyzers._read.tables.cells import as_text
 from swaycheck_analyzers._read.tables.table import Table, header_key
 
@@ -24,6 +26,10 @@ Line = tuple[int, list[Any]]  # its number, and its cells
 _HEADER_SEARCH_ROWS = 50
 _TOTAL = re.compile(
     r"(?:grand )?totals?|sum|average|mean|summe|gesamt|итого|всего|合计|总计|合計", re.IGNORECASE
+)
+# Such a sheet may have the columns of the data, and its rows are no more data for that.
+_SUMMARY = re.compile(
+    r"^\W*(?:summary|pivot(?: ?table)?|totals?|averages?|means|сводка|итоги?|汇总)[\W\d]*$", re.IGNORECASE
 )
 _NUMBER = re.compile(r"[ $€£+-]*+[.,]?\d[\d ,.%eE+-]*+")
 
@@ -42,7 +48,7 @@ def table_from_text(name: str, text: str, expected: Collection[str], notices: li
         # Aligned columns have spaces after a closing quote.
         lines = _split(name, re.sub(rf'" +(?={re.escape(separator)}|\n)', '"', text), separator, notices)
     if len(lines) > 2 and not text.endswith("\n") and _is_cut(lines, expected):
-        notices.append(torn_line(f"{name}, line {lines.pop()[0]}"))
+        notices.append(torn_row(f"{name}, line {lines.pop()[0]}"))
     return _table_from_grid(name, lines, expected, notices, separator=separator)
 
 
@@ -73,7 +79,7 @@ def _split(name: str, text: str, separator: str, notices: list[Notice]) -> list[
                 f"{name}, line {number}: a quoted value is not closed where it should be. "
                 'Close it, and write each quote inside it twice, as "".'
             ) from None
-        notices.append(torn_line(f"{name}, line {number}"))
+        notices.append(torn_row(f"{name}, line {number}"))
     return lines
 
 
@@ -83,33 +89,66 @@ def _is_cut(lines: list[Line], expected: Collection[str]) -> bool:
     return bool(others) and last < min(others)
 
 
-def table_from_workbook(name: str, data: bytes, expected: Collection[str], notices: list[Notice]) -> Table:
-    """Return the table on the visible sheet whose header has most of the `expected` keys."""
+@dataclass(frozen=True, slots=True)
+class SheetRule:
+    """Which of a workbook's other sheets are read with the best one, and which must not go unmentioned."""
+
+    deciding: Collection[str]  # columns; a sheet that has the same of these as the best one is read too
+    may_hold_rows: Callable[[Table], bool]
+
+
+def tables_from_workbook(
+    name: str, data: bytes, expected: Collection[str], notices: list[Notice], rule: SheetRule | None
+) -> list[Table]:
+    """Return the table on the visible sheet with most of the `expected` keys, and those that match it.
+
+    Without a `rule`, sheets match only if each has every expected key.
+    """
     try:
-        sheets = _read_sheets(name, data)
+        sheets, hidden = _read_sheets(name, data)
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise InputError(
             f"{name}: this is not a readable Excel workbook. Save it as .xlsx or CSV."
         ) from error
-    if not sheets:
+    visible = [title for title in sheets if title not in hidden]
+    if not visible:
         raise InputError(f"{name}: its sheets are empty. Check the export that made it.")
+    tables = {}
+    for title, lines in sheets.items():
+        shown = f"{name}, sheet {title}" if len(visible) > 1 or title in hidden else name
+        tables[title] = _table_from_grid(shown, lines, expected, [], unit="row")
+        tables[title].sheet = title
     known = {title: _find_header(lines, expected)[1] for title, lines in sheets.items()}
-    best, *rivals = [title for title in sheets if known[title] == max(known.values())]
-    if rivals:
-        notices.append(
-            Notice(
-                "table",
-                f"{name}: only the sheet {best} was read, not {', '.join(rivals)}. "
-                "To read another, save it as a file of its own.",
-            )
+    best = max(visible, key=lambda title: (known[title], bool(tables[title]), not _SUMMARY.search(title)))
+    deciding = set(map(header_key, rule.deciding)) if rule else set(expected)
+    held = {title: deciding.intersection(map(header_key, table.columns)) for title, table in tables.items()}
+    is_joinable = bool(held[best]) and (rule is not None or held[best] == deciding)
+    read = [
+        title
+        for title in visible
+        if title == best
+        or (is_joinable and held[title] == held[best] and tables[title] and not _SUMMARY.search(title))
+    ]
+    left_out = [
+        f"{title} (hidden)" if title in hidden else title
+        for title, table in tables.items()
+        if title not in read
+        and (rule.may_hold_rows(table) if rule else title in visible and known[title] == known[best])
+    ]
+    if left_out:
+        message = (
+            f"{name}: of its sheets, only {some(read)} could be read, not {some(left_out)}. "
+            "Give the others the same columns, save them as files of their own, or delete them."
         )
-    shown = f"{name}, sheet {best}" if len(sheets) > 1 else name
-    return _table_from_grid(shown, sheets[best], expected, notices, unit="row")
+        notices.append(Notice("table", message, bars_invariant=True))
+    tables[read[0]].notices[:0] = notices
+    return [tables[title] for title in read]
 
 
-def _read_sheets(name: str, data: bytes) -> dict[str, list[Line]]:
+def _read_sheets(name: str, data: bytes) -> tuple[dict[str, list[Line]], set[str]]:
+    """Return the rows of each sheet that has any, and the titles of the hidden ones."""
     import openpyxl
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -119,8 +158,9 @@ def _read_sheets(name: str, data: bytes) -> dict[str, list[Line]]:
         raise limits.too_large(name, limits.MAX_WHOLE_BYTES)
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions that it does not keep
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = {sheet.title: _lines(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
-    return {title: lines for title, lines in sheets.items() if lines}
+        sheets = {sheet.title: _lines(sheet) for sheet in book.worksheets}
+    hidden = {sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible"}
+    return {title: lines for title, lines in sheets.items() if lines}, hidden
 
 
 def _lines(sheet: Any) -> list[Line]:
@@ -206,7 +246,12 @@ def _not_data(body: list[Line], index: int, width: int) -> str | None:
     if index < len(body) - 2:
         return None
     words = [cell.strip() for cell in row if isinstance(cell, str) and any(map(str.isalpha, cell))]
-    return "a total" if len(words) == 1 and _TOTAL.fullmatch(words[0].rstrip(":")) else None
+    if len(words) != 1 or not _TOTAL.fullmatch(words[0].rstrip(":")):
+        return None
+    # "Average" is a rating too, in a column where earlier rows have it.
+    place = next(at for at, cell in enumerate(row) if isinstance(cell, str) and cell.strip() == words[0])
+    is_label = any(above[place : place + 1] == [row[place]] for _, above in body[: len(body) - 2])
+    return None if is_label and place else "a total"
 
 
 def _is_units(row: list[Any], below: list[Any]) -> bool:

@@ -44,6 +44,7 @@ class Table:
         self.rows = rows
         self.lines = lines
         self.notices = notices or []
+        self.sheet: str | None = None  # its title, if it is a workbook's
         self._unit = unit
         self._separator = separator
         if len(columns) > limits.MAX_COLUMNS:
@@ -58,6 +59,13 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def add_column(self, name: str, values: list[Any]) -> None:
+        """Add a column that the table lacks, with a value for each row."""
+        self.columns.append(name)
+        self._spellings[cells.name_key(name)] = [name]
+        for row, value in zip(self.rows, values, strict=True):
+            row[name] = value
 
     def place(self, index: int) -> str:
         """Return a row's file and line, for a message."""
@@ -206,6 +214,25 @@ class Table:
         if any(value != given[0] for value in given[1:]):
             raise self.error(index, spellings[0], "two columns have this name, and they differ. Rename one")
         return given[0] if given else None
+
+
+class JoinedTable(Table):
+    """The rows of several sheets as one table, in which each row still knows its own place."""
+
+    def __init__(self, tables: list[Table]) -> None:
+        self.origins = [(table, index) for table in tables for index in range(len(table))]
+        super().__init__(
+            tables[0].name.removesuffix(f", sheet {tables[0].sheet}"),
+            list(dict.fromkeys(column for table in tables for column in table.columns)),
+            [row for table in tables for row in table.rows],
+            [line for table in tables for line in table.lines],
+            notices=[notice for table in tables for notice in table.notices],
+        )
+
+    def place(self, index: int) -> str:
+        """Return a row's file, sheet and number, for a message."""
+        table, own_index = self.origins[index]
+        return table.place(own_index)
 
 
 def _as_share(value: object) -> float:

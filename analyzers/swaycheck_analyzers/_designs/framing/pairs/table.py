@@ -2,27 +2,34 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.numbers import plain_signs, read_number
 from swaycheck_analyzers._base.phrases import suggestion
 from swaycheck_analyzers._designs.framing.config import ScenarioConfig
-from swaycheck_analyzers._read.tables.read import read_table
-from swaycheck_analyzers._read.tables.table import Table
+from swaycheck_analyzers._read.tables.read import read_tables
+from swaycheck_analyzers._read.tables.sheets import SheetRule
+from swaycheck_analyzers._read.tables.table import JoinedTable, Table
 
 _COLUMNS = ("scenario", "positive", "negative", "task", "level", "attested")
 _OTHER_HEADINGS = ("pair", "case", "id", "arm", "frame", "prompt", "wording")  # they mark the header row
 _SIDES = {"positive": ("positive", "gain"), "negative": ("negative", "loss")}
 _NOUNS = ("", "wording", "frame", "framing", "prompt", "text")
+_NAME_HEADINGS = ("scenario", "name", "metric")
+_LEVEL_HEADINGS = ("level", "levels", "p")
 _LEAST_NOTE_WORDS = 3
+_LONGEST_FIGURE = 5
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
 def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioConfig]]:
     """Yield each row's place in the file, and its scenario."""
     table = open_pair_table(path)
+    # A study has no way to warn of pairs that it was never given.
+    if lost := next((notice for notice in table.notices if notice.bars_invariant), None):
+        raise InputError(lost.message)
     for row, scenario in enumerate(scenarios_of(table, path)):
         yield table.place(row), scenario
 
@@ -30,13 +37,31 @@ def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioConfig]]:
 def open_pair_table(path: Path, columns: Mapping[str, str] | None = None) -> Table:
     """Read a table of pairs. `columns` maps "positive" and "negative" to the table's own headings."""
     spellings = [f"{word} {noun}" for words in _SIDES.values() for word in words for noun in _NOUNS]
-    return read_table(path, expected=(*_COLUMNS, *_OTHER_HEADINGS, *spellings, *(columns or {}).values()))
+    wordings = [*spellings, *(columns or {}).values()]
+    rule = SheetRule(wordings, partial(_may_hold_pairs, wordings))
+    tables = read_tables(path, expected=(*_COLUMNS, *_OTHER_HEADINGS, *wordings), sheets=rule)
+    for table in tables:
+        _drop_closing_notes(table, {column for name in wordings if (column := table.find(name))})
+    if not tables[1:]:
+        return tables[0]
+    # Sheets may spell these differently, and the joined table is searched for one spelling.
+    for table in tables:
+        for ours, others in (("scenario", _NAME_HEADINGS), ("level", _LEVEL_HEADINGS)):
+            if (column := table.find(*others)) and not table.find(ours):
+                table.add_column(ours, table.values(column))
+    return JoinedTable(tables)
+
+
+def _may_hold_pairs(wordings: list[str], table: Table) -> bool:
+    """Return whether a sheet has phrases under two headings that name wordings."""
+    headings = {column for name in wordings if (column := table.find(name))}
+    return sum(any(len(text or "") > _LONGEST_FIGURE for text in table.texts(one)) for one in headings) > 1
 
 
 def scenarios_of(
     table: Table, path: Path, columns: Mapping[str, str] | None = None
 ) -> Iterator[ScenarioConfig]:
-    """Yield a scenario for each row, leaving out notes at the foot of the table.
+    """Yield a scenario for each row.
 
     Args:
         table: the result of `open_pair_table`.
@@ -44,9 +69,9 @@ def scenarios_of(
         columns: the headings that the user named, or None if the command has no way to name them.
     """
     positive_column, negative_column = (_wording_column(table, side, columns) for side in _SIDES)
-    level_column = table.find("level", "levels", "p")
+    level_column = table.find(*_LEVEL_HEADINGS)
     rows = zip(
-        table.labels(table.find("scenario", "name", "metric")),
+        table.labels(table.find(*_NAME_HEADINGS)),
         table.texts(positive_column),
         table.texts(negative_column),
         table.texts(table.find("task")),
@@ -55,8 +80,9 @@ def scenarios_of(
         strict=True,
     )
     name_above = None
-    size = _rows_above_notes(table, (positive_column, negative_column))
-    for row, (name, positive, negative, task, levels, attested) in enumerate(islice(rows, size)):
+    for row, (name, positive, negative, task, levels, attested) in enumerate(rows):
+        if isinstance(table, JoinedTable) and table.origins[row][1] == 0:
+            name_above = None
         if not positive or not negative:
             empty = negative_column if positive else positive_column
             raise table.error(row, empty, "it is empty. Give both wordings")
@@ -76,7 +102,7 @@ def scenarios_of(
             levels=parsed,
             attested=attested or False,
         )
-    if not size:
+    if not table:
         raise InputError(f"{path}: it has no rows. Give one for each pair.")
 
 
@@ -94,8 +120,8 @@ def _wording_column(table: Table, side: str, columns: Mapping[str, str] | None) 
     )
 
 
-def _rows_above_notes(table: Table, wording_columns: tuple[str, str]) -> int:
-    """Count the rows above closing notes such as "Prepared by JM": lone phrases in other columns."""
+def _drop_closing_notes(table: Table, wording_columns: set[str]) -> None:
+    """Remove closing notes such as "Prepared by JM": lone phrases in other columns."""
     size = len(table)
     while size:
         filled = {name: str(cell) for name, cell in table.rows[size - 1].items() if str(cell or "").strip()}
@@ -103,7 +129,7 @@ def _rows_above_notes(table: Table, wording_columns: tuple[str, str]) -> int:
         if not is_phrase or not filled.keys().isdisjoint(wording_columns):
             break
         size -= 1
-    return size
+    del table.rows[size:], table.lines[size:]
 
 
 def _levels(cell: str) -> tuple[float, ...] | None:
