@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.numbers import plain_signs, read_number
@@ -22,6 +23,11 @@ _LEVEL_HEADINGS = ("level", "levels", "p")
 _LEAST_NOTE_WORDS = 3
 _LONGEST_FIGURE = 5
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_Comma = Literal["decimal", "list"]
+_LEVEL_GAP = re.compile(r"[;|\s]+|,\s+")
+_EITHER_WAY = re.compile(r"[1-9]\d?,[1-9]\d")  # 99,95 is one level in German, and 70,85 is two in English
+_DECIMAL = re.compile(r"\d+,(?!100$)\d+")
+_TWO_LEVELS = re.compile(r"[1-9]\d?,[1-9]")
 
 
 def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioConfig]]:
@@ -79,6 +85,7 @@ def scenarios_of(
         table.texts(table.find("attested")),
         strict=True,
     )
+    commas = _comma_uses(table, level_column)
     name_above = None
     for row, (name, positive, negative, task, levels, attested) in enumerate(rows):
         if isinstance(table, JoinedTable) and table.origins[row][1] == 0:
@@ -86,11 +93,10 @@ def scenarios_of(
         if not positive or not negative:
             empty = negative_column if positive else positive_column
             raise table.error(row, empty, "it is empty. Give both wordings")
-        parsed = _levels(levels or "")
-        if parsed is None:
-            raise table.error(
-                row, level_column or "level", f'"{levels}" is no level. Write 77, or 70; 77; 85'
-            )
+        try:
+            parsed = _levels(levels, commas if re.search(r"\{[pq]\}", positive + negative) else {"decimal"})
+        except ValueError as error:
+            raise table.error(row, level_column or "level", f'"{levels}" {error}') from None
         if path.suffix.lower() in _WORKBOOKS and len(parsed) == 1 and 0 < parsed[0] < 1:
             parsed = (round(100 * parsed[0], 9),)  # a cell that shows 77% holds 0.77
         name_above = name or name_above  # merged cells name only their first row
@@ -132,11 +138,44 @@ def _drop_closing_notes(table: Table, wording_columns: set[str]) -> None:
     del table.rows[size:], table.lines[size:]
 
 
-def _levels(cell: str) -> tuple[float, ...] | None:
-    cell = plain_signs(cell).replace("%", " ").strip("[] ")
-    # One comma between digits is a decimal comma; several, or one before a space, make a list.
-    separators = r"[;|\s]+|,\s+" + ("|," if re.search(r",\d+,", cell) else "")
-    parts = [part for part in re.split(separators, cell) if part]
+def _comma_uses(table: Table, column: str | None) -> set[_Comma]:
+    """Return what the column's unmistakable cells show a comma between digits to be."""
+    uses: set[_Comma] = set()
+    for cell in map(_plain_cell, table.texts(column)):
+        for item in _LEVEL_GAP.split(cell):
+            if "," in item and not _EITHER_WAY.fullmatch(item):
+                uses.add("decimal" if _DECIMAL.fullmatch(item) else "list")
+    if not uses and any(
+        isinstance(cell, str) and re.search(r"\d\.\d", cell) for cell in table.values(column)
+    ):
+        uses.add("list")  # where decimals have a point
+    return uses
+
+
+def _plain_cell(cell: str | None) -> str:
+    return re.sub(r"% ?,| ,", ";", plain_signs(cell or "")).replace("%", " ").strip("[] ")
+
+
+def _levels(written: str | None, commas: set[_Comma]) -> tuple[float, ...]:
+    """Return a cell's levels, or raise ValueError with the rest of a sentence that starts with the cell."""
+    cell = _plain_cell(written)
+    if re.search(r"[;|]", cell):
+        commas = {"decimal"}
+    parts = []
+    for item in filter(None, _LEVEL_GAP.split(cell)):
+        if _EITHER_WAY.fullmatch(item):
+            is_list = commas == {"list"} if len(commas) == 1 else None
+        elif _DECIMAL.fullmatch(item):
+            is_list = None if "list" in commas and _TWO_LEVELS.fullmatch(item) else False
+        else:
+            is_list = True
+        if is_list is None:
+            raise ValueError(
+                f"could be one level or two. Write {item.replace(',', '.')}, or {item.replace(',', '; ')}"
+            )
+        parts += filter(None, item.split(",")) if is_list else [item]
     levels = [read_number(part, at_most=100) for part in parts if part[0].isdecimal()]
     read = tuple(float(level) for level in levels if level is not None)
-    return read if len(read) == len(parts) else None
+    if len(read) != len(parts):
+        raise ValueError("is no level. Write 77, or 70; 77; 85")
+    return read
