@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from swaycheck_analyzers._base.words import fold, singular, split_words
 from swaycheck_analyzers._designs.framing.pairs import lexicon
+from swaycheck_analyzers._designs.framing.pairs.changes import refuse_changes
 from swaycheck_analyzers._designs.framing.pairs.shares import (
     InvalidPairError,
     framed_share,
@@ -24,18 +25,21 @@ _SIDES = [
     for variable in lexicon.VARIABLES
     for is_good, pattern in ((True, variable.good), (False, variable.bad))
 ]
-_NEGATED = re.compile(rf"(?:{lexicon.NEGATION})\s*(?:(?:be|been|to)\s+)?$")
+_NEGATED = re.compile(rf"(?:{lexicon.NEGATION})\s*(?:(?:be|been|to|был[аио]?)\s+)?$")
 _SHARE = r"[\d.,]+ ?(?:%|per ?cent)"
 _BOUND = re.compile(
     r"(?:\b(?:at (?:least|most)|(?:more|less|fewer) than|up to|over|under|above|below|nearly|almost) "
-    rf"|[<>≤≥] ?)(?={_SHARE})"
+    r"|\b(?:более|менее|больше|меньше|свыше|почти|до|минимум|максимум) "
+    rf"|(?:[<>≤≥]|超过|至少|至多|最多|不到|不足|[高低多少]于|近) ?)(?={_SHARE})|(?<=%) ?以[上下]"
 )
 _CHANGE = re.compile(
     rf"\b(?:by|up|down|rose|fell|grew|increased|decreased) {_SHARE}"
-    rf"|{_SHARE} (?:more|less|fewer|higher|lower)\b"
+    rf"|{_SHARE} (?:more|less|fewer|higher|lower|больше|меньше)\b|\bна {_SHARE}"
 )
 _ANY_SIDE = re.compile("|".join(rf"\b(?:{one.good}|{one.bad})\b" for one in lexicon.VARIABLES))
-_CLAUSE_END = re.compile(r"[.!?,;] |\b(?:and|but|while|whereas|although)\b")
+_CLAUSE_END = re.compile(
+    r"[.!?,;] |。|[!?,;](?=[\u4e00-\u9fff])|\b(?:and|but|while|whereas|although|и|а|но)\b"
+)
 _SIGNED = re.compile(r"(?<![\w%])[-−][$€£¥]?\d[\d.]*")
 _CODE = re.compile(r"\b\w*\d\w*")
 _LIMIT = re.compile(r"\b(?:by|from|to) \d{4}\b")
@@ -60,6 +64,9 @@ def doubt_about(positive: str, negative: str) -> str | None:
     if positive.casefold() == negative.casefold():
         raise InvalidPairError("the two wordings are the same")
     share = framed_share(positive, negative)
+    if share is not None:
+        refuse_changes(positive, negative)
+    positive, negative = lexicon.spaced(positive), lexicon.spaced(negative)
     _require_same("period", _periods(positive), _periods(negative))
     _require_same("task", _instructions(positive), _instructions(negative))
 
@@ -138,6 +145,10 @@ def _mentions(text: str) -> Counter[_NamedSide]:
 def _doubt_about_variable(ours: set[_NamedSide], theirs: set[_NamedSide]) -> str | None:
     matches = [(first, second) for first in ours for second in theirs if first.variable == second.variable]
     if not matches:
+        if any(one.variable.name == "preservation" for one in ours) and any(
+            one.variable.name == "growth" and not one.is_good for one in theirs
+        ):
+            return "code cannot tell whether the fall is the part that was not kept"
         first, second = (
             min(side, key=lambda m: lexicon.VARIABLES.index(m.variable)) for side in (ours, theirs)
         )
@@ -195,6 +206,8 @@ def _denominator(text: str) -> list[str]:
 def _names(text: str, among: set[str]) -> list[str]:
     # The letters of a code such as "B2B" or "FY24" name nobody.
     capitalised = [word for word in split_words(_CODE.sub(" ", text)) if word[0].isupper()]
+    # Only in English are the words known that have a capital merely because they open a sentence.
+    capitalised = [word for word in capitalised if not re.match("[А-ЯЁ]", word)]
     return [word for word in capitalised if _stem(word) in among and not re.fullmatch(lexicon.OPENER, word)]
 
 
