@@ -65,7 +65,7 @@ def test_a_wording_is_found_in_text_without_spaces(tmp_path):
     frame = runs(("去年公司留住了77%的客户请评分", "去年公司流失了23%的客户请评分")).drop(columns="arm")
     result = sa.diff(frame, pairs=tmp_path / "p.csv")
     assert list(result.runs()["arm"]) == ["positive"] * 10 + ["negative"] * 10
-    assert "unchecked_pair" in codes(result)
+    assert "unchecked_pair" not in codes(result)
 
 
 @pytest.mark.parametrize("arms", [("positive", "negative"), ("b", "a")])

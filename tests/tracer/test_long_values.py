@@ -55,7 +55,7 @@ def test_nor_where_redaction_draws_far_text_into_the_kept_part():
     [
         lambda: REPORT,
         lambda: write("Rate it."),
-        lambda: swaycheck.agent(lambda: write("Rate it."))(),
+        lambda: "" + swaycheck.agent(lambda: write("Rate it."))(),
         lambda: (word for word in REPORT.replace(" ", "\0 ").split("\0")),
     ],
 )

@@ -77,7 +77,7 @@ def gather(steps: list[Step]) -> list[Action]:
 
 
 def _without_other_choices(actions: list[Action]) -> list[Action]:
-    """Return the calls without those of choices that the agent did not follow, by default all but the first."""
+    """Return the calls without those of unfollowed choices. Where none ran, the first choice counts."""
     followed = {id(action.turn) for action in actions if action.ran}
     return [
         action

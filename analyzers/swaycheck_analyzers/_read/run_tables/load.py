@@ -162,8 +162,8 @@ def _without_copies(tables: list[OpenTable], notices: list[Notice]) -> list[Open
         kept.append(one)
     if copies:
         message = (
-            f"Runs given twice were counted once. These have the same rows as another table: {file_list(copies)}. "
-            "If their runs are others, add a column that tells them apart, such as `run`."
+            "Runs given twice were counted once. These have the same rows as another table: "
+            f"{file_list(copies)}. If they hold other runs, add a column such as `run` to tell them apart."
         )
         notices.append(Notice("repeated_runs", message))
     return kept

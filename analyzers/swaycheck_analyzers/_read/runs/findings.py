@@ -24,11 +24,11 @@ _PROBLEMS: dict[Code, str] = {
     "cancelled": "a run that was cancelled. It counts as incomplete.",
     "paused": "a graph that stopped at an interrupt, before its decision. The run counts as incomplete. "
     "Have the agent resume the graph, or return the proposal that it paused on.",
-    "cut_reply": "a last model reply that was cut off at the token limit. Its answer is not read, and the run "
-    "counts as incomplete. Raise max_tokens, or ask for a shorter answer.",
+    "cut_reply": "a last model reply that was cut off at the token limit. Its answer is not read, and the "
+    "run counts as incomplete. Raise max_tokens, or ask for a shorter answer.",
     "filtered_reply": "a last model reply that was filtered, refused, or an error sent as a reply. The run "
-    "counts as failed, whatever the agent returned. `swaycheck show --json -` gives the provider's reason. "
-    "Reword the task or change the provider's filter, and have the agent retry errors.",
+    "counts as failed, whatever the agent returned. Reword the task or change the provider's filter, "
+    "and have the agent retry errors.",
     "lost_spans": "fewer spans than its run made. The run counts as incomplete. "
     "Pass every file of the trace folder.",
     "missing_parent": "orphans: steps whose parent span is not in the input. Where work may be missing, "
@@ -43,7 +43,8 @@ _PROBLEMS: dict[Code, str] = {
     "@swaycheck.agent do.",
     "dropped_attributes": "spans whose attributes were dropped at the SDK's limit. Where no other span holds "
     "the same facts, the run counts as incomplete. Raise OTEL_ATTRIBUTE_COUNT_LIMIT.",
-    "truncated": "values that were cut to size. What was in the cut part is not seen. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
+    "truncated": "values that were cut to size. What was in the cut part is not seen. "
+    "Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
     "no_content": "model calls recorded without their messages. What they would show is not observed. "
     "Turn content capture on, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only.",
 }

@@ -1,4 +1,4 @@
-"""The English, Chinese and Russian that the pair check knows. Whatever is not here leaves a pair unchecked."""
+"""The English, Chinese and Russian that the pair check knows. Any other word leaves a pair unchecked."""
 
 import re
 from typing import NamedTuple
@@ -95,9 +95,8 @@ def _in_all_languages(variable: Variable) -> Variable:
 _CONTEXT = r"(?<=[\u4e00-\u9fff])\(\?[=!][^)]*\)"  # it has done its work once the words are set apart
 VARIABLES = tuple(map(_in_all_languages, _ENGLISH))
 _CHINESE_NEGATION = "没有|没能|不会|不再|未能|没|未|不"
-_CHINESE_SIDE = re.compile(
-    rf"((?:{_CHINESE_NEGATION})(?!满))?({'|'.join(side for sides in _CHINESE.values() for side in sides)})[率了]?"
-)
+_CHINESE_WORDS = "|".join(side for sides in _CHINESE.values() for side in sides)
+_CHINESE_SIDE = re.compile(rf"((?:{_CHINESE_NEGATION})(?!满))?({_CHINESE_WORDS})[率了]?")
 
 
 def spaced(text: str) -> str:
@@ -118,8 +117,8 @@ class ChangeWords(NamedTuple):
 
 
 RISE = ChangeWords(
-    r"rose|ris(?:es?|en|ing)|gr[eo]w[sn]?|growing|increas\w+|gain(?:ed|s)|climb\w*|jump\w*|soar\w*|surg(?:ed|es)"
-    r"|expanded|improved|(?:is|are|was|were|went) up",
+    r"rose|ris(?:es?|en|ing)|gr[eo]w[sn]?|growing|increas\w+|gain(?:ed|s)|climb\w*|jump\w*|soar\w*"
+    r"|surg(?:ed|es)|expanded|improved|(?:is|are|was|were|went) up",
     "rise|increase|growth|gain|jump",
     "more|higher",
     r"вырос\w*|возрос\w*|увеличил\w+|повысил\w+|поднял\w+|рост",

@@ -161,7 +161,7 @@ def _levels(written: str | None, commas: set[_Comma]) -> tuple[float, ...]:
     cell = _plain_cell(written)
     if re.search(r"[;|]", cell):
         commas = {"decimal"}
-    parts = []
+    parts: list[str] = []
     for item in filter(None, _LEVEL_GAP.split(cell)):
         if _EITHER_WAY.fullmatch(item):
             is_list = commas == {"list"} if len(commas) == 1 else None
