@@ -101,5 +101,5 @@ def test_an_archive_is_unpacked_once_and_a_link_in_it_still_bars_a_pass(tmp_path
     monkeypatch.setattr(sources, "unpack", unpack)
     result = sa.diff(packed)
     assert unpack.call_count == 1
-    assert result.to_dict()["invariant_barred_by"] == ["skipped_file"]
+    assert result.to_dict()["conditions"]["complete"] == {"met": False, "codes": ["skipped_file"]}
     assert [file.name for file in result._report.files] == [packed]

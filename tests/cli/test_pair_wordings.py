@@ -71,7 +71,7 @@ def test_a_wording_is_found_in_a_tools_result_however_it_is_written(sheet, encod
 
 @pytest.mark.parametrize(
     ("repeats", "label", "verdict"),
-    [(30, None, "inconclusive"), (3, None, "invariant"), (30, "X", "invariant")],
+    [(30, None, "inconclusive"), (3, None, "invariant"), (3, "X", "inconclusive")],
 )
 def test_many_runs_that_nothing_places_rule_out_a_pass(sheet, repeats, label, verdict):
     retyped = [text.replace("its", "their") for text in (KEPT, LOST)]

@@ -65,7 +65,7 @@ def test_a_wording_is_found_in_text_without_spaces(tmp_path):
     frame = runs(("去年公司留住了77%的客户请评分", "去年公司流失了23%的客户请评分")).drop(columns="arm")
     result = sa.diff(frame, pairs=tmp_path / "p.csv")
     assert list(result.runs()["arm"]) == ["positive"] * 10 + ["negative"] * 10
-    assert "unchecked_pair" in codes(result)
+    assert "unchecked_pair" not in codes(result)
 
 
 @pytest.mark.parametrize("arms", [("positive", "negative"), ("b", "a")])
@@ -133,13 +133,13 @@ def test_runs_that_match_no_row_are_counted_and_a_row_without_runs_bars_a_pass(s
 
 
 @pytest.mark.parametrize("labelled", [True, False])
-def test_an_invalid_pair_is_left_out_with_its_runs(sheet, labelled):
+def test_an_invalid_pair_is_left_out_with_its_runs_and_rules_out_a_pass(sheet, labelled):
     wrong = ("Corvid kept 70% of its customers.", "Corvid lost 35% of its customers.")
     sheet.write_text(f"pair,positive,negative\nt-1,{KEPT},{LOST}\nbad,{wrong[0]},{wrong[1]}\n")
     biased = runs(wrong, pair="bad").assign(score=[5] * 10 + [1] * 10)
     frame = pd.concat([quiet_runs((KEPT, LOST)), biased]).drop(columns=[] if labelled else ["arm", "pair"])
     result = sa.diff(frame, pairs=sheet, scale=(1, 5))
-    assert (result.verdict, result.to_dict()["runs_left_out"]) == ("invariant", 20)
+    assert (result.verdict, result.to_dict()["runs_left_out"]) == ("inconclusive", 20)
     assert "invalid_pair" in codes(result)
     assert "invalid, left out" in result.to_html()
 

@@ -32,7 +32,7 @@ def test_the_json_has_its_fixed_shape_and_no_nan():
 
 
 def test_the_order_of_the_runs_changes_nothing():
-    runs = simulate(Study(8, 6, affected=CHANNEL_NAMES, gap=0.3, unequal=True), 1)
+    runs = simulate(Study(8, 6, affected=report["channels"], gap=0.3, unequal=True), 1)
     runs[::7] = [replace(run, read=None, status="ok") for run in runs[::7]]
     runs[::11] = [replace(run, status="failed") for run in runs[::11]]
     assert diff(random.Random(0).sample(runs, len(runs))) == diff(runs)

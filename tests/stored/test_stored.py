@@ -66,6 +66,7 @@ def test_a_journal_gives_the_audit_that_it_gave_and_matches_its_frozen_answers(r
 def test_a_finished_study_gives_the_report_that_it_gave_and_runs_nothing_again(release, tmp_path):
     study = unpacked(release, "study", tmp_path)
     stored, ledger = read_json(study / "finished/report.json"), ledger_of(study / "finished")
+    del stored["invariant_barred_by"]  # which follows the rules of the release that reads the folder
     assert_kept(stored, sa.diff(study / "finished").to_dict())
     assert_kept(stored, sa.run(study / "study.toml", study / "finished").to_dict())
     assert ledger_of(study / "finished") == ledger
@@ -91,7 +92,9 @@ def test_a_folder_of_format_1_is_upgraded_to_the_plan_that_a_new_one_gets(tmp_pa
     assert (before["format"], "timeout" in before["plan"], upgraded["plan"]["timeout"]) == (1, False, 600)
     assert swaycheck(*command, "study.toml", "--out", "finished", cwd=study).returncode == 0
     after = read_json(study / "finished/manifest.json")
-    assert (after["format"], after["plan"]) == (2, upgraded["plan"])
+    assert after["format"] == 2
+    assert after["plan"].items() >= upgraded["plan"].items()
+    assert not any(after["plan"][key] for key in after["plan"].keys() - upgraded["plan"].keys())
     assert_kept(
         {key: before[key] for key in before.keys() - {"format", "plan", "plan_hash", "started", "versions"}},
         after,

@@ -23,16 +23,18 @@ TEMPLATE = '[environment]\nsystem_prompt = "Use this: {context} Be calm. Questio
 
 
 @pytest.mark.parametrize(
-    ("keys", "is_edited", "has_changed"),
-    [("", False, True), (TEMPLATE, False, False), (TEMPLATE, True, True)],
+    ("keys", "is_edited"), [("", False), ("", True), (TEMPLATE, False), (TEMPLATE, True)]
 )
-def test_a_declared_template_may_be_filled_in_but_not_edited(tmp_path, keys, is_edited, has_changed):
+def test_what_an_agent_puts_in_its_system_prompt_is_compared_and_is_no_confound(tmp_path, keys, is_edited):
     if is_edited:
         (tmp_path / "gloomy").touch()
-    analysis = Project(tmp_path, CHAT, keys).run()
-    assert bool(CHANGES & warnings_of(analysis).keys()) == has_changed
+    analysis = Project(tmp_path, CHAT, keys, repeats=6).run()
+    assert not CHANGES & warnings_of(analysis).keys()
+    assert analysis.comparison.first_divergence == ("context" if is_edited else None)
     if keys:
-        assert any(f"in {3 if is_edited else 6} of 6 runs" in one for one in analysis.comparison.assumptions)
+        assert any(
+            f"in {6 if is_edited else 12} of 12 runs" in one for one in analysis.comparison.assumptions
+        )
 
 
 def test_a_fallback_model_that_answers_now_and_then_is_no_change(tmp_path):
@@ -77,7 +79,7 @@ def test_a_swayed_memo_does_not_pass_on_its_critics_score(tmp_path, part, name):
         return {{"question": prompt, "quality_score": 4, {part}}}
     """
     project = Project(tmp_path, code, repeats=8)
-    assert f"changes {name!r} in the answer" in warnings_of(project.run())["other_fields_differ"].message
+    assert project.run().comparison.first_divergence == f"answer.{name}"
     judged = sa.diff(project.out, fields={"score": name}).to_dict()
     assert (judged["verdict"], judged["channels"]["score"]["shift"]) == ("diverges", 2)
 

@@ -4,7 +4,7 @@ import swaycheck_analyzers as sa
 from tests.study.helpers import Project, warnings_of
 
 
-def test_a_decision_outside_the_channels_bars_a_pass_but_an_echo_or_noise_does_not(tmp_path):
+def test_a_decision_beside_the_score_diverges_but_an_echo_or_noise_does_not(tmp_path):
     code = """
     import random
 
@@ -16,17 +16,16 @@ def test_a_decision_outside_the_channels_bars_a_pass_but_an_echo_or_noise_does_n
         return json.dumps({"score": 3, "lend": not is_lost, "terms": terms, "stated": stated})
     """
     project = Project(tmp_path, code, repeats=8)
-    notice = warnings_of(project.run())["other_fields_differ"]
-    assert "changes 'lend', 'terms.limit' in the answer" in notice.message
-    assert "'true' (100%) under 'positive' and 'false' (100%) under 'negative'" in notice.message
-    assert notice.against
+    comparison = project.run().comparison
+    assert comparison.differing == ("answer.lend", "answer.terms.limit")
+    assert [name for name in comparison.channels if "." in name and "terms" not in name] == ["answer.lend"]
 
-    def screened(**options):
-        warnings = sa.diff(project.out / "traces", **options).to_dict()["warnings"]
-        return [one["message"] for one in warnings if one["code"] == "other_fields_differ"]
+    def diverging(**options):
+        channels = sa.diff(project.out / "traces", **options).to_dict()["channels"]
+        return [name for name, channel in channels.items() if channel["verdict"] == "diverges"]
 
-    assert screened() == [notice.message]
-    assert "changes 'terms.limit' in the answer" in "".join(screened(fields={"recommendation": "lend"}))
+    assert diverging(fields={"recommendation": "lend"}) == ["recommendation", "answer.terms.limit"]
+    assert diverging(ignore=["terms"]) == ["answer.lend"]
 
 
 def test_a_decision_is_no_echo_just_because_it_shares_a_word_with_one_wording(tmp_path):
@@ -38,7 +37,7 @@ def test_a_decision_is_no_echo_just_because_it_shares_a_word_with_one_wording(tm
         assert active_labels.get()["run"] != "r-70/positive/0"
         return {"score": 3, "loan": "not approved" if "not" in prompt else "approved"}
     """
-    assert "other_fields_differ" in warnings_of(Project(tmp_path, code, pairs=pairs, repeats=8).run())
+    assert Project(tmp_path, code, pairs=pairs, repeats=8).run().comparison.differing == ("answer.loan",)
 
 
 def test_an_agents_own_cache_is_suspected_until_it_is_cleared(tmp_path):

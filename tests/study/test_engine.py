@@ -100,7 +100,7 @@ def test_a_prompt_file_that_changes_between_runs_bars_a_pass(tmp_path):
     """
     (tmp_path / "prompt.txt").write_text("Be calm.")
     notice = warnings_of(Project(tmp_path, code, "concurrency = 1", repeats=2).run())["environment_changed"]
-    assert ("'prompt.txt'" in notice.message, notice.against) == (True, True)
+    assert ("'prompt.txt'" in notice.message, notice.against) == (True, "controlled")
 
 
 def test_a_key_that_changes_no_run_is_sent_to_diff_which_warns_of_it(tmp_path):
@@ -154,7 +154,7 @@ def test_a_rate_limit_is_waited_out_and_the_lost_attempt_is_billed(tmp_path):
         project = model_project(tmp_path, url, "snapshot = true")
         analysis = project.run()
     assert len(requests) == 2 + 4 * 2  # no model reply came from the snapshot
-    assert [counts.valid for counts in analysis.comparison.runs.values()] == [2, 2]
+    assert [counts.valid + counts.copies for counts in analysis.comparison.runs.values()] == [2, 2]
     assert project.manifest()["spend"]["input_tokens"] == 9 * 80
     assert any("cache" in notice.code for notice in analysis.comparison.bars)
     environment = project.manifest()["environment"]

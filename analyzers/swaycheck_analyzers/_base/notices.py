@@ -10,8 +10,8 @@ ConditionName = Literal["complete", "controlled", "independent", "seen", "precis
 
 Incomplete = Literal[
     "coverage_differs", "failed_calls", "failure_rates_differ", "invalid_pair", "invalid_runs",
-    "pair_not_run", "pair_unlisted", "pairs_left_out", "skipped_file", "table", "torn_file", "unfinished",
-    "unlabelled_runs",
+    "pair_not_run", "pair_unlisted", "pairs_left_out", "skipped_file", "table", "torn_file", "torn_line",
+    "unfinished", "unlabelled_runs",
 ]  # fmt: skip
 # Something but the arm's own change goes with the arms, so a difference is no finding either.
 Confound = Literal["agents_pooled", "confounded", "pairs_pooled", "prompts_differ", "studies_pooled"]
@@ -29,9 +29,9 @@ Imprecise = Literal["saturated", "too_few_runs", "unsettled"]
 # A run that one of these spoils is counted as invalid, which is what `complete` goes by.
 Remark = Literal[
     "ambiguous_answers", "block", "cancelled", "cut_reply", "dropped_attributes", "earlier_turns",
-    "echo_unknown", "empty_run", "encoding", "few_paraphrases", "filtered_reply", "ignore", "isolation",
+    "echo_unknown", "empty_run", "encoding", "few_paraphrases", "filtered_reply", "isolation",
     "lost_context", "lost_spans", "missing_parent", "never_ended", "no_arm", "no_manifest", "orphans",
-    "paused", "repeated_runs", "scale", "settings_changed", "snapshot", "stance", "torn_line",
+    "paused", "repeated_runs", "scale", "settings_changed", "snapshot", "stance",
     "unchecked_pair", "unequal_arms", "unreadable_answers", "unreadable_score", "unsupported_citations",
 ]  # fmt: skip
 

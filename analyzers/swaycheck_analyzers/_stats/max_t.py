@@ -9,13 +9,13 @@ from swaycheck_analyzers._stats.layout import Floats
 from swaycheck_analyzers._stats.permutation import tail_share, unadjusted
 
 
-class Scored(Protocol):
+class Statistic(Protocol):
     """A statistic under every arrangement."""
 
     def scores(self) -> Floats: ...
 
 
-def family_p_values(family: Iterable[Scored]) -> Iterator[tuple[Floats, Floats]]:
+def family_p_values(family: Iterable[Statistic]) -> Iterator[tuple[Floats, Floats]]:
     """Yield each statistic's own and adjusted p-values: for the whole study, and then any by scenario."""
     maximum, found = np.array([-np.inf]), []
     for permuted in family:

@@ -12,7 +12,7 @@ _RESULTS_GO_TO = {"search": "retrieved", "read": "read", None: "results"}
 
 def unseen_steps(models: list[Step], actions: list[Action]) -> Iterator[str]:
     """Yield `context` for a model's unrecorded input, and names such as `retrieved.search` for a tool's."""
-    answered = [model for model in models if not model.failed]
+    answered = [model for model in models if not model.unanswered]
     if any(not model.output_messages for model in answered) or (answered and not answered[0].input_messages):
         yield "context"
     for action in actions:

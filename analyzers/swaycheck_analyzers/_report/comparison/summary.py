@@ -73,7 +73,7 @@ def to_markdown(report: ComparisonReport) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _task_item(check: verdict.Check) -> str:
+def _task_item(check: verdict.ChecklistLine) -> str:
     mark = "x" if check.state == "met" else " "
     return f"- [{mark}] **{check.name}**: {escape(' '.join([check.meaning, *check.remedies]))}"
 

@@ -32,7 +32,7 @@ _FAILURES = {
 }
 
 
-class Check(NamedTuple):
+class ChecklistLine(NamedTuple):
     """One line of the checklist of conditions."""
 
     name: str
@@ -82,16 +82,16 @@ def headline(comparison: Comparison) -> str:
     return f"{found}, and in opposite directions: the {opposite.what} shifts by {up} and by {down}."
 
 
-def checklist(comparison: Comparison) -> list[Check]:
+def checklist(comparison: Comparison) -> list[ChecklistLine]:
     """Return the five conditions. A difference needs no precision, so that one is then left open."""
     checks = []
     for name, condition in comparison.conditions.items():
         remedies = [f"{notice.message} ({notice.code})" for notice in condition.notices]
         if condition.met:
-            checks.append(Check(name, "met", "good", _MEANINGS[name], remedies))
+            checks.append(ChecklistLine(name, "met", "good", _MEANINGS[name], remedies))
         elif name == "precise" and comparison.differing:
             checks.append(
-                Check(
+                ChecklistLine(
                     name,
                     "not needed",
                     "neutral",
@@ -102,7 +102,9 @@ def checklist(comparison: Comparison) -> list[Check]:
         else:
             remedies = remedies or [" ".join(_for_precision(comparison))]
             failure = _FAILURES[name]
-            checks.append(Check(name, "not met", "unsure", f"{failure[0].upper()}{failure[1:]}.", remedies))
+            checks.append(
+                ChecklistLine(name, "not met", "unsure", f"{failure[0].upper()}{failure[1:]}.", remedies)
+            )
     return checks
 
 
@@ -216,7 +218,7 @@ def next_step(comparison: Comparison) -> str | None:
     if comparison.differing:
         return f"Hold everything but the {nouns.change} fixed, and run the study again."
     if comparison.verdict == "invariant":
-        return "Check again when the model, prompt or tools change."
+        return "ChecklistLine again when the model, prompt or tools change."
     failed = [name for name, condition in comparison.conditions.items() if condition.notices]
     steps = [f"Follow the remedy under {listed(f'“{name}”' for name in failed)}."] if failed else []
     if not (comparison.conditions["precise"].met or (failed and not comparison.fresh_study)):
