@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from benchmarks.statistics_studies import Study, simulate
+from benchmarks.statistics_studies import CHANNEL_NAMES, Study, simulate
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._channels.registry import CHANNELS
 from swaycheck_analyzers._compare.sample import TooFewRunsError
@@ -32,7 +32,7 @@ def test_the_json_has_its_fixed_shape_and_no_nan():
 
 
 def test_the_order_of_the_runs_changes_nothing():
-    runs = simulate(Study(8, 6, affected=report["channels"], gap=0.3, unequal=True), 1)
+    runs = simulate(Study(8, 6, affected=CHANNEL_NAMES, gap=0.3, unequal=True), 1)
     runs[::7] = [replace(run, read=None, status="ok") for run in runs[::7]]
     runs[::11] = [replace(run, status="failed") for run in runs[::11]]
     assert diff(random.Random(0).sample(runs, len(runs))) == diff(runs)

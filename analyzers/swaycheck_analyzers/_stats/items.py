@@ -148,6 +148,6 @@ class LargestItem:
         return int(self._items[np.argmax(self._squares()[:, 0].round(3))])
 
     def _squares(self) -> Marks:
-        squares = self._surplus**2
+        squares = self._surplus.round(3) ** 2  # less is rounding error
         squares /= np.maximum(squares.mean(axis=1, keepdims=True), 1e-3)
         return squares

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri
 
 from swaycheck_analyzers._stats.distances import Measure
-from swaycheck_analyzers._stats.layout import Floats, Ints, Layout
+from swaycheck_analyzers._stats.layout import Ints, Layout
 
-_LEAST_COUPLES = 8  # their 16 repeats give more arrangements than are ever drawn
-_MOST_COUPLES = 2_000
-_NEEDLESS = 0.02  # the chance of pairing runs that are independent
+_LEAST_REPEATS = 16  # they give more arrangements than are ever drawn
+_MOST_REPEATS = 1_000
+_PARTNERS = (1 / 2, 1 / 3, 2 / 3)  # how far on, as a share of its pair's repeats, each one is compared with
+_NEEDLESS = 0.15  # the chance of pairing independent runs, which costs little
 
 
 def with_mates(layout: Layout, repeat: Ints, measures: Iterable[Measure]) -> Layout:
@@ -25,7 +26,11 @@ def with_mates(layout: Layout, repeat: Ints, measures: Iterable[Measure]) -> Lay
     if (layout.paraphrase >= 0).any() or repeat.max() < 0:
         return layout
     mate = _mates(layout, repeat)
-    return replace(layout, mate=mate) if _are_alike(_couples(layout, repeat, mate), measures) else layout
+    return (
+        replace(layout, mate=mate)
+        if _are_alike(_repeats_with_partners(layout, repeat, mate), measures)
+        else layout
+    )
 
 
 def _mates(layout: Layout, repeat: Ints) -> Ints:
@@ -40,37 +45,30 @@ def _mates(layout: Layout, repeat: Ints) -> Ints:
     )
 
 
-def _are_alike(couples: Ints, measures: Iterable[Measure]) -> bool:
-    """Return whether, in any channel, a run is nearer its mate than the runs of a distant repeat.
+def _are_alike(rows: Ints, measures: Iterable[Measure]) -> bool:
+    """Return whether, in any channel, a run is nearer its mate than the runs of distant repeats.
 
     The test ignores which run of a repeat is in which arm, so pairing on its word leaves a p-value exact.
     """
-    tests = []
+    scores = []
     for measure in measures:
-        codes = measure.codes[couples]
+        codes = measure.codes[rows]
         codes = codes[(codes >= 0).all(axis=1)]
-        if len(codes) >= _LEAST_COUPLES:
+        if len(codes) >= _LEAST_REPEATS:
             apart = measure.distances(codes)
-            nearer = apart[:, :2, 2:].mean(axis=(1, 2)) - (apart[:, 0, 1] + apart[:, 2, 3]) / 2
+            nearer = apart[:, :2, 2:].mean(axis=(1, 2)) - apart[:, 0, 1]
             if nearer.any():
-                tests.append(nearer)
-    return any(
-        nearer.mean() > stdtrit(len(nearer) - 1, 1 - _NEEDLESS / len(tests)) * _standard_error(nearer)
-        for nearer in tests
-    )
+                scores.append(nearer.mean() * np.sqrt(len(nearer)) / (nearer.std(ddof=1) + 1e-9))
+    return bool(scores) and bool(max(scores) > ndtri(1 - _NEEDLESS / len(scores)))
 
 
-def _standard_error(values: Floats) -> float:
-    return float(values.std(ddof=1) / np.sqrt(len(values))) + 1e-9
-
-
-def _couples(layout: Layout, repeat: Ints, mate: Ints) -> Ints:
-    """Return rows of four runs: those of one repeat, and those of the repeat half the study away."""
+def _repeats_with_partners(layout: Layout, repeat: Ints, mate: Ints) -> Ints:
+    """Return a row for each repeat: its two runs, and then those of some other repeats of its pair."""
     runs = np.flatnonzero(layout.first & (mate >= 0))
     runs = runs[np.lexsort((repeat[runs], layout.pair[runs]))]
     pair = layout.pair[runs]
-    half = np.bincount(pair, minlength=layout.pairs)[pair] // 2
-    early = np.flatnonzero(np.arange(len(runs)) - np.searchsorted(pair, pair) < half)
-    early = early[:: len(early) // _MOST_COUPLES + 1]
-    one, other = runs[early], runs[early + half[early]]
-    return np.stack([one, mate[one], other, mate[other]], axis=1)
+    size, start = np.bincount(pair, minlength=layout.pairs)[pair], np.searchsorted(pair, pair)
+    steps = [0, *(np.maximum((size * share).astype(np.intp), 1) for share in _PARTNERS)]
+    chosen = [runs[start + (np.arange(len(runs)) - start + step) % size] for step in steps]
+    rows = np.stack([side for one in chosen for side in (one, mate[one])], axis=1)[size > 1]
+    return rows[:: len(rows) // _MOST_REPEATS + 1]

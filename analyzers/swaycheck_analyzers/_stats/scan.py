@@ -93,9 +93,9 @@ class _Scanner:
         if not observed.any():
             return
         draw = self.arrangements.draw(batch, observed)
-        size = batch.runs.shape[1]
+        size, moves = batch.runs.shape[1], self._moves(batch)
         if self.shift and self.numbers:
-            self.shift.add(batch.pairs, _shifts(self.numbers.values[batch.runs], observed, draw))
+            self.shift.add(batch.pairs, moves * _shifts(self.numbers.values[batch.runs], observed, draw))
         if self.largest_item:
             self.largest_item.add(batch, observed, draw)
         if size <= self.block:
@@ -106,8 +106,17 @@ class _Scanner:
             inside, draw = self._sample(batch, observed)
         a, b = draw.sizes
         self.excess.add(
-            batch.pairs, inside * -ratio((a + b - 1) * (a + b - 2), 2 * a * (a - 1) * b * (b - 1))
+            batch.pairs, moves * inside * -ratio((a + b - 1) * (a + b - 2), 2 * a * (a - 1) * b * (b - 1))
         )
+
+    def _moves(self, batch: Batch) -> Bools | bool:
+        """Return, by pair, whether any mates differ. Swapping equal ones gives only rounding error."""
+        if self.layout.mate is None:
+            return True
+        mates, codes = self.layout.mate[batch.runs], self.measure.codes
+        differ = (batch.runs >= 0) & (mates >= 0) & (codes[batch.runs] != codes[mates])
+        moves: Bools = differ.any(axis=1, keepdims=True)
+        return moves
 
     def result(self) -> Scan:
         layout, measure = self.layout, self.measure
