@@ -21,6 +21,13 @@ _GAPS: dict[str, tuple[Code, str]] = {
         "no_content",
         "a model call was recorded without its messages. Turn content capture on where it was traced",
     ),
+    "reply": (
+        "unread_reply",
+        (
+            "a model's reply was empty, or in a format that is not read. Put @swaycheck.model on a "
+            "function that returns its text"
+        ),
+    ),
     "truncated": ("truncated", "a value was cut to size. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"),
 }
 _STEP_GAP: tuple[Code, str] = (

@@ -273,7 +273,7 @@ def _flaws(execution: Execution) -> set[Code]:
             flaws.add("truncated")
     for step in execution.steps:
         if step.kind == "model" and not step.output_messages and not step.unanswered:
-            flaws.add("no_content")
+            flaws.add("unread_reply" if step.input_messages else "no_content")
         elif step.kind == "model" and step.unanswered and not _was_retried(step, execution.steps):
             flaws.add("failed_calls")
     return flaws

@@ -49,6 +49,10 @@ _PROBLEMS: dict[Code, str] = {
     "Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
     "no_content": "model calls recorded without their messages. What they would show is not observed. "
     "Turn content capture on, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only.",
+    "unread_reply": (
+        "model calls whose reply was empty, or in a format that is not read. Put @swaycheck.model on a "
+        "function that returns the reply's text."
+    ),
 }
 _ROLE_WORDS = {"search": "a search", "read": "a reader of documents"}
 _PAIR_NAME = re.compile(r"(?i)(?<![a-z])(?:pair|case|scenario|item|example|question)(?:_?id)?$")

@@ -11,10 +11,11 @@ _RESULTS_GO_TO = {"search": "retrieved", "read": "read", None: "results"}
 
 
 def unseen_steps(models: list[Step], actions: list[Action]) -> Iterator[str]:
-    """Yield `context` for a model's unrecorded input, and names such as `retrieved.search` for a tool's."""
+    """Yield `context` and `reply` for what a model call lacks, and such as `retrieved.search` for a tool's."""
     answered = [model for model in models if not model.unanswered]
-    if any(not model.output_messages for model in answered) or (answered and not answered[0].input_messages):
-        yield "context"
+    for model in answered:
+        if not model.output_messages or model is answered[0]:
+            yield from ["context"] if not model.input_messages else [] if model.output_messages else ["reply"]
     for action in actions:
         tool = action.name or "retrieval"
         if action.arguments is None and not action.queries and not action.opened:
