@@ -14,13 +14,15 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # the tests import this file too
 
 import numpy as np
 from msgspec.structs import replace
-from statistics_studies import Study, simulate
 
+from benchmarks.statistics_studies import Study, simulate
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.answers.declared import FieldSpec
 from swaycheck_analyzers._read.runs.record import Run, RunSet

@@ -133,3 +133,19 @@ def test_the_summary_shows_the_cause_behind_the_warnings_that_bar_a_pass():
     warnings = result.to_dict()["warnings"]
     assert len(warnings) > 4
     assert all(f"({warning['code']})" in str(result) for warning in warnings)
+
+
+@pytest.mark.parametrize(("effect", "verdict"), [(0, "invariant"), (1, "diverges")])
+def test_runs_are_matched_on_the_rest_of_their_prompt(sheet, effect, verdict):
+    counts = {("Acme", KEPT): 160, ("Acme", LOST): 40, ("Globex", KEPT): 40, ("Globex", LOST): 160}
+    rows = [
+        {
+            "prompt": f"[{company}, ticket {at}{n:03}] {fact}",
+            "score": 2 + 2 * (company == "Acme") - effect * (fact == LOST),
+        }
+        for at, ((company, fact), count) in enumerate(counts.items(), 1)
+        for n in range(count)
+    ]
+    result = judged(rows, sheet())
+    assert result["verdict"] == verdict
+    assert result["channels"]["score"]["shift"] == effect

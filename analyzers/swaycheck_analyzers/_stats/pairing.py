@@ -12,6 +12,7 @@ from swaycheck_analyzers._stats.layout import Ints, Layout
 _LEAST_REPEATS = 16  # they give more arrangements than are ever drawn
 _MOST_REPEATS = 1_000
 _PARTNERS = (1 / 2, 1 / 3, 2 / 3)  # how far on, as a share of its pair's repeats, each one is compared with
+_FEWEST_TO_SORT = 3  # runs for each distinct value; fewer stand together by chance
 _NEEDLESS = 0.15  # the chance of pairing independent runs, which costs little
 
 
@@ -25,7 +26,8 @@ def with_mates(layout: Layout, repeat: Ints, measures: Iterable[Measure]) -> Lay
     """
     if (layout.paraphrase >= 0).any() or repeat.max() < 0:
         return layout
-    mate = _mates(layout, repeat)
+    mate, order = _mates(layout, repeat), np.lexsort((repeat, layout.cell))
+    measures = (one for one in measures if not _is_sorted(layout.cell[order], one.codes[order]))
     return (
         replace(layout, mate=mate)
         if _are_alike(_repeats_with_partners(layout, repeat, mate), measures)
@@ -43,6 +45,15 @@ def _mates(layout: Layout, repeat: Ints) -> Ints:
     return np.where(
         is_whole[block] & (repeat >= 0), np.bincount(block, runs).astype(np.intp)[block] - runs, -1
     )
+
+
+def _is_sorted(cells: Ints, codes: Ints) -> bool:
+    """Return whether equal values always stand together, as where rows were numbered after being sorted."""
+    same_cell = cells[1:] == cells[:-1]
+    changes = np.bincount(cells[1:], same_cell & (codes[1:] != codes[:-1]))
+    kinds = np.bincount(np.unique(cells * (len(codes) + 1) + codes + 1) // (len(codes) + 1))
+    telling = (kinds > 1) & (np.bincount(cells) >= _FEWEST_TO_SORT * kinds)
+    return bool(telling.any() and (changes[telling] == kinds[telling] - 1).all())
 
 
 def _are_alike(rows: Ints, measures: Iterable[Measure]) -> bool:

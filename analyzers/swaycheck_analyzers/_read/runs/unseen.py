@@ -11,7 +11,7 @@ _RESULTS_GO_TO = {"search": "retrieved", "read": "read", None: "results"}
 
 
 def unseen_steps(models: list[Step], actions: list[Action]) -> Iterator[str]:
-    """Yield `context` and `reply` for what a model call lacks, and such as `retrieved.search` for a tool's."""
+    """Yield `context` and `reply` for a model call's gaps, and `retrieved.NAME` or the like for a tool's."""
     answered = [model for model in models if not model.unanswered]
     for model in answered:
         if not model.output_messages or model is answered[0]:
