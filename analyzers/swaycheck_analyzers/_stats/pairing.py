@@ -51,7 +51,7 @@ def _is_sorted(cells: Ints, codes: Ints) -> bool:
     """Return whether equal values always stand together, as where rows were numbered after being sorted."""
     same_cell = cells[1:] == cells[:-1]
     changes = np.bincount(cells[1:], same_cell & (codes[1:] != codes[:-1]))
-    kinds = np.bincount(np.unique(cells * (len(codes) + 1) + codes + 1) // (len(codes) + 1))
+    kinds = np.bincount(np.unique(np.stack([cells, codes]), axis=1)[0])
     telling = (kinds > 1) & (np.bincount(cells) >= _FEWEST_TO_SORT * kinds)
     return bool(telling.any() and (changes[telling] == kinds[telling] - 1).all())
 
@@ -79,7 +79,7 @@ def _repeats_with_partners(layout: Layout, repeat: Ints, mate: Ints) -> Ints:
     runs = runs[np.lexsort((repeat[runs], layout.pair[runs]))]
     pair = layout.pair[runs]
     size, start = np.bincount(pair, minlength=layout.pairs)[pair], np.searchsorted(pair, pair)
-    steps = [0, *(np.maximum((size * share).astype(np.intp), 1) for share in _PARTNERS)]
+    steps = [np.zeros_like(size), *(np.maximum((size * share).astype(np.intp), 1) for share in _PARTNERS)]
     chosen = [runs[start + (np.arange(len(runs)) - start + step) % size] for step in steps]
     rows = np.stack([side for one in chosen for side in (one, mate[one])], axis=1)[size > 1]
     return rows[:: len(rows) // _MOST_REPEATS + 1]
