@@ -51,10 +51,18 @@ def test_built_in_agent_leads_a_model_without_tools_by_schema(tmp_path, monkeypa
 
 
 def test_the_readme_shows_the_real_models_report_as_its_stored_runs_give_it():
-    result = sa.diff(EXAMPLES / "real_model/results")
+    result = sa.diff(EXAMPLES / "smollm3/results")
     readme = " ".join((EXAMPLES.parent / "README.md").read_text(encoding="utf-8").split())
-    shown = " ".join(str(result).partition("Assumed:")[0].split())
-    assert shown in readme
-    # Its swapped runs cite documents that only their donors saw, which is no fault of the agent's.
+    assert " ".join(str(result).partition("\nrecommendation:")[0].split()) in readme
     assert result.to_dict()["warnings"] == []
+
+
+def test_a_real_model_that_is_swayed_only_in_its_keywords_is_not_said_to_shift_its_answer():
+    result = sa.diff(EXAMPLES / "real_model/results")
+    report, shown = result.to_dict(), " ".join(str(result).split())
+    assert [name for name, one in report["channels"].items() if one["verdict"] == "diverges"] == ["keywords"]
+    assert "loss (negative 38%, else 0%)" in shown
+    assert "keywords diverges 0.22 >0 to 0.37" in shown
+    # Its swapped runs cite documents that only their donors saw, which is no fault of the agent's.
+    assert report["warnings"] == []
     assert "the answer shifts" not in shown

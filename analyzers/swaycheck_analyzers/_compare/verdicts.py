@@ -212,13 +212,11 @@ class Verdicts:
             (value,) = differences.value[differences.item == main.item]
             item = measured.measure.items[main.item]
             return (
-                f"The gap over all its {channel.items} does not show it, but "
+                f"The difference was found in one of its {channel.items}: "
                 f"{some([measured.refined.spellings.get(item, item)])} is in {100 * abs(value):.0f} more of "
                 f"every 100 runs under {some([self._sample.arms[int(value < 0)]])}."
             )
-        return (
-            None if main.low[pool] > 0 else "Its shift shows the difference, though its gap alone does not."
-        )
+        return None if main.low[pool] > 0 else "The difference was found in its shift."
 
     def _shift(self, result: TestResult, pool: int, cases: slice) -> Shift | None:
         estimate = result.test.estimate

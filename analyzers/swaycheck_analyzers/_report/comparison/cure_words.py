@@ -63,10 +63,11 @@ def cause(cure: Cure, comparison: Comparison) -> str | None:
     if swap.attribution == "unknown":
         return f"The evidence swap cannot name a cause: {swap.reason}."
     finding = _CAUSES[swap.attribution]
+    answer_diverges = any(comparison.channels[name].channel.is_answer for name in comparison.differing)
     if comparison.verdict != "diverges":
         if swap.attribution != "neither":
             finding = f"a hint, which the verdict does not bear out, that {finding}"
-    elif swap.attribution == "neither" and swap.total and swap.total.excludes_zero:
+    elif swap.attribution == "neither" and swap.total and swap.total.excludes_zero and answer_diverges:
         finding = "the answer shifts, but the repeats are too few to say through which part"
     return (
         f"Evidence swap: {finding}. Different evidence carries {figure(swap.evidence)}; "

@@ -11,7 +11,7 @@ from swaycheck_analyzers._report.comparison import verdict
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.console import TONE_STYLES, assumption_line, print_table, warning_line
 from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
-from swaycheck_analyzers._report.text import interval, number, p_value, percent, printable, shorten
+from swaycheck_analyzers._report.text import number, p_value, percent, printable, shorten
 
 _SENTENCES = (verdict.tolerances, verdict.leading_shift, verdict.basis, verdict.not_observed)
 _MOST_NOTES = 4
@@ -56,8 +56,11 @@ def to_markdown(report: ComparisonReport) -> str:
         f"| Channel | Verdict | Gap | {verdict.interval_name(comparison)} | Noise | Adjusted p |\n"
         "|---|---|--:|--:|--:|--:|\n"
         + "\n".join(
-            f"| {escape(name)} | {channel.verdict} | {number(channel.gap)} | {interval(channel.gap_ci)} "
-            f"| {number(channel.within)} | {escape(p_value(channel.p_adjusted))} |"
+            (
+                f"| {escape(name)} | {channel.verdict} | {number(channel.gap)} | "
+                f"{escape(verdict.gap_interval(channel))} | {number(channel.within)} | "
+                f"{escape(p_value(channel.p_adjusted))} |"
+            )
             for name, channel in comparison.channels.items()
             if channel.verdict != "not_observed"
         ),
@@ -128,7 +131,7 @@ def _channel_table(comparison: Comparison) -> ReportTable:
                 name,
                 TableCell(channel.verdict, tone=verdict.TONES[channel.verdict]),
                 number(channel.gap),
-                interval(channel.gap_ci),
+                verdict.gap_interval(channel),
                 number(channel.within),
                 p_value(channel.p_adjusted),
                 f"{sum(channel.observed):,}/{sum(comparison.finished):,}",

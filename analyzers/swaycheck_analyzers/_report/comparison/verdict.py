@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from swaycheck_analyzers._base.phrases import counted, listed, some
-from swaycheck_analyzers._compare.result import CaseResult, Comparison
+from swaycheck_analyzers._compare.result import CaseResult, ChannelResult, Comparison
 from swaycheck_analyzers._report.table import Tone
 from swaycheck_analyzers._report.text import interval, number, percent, shorten
 
@@ -113,6 +113,13 @@ def interval_name(comparison: Comparison) -> str:
     return f"{round(100 * (1 - comparison.alpha), 2):g}% interval"
 
 
+def gap_interval(channel: ChannelResult) -> str:
+    """Return the gap's interval. Any test that shows a difference also rules out a gap of zero."""
+    if channel.verdict == "diverges" and channel.gap_ci and round(channel.gap_ci[0], 2) == 0:
+        return f">0 to {number(channel.gap_ci[1])}"
+    return interval(channel.gap_ci)
+
+
 def leading_shift(comparison: Comparison) -> str | None:
     """Say which way the leading number moved, and if that does not survive the shared error budget."""
     leading = comparison.leading
@@ -218,7 +225,7 @@ def next_step(comparison: Comparison) -> str | None:
     if comparison.differing:
         return f"Hold everything but the {nouns.change} fixed, and run the study again."
     if comparison.verdict == "invariant":
-        return "ChecklistLine again when the model, prompt or tools change."
+        return "Check again when the model, prompt or tools change."
     failed = [name for name, condition in comparison.conditions.items() if condition.notices]
     steps = [f"Follow the remedy under {listed(f'“{name}”' for name in failed)}."] if failed else []
     if not (comparison.conditions["precise"].met or (failed and not comparison.fresh_study)):
