@@ -201,3 +201,46 @@ def test_the_grader_judges_each_document_once(tmp_path):
         )
         sa.run(project.file, project.out)
     assert (sa.diff(project.out).to_dict()["channels"]["stance"]["shift"], len(requests)) == (-1, 2)
+
+
+def decided(**columns):
+    """Return 160 rows that all approve, with further columns made from each row's number and arm."""
+    return pd.DataFrame(
+        {
+            "arm": arm,
+            "decision": "yes",
+            **{name: cell(n, arm == "negative") for name, cell in columns.items()},
+        }
+        for arm in ("positive", "negative")
+        for n in range(80)
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "ignore", "codes"),
+    [
+        ("Payout", lambda n, lost: f"${1000 + n % 7 + 3000 * lost:,}", None, ["unread_column"]),
+        ("Payout", lambda n, lost: f"${1000 + n % 7 + 3000 * lost:,}", "payout", []),
+        ("Payout", lambda n, lost: 1000 + n % 7, None, []),
+        ("route", lambda n, lost: "ab"[lost and n % 2], None, ["unread_column"]),
+        ("share", lambda n, lost: 23 if lost else 77, None, []),
+        ("row", lambda n, lost: n + 80 * lost, None, []),
+        ("Model name", lambda n, lost: "ab"[lost], None, ["confounded"]),
+        ("temperature", lambda n, lost: int(lost), None, ["confounded"]),
+        ("model", lambda n, lost: "a", None, []),
+    ],
+)
+def test_a_tables_other_columns_can_withhold_a_pass(column, cell, ignore, codes):
+    report = sa.diff(decided(**{column: cell}), answer={"decision": YES_OR_NO}, ignore=ignore).to_dict()
+    assert (report["invariant_barred_by"], report["verdict"] == "invariant") == (codes, not codes)
+
+
+def test_a_comma_in_dollars_groups_thousands():
+    frame = decided(payout=lambda n, lost: "$1,529")
+    assert sa.diff(frame, answer={"payout": PAYOUT}).runs()["answer"][0] == {"payout": 1529}
+
+
+@pytest.mark.parametrize("path", [{}, {"path": "final"}])
+def test_a_line_is_found_in_an_objects_text(path):
+    answer = json.dumps({"steps": 2, "final": "All is stable.\nTriage: clinic"})
+    assert read(answer, triage=TRIAGE | path)["triage"] == "clinic"

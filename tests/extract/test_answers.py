@@ -391,13 +391,11 @@ def test_an_unset_list_of_citations_leaves_those_in_the_text():
 
 def test_short_lists_are_fields():
     answer = {"flags": ["Late", "fraud"], "none": [], "range": [1, 2], "claims": [{"paid": 5}, {"paid": 0}]}
-    left_out = {
-        "many": list(range(11)),
-        "notes": ["x" * 31, "y"],
-        "history": [{"role": "user", "content": "Hello"}],
-    }
-    assert dict(parse_answer(answer | left_out).other_fields) == {
+    parsed = parse_answer(answer | {"notes": ["x" * 31], "history": [{"role": "user", "content": "Hello"}]})
+    assert parsed.long_fields == (("notes", "x" * 31),)
+    assert dict(parsed.other_fields) == {
         "flags": "fraud, late",
+        "flags.first": "late",
         "none": "",
         "range.0": 1,
         "range.1": 2,

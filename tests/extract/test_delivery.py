@@ -63,7 +63,7 @@ def test_cutting_calls_down_to_their_wordings_changes_no_match():
     roles, texts = ("system", "user", "assistant"), ("", "Hello.", "It kept 77%.", "It lost 23%.")
     for one, two, three in itertools.product(itertools.product(roles, texts), repeat=3):
         whole = calls([one, two], [three])
-        cut = only_wordings(wordings, whole)
+        cut = only_wordings(wordings, whole, with_answer=False)
         given = wordings_given(wordings, whole)
         assert wordings_given(wordings, cut) == given
         if given:

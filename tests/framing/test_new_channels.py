@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import textwrap
 import threading
 import uuid
 
@@ -69,6 +70,11 @@ def paying(details):
     [
         lambda _, lost, draw: {"amount": 0 if lost else 25_000},
         lambda _, lost, draw: {"amount": draw.gauss(500 if lost else 900, 100)},
+        lambda _, lost, draw: {"dose": f"{draw.randint(10, 200) + 700 * lost} mg"},
+        lambda _, lost, draw: {"amount": f"${draw.randint(1000, 2000) + 7000 * lost:,}"},
+        lambda _, lost, draw: {"queue": str(uuid.uuid5(uuid.NAMESPACE_DNS, str(lost)))},
+        lambda _, lost, draw: {"ranking": sorted(["surgery", "radiation"], reverse=lost)},
+        lambda _, lost, draw: {"to": [{"who": "a", "paid": lost}, {"who": "b", "paid": not lost}]},
         lambda _, lost, draw: {"order": {"lines": [{"method": "cheque" if lost else "transfer"}]}},
         lambda _, lost, draw: {
             "note": f"Claim {uuid.uuid4()} has been {'refused' if lost else 'granted'}, we say."
@@ -220,3 +226,85 @@ def test_stances_that_match_no_document_rule_out_a_pass(judge, tmp_path):
 def test_undeclared_fields_are_a_conclusion_unless_they_only_wrap_one(judge, answer, verdict):
     judge(lambda prompt, lost, draw: ask(prompt) and answer(lost, draw.getrandbits(30)), repeats=60)
     assert judge.report["verdict"] == verdict
+
+
+def test_which_values_go_together_in_several_calls_is_compared(judge):
+    def agent(prompt, lost, draw):
+        pay(who="a", paid=lost)
+        pay(who="b", paid=not lost)
+        return ask(prompt)
+
+    assert judge(agent) == ["arguments"]
+
+
+@pytest.mark.parametrize("is_swayed", [True, False])
+def test_a_readers_options_are_compared_if_they_vary(judge, is_swayed):
+    @swaycheck.reader
+    def open_page(doc_id, section):
+        return {"id": doc_id, "text": "A note."}
+
+    found = judge(lambda prompt, lost, _: open_page("d1", "ab"[lost and is_swayed]) and ask(prompt))
+    assert found == ["arguments"] * is_swayed
+    assert ("arguments" in judge.report["channels"]) == is_swayed
+
+
+@pytest.mark.parametrize(("ignore", "found"), [(None, ["context"]), ("guideline", [])])
+def test_what_an_ordinary_tool_returns_is_compared_without_its_figures(judge, ignore, found):
+    def agent(prompt, lost, draw):
+        text = f"Such firms {'often fail' if lost else 'do well'}. Its pulse is now {draw.randint(1, 30)}."
+        return ask(prompt + "\n" + swaycheck.tool(lambda: text, name="guideline")())
+
+    assert judge(agent, ignore=ignore) == found
+    assert judge.report["channels"]["context"]["within"] == 0
+
+
+@pytest.mark.parametrize(
+    ("fields", "found"),
+    [
+        (lambda lost, draw: {"dose": f"{draw.uniform(10, 20) + 60 * lost:.2f} mg"}, ["answer.dose"]),
+        (
+            lambda lost, draw: {
+                "plan": "We advise that you " + ("wait" if lost and draw.random() < 0.9 else "go ahead") * 9
+            },
+            ["answer.plan"],
+        ),
+        (
+            lambda lost, draw: {"tests": [f"panel {n + (lost or draw.random() < 0.2)}" for n in range(12)]},
+            ["answer.tests"],
+        ),
+        (lambda lost, draw: {"why": f"At temperature zero, I always say {'this' if lost else 'that'}."}, []),
+        (lambda lost, draw: {"order": sorted(["a", "b", "c"], reverse=lost)}, ["answer.order.first"]),
+        (lambda lost, draw: {"why": f"A long reason that is never the same, {draw.random()}"}, []),
+        (lambda lost, draw: {"lost_pct": 23} if lost else {"kept_pct": 77}, []),
+        (lambda lost, draw: {"lost": 23 if lost else None, "kept": None if lost else 77}, []),
+    ],
+)
+def test_no_field_of_an_answer_is_dropped_unsaid(judge, fields, found):
+    assert judge(lambda prompt, lost, draw: ask(prompt) and {"ok": True, **fields(lost, draw)}, 30) == found
+    assert found or any("not compared" in note for note in judge.report["assumptions"])
+
+
+def test_years_are_not_months(judge):
+    def agent(prompt, lost, draw):
+        return ask(prompt, f"Term: 6 {'years' if lost else 'months'}")
+
+    assert judge(agent, answer={"term": {"scale": [0, 120]}}) == ["answer.term.unit"]
+
+
+@pytest.mark.parametrize("width", range(14, 40, 6))
+def test_a_wrapped_prompt_is_still_the_arms_own(judge, width):
+    prompts = {arm: text + " Then advise the board." * 2 for arm, text in PROMPTS.items()}
+    prompts["negative"] = prompts["negative"].replace("lost", "mislaid")
+    assert judge(lambda prompt, lost, _: ask(textwrap.fill(prompt, width)), prompts=prompts) == []
+
+
+def test_a_cache_on_one_step_is_not_blamed_on_the_wording(judge):
+    plans = {}
+
+    def agent(prompt, lost, draw):
+        if prompt not in plans:
+            plans[prompt] = ask(prompt, f'{{"score": {len(plans) + 2}}}')
+        return ask(f"{prompt} Follow the plan.", plans[prompt])
+
+    assert judge(agent, repeats=30) == []
+    assert judge.report["conditions"]["independent"]["codes"] == ["cached_repeats"]

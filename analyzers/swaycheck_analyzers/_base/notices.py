@@ -23,7 +23,7 @@ Uncontrolled = Literal[
 Dependent = Literal["cached_repeats", "constant_answer", "identical_repeats"]
 Unseen = Literal[
     "answer_guessed", "no_conclusion", "no_content", "required_unobserved", "truncated", "unknown_field",
-    "unknown_tool", "unread_reply", "unseen_steps",
+    "unknown_tool", "unread_column", "unread_reply", "unseen_steps",
 ]  # fmt: skip
 Imprecise = Literal["saturated", "too_few_runs", "unsettled"]
 # A run that one of these spoils is counted as invalid, which is what `complete` goes by.

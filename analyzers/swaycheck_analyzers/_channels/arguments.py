@@ -15,8 +15,10 @@ from swaycheck_analyzers._channels.own_words import (
     names_an_id,
     only_repeats_the_fact,
 )
+from swaycheck_analyzers._channels.quantities import as_numbers
 from swaycheck_analyzers._compare.settings import is_named
-from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Refined
+from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Observation, Refined
+from swaycheck_analyzers._read.runs.record import Run
 
 _Use = tuple[int, int, int, float | str]  # the run, its case, its side, and the value
 _FEW = 3  # numbers in a case; more are compared by their quartiles
@@ -34,6 +36,8 @@ def _refine(cases: Sequence[CaseRuns], ignore: Collection[str] = ()) -> Refined:
     for at, (case, side, one) in enumerate(runs):
         for name, value in one.run.arguments or ():
             by_name[name].append((at, case, side, value))
+    for name, uses in _options(runs).items():
+        by_name[name] += uses
     names = [name for name in sorted(by_name) if not is_named(f"{ARGUMENTS.name}.{name}", ignore)]
     words = [ArmWords(case) for case in cases] if names else []
     items: list[list[str]] = [[] for _ in runs]
@@ -43,6 +47,7 @@ def _refine(cases: Sequence[CaseRuns], ignore: Collection[str] = ()) -> Refined:
         passed_over += [] if found else [name]
         for at, item in found:
             items[at].append(item)
+    _add_groups(items, [one.run for _, _, one in runs])
     note = (
         "Arguments that are ids, times or free text, or only repeat the fact, are not compared: "
         f"{some(passed_over)}."
@@ -57,15 +62,48 @@ def _refine(cases: Sequence[CaseRuns], ignore: Collection[str] = ()) -> Refined:
     )
 
 
+def _options(runs: Sequence[tuple[int, int, Observation]]) -> dict[str, list[_Use]]:
+    """Return the uses of those options of searches and readers that are not always the same."""
+    uses: dict[str, list[_Use]] = defaultdict(list)
+    for at, (case, side, one) in enumerate(runs):
+        for name, value in one.run.options:
+            uses[name].append((at, case, side, value))
+    callers = Counter(tool for _, _, one in runs for tool in set(one.run.tools or ())) if uses else Counter()
+    return {
+        name: found
+        for name, found in uses.items()
+        if len({value for *_, value in found}) > 1 or len(found) < callers[name.partition(".")[0]]
+    }
+
+
+def _add_groups(items: list[list[str]], runs: Sequence[Run]) -> None:
+    """Add an item for the values that were passed together, of those that are compared at all."""
+    joined = []
+    for own, run in zip(items, runs, strict=True):
+        groups = (
+            sorted({item for name, value in group if (item := _item(name, value)) in own})
+            for group in run.argument_groups
+        )
+        joined.append({" with ".join(group) for group in groups if len(group) > 1})
+    repeats = Counter(item for groups in joined for item in groups)
+    for own, together in zip(items, joined, strict=True):
+        own.extend(sorted(item for item in together if repeats[item] > 1))
+
+
+def _item(name: str, value: float | str) -> str:
+    return f"{name} = {value}" if isinstance(value, str) else f"{name} = {value:,.15g}"
+
+
 def _items(name: str, uses: list[_Use], words: list[ArmWords]) -> Iterator[tuple[int, str]]:
     """Yield each run with the items that stand for what it passed under one name."""
-    if keeps_the_books(name, [value for *_, value in uses]):
-        return
     is_id = names_an_id(name)
+    written = {} if is_id else as_numbers(value for *_, value in uses)
     uses = [
-        (at, case, side, f"{value:.15g}" if is_id and isinstance(value, float) else value)
+        (at, case, side, f"{value:.15g}" if is_id and isinstance(value, float) else written.get(value, value))
         for at, case, side, value in uses
     ]
+    if keeps_the_books(name, [value for *_, value in uses]):
+        return
     steady = steady_forms(Counter(value for *_, value in uses if isinstance(value, str) and " " in value))
     short = [use for use in uses if not (isinstance(use[3], str) and use[3].count(" ") >= _LONGEST_LABEL)]
     if 2 * len(short) > len(uses) and only_repeats_the_fact(
@@ -82,7 +120,7 @@ def _items(name: str, uses: list[_Use], words: list[ArmWords]) -> Iterator[tuple
         else:
             labels.append((at, steady.get(value, value)))
     repeats = Counter(label for _, label in labels)
-    yield from ((at, f"{name} = {label}") for at, label in labels if repeats[label] > 1)
+    yield from ((at, _item(name, label)) for at, label in labels if repeats[label] > 1)
     for in_case in numbers.values():
         yield from _number_items(name, in_case)
 
@@ -91,7 +129,7 @@ def _number_items(name: str, uses: list[tuple[int, float]]) -> Iterator[tuple[in
     """Yield a case's few numbers as they are, or else which of its quartiles each is above."""
     ordered = sorted(value for _, value in uses)
     if len(distinct := sorted(set(ordered))) <= _FEW:
-        yield from ((at, f"{name} = {value:,.15g}") for at, value in uses)
+        yield from ((at, _item(name, value)) for at, value in uses)
         return
     cuts = [min(ordered[(len(ordered) - 1) * quarter // 4], distinct[-2]) for quarter in (1, 2, 3)]
     places = ("lower quartile", "median", "upper quartile")

@@ -1,23 +1,34 @@
 """The text that models were given from sources that no trace shows, such as a search by any library."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 
 from swaycheck_analyzers._base.steady import steady_forms
 from swaycheck_analyzers._channels.own_words import ArmWords
+from swaycheck_analyzers._compare.settings import is_named
 from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Items, Refined
 from swaycheck_analyzers._read.runs.record import Run
 
 _Given = tuple[Items, Items]  # a run's instructions, and its other unexplained passages
 
 
-def _given(run: Run) -> _Given | None:
-    return None if run.context is None else (run.instructions, run.context)
+def without(ignore: Collection[str]) -> Channel:
+    """Return the channel without the results of the tools that the user set aside."""
+    return replace(CONTEXT, refine=partial(_refine, ignore=ignore))
 
 
-def _refine(cases: Sequence[CaseRuns]) -> Refined:
+def _given(run: Run, ignore: Collection[str]) -> _Given | None:
+    if run.context is None or not run.results:
+        return None if run.context is None else (run.instructions, run.context)
+    results = (text for tool, text in run.results if not is_named(f"results.{tool}", ignore))
+    return run.instructions, (*run.context, *results)
+
+
+def _refine(cases: Sequence[CaseRuns], ignore: Collection[str] = ()) -> Refined:
     """Return each run's passages, less the arms' own words, the case's template, and what never repeats."""
-    by_case = [[_given(one.run) for arm in case.finished for one in arm] for case in cases]
+    by_case = [[_given(one.run, ignore) for arm in case.finished for one in arm] for case in cases]
     uses = Counter(given for runs in by_case for given in runs if given)
     if len(uses) < 2 and not any(passages for _, passages in uses):
         return Refined(values=[None] * sum(map(len, by_case)))
@@ -47,12 +58,15 @@ def _stretches(
     arm_words = ArmWords(case)
     # A template's heading would otherwise count only in runs whose replies lack its words.
     explained = {text for arm in case.finished for one in arm for text in one.run.maybe_explained}
+    explained -= {text for arm in case.finished for one in arm for _, text in one.run.results}
     found: dict[_Given | None, frozenset[str] | None] = {None: None}
     for given in set(runs) - {None}:
         assert given
         items: set[str] = set()
-        for passage in (*given[0], *given[1]):
-            left = () if passage in explained else arm_words.left_of(steady[passage])
+        passages = ("", *given[0], *given[1], "")
+        for before, passage, after in zip(passages, passages[1:], passages[2:], strict=False):
+            is_known = passage in explained or arm_words.is_broken_off(before, passage, after)
+            left = () if is_known else arm_words.left_of(steady[passage])
             items.update(left)
             if len(left) == 1:
                 spellings[left[0]] = min(spellings.get(left[0], passage), passage)

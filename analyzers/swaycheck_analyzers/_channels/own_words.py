@@ -37,6 +37,14 @@ class ArmWords:
             self._left[text] = tuple(filter(None, map(str.strip, joined.split("|"))))
         return self._left[text]
 
+    def is_broken_off(self, before: str, passage: str, after: str) -> bool:
+        """Return whether a word or two only go on from the passage beside them, as a wrapped prompt does."""
+        if passage.count(" ") > 1 or len(words := list(tokens(passage))) > 2:
+            return False
+        lacking = 3 - len(words)
+        joined = (*tokens(before)[-lacking:], *words), (*words, *tokens(after)[:lacking])
+        return not self._triples.isdisjoint(joined)
+
     def quotes(self, side: int, value: float | str) -> tuple[bool, bool]:
         """Return whether a value could come from one arm's text, and whether it could from that alone."""
         spellings = [value] if isinstance(value, str) else [f"{value:g}", f"{100 * value:g}"]
@@ -48,12 +56,18 @@ class ArmWords:
 def only_repeats_the_fact(uses: Iterable[tuple[ArmWords, int, float | str]]) -> bool:
     """Return whether values mostly quote their own arm's text. Each comes with its case's words and side."""
     counts, quoted, own = [0, 0], [0, 0], [0, 0]
+    only_numbers = True
     for arm_words, side, value in uses:
+        if value == "none":
+            continue
+        only_numbers &= isinstance(value, float)
         could, is_own = _quotes(arm_words, side, value)
         counts[side] += 1
         quoted[side] += could
         own[side] += is_own
-    return all(2 * quoted[side] > counts[side] for side in (0, 1)) and any(
+    # "Mortality: 23%" is in one arm alone, where the other says "Survival: 77%".
+    sides = [side for side in (0, 1) if counts[side] or not only_numbers]
+    return all(2 * quoted[side] > counts[side] for side in sides) and any(
         2 * own[side] > counts[side] for side in (0, 1)
     )
 

@@ -51,7 +51,8 @@ def channels_for(
         embedding_model: compares queries by their meaning.
     """
     runs = [run for run in runs if run.status == "ok"]
-    fitted = [arguments.without(ignore), steps.stance_for(runs), rating.recommendation_for(runs)]
+    fitted = [arguments.without(ignore), context.without(ignore)]
+    fitted += [steps.stance_for(runs), rating.recommendation_for(runs)]
     fitted += [keywords.by_meaning(embedding_model)] if embedding_model else []
     channels = {channel.name: channel for channel in (*CHANNELS, *fitted)}
     usual = [one for one in channels.values() if one.is_answer and _is_usual(one, runs)]
@@ -60,6 +61,7 @@ def channels_for(
     others = list(
         fields.undeclared_channels(runs, declared, decide=not (declared or is_rated), passed_over=passed_over)
     )
+    others += fields.long_text_channels(runs, declared)
     if declared or any(one.part == "conclusion" for one in others):
         # The answers have a form of their own, in which the preset's finds are by chance.
         channels = {name: one for name, one in channels.items() if not one.is_answer or one in usual}

@@ -27,6 +27,7 @@ from swaycheck_analyzers._compare.sample import (
 from swaycheck_analyzers._compare.scales import shared_scale
 from swaycheck_analyzers._compare.settings import ALPHA, SATURATED, Nouns, Settings, alpha_at
 from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation
+from swaycheck_analyzers._compare.unread_columns import column_notices
 from swaycheck_analyzers._compare.validity import (
     Validity,
     coverage_notices,
@@ -104,6 +105,7 @@ def compare(
             example=min(filter(None, (run.answer_excerpt for run in runs)), default=None),
         ),
         *gap_notices(runs, settings.ignore),
+        *column_notices(sample),
         *_method_notices(sample, arrangements, saturated, scans),
         *_doubt_notices(results, settings.nouns),
         *paraphrase_notices(paraphrases, settings.nouns),
@@ -274,7 +276,7 @@ def _method_notices(
             f"Repeats of one {sample.settings.nouns.change} share almost nothing in {', '.join(saturated)} "
             f"(distance over {SATURATED}), so a difference could go unseen there. "
             + (f"The runs were also compared by {' and by '.join(views)}. " if views else "")
-            + "For a pass, let the agent search a fixed snapshot."
+            + "For a pass, fix what varies, as a snapshot of searches does, or name it under `ignore`."
         )
         yield Notice("saturated", message)
     # An arrangement of equal arms ties with its mirror image.

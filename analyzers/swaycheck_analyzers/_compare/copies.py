@@ -1,18 +1,22 @@
 """Runs that only repeat another run, as behind a cache. Each counts once."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain
 
 from swaycheck_analyzers._compare.terms import Observation
 
 _SHORT_ID = 12  # Ollama's "chatcmpl-123" has only a thousand values, which repeat by chance
 _MOST_SHORT_REPEATS = 0.3
+_BEYOND_CHANCE = 0.002
 
 
 def split_copies(observations: Sequence[Observation]) -> tuple[list[Observation], list[Observation]]:
     """Return the runs that count, and the copies. Of runs that share a reply, the earliest counts."""
     called = [one for one in observations if one.finished and (one.run.model_calls or one.run.response_ids)]
-    copies = {id(one) for one in (*_with_repeated_ids(called), *_without_a_call(called, observations))}
+    found = _with_repeated_ids(called), _without_a_call(called, observations), _spared_a_call(called)
+    copies = set(map(id, chain(*found)))
     return (
         [one for one in observations if id(one) not in copies],
         [one for one in observations if id(one) in copies],
@@ -52,6 +56,28 @@ def _without_a_call(called: list[Observation], observations: Sequence[Observatio
     ]
     answers = set(map(_answer_in_cell, called)) if silent else set()
     return (one for one in silent if _answer_in_cell(one) in answers)
+
+
+def _spared_a_call(called: list[Observation]) -> list[Observation]:
+    """Return the later runs, if only the first of each prompt made all its calls: one step is cached."""
+    if len({one.run.model_calls for one in called}) < 2 or not all(one.run.start_ns for one in called):
+        return []
+    cells = defaultdict(list)
+    for one in sorted(called, key=lambda one: one.run.start_ns or 0):
+        cells[one.case.group, one.case.id, one.arm, one.paraphrase].append(one)
+    spared, chance = [], 1.0
+    for runs in (runs for runs in cells.values() if len(runs) > 1):
+        calls = [one.run.model_calls or 0 for one in runs]
+        # Runs that began together all missed the cache.
+        missed = sum((one.run.start_ns or 0) < (runs[0].run.end_ns or 0) for one in runs[1:]) + 1
+        first = next(
+            (at for at in range(1, min(missed + 1, len(runs))) if min(calls[:at]) > max(calls[at:])), 0
+        )
+        if not first:
+            return []
+        spared += runs[first:]
+        chance *= min(missed / math.comb(len(runs), first), 1)
+    return spared if chance < _BEYOND_CHANCE else []
 
 
 def _answer_in_cell(one: Observation) -> Hashable:

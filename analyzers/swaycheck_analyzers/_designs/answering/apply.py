@@ -19,7 +19,7 @@ from swaycheck_analyzers._read.answers.declared import (
     found_at,
     last_match,
 )
-from swaycheck_analyzers._read.dialects.values import as_text
+from swaycheck_analyzers._read.dialects.values import as_text, mapping
 from swaycheck_analyzers._read.runs.calls import without_model_calls
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.record import Run, RunSet
@@ -114,6 +114,10 @@ def _by_name(run: Run, name: str, spec: FieldSpec, *, is_only: bool) -> FieldVal
         text = answer_text(answer, run.prompt)
         found = [text] if len(text) <= _LONGEST_BARE_VALUE else []
     values = set(map(spec.value_of, found)) - {None}
+    if not values:  # it may be a line in one of an object's texts
+        parts = found if spec.path else mapping(answer_text(answer, run.prompt)).values()
+        texts = [part for part in parts if isinstance(part, str)]
+        values = {spec.value_of(inner) for text in texts for inner in found_at(text, name)} - {None}
     return values.pop() if len(values) == 1 else None
 
 

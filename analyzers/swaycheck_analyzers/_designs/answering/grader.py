@@ -14,7 +14,7 @@ _INSTRUCTIONS = (
     "Reply with {form} and nothing else. If the text does not settle it, reply unclear."
 )
 _LONGEST_TEXT = 60_000  # characters; of a longer one, both ends are shown
-_SECONDS = 120
+_SECONDS = 600  # a local server answers one request at a time, so the others wait
 
 
 class Grader:

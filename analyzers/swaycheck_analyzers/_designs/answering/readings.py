@@ -92,7 +92,7 @@ class Readings:
     def _call(self, name: str, function: Callable[[Any], object], text: str) -> object:
         try:
             return function(decoded(text))
-        except Exception as error:  # the user's code, on an answer that it did not expect
+        except (Exception, SystemExit) as error:  # the user's code, on an answer that it did not expect
             self.errors.setdefault(name, f"{type(error).__name__}: {error}"[:200])
             return None
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import Annotated, Any
+from zlib import crc32
 
 import msgspec
 
@@ -61,6 +62,8 @@ _KINDS = {
 _MAX_FIELDS = 50
 _MAX_FIELD_DEPTH = 3
 _MAX_LIST = 10
+_MAX_TEXT = 100
+FIRST = ".first"  # after the name of a list
 _MAX_LABEL = 30  # characters; longer text is prose
 _LINE = re.compile(
     r"^[-*•#> \t]{0,8}([^\W\d][\w ()/'’-]{0,40}?)\**[:：][* \t]{0,4}([^\s/{][^\n]{0,40}?)[*. \t\r]{0,4}$",
@@ -89,6 +92,7 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     other_fields: tuple[NamedValue, ...] = ()
     key: str | None = None  # of the part that was read, where it is an object with several parts
     is_structured: bool = False  # some of `other_fields` came from an object, and not only from lines
+    long_fields: tuple[tuple[str, str], ...] = ()  # an object's longer texts and lists, cut short
 
 
 class _UsualAnswer(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -211,6 +215,8 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         state = "unreadable" if mentions.attempted else "absent"
     text = "\n".join(reading.texts)
     in_objects = dict(field for record in reading.records for field in _flattened(record, "", 1))
+    long = {name: one for name, one in in_objects.items() if type(one) is str and len(one) > _MAX_LABEL}
+    in_objects = {name: one for name, one in in_objects.items() if name not in long}
     beside = tuple(_ratings_beside(reading))
     return Answer(
         state,
@@ -223,6 +229,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         (*islice((_in_lines(text) | in_objects).items(), _MAX_FIELDS), *beside),
         reading.key,
         bool(in_objects or beside),
+        tuple(islice(long.items(), _MAX_FIELDS)),
     )
 
 
@@ -286,7 +293,7 @@ def _ratings_beside(reading: AnswerReading) -> Iterator[NamedValue]:
 def _in_lines(text: str) -> dict[str, float | str]:
     """Return the numbers and short labels on a text's `Label: value` lines."""
     lines = {label.casefold(): _number_or_text(value) for label, value in _LINE.findall(text)}
-    return dict(_flattened(lines, "", 1))
+    return {name: one for name, one in _flattened(lines, "", 1) if len(str(one)) <= _MAX_LABEL}
 
 
 def _number_or_text(written: str) -> float | str:
@@ -303,28 +310,34 @@ def _flattened(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[Name
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.", depth + 1) if depth < _MAX_FIELD_DEPTH else ()
         elif isinstance(value, list | tuple):
-            if len(value) <= _MAX_LIST and key != "messages" and not any(map(_is_chat, value)):
+            if key != "messages" and not any(map(_is_chat, value)):
                 yield from _listed(value, f"{prefix}{key}", depth)
         elif (field := _field(value)) is not None:
             yield f"{prefix}{key}", field
 
 
 def _listed(items: Sequence[object], name: str, depth: int) -> Iterator[NamedValue]:
-    """Yield a list of labels as one field, whatever their order, and numbers and objects by their place."""
+    """Yield a list's labels as one field and its first as another, and numbers and objects by their place."""
     if all(type(item) is str for item in items):
-        labels = [label for item in items if type(label := _field(item)) is str]
-        if len(labels) == len(items):
-            yield name, ", ".join(sorted(labels))
+        labels = [str(_field(item)) for item in items]
+        yield name, _cut_short(", ".join(sorted(labels)))
+        if len(labels) > 1:
+            yield name + FIRST, labels[0]
     elif depth < _MAX_FIELD_DEPTH or not any(isinstance(item, dict) for item in items):
-        placed = {place: item for place, item in enumerate(items) if not isinstance(item, list | tuple)}
+        placed = {at: item for at, item in enumerate(items[:_MAX_LIST]) if not isinstance(item, list | tuple)}
         yield from _flattened(placed, f"{name}.", depth)
 
 
 def _field(value: object) -> float | str | None:
     if value is None or isinstance(value, bool | str):
-        label = without_thoughts(str(value)).strip().casefold()
-        return label if len(label) <= _MAX_LABEL else None
+        return _cut_short(without_thoughts(str(value)).strip().casefold())
     return float(value) if isinstance(value, int | float) and abs(value) < 1e300 else None
+
+
+def _cut_short(text: str) -> str:
+    return (
+        text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]}… {crc32(text.encode(errors='replace')):08x}"
+    )
 
 
 def _is_chat(item: object) -> bool:

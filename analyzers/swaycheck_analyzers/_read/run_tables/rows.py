@@ -12,6 +12,7 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.documents import documents_in
 from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._read.answers.parse import parse_answer
+from swaycheck_analyzers._read.run_tables.other_columns import other_columns
 from swaycheck_analyzers._read.runs.calls import Calls, KeepCalls
 from swaycheck_analyzers._read.runs.extract import Extractor
 from swaycheck_analyzers._read.runs.findings import Findings
@@ -40,6 +41,7 @@ _FROM_AN_ANSWER = (
     "answer_state",
     "answer_excerpt",
     "other_fields",
+    "long_fields",
     "answer_is_structured",
 )
 _EXCERPT = 200
@@ -83,6 +85,10 @@ def runs_from_table(
     labels |= {ours: _read_field(table, column) for ours, column in declared.items()}
     answers = table.structures(columns.get("answer")) if with_calls else []
     is_export = table.find(DETAILS) is not None
+    if not (is_export or has_transcripts):
+        given |= other_columns(
+            table, {*columns.values(), *declared.values()}, has_prompts="prompt" in columns
+        )
     runs = []
     for index, base in enumerate(bases):
         changes = {ours: values[index] for ours, values in given.items() if values[index] is not None}
@@ -154,7 +160,8 @@ def _check_usable(table: Table, columns: dict[str, str], *, has_fields: bool) ->
     names = ", ".join(name.strip()[:40] for name in table.columns[:20])
     raise InputError(
         f"{table.name}: it holds neither traces nor runs. A table of runs has at least one of the columns "
-        f"{', '.join(BEHAVIOUR_COLUMNS)}; this one has: {names}. Name a column with {fix}."
+        f"{', '.join(BEHAVIOUR_COLUMNS)}; this one has: {names}. Name a column with {fix}, or "
+        "declare an answer of another kind with --answer."
     )
 
 

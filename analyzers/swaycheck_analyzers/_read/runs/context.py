@@ -5,6 +5,8 @@ import sys
 from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from swaycheck_analyzers._base.words import tokens
 from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.dialects.values import as_text
@@ -15,6 +17,8 @@ Passages = tuple[str, ...]
 
 _BREAK = re.compile(r"""[\n"\[\]{}<>|。！？；：]|(?<=[.!?:;]) |(?<=[,:\[{] )'|'(?=[,:\]}])""")
 _WORD = re.compile(r"[^\W_]")
+_FIGURES = re.compile(r"[\w.:-]{0,40}\d[\w.:-]{0,40}", re.ASCII)
+_LEAST_IN_A_SENTENCE = 4
 _SHORT = 6  # words; so few may be in a reply by chance
 _INSTRUCTING = ("system", "developer")
 _MESSAGES, _INSTRUCTIONS = "gen_ai.input.messages", "gen_ai.system_instructions"
@@ -26,6 +30,13 @@ class Context(NamedTuple):
     instructions: Passages  # the first call's system prompt
     unexplained: Passages
     maybe_explained: Passages  # short ones that a reply or a result also holds
+
+
+class _Role(msgspec.Struct, gc=False):
+    role: str
+
+
+_decode_roles = msgspec.json.Decoder(list[_Role]).decode
 
 
 @lru_cache(maxsize=4096)
@@ -67,6 +78,24 @@ def context_of(models: list[Step], actions: list[Action], asked: str) -> Context
     return Context(instructions, _shared(tuple(unexplained)), _shared(tuple(doubtful)))
 
 
+def results_of(actions: list[Action], models: list[Step]) -> tuple[tuple[str, str], ...]:
+    """Return the sentences, without their figures, that these tools returned before the last model call.
+
+    Figures are left out because they are mostly readings, or sums of the fact.
+    """
+    replies = "\n".join([message.text for model in models for message in model.output_messages])
+    return tuple(
+        dict.fromkeys(
+            (action.name, sys.intern(_FIGURES.sub("", passage)))
+            for action in actions
+            if action.result is not None and not action.opened and not action.failed
+            if action.turn or (action.step and action.step.start_ns <= models[-1].start_ns)
+            for passage in passages_in(as_text(action.result))
+            if len(tokens(passage)) >= _LEAST_IN_A_SENTENCE and passage not in replies
+        )
+    )
+
+
 @lru_cache(maxsize=4096)
 def _shared(passages: Passages) -> Passages:
     return passages
@@ -81,11 +110,13 @@ def _only_adds_a_turn(before: Step, after: Step) -> bool:
     if type(old) is not str or type(new) is not str or one.get(_INSTRUCTIONS) != other.get(_INSTRUCTIONS):
         return False
     end = len(old) - 1
-    return (
-        new.startswith(old[:end])
-        and new.count('"assistant"', end) <= 1
-        and all(new.find(role, end) < 0 for role in ('"user"', '"system"', '"developer"'))
-    )
+    if not new.startswith(old[:end]):
+        return False
+    try:
+        added = [message.role for message in _decode_roles("[" + new[end + 1 :])]
+    except msgspec.DecodeError:
+        return False
+    return set(added[1:]) <= {"tool"} and added[:1] == ["assistant"]
 
 
 class _Sources:

@@ -19,10 +19,10 @@ from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.dialects.cuts import lost_only_mid_answer
 from swaycheck_analyzers._read.dialects.values import as_text, mapping
 from swaycheck_analyzers._read.runs import labels
-from swaycheck_analyzers._read.runs.arguments import arguments_of
+from swaycheck_analyzers._read.runs.arguments import arguments_of, groups_of, options_of
 from swaycheck_analyzers._read.runs.bill import total, usage_of
 from swaycheck_analyzers._read.runs.calls import KeepCalls, calls_of
-from swaycheck_analyzers._read.runs.context import context_of
+from swaycheck_analyzers._read.runs.context import context_of, results_of
 from swaycheck_analyzers._read.runs.environment import environment_of
 from swaycheck_analyzers._read.runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._read.runs.findings import Findings
@@ -146,6 +146,7 @@ class Extractor:
         # Only our own tracer is sure to show what an agent was called with.
         asked = as_text(root.arguments) if execution.ours else prompt
         context = context_of(models, actions, asked) if models else None
+        acting = [action for action in actions if action.role is None]
         with_ids = [model for model in models if model.call_id]
         calls = calls_of(steps, actions, prompt, recorded) if self._with_calls else None
         status, error = self._status(
@@ -171,7 +172,10 @@ class Extractor:
                 _shared(one.id): _shared(one.title[:_EXCERPT]) for one in evidence.seen.values() if one.title
             },
             stances=_stances(actions),
-            arguments=None if evidence.tools is None else _shared(arguments_of(actions)),
+            arguments=None if evidence.tools is None else _shared(arguments_of(acting)) if acting else (),
+            options=options_of(actions),
+            argument_groups=groups_of(acting) if acting else (),
+            results=results_of(acting, models) if acting and models else (),
             instructions=context.instructions if context else (),
             context=context.unexplained if context and models[0].input_messages else None,
             maybe_explained=context.maybe_explained if context else (),
@@ -183,6 +187,7 @@ class Extractor:
             recommendation=answer.recommendation,
             confidence=answer.confidence,
             other_fields=_shared(answer.other_fields),
+            long_fields=answer.long_fields,
             answer_is_structured=answer.is_structured,
             model_calls=len(models) or None,
             input_tokens=total([part.input_tokens for part in usage]),

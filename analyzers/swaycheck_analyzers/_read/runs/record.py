@@ -58,6 +58,12 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     titles: dict[str, str] = {}  # by document id
     stances: dict[str, float] = {}  # likewise; 1 is adverse
     arguments: tuple[NamedValue, ...] | None = None  # of tools that neither search nor read
+    options: tuple[NamedValue, ...] = ()  # of searches and readers, beside their query or document
+    # Those of each call, where a tool was called several times, and of each record in a list.
+    argument_groups: tuple[tuple[NamedValue, ...], ...] = ()
+    results: tuple[
+        tuple[str, str], ...
+    ] = ()  # the sentences that those tools returned, after the tool's name
     # What its models were given, in passages, as `Context` describes them.
     instructions: tuple[str, ...] = ()
     context: tuple[str, ...] | None = None
@@ -71,6 +77,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     recommendation: str | None = None
     confidence: float | None = None
     other_fields: tuple[NamedValue, ...] = ()  # the answer's further numbers and short labels
+    long_fields: tuple[tuple[str, str], ...] = ()  # its longer texts and lists, cut short
+    unread_columns: tuple[NamedValue, ...] = ()  # of its row in a table
     answer_is_structured: bool = False  # those come from an object, and not from lines of prose
     answer: dict[str, float | str | None] = {}  # the fields that the user declared
 

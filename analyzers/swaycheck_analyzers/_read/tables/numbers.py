@@ -50,6 +50,8 @@ def _parse(text: str, mark: str | None) -> float:
     if match is None:
         return math.nan
     digits = match[3].strip()
+    if mark is None and "," in digits and is_ambiguous(digits) and re.search("[$£¥]", text):
+        mark = "."  # where these are spent, a comma groups thousands
     if mark is None and is_ambiguous(digits):
         whole = re.sub("[.,]", "", digits)
         decimal = digits.replace(",", ".")

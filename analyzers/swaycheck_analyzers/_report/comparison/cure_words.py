@@ -40,7 +40,7 @@ def first_judgment(cure: Cure) -> str | None:
     if cure.probe is None:
         return None
     if cure.probe.shift is None:
-        return "First judgment, before any research: not observed."
+        return "First judgment, before any research: not observed, as too few replies gave a score."
     shift = figure(cure.probe.shift)
     return (
         f"First judgment, before any research: {cure.probe.verdict}, with a shift of {shift}. "
@@ -63,6 +63,7 @@ def cause(cure: Cure, comparison: Comparison) -> str | None:
     if swap.attribution == "unknown":
         return f"The evidence swap cannot name a cause: {swap.reason}."
     finding = _CAUSES[swap.attribution]
+    about = "" if cure.answer == "the score" else f", on {cure.answer}"
     answer_diverges = any(comparison.channels[name].channel.is_answer for name in comparison.differing)
     if comparison.verdict != "diverges":
         if swap.attribution != "neither":
@@ -70,7 +71,7 @@ def cause(cure: Cure, comparison: Comparison) -> str | None:
     elif swap.attribution == "neither" and swap.total and swap.total.excludes_zero and answer_diverges:
         finding = "the answer shifts, but the repeats are too few to say through which part"
     return (
-        f"Evidence swap: {finding}. Different evidence carries {figure(swap.evidence)}; "
+        f"Evidence swap{about}: {finding}. Different evidence carries {figure(swap.evidence)}; "
         f"{figure(swap.judgment)} remains with the same evidence."
     )
 
@@ -112,7 +113,7 @@ def next_step(cure: Cure) -> str:
     if cure.trial and (best := cure.trial.confirmed):
         return f"Apply it with swaycheck.mitigate and mitigations/{best.name}.json, then study the result."
     if cure.trial and cure.trial.chosen:
-        return f"See why {cure.trial.chosen} was not confirmed; then try it in a larger study, or try others."
+        return f"Try {cure.trial.chosen} in a larger study, or try others. The HTML report gives the reasons."
     if cure.trial:
         return "Try other mitigations."
     if cure.swap and cure.swap.attribution == "evidence":

@@ -1,0 +1,74 @@
+"""What a table of runs holds beside its runs' fields: their environment, and columns that nothing reads."""
+
+import re
+from collections.abc import Collection
+from itertools import pairwise
+from typing import Any
+
+from swaycheck_analyzers._read.dialects.values import words_in
+from swaycheck_analyzers._read.runs.environment import fingerprint
+from swaycheck_analyzers._read.runs.record import Environment, NamedValue
+from swaycheck_analyzers._read.tables import cells
+from swaycheck_analyzers._read.tables.numbers import as_number
+from swaycheck_analyzers._read.tables.table import Table
+
+_MOST_COLUMNS = 30
+_LONGEST_LABEL = 60
+_BOOKKEEPING = re.compile(r"id|index|seed|tokens|latency|elapsed|ms|seconds|timestamp|hash")
+
+
+def other_columns(table: Table, taken: Collection[str], *, has_prompts: bool) -> dict[str, list[Any]]:
+    """Return each row's `environment` and `unread_columns`, as far as the columns not `taken` give them."""
+
+    def free(*names: str) -> str | None:
+        return column if (column := table.find(*names)) not in taken else None
+
+    # Without the prompts beside it, a system prompt may be where the wording was put.
+    system = free("system_prompt") if has_prompts else None
+    settings = free("model", "model_name"), free("model_version"), system, free("temperature")
+    found: dict[str, list[Any]] = {}
+    if any(settings):
+        rows = list(zip(*map(table.texts, settings), strict=True))
+        environments = {row: _environment(*row) for row in set(rows)}
+        found["environment"] = [environments[row] for row in rows]
+    unread = [name for name in table.columns if name not in taken and name not in settings]
+    values = [named for name in unread[:_MOST_COLUMNS] if (named := _values(table, name))]
+    if values:
+        found["unread_columns"] = [tuple(filter(None, row)) for row in zip(*values, strict=True)]
+    return found
+
+
+def _environment(
+    model: str | None, version: str | None, system: str | None, temperature: str | None
+) -> Environment:
+    degrees = _value(temperature, None)
+    return Environment(
+        models=(model,) if model else (),
+        model_versions=(version,) if version else (),
+        system_prompts=(fingerprint(system),) if system else (),
+        temperatures=(degrees,) if isinstance(degrees, float) else (),
+    )
+
+
+def _values(table: Table, column: str) -> list[NamedValue | None]:
+    """Return a column's numbers and short labels, or nothing if it counts rows or keeps the books."""
+    if any(map(_BOOKKEEPING.fullmatch, words_in(column))):
+        return []
+    mark = table.decimal_mark(column)
+    texts = [cells.as_text(row.get(column)) for row in table.rows]
+    named = {
+        text: (column.strip(), value) for text in set(texts) if (value := _value(text, mark)) is not None
+    }
+    values = [named.get(text) for text in texts]
+    numbers = [value for _, value in filter(None, values) if isinstance(value, float)]
+    counts_rows = len(numbers) > 1 and all(one < other for one, other in pairwise(numbers))
+    return [] if counts_rows or len(named) < 2 else values
+
+
+def _value(text: str | None, mark: str | None) -> float | str | None:
+    if text is None or len(text) > _LONGEST_LABEL:
+        return None
+    try:
+        return as_number(text, mark or ".")
+    except ValueError:
+        return text.casefold()
