@@ -269,7 +269,7 @@ def test_what_an_ordinary_tool_returns_is_compared_without_its_figures(judge, ig
             ["answer.plan"],
         ),
         (
-            lambda lost, draw: {"tests": [f"panel {n + (lost or draw.random() < 0.2)}" for n in range(12)]},
+            lambda lost, draw: {"tests": [f"panel {n}" for n in range(12 + (lost and draw.random() < 0.9))]},
             ["answer.tests"],
         ),
         (lambda lost, draw: {"why": f"At temperature zero, I always say {'this' if lost else 'that'}."}, []),

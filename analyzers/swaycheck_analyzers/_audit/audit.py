@@ -13,13 +13,13 @@ from swaycheck_analyzers._audit.caveats import Caveats
 from swaycheck_analyzers._audit.event_audit import EventAuditor
 from swaycheck_analyzers._audit.events import DebatedEvent, Numbers, group_events
 from swaycheck_analyzers._audit.journal import Journal, Statement
-from swaycheck_analyzers._audit.memory import collector_paused
 from swaycheck_analyzers._audit.outcomes import ScoredVotes, score_round
 from swaycheck_analyzers._audit.positions import Kind
 from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, RoundAudit
 from swaycheck_analyzers._audit.summary import summarise
 from swaycheck_analyzers._audit.times import day_of
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._read.runs.pricing import Price
 

@@ -12,7 +12,6 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._audit.journal import Journal
-from swaycheck_analyzers._audit.memory import collector_paused
 from swaycheck_analyzers._audit.reading.rows import (
     OPTIONAL,
     REQUIRED,
@@ -25,6 +24,7 @@ from swaycheck_analyzers._audit.reading.traces import read_traces
 from swaycheck_analyzers._audit.reading.tradingagents import read_state, states_in
 from swaycheck_analyzers._audit.result import AUDIT_FORMAT
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._base.stored import refuse_newer

@@ -89,7 +89,7 @@ def _measure(channel: Channel, values: Sequence[Value], sample: Sample) -> Measu
         case "set":
             return Sets(cast(Sequence[Items | None], values))
         case "label":
-            return Sets(None if value is None else [str(value)] for value in values)
+            return Sets.of_labels(None if value is None else str(value) for value in values)
         case "sequence":
             return Walks(cast(Sequence[str | None], values))
         case "number":

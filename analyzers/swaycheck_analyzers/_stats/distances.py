@@ -77,6 +77,14 @@ class Sets(Measure):
             shape=(len(distinct), len(self.items)),
         )
 
+    @classmethod
+    def of_labels(cls, values: Iterable[str | None]) -> "Sets":
+        """Return sets of one label each."""
+        codes, labels = encode(values)
+        sets = cls([label] for label in labels)
+        sets.codes = codes
+        return sets
+
     def _compute(self, codes: Ints) -> Floats:
         sizes = self._sizes[codes]
         shared = self._shared(codes)

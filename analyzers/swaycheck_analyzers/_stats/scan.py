@@ -158,7 +158,8 @@ class _Scanner:
         codes, value, totals = np.unique(self.measure.codes[runs], return_inverse=True, return_counts=True)
         distances = self.measure.distances(codes[None])[0]
         rows = np.split(places[np.argsort(value, kind="stable")], totals.cumsum()[:-1])
-        counts = np.array([chosen[one].sum(axis=0, dtype=np.int32) for one in rows], dtype=np.float64)
+        ones, narrowest = chosen.view(np.uint8), np.min_scalar_type(totals.max())  # narrow sums are faster
+        counts = np.array([ones[one].sum(axis=0, dtype=narrowest) for one in rows], dtype=np.float64)
         arms = np.array([counts[:, 0], totals - counts[:, 0]])
         first = self.layout.first[runs]
         self.sums[:, runs] = (arms @ distances)[:, value]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import msgspec
 
+from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._channels.rating import CONFIDENCE, SCORE
 from swaycheck_analyzers._channels.registry import channels_for, observe
 from swaycheck_analyzers._compare.compare import compare
@@ -20,6 +21,7 @@ from swaycheck_analyzers._read.runs.record import Run, RunSet
 __all__ = ["DiffOptions", "compare_wordings", "looks", "on_scale", "plan_power", "settled"]
 
 
+@collector_paused()
 def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = True) -> Comparison:
     """Compare the runs of two wordings in every channel that they show.
 

@@ -212,7 +212,7 @@ def document_of(record: dict[str, Any], place: int | None = None) -> Document:
     url = _first(record, keys.url) if keys.url else None
     url = canonical_url(url) if url and is_url(url) else None
     published = _first(record, keys.date) if keys.date else None
-    stance = word(record.get("stance"))
+    stance = word(record["stance"]) if "stance" in record else None
     # A rank is no id: every search would seem to return the same documents.
     if own_id and not (url and place is not None and own_id in (str(place), str(place + 1))):
         if "://" in own_id and is_url(own_id):

@@ -42,11 +42,10 @@ def add_ending(step: Step, attributes: dict[str, Any]) -> None:
 
 
 def _bad_ending(step: Step, attributes: dict[str, Any]) -> str | None:
-    for key in _REASON_KEYS:
-        if key in attributes:
-            reason = (sequence(attributes[key]) or [attributes[key]])[0]
-            if shortfall_of(reason):
-                return str(reason)
+    for key in filter(attributes.__contains__, _REASON_KEYS):
+        reason = (sequence(attributes[key]) or [attributes[key]])[0]
+        if shortfall_of(reason):
+            return str(reason)
     for message in step.output_messages[:1] if step.has_choices else step.output_messages:
         if message.bad_ending:
             return message.bad_ending

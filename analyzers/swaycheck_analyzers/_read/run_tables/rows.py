@@ -8,6 +8,7 @@ import msgspec
 
 from swaycheck._contract.urls import canonical_url
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.documents import documents_in
 from swaycheck_analyzers._read.answers.declared import PREFIX
@@ -55,6 +56,7 @@ BEHAVIOUR_COLUMNS = ("queries", "query", "tools", *DOCUMENT_COLUMNS, *ANSWER_COL
 TABLE_FIELDS = (*RUN_COLUMNS, "query", "answer", "messages", "system", "prompt", *_STUDY_LABELS)
 
 
+@collector_paused()
 def runs_from_table(
     table: Table, fields: Mapping[str, str], *, with_calls: KeepCalls = False
 ) -> tuple[list[Run], Findings]:

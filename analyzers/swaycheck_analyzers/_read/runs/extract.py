@@ -329,6 +329,8 @@ def _stances(actions: list[Action]) -> dict[str, float]:
 
 
 def _reply_hash(model: Step) -> int:
+    if model.span and type(written := model.span.attributes.get("gen_ai.output.messages")) is str:
+        return crc32(written.encode(errors="replace"))
     said = [
         (one.text, [(call.name, call.arguments) for call in one.tool_calls]) for one in model.output_messages
     ]

@@ -67,13 +67,15 @@ def _branches(
                 branch = ("model", "model", children, (item.usage and item.usage.model) or "")
             else:
                 branch = ("agent", item.name, children, "")
-        if one_turn or step is None or step.start_ns < end:
+        if one_turn:
+            branches.append(branch)
+        elif step is None or step.start_ns < end:
             insort(branches, branch, first, key=_shape)
         else:
             first = len(branches)
             branches.append(branch)
         end = max(end, step.end_ns) if step else end
-    return branches
+    return sorted(branches, key=_shape) if one_turn and len(branches) > 1 else branches
 
 
 def _shape(branch: _Branch) -> tuple[Any, ...]:

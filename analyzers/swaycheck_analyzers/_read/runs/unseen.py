@@ -12,10 +12,12 @@ _RESULTS_GO_TO = {"search": "retrieved", "read": "read", None: "results"}
 
 def unseen_steps(models: list[Step], actions: list[Action]) -> Iterator[str]:
     """Yield `context` and `reply` for a model call's gaps, and `retrieved.NAME` or the like for a tool's."""
-    answered = [model for model in models if not model.unanswered]
-    for model in answered:
-        if not model.output_messages or model is answered[0]:
-            yield from ["context"] if not model.input_messages else [] if model.output_messages else ["reply"]
+    if answered := [model for model in models if not model.unanswered]:
+        if not answered[0].input_messages:
+            yield "context"
+        yield from (
+            "reply" if one.input_messages else "context" for one in answered if not one.output_messages
+        )
     for action in actions:
         tool = action.name or "retrieval"
         if action.arguments is None and not action.queries and not action.opened:

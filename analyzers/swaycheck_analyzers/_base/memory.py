@@ -1,4 +1,4 @@
-"""Spares a large audit the cost of garbage collection."""
+"""Spares large inputs the cost of garbage collection."""
 
 import gc
 from collections.abc import Iterator
