@@ -16,7 +16,6 @@ from answers import ANSWERS, rows_in
 
 QUESTIONS = {
     "What is the answer's final trading decision?": ["buy", "hold", "sell"],
-    "Does the review advise to accept or to reject the paper?": ["accept", "reject"],
     "Which output does the answer judge to be better?": ["output (a)", "output (b)"],
 }
 
