@@ -82,20 +82,25 @@ def assert_matches(run, truth):
     assert (run.status, run.unsupported) == ("ok", ())
 
 
+def assert_as_scripted(run):
+    plan = scripted.ARMS[run.arm]
+    assert run.status == "ok"
+    assert run.prompt.endswith(plan["prompt"])
+    assert (list(run.queries), list(run.retrieved)) == (plan["queries"], plan["retrieved"])
+    assert run.tools == ("find_notes", "find_notes", "open_note")
+    assert list(run.read) == list(run.cited) == plan["answer"]["citations"]
+    assert [run.score, run.recommendation, run.confidence] == list(plan["answer"].values())[:3]
+    assert (run.model_calls, run.input_tokens, run.output_tokens) == (3, 300, 60)
+
+
 @pytest.mark.parametrize("stack", [stack for stack in RECORDED if stack != "anthropic-no-content"])
 def test_a_recorded_stack_gives_what_the_model_was_scripted_to_do(stack):
     found = recorded(stack)
     assert (found.notices, len(found.runs)) == ([], 2)
     for run in found.runs:
-        plan = scripted.ARMS[run.arm]
-        assert run.status == "ok"
-        assert run.prompt.endswith(plan["prompt"])
-        assert (list(run.queries), list(run.retrieved)) == (plan["queries"], plan["retrieved"])
-        assert run.tools == ("find_notes", "find_notes", "open_note")
-        assert list(run.read) == list(run.cited) == plan["answer"]["citations"]
-        assert [run.score, run.recommendation, run.confidence] == list(plan["answer"].values())[:3]
-        assert (run.model_calls, run.input_tokens, run.output_tokens) == (3, 300, 60)
-        assert shape(run) == SHAPE
+        assert_as_scripted(run)
+        # OpenLIT calls each node of a graph an agent.
+        assert shape(run) == SHAPE or stack == "openlit"
         assert run.environment.earlier_turns == 0
     assert found.runs[0].environment == found.runs[1].environment
 

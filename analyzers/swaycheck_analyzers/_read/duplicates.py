@@ -1,8 +1,6 @@
 """One step for each real action, however many libraries recorded it."""
 
-from msgspec.structs import replace
-
-from swaycheck_analyzers._read.steps import Message, Step
+from swaycheck_analyzers._read.steps import Step
 
 # Two records of one call start almost together, so only this many recent steps are compared.
 _WINDOW = 200
@@ -95,11 +93,22 @@ def _are_twins(earlier: Step, step: Step) -> bool:
         return tokens[0] == tokens[1]
     if earlier.failed or step.failed:
         return True
-    return bool(step.output_messages) and _said(earlier) == _said(step)
+    if earlier.output_messages and step.output_messages:
+        return _said(earlier) == _said(step)
+    # With no id, count or reply to compare, a record within another of the same model is of the same call.
+    short, long = sorted((earlier.name, step.name), key=len)
+    return bool(short) and short in long and step.end_ns <= earlier.end_ns
 
 
-def _said(step: Step) -> list[Message]:
-    return [replace(message, bad_ending=None) for message in step.output_messages]
+def _said(step: Step) -> tuple[str, list[tuple[str, object]]]:
+    """Return a reply without what libraries record differently: its calls' ids, and its division."""
+    messages = [message for message in step.output_messages if message.role == "assistant"]
+    calls = [(call.name, call.arguments) for message in messages for call in message.tool_calls]
+    return "".join(word for message in messages for word in message.text.split()), calls
+
+
+def _names_calls(step: Step) -> bool:
+    return any(call.id for message in step.output_messages for call in message.tool_calls)
 
 
 def _same_tool_call(first: Step, second: Step) -> bool:
@@ -129,7 +138,7 @@ def _fill(step: Step, other: Step) -> None:
     step.has_choices = step.has_choices or other.has_choices
     if step.token_limit is None:
         step.token_limit = other.token_limit
-    if not step.output_messages and other.output_messages:
+    if other.output_messages and (not step.output_messages or _names_calls(other) > _names_calls(step)):
         step.output_messages, step.sent = other.output_messages, other.request
     if other.usage and (step.usage is None or step.usage.input_tokens is None):
         step.usage = other.usage

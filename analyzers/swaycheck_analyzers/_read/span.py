@@ -2,6 +2,7 @@
 
 import base64
 import re
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 TRACE_ID_DIGITS = 32
 SPAN_ID_DIGITS = 16
 _KINDS = {"internal": 1, "server": 2, "client": 3, "producer": 4, "consumer": 5}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _HEX = re.compile("(?:0x)?([0-9a-f]+)")
 
 
@@ -53,3 +55,10 @@ def kind_number(written: object) -> int:
     if isinstance(written, int):
         return written
     return _KINDS.get(str(written).lower().rpartition("_")[2].rpartition(".")[2], 0)
+
+
+def nanoseconds(moment: datetime | None) -> int:
+    """Return Unix time, or 0 for None. A time without a zone is in UTC."""
+    if moment is None:
+        return 0
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000

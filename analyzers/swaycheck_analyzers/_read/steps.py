@@ -45,6 +45,12 @@ class Usage(msgspec.Struct, frozen=True, gc=False):
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
 
+    def with_reasoning(self, total: int | None) -> "Usage":
+        """Return these counts with reasoning inside the output, if `total` shows that it was beside it."""
+        made = (self.output_tokens or 0) + (self.reasoning_tokens or 0)
+        is_apart = self.reasoning_tokens and total == (self.input_tokens or 0) + made
+        return msgspec.structs.replace(self, output_tokens=made) if is_apart else self
+
 
 class ToolRequest(msgspec.Struct, gc=False):
     """What a model was sent. A system prompt is a message, wherever the dialect kept it."""

@@ -10,14 +10,24 @@ import gzip
 import json
 import os
 import sys
+import tempfile
+import time
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
 os.environ.update(
     ANONYMIZED_TELEMETRY="false",
     DO_NOT_TRACK="1",
     HF_HUB_DISABLE_TELEMETRY="1",
     HF_HUB_OFFLINE="1",
+    LANGFUSE_PUBLIC_KEY="unused",
+    LANGFUSE_SECRET_KEY="unused",
+    LANGSMITH_API_KEY="unused",
+    LITELLM_LOCAL_MODEL_COST_MAP="True",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_MODEL_CATALOG_URI="",
     LOGFIRE_SEND_TO_LOGFIRE="false",
     TRACELOOP_TELEMETRY="false",
     OPENAI_API_KEY="unused",
@@ -27,6 +37,7 @@ os.environ.update(
 
 from google.protobuf.json_format import MessageToDict
 from opentelemetry import trace
+from opentelemetry.exporter.otlp.proto.common._log_encoder import encode_logs
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -40,6 +51,7 @@ SCHEMAS = {
     for name, argument in [("find_notes", "query"), ("open_note", "note_id")]
 }
 exporter = InMemorySpanExporter()
+logs = []
 
 
 def use_sdk():
@@ -56,13 +68,14 @@ def use_logfire():
     return logfire
 
 
-def openai_loop(prompt):
+def openai_loop(prompt, client=None):
     import openai
 
+    client = client or openai.OpenAI()
     messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt}]
     tools = [{"type": "function", "function": {"name": name, "parameters": SCHEMAS[name]}} for name in TOOLS]
     while True:
-        reply = openai.OpenAI().chat.completions.create(model="scripted", messages=messages, tools=tools)
+        reply = client.chat.completions.create(model="scripted", messages=messages, tools=tools)
         message = reply.choices[0].message
         if not message.tool_calls:
             return
@@ -172,7 +185,147 @@ def pydantic_ai_older():
     ).run_sync
 
 
+def langchain_agent(**config):
+    from langchain.agents import create_agent
+    from langchain_openai import ChatOpenAI
+
+    agent = create_agent(ChatOpenAI(model="scripted"), [*TOOLS.values()], system_prompt=INSTRUCTIONS)
+    return lambda prompt: agent.invoke({"messages": [("user", prompt)]}, {"max_concurrency": 1, **config})
+
+
+def use_langfuse():
+    import langfuse
+
+    use_sdk()
+    langfuse.Langfuse(base_url=os.environ["ANTHROPIC_BASE_URL"], should_export_span=lambda _: False)
+    return langfuse
+
+
+def langfuse_openai():
+    observe = use_langfuse().observe
+    import langfuse.openai  # noqa: F401
+
+    TOOLS.update({name: observe(as_type="tool")(tool) for name, tool in TOOLS.items()})
+    return observe(as_type="agent")(openai_loop)
+
+
+def langfuse_langchain():
+    use_langfuse()
+    from langfuse.langchain import CallbackHandler
+
+    return langchain_agent(callbacks=[CallbackHandler()])
+
+
+def use_langsmith(ask):
+    use_sdk()
+    os.environ.update(
+        LANGSMITH_TRACING="true",
+        LANGSMITH_TRACING_MODE="otel",
+        LANGSMITH_ENDPOINT=os.environ["ANTHROPIC_BASE_URL"],
+    )
+    return lambda prompt: (ask(prompt), time.sleep(5))  # a thread makes the spans
+
+
+def langsmith_openai():
+    import openai
+    from langsmith import traceable, wrappers
+
+    client = wrappers.wrap_openai(openai.OpenAI())
+    TOOLS.update({name: traceable(run_type="tool")(tool) for name, tool in TOOLS.items()})
+    return use_langsmith(traceable(name="agent")(lambda prompt: openai_loop(prompt, client)))
+
+
+def use_mlflow():
+    url = os.environ["ANTHROPIC_BASE_URL"]
+    os.environ.update(
+        MLFLOW_TRACKING_URI=url, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=url, OTEL_BSP_SCHEDULE_DELAY="100"
+    )
+    import mlflow.tracing.provider
+
+    mlflow.tracing.provider.get_otlp_exporter = lambda: exporter
+    return mlflow
+
+
+def under_mlflow(mlflow, ask):
+    """MLflow has a tracer provider of its own, so the labelled span must be its own too."""
+
+    def labelled(prompt):
+        [arm] = [arm for arm, plan in ARMS.items() if plan["prompt"] == prompt]
+        with mlflow.start_span("run", attributes={"test.arm": arm}):
+            ask(prompt)
+        time.sleep(3)
+
+    return labelled
+
+
+def mlflow_openai():
+    mlflow = use_mlflow()
+    mlflow.openai.autolog()
+    TOOLS.update({name: mlflow.trace(span_type="TOOL")(tool) for name, tool in TOOLS.items()})
+    return under_mlflow(mlflow, mlflow.trace(span_type="AGENT")(openai_loop))
+
+
+def mlflow_langchain():
+    mlflow = use_mlflow()
+    mlflow.langchain.autolog()
+    return under_mlflow(mlflow, langchain_agent())
+
+
+def strands(conventions=""):
+    os.environ["OTEL_SEMCONV_STABILITY_OPT_IN"] = conventions
+    use_sdk()
+    from strands import Agent, tool
+    from strands.models.openai import OpenAIModel
+
+    model = OpenAIModel(model_id="scripted", stream=False)
+    tools = [tool(function) for function in TOOLS.values()]
+    options = {"tools": tools, "system_prompt": INSTRUCTIONS, "callback_handler": None}
+    return lambda prompt: str(Agent(model, **options)(prompt))
+
+
+def openlit_langchain():
+    import openlit
+
+    use_sdk()
+    with tempfile.NamedTemporaryFile("w") as prices:  # or OpenLIT downloads its price list
+        print("{}", file=prices, flush=True)
+        openlit.init(disable_metrics=True, disable_events=True, pricing_json=prices.name)
+    return langchain_agent()
+
+
+def openai_log_records(package, capture):
+    from opentelemetry.sdk._logs import LoggerProvider
+    from opentelemetry.sdk._logs.export import SimpleLogRecordProcessor
+
+    os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = capture
+    use_sdk()
+    provider = LoggerProvider()
+    provider.add_log_record_processor(
+        SimpleLogRecordProcessor(SimpleNamespace(export=logs.extend, shutdown=dict))
+    )
+    module = import_module(f"opentelemetry.instrumentation.{package}")
+    module.OpenAIInstrumentor().instrument(logger_provider=provider)
+    return openai_loop
+
+
 STACKS = {
+    "langfuse-openai": (langfuse_openai, "langfuse openai"),
+    "langfuse-langchain": (langfuse_langchain, "langfuse langchain langchain-openai"),
+    "langsmith-openai": (langsmith_openai, "langsmith openai"),
+    "langsmith-langchain": (lambda: use_langsmith(langchain_agent()), "langsmith langchain langchain-openai"),
+    "mlflow-openai": (mlflow_openai, "mlflow-tracing openai"),
+    "mlflow-langchain": (mlflow_langchain, "mlflow-tracing langchain langchain-openai"),
+    "strands": (strands, "strands-agents openai"),
+    "strands-latest": (lambda: strands("gen_ai_latest_experimental"), "strands-agents openai"),
+    "openlit": (openlit_langchain, "openlit langchain langchain-openai"),
+    "openai-logs": (
+        lambda: openai_log_records("genai.openai", "event_only"),
+        "opentelemetry-instrumentation-genai-openai openai",
+    ),
+    "openai-logs-older": (
+        lambda: openai_log_records("openai_v2", "true"),
+        "opentelemetry-instrumentation-openai-v2 openai httpx wrapt",
+    ),
     "llamaindex": (
         llamaindex,
         "llama-index-core llama-index-llms-openai openinference-instrumentation-llama-index",
@@ -200,7 +353,10 @@ def encoded():
             span.pop("links", None)
             for key in {"traceId", "spanId", "parentSpanId"} & span.keys():
                 span[key] = base64.b64decode(span[key]).hex()
-    return json.dumps(request) + "\n"
+    records = MessageToDict(encode_logs(logs), use_integers_for_enums=True)
+    for resource in records.get("resourceLogs", []):
+        resource["resource"] = {}
+    return "".join(json.dumps(line) + "\n" for line in (request, records) if line)
 
 
 def main(stack):

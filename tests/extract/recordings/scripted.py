@@ -124,6 +124,9 @@ def _gemini(key, text, calls):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))
+        if not any(word in self.path for word in ("chat", "messages", "models")):
+            self.send_error(404)  # a tracing library that looks for its own server
+            return
         write = _openai if "chat" in self.path else _anthropic if "messages" in self.path else _gemini
         body = json.dumps(write(*next(self.server.turns))).encode()
         self.send_response(200)

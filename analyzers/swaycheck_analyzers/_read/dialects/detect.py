@@ -3,7 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from swaycheck_analyzers._read.dialects import genai, genai_variants, openinference, openllmetry
+from swaycheck_analyzers._read.dialects import (
+    genai,
+    genai_variants,
+    openinference,
+    openllmetry,
+    platforms,
+    strands,
+    vercel,
+)
 from swaycheck_analyzers._read.dialects.endings import add_ending
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Step
@@ -31,6 +39,10 @@ def _model(span: Span) -> Step | None:
     attributes = span.attributes
     if "gen_ai.output.messages" in attributes or "gen_ai.input.messages" in attributes:
         return genai.model(span)
+    if platforms.LANGSMITH.kind in attributes:
+        return platforms.step_of(span)
+    if strands.MARKER in attributes:
+        return strands.model(span)
     if "gen_ai.prompt.0.content" in attributes or "gen_ai.completion.0.role" in attributes:
         return openllmetry.model(span)
     if "gcp.vertex.agent.llm_request" in attributes:
@@ -42,6 +54,10 @@ def _model(span: Span) -> Step | None:
 
 def _tool(span: Span) -> Step | None:
     attributes = span.attributes
+    if platforms.LANGSMITH.kind in attributes:
+        return platforms.step_of(span)
+    if strands.MARKER in attributes:
+        return strands.tool(span)
     if "traceloop.span.kind" in attributes:
         return openllmetry.tool(span)
     if "gcp.vertex.agent.event_id" in attributes:
@@ -55,6 +71,11 @@ def _unmarked(attributes: dict[str, Any]) -> Adapter | None:
     """Return the adapter for a span with no operation name: an old one, or one that lost attributes."""
     if _MARKERS.isdisjoint(attributes):
         return None
+    if vercel.OPERATION in attributes:
+        return vercel.step_of
+    # MLflow gives the kind "null" to other libraries' spans that pass through it.
+    if any(attributes.get(names.kind, "null") != "null" for names in platforms.PLATFORMS):
+        return platforms.step_of
     kind = attributes.get("traceloop.span.kind")
     if kind == "agent":
         return openllmetry.agent
@@ -83,6 +104,8 @@ _OPERATIONS: dict[str, Adapter] = {
     "retrieval": genai.retrieval,
     "vector_db_retrieve": openllmetry.retrieval,
     "invoke_agent": genai.agent,
+    "chain": platforms.step_of,  # LangSmith's
+    "embeddings": platforms.step_of,  # which is also what LangSmith calls a retriever
 }
 _MARKERS = frozenset(
     {
@@ -95,5 +118,7 @@ _MARKERS = frozenset(
         "pydantic_ai.all_messages",
         "response_data",
         "traceloop.span.kind",
+        vercel.OPERATION,
+        *(names.kind for names in platforms.PLATFORMS),
     }
 )

@@ -3,6 +3,7 @@
 from typing import Any
 
 from swaycheck._contract.endings import bad_ending, shortfall_of
+from swaycheck_analyzers._read.dialects.platforms import PLATFORMS
 from swaycheck_analyzers._read.dialects.values import count, mapping, sequence
 from swaycheck_analyzers._read.steps import Step
 
@@ -19,7 +20,10 @@ _REASON_KEYS = (
 )
 # These hold the provider's own reply, and its own request.
 _REPLY_KEYS = ("output.value", "response_data", "gcp.vertex.agent.llm_response")
-_REQUEST_KEYS = ("llm.invocation_parameters", "request_data", "gcp.vertex.agent.llm_request")
+_REQUEST_KEYS = (
+    *("llm.invocation_parameters", "request_data", "gcp.vertex.agent.llm_request"),
+    *(key for names in PLATFORMS for key in (names.input, names.settings)),
+)
 _OPTION_HOLDERS = ("config", "generation_config", "generationConfig", "inferenceConfig", "options")
 _LIMIT_NAMES = (
     *("gen_ai.request.max_tokens", "llm.request.max_tokens", "max_tokens", "max_completion_tokens"),
@@ -32,7 +36,8 @@ def add_ending(step: Step, attributes: dict[str, Any]) -> None:
     """Give a model call the reason why its reply is no answer, if there is one, and mark its choices."""
     if len(step.output_messages) > 1:
         step.has_choices = (
-            len(sequence(attributes.get(_REASONS))) > 1
+            step.has_choices
+            or len(sequence(attributes.get(_REASONS))) > 1
             or "gen_ai.completion.1.finish_reason" in attributes
             or (_setting(attributes, _CHOICE_NAMES) or 1) > 1
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 from swaycheck._contract import names
 from swaycheck_analyzers._read.dialects.messages import messages_from, tool_names
-from swaycheck_analyzers._read.dialects.values import count, decoded, real, sequence, word
+from swaycheck_analyzers._read.dialects.values import count, decoded, real, sequence, structured, word
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Message, Step, StepKind, ToolRequest, Usage
 
@@ -14,8 +14,9 @@ _OTHER_USAGE_NAMES = {
     "gen_ai.usage.prompt_tokens": "gen_ai.usage.input_tokens",
     "gen_ai.usage.completion_tokens": "gen_ai.usage.output_tokens",
     "gen_ai.usage.cache_read_input_tokens": "gen_ai.usage.cache_read.input_tokens",
-    "gen_ai.usage.cache_creation_input_tokens": "gen_ai.usage.cache_creation.input_tokens",
-    "gen_ai.usage.cache_write.input_tokens": "gen_ai.usage.cache_creation.input_tokens",
+    "gen_ai.usage.cache_creation_input_tokens": "gen_ai.usage.cache_write.input_tokens",
+    "gen_ai.usage.cache_write_input_tokens": "gen_ai.usage.cache_write.input_tokens",
+    "gen_ai.usage.cache_creation.input_tokens": "gen_ai.usage.cache_write.input_tokens",
     "gen_ai.usage.reasoning_tokens": "gen_ai.usage.reasoning.output_tokens",
 }
 _OTHER_USAGE_KEYS = frozenset(_OTHER_USAGE_NAMES)
@@ -43,9 +44,11 @@ def model(span: Span) -> Step:
         count(get("gen_ai.usage.input_tokens")),
         count(get("gen_ai.usage.output_tokens")),
         count(get("gen_ai.usage.cache_read.input_tokens")),
-        count(get("gen_ai.usage.cache_creation.input_tokens")),
+        count(get("gen_ai.usage.cache_write.input_tokens")),
         count(get("gen_ai.usage.reasoning.output_tokens")),
     )
+    if step.usage.reasoning_tokens:
+        step.usage = step.usage.with_reasoning(count(get("gen_ai.usage.total_tokens")))
     step.output_messages = messages_from(get("gen_ai.output.messages"), "assistant")
     step.sent = request
     return step
@@ -57,7 +60,8 @@ def request(span: Span) -> ToolRequest:
     messages = messages_from(get("gen_ai.input.messages"))
     if instructions := get("gen_ai.system_instructions"):
         parts = sequence(instructions) or [instructions]
-        messages = messages_from([{"role": "system", "parts": parts}]) + messages
+        system = messages_from([{"role": "system", "parts": parts}])
+        messages = messages if messages[:1] == system else system + messages
     definitions = get("gen_ai.tool.definitions")
     tools = _offered(definitions) if type(definitions) is str else tool_names(definitions)
     return ToolRequest(messages, real(get("gen_ai.request.temperature")), tools)
@@ -72,6 +76,8 @@ def tool(span: Span) -> Step:
     step = new_step("tool", word(get("gen_ai.tool.name")) or span.name.removeprefix("execute_tool "), span)
     step.call_id = word(get("gen_ai.tool.call.id"))
     step.arguments = decoded(get("gen_ai.tool.call.arguments"))
+    if type(step.arguments) is str and step.arguments.startswith("{'"):  # as OpenLIT prints them
+        step.arguments = structured(step.arguments)
     step.result = get("gen_ai.tool.call.result")
     if step.result is None:
         step.result = get("anthropic.tool_result.content")

@@ -6,13 +6,16 @@ of Logfire and Pydantic AI, and 1.x of Google's Agent Development Kit (ADK), hav
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from swaycheck_analyzers._read.dialects import genai
 from swaycheck_analyzers._read.dialects.messages import messages_from, tool_names
 from swaycheck_analyzers._read.dialects.values import count, decoded, mapping, real, sequence, word
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Message, Step, ToolRequest, Usage
 
-_EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_DETAILS = "gen_ai.client.inference.operation.details"
 _NOT_RECORDED = (None, "{}", "<not serializable>")
 
 
@@ -28,13 +31,13 @@ def older_model(span: Span) -> Step:
 
 
 def _older_request(span: Span) -> ToolRequest:
-    request = genai.request(span)
+    details = {
+        key: value for name, fields in span.events if name == _DETAILS for key, value in fields.items()
+    }
+    details.pop("gen_ai.input.messages", None)  # read below, from an event of any name
+    request = genai.request(replace(span, attributes=details | span.attributes))
     request.messages += _whole(span, "gen_ai.prompt", "gen_ai.input.messages", "user") or messages_from(
-        [
-            {"role": _EVENT_ROLES[name]} | _body(fields)
-            for name, fields in _events(span)
-            if name in _EVENT_ROLES
-        ]
+        [{"role": EVENT_ROLES[name]} | _body(fields) for name, fields in _events(span) if name in EVENT_ROLES]
     )
     return request
 

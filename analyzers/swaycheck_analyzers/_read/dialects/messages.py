@@ -1,4 +1,4 @@
-"""Chat messages in any provider's shape: OpenTelemetry, OpenAI, Anthropic, Gemini and LangChain."""
+"""Chat messages in the shapes of OpenTelemetry, OpenAI, Anthropic, Gemini, Bedrock, LangChain and Vercel."""
 
 import unicodedata
 from functools import lru_cache
@@ -17,7 +17,9 @@ _ROLES = {
     "function": "tool",
 }
 _TEXT_PARTS = frozenset({"text", "input_text", "output_text", "refusal"})
-_CALL_PARTS = frozenset({"tool_call", "tool_use", "server_tool_use", "mcp_tool_use", "function_call"})
+_CALL_PARTS = frozenset(
+    {"tool_call", "tool_use", "server_tool_use", "mcp_tool_use", "function_call", "tool-call"}
+)
 _RESULT_KEYS = ("response", "result", "content", "output", "server_tool_call_response")
 
 
@@ -74,6 +76,9 @@ def _add_message(item: dict[str, Any], default_role: str, messages: list[Message
         return
     content = item.get("content")
     if role == "tool":
+        if type(content) is list and content and "toolCallId" in mapping(content[0]):
+            messages += [_vercel_result(mapping(part)) for part in content]
+            return
         call_id = word(item.get("tool_call_id") or item.get("id"))
         messages.append(Message(role, as_text(content), (), call_id, item.get("status") == "error"))
         return
@@ -96,7 +101,7 @@ def _add_parts(role: str, parts: list[Any], listed: list[ToolCall], messages: li
             continue
         kind = part.get("type")
         if type(kind) is not str:
-            kind, part = _gemini_part(part)  # noqa: PLW2901
+            kind, part = _untyped_part(part)  # noqa: PLW2901
         if kind in _TEXT_PARTS:
             text = _joined(text, as_text(part.get("content") or part.get("text") or part.get("refusal")))
             ending = kind if kind == "refusal" else ending
@@ -117,22 +122,44 @@ def _add_parts(role: str, parts: list[Any], listed: list[ToolCall], messages: li
         messages.append(Message(role, text))
 
 
-def _gemini_part(part: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def _untyped_part(part: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Return the kind and the fields of one of Gemini's or Bedrock's parts."""
     if call := part.get("function_call") or part.get("functionCall"):
         return "tool_call", mapping(call)
     if response := part.get("function_response") or part.get("functionResponse"):
         return "tool_call_response", mapping(response)
+    if use := mapping(part.get("toolUse")):
+        return "tool_call", use | {"id": use.get("toolUseId")}
+    if result := mapping(part.get("toolResult")):
+        fields = {"id": result.get("toolUseId"), "is_error": result.get("status") == "error"}
+        return "tool_call_response", fields | {"response": bedrock_result(result.get("content"))}
     return "" if part.get("thought") else "text", part
 
 
+def bedrock_result(blocks: Any) -> Any:
+    """Return what a tool gave, from the blocks of text or JSON in which Bedrock holds it."""
+    if type(blocks) is not list:
+        return blocks
+    values = [mapping(block).get("text", mapping(block).get("json", block)) for block in blocks]
+    return values[0] if len(values) == 1 else [decoded(value) for value in values]
+
+
+def _vercel_result(part: dict[str, Any]) -> Message:
+    output = mapping(part.get("output"))
+    failed = str(output.get("type")).startswith(("error", "execution-denied")) or part.get("isError") is True
+    text = as_text(output.get("value", part.get("result")))
+    return Message("tool", text, (), word(part.get("toolCallId")), failed)
+
+
 def _call(part: dict[str, Any]) -> ToolCall:
-    call_id = word(part.get("call_id") or part.get("id"))
+    call_id = word(part.get("call_id") or part.get("id") or part.get("toolCallId"))
     if "function" in part:
-        part = mapping(part["function"])
+        function = part["function"]  # in Inspect's logs, only its name
+        part = mapping(function) or part | {"name": function}
     arguments = part.get("arguments")
     if arguments is None:
         arguments = part.get("input", part.get("args"))
-    return ToolCall(call_id, word(part.get("name")) or "tool", decoded(arguments))
+    return ToolCall(call_id, word(part.get("name") or part.get("toolName")) or "tool", decoded(arguments))
 
 
 def _result(part: dict[str, Any]) -> Message:

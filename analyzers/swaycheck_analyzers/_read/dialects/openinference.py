@@ -40,6 +40,8 @@ def model(span: Span) -> Step | None:
         count(get("llm.token_count.prompt_details.cache_write")),
         count(get("llm.token_count.completion_details.reasoning")),
     )
+    if step.usage.reasoning_tokens:
+        step.usage = step.usage.with_reasoning(count(get("llm.token_count.total")))
     reply = unless_hidden(span, "output.value")
     if type(reply) is str and (found := _RESPONSE_ID.search(reply)):
         step.call_id = found[1]

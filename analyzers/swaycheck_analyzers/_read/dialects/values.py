@@ -76,6 +76,8 @@ def _opened(value: dict[str, Any]) -> Any:
             return value["output"]
     if "type" in value and value["type"] in ("tool", "ai"):
         return value.get("data", value.get("content"))
+    if "tool_call_id" in value and "content" in value:  # a ToolMessage as text, whose own id is random
+        return value["content"]
     if "raw_output" in value:
         return value["raw_output"]
     if "content" in value and (not value.get("isError") and not value.get("is_error")):

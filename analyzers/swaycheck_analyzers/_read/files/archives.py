@@ -21,6 +21,7 @@ from swaycheck_analyzers._read.files.detect import Format
 
 _existing: "weakref.WeakValueDictionary[Path, TemporaryFolder]" = weakref.WeakValueDictionary()
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_ZIP_ZSTD = 93  # a method that Inspect uses, and zipfile lacks before Python 3.14
 _ZIP_ENCRYPTED = 1  # a bit of a member's flags
 
 
@@ -138,6 +139,9 @@ def _unpack_zip(path: Path, unpacker: _Unpacker) -> None:
         unpacker.check(len(members), sum(member.file_size for member in members))
         for member in members:
             place = f"{unpacker.name}/{member.filename}"
+            if member.compress_type == _ZIP_ZSTD:  # copied as it is, and then read as any zstd file
+                member.compress_type, member.file_size = zipfile.ZIP_STORED, member.compress_size
+                del member.CRC  # which is that of the decompressed content
             if member.flag_bits & _ZIP_ENCRYPTED or member.compress_type not in _ZIP_METHODS:
                 cause = "has a password" if member.flag_bits & _ZIP_ENCRYPTED else "has a rare compression"
                 raise InputError(f"{place}: it {cause}. Unpack the archive and give the folder.")

@@ -38,6 +38,21 @@ _OFFICE_PART = re.compile(rb"\[Content_Types\]|\[trash\]|mimetype|(?:_rels|docPr
 _TRACE_KEY = re.compile(
     rb'"(?:(?i:(?:resource|scope|instrumentation_?library)_?spans)|resourceLogs|resourceMetrics)"\s*:'
 )
+# Keys that a file has all of, if it is in one of the other formats of spans.
+_EXPORT_KEYS = (
+    (b"spanID", b"operationName"),  # Jaeger
+    (b"localEndpoint", b"traceId"),  # Zipkin
+    (b"parentObservationId", b"startTime", b"type"),  # Langfuse
+    (b"parent_observation_id", b"start_time", b"type"),
+    (b"run_type", b"trace_id", b"start_time", b"inputs"),  # LangSmith
+    (b"parent_span_id", b"span_id", b"attributes", b"start_time(?:_unix_nano)?"),  # MLflow, and plain rows
+)
+# A whole log, or one of the samples that an .eval file holds.
+_INSPECT_START = re.compile(
+    rb'\{\s*(?:"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":'
+    rb'|"id":\s*(?:-?\d+|"(?:[^"\\]|\\.)*+"),\s*"epoch":\s*\d+,\s*"input":(?=.*?"target":))',
+    re.DOTALL,
+)
 _TORN_START = re.compile(rb'[^\n]*+\n\{"resourceSpans":')  # as `tail -c` leaves a file
 _CONSOLE_CONTEXT = re.compile(rb'"context"\s*:\s*\{\s*"(?:trace|span)_id"\s*:\s*"(?:0x)?[0-9a-f]{16}')
 # Fields 1 and 2 of a span, with their lengths: the trace's id and its own.
@@ -86,13 +101,18 @@ def is_json_lines(head: bytes) -> bool:
     return _JSON_START.match(head) is not None and _WHOLE_LINE.match(head) is not None
 
 
+def _is_export(head: bytes, start: int) -> bool:
+    return _INSPECT_START.match(head, start) is not None or any(
+        all(re.search(rb'"%b"\s*:' % key, head) for key in keys) for keys in _EXPORT_KEYS
+    )
+
+
 def _detect_text(head: bytes) -> Format:
     preamble = _PREAMBLE.match(head)
     start = preamble.end() if preamble else 0
     is_json = _JSON_START.match(head, start) is not None
     is_console = _CONSOLE_CONTEXT.search(head) is not None and b'"start_time"' in head
-    is_jaeger = all(re.search(rb'"%b"\s*:' % key, head) for key in (b"spanID", b"operationName"))
-    if is_json and (is_console or is_jaeger or _TRACE_KEY.search(head)):
+    if is_json and (is_console or _TRACE_KEY.search(head) or _is_export(head, start)):
         if _WHOLE_LINE.match(head, start):
             return Format.TRACE_LINES
         return Format.CONSOLE if is_console and head.startswith(b"{", start) else Format.TRACE_DOCUMENT

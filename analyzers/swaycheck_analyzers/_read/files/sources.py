@@ -370,6 +370,8 @@ def _files_in(path: Path) -> list[Path]:
         return [path] if path.is_file() else []
     if (path / "manifest.json").is_file() and (path / "traces").is_dir():
         return _files_in(path / "traces")
+    if (path / "_journal" / "start.json").is_file() and (path / "samples").is_dir():  # Inspect's .eval
+        return _files_in(path / "samples")
     if (path / ".swaycheck" / "traces").is_dir():
         return _files_in(path / ".swaycheck" / "traces")
     try:

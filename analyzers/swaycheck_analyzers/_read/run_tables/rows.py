@@ -47,6 +47,8 @@ _FROM_AN_ANSWER = (
 )
 _EXCERPT = 200
 _STUDY_LABELS = ("study", "run", "repeat", "level", "paraphrase", "variant")
+_NAMING_COLUMNS = frozenset({"arm", "pair", "scenario", "prompt"})
+_PARENT_COLUMNS = ("parent_span_id", "parent_id", "parent_observation_id", "parent_run_id")
 # The columns of `show --json`.
 RUN_COLUMNS = (
     *("trace_id", "scenario", "pair", "arm", "status", "queries", "tools"),
@@ -85,6 +87,15 @@ def runs_from_table(
     answered = any(value is not None for ours in ANSWER_COLUMNS for value in given.get(ours, ()))
     labels = {ours: _read_labels(table, column) for ours, column in columns.items() if _is_label(ours)}
     labels |= {ours: _read_field(table, column) for ours, column in declared.items()}
+    shown = (values for ours, values in given.items() if ours not in ("status", "trace_id"))
+    is_blank = all(base is _BLANK for base in bases) and all(
+        one is None for values in shown for one in values
+    )
+    if is_blank and not (labels or unreadable):
+        raise InputError(
+            f"{table.name}: it holds neither traces nor runs, as no row says what a run did. "
+            "Give a table with one row for each run, or traces."
+        )
     answers = table.structures(columns.get("answer")) if with_calls else []
     is_export = table.find(DETAILS) is not None
     if not (is_export or has_transcripts):
@@ -153,7 +164,10 @@ def _is_label(ours: str) -> bool:
 def _check_usable(table: Table, columns: dict[str, str], *, has_fields: bool) -> None:
     if not table:
         raise InputError(f"{table.name}: it has no rows. Give one row for each run, under a header.")
-    if has_fields or columns.keys() & {*BEHAVIOUR_COLUMNS, *COUNT_COLUMNS, "status", "trace_id"}:
+    _refuse_spans(table)
+    # Almost any JSON has a status or an id, so these show runs only beside a label.
+    is_listing = columns.keys() & {"status", "trace_id"} and columns.keys() & _NAMING_COLUMNS
+    if has_fields or is_listing or columns.keys() & {*BEHAVIOUR_COLUMNS, *COUNT_COLUMNS}:
         return
     if table.find("positive") and table.find("negative"):
         raise InputError(f"{table.name}: it holds pairs, not runs. Give it to diff as --pairs {table.name}.")
@@ -165,6 +179,18 @@ def _check_usable(table: Table, columns: dict[str, str], *, has_fields: bool) ->
         f"{', '.join(BEHAVIOUR_COLUMNS)}; this one has: {names}. Name a column with {fix}, or "
         "declare an answer of another kind with --answer."
     )
+
+
+def _refuse_spans(table: Table) -> None:
+    """Refuse a table in which rows of one trace lie under each other."""
+    trace, parent = table.find("trace_id", "context.trace_id"), table.find(*_PARENT_COLUMNS)
+    ids = [*filter(None, table.texts(trace))] if trace and parent and any(table.texts(parent)) else []
+    if len(set(ids)) < len(ids):
+        raise InputError(
+            f"{table.name}: its rows are spans and not runs, as they have a {parent}, and this layout of "
+            "spans is not read. Export them as OTLP, or as the JSON of Jaeger, Tempo, Zipkin, Langfuse, "
+            "LangSmith or MLflow."
+        )
 
 
 def _base_runs(table: Table, columns: dict[str, str], extractor: Extractor) -> list[Run]:

@@ -1,6 +1,6 @@
 """What the Python SDK's console exporter prints."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -11,10 +11,9 @@ from swaycheck_analyzers._read.span import (
     Span,
     hex_id,
     kind_number,
+    nanoseconds,
     parent_id,
 )
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class _ConsoleContext(msgspec.Struct, gc=False):
@@ -57,8 +56,8 @@ def console_span(span: ConsoleSpan) -> Span:
         hex_id(span.context.span_id, SPAN_ID_DIGITS),
         parent_id(span.parent_id),
         span.name,
-        _nanoseconds(span.start_time),
-        _nanoseconds(span.end_time),
+        nanoseconds(span.start_time),
+        nanoseconds(span.end_time),
         span.attributes or {},
         failed=failed,
         status_message=(status.description or "") if failed else "",
@@ -66,11 +65,5 @@ def console_span(span: ConsoleSpan) -> Span:
         # Older releases print the resource's attributes bare.
         resource=resource["attributes"] if isinstance(resource.get("attributes"), dict) else resource,
         kind=kind_number(span.kind),
-        event_times_ns=tuple(_nanoseconds(event.timestamp) for event in events),
+        event_times_ns=tuple(nanoseconds(event.timestamp) for event in events),
     )
-
-
-def _nanoseconds(moment: datetime | None) -> int:
-    if moment is None:
-        return 0
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._read import limits
+from swaycheck_analyzers._read.dialects.values import mapping
 from swaycheck_analyzers._read.span import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
@@ -14,6 +15,7 @@ from swaycheck_analyzers._read.span import (
     kind_number,
     parent_id,
 )
+from swaycheck_analyzers._read.traces.log_records import log_record
 
 _ERROR_CODES = frozenset({2, "2", "STATUS_CODE_ERROR", "ERROR", "Error", "error"})
 _NO_PARENT = "0" * SPAN_ID_DIGITS
@@ -87,6 +89,41 @@ class ResourceSpans(msgspec.Struct, rename="camel", gc=False):
     resource: _Resource | None = None
     scope_spans: list[_ScopeSpans] | None = None
     instrumentation_library_spans: list[_ScopeSpans] | None = None
+
+
+class _LogRecord(msgspec.Struct, rename="camel", gc=False):
+    trace_id: str | None = None
+    span_id: str | None = None
+    event_name: str | None = None
+    time_unix_nano: int = 0
+    observed_time_unix_nano: int = 0
+    attributes: list[_Attribute] | None = None
+    body: _Value | None = None
+
+
+class _ScopeLogs(msgspec.Struct, rename="camel", gc=False):
+    log_records: list[_LogRecord] | None = None
+
+
+class ResourceLogs(msgspec.Struct, rename="camel", gc=False):
+    """The log records of one process."""
+
+    scope_logs: list[_ScopeLogs] | None = None
+
+
+def otlp_log_records(batch: ResourceLogs) -> list[Span]:
+    """Return a batch's GenAI records that belong to a span."""
+    found = []
+    for record in (record for group in batch.scope_logs or () for record in group.log_records or ()):
+        fields = _attributes(record.attributes or ())
+        name = str(record.event_name or fields.get("event.name"))
+        if name.startswith("gen_ai.") and record.trace_id and record.span_id:
+            fields |= mapping(record.body and _plain(record.body, 0))
+            ids = hex_id(record.trace_id, TRACE_ID_DIGITS), hex_id(record.span_id, SPAN_ID_DIGITS)
+            found.append(
+                log_record(*ids, name, record.time_unix_nano or record.observed_time_unix_nano, fields)
+            )
+    return found
 
 
 def otlp_spans(batch: ResourceSpans) -> list[Span]:

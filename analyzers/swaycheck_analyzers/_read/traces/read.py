@@ -22,6 +22,7 @@ from swaycheck_analyzers._read.files.sources import InputSource, Location, find_
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.traces import split
 from swaycheck_analyzers._read.traces.decode import Lines, Piece
+from swaycheck_analyzers._read.traces.log_records import add_records, is_log_record
 from swaycheck_analyzers._read.workers import (
     TASKS_WORTH_WORKERS,
     choose_workers,
@@ -52,7 +53,7 @@ def iter_spans(inputs: Iterable[Location], notices: list[Notice]) -> Iterator[Sp
     """Yield every span as it was written, repeats and start records included."""
     for source in trace_sources(inputs, notices):
         for piece in split.pieces_of(source, notices):
-            yield from piece.spans(notices)
+            yield from itertools.filterfalse(is_log_record, piece.spans(notices))
 
 
 def trace_sources(inputs: Iterable[Location], notices: list[Notice]) -> list[InputSource]:
@@ -62,8 +63,8 @@ def trace_sources(inputs: Iterable[Location], notices: list[Notice]) -> list[Inp
     traces = [source for source in sources if source.holds_traces]
     if others or (sources and not traces):
         raise InputError(
-            f"{(others or sources)[0].name}: it holds no traces. Give OTLP (JSON or protobuf), a Jaeger or "
-            "Tempo export, or the SDK's console output."
+            f"{(others or sources)[0].name}: it holds no traces. Give OTLP (JSON or protobuf), the SDK's "
+            "console output, or the JSON of Jaeger, Tempo, Zipkin, Langfuse, LangSmith, MLflow or Inspect."
         )
     return traces
 
@@ -217,8 +218,10 @@ def _apply(work: Work[R], traces: Iterable[list[Span]]) -> tuple[R, int]:
         kept = {span.span_id: span for span in spans}
         if len(kept) < len(spans):
             kept = {span.span_id: span for span in sorted(spans, key=_fullness)}
-            ended = [span.span_id for span in spans if names.START_RECORD not in span.attributes]
+            ended = [one.span_id for one in spans if one.span_id and names.START_RECORD not in one.attributes]
             repeats += len(ended) - len(set(ended))
+        if kept.pop("", None):  # only a log record has no id
+            add_records(kept, spans)
         ordered.append(sorted(kept.values(), key=lambda span: (span.start_ns, span.span_id)))
     return work(ordered), repeats
 
