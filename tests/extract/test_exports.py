@@ -17,7 +17,7 @@ from swaycheck_analyzers._read.traces import split
 from swaycheck_analyzers._read.traces.read import iter_spans
 from tests.extract.recordings import scripted
 from tests.extract.spans import Trace, asks, codes, text
-from tests.extract.test_stacks import RECORDINGS, assert_as_scripted, recorded
+from tests.extract.test_stacks import RECORDINGS, assert_as_scripted, first_trace, is_call, recorded
 
 
 @pytest.fixture
@@ -135,6 +135,8 @@ def test_langsmiths_runs(load):
         for span in spans_of("langsmith-langchain")
     ]
     assert_both_runs(load(*runs, arm="langsmith.metadata.arm"))
+    unended = load(*(run if run["parent_run_id"] else run | {"end_time": None} for run in runs), arm=None)
+    assert [run.status for run in unended.runs] == ["failed", "failed"]
 
 
 def plain_row(span):
@@ -219,7 +221,7 @@ def test_a_sample_without_events_is_read_from_its_messages(tmp_path):
     for run in load_runs(tmp_path / "log.eval", fields={"arm": "metadata.arm"}).runs:
         plan = scripted.ARMS[run.arm]
         assert (list(run.retrieved), run.score) == (plan["retrieved"], plan["answer"]["score"])
-        assert run.input_tokens is None
+        assert (run.input_tokens, run.start_ns) == (None, None)
 
 
 @pytest.mark.parametrize("piece_bytes", [2000, 2**23])
@@ -379,3 +381,17 @@ def test_a_streamed_call_without_id_or_counts_is_counted_once(reply, model, call
         extra = {"gen_ai.request.model": model}
         trace.model(reply, tokens=None, extra=extra, scope=scope, start_ns=2010, end_ns=2990)
     assert (trace.run().model_calls, trace.run().tools) == (calls, ("search",))
+
+
+def test_two_tools_that_each_exported_one_agent_count_each_call_once():
+    one, other = (
+        sorted((span for span in first_trace(stack) if is_call(span)), key=lambda span: span.start_ns)
+        for stack in ("langfuse-langchain", "mlflow-openai")
+    )
+    trace = Trace()
+    for place, pair in enumerate(zip(one, other, strict=True)):
+        for lag, span in enumerate(pair):
+            times = {"start_ns": 2000 + 100 * place + lag, "end_ns": 2050 + 100 * place}
+            trace.span(span.name, span.attributes, scope=span.scope, **times)
+    run = trace.run()
+    assert (run.model_calls, run.input_tokens, run.queries) == (3, 300, ("loyalty", "renewal"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from swaycheck_analyzers._read.dialects.bodies import usage_in
-from swaycheck_analyzers._read.dialects.values import as_text, mapping, sequence, word
+from swaycheck_analyzers._read.dialects.values import as_text, count, mapping, sequence, word
 from swaycheck_analyzers._read.span import TRACE_ID_DIGITS, Span
 from swaycheck_analyzers._read.traces.rows import Row, made_id, time_ns
 
@@ -14,7 +14,7 @@ _ATTACHED = ("attachment://", "tc://")
 
 def sample_spans(sample: Row) -> list[Span]:
     """Return a span for a sample, and one for each of its agents, model calls and tool calls."""
-    trace_id = made_id(sample.get("uuid") or as_text(sample), TRACE_ID_DIGITS)
+    trace_id = _trace_id(sample)
     sample = _resolved(sample, mapping(sample.get("attachments")))
     events = [*map(mapping, sequence(sample.get("events")))]
     if not any(event.get("event") == "model" for event in events):
@@ -38,9 +38,18 @@ def sample_spans(sample: Row) -> list[Span]:
             parent = spans[-1]
         if kind == "span_begin":
             above[word(event.get("id"))] = None if is_scoring else parent
-    root.start_ns = root.start_ns or min((span.start_ns for span in spans[1:]), default=0)
-    root.end_ns = max(span.end_ns for span in spans)
+    if events and (start := time_ns(events[0].get("timestamp"))):
+        root.start_ns, root.end_ns = start, max(start, *(span.end_ns for span in spans))
+    else:
+        root.end_ns = 0
     return spans
+
+
+def _trace_id(sample: Row) -> str:
+    """Return a sample's id. A made one starts with its number, as runs without times are sorted by id."""
+    if uuid := sample.get("uuid"):
+        return made_id(uuid, TRACE_ID_DIGITS)
+    return f"{count(sample.get('id')) or 0:016x}{made_id(as_text(sample))}"
 
 
 def _resolved(value: Any, attachments: Row) -> Any:
@@ -74,7 +83,7 @@ def _root(trace_id: str, sample: Row) -> Span:
     }
     if answer := mapping(sample.get("output")).get("completion"):
         attributes["gen_ai.output.messages"] = [{"role": "assistant", "content": answer}]
-    root = Span(trace_id, made_id("sample"), None, "sample", time_ns(sample.get("started_at")), 0, attributes)
+    root = Span(trace_id, made_id("sample"), None, "sample", 0, 0, attributes)
     limit = mapping(sample.get("limit")).get("type")
     _set_error(root, sample.get("error") or (limit and f"The sample stopped at its {limit} limit"))
     return root

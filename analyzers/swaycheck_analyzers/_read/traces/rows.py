@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from swaycheck_analyzers._read.dialects.platforms import LANGFUSE, LANGFUSE_USAGE, LANGSMITH
-from swaycheck_analyzers._read.dialects.values import count, mapping, real, sequence, word
+from swaycheck_analyzers._read.dialects.values import as_text, count, mapping, real, sequence, word
 from swaycheck_analyzers._read.span import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
@@ -59,7 +59,8 @@ def langsmith_span(run: Row) -> Span:
         "gen_ai.usage.output_tokens": run.get("completion_tokens") or None,
         **{f"langsmith.metadata.{key}": value for key, value in metadata.items()},
     }
-    return _span(run, run.get("parent_run_id"), attributes, word(run.get("error")))
+    unended = None if run.get("end_time") else "It had not ended when it was exported"
+    return _span(run, run.get("parent_run_id"), attributes, word(run.get("error")) or unended)
 
 
 def langfuse_trace(trace: Row, observations: list[Any]) -> list[Span]:
@@ -115,7 +116,7 @@ def _span(row: Row, parent: Any, attributes: Row, error: str | None) -> Span:
         word(row.get("name")) or "",
         start,
         time_ns(row.get("end_time")) or start,
-        {name: value for name, value in attributes.items() if value not in (None, "")},
+        {name: text for name, value in attributes.items() if (text := as_text(value))},
         failed=error is not None,
         status_message=error or "",
     )
