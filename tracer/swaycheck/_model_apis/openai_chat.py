@@ -54,12 +54,23 @@ def record_usage(step: ModelStep, usage: object) -> None:
     if isinstance(usage, dict):
         given = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
         made = usage.get("completion_tokens_details") or usage.get("output_tokens_details") or {}
+        sent = usage.get("prompt_tokens", usage.get("input_tokens"))
+        written = usage.get("completion_tokens", usage.get("output_tokens"))
+        reasoning = made.get("reasoning_tokens")
+        # xAI counts reasoning beside the output, which only its total shows.
+        if (
+            reasoning
+            and sent
+            and written is not None
+            and usage.get("total_tokens") == sent + written + reasoning
+        ):
+            written += reasoning
         step.set_usage(
-            usage.get("prompt_tokens", usage.get("input_tokens")),
-            usage.get("completion_tokens", usage.get("output_tokens")),
+            sent,
+            written,
             cache_read=given.get("cached_tokens"),
             cache_write=given.get("cache_write_tokens"),
-            reasoning=made.get("reasoning_tokens"),
+            reasoning=reasoning,
         )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from swaycheck._contract import names
 from swaycheck_analyzers._read.answers.parse import value_at
-from swaycheck_analyzers._read.dialects.values import mapping, word
+from swaycheck_analyzers._read.dialects.values import decoded, mapping, word
 from swaycheck_analyzers._read.runs.findings import MAX_ARMS
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Execution
@@ -48,7 +48,8 @@ def find(execution: Execution, name: str) -> Any:
 
 def label_text(value: Any) -> str | None:
     """Return a label as text, without stray spaces."""
-    text = word(value)
+    # Langfuse and MLflow write even text as JSON.
+    text = word(decoded(value) if type(value) is str and value.startswith('"') else value)
     return (text.strip() or None) if text else None
 
 
