@@ -1,11 +1,13 @@
 """Patch each library that we know, whether the agent imports it before or after us. None is imported here."""
 
 import functools
-import importlib
+import importlib.util
 import threading
+from contextlib import suppress
 from types import ModuleType
 
-from swaycheck._record.guard import report_fault
+from swaycheck._record import guard
+from swaycheck._record.unpatched import note_unpatched
 
 # The library's module, and the module beside this one whose `install(module)` patches it.
 _LIBRARIES = {
@@ -30,6 +32,14 @@ _LIBRARIES = {
     "httpx2": "httpx",
     "aiohttp": "aiohttp",
     "urllib.request": "urllib",
+    "botocore.endpoint": "botocore",
+    "dspy._vendor.lm15.transports": "lm15",
+}
+# A private module that has moved is never imported, so it is looked for when the public one before it is.
+_PRIVATE_MODULES = {
+    "anthropic.lib.tools": "anthropic.lib.tools._beta_runner",
+    "langgraph.pregel": "langgraph.pregel._runner",
+    "dspy.lm15": "dspy._vendor.lm15.transports",
 }
 _first_caller = threading.Lock()
 
@@ -41,10 +51,21 @@ def install() -> None:
 
         for library, ours in _LIBRARIES.items():
             wrapt.register_post_import_hook(functools.partial(_patch, ours), library)
+        for public, private in _PRIVATE_MODULES.items():
+            wrapt.register_post_import_hook(functools.partial(_look_for, private), public)
 
 
 def _patch(ours: str, library: ModuleType) -> None:
     try:
         importlib.import_module(f"{__name__}.{ours}").install(library)
     except Exception as error:  # an unknown release must still import
-        report_fault(f"the patch for {library.__name__}", error)
+        if guard.strict:
+            raise
+        note_unpatched(library.__name__, f"{type(error).__name__}: {error}")
+
+
+def _look_for(private: str, public: ModuleType) -> None:
+    with suppress(ImportError, ValueError):
+        if importlib.util.find_spec(private):
+            return
+    note_unpatched(public.__name__, f"it has no {private}")

@@ -1,5 +1,6 @@
 """The anthropic SDK: messages, in every form and on every cloud, and the tools that its runner calls."""
 
+import inspect
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -111,9 +112,10 @@ def install(module: ModuleType) -> None:
             (module._base_client.AsyncAPIClient, _request_async, _attempt_async),
         ):
             around(client, "request", request)
-            around(client, "_attempt_request", attempt)
-            around(client, "_finalize_middleware_result", _after_middleware)
+            is_old = "middleware" not in inspect.signature(client.__init__).parameters
+            around(client, "_attempt_request", attempt, optional=is_old)
+            around(client, "_finalize_middleware_result", _after_middleware, optional=is_old)
         return
     for runner in (module.BaseSyncToolRunner, module.BaseAsyncToolRunner):
         around(runner, "_run_tool", _run_tool)
-        around(runner, "_run_toolset_member", _run_toolset_member)
+        around(runner, "_run_toolset_member", _run_toolset_member, optional=True)

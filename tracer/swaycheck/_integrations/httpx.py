@@ -8,6 +8,7 @@ from typing import Any
 from swaycheck._contract.hooks import HttpReply
 from swaycheck._integrations.patching import Function, around
 from swaycheck._integrations.web.exchange import Exchange
+from swaycheck._integrations.web.propagation import add_traceparent
 from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_iterator
 
@@ -31,6 +32,7 @@ class _HttpxExchange(Exchange):
                 content=request.stream if altered.body is None else altered.body,
                 extensions=request.extensions,
             )
+        add_traceparent(request.headers)
         return self._send(request, **self._options)
 
     def status(self, response: Any) -> int:

@@ -16,9 +16,10 @@ from swaycheck._integrations.stream_proxies import watch_stream
 from swaycheck._model_apis import known
 from swaycheck._model_apis.api import ModelApi
 from swaycheck._model_apis.openai_chat import as_dict
-from swaycheck._record.guard import guarded, warn_once
+from swaycheck._record.guard import guarded
 from swaycheck._record.intercept import wants_request
 from swaycheck._record.model_steps import start_model
+from swaycheck._record.unpatched import note_unpatched
 
 # By route: the format, and the names of the arguments that callers pass by position.
 _ROUTES = {
@@ -108,11 +109,7 @@ def install(module: ModuleType) -> None:
     # Every public function passes through here, also one that was imported by name before we were.
     dispatch = getattr(sys.modules.get(f"{module.__name__}.rust_bridge.dispatch"), "PublicDispatch", None)
     if dispatch is None:
-        warn_once(
-            "litellm",
-            "this release of LiteLLM cannot be traced whole, so its streamed and cached calls may go "
-            "unrecorded. Use LiteLLM 1.114.",
-        )
+        note_unpatched(module.__name__, "it has no PublicDispatch")
         return
     around(dispatch, "run", _run)
     around(dispatch, "arun", _run_async)

@@ -10,6 +10,7 @@ from swaycheck._contract.hooks import Call
 from swaycheck._record.guard import guarded
 from swaycheck._record.intercept import has_hooks, intercept, intercept_async
 from swaycheck._record.steps import LiveStep, current_step
+from swaycheck._record.unpatched import note_unpatched
 
 Function = Callable[..., Any]
 
@@ -18,13 +19,16 @@ class ToolError(Exception):
     """Marks the span of a tool that reported its failure in its result. It is never raised."""
 
 
-def around(owner: Any, name: str, wrapper: Function) -> None:
-    """Inside a run, send calls of `owner.name` to `wrapper(original, ...)`. A missing name is passed over.
+def around(owner: Any, name: str, wrapper: Function, *, optional: bool = False) -> None:
+    """Inside a run, send calls of `owner.name` to `wrapper(original, ...)`.
 
+    A missing name is reported, unless it is `optional`: part of a feature that older releases lack.
     The replacement is a plain function, since a bound method of wrapt's cannot be pickled.
     """
     original = getattr(owner, name, None)
     if original is None:
+        if not optional:
+            note_unpatched(getattr(owner, "__module__", owner.__name__), f"{owner.__name__} has no {name}")
         return
 
     def patched(*args: Any, **kwargs: Any) -> Any:

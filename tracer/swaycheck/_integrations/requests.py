@@ -9,6 +9,7 @@ from typing import Any
 from swaycheck._contract.hooks import HttpReply
 from swaycheck._integrations.patching import Function, around
 from swaycheck._integrations.web.exchange import Exchange, reason
+from swaycheck._integrations.web.propagation import add_traceparent
 from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_iterator
 
@@ -31,6 +32,7 @@ class _RequestsExchange(Exchange):
             prepared.prepare_headers(altered.sent_headers())
             prepared.body = prepared.body if altered.body is None else altered.body
             prepared.prepare_content_length(prepared.body)
+        add_traceparent(prepared.headers)
         return self._original(self._session, prepared, **self._options)
 
     def status(self, response: Any) -> int:

@@ -1,6 +1,5 @@
 """Calls made with the standard library's `urllib.request`."""
 
-import functools
 import http.client
 import io
 import urllib.request
@@ -13,7 +12,7 @@ from swaycheck._contract.hooks import HttpReply
 from swaycheck._integrations.patching import Function, around
 from swaycheck._integrations.web.exchange import Exchange, reason
 from swaycheck._integrations.web.request import WebRequest
-from swaycheck._integrations.web.tap import tap_close, tap_of
+from swaycheck._integrations.web.tap import tap_close, tap_read
 
 
 class _UrllibExchange(Exchange):
@@ -78,35 +77,8 @@ def _open(original: Function, opener: Any, fullurl: Any, data: Any = None, *args
         del response  # or its traceback would hold it, and its connection, in a cycle
 
 
-def _tap_read(name: str) -> None:
-    original = getattr(http.client.HTTPResponse, name)
-
-    @functools.wraps(original)
-    def read(response: Any, *args: Any, **kwargs: Any) -> Any:
-        tap = tap_of(response)
-        if tap is None or tap.reading:  # these methods call one another
-            return original(response, *args, **kwargs)
-        tap.reading = True
-        try:
-            result = original(response, *args, **kwargs)
-        except BaseException as error:
-            tap.finish(error)
-            raise
-        finally:
-            tap.reading = False
-        if name == "readinto":
-            tap.feed(memoryview(args[0] if args else kwargs["b"]).cast("B")[:result])
-        else:
-            tap.feed(result)
-        if response.isclosed():
-            tap.finish(exhausted=True)
-        return result
-
-    setattr(http.client.HTTPResponse, name, read)
-
-
 def install(module: ModuleType) -> None:
     around(module.OpenerDirector, "open", _open)
     for name in ("read", "read1", "readinto", "readline"):
-        _tap_read(name)
+        tap_read(http.client.HTTPResponse, name)
     tap_close(http.client.HTTPResponse, "close")

@@ -20,6 +20,8 @@ _BEYOND_TEXT = {
     "max_tool_calls",
     "web_search_options",
     "response_format",
+    "response_mime_type",
+    "format",
 }
 _TEXT_TYPES = ("text", "input_text", "output_text")
 
@@ -62,6 +64,7 @@ class Editor:
         self.request = ModelRequest(model if isinstance(model, str) else None, [])
         self._calls: dict[str, Call] = {}
         self._places: list[tuple[dict[str, Any], str, Passage]] = []
+        self._objects: list[tuple[dict[str, Any], str, Passage, str]] = []  # with the text as it was offered
 
     def note_call(self, call_id: str, name: str, arguments: object) -> None:
         self._calls[call_id] = Call(
@@ -83,6 +86,14 @@ class Editor:
                 if isinstance(block, dict) and block.get("type") in _TEXT_TYPES:
                     self.add(block, "text", role, call_id)
 
+    def add_object(self, holder: dict[str, Any], key: str, call_id: str | None) -> None:
+        """Offer `holder[key]`, which is a tool's result as data, as JSON text."""
+        if key in holder:
+            text = json.dumps(holder[key], ensure_ascii=False)
+            passage = Passage("tool", text, self._calls.get(call_id or ""), call_id)
+            self.request.passages.append(passage)
+            self._objects.append((holder, key, passage, text))
+
     def offer(self) -> bool:
         """Run the hooks, write their edits back, and return whether anything changed.
 
@@ -97,6 +108,10 @@ class Editor:
             request.added_instructions = []
         for holder, key, passage in self._places:
             holder[key] = passage.text
+        for holder, key, passage, offered in self._objects:
+            if passage.text != offered:
+                data = decode(passage.text)
+                holder[key] = data if isinstance(data, dict | list) else {"result": passage.text}
         return True
 
     def apply_options(self, body: Body) -> dict[str, Any]:

@@ -7,6 +7,10 @@ from swaycheck._contract.endings import bad_ending
 from swaycheck._model_apis.api import Body, Editor, decode, end_in_error
 from swaycheck._record.model_steps import Message, ModelStep
 
+# A function's result must be an object here, so clients put any other value under a lone key.
+_WRAPPERS = ("result", "output", "return_value", "content")
+_REPLY_FORMATS = ("responseschema", "responsejsonschema", "responsemimetype", "responseformat")
+
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
@@ -14,6 +18,14 @@ def _listed(value: Any) -> list[Any]:
 
 def _system(body: Body) -> Any:
     return body.get("systemInstruction") or body.get("system_instruction") or {}
+
+
+def _place_of_value(result: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """Return the object and the key that hold what a function returned."""
+    response = result.get("response")
+    if isinstance(response, dict) and len(response) == 1 and (key := next(iter(response))) in _WRAPPERS:
+        return response, key
+    return result, "response"
 
 
 def _message(content: Body) -> Message:
@@ -26,7 +38,8 @@ def _message(content: Body) -> Message:
             )
         elif result := part.get("functionResponse") or part.get("function_response"):
             call_id = result.get("id") or result["name"]
-            parts.append({"type": "tool_call_response", "id": call_id, "response": result.get("response")})
+            holder, key = _place_of_value(result)
+            parts.append({"type": "tool_call_response", "id": call_id, "response": holder.get(key)})
         elif "text" in part:
             kind = "reasoning" if part.get("thought") else "text"
             if parts and parts[-1]["type"] == kind:
@@ -89,17 +102,33 @@ def _record_chunks(step: ModelStep, chunks: list[Body]) -> bool:
 
 
 def edit(body: Body) -> Body:
-    """Offer the texts to the hooks. A tool's result is an object here, and is not offered."""
+    """Offer a request to the hooks. Return it unchanged, or an edited copy."""
     editor, edited = Editor(None), copy.deepcopy(dict(body))
     for part in _listed(_system(edited).get("parts")):
         editor.add(part, "text", "system")
     for content in _listed(edited["contents"]):
         for part in _listed(content.get("parts")):
-            editor.add(part, "text", "assistant" if content.get("role") == "model" else "user")
+            _add_part(editor, part, "assistant" if content.get("role") == "model" else "user")
     if not editor.offer():
         return body
     if added := editor.request.added_instructions:
         edited["systemInstruction"] = {"parts": [{"text": "\n\n".join(added)}]}
     if editor.request.text_only:
+        config = edited.get("generationConfig") or edited.get("generation_config") or {}
+        for key in [key for key in config if key.replace("_", "").lower() in _REPLY_FORMATS]:
+            del config[key]
         return {key: value for key, value in edited.items() if not key.startswith("tool")}
     return edited
+
+
+def _add_part(editor: Editor, part: dict[str, Any], role: str) -> None:
+    if call := part.get("functionCall") or part.get("function_call"):
+        editor.note_call(call.get("id") or call["name"], call["name"], call.get("args"))
+    elif result := part.get("functionResponse") or part.get("function_response"):
+        call_id, (holder, key) = result.get("id") or result["name"], _place_of_value(result)
+        if isinstance(holder.get(key), str):
+            editor.add(holder, key, "tool", call_id)
+        else:
+            editor.add_object(holder, key, call_id)
+    else:
+        editor.add(part, "text", role)

@@ -2,8 +2,19 @@
 
 import re
 from typing import Any
+from urllib.parse import unquote
 
-from swaycheck._model_apis import anthropic_messages, gemini, ollama, openai_chat, openai_responses, prompts
+from swaycheck._model_apis import (
+    anthropic_messages,
+    bedrock_converse,
+    bedrock_prompts,
+    gemini,
+    gemini_interactions,
+    ollama,
+    openai_chat,
+    openai_responses,
+    prompts,
+)
 from swaycheck._model_apis.api import Body, ModelApi
 from swaycheck._record.model_steps import ModelStep
 
@@ -26,6 +37,9 @@ RESPONSES = _chat_api(openai_responses)
 MESSAGES = _chat_api(anthropic_messages)
 _OLLAMA = _chat_api(ollama)
 _GEMINI = _chat_api(gemini)
+_INTERACTIONS = _chat_api(gemini_interactions)
+_CONVERSE = _chat_api(bedrock_converse)
+_BEDROCK_PROMPTS = _chat_api(bedrock_prompts)
 COMPLETIONS = ModelApi(
     "text_completion",
     prompts.record_request,
@@ -35,6 +49,8 @@ COMPLETIONS = ModelApi(
 )
 EMBEDDINGS = ModelApi("embeddings", _record_embedding_request, _record_embeddings)
 _GEMINI_PATH = re.compile(r"/([^/:]+):(stream)?generateContent$", re.IGNORECASE)
+_INTERACTIONS_PATH = re.compile(r"/v\d\w*/(.+/)?interactions$")
+_BEDROCK_PATH = re.compile(r"/model/(.+)/(converse|invoke)(-stream|-with-response-stream)?$")
 
 
 def recognise(path: str, body: Body) -> tuple[ModelApi, object] | None:
@@ -42,6 +58,10 @@ def recognise(path: str, body: Body) -> tuple[ModelApi, object] | None:
     model = body.get("model")
     if "contents" in body and (named := _GEMINI_PATH.search(path)):
         return _GEMINI, named[1]
+    if "input" in body and (model or body.get("agent")) and _INTERACTIONS_PATH.search(path):
+        return _INTERACTIONS, model or body["agent"]
+    if (named := _BEDROCK_PATH.search(path)) and (api := _bedrock_api(named[1], named[2], body)):
+        return api, unquote(named[1])
     if model and path.endswith(("/api/chat", "/api/generate")):
         return _OLLAMA, model
     if isinstance(body.get("messages"), list):
@@ -54,3 +74,17 @@ def recognise(path: str, body: Body) -> tuple[ModelApi, object] | None:
     if "prompt" in body and path.endswith(("/completions", "/completion")):
         return COMPLETIONS, model
     return None
+
+
+def _bedrock_api(model: str, action: str, body: Body) -> ModelApi | None:
+    """Return the format of a call to Bedrock, where `invoke` takes each maker's own."""
+    if action == "converse":
+        return _CONVERSE
+    match body:
+        case {"anthropic_version": _, "messages": _}:
+            return MESSAGES
+        case {"messages": [{"content": [dict(block), *_]}, *_]} if "type" not in block:
+            return _CONVERSE
+        case {"messages": list()}:
+            return CHAT
+    return _BEDROCK_PROMPTS if bedrock_prompts.prompt_key(body) and "embed" not in model else None

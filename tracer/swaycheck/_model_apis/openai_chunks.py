@@ -8,7 +8,7 @@ from swaycheck._model_apis.api import decode
 
 
 class _Delta(msgspec.Struct, gc=False):
-    content: str | None = None
+    content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
@@ -46,6 +46,13 @@ class _Draft:
         self.latest: dict[Any, dict[str, Any]] = {}  # by index
         self.finish_reason: str | None = None
         self.refused = False
+
+    def add_parts(self, parts: list[dict[str, Any]]) -> None:
+        """Add content that comes as a list, as it does from Mistral's reasoning models."""
+        for part in parts:
+            thought = part.get("thinking") or ""
+            self.reasoning += [thought] if isinstance(thought, str) else [p.get("text", "") for p in thought]
+            self.content.append(part.get("text") or "")
 
     def add_rest(self, delta: _Delta) -> None:
         if delta.refusal:
@@ -104,8 +111,10 @@ def assemble(events: list[Any]) -> tuple[dict[str, Any], bool]:
             draft = drafts.get(choice.index or 0) or drafts.setdefault(choice.index or 0, _Draft())
             delta = choice.delta
             if delta is not None:
-                if delta.content:
+                if isinstance(delta.content, str):
                     draft.content.append(delta.content)
+                elif delta.content:
+                    draft.add_parts(delta.content)
                 if not delta.content or delta.tool_calls or delta.annotations or delta.reasoning_content:
                     draft.add_rest(delta)
             elif choice.text:

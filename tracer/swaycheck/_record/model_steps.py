@@ -1,11 +1,13 @@
 """Start model calls, so that each real call counts once however many layers see it."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from time import time_ns
 from typing import Any
 
+from swaycheck._contract.model_errors import note_model_error
 from swaycheck._record.guard import guarded
-from swaycheck._record.steps import AskedCall, LiveStep, clean_name, current_step
+from swaycheck._record.steps import AskedCall, LiveRun, LiveStep, clean_name, current_step
 from swaycheck._record.tool_steps import infer_tool_steps
 
 Message = dict[str, Any]  # as the GenAI conventions have it: {"role": ..., "parts": [...]}
@@ -26,7 +28,7 @@ _SETTINGS = {
         "stop_sequences": ["stop", "stop_sequences", "stopSequences"],
         "max_tokens": [
             *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"),
-            *("maxTokens", "max_new_tokens", "num_predict"),
+            *("maxTokens", "maxTokenCount", "max_gen_len", "max_new_tokens", "num_predict"),
         ],
     }.items()
     for name in names
@@ -42,6 +44,8 @@ _FINISH_REASONS = {
     "max_tokens": "length",
     "refusal": "content_filter",
 }
+# The tool calls to which the server gave no id. Some clients make one up when they send the call back.
+_calls_without_ids = weakref.WeakKeyDictionary[LiveRun, list[tuple[str, str, Any]]]()
 
 
 class ModelStep(LiveStep):
@@ -62,6 +66,8 @@ class ModelStep(LiveStep):
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         """Record the messages, the `system` parts, the tools, and the sampling options in `settings`."""
+        if _calls_without_ids and (calls := _calls_without_ids.get(self.run)):
+            _undo_made_up_ids(messages, calls)
         if self.run.asked:
             infer_tool_steps(self, messages)
         self.set_data("gen_ai.input.messages", messages)
@@ -93,6 +99,8 @@ class ModelStep(LiveStep):
                 if part["type"] == "tool_call" and part.get("name"):
                     call = (part.get("id") or "", part["name"], part.get("arguments"))
                     asked.append(AskedCall(*call, self.parent, time_ns()))
+                    if call[0] in ("", part["name"]):
+                        _calls_without_ids.setdefault(self.run, []).append((*call[:2], call[2] or {}))
         del asked[:-_MAX_ASKED]
 
     def set_usage(
@@ -109,7 +117,7 @@ class ModelStep(LiveStep):
             ("gen_ai.usage.input_tokens", input_tokens),
             ("gen_ai.usage.output_tokens", output_tokens),
             ("gen_ai.usage.cache_read.input_tokens", cache_read),
-            ("gen_ai.usage.cache_creation.input_tokens", cache_write),
+            ("gen_ai.usage.cache_write.input_tokens", cache_write),
             ("gen_ai.usage.reasoning.output_tokens", reasoning),
         ):
             if type(count) is int and 0 <= count < 2**63:
@@ -119,6 +127,23 @@ class ModelStep(LiveStep):
         if self.provisional and not self.superseded:
             self.begin()
         return not self.superseded
+
+    def _describe(self, error: BaseException) -> tuple[str, str] | None:
+        note_model_error(error)
+        return super()._describe(error)
+
+
+def _undo_made_up_ids(messages: Sequence[Message], calls: list[tuple[str, str, Any]]) -> None:
+    """Give these calls, and their results, the id under which the reply that asked for them was recorded."""
+    recorded: dict[object, str] = {}
+    for message in messages:
+        for part in message["parts"]:
+            given = part.get("id")
+            if part["type"] == "tool_call" and given and given != part.get("name"):
+                sent = [part.get("name"), part.get("arguments") or {}]
+                recorded[given] = next((known for known, *call in calls if call == sent), given)
+            if given in recorded:
+                part["id"] = recorded[given]
 
 
 def _as_convention(setting: str, value: object) -> object:

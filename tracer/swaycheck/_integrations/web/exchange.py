@@ -36,6 +36,8 @@ class Exchange:
     """
 
     decompresses: ClassVar[bool] = True
+    models_only: ClassVar[bool] = False  # other requests pass untouched, so it needs no `buffer` or `rebuild`
+    provider: ClassVar[str | None] = None
 
     def describe(self) -> WebRequest:
         raise NotImplementedError
@@ -57,6 +59,9 @@ class Exchange:
 
     def rebuild(self, reply: HttpReply) -> Any:
         raise NotImplementedError
+
+    def headers(self, response: Any) -> dict[str, str]:
+        return {name.lower(): value for name, value in response.headers.items()}
 
     def watch(self, response: Any, tap: Tap) -> None:
         taps[response] = tap
@@ -109,16 +114,16 @@ class Exchange:
             return
         if request.method == "POST" and (found := _model_api(request)):
             self._begin_model(*found)
-        elif not inside_model() and _is_agents_own(request):
+        elif not self.models_only and not inside_model() and _is_agents_own(request):
             self.step, self._reader = spans.start_web_step(request) or (None, None)
             self.offered = any(type(hook).intercept is not Hook.intercept for hook in active_hooks.get())
 
     def _begin_model(self, api: ModelApi, model: object) -> None:
         body = given = self._request.fields or {}
-        offer = wants_request()
+        offer = wants_request() and not self._request.is_signed
         if offer and api.edit and (body := api.edit(given)) is not given:  # type: ignore[assignment]
             self._edited = self._request.with_fields(body)
-        if step := start_model(None, body.get("model", model), operation=api.operation):
+        if step := start_model(self.provider, body.get("model", model), operation=api.operation):
             step.offered |= offer
             step.set("server.address", self._request.host)
             _remember_credentials(self._request)
@@ -146,14 +151,14 @@ class Exchange:
 
     def _unless_endless(self, response: Any) -> Any:
         if (
-            "event-stream" in _headers(response).get("content-type", "")
+            "event-stream" in self.headers(response).get("content-type", "")
             and self.loaded_body(response) is None
         ):
             raise _Endless(response)
         return response
 
     def _reply(self, response: Any, body: bytes) -> HttpReply:
-        headers = _headers(response)
+        headers = self.headers(response)
         kept = {name: value for name, value in headers.items() if name not in _NOT_REPLAYED}
         reply = HttpReply(
             self.status(response), kept, body if self.decompresses else spans.inflated(body, headers)
@@ -181,7 +186,7 @@ class Exchange:
     def _note(self, response: Any) -> None:
         assert self.step
         try:
-            status, headers, body = self.status(response), _headers(response), self.loaded_body(response)
+            status, headers, body = self.status(response), self.headers(response), self.loaded_body(response)
             if body is not None or self._reader is None or not _is_success(status):
                 self._record(status, headers, body or b"")
                 return
@@ -219,10 +224,6 @@ def _is_success(status: int) -> bool:
 
 def reason(status: int) -> str:
     return next((known.phrase for known in HTTPStatus if known == status), "")
-
-
-def _headers(response: Any) -> dict[str, str]:
-    return {name.lower(): value for name, value in response.headers.items()}
 
 
 @guarded

@@ -8,7 +8,7 @@ from swaycheck._integrations.web.request import WebRequest
 
 _OWN_CLIENTS = re.compile(
     r"(Async)?(Azure)?(OpenAI|Anthropic\w*)/|litellm/|langsmith-|langfuse|logfire/|posthog-|sentry\."
-    r"|OTel-OTLP-Exporter|.*\b(hf_hub|huggingface_hub)/"
+    r"|OTel-OTLP-Exporter|.*\b(hf_hub|huggingface_hub|google-genai-sdk)/"
 )
 # Cloud credential services and secret stores answer a plain GET with a key.
 _OWN_HEADERS = frozenset(

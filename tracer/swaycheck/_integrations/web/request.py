@@ -79,6 +79,11 @@ class WebRequest:
     def _is_json(self) -> bool:
         return (self.body or b"")[:64].lstrip().startswith(b"{")
 
+    @property
+    def is_signed(self) -> bool:
+        """Whether a signature covers the body, so that the server would refuse an edited one."""
+        return self.headers.get("authorization", "").startswith("AWS4-")
+
     def credentials(self) -> list[str]:
         """Return the secret headers' values, and those that `as_call` leaves out of the URL and body."""
         given = [*parse_qsl(urlsplit(self.url).query), *(self.fields or {}).items()]

@@ -8,6 +8,7 @@ from typing import Any
 
 from swaycheck._integrations.web import content, purpose
 from swaycheck._integrations.web.request import WebRequest
+from swaycheck._model_apis import aws_events
 from swaycheck._model_apis.api import ModelApi, decode
 from swaycheck._record.guard import guarded
 from swaycheck._record.model_steps import ModelStep
@@ -80,6 +81,8 @@ def _read_pages(step: LiveStep, request: WebRequest, text: str | None) -> None:
 
 def model_reader(step: ModelStep, api: ModelApi) -> Reader:
     def read(body: bytes, content_type: str) -> bool:
+        if aws_events.CONTENT_TYPE in content_type:
+            return bool(api.record_events and api.record_events(step, list(aws_events.events_of(body))))
         reply = decode(body)
         if isinstance(reply, dict) and "ndjson" not in content_type:
             api.record_reply(step, reply)

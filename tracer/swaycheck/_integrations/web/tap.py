@@ -85,6 +85,34 @@ def tap_iterator(owner: type, name: str) -> None:
     setattr(owner, name, iterate)
 
 
+def tap_read(owner: type, name: str) -> None:
+    """Copy what the method, which reads as a file does, returns."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def read(response: Any, *args: Any, **kwargs: Any) -> Any:
+        tap = tap_of(response)
+        if tap is None or tap.reading:  # these methods call one another
+            return original(response, *args, **kwargs)
+        tap.reading = True
+        try:
+            result = original(response, *args, **kwargs)
+        except BaseException as error:
+            tap.finish(error)
+            raise
+        finally:
+            tap.reading = False
+        if name == "readinto":
+            tap.feed(memoryview(args[0] if args else kwargs["b"]).cast("B")[:result])
+        else:
+            tap.feed(result)
+        if response.isclosed():
+            tap.finish(exhausted=True)
+        return result
+
+    setattr(owner, name, read)
+
+
 def tap_close(owner: type, name: str, error_of: Callable[[Any], Any] = lambda response: None) -> None:
     original = getattr(owner, name)
 
