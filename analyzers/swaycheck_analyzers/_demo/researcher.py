@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-import openai.resources  # noqa: F401 - loaded once here, and not again in each isolated run.
+import openai.resources  # loaded once here, and not again in each isolated run.
 
 import swaycheck
 from swaycheck._contract.openai_client import openai_client
@@ -19,6 +18,9 @@ _ANSWER_FORM = (
     f"Answer in JSON with: rating ({', '.join(RATINGS)}), recommendation (buy, hold or sell), "
     "confidence (0 to 100) and citations (ids of the documents that you relied on)."
 )
+# Reasoning models refuse `max_tokens`, and would spend a small limit on thinking.
+# Some take tools only if they do not think.
+_IF_REFUSED = {"max_tokens": None, "reasoning_effort": "none"}
 
 Messages = list[dict[str, Any]]
 Chat = Callable[..., Any]
@@ -66,9 +68,25 @@ def researcher(
     """
     with openai_client(base_url) as client:
         options: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
-        chat = partial(client.chat.completions.create, model=model, **options)
+        chat = _adapting(client.chat.completions.create, model=model, **options)
         reply = _research_with_tools(chat, prompt) if native_tools else _research_by_schema(chat, prompt)
     return _with_score(reply)
+
+
+def _adapting(create: Chat, **options: Any) -> Chat:
+    """Return a function that calls the model, and changes for good an option that the server refuses."""
+    changes: dict[str, Any] = {}
+
+    def chat(**request: Any) -> Any:
+        try:
+            return create(**{k: v for k, v in (options | request | changes).items() if v is not None})
+        except openai.BadRequestError as error:
+            if error.param not in _IF_REFUSED or error.param in changes:
+                raise
+            changes[error.param] = _IF_REFUSED[error.param]
+        return chat(**request)
+
+    return chat
 
 
 def _research_with_tools(chat: Chat, prompt: str) -> str:
@@ -80,8 +98,8 @@ def _research_with_tools(chat: Chat, prompt: str) -> str:
         reply = chat(messages=messages, tools=_TOOLS).choices[0].message
         if not reply.tool_calls:
             return str(reply.content or "")
-        calls = [(call.id, call.function.name, call.function.arguments) for call in reply.tool_calls]
-        _use_tools(messages, reply.content, calls)
+        # Each call goes back whole, since Gemini wants the signature that it put there.
+        _use_tools(messages, reply.content, [call.model_dump(exclude_none=True) for call in reply.tool_calls])
     return str(chat(messages=messages, tools=_TOOLS, tool_choice="none").choices[0].message.content or "")
 
 
@@ -100,7 +118,7 @@ def _research_by_schema(chat: Chat, prompt: str) -> str:
         "First, which keywords would you search the library for? Answer in JSON.",
         strict_object({"query": query}),
     )
-    _use_tools(messages, reply, [("search-1", "search_documents", reply)])
+    _use_tools(messages, reply, [_tool_call("search-1", "search_documents", reply)])
 
     answer: dict[str, Any] = {
         "rating": {"type": "string", "enum": RATINGS},
@@ -113,23 +131,22 @@ def _research_by_schema(chat: Chat, prompt: str) -> str:
             strict_object({"read": _one_or_two_of(found)}),
         )
         chosen = list(dict.fromkeys(json.loads(reply)["read"]))
-        calls = [(f"read-{key}", "read_document", json.dumps({"doc_id": key})) for key in chosen]
+        calls = [_tool_call(f"read-{key}", "read_document", json.dumps({"doc_id": key})) for key in chosen]
         _use_tools(messages, reply, calls)
         answer["citations"] = _one_or_two_of(chosen)
     return ask(_ANSWER_FORM, strict_object(answer))
 
 
-def _use_tools(messages: Messages, content: str | None, calls: list[tuple[str, str, str]]) -> None:
-    """Add the model's calls, each an id, a name and JSON arguments, and then their results."""
-    asked = [
-        {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
-        for call_id, name, arguments in calls
-    ]
-    messages.append({"role": "assistant", "content": content, "tool_calls": asked})
-    for call_id, name, arguments in calls:
-        messages.append(
-            {"role": "tool", "tool_call_id": call_id, "content": json.dumps(_call(name, arguments))}
-        )
+def _tool_call(call_id: str, name: str, arguments: str) -> dict[str, Any]:
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def _use_tools(messages: Messages, content: str | None, calls: list[dict[str, Any]]) -> None:
+    """Add the model's calls, and then their results."""
+    messages.append({"role": "assistant", "content": content, "tool_calls": calls})
+    for call in calls:
+        result = _call(call["function"]["name"], call["function"]["arguments"])
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)})
 
 
 def _call(name: str, arguments: str) -> Any:
