@@ -51,7 +51,7 @@ def bedrock(server, monkeypatch):
 
 
 def test_a_conversation_is_seen_and_a_fact_reaches_its_tool_result(bedrock, server, traces):
-    server.json(reply({"toolUse": USE}, "tool_use"))
+    server.json(reply({"toolUse": USE}, "tool_use"), headers={"x-amzn-requestid": "r1"})
     server.json(reply({"text": "Score: 4/5"}))
     found = {"results": [{"id": "d1", "text": "Churn fell."}]}
 
@@ -70,6 +70,7 @@ def test_a_conversation_is_seen_and_a_fact_reaches_its_tool_result(bedrock, serv
     run, first = traces.run(), traces.spans("chat")[0]
     assert (run.queries, run.retrieved, run.score) == (("churn",), ("d1",), 4)
     assert traces.usage() == [(33, 5)] * 2
+    assert first["gen_ai.response.id"] == "r1"
     assert (first["gen_ai.request.model"], first["gen_ai.usage.cache_write.input_tokens"]) == (MODEL, 3)
 
 

@@ -137,14 +137,37 @@ def test_content_that_is_streamed_as_a_list_keeps_its_text(server, traces):
     assert parts == [{"type": "reasoning", "content": "Hm."}, {"type": "text", "content": "Score: 2/5"}]
 
 
-@pytest.mark.parametrize("is_async", [False, True])
-def test_dspy_is_seen_and_edited(server, traces, is_async):
+@pytest.mark.parametrize("how", ["plain", "async", "streamed"])
+def test_dspy_is_seen_and_edited(server, traces, how):
     dspy = pytest.importorskip("dspy", reason="DSPy is tested in an environment of its own")
-    server.json(completion(content="Buy") | {"usage": {"prompt_tokens": 9, "completion_tokens": 2}})
+    text = "<answer>Buy</answer>"
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    reply = {
+        "id": "r1",
+        "status": "completed",
+        "output": [said],
+        "usage": {"input_tokens": 9, "output_tokens": 2},
+    }
+    if how == "streamed":
+        piece = {"type": "response.output_text.delta", "output_index": 0, "content_index": 0, "delta": text}
+        server.events(piece, {"type": "response.completed", "response": reply})
+    else:
+        server.json(reply)
     model = dspy.LM("openai/gpt-4o-mini", api_base=f"{server.url}/v1", api_key="dummy", cache=False)
-    as_agent(lambda: asyncio.run(model.acall("77% kept")) if is_async else model("77% kept"), Reword())
+    predict = dspy.Predict("question -> answer")
+
+    async def stream():
+        return [item async for item in dspy.streamify(predict)(question="77% kept")][-1]
+
+    agents = {
+        "plain": lambda: predict(question="77% kept"),
+        "async": lambda: asyncio.run(predict.acall(question="77% kept")),
+        "streamed": stream,
+    }
+    with dspy.context(lm=model):
+        assert as_agent(agents[how], Reword()).answer == "Buy"
     assert was_reworded_once(server.bodies)
-    assert (traces.answer(), traces.usage()) == ("Buy", [(9, 2)])
+    assert (traces.answer(), traces.usage()) == (text, [(9, 2)])
 
 
 @pytest.mark.parametrize("propagators", ["tracecontext,baggage", "none"])

@@ -28,7 +28,10 @@ class _BotocoreExchange(Exchange):
         return WebRequest.of(own["method"], own["url"], own["headers"], own["body"])
 
     def send(self, altered: WebRequest | None) -> Any:
-        return self._send(self._operation, self._own | {"body": altered.body} if altered else self._own)
+        response = self._send(self._operation, self._own | {"body": altered.body} if altered else self._own)
+        if self.step:  # most of Bedrock's replies have no id in their body
+            self.step.set("gen_ai.response.id", response[1].get("ResponseMetadata", {}).get("RequestId"))
+        return response
 
     def status(self, response: Any) -> int:
         return int(response[0].status_code)
