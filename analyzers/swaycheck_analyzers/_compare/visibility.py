@@ -28,6 +28,13 @@ _GAPS: dict[str, tuple[Code, str]] = {
             "function that returns its text"
         ),
     ),
+    "unpatched": (
+        "unseen_steps",
+        (
+            "a library was in use in a release that the tracer's patch does not fit, so calls may be "
+            "missing. Use a release that docs/integrations.md names"
+        ),
+    ),
     "truncated": ("truncated", "a value was cut to size. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"),
 }
 _STEP_GAP: tuple[Code, str] = (
@@ -39,12 +46,16 @@ _STEP_GAP: tuple[Code, str] = (
 )
 
 
+def _gap(name: str) -> tuple[Code, str]:
+    return _GAPS.get(name.partition(".")[0], _STEP_GAP)
+
+
 def gap_notices(runs: Sequence[Run], ignore: Collection[str]) -> Iterator[Notice]:
     """Warn of each kind of thing that runs did out of sight, unless the user has set it aside."""
     counts: Counter[tuple[Code, str]] = Counter()
     names: dict[tuple[Code, str], set[str]] = defaultdict(set)
     for unseen, count in Counter(run.unseen for run in runs if run.unseen).items():
-        kinds = {name: _GAPS.get(name, _STEP_GAP) for name in unseen if not is_named(name, ignore)}
+        kinds = {name: _gap(name) for name in unseen if not is_named(name, ignore)}
         counts.update(dict.fromkeys(kinds.values(), count))
         for name, kind in kinds.items():
             names[kind].add(name)

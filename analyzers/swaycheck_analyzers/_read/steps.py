@@ -44,6 +44,9 @@ class Usage(msgspec.Struct, frozen=True, gc=False):
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
+    # What a list price may also depend on. They are stored only where they are set.
+    long_prompt: int | msgspec.UnsetType = msgspec.UNSET  # each call's input tokens, if maybe past a tier
+    period: int | msgspec.UnsetType = msgspec.UNSET  # the start of the calls' half hour, in Unix seconds
 
 
 class ToolRequest(msgspec.Struct, gc=False):

@@ -28,5 +28,7 @@ ATTEMPTS = "swaycheck.attempts"
 INFERRED = "swaycheck.inferred"
 # True on a root span whose run was recorded without prompts, arguments or results.
 NO_CONTENT = "swaycheck.no_content"
+# On an ended root: the libraries in use that one of our patches did not fit, as an array of strings.
+UNPATCHED = "swaycheck.unpatched"
 # True on an agent span that yielded events and not plain text, so that its output may not be its answer.
 EVENTS = "swaycheck.events"

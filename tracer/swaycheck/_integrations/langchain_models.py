@@ -159,7 +159,7 @@ def install(module: ModuleType) -> None:
         owner = module.BaseChatModel
         around(owner, "_generate_with_cache", _generate)
         around(owner, "_agenerate_with_cache", _generate)
-        around(owner, "_iter_v2_events", _stream_events)
-        around(owner, "_aiter_v2_events", _stream_events)
+        around(owner, "_iter_v2_events", _stream_events, optional=True)
+        around(owner, "_aiter_v2_events", _stream_events, optional=True)
     around(owner, "stream", _stream)
     around(owner, "astream", _stream)

@@ -10,6 +10,7 @@ import msgspec
 
 from swaycheck._contract import names
 from swaycheck._contract.hooks import active_hooks
+from swaycheck._record import unpatched
 from swaycheck._record.guard import guarded, warn_once
 from swaycheck._record.labels import active_labels
 from swaycheck._record.otlp import encode_line
@@ -79,6 +80,8 @@ class AgentStep(LiveStep):
         if self.parent is None:
             self.run.open = False
             self.attributes[names.SPAN_COUNT] = next(self.run.begun)
+            if unpatched.libraries:
+                self.attributes[names.UNPATCHED] = sorted(unpatched.libraries)
         return True
 
 

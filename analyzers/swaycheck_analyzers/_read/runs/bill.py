@@ -11,6 +11,9 @@ from swaycheck_analyzers._read.steps import Step, Usage
 
 Number = TypeVar("Number", int, float)
 _UNKNOWN = Usage()
+# No list price has a tier below this, or changes within a half hour, so such calls can be priced as a sum.
+_LOWEST_TIER = 32_000
+_PERIOD_SECONDS = 1800
 
 
 class Spend(msgspec.Struct, frozen=True, gc=False):
@@ -42,19 +45,27 @@ def spend_of(
 def usage_of(models: list[Step]) -> tuple[Usage, ...]:
     """Return the tokens of these calls, summed per model. A failed call that counted none is left out."""
     return by_model(
-        [
-            call.usage or _UNKNOWN
-            for call in models
-            if not (call.failed and _is_uncounted(call.usage or _UNKNOWN))
-        ]
+        [_placed(call) for call in models if not (call.failed and _is_uncounted(call.usage or _UNKNOWN))]
+    )
+
+
+def _placed(call: Step) -> Usage:
+    """Return a call's usage, with the size and the time that choose among a model's list prices."""
+    usage = call.usage or _UNKNOWN
+    tokens = usage.input_tokens or 0
+    return msgspec.structs.replace(
+        usage,
+        long_prompt=tokens if tokens > _LOWEST_TIER else msgspec.UNSET,
+        period=call.start_ns // 10**9 // _PERIOD_SECONDS * _PERIOD_SECONDS or msgspec.UNSET,
     )
 
 
 def by_model(usage: Iterable[Usage]) -> tuple[Usage, ...]:
-    """Return the tokens summed per model. Calls that recorded none stay apart, as unknown."""
-    groups: dict[tuple[str | None, str | None, bool], list[Usage]] = {}
+    """Return the tokens summed per model and price. Calls that recorded none stay apart, as unknown."""
+    groups: dict[tuple[object, ...], list[Usage]] = {}
     for one in usage:
-        groups.setdefault((one.model, one.provider, _is_uncounted(one)), []).append(one)
+        key = (one.model, one.provider, one.long_prompt, one.period, _is_uncounted(one))
+        groups.setdefault(key, []).append(one)
     return tuple([_summed(group) for group in groups.values()])
 
 
@@ -79,6 +90,8 @@ def _summed(group: list[Usage]) -> Usage:
         _subtotal([usage.cache_read_tokens for usage in group]),
         _subtotal([usage.cache_write_tokens for usage in group]),
         _subtotal([usage.reasoning_tokens for usage in group]),
+        first.long_prompt,
+        first.period,
     )
 
 

@@ -17,7 +17,7 @@ from swaycheck_analyzers._read.answers.locate import answer_of, streams_events, 
 from swaycheck_analyzers._read.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.dialects.cuts import lost_only_mid_answer
-from swaycheck_analyzers._read.dialects.values import as_text, mapping
+from swaycheck_analyzers._read.dialects.values import as_text, mapping, sequence
 from swaycheck_analyzers._read.runs import labels
 from swaycheck_analyzers._read.runs.arguments import arguments_of, groups_of, options_of
 from swaycheck_analyzers._read.runs.bill import total, usage_of
@@ -135,6 +135,7 @@ class Extractor:
         flaws = _flaws(execution)
         if "truncated" in flaws:
             unseen.append("truncated")
+        unseen += [f"unpatched.{name}" for name in sequence(execution.attributes.get(names.UNPATCHED))]
         evidence = evidence_of(actions, models)
         self.findings.roles.update([(action.name, action.role, action.ground) for action in actions])
         self.findings.bases.update([document.basis for document in evidence.seen.values()])

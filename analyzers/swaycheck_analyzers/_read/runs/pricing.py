@@ -1,9 +1,10 @@
 """What model calls cost. An unknown price or token count makes the cost unknown, never zero."""
 
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -34,14 +35,14 @@ def cost(
     """Return the cost of some usage with each token priced once, or None if it is unknown.
 
     `prices` are by model name, with or without its date, or "*". Other models are looked up in the list that
-    ships with genai-prices, in US dollars and at the base tier: usage may be a sum over many calls, so
-    a surcharge for one long prompt cannot be told from it. A bill in another currency sets `listed` off.
+    ships with genai-prices, in US dollars, at the tier and the time of the calls where those are known. A
+    bill in another currency sets `listed` off.
     """
     total = Decimal(0)
     for entry in usage:
         price = _own_price(entry.model, prices or {})
         if price is None and listed:
-            price = listed_price(entry.model, entry.provider)
+            price = listed_price(entry.model, entry.provider, entry.long_prompt or 0, entry.period or 0)
         if price is None or entry.input_tokens is None or entry.output_tokens is None:
             return None
         for tariff, tokens in tokens_by_tariff(entry).items():
@@ -74,22 +75,37 @@ def _own_price(model: str | None, prices: Mapping[str, Price]) -> Price | None:
 
 
 @lru_cache(maxsize=256)
-def listed_price(model: str | None, own_provider: str | None) -> Price | None:
-    """Return a model's price in the list of genai-prices, in US dollars."""
-    if not model:
-        return None
+def listed_price(
+    model: str | None, own_provider: str | None, prompt_tokens: int = 0, when: int = 0
+) -> Price | None:
+    """Return a model's price in the list of genai-prices, in US dollars, at a Unix time or else now."""
+    moment = datetime.now(UTC)
+    if 0 < when < moment.timestamp():  # a trace's clock may be wrong
+        moment = datetime.fromtimestamp(when, UTC)
+    for provider in dict.fromkeys((own_provider, None)):
+        if model and (listing := _listing(model, provider)):
+            listed = listing.get_prices(moment)
+            tariffs = {
+                name: _at_tier(tariff, prompt_tokens)
+                for name in ("input", "output", "cache_read", "cache_write")
+                if (tariff := getattr(listed, f"{name}_mtok", None)) is not None
+            }
+            if "input" in tariffs and "output" in tariffs:
+                return Price(**tariffs)
+    return None
+
+
+@lru_cache(maxsize=256)
+def _listing(model: str, provider: str | None) -> Any:
     import genai_prices  # takes a second, which a study with its own prices need not pay
 
-    for provider in dict.fromkeys((own_provider, None)):
-        try:
-            listed = genai_prices.calc_price(genai_prices.Usage(), model, provider_id=provider)
-        except LookupError:
-            continue
-        tariffs = {}
-        for name in ("input", "output", "cache_read", "cache_write"):
-            tariff = getattr(listed.model_price, f"{name}_mtok", None)
-            if tariff is not None:
-                tariffs[name] = float(getattr(tariff, "base", tariff))
-        if "input" in tariffs and "output" in tariffs:
-            return Price(**tariffs)
-    return None
+    try:
+        return genai_prices.calc_price(genai_prices.Usage(), model, provider_id=provider).model
+    except LookupError:
+        return None
+
+
+def _at_tier(tariff: Any, prompt_tokens: int) -> float:
+    """Return the price that holds for all of a call's tokens, given the size of its prompt."""
+    passed = [tier.price for tier in getattr(tariff, "tiers", ()) if prompt_tokens > tier.start]
+    return float(passed[-1] if passed else getattr(tariff, "base", tariff))
