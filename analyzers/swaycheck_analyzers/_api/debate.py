@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from swaycheck_analyzers._audit.audit import audit_journal
 from swaycheck_analyzers._audit.load import load_journal
 from swaycheck_analyzers._audit.result import AuditResult
+from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
 from swaycheck_analyzers._report.audit.page import render_audit
 from swaycheck_analyzers._report.page import in_frame
 
@@ -47,6 +48,9 @@ def audit(
     fields: Mapping[str, str] | None = None,
     *,
     numbers: Literal["exact", "estimates"] | None = None,
+    where: Where | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
 ) -> Audit:
     """Find how many independent opinions a debate held, and whether its talk added verified evidence.
 
@@ -57,6 +61,9 @@ def audit(
             `{"agent": "speaker", "event": "date+ticker"}`.
         numbers: `"exact"` if numeric answers are right or wrong, or `"estimates"` if they are forecasts.
             By default the outcomes decide.
+        where: The values that a traced debate must have, as in `diff`.
+        since: The earliest start of a traced debate, as in `diff`.
+        until: The time before which it must start.
 
     Returns:
         The audit: its sources, facts, moves, errors and cost, round by round.
@@ -64,4 +71,5 @@ def audit(
     Raises:
         InputError: If an input cannot be used. The message names the file, the cause and the fix.
     """
-    return Audit(audit_journal(load_journal(inputs, fields), numbers=numbers))
+    journal = load_journal(inputs, fields, selection_of(where, since, until))
+    return Audit(audit_journal(journal, numbers=numbers))

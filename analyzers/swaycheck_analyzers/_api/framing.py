@@ -14,6 +14,7 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.answering.declaration import AnswerOption
 from swaycheck_analyzers._engine.folder import is_study_folder
 from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
+from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.comparison.summary import to_markdown
 from swaycheck_analyzers._report.files import InputFile, save_reports
@@ -30,6 +31,9 @@ def diff(
     inputs: "Input | Iterable[Input]",
     fields: Mapping[str, str] | None = None,
     *,
+    where: Where | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
     pairs: str | os.PathLike[str] | None = None,
     arms: Sequence[str] | None = None,
     scale: Sequence[float] | str | None = None,
@@ -49,6 +53,9 @@ def diff(
     Args:
         inputs: a study folder, or trace files, tables, globs, Jaeger URLs and DataFrames.
         fields: for each of our fields, the attribute or column that holds it: `{"arm": "exp.arm"}`.
+        where: the value, or list of values, that a run must have for a label, `agent`, `model` or attribute.
+        since: the earliest start of a run: a date, a time, or an age such as `"7d"`. UTC unless it says.
+        until: the time before which a run must start. A date includes its whole day.
         pairs: a table of the wordings that the runs were given, where no study folder records them.
         arms: the two arms to compare. A shift is the first minus the second.
         scale: the lowest and the highest possible score.
@@ -76,13 +83,16 @@ def diff(
         ignore=ignore,
         embedding_model=embedding_model,
     )
-    given = as_inputs(inputs)
+    given, selection = as_inputs(inputs), selection_of(where, since, until)
     files = {name: file for name, file in (("pairs", pairs), ("answer", answer), ("stance", stance)) if file}
-    command = None if isinstance(answer, Mapping) else command_for(given, fields or {}, settings | files)
+    command = command_for(given, fields or {}, settings | files, selection.options)
+    if isinstance(answer, Mapping):
+        command = None
     recorded = partial(
         diff_of_recorded,
         fields=fields or {},
         settings=settings,
+        selection=selection,
         pairs=pairs,
         answer=answer,
         stance=stance,
@@ -100,11 +110,12 @@ def diff(
             return recorded([place], notices=notices)
         if pairs:
             raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
+        from swaycheck_analyzers._api.selected_study import selected_part
         from swaycheck_analyzers._designs.framing.record import read_study
 
         record = read_study(Path(place), fields=fields, answer=answer, stance=stance)
         record.runs.notices.extend(notices)
-        return _study_diff(record, command, settings, jaeger)
+        return _study_diff(selected_part(record, fields or {}, selection), command, settings, jaeger)
 
 
 def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:

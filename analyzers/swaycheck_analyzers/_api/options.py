@@ -23,7 +23,12 @@ def checked_settings(**options: Any) -> dict[str, Any]:
     return given
 
 
-def command_for(inputs: Sequence[Any], fields: Mapping[str, str], settings: Mapping[str, Any]) -> str | None:
+def command_for(
+    inputs: Sequence[Any],
+    fields: Mapping[str, str],
+    settings: Mapping[str, Any],
+    selecting: Sequence[str] = (),
+) -> str | None:
     """Return the command line of a comparison, or None where an input has no name to give."""
     if not all(isinstance(one, str | os.PathLike) for one in inputs):
         return None
@@ -35,7 +40,7 @@ def command_for(inputs: Sequence[Any], fields: Mapping[str, str], settings: Mapp
             _flag(name),
             (",".join(map(str, value)) or "none") if isinstance(value, tuple) else str(value),
         ]
-    return shlex.join([*words, "--html", "report.html"])
+    return shlex.join([*words, *selecting, "--html", "report.html"])
 
 
 def _flag(name: str) -> str:

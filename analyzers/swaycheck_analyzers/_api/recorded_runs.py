@@ -13,6 +13,7 @@ from swaycheck_analyzers._designs.answering.apply import load_declared
 from swaycheck_analyzers._designs.answering.declaration import ASK, AnswerOption, declaration_of
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
+from swaycheck_analyzers._read.runs.selection import Selection
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.files import InputFile
 
@@ -22,6 +23,7 @@ def diff_of_recorded(
     fields: Mapping[str, str],
     settings: Mapping[str, Any],
     *,
+    selection: Selection,
     pairs: str | os.PathLike[str] | None,
     answer: AnswerOption | None,
     stance: str | os.PathLike[str] | None,
@@ -36,11 +38,17 @@ def diff_of_recorded(
         from swaycheck_analyzers._designs.framing.pair_matching import load_matched
 
         loaded, wordings, left_out, asked = load_matched(
-            inputs, fields, Path(pairs), settings.get("arms"), cluster=cluster, declared=declared
+            inputs,
+            fields,
+            Path(pairs),
+            settings.get("arms"),
+            cluster=cluster,
+            declared=declared,
+            selection=selection,
         )
         files, trusted = [*loaded.files, os.fspath(pairs)], "the environment is"
     else:
-        loaded = load_declared(inputs, fields, declared, cluster=cluster, need_arms=True)
+        loaded = load_declared(inputs, fields, declared, cluster=cluster, need_arms=True, selection=selection)
         wordings, left_out, asked = {}, 0, []
         files, trusted = loaded.files, "the wordings and the environment are"
     files = [

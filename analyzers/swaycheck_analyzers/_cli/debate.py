@@ -10,8 +10,12 @@ from swaycheck_analyzers._cli.debate_run import run
 from swaycheck_analyzers._cli.options import (
     HtmlFile,
     JsonFile,
+    Since,
+    Until,
+    Where,
     is_stdout,
     parse_fields,
+    parse_where,
     refuse_overwriting,
     write_text,
 )
@@ -36,6 +40,7 @@ def audit(
             show_default=False,
         ),
     ],
+    *,
     field: Annotated[
         list[str] | None,
         typer.Option(
@@ -50,6 +55,9 @@ def audit(
             help="Whether numeric answers are right or wrong, or forecasts. By default the outcomes decide."
         ),
     ] = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
     json: JsonFile = None,
     html: HtmlFile = None,
 ) -> None:
@@ -58,10 +66,11 @@ def audit(
 
     from swaycheck_analyzers._audit.audit import audit_journal
     from swaycheck_analyzers._audit.load import load_journal
+    from swaycheck_analyzers._read.runs.selection import selection_of
     from swaycheck_analyzers._report.audit.page import render_audit
     from swaycheck_analyzers._report.audit.terminal import print_audit
 
-    journal = load_journal(inputs, parse_fields(field))
+    journal = load_journal(inputs, parse_fields(field), selection_of(parse_where(where), since, until))
     refuse_overwriting(inputs, json, html)
     result = audit_journal(journal, numbers=numbers)
     if json:

@@ -15,6 +15,9 @@ def diff(
     inputs: options.Inputs,
     *,
     field: options.Fields = None,
+    where: options.Where = None,
+    since: options.Since = None,
+    until: options.Until = None,
     answer: options.Answer = None,
     pairs: Annotated[
         Path | None,
@@ -68,6 +71,9 @@ def diff(
     result = framing.diff(
         inputs,
         options.parse_fields(field),
+        where=options.parse_where(where),
+        since=since,
+        until=until,
         pairs=pairs,
         arms=arms,
         scale=scale,

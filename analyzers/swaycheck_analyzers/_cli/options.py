@@ -33,6 +33,23 @@ Answer = Annotated[
         "--answer", metavar="FILE", help="A TOML file of [answer.NAME] tables: what an answer looks like."
     ),
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="KEY=VALUE",
+        help="Only runs with this label, agent, model or resource attribute. Repeatable.",
+    ),
+]
+Since = Annotated[
+    str | None,
+    typer.Option(
+        "--since", metavar="WHEN", help="Only runs from this date or time (UTC), or age such as 7d."
+    ),
+]
+Until = Annotated[
+    str | None, typer.Option("--until", metavar="WHEN", help="Only runs up to this date, time or age.")
+]
 JsonFile = Annotated[
     Path | None,
     typer.Option("--json", metavar="FILE", help="Write the result as JSON (- for standard output)."),
@@ -60,6 +77,17 @@ def parse_fields(options: list[str] | None) -> dict[str, str]:
         if fields.setdefault(ours, theirs) != theirs:
             raise InputError(f"--field {ours} is given twice, as {fields[ours]} and as {theirs}. Keep one.")
     return fields
+
+
+def parse_where(options: list[str] | None) -> dict[str, list[str]]:
+    """Return the values that `--where KEY=VALUE` allows for each key."""
+    where: dict[str, list[str]] = {}
+    for option in options or []:
+        key, _, value = (part.strip() for part in option.partition("="))
+        if not key or not value:
+            raise InputError(f"--where {option}: write it as KEY=VALUE, as in --where model=gpt-5.")
+        where.setdefault(key, []).append(value)
+    return where
 
 
 def is_stdout(path: Path | None) -> bool:

@@ -10,8 +10,12 @@ from swaycheck_analyzers._cli.options import (
     Fields,
     Inputs,
     JsonFile,
+    Since,
+    Until,
+    Where,
     is_stdout,
     parse_fields,
+    parse_where,
     refuse_overwriting,
     write_text,
 )
@@ -25,18 +29,23 @@ TableFile = Annotated[
 
 def show(
     inputs: Inputs,
+    *,
     field: Fields = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
     answer: Answer = None,
     json: JsonFile = None,
     table: TableFile = None,
 ) -> None:
     """Print each run's steps, and what was extracted from them."""
     from swaycheck_analyzers._api.shown_runs import runs_to_show
+    from swaycheck_analyzers._read.runs.selection import selection_of
     from swaycheck_analyzers._report.console import open_console
     from swaycheck_analyzers._report.runs import print_runs, runs_to_dict
 
     refuse_overwriting([*inputs, answer], json, table)
-    runs = runs_to_show(inputs, parse_fields(field), answer)
+    runs = runs_to_show(inputs, parse_fields(field), answer, selection_of(parse_where(where), since, until))
     if json:
         write_text(json, json_text(runs_to_dict(runs)))
     if table:

@@ -11,6 +11,7 @@ from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._read.answers.declared import BUILT_IN, FieldValue
 from swaycheck_analyzers._read.run_tables.rows import RUN_COLUMNS
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
+from swaycheck_analyzers._read.runs.selection import as_moment
 from swaycheck_analyzers._report.console import print_notes
 from swaycheck_analyzers._report.text import printable, shorten
 
@@ -128,7 +129,15 @@ def runs_to_dict(runs: RunSet) -> dict[str, Any]:
 
 
 def run_to_dict(run: Run) -> dict[str, Any]:
-    values = {key: getattr(run, key) for key in _KEYS} | {"answer": _fields(run)}
+    values = {key: getattr(run, key) for key in _KEYS} | {
+        "answer": _fields(run),
+        "started": as_moment(run.start_ns).isoformat(timespec="microseconds") if run.start_ns else None,
+        "agent": run.agent,
+        "model": (", ".join(run.environment.models) or None) if run.environment else None,
+        "labels": dict(sorted(run.labels.items())),
+        "prompt": run.prompt,
+        "text": run.text,
+    }
     return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
 
 

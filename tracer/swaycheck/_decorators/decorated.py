@@ -8,6 +8,7 @@ from typing import Any, Literal
 from swaycheck import _integrations
 from swaycheck._contract.hooks import Call
 from swaycheck._contract.names import ROLE
+from swaycheck._decorators.responses import is_plumbing
 from swaycheck._record.agents import start_agent
 from swaycheck._record.guard import report_fault
 from swaycheck._record.intercept import wants_request
@@ -68,7 +69,7 @@ class Decorated:
 
     def _start_agent(self, args: Args, kwargs: Kwargs) -> LiveStep | None:
         _integrations.install()  # an agent that was pickled by value arrives already decorated
-        given = self.arguments(args, kwargs)
+        given = {name: one for name, one in self.arguments(args, kwargs).items() if not is_plumbing(one)}
         step = start_agent(self.name, next(iter(given.values())) if len(given) == 1 else given or None)
         if step is not None:
             step.inner_decorator = self.inner

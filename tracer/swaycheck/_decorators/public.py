@@ -4,14 +4,13 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import Enum
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 from swaycheck import _integrations
 from swaycheck._decorators.decorated import RecordedAs
-from swaycheck._record.agents import add_citations
-from swaycheck._record.labels import added_labels
+from swaycheck._record.agents import add_citations, label_run
+from swaycheck._record.labels import added_labels, as_labels
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -117,13 +116,19 @@ def labels(**values: object) -> Iterator[None]:
         **values: The labels, by name. Each is stored as text, an enum as its value. None is left out.
     """
     _integrations.install()
-    texts = {
-        key: str(value.value if isinstance(value, Enum) else value)
-        for key, value in values.items()
-        if value is not None
-    }
-    with added_labels(texts):
+    with added_labels(as_labels(values)):
         yield
+
+
+def label(**values: object) -> None:
+    """Label the run under way, as in `label(arm="b")`. Outside a run, do nothing.
+
+    A later value replaces an earlier one, but a study's own labels stay.
+
+    Args:
+        **values: The labels, by name. Each is stored as text, an enum as its value. None is left out.
+    """
+    label_run(values)
 
 
 def cite(*documents: object) -> None:

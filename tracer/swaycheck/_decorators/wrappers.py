@@ -8,14 +8,13 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
-from swaycheck._contract import names
 from swaycheck._decorators.decorated import Args, Decorated, Kwargs
+from swaycheck._decorators.items import keep, record_items
+from swaycheck._decorators.responses import is_view_tuple, take_response
 from swaycheck._record.guard import guarded
 from swaycheck._record.intercept import has_hooks, intercept, intercept_async
 from swaycheck._record.steps import LiveStep
 
-_MAX_ITEMS = 20_000
-_STREAM_END = 2**21  # characters kept at each end of a stream of text, which may never stop
 _DEFERRED = frozenset({CoroutineType, GeneratorType, AsyncGeneratorType})
 Function = Callable[..., Any]
 
@@ -50,9 +49,8 @@ def _wrap_plain(function: Function, decorated: Decorated) -> Function:
             return _defer(step, result)
         if hasattr(type(result), "add_done_callback") and _is_future(result):
             result.add_done_callback(functools.partial(_end_with_future, step))
-        else:
-            _end_with(step, result)
-        return result
+            return result
+        return _end_with(step, result)
 
     return traced
 
@@ -77,8 +75,7 @@ def _wrap_coroutine(function: Function, decorated: Decorated) -> Function:
             step.leave(token)
         if type(result) in (GeneratorType, AsyncGeneratorType):
             return _defer(step, result)
-        _end_with(step, result)
-        return result
+        return _end_with(step, result)
 
     return traced
 
@@ -129,9 +126,16 @@ def _performer(step: LiveStep, function: Function, decorated: Decorated, given: 
     return perform
 
 
-def _end_with(step: LiveStep, result: object) -> None:
+def _end_with(step: LiveStep, result: Any) -> Any:
+    """Return what the caller gets, and end the step unless that is a response which has yet to stream."""
+    if step.kind == "agent":
+        if is_view_tuple(result):
+            return _defer(step, result[0]), *result[1:]
+        if take_response(step, result):
+            return result
     step.set_result(result)
     step.end()
+    return result
 
 
 def _defer(step: LiveStep, source: Any) -> Any:
@@ -157,8 +161,7 @@ def _abandon(step: LiveStep, source: Any) -> None:
 async def _await(step: LiveStep, source: Any) -> Any:
     with step.running():
         result = await source
-    _end_with(step, result)
-    return result
+    return _end_with(step, result)
 
 
 def _follow(step: LiveStep, source: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
@@ -172,18 +175,18 @@ def _follow(step: LiveStep, source: Generator[Any, Any, Any]) -> Generator[Any, 
             item = advance(sent)
         except StopIteration as stop:
             if stop.value is None:
-                _record_items(step, items)
+                record_items(step, items)
             else:
                 step.set_result(stop.value)
             step.end(incomplete=isinstance(sent, GeneratorExit))
             return stop.value
         except BaseException as error:
-            _record_items(step, items)
+            record_items(step, items)
             step.end(error)
             raise
         finally:
             step.leave(token)
-        _keep(step, items, item)
+        keep(step, items, item)
         try:
             advance, sent = source.send, (yield item)
         except BaseException as error:
@@ -208,7 +211,7 @@ def _async_follower(begin: Callable[..., tuple[LiveStep | None, Any]]) -> Functi
             except BaseException as error:
                 done = isinstance(error, StopAsyncIteration)
                 if step:
-                    _record_items(step, items)
+                    record_items(step, items)
                     step.end(None if done else error, incomplete=isinstance(sent, GeneratorExit))
                 if done:
                     return
@@ -217,7 +220,7 @@ def _async_follower(begin: Callable[..., tuple[LiveStep | None, Any]]) -> Functi
                 if step:
                     step.leave(token)
             if step:
-                _keep(step, items, item)
+                keep(step, items, item)
             try:
                 sent = yield item
                 pending = source.asend(sent)
@@ -247,67 +250,6 @@ async def _replay_async(result: Any) -> AsyncGenerator[Any, Any]:
         yield item
 
 
-def _keep(step: LiveStep, items: list[Any], item: object) -> None:
-    if step.run.content:
-        if len(items) == _MAX_ITEMS:
-            _shorten(step, items)
-        if step.kind == "agent" and not isinstance(item, str):
-            item = _as_state(item, items[-1] if items else None, step.run.nodes)
-            items.clear()  # a progress event, or the answer: only the last can be the answer
-        items.append(item)
-
-
-def _shorten(step: LiveStep, items: list[Any]) -> None:
-    """Make room in a long stream's items, keeping both of its ends."""
-    if not _is_one_text(step, items):
-        items[_MAX_ITEMS // 4 : -_MAX_ITEMS // 4] = ["[cut]"]
-        step.mark_cut("gen_ai.tool.call.result")
-        return
-    text = "".join([item for item in items if isinstance(item, str)])
-    # Far more is kept than is written, so that this join falls in the middle that is cut and marked later.
-    kept = max(_STREAM_END, 2 * step.run.settings.value_bytes)
-    items[:] = [text if len(text) <= 2 * kept else text[:kept] + text[-kept:]]
-
-
-def _is_one_text(step: LiveStep, items: list[Any]) -> bool:
-    """Return whether a stream's items are pieces of one text, as an agent's texts always are."""
-    if step.kind == "agent":
-        return True
-    return step.attributes.get(names.ROLE) != "search" and all(isinstance(item, str) for item in items)
-
-
-class _State(dict[Any, Any]):
-    """The newest value of each key that a graph's nodes have written."""
-
-
-def _as_state(item: object, before: object, nodes: set[str]) -> object:
-    """Merge a LangGraph `{node: update}` item into the state so far, and return other items as they are.
-
-    The last update alone may not hold the answer, since the last node may be a critic or a logger.
-    """
-    if type(item) is not dict or len(item) != 1:
-        return item
-    ((node, update),) = item.items()
-    if type(node) is not str or node not in nodes or not (update is None or type(update) is dict):
-        return item
-    return _State({**(before if type(before) is _State else {}), **(update or {})})
-
-
-def _record_items(step: LiveStep, items: list[Any]) -> None:
-    """Record a generator's result: its texts joined, or else a tool's every item and an agent's last."""
-    if not items:
-        return
-    texts = [item for item in items if isinstance(item, str)]
-    if step.kind == "agent":
-        step.set_result("".join(texts) if texts else items[-1])
-        if not texts or texts[0].startswith(("data:", "event:")):
-            step.set(names.EVENTS, True)
-    elif _is_one_text(step, items):
-        step.set_result("".join(texts))
-    else:
-        step.set_result(list(items))
-
-
 def _is_future(value: object) -> bool:
     modules = (sys.modules.get("asyncio"), sys.modules.get("concurrent.futures"))
     return any(module and isinstance(value, module.Future) for module in modules)
@@ -320,4 +262,5 @@ def _end_with_future(step: LiveStep, future: Any) -> None:
     elif (error := future.exception()) is not None:
         step.end(error)
     else:
-        _end_with(step, future.result())
+        step.set_result(future.result())
+        step.end()

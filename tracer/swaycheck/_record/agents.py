@@ -11,7 +11,7 @@ import msgspec
 from swaycheck._contract import names
 from swaycheck._contract.hooks import active_hooks
 from swaycheck._record.guard import guarded, warn_once
-from swaycheck._record.labels import active_labels
+from swaycheck._record.labels import active_labels, as_labels
 from swaycheck._record.otlp import encode_line
 from swaycheck._record.settings import read_settings
 from swaycheck._record.steps import LiveRun, LiveStep, clean_name, current_step, new_trace_id
@@ -46,6 +46,9 @@ class AgentStep(LiveStep):
         self.labels: dict[str, str] = {**(above.labels if above else {}), **active_labels.get()}
         self.cited: dict[str, None] | None = None
         self.attributes["gen_ai.agent.name"] = self.name
+        self.write_labels()
+
+    def write_labels(self) -> None:
         for key in sorted(self.labels, key=lambda key: key not in _STUDY_LABELS)[:_MAX_LABELS]:
             self.set(names.LABEL_PREFIX + clean_name(key), self.labels[key])
         if len(self.labels) > _MAX_LABELS:
@@ -162,6 +165,22 @@ def _write_start_record(root: AgentStep) -> None:
         record = root.record(root.start_ns)
         record.attributes = {**record.attributes, names.START_RECORD: True}
         run.folder.append(encode_line(record, run.settings.resource))
+
+
+@guarded
+def label_run(values: Mapping[str, object]) -> None:
+    """Add labels to the root of the run under way."""
+    root = current_step()
+    while root is not None and root.parent is not None:
+        root = root.parent
+    if not isinstance(root, AgentStep):
+        return
+    if root.ended:
+        warn_once("label", "label() was called in another process than its agent's; ignored.")
+    # An agent that picks its own arm in production must not undo the arm that a study gave it.
+    fixed = {*_STUDY_LABELS, *active_labels.get()} if active_recording.get() else ()
+    root.labels = root.labels | {key: text for key, text in as_labels(values).items() if key not in fixed}
+    root.write_labels()
 
 
 @guarded

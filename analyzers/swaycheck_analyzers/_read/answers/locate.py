@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from swaycheck._contract import names
+from swaycheck._contract.events import is_event_stream, read_event_stream
 from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._read.dialects.values import as_text
@@ -43,6 +44,8 @@ def answer_of(
     returned = execution.steps[0].result
     if type(returned) is str and _NO_VALUE.fullmatch(returned):
         returned = None
+    elif type(returned) is str and is_event_stream(returned):  # as other tracers record one
+        returned = read_event_stream(returned).answer
     if returned is not None and execution.ours:
         answer = parse_answer(returned, keys)
         # The last of a stream of events may be a mere chunk, or a sign that the stream is over.

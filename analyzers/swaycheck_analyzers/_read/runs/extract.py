@@ -1,6 +1,6 @@
 """Turns a trace's spans, or a chat transcript, into runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
@@ -28,6 +28,8 @@ from swaycheck_analyzers._read.runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._read.runs.findings import Findings
 from swaycheck_analyzers._read.runs.outline import outline_of
 from swaycheck_analyzers._read.runs.record import Run, Status
+from swaycheck_analyzers._read.runs.relay import unmark_relays
+from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.runs.unseen import has_rival_replies, unseen_steps
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.stance import stance_of
@@ -38,7 +40,7 @@ _MAIN_LABELS = ("scenario", "pair", "arm")
 _ANSWER_FIELDS = ("score", "recommendation", "confidence", "cited")
 TRACE_FIELDS = (*_MAIN_LABELS, *_ANSWER_FIELDS, "answer", "search", "read")
 _EXCERPT = 200
-_MAX_PROMPT = 20_000
+_MAX_TEXT = 20_000  # characters of a prompt or an answer
 _SHORTFALLS = {"cut": "was cut off", "filtered": "was filtered or refused", "error": "was an error"}
 
 
@@ -56,9 +58,11 @@ class Extractor:
         fields: Mapping[str, str] | None = None,
         *,
         with_calls: KeepCalls = False,
+        selection: Selection = EVERY_RUN,
     ) -> None:
         fields = fields or {}
         self._with_calls = with_calls
+        self._selection = selection
         self._overrides = Overrides(fields)
         self._answer_fields = {ours: fields[ours] for ours in _ANSWER_FIELDS if ours in fields}
         self._answer_attribute = fields.get("answer")
@@ -74,8 +78,9 @@ class Extractor:
         """Return the runs in all the spans of one trace, which may be repeated and in any order."""
         orphans: list[Span] = []
         found = executions(spans, arm_of=self._arm_of, orphans=orphans)
-        runs = [run for execution in found if (run := self._traced_run(execution))]
-        if orphans:
+        runs = [run for execution in found if (run := self._traced_run(execution, spans))]
+        is_left_out = self._selection and found and not runs
+        if orphans and not is_left_out and self._selection.covers(orphans[0].start_ns):
             self.findings.note("missing_parent" if runs else "orphans", orphans[0].trace_id)
         return runs
 
@@ -86,9 +91,10 @@ class Extractor:
     def _arm_of(self, span: Span) -> str | None:
         return labels.label_text(labels.attribute(span, self._arm_attribute))
 
-    def _traced_run(self, execution: Execution) -> Run | None:
+    def _traced_run(self, execution: Execution, trace: list[Span]) -> Run | None:
         root, findings = execution.steps[0], self.findings
-        found = self._labels(execution)
+        above = labels.spans_above(execution, trace)
+        found = self._labels(execution, above)
         is_labelled = execution.ours or "arm" in found
         trace_id = execution.trace_id or ""
         if len(execution.steps) == 1 and not is_labelled and root.result is None:
@@ -99,15 +105,21 @@ class Extractor:
             findings.blank.add(trace_id)
         elif execution.bare and not is_labelled:
             findings.bare.add(trace_id)
+        if self._selection and not (taken := self._selection.takes(execution, above, found)):
+            findings.unselected[trace_id, root.span_id] = (found.get("pair"), taken is not None)
+            # A lone call may have strayed from a selected run, which `finish` needs it to find out.
+            if trace_id not in findings.bare or not self._selection.covers(root.start_ns):
+                return None
         if "arm" not in found:
-            labels.add_candidates(execution, findings.attributes)
+            labels.add_candidates(execution, above, findings.attributes)
         return self._run(execution, found)
 
-    def _labels(self, execution: Execution) -> dict[str, str]:
-        given = {name: execution.attributes[name] for name in _MAIN_LABELS if name in execution.attributes}
+    def _labels(self, execution: Execution, above: Sequence[Span]) -> dict[str, str]:
+        given = labels.inherited(above)
+        given |= {name: execution.attributes[name] for name in _MAIN_LABELS if name in execution.attributes}
         given |= execution.steps[0].labels
         for ours, theirs in self._label_fields.items():
-            given[ours] = labels.find(execution, theirs)
+            given[ours] = labels.find(execution, theirs, above)
             self.findings.note_field(ours, theirs, found=given[ours] is not None)
         return {
             _shared(name): _shared(text)
@@ -119,6 +131,7 @@ class Extractor:
         steps = execution.steps
         root = steps[0]
         models = [step for step in steps if step.kind == "model"]
+        unmark_relays(steps)
         actions = actions_of(steps, self._overrides)
         delivery = take_deliveries(actions, models)
         recorded, answer = self._answer(execution, models, delivery)
@@ -152,6 +165,7 @@ class Extractor:
         status, error = self._status(
             execution, actions, flaws, answered=recorded is not None or answer.state == "read"
         )
+        text = _text(recorded, answer)
         return Run(
             trace_id=execution.trace_id,
             scenario=found.pop("scenario", None),
@@ -159,7 +173,7 @@ class Extractor:
             arm=found.pop("arm", None),
             status=status,
             labels=found,
-            prompt=_shared(prompt[:_MAX_PROMPT]) or None,
+            prompt=_shared(prompt[:_MAX_TEXT]) or None,
             agent=_shared(root.name) if execution.ours else None,
             queries=evidence.queries,
             tools=_shared(evidence.tools),
@@ -181,7 +195,8 @@ class Extractor:
             maybe_explained=context.maybe_explained if context else (),
             unseen=_shared(tuple(dict.fromkeys(unseen))),
             answer_state=answer.state,
-            answer_excerpt=_excerpt(recorded, answer),
+            answer_excerpt=text and text[:_EXCERPT],
+            text=text and text[:_MAX_TEXT],
             score=answer.score,
             score_scale=answer.scale,
             recommendation=answer.recommendation,
@@ -337,16 +352,16 @@ def _reply_hash(model: Step) -> int:
     return crc32(as_text(said).encode(errors="replace"))
 
 
-def _excerpt(recorded: Any, answer: Answer) -> str | None:
-    """Return the start of the answer, skipping the messages with which a graph's state begins."""
+def _text(recorded: Any, answer: Answer) -> str | None:
+    """Return the answer as text, without the messages with which a graph's state begins."""
     if recorded is None:
         return None
     if answer.key and answer.text:
-        return answer.text[:_EXCERPT]
+        return answer.text
     text = as_text(recorded)
     if '"messages"' in text and len(state := mapping(text)) > 1:
         text = as_text({key: value for key, value in state.items() if key != "messages"})
-    return text[:_EXCERPT]
+    return text
 
 
 def _prompt(execution: Execution, models: list[Step]) -> str:

@@ -23,7 +23,7 @@ _SCORE_KINDS = ("score", "rating")
 # By code: what the traces have, and what to do about it.
 _PROBLEMS: dict[Code, str] = {
     "never_ended": "a run that started and never ended. It counts as incomplete. Was its process killed?",
-    "cancelled": "a run that was cancelled. It counts as incomplete.",
+    "cancelled": "a run that was cancelled, or whose stream broke off. It counts as incomplete.",
     "paused": "a graph that stopped at an interrupt, before its decision. The run counts as incomplete. "
     "Have the agent resume the graph, or return the proposal that it paused on.",
     "cut_reply": "a last model reply that was cut off at the token limit. Its answer is not read, and the "
@@ -74,6 +74,8 @@ class Findings:
     named_tools: set[tuple[str, str]] = field(default_factory=set)  # by the user, each with its role
     fields_missed: set[str] = field(default_factory=set)  # as OURS=THEIRS, in some run
     fields_found: set[str] = field(default_factory=set)
+    # Runs that a selection left out, by trace and span: its pair, and whether it showed what was asked.
+    unselected: dict[tuple[str, str], tuple[str | None, bool]] = field(default_factory=dict)
 
     def note(self, code: Code, trace_id: str | None) -> None:
         """Record that a trace has a problem."""
@@ -98,6 +100,7 @@ class Findings:
         self.named_tools |= other.named_tools
         self.fields_missed |= other.fields_missed
         self.fields_found |= other.fields_found
+        self.unselected |= other.unselected
 
 
 def finish(runs: list[Run], findings: Findings) -> RunSet:
@@ -105,6 +108,8 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
     problems = {code: set(trace_ids) for code, trace_ids in findings.problems.items()}
     if findings.bare or findings.blank:
         runs = _without_strays(runs, findings, problems)
+        lone = findings.bare & {trace_id for trace_id, _ in findings.unselected}
+        runs = [run for run in runs if run.trace_id not in lone]
     if "orphans" in problems:
         runs = _with_split_traces_incomplete(runs, problems["orphans"])
     runs = _with_unrated_as_unreadable(runs)

@@ -1,5 +1,6 @@
 """Finds a run's labels, and the attributes that the user named, among its spans."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from swaycheck._contract import names
@@ -38,9 +39,30 @@ def attribute(span: Span, name: str) -> Any:
     return found
 
 
-def find(execution: Execution, name: str) -> Any:
-    """Return an attribute of the root, else of the nearest span that has it, else of the resource."""
-    for span in execution.spans:
+def spans_above(execution: Execution, trace: Sequence[Span]) -> list[Span]:
+    """Return the spans of the trace that enclose a run, such as a server's request, the nearest first."""
+    parent = execution.spans[0].parent_id
+    by_id = {span.span_id: span for span in trace} if parent else {}
+    above = []
+    while parent and (span := by_id.pop(parent, None)):
+        above.append(span)
+        parent = span.parent_id
+    return above
+
+
+def inherited(above: Sequence[Span]) -> dict[str, Any]:
+    """Return the `swaycheck.label.NAME` attributes of the spans above a run. The nearest wins."""
+    return {
+        key.removeprefix(names.LABEL_PREFIX): value
+        for span in reversed(above)
+        for key, value in span.attributes.items()
+        if key.startswith(names.LABEL_PREFIX)
+    }
+
+
+def find(execution: Execution, name: str, above: Sequence[Span] = ()) -> Any:
+    """Return an attribute of the root, else of the nearest span below it, above it, or of the resource."""
+    for span in (*execution.spans, *above):
         if (found := attribute(span, name)) is not None:
             return found
     return execution.spans[0].resource.get(name) if execution.spans else None
@@ -52,12 +74,12 @@ def label_text(value: Any) -> str | None:
     return (text.strip() or None) if text else None
 
 
-def add_candidates(execution: Execution, candidates: dict[str, set[str]]) -> None:
+def add_candidates(execution: Execution, above: Sequence[Span], candidates: dict[str, set[str]]) -> None:
     """Note the short values of a run that has no arm, so that the user can be shown what could be one."""
     if not execution.spans:
         return
     found: dict[str, Any] = dict(execution.spans[0].resource)
-    for span in reversed(execution.spans[:_SPANS_SEARCHED]):
+    for span in reversed([*execution.spans[:_SPANS_SEARCHED], *above]):
         found |= span.attributes
         found |= {f"metadata.{key}": value for key, value in mapping(span.attributes.get("metadata")).items()}
     candidates.setdefault("", set())  # marks that traces were looked at

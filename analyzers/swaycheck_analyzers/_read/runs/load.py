@@ -10,7 +10,7 @@ import msgspec
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._base.phrases import nearest
+from swaycheck_analyzers._base.phrases import counted, nearest
 from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._read.files.sources import (
     InputSource,
@@ -28,11 +28,14 @@ from swaycheck_analyzers._read.runs.calls import KeepCalls
 from swaycheck_analyzers._read.runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._read.runs.findings import Findings, finish
 from swaycheck_analyzers._read.runs.record import Run, RunSet
+from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Usage
 from swaycheck_analyzers._read.tables.cells import common_spellings, label_key
 from swaycheck_analyzers._read.tables.read import TableInput
 from swaycheck_analyzers._read.traces.read import map_traces
+
+_READ_ANYWAY = frozenset({*TABLE_FIELDS, "model"})  # any other column becomes a label, to be selected by
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,7 @@ def load_runs(
     progress: bool = False,
     need_arms: bool = False,
     with_calls: KeepCalls = False,
+    selection: Selection = EVERY_RUN,
 ) -> RunSet:
     """Return the runs in traces, in order of starting, then those in tables, in the order of their rows.
 
@@ -73,6 +77,7 @@ def load_runs(
         need_arms: Refuse runs of which none has an arm, naming what could be it.
         with_calls: Keep `Run.calls` for each run that has a trace or a transcript. They hold all of its
             text, so for a large archive give a picklable function that returns only the part that is needed.
+        selection: The runs to keep. Nothing is said of the others but their number.
     """
     fields = _checked(fields or {})
     given = _as_list(inputs)
@@ -80,7 +85,7 @@ def load_runs(
     unread: list[InputSource] = []
     sources = find_sources(filter(_is_location, given), notices, beside_traces=unread)
     traces = [source for source in sources if source.holds_traces]
-    work = partial(_extract, fields, with_calls=with_calls)
+    work = partial(_extract, fields, with_calls=with_calls, selection=selection)
     whole = _read_traces(work, traces, notices, cluster=cluster, progress=progress, parallel=True)
     runs = whole.runs
     notices += unread_runs(unread, fields, runs)
@@ -91,17 +96,19 @@ def load_runs(
     for opened in tables:
         # Beside traces, a field such as arm=exp.arm need not be meant for the table.
         own = {ours: theirs for ours, theirs in fields.items() if not traces or opened.table.find(theirs)}
+        columns = {key: key for key in selection.where if key not in _READ_ANYWAY and opened.table.find(key)}
         for part, found, warned in opened.parts(
-            own, with_calls=with_calls, cluster=cluster, progress=progress
+            columns | own, with_calls=with_calls, cluster=cluster, progress=progress
         ):
-            runs += part
+            runs += _selected(part, selection, whole.findings) if selection else part
             whole.findings.merge(found)
             notices += warned
     if tables:
         runs = _one_spelling(_without_repeats(runs, notices), ["scenario", "pair", "recommendation"])
 
     files = whole.files + _local_files(one.source for one in tables)
-    loaded = _settled(RunPart(runs, whole.findings, notices, whole.repeated_spans, files), given, fields)
+    whole = RunPart(runs, whole.findings, notices, whole.repeated_spans, files)
+    loaded = _settled(whole, given, fields, selection)
     if need_arms and not any(run.arm for run in loaded.runs):
         raise _no_arm(tables, loaded.notices)
     return loaded
@@ -189,14 +196,35 @@ def _local_files(sources: Iterable[InputSource | None]) -> list[str]:
     return [str(source.local_file) for source in sources if source and source.local_file]
 
 
-def _settled(whole: RunPart, given: list[Any], fields: Mapping[str, str]) -> RunSet:
+def _selected(rows: list[Run], selection: Selection, findings: Findings) -> list[Run]:
+    """Return the selected runs of a table, and note the others."""
+    kept = []
+    for run in rows:
+        if taken := selection.takes_run(run):
+            kept.append(run)
+        else:
+            findings.unselected["", str(len(findings.unselected))] = (run.pair, taken is not None)
+    return kept
+
+
+def _settled(
+    whole: RunPart, given: list[Any], fields: Mapping[str, str], selection: Selection = EVERY_RUN
+) -> RunSet:
     """Return the run set of a part that holds every run. The part's list of runs is changed."""
     loaded = finish(_one_spelling(whole.runs, ["arm"]), whole.findings)
     notices = list(dict.fromkeys(whole.notices + loaded.notices))
+    if unselected := whole.findings.unselected.values():
+        said = f"{selection} left out {counted(len(unselected), 'run')}"
+        if unknown := sum(not is_shown for _, is_shown in unselected):
+            said += f", {unknown:,} of them for showing no such {'value' if selection.where else 'time'}"
+        if not loaded.runs:
+            raise InputError(f"{said}, and none is left. `swaycheck show --json -` lists what each run has.")
+        loaded.assumptions.insert(0, f"{said}.")
     _check_found(loaded.runs, given, fields, notices)
     if count := whole.repeated_spans:
         loaded.assumptions.append(f"Spans that were given twice count once ({count:,} of them).")
-    return RunSet(loaded.runs, notices, loaded.assumptions, list(dict.fromkeys(whole.files)))
+    pairs = frozenset(pair for pair, _ in unselected if pair)
+    return RunSet(loaded.runs, notices, loaded.assumptions, list(dict.fromkeys(whole.files)), pairs)
 
 
 def _extract(
@@ -204,8 +232,9 @@ def _extract(
     traces: list[list[Span]],
     *,
     with_calls: KeepCalls,
+    selection: Selection = EVERY_RUN,
 ) -> tuple[list[Run], Findings]:
-    extractor = Extractor(fields, with_calls=with_calls)
+    extractor = Extractor(fields, with_calls=with_calls, selection=selection)
     return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
 
 

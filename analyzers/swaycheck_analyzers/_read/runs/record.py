@@ -72,6 +72,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     answer_state: AnswerState = "absent"
     answer_excerpt: str | None = None
+    text: str | None = None  # the answer that the excerpt is the start of
     score: float | None = None
     score_scale: tuple[float, float] | None = None  # where the answer itself states it, as in "4/5"
     recommendation: str | None = None
@@ -108,3 +109,4 @@ class RunSet:
     notices: list[Notice] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)  # sentences, each naming its override
     files: list[str] = field(default_factory=list, compare=False)  # local ones; an archive as itself
+    unselected_pairs: frozenset[str] = frozenset()  # those of runs that a selection left out
