@@ -16,7 +16,12 @@ def test_json_has_the_fixed_shape_and_needs_no_labels():
     written = json.loads(show(RECORDINGS / "smolagents.jsonl.gz", "--json", "-"))
     run = written["runs"][0]
     assert (written["format"], written["warnings"], len(run.pop("trace_id"))) == (1, [], 32)
+    started, prompt, text = map(run.pop, ("started", "prompt", "text"))
+    assert (started[-6:], prompt[:9], "buy" in text.lower()) == ("+00:00", "New task:", True)
     assert run == {
+        "agent": None,
+        "model": "scripted",
+        "labels": {},
         "answer": {"score": 4, "recommendation": "buy", "confidence": 0.8},
         "scenario": None,
         "pair": None,

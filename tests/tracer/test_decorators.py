@@ -111,6 +111,7 @@ def test_the_public_names_are_pinned():
     assert swaycheck.__all__ == [
         "agent",
         "cite",
+        "label",
         "labels",
         "mitigate",
         "model",
