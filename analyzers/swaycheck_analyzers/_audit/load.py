@@ -32,6 +32,7 @@ from swaycheck_analyzers._read.files.detect import Format, is_json_lines
 from swaycheck_analyzers._read.files.json_text import json_values
 from swaycheck_analyzers._read.files.sources import InputSource, archives_as_folders, as_inputs, find_sources
 from swaycheck_analyzers._read.files.text import decode_text
+from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.tables.read import TableInput, read_table, table_from_lines
 from swaycheck_analyzers._read.tables.table import Table
 from swaycheck_analyzers._read.traces.split import streamed_lines
@@ -44,13 +45,16 @@ _STREAMED_FROM_BYTES = 2**22
 
 @collector_paused()
 def load_journal(
-    inputs: "TableInput | Iterable[TableInput]", fields: Mapping[str, str] | None = None
+    inputs: "TableInput | Iterable[TableInput]",
+    fields: Mapping[str, str] | None = None,
+    selection: Selection = EVERY_RUN,
 ) -> Journal:
     """Return one journal of the statements in all the inputs.
 
     Args:
         inputs: Files, folders, globs, Jaeger URLs, DataFrames, or `-` for standard input.
         fields: For each of our fields, the column or attribute that holds it, if its name differs.
+        selection: The traced debates to keep.
     """
     fields = dict(fields or {})
     for name in sorted(fields.keys() - set(_FIELDS)):
@@ -58,12 +62,12 @@ def load_journal(
         raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
     journal = Journal()
     with archives_as_folders(as_inputs(inputs), journal.notices) as opened:
-        _read_all(opened, fields, journal)
+        _read_all(opened, fields, journal, selection)
     mark_judges(journal)
     return journal
 
 
-def _read_all(given: list[Any], fields: Mapping[str, str], journal: Journal) -> None:
+def _read_all(given: list[Any], fields: Mapping[str, str], journal: Journal, selection: Selection) -> None:
     files = find_sources([one for one in given if isinstance(one, str | os.PathLike)])
     _refuse_mixed_arms(files)
     outcomes, taken = [], Counter[str]()
@@ -80,8 +84,10 @@ def _read_all(given: list[Any], fields: Mapping[str, str], journal: Journal) -> 
             outcomes.append(table)
         else:
             read_rows(table, fields, journal, typed=typed)
+    if selection and journal.statements:
+        raise InputError(f"{selection} selects traced runs, and a journal has none. Filter its rows instead.")
     if traces := [file for file in files if file.holds_traces]:
-        read_traces(traces, fields, journal)
+        read_traces(traces, fields, journal, selection)
     for table in outcomes:
         if journal.statements:
             add_outcomes(table, fields, journal)

@@ -7,6 +7,7 @@ import typer
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._cli import options
 from swaycheck_analyzers._report.text import printable
 
 _SHOWN_REMARKS = 3
@@ -27,6 +28,9 @@ def export(
             "--to", metavar="URL", help="The receiver: http://HOST:4318, or grpc://HOST:4317 (grpcs for TLS)."
         ),
     ],
+    where: options.Where = None,
+    since: options.Since = None,
+    until: options.Until = None,
 ) -> None:
     """Send stored traces to Jaeger or any other OTLP receiver.
 
@@ -34,10 +38,11 @@ def export(
     """
     from swaycheck_analyzers._base.phrases import counted
     from swaycheck_analyzers._export.send import send_spans, shown_receiver
-    from swaycheck_analyzers._read.traces.read import iter_spans
+    from swaycheck_analyzers._read.runs.selection import selected_spans, selection_of
 
     notices: list[Notice] = []
-    delivery = send_spans(iter_spans(inputs, notices), to)
+    selection = selection_of(options.parse_where(where), since, until)
+    delivery = send_spans(selected_spans(inputs, selection, notices), to)
     for notice in notices:
         print(f"warning: {printable(notice.message)}", file=sys.stderr)
     place = shown_receiver(to)

@@ -17,8 +17,8 @@ from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.answers.parse import parse_answer
-from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.files import sources as files
+from swaycheck_analyzers._read.runs.selection import Selection
 from swaycheck_analyzers._read.steps import Execution
 from swaycheck_analyzers._read.tables.cells import as_structure, as_text
 from swaycheck_analyzers._read.traces.read import map_traces
@@ -26,15 +26,21 @@ from swaycheck_analyzers._read.traces.read import map_traces
 _LONGEST_BARE_RULING = 200  # characters; a longer text that no model of its own wrote is a transcript
 
 
-def read_traces(sources: list[files.InputSource], fields: Mapping[str, str], journal: Journal) -> None:
+def read_traces(
+    sources: list[files.InputSource], fields: Mapping[str, str], journal: Journal, selection: Selection
+) -> None:
     """Add a statement for each turn. An event is what the label `event` says, or else one trace."""
     batches = map_traces(
-        lambda traces: [one for spans in traces for one in executions(spans) if one.steps],
+        lambda traces: [one for spans in traces for one in selection.executions_in(spans) if one.steps],
         sources,
         journal.notices,
         parallel=False,
     )
     runs = sorted((one for batch in batches for one in batch), key=lambda one: one.steps[0].start_ns)
+    if selection and not runs:
+        raise InputError(f"{selection} selects no run. `swaycheck show --json -` lists what each run has.")
+    if selection:
+        journal.assumptions.append(f"Only the runs that {selection} selects are audited.")
     events = _turns_by_event(runs, fields)
     if not any(sum(not turn.leads for turn in turns) > 1 for turns in events.values()):
         raise InputError(

@@ -23,6 +23,7 @@ from swaycheck_analyzers._read.dialects.values import as_text, mapping
 from swaycheck_analyzers._read.runs.calls import without_model_calls
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.record import Run, RunSet
+from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.stance import STANCES
 
 STANCE = "stance"
@@ -40,6 +41,7 @@ def load_declared(
     *,
     cluster: str | None = None,
     need_arms: bool = False,
+    selection: Selection = EVERY_RUN,
 ) -> RunSet:
     """Return what `load_runs` does, as the declaration reads it."""
     loaded = load_runs(
@@ -48,6 +50,7 @@ def load_declared(
         cluster=cluster,
         progress=True,
         need_arms=need_arms,
+        selection=selection,
         with_calls=declared.needs_texts and without_model_calls,
     )
     return with_declared(loaded, declared)

@@ -28,6 +28,7 @@ from swaycheck_analyzers._designs.framing.study import ARMS, AskedPair, Pair
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.matching import plain
 from swaycheck_analyzers._read.runs.record import Run, RunSet
+from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.tables.cells import label_key
 
 Wordings = dict[str, dict[str, tuple[str, ...]]]  # by the runs' own labels for pair and arm
@@ -62,6 +63,7 @@ def load_matched(
     *,
     cluster: str | None,
     declared: Declaration,
+    selection: Selection = EVERY_RUN,
 ) -> Matched:
     """Return the runs that belong to a table's valid pairs, with warnings where the two disagree.
 
@@ -72,6 +74,7 @@ def load_matched(
         arms: The arms that will be compared, or None for all.
         cluster: The address of a Dask scheduler whose workers read the traces.
         declared: How to read the answers and the documents.
+        selection: The runs to keep.
     """
     columns = {ours: theirs for ours, theirs in fields.items() if ours in ARMS}  # the table's, not the runs'
     listed = ListedPairs(table, columns)  # before the long read, as it may be refused
@@ -81,6 +84,7 @@ def load_matched(
         with_calls=partial(only_wordings, listed.wordings, with_answer=declared.needs_texts),
         cluster=cluster,
         progress=True,
+        selection=selection,
     )
     return _match_runs(listed, with_declared(loaded, declared), arms)
 
@@ -127,7 +131,9 @@ def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None)
     if any(match.system_prompt for match in kept):
         assumptions.append("The wording is in the system prompt, which is compared and hashed without it.")
     assumptions += loaded.assumptions
-    notices += _coverage_notices(listed, matches, compared, sides)
+    unselected = {pair.pair for label in loaded.unselected_pairs if (pair := find(label, None, ())[0])}
+    unselected -= {match.pair.pair for match in matches if match.pair}
+    notices += _coverage_notices(listed, matches, compared, sides, unselected)
     notices += _prompt_notices(listed.file, compared, sides, unmatched)
     runs = [match.run for match in kept]
     return Matched(
@@ -157,10 +163,11 @@ def _coverage_notices(
     matches: list[_MatchedRun],
     compared: list[_MatchedRun],
     sides: Mapping[str | None, str],
+    unselected: set[str],
 ) -> Iterator[Notice]:
     """Warn of rows without runs, and of runs without a valid row."""
     finished = Counter((m.pair.pair, sides[m.run.arm]) for m in compared if m.pair and m.run.status == "ok")
-    valid = [name for name in listed.pairs if name not in listed.invalid]
+    valid = [name for name in listed.pairs if name not in listed.invalid and name not in unselected]
     if lacking := [name for name in valid if min(finished[name, side] for side in ARMS) < _LEAST_RUNS]:
         yield Notice(
             "pair_not_run",

@@ -41,6 +41,7 @@ _FROM_AN_ANSWER = (
     "cited",
     "answer_state",
     "answer_excerpt",
+    "text",
     "other_fields",
     "long_fields",
     "answer_is_structured",
