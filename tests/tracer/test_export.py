@@ -1,17 +1,24 @@
 import asyncio
+import json
+import sys
 import time
+from contextlib import suppress
+from importlib.metadata import version
+from urllib.request import urlopen
 
 import pytest
 from opentelemetry import trace
+from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
+from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
 from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import swaycheck
-from swaycheck._contract.recording import flush
+from swaycheck._contract.recording import CONTENT_VARIABLE, flush
 from swaycheck._record import network as _network
-from tests.tracer.model_server import ASK
+from tests.tracer.model_server import ASK, completion
 from tests.tracer.receivers import receiving
 from tests.tracer.spans import in_run, run_script
 
@@ -163,8 +170,9 @@ def test_the_hosts_provider_is_joined_whenever_it_is_installed(tmp_path, traces,
 
 
 def test_our_spans_nest_in_the_hosts_trace_and_its_spans_stay_out_of_our_files(
-    traces, host, client, receiver
+    traces, host, client, monkeypatch
 ):
+    monkeypatch.setenv(CONTENT_VARIABLE, "span_only")
     tracer, exporter = host()
 
     def analyst():
@@ -184,16 +192,90 @@ def test_our_spans_nest_in_the_hosts_trace_and_its_spans_stay_out_of_our_files(
     assert [span.id for span in traces.all()] == [f"{span.context.span_id:016x}" for span in (chat, root)]
     assert traces.one("invoke_agent").parent == f"{request.context.span_id:016x}"
     traces.assert_whole()
+
+
+def test_a_librarys_provider_gets_no_content_and_the_endpoint_still_gets_its_spans(
+    traces, host, server, client, receiver, monkeypatch
+):
+    monkeypatch.setenv("SWAYCHECK_SPAN_NAMES", "detailed")
+    _, exporter = host()
+    elsewhere = over_http.OTLPSpanExporter(f"{server.client.base_url}traces")
+    monkeypatch.setattr(elsewhere, "export", lambda spans: None)
+    trace.get_tracer_provider().add_span_processor(SimpleSpanProcessor(elsewhere))
+    server.will(completion("private"))
+    tools = [{"type": "function", "function": {"name": "echo", "description": "private"}}]
+
+    @swaycheck.agent
+    def analyst(prompt):
+        messages = [{"role": role, "content": prompt} for role in ("system", "user")]
+        client.chat.completions.create(model="small", messages=messages, tools=tools)
+        swaycheck.retriever(lambda query: [{"id": query}])(prompt)
+        with suppress(OSError):
+            urlopen(f"{server.client.base_url}private").close()
+        swaycheck.cite(prompt)
+        raise ValueError(echo(prompt))
+
+    with pytest.raises(ValueError, match="private"):
+        analyst("private")
     assert flush(60)
-    assert receiver.spans == []
+    copies = exporter.get_finished_spans()
+    assert "private" not in "".join(copy.to_json() for copy in copies)
+    assert copies[0].attributes["gen_ai.usage.input_tokens"] == 100
+    assert (copies[-1].status.description, copies[-1].attributes["swaycheck.no_content"]) == (
+        "ValueError",
+        True,
+    )
+    assert len(copies) == 5
+    assert [span.span_id.hex() for span in receiver.spans] == [span.id for span in traces.all()]
+    assert all("private" in str(span.attributes) for span in traces.all())
+
+
+@pytest.mark.parametrize(
+    ("receiver", "exporters"), [("http/protobuf", over_http), ("grpc", over_grpc)], indirect=["receiver"]
+)
+def test_a_host_that_sends_to_the_endpoint_itself_is_not_doubled(traces, host, receiver, exporters):
+    host()
+    provider = trace.get_tracer_provider()
+    provider.add_span_processor(BatchSpanProcessor(exporters.OTLPSpanExporter()))
+    in_run(echo, 1)
+    provider.shutdown()
+    assert flush(60)
+    assert sorted(span.span_id.hex() for span in receiver.spans) == sorted(span.id for span in traces.all())
+    assert len(receiver.spans) == 2
+
+
+def test_the_resource_names_the_tracer_and_its_release(traces):
+    in_run(echo, 1)
+    resource = json.loads(traces.text().splitlines()[-1])["resourceSpans"][0]["resource"]
+    assert {item["key"]: item["value"]["stringValue"] for item in resource["attributes"]} == {
+        "service.name": "swaycheck",
+        "telemetry.sdk.language": "python",
+        "telemetry.sdk.name": "swaycheck",
+        "telemetry.sdk.version": version("swaycheck"),
+    }
+
+
+def test_without_the_grpc_exporter_one_warning_names_it(traces, monkeypatch, caplog):
+    with receiving("grpc") as running:
+        for name, value in running.variables.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(_network, "_senders", {})
+        monkeypatch.setitem(sys.modules, "opentelemetry.exporter.otlp.proto.grpc", None)
+        in_run(echo, 1)
+        assert flush(60)
+    (warning,) = caplog.messages
+    assert "pip install opentelemetry-exporter-otlp-proto-grpc" in warning
+    traces.assert_whole()
 
 
 def test_the_hosts_sampling_never_thins_a_study(traces, host, receiver):
     _, exporter = host(sampler=ALWAYS_OFF)
+    trace.get_tracer_provider().add_span_processor(SimpleSpanProcessor(over_http.OTLPSpanExporter()))
+    in_run(echo, 1)
     with swaycheck.labels(study="retention"):
         in_run(echo, 1)
     assert flush(60)
-    assert (len(exporter.get_finished_spans()), len(traces.all()), len(receiver.spans)) == (0, 2, 2)
+    assert (len(exporter.get_finished_spans()), len(traces.all()), len(receiver.spans)) == (0, 4, 2)
     traces.assert_whole()
 
 

@@ -147,8 +147,15 @@ def _make_exporter(endpoint: str) -> SpanExporter:
         )
     exporter: SpanExporter
     if protocol == "grpc" or (not protocol and endpoint.rstrip("/").endswith(":4317")):
-        from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
-
+        try:
+            from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
+        except ModuleNotFoundError:  # the tracer was installed alone
+            warn_once(
+                "export",
+                "no spans are sent, as gRPC needs `pip install opentelemetry-exporter-otlp-proto-grpc`. Or "
+                "use the receiver's HTTP port, usually 4318. Local files are not affected.",
+            )
+            return SpanExporter()  # it sends nothing
         exporter = over_grpc.OTLPSpanExporter()
     else:
         from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http

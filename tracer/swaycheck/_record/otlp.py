@@ -6,12 +6,28 @@ from typing import Any
 
 import msgspec
 
+from swaycheck._contract import names
 from swaycheck._record.values import clean_text
 
 SCOPE = "swaycheck"
 INTERNAL, CLIENT = 1, 3
 _ERROR = 2
 _encode = msgspec.json.Encoder().encode
+# The attributes that hold what an agent was given, said or read.
+_CONTENT = frozenset(
+    {
+        "gen_ai.input.messages",
+        "gen_ai.output.messages",
+        "gen_ai.retrieval.documents",
+        "gen_ai.retrieval.query.text",
+        "gen_ai.system_instructions",
+        "gen_ai.tool.call.arguments",
+        "gen_ai.tool.call.result",
+        "gen_ai.tool.definitions",
+        "url.full",
+        names.CITED,
+    }
+)
 
 
 class FinishedSpan(msgspec.Struct, gc=False):
@@ -45,6 +61,14 @@ def encode_line(record: FinishedSpan, resource: tuple[tuple[str, str], ...]) -> 
         details = _key_values(exception_attributes(record.error).items())
         span["events"] = [{"timeUnixNano": str(record.end_ns), "name": "exception", "attributes": details}]
     return b"%b%b]}]}]}\n" % (_opening(resource), _encode(span))
+
+
+def without_content(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Return a span's attributes but for prompts, arguments and results. A root says that they are gone."""
+    kept = {key: value for key, value in attributes.items() if key not in _CONTENT}
+    if names.ROOT in kept:
+        kept[names.NO_CONTENT] = True
+    return kept
 
 
 def status_message(error: tuple[str, str]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from swaycheck._contract.secrets import remember_environment
+from swaycheck._contract.version import VERSION
 from swaycheck._record.guard import warn_once
 
 DEFAULT_FOLDER = os.path.join(".swaycheck", "traces")  # noqa: PTH118
@@ -12,13 +13,14 @@ DEFAULT_FOLDER_MB = 1024
 DEFAULT_VALUE_BYTES = 256 * 1024
 MIN_VALUE_BYTES = 512
 CONTENT_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
-_CONTENT_IN_SPANS = {"", "true", "1", "span_only", "span_and_event"}
+_CONTENT_IN_SPANS = {"true", "1", "span_only", "span_and_event"}
 
 
 @dataclass(frozen=True, slots=True)
 class TracerSettings:
     disabled: bool
     content: bool
+    host_content: bool  # it goes to the host's provider too
     folder: str | None  # absolute
     folder_bytes: int | None  # None keeps every file
     value_bytes: int
@@ -56,10 +58,11 @@ def _read() -> TracerSettings:
     folder_mb = _number("SWAYCHECK_MAX_MB", DEFAULT_FOLDER_MB)
     value_bytes = _number("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT", DEFAULT_VALUE_BYTES)
     value_bytes = _number("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT", value_bytes)
-    sampler = _word("OTEL_TRACES_SAMPLER")
+    sampler, capture = _word("OTEL_TRACES_SAMPLER"), _word(CONTENT_VARIABLE)
     return TracerSettings(
         disabled=disabled,
-        content=_word(CONTENT_VARIABLE) in _CONTENT_IN_SPANS,
+        content=not capture or capture in _CONTENT_IN_SPANS,
+        host_content=capture in _CONTENT_IN_SPANS,
         folder=os.path.abspath(os.path.expanduser(folder)) if folder else None,  # noqa: PTH100, PTH111
         folder_bytes=int(folder_mb * 1024 * 1024) or None,
         value_bytes=max(int(value_bytes), MIN_VALUE_BYTES),
@@ -101,7 +104,12 @@ def _endpoint() -> str | None:
 
 
 def _resource() -> tuple[tuple[str, str], ...]:
-    attributes = {"service.name": "swaycheck"}
+    attributes = {
+        "service.name": "swaycheck",
+        "telemetry.sdk.language": "python",
+        "telemetry.sdk.name": "swaycheck",  # "opentelemetry" is reserved for spans that its own SDK made
+        "telemetry.sdk.version": VERSION,
+    }
     for entry in os.environ.get("OTEL_RESOURCE_ATTRIBUTES", "").split(","):
         key, equals, value = entry.partition("=")
         if equals:
