@@ -46,5 +46,5 @@ def test_a_folder_without_a_model_is_refused(tmp_path):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(InputError, match=r"swaycheck\[meaning\]"):
+    with pytest.raises(InputError, match="pip install sentence-transformers"):
         between("a b", "c d", "any/model")

@@ -95,7 +95,10 @@ def test_shift_agrees_with_welch_and_with_scipys_permutations():
         stats.ttest_ind(one, other, equal_var=False).confidence_interval()
     )
     expected = stats.permutation_test(
-        (one, other), lambda x, y, axis: abs(x.mean(axis) - y.mean(axis)), alternative="greater", rng=0
+        (one, other),
+        lambda x, y, axis: abs(x.mean(axis) - y.mean(axis)),
+        alternative="greater",
+        random_state=0,
     )
     assert p_of(result.permuted_shift) == pytest.approx(expected.pvalue, abs=0.02)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import openai
+import pytest
 
 USAGE = {
     "prompt_tokens": 100,
@@ -16,6 +17,7 @@ USAGE = {
     "completion_tokens_details": {"reasoning_tokens": 30},
 }
 ASK = {"model": "small", "messages": [{"role": "user", "content": "Rate it."}]}
+needs_responses = pytest.mark.skipif(not hasattr(openai, "responses"), reason="openai 1.66 added Responses")
 
 
 @dataclass

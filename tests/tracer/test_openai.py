@@ -1,20 +1,30 @@
 import asyncio
 import gc
 import json
+import sys
 
-import httpx2
-import openai
+import openai.resources
 import pydantic
 import pytest
 
 import swaycheck
 from swaycheck._contract.recording import recording_to
-from tests.tracer.model_server import ASK, USAGE, Reply, chunk, chunks, completion
+from swaycheck._model_apis import openai_chat
+from swaycheck._record import guard
+from tests.tracer.model_server import ASK, USAGE, Reply, chunk, chunks, completion, needs_responses
 from tests.tracer.spans import in_run, run_script
+
+http = sys.modules[openai.DefaultHttpxClient.__base__.__module__]  # httpx, or httpx2
 
 
 class Rating(pydantic.BaseModel):
     score: int
+
+
+def helpers(client):
+    """Return what has `parse` and `stream`, which were in beta before openai 1.92."""
+    chat = client.chat.completions
+    return chat if hasattr(chat, "stream") else client.beta.chat.completions
 
 
 def tokens(span):
@@ -55,7 +65,8 @@ def response_events():
 
 def test_a_chat_call_is_recorded_with_its_settings_and_usage(traces, client):
     tools = [{"type": "function", "function": {"name": "search", "parameters": {}}}]
-    settings = {"top_p": openai.NOT_GIVEN, "seed": None, "temperature": 0, "max_tokens": openai.omit}
+    settings = {"top_p": openai.NOT_GIVEN, "seed": None, "temperature": 0}
+    settings["max_tokens"] = getattr(openai, "omit", openai.NOT_GIVEN)
     reply = in_run(client.chat.completions.create, **ASK, **settings, tools=tools)
     assert type(reply) is openai.types.chat.ChatCompletion
     span = traces.one("chat small")
@@ -134,10 +145,10 @@ def test_retries_are_counted_on_one_span(traces, server, client):
 
 def test_parse_is_recorded_even_when_it_refuses_the_reply(traces, server, client):
     server.will(completion('{"score": 4}'), completion('{"sco', finish="length"))
-    reply = in_run(client.chat.completions.parse, **ASK, response_format=Rating)
+    reply = in_run(helpers(client).parse, **ASK, response_format=Rating)
     assert reply.choices[0].message.parsed == Rating(score=4)
     with pytest.raises(openai.LengthFinishReasonError):
-        in_run(client.chat.completions.parse, **ASK, response_format=Rating)
+        in_run(helpers(client).parse, **ASK, response_format=Rating)
     assert [(span.text, tokens(span)[0]) for span in traces.all("chat")] == [
         ('{"score": 4}', 100),
         ('{"sco', 100),
@@ -175,7 +186,7 @@ def joined(stream):
 @pytest.mark.parametrize("read", [read_plain, read_helper, read_raw, read_lines])
 def test_a_stream_is_recorded_however_it_is_read(traces, server, client, read, compressed):
     server.will(Reply(chunks("Buy", " it"), compressed=compressed))
-    assert in_run(read, client.chat.completions) == "Buy it"
+    assert in_run(read, helpers(client) if read is read_helper else client.chat.completions) == "Buy it"
     span = traces.one("chat")
     assert (span.text, span.incomplete, tokens(span)) == ("Buy it", False, [100, 50, 80, 30])
     assert span["gen_ai.response.id"] == "r1"
@@ -196,6 +207,15 @@ def test_raw_replies_behave_as_without_tracing(traces, server, client, compresse
     assert [(span.text, span.incomplete) for span in traces.all("chat")] == [("Buy", False)] * 2
 
 
+def test_a_fault_in_reading_a_stream_does_not_reach_the_agent(traces, server, client, monkeypatch, caplog):
+    monkeypatch.setattr(guard, "strict", False)
+    monkeypatch.setattr(openai_chat, "assemble", None)
+    server.will(Reply(chunks("Buy", " it")))
+    assert in_run(read_plain, client.chat.completions) == "Buy it"
+    assert traces.one("chat").incomplete
+    assert "could not record" in caplog.text
+
+
 def test_the_async_client_is_recorded_alike(traces, server):
     async def use(client):
         chat = client.chat.completions
@@ -204,7 +224,7 @@ def test_the_async_client_is_recorded_alike(traces, server):
         async with chat.with_streaming_response.create(**ASK) as unread:
             await unread.parse()
         _ = [event async for event in await chat.create(**ASK, stream=True)]
-        async with chat.stream(**ASK) as stream:
+        async with helpers(client).stream(**ASK) as stream:
             await stream.until_done()
         async with await chat.create(**ASK, stream=True) as stream:
             await anext(stream)
@@ -219,12 +239,12 @@ def test_the_async_client_is_recorded_alike(traces, server):
 def test_a_stream_left_early_is_one_incomplete_span(traces, client, leave, in_memory):
     if in_memory:
         body = "".join(f"data: {json.dumps(event)}\n\n" for event in chunks("Buy", " it")[:-1])
-        transport = httpx2.MockTransport(lambda _: httpx2.Response(200, content=body))
-        client = client.with_options(http_client=httpx2.Client(transport=transport))
+        transport = http.MockTransport(lambda _: http.Response(200, content=body))
+        client = client.with_options(http_client=http.Client(transport=transport))
 
     def analyst():
         if leave == "helper":
-            with client.chat.completions.stream(**ASK) as stream:
+            with helpers(client).stream(**ASK) as stream:
                 next(stream)
             return traces.all("chat")
         stream = client.chat.completions.create(**ASK, stream=True)
@@ -236,6 +256,8 @@ def test_a_stream_left_early_is_one_incomplete_span(traces, client, leave, in_me
             stream.close()
         else:
             del stream
+            if openai.__version__.startswith("1."):  # its streams refer to themselves
+                gc.collect()
         return traces.all("chat")
 
     (span,) = in_run(analyst)
@@ -268,7 +290,7 @@ def test_a_stream_that_the_agent_returns_is_recorded_as_its_caller_reads_it(trac
 )
 def test_a_stream_that_fails_keeps_its_text_and_its_error(traces, server, client, reply):
     server.will(reply)
-    with pytest.raises(openai.APIError):
+    with pytest.raises((openai.APIError, http.RemoteProtocolError)):  # openai 1.x passes the second on
         in_run(read_plain, client.chat.completions)
     span = traces.one("chat")
     assert (span.text, span.incomplete, bool(span.error)) == ("Buy", True, True)
@@ -330,6 +352,7 @@ def test_images_are_named_and_not_stored(traces, client):
     assert parts == [{"type": "text", "content": "See"}, {"type": "blob", "modality": "image"}]
 
 
+@needs_responses
 def test_responses_record_hosted_searches_citations_and_function_calls(traces, server, client):
     action = {"type": "search", "query": "churn", "sources": [{"type": "url", "url": "https://a.test/1"}]}
     files = {
@@ -367,6 +390,7 @@ def test_responses_record_hosted_searches_citations_and_function_calls(traces, s
     assert (tool.arguments, tool.result) == ({"a": 1}, "0.5")
 
 
+@pytest.mark.skipif(not hasattr(openai.resources.Beta, "responses"), reason="this openai is too old")
 def test_every_way_into_the_responses_api_is_recorded(traces, server, client):
     ask = {"model": "small", "input": "Rate it."}
     server.will(response(said('{"score": 4}')), response(said("Beta")), response_events(), response_events())

@@ -34,7 +34,7 @@ def _embed(texts: list[str], model: str) -> Floats:
         return np.asarray(_load(model).encode(texts, normalize_embeddings=True, show_progress_bar=False))
     except ModuleNotFoundError as error:
         raise InputError(
-            f"Comparing queries by meaning needs {error.name}. Run: pip install 'swaycheck[meaning]'"
+            f"Comparing queries by meaning needs {error.name}. Run: pip install sentence-transformers"
         ) from error
     except Exception as error:  # each of a model's files is read by another library, with errors of its own
         cause = str(error).strip().partition("\n")[0].removesuffix(".")

@@ -20,7 +20,7 @@ def connect(address: str) -> Iterator[Any]:
     try:
         import distributed
     except ImportError:
-        raise InputError("--cluster needs Dask. Install it with: pip install 'swaycheck[cluster]'") from None
+        raise InputError("--cluster needs Dask. Run: pip install 'dask[distributed]'") from None
 
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import Any
 
 import openai
 
@@ -27,7 +28,7 @@ class Grader:
         if not key:
             raise InputError(f"[grader]: {variable} is not set. Set it, or name another as `api_key_env`.")
         self._client = openai.OpenAI(api_key=key, base_url=spec.base_url, timeout=_SECONDS, max_retries=4)
-        self._temperature: float | openai.Omit = 0
+        self._sampling: dict[str, Any] = {"temperature": 0}
 
     def ask(self, field: FieldSpec, text: str) -> str:
         """Return the model's reply to a field's `ask` about a text, which is empty if it gave none."""
@@ -48,17 +49,17 @@ class Grader:
             ) from error
 
     def _reply(self, instructions: str, question: str) -> str:
-        temperature = self._temperature
+        sampling = self._sampling
         try:
             completion = self._client.chat.completions.create(
                 model=self._spec.model,
                 messages=[{"role": "system", "content": instructions}, {"role": "user", "content": question}],
-                temperature=temperature,
+                **sampling,
             )
         except openai.BadRequestError as error:
-            if temperature != 0 or "temperature" not in str(error):
+            if not sampling or "temperature" not in str(error):
                 raise
-            self._temperature = openai.omit  # reasoning models take none
+            self._sampling = {}  # reasoning models take no temperature
             return self._reply(instructions, question)
         whole = (one for one in getattr(completion, "choices", None) or () if one.finish_reason != "length")
         return next((choice.message.content or "" for choice in whole), "")
