@@ -19,7 +19,8 @@ def exports_to(provider: object, endpoint: str) -> bool:
             return True
         for field in list(fields.values()):
             for part in field if isinstance(field, tuple | list) else (field,):
-                if id(part) not in seen and _is_stage(type(part)):
+                kind: type = type(part)
+                if _is_stage(kind) and id(part) not in seen:
                     seen.add(id(part))
                     waiting.append(part)
     return False
