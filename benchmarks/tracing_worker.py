@@ -133,6 +133,7 @@ class Contender:
         self.tool, self.agent = swaycheck.tool, swaycheck.agent
 
     def use_swaycheck_and_host(self):
+        os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = "span_only"
         self.install_provider()
         self.use_swaycheck()
 

@@ -89,6 +89,7 @@ def test_a_call_that_anthropic_also_traces_counts_once_in_our_files_and_in_the_h
     from swaycheck_analyzers._read.runs.load import load_runs
 
     monkeypatch.chdir(request.config.rootpath)
+    monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "span_only")
     hosts_file = tmp_path / "host.txt"
     hosts_file.write_text(run(world, BESIDE_ANTHROPICS_OWN_SPANS))
     assert hosts_file.read_text().count('"name": "anthropic.messages.create"') == 3

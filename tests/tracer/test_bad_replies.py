@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from langchain_core.messages import AIMessage
 
 import swaycheck
-from swaycheck._integrations.langchain_messages import record_replies
 from swaycheck._integrations.web.spans import model_reader
 from swaycheck._model_apis.known import recognise
 from swaycheck._record.model_steps import start_model
@@ -91,9 +89,12 @@ def test_a_model_function_may_return_bedrocks_reply(tmp_path):
 
 
 def test_langchain_keeps_each_providers_own_key(tmp_path):
+    messages = pytest.importorskip("langchain_core.messages")  # it needs more than our lowest releases
+    from swaycheck._integrations.langchain_messages import record_replies
+
     def ask():
         step = start_model(None, "m")
-        record_replies(step, [AIMessage("Score: 1", response_metadata={"stopReason": "max_tokens"})])
+        record_replies(step, [messages.AIMessage("Score: 1", response_metadata={"stopReason": "max_tokens"})])
         step.end()
 
     run = run_of(ask, tmp_path)

@@ -7,7 +7,7 @@ import pytest
 
 import swaycheck
 from swaycheck._contract.hooks import Call, Hook, hooked
-from tests.tracer.model_server import ASK
+from tests.tracer.model_server import ASK, needs_responses
 from tests.tracer.spans import in_run, run_script
 
 
@@ -146,6 +146,7 @@ def test_a_chat_request_is_edited_in_a_copy_and_recorded_as_sent(traces, server,
     assert traces.one("chat").json("gen_ai.input.messages")[1]["parts"][0]["content"] == "RATE!"
 
 
+@needs_responses
 def test_a_responses_request_is_edited(server, client):
     with hooked(Shout()):
         in_run(client.responses.create, model="small", input="rate", instructions="think")
@@ -155,6 +156,7 @@ def test_a_responses_request_is_edited(server, client):
     assert (second["input"][0]["content"], second["instructions"]) == ("RATE!", "Be fair.")
 
 
+@needs_responses
 def test_a_text_only_request_loses_its_tools_and_format(server, client):
     class Probe(Hook):
         def edit_request(self, request):

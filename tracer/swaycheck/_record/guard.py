@@ -38,7 +38,7 @@ def guarded(function: Callable[P, R]) -> Callable[P, R | None]:
         try:
             return function(*args, **kwargs)
         except Exception as error:
-            report_fault(function.__qualname__, error)
+            report_fault(getattr(function, "__qualname__", type(function).__name__), error)
             return None
 
     return call

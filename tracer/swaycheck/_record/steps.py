@@ -75,8 +75,10 @@ class LiveRun:
                 host_span.end(record)
             finally:
                 active_step.reset(token)
-        # A host with a provider does its own exporting; we step in only where it would thin a study.
-        if settings.endpoint and (not host_span or (self.in_study and not host_span.ids.trace_flags.sampled)):
+            # Where the host sends to our endpoint itself, we step in only if it would thin a study.
+            if host_span.host.feeds_endpoint and (not self.in_study or host_span.ids.trace_flags.sampled):
+                return
+        if settings.endpoint:
             from swaycheck._record.network import sender_for
 
             sender_for(settings.endpoint, settings.resource).send(record, len(line))
