@@ -1,19 +1,15 @@
 """LangChain's tools and retrievers."""
 
 import importlib
-import re
-from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
 from swaycheck._contract.hooks import Call
-from swaycheck._contract.urls import canonical_url
+from swaycheck._integrations.hits import hit_of
 from swaycheck._integrations.patching import FrameworkCall, Function, ToolError, around, is_recorded, is_same
 from swaycheck._record.guard import guarded
 from swaycheck._record.steps import LiveStep
 from swaycheck._record.tool_steps import start_retrieval, start_tool
-
-_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 
 
 def _is_message(value: Any) -> bool:
@@ -100,25 +96,12 @@ class _Retrieval(FrameworkCall):
 
     def record(self, result: Any) -> None:
         if isinstance(found := self.dump(result), list):
-            documents = [_document(item) for item in found if isinstance(item, dict)]
+            documents = [
+                hit_of(item.get("id"), item.get("page_content"), item.get("metadata") or {})
+                for item in found
+                if isinstance(item, dict)
+            ]
             self.step.set_content("gen_ai.retrieval.documents", documents)
-
-
-def _document(item: Mapping[str, Any]) -> dict[str, Any]:
-    metadata = item.get("metadata") or {}
-    source = metadata.get("url") or metadata.get("source") or metadata.get("link")
-    url = canonical_url(source) if isinstance(source, str) and source.startswith("http") else None
-    own_id = metadata.get("id") or metadata.get("doc_id") or item.get("id")
-    document = {
-        # A store that is filled anew for each run gives its chunks new random ids.
-        "id": url if url and _RANDOM_ID.fullmatch(str(own_id)) else own_id or url or source,
-        "url": url,
-        "title": metadata.get("title"),
-        "content": item.get("page_content"),
-        "score": metadata.get("score", metadata.get("relevance_score")),
-        "published": metadata.get("published") or metadata.get("date"),
-    }
-    return {key: value for key, value in document.items() if value is not None}
 
 
 @guarded

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 from uuid import UUID
 
+from swaycheck._contract.results import HISTORY_FIELDS, is_result
 from swaycheck._contract.secrets import MARKER, is_secret_name
 
 MAX_DEPTH = 24
@@ -130,10 +131,18 @@ class Flattener:
         # The attributes of a stream are its plumbing, and not its content.
         if fields is None and self.open_objects and not isinstance(value, Iterator | AsyncIterator):
             attributes = getattr(value, "__dict__", {})
-            if not any(is_secret_name(name) or name.lstrip("_") == "key" for name in attributes):
+            if hasattr(kind, "keys") and type(attributes.get("_store")) is dict:  # a dict in all but type
+                fields = dict(attributes["_store"])
+            elif not any(is_secret_name(name) or name.lstrip("_") == "key" for name in attributes):
                 fields = {name: item for name, item in attributes.items() if not name.startswith("_")}
         if not fields:
             return f"<{kind.__name__}>"
+        if self.open_objects and is_result(fields):
+            fields = {
+                name: f"<{type(item).__name__}>" if name in HISTORY_FIELDS else item
+                for name, item in fields.items()
+                if not name.startswith("_")
+            }
         # In a result, `key` may well be a document's id; in what holds credentials, it is one more.
         if isinstance(fields.get("key"), str) and (
             not self.open_objects or any(is_secret_name(name) or name in _CLIENT_FIELDS for name in fields)

@@ -47,6 +47,7 @@ _LISTED_ID = re.compile(
     r"""|(?P<leading>[a-z]{1,20}[-_]?\d[\w-]{0,40})(?=:| [-–—|(]|\t|$))(?P<rest>.{0,200})""",
     re.IGNORECASE | re.MULTILINE,
 )
+_HEADING = re.compile(r"^### (.+)", re.MULTILINE)
 _NOTHING = re.compile(
     r"\W{0,3}(?:no|0|nothing|none|null)\b.{0,200}|.{0,60}(?:not|n't) (?:found|find|match).{0,200}"
     r"|.{0,20}(?:未找到|没有找到|无结果|ничего не|не найден).{0,100}",
@@ -263,11 +264,24 @@ def _in_list_item(item: str, depth: int) -> list[Document]:
 
 
 def _in_text(text: str) -> list[Document]:
+    if "### " in text and not _LISTED_ID.search(text) and len(parts := _HEADING.split(text)) > 1:
+        sections = zip(parts[1::2], parts[2::2], strict=True)
+        listed = _with_ids_or_links(parts[0])
+        return listed + [document for title, body in sections for document in _in_section(title, body)]
     if marked := _with_ids_or_links(text):
         return marked
     if _NOTHING.fullmatch(text) or is_error(text):
         return []
     return [document_of({"text": passage}) for passage in text.split("\n\n") if passage.strip()]
+
+
+def _in_section(title: str, body: str) -> list[Document]:
+    """Return the article under a heading, which may have no link, or else the several that it links to."""
+    links = _with_ids_or_links(f"{title}\n{body}")
+    if len(links) > 1:
+        return links
+    url = links[0].url if links else None
+    return [document_of({"url": url, "title": (links and links[0].title) or title, "text": title + body})]
 
 
 def _with_ids_or_links(text: str) -> list[Document]:

@@ -1,5 +1,6 @@
 """A run's tool calls, each once, though a request, a span and later histories may all show one."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from swaycheck._contract import names
 from swaycheck_analyzers._read.actions.documents import Document
 from swaycheck_analyzers._read.actions.roles import Ground, Role, role_of
+from swaycheck_analyzers._read.actions.text_calls import calls_in, observations
 from swaycheck_analyzers._read.dialects.messages import exchanges
 from swaycheck_analyzers._read.dialects.values import as_text
 from swaycheck_analyzers._read.duplicates import argument_values
@@ -14,6 +16,7 @@ from swaycheck_analyzers._read.steps import Message, Step, ToolCall
 
 # A span follows its request closely, so only this many unanswered requests of a tool are tried.
 _WINDOW = 64
+_WAITS = re.compile("Interrupt|WaitingFor")  # the errors by which a tool waits for a person
 
 
 class Action(msgspec.Struct, gc=False):
@@ -33,11 +36,17 @@ class Action(msgspec.Struct, gc=False):
     documents: list[Document] | None = None  # that it retrieved
     opened: list[Document] | None = None  # that it read
     in_first_message: bool = True  # of the reply that asked for it
+    only_asked: bool = False  # it was refused, or is a reply in the form of a call
 
     @property
     def ran(self) -> bool:
         """Whether there is proof that it ran, which a model's request is not."""
-        return self.step is not None or self.result is not None or bool(self.inner)
+        return not self.only_asked and (self.step is not None or self.result is not None or bool(self.inner))
+
+
+def is_inferred(step: Step) -> bool:
+    """Return whether a tool's step was made from a request and a result, and not seen running."""
+    return step.span is None or names.INFERRED in step.span.attributes
 
 
 def gather(steps: list[Step]) -> list[Action]:
@@ -48,6 +57,7 @@ def gather(steps: list[Step]) -> list[Action]:
     by_span: dict[str | None, Action] = {}
     inner: list[Step] = []
     unasked: list[Step] = []
+    halted: list[Action] = []
     for step in steps:
         if step.kind == "model":
             models.append(step)
@@ -58,15 +68,24 @@ def gather(steps: list[Step]) -> list[Action]:
         elif step.kind == "retrieval" or step.over_http:
             inner.append(step)
         elif step.kind == "tool":
-            asked = _request_for(waiting.get(step.name), step)
-            action = by_span[step.span_id] = asked or Action(step.name, step.arguments, step.call_id)
+            known = (
+                (halted and _resumed(halted, waiting, step))
+                or _request_for(waiting.get(step.name), step)
+                or _redirected(waiting, step, models)
+            )
+            action = by_span[step.span_id] = known or Action(step.name, step.arguments, step.call_id)
             action.step, action.result, action.failed = step, step.result, step.failed
-            if not asked:
+            if not known:
                 actions.append(action)
                 unasked.append(step)
+            elif action.arguments != step.arguments:
+                action.arguments = _as_run(action.arguments, step.arguments)
+            if step.failed:
+                halted.append(action)
     size = len(actions)
     if models:
         _read_histories(actions, models, has_spans=bool(by_span))
+        _read_observations(actions, models)
     if unasked and models:
         _merge_renamed(actions, unasked, by_span, models)
     if inner:
@@ -91,7 +110,8 @@ def _without_other_choices(actions: list[Action]) -> list[Action]:
 def _asked(model: Step) -> list[Action]:
     messages = model.output_messages
     if len(messages) == 1:
-        return [Action(call.name, call.arguments, call.id, model) for call in messages[0].tool_calls]
+        calls = messages[0].tool_calls or calls_in(messages[0].text)
+        return [Action(call.name, call.arguments, call.id, model) for call in calls]
     actions = []
     for call, result in exchanges(messages):  # a hosted tool's result comes in the same reply
         if call:
@@ -124,6 +144,57 @@ def _request_for(waiting: list[Action] | None, step: Step) -> Action | None:
         return same_id, shared, action.turn.start_ns if action.turn else 0
 
     return waiting.pop(max(range(max(0, len(waiting) - _WINDOW), len(waiting)), key=fit))
+
+
+def _resumed(halted: list[Action], waiting: dict[str, list[Action]], step: Step) -> Action | None:
+    """Take and return the call that a span takes up again, after an interrupt or an error."""
+    if any(action.call_id == step.call_id for action in waiting.get(step.name, ())):
+        return None  # the model asked anew
+    for place, action in enumerate(halted[-_WINDOW:], max(len(halted) - _WINDOW, 0)):
+        first = action.step
+        if first and (first.name, first.call_id, first.arguments) == (
+            step.name,
+            step.call_id,
+            step.arguments,
+        ):
+            error = str(first.span.attributes.get("error.type")) if first.span else ""
+            if step.call_id or _WAITS.search(error):
+                return halted.pop(place)
+    return None
+
+
+def _redirected(waiting: dict[str, list[Action]], step: Step, models: list[Step]) -> Action | None:
+    """Take and return the request that a reviewer turned into a call of another tool."""
+    for requests in waiting.values() if step.call_id else ():
+        for place, action in enumerate(requests):
+            # With a value in common, it may be the same tool under another name.
+            if action.call_id == step.call_id and action.turn is models[-1] and not _fit(step, action)[0]:
+                action.name, action.arguments = step.name, step.arguments
+                return requests.pop(place)
+    return None
+
+
+def _as_run(asked: Any, given: Any) -> Any:
+    """Return a call's arguments after any edit. A span may also rename them, wrap them or add defaults."""
+    if type(asked) is not dict or type(given) is not dict:
+        return asked
+    if all(given.get(key, value) == value for key, value in asked.items()):
+        return asked
+    return {key: value for key, value in given.items() if key in asked or type(value) is not dict}
+
+
+def _read_observations(actions: list[Action], models: list[Step]) -> None:
+    """Find the results that went back to the model as text."""
+    if all(action.result is not None for action in actions):
+        return
+    turns: dict[int, list[Action]] = {}
+    for action in actions:
+        turns.setdefault(id(action.turn), []).append(action)
+    for place, model in enumerate(models, 1):
+        asked = turns.get(id(model), [])
+        if any(action.result is None and not action.failed for action in asked):
+            for action, result in zip(asked, observations(model, models[place:], len(asked)), strict=False):
+                action.result = result if action.result is None else action.result
 
 
 def _read_histories(actions: list[Action], models: list[Step], *, has_spans: bool) -> None:
@@ -244,8 +315,7 @@ def _unspanned(actions: list[Action]) -> dict[int, list[Action]]:
     """Return by model call the requests that have no real span, whose inner steps lie beside them."""
     turns: dict[int, list[Action]] = {}
     for action in actions:
-        span = action.step.span if action.step else None
-        if action.turn and (span is None or names.INFERRED in span.attributes):
+        if action.turn and (action.step is None or is_inferred(action.step)):
             turns.setdefault(id(action.turn), []).append(action)
     return turns
 

@@ -12,6 +12,7 @@ from swaycheck_analyzers._read.actions.documents import (
     page_in,
 )
 from swaycheck_analyzers._read.actions.gather import Action, gather
+from swaycheck_analyzers._read.actions.only_asked import is_only_asked
 from swaycheck_analyzers._read.actions.roles import Overrides, queries_in, role_of, targets_in
 from swaycheck_analyzers._read.dialects.values import payload
 from swaycheck_analyzers._read.steps import Step
@@ -25,6 +26,9 @@ def actions_of(steps: list[Step], overrides: Overrides = _NO_OVERRIDES) -> list[
     seen: dict[str, Document] = {}
     searched: dict[str | None, list[str] | None] = {}  # by span id
     for action in actions:
+        if is_only_asked(action, steps[0]):
+            action.only_asked = True
+            continue
         _give_role(action, overrides, seen)
         if action.role == "search":
             action.queries = queries_in(action.arguments)

@@ -17,6 +17,7 @@ _SEARCH = re.compile(r"(?<!re)search|retriev(?:er|al)|搜索|检索|поиск|�
 _SEARCH_VERBS = frozenset(
     {"find", "lookup", "query", "retrieve", "google", "bing", "tavily", "serp", "serper"}
 )
+_FEEDS = frozenset({"news", "headlines"})  # asked for by subject and date, and not by a query
 _READ_VERBS = frozenset({"read", "reader", "visit", "browse", "scrape", "scraper", "crawl", "webfetch"})
 _GET_VERBS = frozenset({"get", "open", "fetch", "load", "view", "download", "extract", "retrieve", "show"})
 _DOCUMENTS = re.compile(
@@ -35,6 +36,7 @@ _QUERY_KEYS = (
     *("keywords", "keyword", "search_term", "search_terms", "terms", "search"),
 )
 _WEAK_QUERY_KEYS = ("question", "topic", "text", "input", "term", "prompt", "pattern", "__arg1")
+_SUBJECT_KEYS = ("ticker", "symbol", "company")
 _DOCUMENT_KEYS = (
     *("doc_id", "document_id", "docId", "documentId", "doc_ids", "document_ids"),
     *("url", "urls", "link", "uri"),
@@ -83,6 +85,8 @@ def _by_signature(name: str, keys: tuple[str, ...]) -> Guess:
         return "search", "name"
     if not _CHANGES.isdisjoint(words):
         return _NEITHER
+    if not _FEEDS.isdisjoint(words[-1:]):
+        return "search", "name"
     weak_query = not keys or not set(keys).isdisjoint(_WEAK_QUERY_KEYS)
     if not _SEARCH_VERBS.isdisjoint(words) and (has_query or weak_query):
         return "search", "name"
@@ -130,6 +134,8 @@ def queries_in(arguments: Any) -> list[str] | None:
                     nested = [_texts(item)[:1] for item in (value if type(value) is list else [value])]
                     texts = [text for item in nested for text in item]
                     return (texts if "quer" in key or key == "q" else [" ".join(texts)]) if texts else None
+        if not arguments.keys().isdisjoint(_SUBJECT_KEYS):  # its dates are then options
+            arguments = {key: value for key, value in arguments.items() if "date" not in key.lower()}
         # In order of name, so that the order in which a model wrote them makes no difference.
         inner = [value for _, value in sorted(arguments.items()) if not isinstance(value, bool | int | float)]
         arguments = [text for value in inner for text in _texts(value)]

@@ -93,6 +93,7 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     key: str | None = None  # of the part that was read, where it is an object with several parts
     is_structured: bool = False  # some of `other_fields` came from an object, and not only from lines
     long_fields: tuple[tuple[str, str], ...] = ()  # an object's longer texts and lists, cut short
+    rating_keys: tuple[str, ...] = ()  # of an ambiguous one: the dotted paths that hold a rating
 
 
 class _UsualAnswer(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -230,7 +231,21 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         reading.key,
         bool(in_objects or beside),
         tuple(islice(long.items(), _MAX_FIELDS)),
+        tuple(path for record in reading.records[:1] for path in _rating_keys(record, "", 0))
+        if state == "ambiguous"
+        else (),
     )
+
+
+def _rating_keys(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[str]:
+    """Yield the paths under which an object holds a score or a recommendation."""
+    for key, value in islice(record.items(), _MAX_FIELDS):
+        if type(value) is dict and depth < _MAX_FIELD_DEPTH:
+            yield from _rating_keys(value, f"{prefix}{key}.", depth + 1)
+        elif rating_key(str(key)) or part_under(key):
+            found = read_answer({key: value}, RATINGS).mentions.by_name
+            if any(found[kind] for kind in _VERDICTS):
+                yield f"{prefix}{key}"
 
 
 def _usual_answer(text: str) -> Answer | None:

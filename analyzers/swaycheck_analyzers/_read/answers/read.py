@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from swaycheck._contract.results import is_result
 from swaycheck_analyzers._read.answers.citations import is_citing, references_in
 from swaycheck_analyzers._read.answers.fields import LABELLED, Field, Key, Mentions, own_words, rank_of
 from swaycheck_analyzers._read.answers.thoughts import is_thought_key, text_of_blocks
 from swaycheck_analyzers._read.answers.thoughts import without_thoughts as without_thoughts
 from swaycheck_analyzers._read.dialects.messages import messages_from
 from swaycheck_analyzers._read.dialects.values import decoded, payload, real, structured
+from swaycheck_analyzers._read.results import answer_in
 
 Fields = tuple[Field[Any], ...]
 _Meant = tuple[tuple[Field[Any], Key], ...]  # the fields that a key means
@@ -75,7 +77,7 @@ class AnswerReading:
         if depth > _MAX_DEPTH:
             return
         is_part = depth > 0 and type(value) is dict
-        if type(value) is not dict or "role" in value:
+        if type(value) is not dict or "role" in value or is_result(value):
             value = unwrapped(value)
         if type(value) is dict:
             self.records += [] if is_part else [value]
@@ -209,10 +211,23 @@ def part_under(key: object) -> Key | None:
 def unwrapped(value: Any) -> Any:
     """Return a value as plain dicts, lists and text, decoded and out of any framework's envelope."""
     value = payload(value if type(value) is str else _plain(value))
-    blocks = value.get("content", value.get("parts")) if type(value) is dict and "role" in value else value
+    if (answer := answer_in(value)) is not value:
+        value = payload(answer)
+    blocks = value
+    if type(value) is dict and "role" in value:
+        blocks = value.get("content", value.get("parts", value.get("blocks")))
+        blocks = [_typed(_plain(block)) for block in blocks] if type(blocks) is list else blocks
     if type(blocks) is list and (text := text_of_blocks([_plain(block) for block in blocks])) is not None:
         return payload(text)
     return value
+
+
+def _typed(block: Any) -> Any:
+    """Return a message's block with a `type`, which LlamaIndex names otherwise and Gemini leaves out."""
+    if type(block) is not dict or "type" in block:
+        return block
+    kind = "thinking" if block.get("thought") else "text" if type(block.get("text")) is str else None
+    return block | {"type": block.get("block_type", kind)}
 
 
 def _plain(value: Any) -> Any:

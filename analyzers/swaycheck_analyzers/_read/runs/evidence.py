@@ -1,12 +1,15 @@
 """A run's queries, tools and documents. What could not be seen is None, and never empty."""
 
+import re
 import sys
+from functools import lru_cache
 
 import msgspec
 
 from swaycheck._contract import names
 from swaycheck_analyzers._read.actions.documents import Document, is_error, urls_in
 from swaycheck_analyzers._read.actions.gather import Action
+from swaycheck_analyzers._read.actions.text_calls import observations
 from swaycheck_analyzers._read.answers.citations import is_marker, references_in, resolve
 from swaycheck_analyzers._read.answers.parse import Answer
 from swaycheck_analyzers._read.dialects.values import as_text
@@ -14,6 +17,14 @@ from swaycheck_analyzers._read.runs.matching import holds_whole
 from swaycheck_analyzers._read.steps import Execution, Step
 
 Items = tuple[str, ...] | None
+
+# How prompts set retrieved text apart: a heading or a tag, or lines that start with an id.
+_SOURCES = r"(?:context|documents?|passages?|excerpts?|sources|snippets|search results)"
+_PASTED = re.compile(
+    rf"^[#* ]{{0,6}}(?:\w+ )?{_SOURCES}(?: information)?\**(?::|$| is below)|<{_SOURCES}[ >]"
+    r"|^\[[\w.:/#-]{0,80}\d[\w.:/#-]{0,80}\]:? \w",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class Evidence(msgspec.Struct, gc=False):
@@ -26,7 +37,7 @@ class Evidence(msgspec.Struct, gc=False):
     seen: dict[str, Document]  # retrieved or read, by id
 
 
-def evidence_of(actions: list[Action], models: list[Step]) -> Evidence:
+def evidence_of(actions: list[Action], models: list[Step], asked: str) -> Evidence:
     """Return a run's tools, queries and documents. Each is empty only if the trace would have shown any."""
     queries: list[str] = []
     retrieved: dict[str, Document] = {}
@@ -47,10 +58,12 @@ def evidence_of(actions: list[Action], models: list[Step]) -> Evidence:
                 read[document.id] = document
         elif action.role == "read":
             unseen.add("read")
+    if not any(action.role for action in actions) and _has_pasted_sources(models, actions, asked):
+        unseen |= {"queries", "retrieved"}
     # A recorded reply shows every call that the model asked for. Without one, spans show only some.
     replies = [bool(model.output_messages) for model in models if not model.failed]
     shown = all(replies) if replies else any(action.arguments is not None for action in actions)
-    tools = tuple([action.name for action in actions if action.name])
+    tools = tuple([action.name for action in actions if action.name and not action.only_asked])
     return Evidence(
         tools if tools or shown else None,
         _items(queries, shown and "queries" not in unseen),
@@ -58,6 +71,26 @@ def evidence_of(actions: list[Action], models: list[Step]) -> Evidence:
         _items(read, shown and "read" not in unseen),
         retrieved | read,
     )
+
+
+def _has_pasted_sources(models: list[Step], actions: list[Action], asked: str) -> bool:
+    """Return whether a model was given documents that neither the run's prompt nor a tool supplied."""
+    if not models or models[0].request.tools:  # an agent that was offered tools, and used none
+        return False
+    if not actions and observations(models[0], models[1:], 1):  # of a call in a format that is not read
+        return True
+    ends = models[:1] if actions else models[:1] + models[1:][-1:]
+    return any(
+        _looks_pasted(message.text.replace(asked, ""))
+        for model in ends
+        for message in model.input_messages
+        if message.role in ("user", "system")
+    )
+
+
+@lru_cache(maxsize=1024)
+def _looks_pasted(text: str) -> bool:
+    return _PASTED.search(text) is not None
 
 
 def _items(found: list[str] | dict[str, Document], observed: bool) -> Items:

@@ -26,6 +26,8 @@ def outline_of(steps: list[Step], actions: list[Action]) -> tuple[Node, ...]:
     below: _Below = {}
     unasked = {}
     for action in actions:
+        if action.only_asked:
+            continue
         if action.turn or not action.step:
             below.setdefault((action.turn or root).span_id, []).append(action)
         else:

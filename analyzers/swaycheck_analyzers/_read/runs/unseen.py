@@ -19,11 +19,22 @@ def unseen_steps(models: list[Step], actions: list[Action]) -> Iterator[str]:
             "reply" if one.input_messages else "context" for one in answered if not one.output_messages
         )
     for action in actions:
+        if action.only_asked:
+            continue
         tool = action.name or "retrieval"
         if action.arguments is None and not action.queries and not action.opened:
             yield f"{_ARGUMENTS_GO_TO[action.role]}.{tool}"
         if action.result is None and not (action.failed or action.documents or action.opened):
             yield f"{_RESULTS_GO_TO[action.role]}.{tool}"
+
+
+def awaits_tool(models: list[Step], actions: list[Action]) -> bool:
+    """Return whether the last reply stopped for a tool that is not seen to run, and so is only a draft."""
+    if not any(action.turn is models[-1] and not (action.ran or action.only_asked) for action in actions):
+        return False
+    # A tool that the provider ran may show no result either, but the reply then goes on to its end.
+    span = models[-1].span
+    return span is not None and "tool_call" in str(span.attributes.get("gen_ai.response.finish_reasons"))
 
 
 def has_rival_replies(models: list[Step], *, any_text: bool) -> bool:
