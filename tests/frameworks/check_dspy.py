@@ -15,7 +15,9 @@ def model(desk):
 
 
 def test_predict(desk):
-    desk.check_answer(desk.run(lambda prompt: dspy.Predict(SIGNATURE)(question=prompt), ANSWER))
+    run = desk.run(lambda prompt: dspy.Predict(SIGNATURE)(question=prompt), ANSWER)
+    assert (run.score, run.recommendation, run.queries, run.other_fields) == (4, "buy", (), ())
+    assert run.cited == run.unsupported == ("note-9",)
 
 
 @pytest.mark.parametrize("method", ["__call__", "acall"])
