@@ -7,8 +7,9 @@ from swaycheck._contract import names
 from swaycheck_analyzers._read.dialects.detect import step_of
 from swaycheck_analyzers._read.dialects.genai import new_step
 from swaycheck_analyzers._read.dialects.openinference import unless_hidden
-from swaycheck_analyzers._read.dialects.values import count, payload
+from swaycheck_analyzers._read.dialects.values import count
 from swaycheck_analyzers._read.duplicates import without_duplicates
+from swaycheck_analyzers._read.results import is_paused
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Execution, Step
 
@@ -158,13 +159,6 @@ def _execution(root: Span, adopted: list[Span], children: _Children) -> Executio
                 queue.append((children[span.span_id], span.span_id if step else above))
     steps.sort(key=_start)
     steps = without_duplicates([head, *steps])
-    return Execution(root.trace_id, steps, spans, bare=bare, gaps=["paused"] if _is_paused(head) else [])
-
-
-def _is_paused(head: Step) -> bool:
-    """Return whether a run gave the state of a LangGraph graph that waits at an `interrupt()`."""
-    if type(head.result) is not str or "interrupt" not in head.result:
-        return False
-    if type(state := payload(head.result)) is dict:
-        return bool(state.get("__interrupt__") or ("value" in state and state.get("interrupts")))
-    return "__interrupt__" in head.result
+    return Execution(
+        root.trace_id, steps, spans, bare=bare, gaps=["paused"] if is_paused(head.result) else []
+    )

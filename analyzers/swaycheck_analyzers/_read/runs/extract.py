@@ -18,6 +18,7 @@ from swaycheck_analyzers._read.answers.parse import Answer, parse_answer
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.dialects.cuts import lost_only_mid_answer
 from swaycheck_analyzers._read.dialects.values import as_text, mapping
+from swaycheck_analyzers._read.results import failure_in
 from swaycheck_analyzers._read.runs import labels
 from swaycheck_analyzers._read.runs.arguments import arguments_of, groups_of, options_of
 from swaycheck_analyzers._read.runs.bill import total, usage_of
@@ -28,7 +29,7 @@ from swaycheck_analyzers._read.runs.evidence import cited_by, evidence_of
 from swaycheck_analyzers._read.runs.findings import Findings
 from swaycheck_analyzers._read.runs.outline import outline_of
 from swaycheck_analyzers._read.runs.record import Run, Status
-from swaycheck_analyzers._read.runs.unseen import has_rival_replies, unseen_steps
+from swaycheck_analyzers._read.runs.unseen import awaits_tool, has_rival_replies, unseen_steps
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.stance import stance_of
 from swaycheck_analyzers._read.steps import Execution, Step
@@ -124,6 +125,9 @@ class Extractor:
         recorded, answer = self._answer(execution, models, delivery)
         if (unrecovered := _unrecovered_call(steps)) and unrecovered.shortfall == "cut":
             answer = Answer()  # "score": 1 may be the start of 10
+        is_reply = recorded is not root.result and delivery is None and not self._answer_attribute
+        if is_reply and models and awaits_tool(models, actions):
+            recorded, answer = None, Answer()
         if answer.key and answer.state == "read" and not self._answer_fields:
             self.findings.answer_keys.add(answer.key)
         unseen = list(unseen_steps(models, actions))
@@ -135,16 +139,16 @@ class Extractor:
         flaws = _flaws(execution)
         if "truncated" in flaws:
             unseen.append("truncated")
-        evidence = evidence_of(actions, models)
+        prompt = _prompt(execution, models)
+        # Only our own tracer is sure to show what an agent was called with.
+        asked = as_text(root.arguments) if execution.ours else prompt
+        evidence = evidence_of(actions, models, asked)
         self.findings.roles.update([(action.name, action.role, action.ground) for action in actions])
         self.findings.bases.update([document.basis for document in evidence.seen.values()])
         cited, unsupported = cited_by(
             answer if recorded is not None else None, execution, actions, evidence.seen
         )
         usage = usage_of(models)
-        prompt = _prompt(execution, models)
-        # Only our own tracer is sure to show what an agent was called with.
-        asked = as_text(root.arguments) if execution.ours else prompt
         context = context_of(models, actions, asked) if models else None
         acting = [action for action in actions if action.role is None]
         with_ids = [model for model in models if model.call_id]
@@ -182,6 +186,7 @@ class Extractor:
             unseen=_shared(tuple(dict.fromkeys(unseen))),
             answer_state=answer.state,
             answer_excerpt=_excerpt(recorded, answer),
+            rating_keys=answer.rating_keys,
             score=answer.score,
             score_scale=answer.scale,
             recommendation=answer.recommendation,
@@ -255,7 +260,9 @@ class Extractor:
         if failed and "cancelled" not in gaps and (execution.ours or failed is root or not gaps):
             return "failed", error
         if "paused" in gaps:
-            return "incomplete", "The graph stopped at an interrupt"
+            return "incomplete", "The run stopped to wait for approval or input"
+        if reason := failure_in(root.result):
+            return "failed", f"The agent's result reports {reason[:_EXCERPT]}"
         return "incomplete" if gaps or dropped or shortfall else "ok", error
 
 

@@ -24,8 +24,8 @@ _SCORE_KINDS = ("score", "rating")
 _PROBLEMS: dict[Code, str] = {
     "never_ended": "a run that started and never ended. It counts as incomplete. Was its process killed?",
     "cancelled": "a run that was cancelled. It counts as incomplete.",
-    "paused": "a graph that stopped at an interrupt, before its decision. The run counts as incomplete. "
-    "Have the agent resume the graph, or return the proposal that it paused on.",
+    "paused": "a run that stopped to wait for approval or input. It counts as incomplete. "
+    "Have the agent resume it, or return the proposal that it paused on.",
     "cut_reply": "a last model reply that was cut off at the token limit. Its answer is not read, and the "
     "run counts as incomplete. Raise max_tokens, or ask for a shorter answer.",
     "filtered_reply": "a last model reply that was filtered, refused, or an error sent as a reply. The run "
@@ -213,7 +213,9 @@ def _answer_notices(runs: list[Run]) -> list[Notice]:
                 )
             names = {name for run in affected for name, _ in run.other_fields}
             rated = sorted(name for name in names if meaning(name.rpartition(".")[2])[0] in _SCORE_KINDS)
-            if rated:
+            if keys := sorted({key for run in affected for key in run.rating_keys}):
+                message += f" They have {some(keys)}. Name a label's key with --field recommendation=KEY."
+            elif rated:
                 message += f" They have {some(rated)}."
             notices.append(
                 Notice("unreadable_answers" if state == "unreadable" else "ambiguous_answers", message)

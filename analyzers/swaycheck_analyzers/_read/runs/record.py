@@ -72,6 +72,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
     answer_state: AnswerState = "absent"
     answer_excerpt: str | None = None
+    rating_keys: tuple[str, ...] = ()  # where an ambiguous answer has its ratings
     score: float | None = None
     score_scale: tuple[float, float] | None = None  # where the answer itself states it, as in "4/5"
     recommendation: str | None = None
