@@ -31,7 +31,9 @@ def other_columns(table: Table, taken: Collection[str], *, has_prompts: bool) ->
         rows = list(zip(*map(table.texts, settings), strict=True))
         environments = {row: _environment(*row) for row in set(rows)}
         found["environment"] = [environments[row] for row in rows]
-    unread = [name for name in table.columns if name not in taken and name not in settings]
+    # In the columns of `show`, `text` is the answer that the others were read from.
+    known = {*taken, *settings, table.find("answer_state") and "text"}
+    unread = [name for name in table.columns if name not in known]
     values = [named for name in unread[:_MOST_COLUMNS] if (named := _values(table, name))]
     if values:
         found["unread_columns"] = [tuple(filter(None, row)) for row in zip(*values, strict=True)]
