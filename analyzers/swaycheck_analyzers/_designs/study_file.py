@@ -39,7 +39,7 @@ def load_config(path: Path, schema: type[Config], out: Path | None = None) -> Co
     # Before the keys, of which a newer format may have some that are unknown here.
     refuse_newer(path, content.get("format"), STUDY_FORMAT)
     is_debate, wants_debate = "events" in content, "events" in schema.__struct_fields__
-    if is_debate != wants_debate and is_debate != isinstance(content.get("agent"), str):
+    if is_debate != wants_debate and is_debate != isinstance(content.get("agent"), str | dict):
         kind, command = ("debate", "debate run") if is_debate else ("framing", "run")
         raise InputError(f"{path} is a {kind} study. Run it with: swaycheck {command} {path}")
     try:

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -23,7 +23,11 @@ from swaycheck_analyzers._engine.code_files import CodeFingerprint, files_read, 
 from swaycheck_analyzers._engine.failures import trouble_of
 from swaycheck_analyzers._engine.jobs import CountingHook, Job, Reply, Setup, write_reply
 from swaycheck_analyzers._engine.mcp_guard import guard_mcp, take_refusal
+from swaycheck_analyzers._engine.remote import AgentUnreachableError
 from swaycheck_analyzers._engine.user_code import loaded_modules, resolve
+
+if TYPE_CHECKING:
+    from swaycheck_analyzers._engine.own_spans import OwnSpans
 
 _LOG_FILE = "output.log"
 _MAX_ERROR_CHARACTERS = 500
@@ -48,6 +52,10 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
         if setup.reset:
             resolve(setup.reset)
         disable_tools(setup.block, setup.targets)
+        if setup.remote:
+            setup.remote.inspect(Path(setup.code_folder))
+        if own_spans := _own_spans(setup):
+            own_spans.inspect()
     except InputError as error:
         return error
     if not records_content():
@@ -56,7 +64,28 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
         )
     changed = {name: value for name, value in os.environ.items() if before.get(name) != value}
     _, own_files = loaded_modules(setup.targets)
-    return Inspection(signatures, own_files, CodeFingerprint(own_files).hashes, changed)
+    return Inspection(signatures, own_files, CodeFingerprint(own_files).hashes | _scripts(setup), changed)
+
+
+def _scripts(setup: Setup) -> dict[str, str]:
+    return setup.remote.script_hashes(Path(setup.code_folder)) if setup.remote else {}
+
+
+def _own_spans(setup: Setup) -> "OwnSpans | None":
+    if setup.traces is None:
+        return None
+    # It loads the readers, which no other worker needs.
+    from swaycheck_analyzers._engine.own_spans import OwnSpans
+
+    return OwnSpans(setup.traces, Path(setup.code_folder), setup.traces_delay)
+
+
+def _traced_agent(setup: Setup, job: Job) -> Callable[..., Any]:
+    if setup.remote:
+        function = setup.remote.as_function(Path(setup.code_folder), has_spans=setup.traces is not None)
+        return swaycheck.agent(function, name=job.target)
+    target = resolve(job.target)
+    return swaycheck.agent(job.wrapper(target) if job.wrapper else target)
 
 
 def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
@@ -75,15 +104,16 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     with (folder / _LOG_FILE).open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
+    if not setup.remote:
+        os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
+    own_spans, recording, scripts = _own_spans(setup), None, _scripts(setup)
     hooks = (BlockHook(setup.block), *job.hooks) if setup.block else job.hooks
     watch_files()
     started, is_set_up = time.monotonic(), False
     known_modules: set[str] = set()  # those of the plan; any other is imported by the run itself
     try:
         guard_mcp(setup.block, stop_call)  # first, as an agent may list its tools while it is imported
-        target = resolve(job.target)
-        agent = swaycheck.agent(job.wrapper(target) if job.wrapper else target)
+        agent = _traced_agent(setup, job)
         for reference in setup.targets:
             resolve(reference)  # a blocked tool may be in any of their modules
         disable_tools(setup.block, setup.targets)
@@ -91,12 +121,18 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         if setup.reset:
             run_to_end(resolve(setup.reset)())
         started, is_set_up = time.monotonic(), True
-        with recording_to(folder), swaycheck.labels(**{**job.labels, "run": job.id}), hooked(*hooks):
+        with (
+            recording_to(folder) as recording,
+            swaycheck.labels(**{**job.labels, "run": job.id}),
+            hooked(*hooks),
+        ):
             result = run_to_end(agent(*job.args, **job.kwargs))
         reply = Reply(status="ok", result=_as_json(result) if job.keeps_result else None)
     except BaseException as error:  # an agent's sys.exit is a failed run too
         print(redact(traceback.format_exc()), file=sys.stderr)
         trouble, retry_after = trouble_of(error) if is_set_up else ("setup", None)
+        if isinstance(error, AgentUnreachableError):
+            trouble = "unreachable"
         described = redact("".join(traceback.format_exception_only(error)).strip())
         described = described[:_MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
         reply = Reply(status="failed", error=described, trouble=trouble, retry_after=retry_after)
@@ -104,7 +140,9 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         reply = Reply(status="failed", error=refusal, trouble="block")
     counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
     seconds = round(time.monotonic() - started, 4)
-    files = files_read(
+    if own_spans and recording and reply.trouble in {None, "server_error"}:
+        own_spans.keep(recording.trace_ids[0], folder)
+    files = scripts | files_read(
         Path(setup.code_folder), sorted(sys.modules.keys() - known_modules) if known_modules else ()
     )
     write_reply(folder, msgspec.structs.replace(reply, seconds=seconds, counts=counts, files=files))

@@ -28,7 +28,8 @@ _MAX_PAUSE_SECONDS = 120.0
 _HOPELESS_FAILURES = 6
 _STOP_REASONS = {
     "rate_limit": "the provider still limits our rate ({}). Wait, or lower `concurrency`",
-    "unreachable": "the model's server cannot be reached ({}). Check its address, and that it is up",
+    "unreachable": "the agent's or the model's server cannot be reached ({}). Check its address, and "
+    "that it is up",
     "refused": "the provider refuses the key, or its quota is spent ({}). Renew it",
     "setup": "importing the agent or calling the reset hook failed ({}). Fix it",
     "block": "`block` cannot be enforced ({}). Correct the name. If the tool is on another server, have the "

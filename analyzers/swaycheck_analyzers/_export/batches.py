@@ -4,10 +4,13 @@ The SDK's encoder is not used: it cannot write a span of unspecified kind, and d
 a very large integer or half a surrogate pair.
 """
 
+import base64
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+import msgspec
+from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue, KeyValueList
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
@@ -54,6 +57,16 @@ def request(batch: Batch) -> ExportTraceServiceRequest:
             scope_spans = resource_spans.scope_spans.add(spans=[message for _, message in of_scope])
             scope_spans.scope.name = _text(scope)
     return result
+
+
+def json_line(spans: Iterable[Span]) -> bytes:
+    """Return the spans as one line of OTLP JSON, which unlike protobuf's own JSON has its ids in hex."""
+    content = MessageToDict(request([(span, _span(span)) for span in spans]), use_integers_for_enums=True)
+    for scope in (scope for resource in content["resourceSpans"] for scope in resource["scopeSpans"]):
+        for span in scope["spans"]:
+            for key in span.keys() & {"traceId", "spanId", "parentSpanId"}:
+                span[key] = base64.b64decode(span[key]).hex()
+    return msgspec.json.encode(content) + b"\n"
 
 
 def _span(span: Span) -> trace_pb2.Span:

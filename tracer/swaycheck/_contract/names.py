@@ -28,5 +28,7 @@ ATTEMPTS = "swaycheck.attempts"
 INFERRED = "swaycheck.inferred"
 # True on a root span whose run was recorded without prompts, arguments or results.
 NO_CONTENT = "swaycheck.no_content"
+# True on the root of a run whose steps another program's tracer was to record. They may never have come.
+STEPS_ELSEWHERE = "swaycheck.steps_elsewhere"
 # True on an agent span that yielded events and not plain text, so that its output may not be its answer.
 EVENTS = "swaycheck.events"

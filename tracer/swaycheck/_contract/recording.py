@@ -7,14 +7,17 @@ from contextlib import contextmanager
 from types import FunctionType
 
 from swaycheck import _integrations
+from swaycheck._contract import names
 from swaycheck._decorators.decorated import MARK
 from swaycheck._record.agents import Recording, active_recording
 from swaycheck._record.settings import CONTENT_VARIABLE, read_settings
+from swaycheck._record.steps import current_step, outside_run
 from swaycheck._record.streams import finish_streams
 
 __all__ = [
     "CONTENT_VARIABLE",
     "flush",
+    "handed_over",
     "install_patches",
     "is_patch_module",
     "recording_to",
@@ -34,6 +37,17 @@ def recording_to(folder: str | os.PathLike[str]) -> Iterator[Recording]:
     finally:
         active_recording.reset(token)
         finish_streams(recording.trace_ids)
+
+
+@contextmanager
+def handed_over(*, has_spans: bool) -> Iterator[str]:
+    """Yield the W3C `traceparent` with which another program carries on the run, and record no call to it."""
+    step = current_step()
+    assert step is not None
+    if has_spans:
+        step.set(names.STEPS_ELSEWHERE, True)
+    with outside_run():
+        yield f"00-{step.run.trace_id}-{step.span_id}-01"
 
 
 def flush(seconds: float = 1.5) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -14,11 +15,15 @@ from swaycheck_analyzers._channels.registry import CHANNEL_NAMES, is_channel
 from swaycheck_analyzers._compare.terms import Scale
 from swaycheck_analyzers._designs.answering.declaration import ASK, Declaration
 from swaycheck_analyzers._engine.config import ConfigTable, EngineConfig, Reference
+from swaycheck_analyzers._engine.jobs import Setup
 from swaycheck_analyzers._engine.plan import Plan, spelled_out
+from swaycheck_analyzers._engine.remote import RemoteAgent
 from swaycheck_analyzers._read.answers.declared import FieldSpec, GraderSpec, check_fields
 
 Delivery = Literal["prompt", "tool", "document", "model"]
 Share = Annotated[float, Meta(gt=0, lt=1)]
+# An SDK sends its spans every five seconds, and when its process ends.
+_URL_DELAY_SECONDS, _COMMAND_DELAY_SECONDS = 6, 1
 
 
 class ScenarioConfig(ConfigTable, frozen=True, kw_only=True):
@@ -43,14 +48,16 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
 
     # The plan lists the pairs themselves, so that it does not matter where one came from.
     NOT_IN_PLAN: ClassVar[frozenset[str]] = EngineConfig.NOT_IN_PLAN | {
-        "suite", "levels", "task", "scenario", "pairs"
+        "suite", "levels", "task", "scenario", "pairs", "traces_delay"
     }  # fmt: skip
     DIFF_OPTIONS: ClassVar[frozenset[str]] = frozenset(
         {"fields", "require", "tolerance", "shift_tolerance", "accept_below", "embedding_model"}
         | {"answer", "grader", "stance", "stances", "ignore"}
     )
 
-    agent: Reference
+    agent: Reference | RemoteAgent
+    traces: Annotated[str, Meta(min_length=1)] | None = None
+    traces_delay: Annotated[float, Meta(gt=0, le=3600)] | None = None
     repeats: Annotated[int, Meta(ge=2, le=100_000)] = 10
     suite: str | tuple[str, ...] = ()
     levels: tuple[float, ...] = ()  # for the suite, and for scenarios that give none
@@ -77,6 +84,11 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
     mitigations: tuple[str | MitigationConfig, ...] = ()
 
     @property
+    def is_remote(self) -> bool:
+        """Whether the agent is a URL or a command."""
+        return not isinstance(self.agent, str)
+
+    @property
     def delivers_in_results(self) -> bool:
         """Whether the fact comes to the agent inside what a tool returns."""
         return self.deliver in {"tool", "document"}
@@ -91,6 +103,13 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
             asks_stances=self.stance == ASK,
         )
 
+    def setup(self, file: Path, targets: tuple[str, ...]) -> Setup:
+        setup = super().setup(file, targets)
+        if isinstance(self.agent, str):
+            return setup
+        delay = self.traces_delay or (_URL_DELAY_SECONDS if self.agent.url else _COMMAND_DELAY_SECONDS)
+        return replace(setup, remote=self.agent, traces=self.traces, traces_delay=delay)
+
     def plan(self) -> Plan:
         # A field may be named like a secret, and is none. Where the key is kept changes no answer.
         fields = json.loads(json.dumps(spelled_out(self.answer)))
@@ -99,6 +118,13 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
 
     def check(self, file: Path) -> None:
         super().check(file)
+        if not isinstance(self.agent, str):
+            self.agent.check(file)
+            self._check_remote(file)
+        elif self.traces:
+            raise InputError(
+                f"{file}: `traces` is for a URL or a command. A function is traced by the study."
+            )
         for channel in self.require or ():
             if not is_channel(channel):
                 fix = suggestion(channel, CHANNEL_NAMES)
@@ -119,4 +145,29 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
             raise InputError(
                 f"{file}: stopping as soon as a bias shows would overstate it, and with it any cure or "
                 "cause. Leave `sequential` out of a study with `swap` or `mitigations`."
+            )
+
+    def _check_remote(self, file: Path) -> None:
+        """Refuse what only a hook inside the agent could do: a block that is not enforced places orders."""
+        asked = {
+            "block": self.block,
+            "snapshot": self.snapshot,
+            "deliver": self.deliver != "prompt",
+            "probe": self.probe,
+            "swap": self.swap,
+            "mitigations": self.mitigations,
+        }
+        if keys := [f"`{key}`" for key, value in asked.items() if value]:
+            raise InputError(
+                f"{file}: {', '.join(keys)} cannot be enforced, as swaycheck cannot reach into an agent "
+                "behind a URL or a command. Leave that out, and make the agent itself safe to run."
+            )
+        if self.arguments or any(scenario.arguments for scenario in self.scenario):
+            raise InputError(
+                f"{file}: `arguments` are for a function. Put them in the agent's `body` or `command`."
+            )
+        if not self.traces and (self.max_cost or self.max_tokens or self.traces_delay):
+            raise InputError(
+                f"{file}: `max_cost`, `max_tokens` and `traces_delay` need the agent's own spans. Say where "
+                "they will be with `traces`."
             )

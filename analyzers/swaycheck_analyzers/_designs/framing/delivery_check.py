@@ -20,7 +20,12 @@ class FramedFact(NamedTuple):
 
 
 def check_delivery(
-    runs: Iterable[Run], facts: Mapping[str, FramedFact], *, succeeded: Collection[str], by_prompt: bool
+    runs: Iterable[Run],
+    facts: Mapping[str, FramedFact],
+    *,
+    succeeded: Collection[str],
+    by_prompt: bool,
+    is_remote: bool = False,
 ) -> tuple[dict[str, bool | None], list[Notice]]:
     """Return, by job, whether a model got its fact (None is unknown), and warnings on that and on memory.
 
@@ -29,6 +34,7 @@ def check_delivery(
         facts: The fact of each planned job, by the label `run`.
         succeeded: The jobs that finished well. No other is checked.
         by_prompt: Whether the fact was given in the agent's prompt, and not by a hook.
+        is_remote: Whether the agent is a URL or a command.
     """
     wordings = list(dict.fromkeys(text for fact in facts.values() for text in fact))[:_MAX_WORDINGS]
     delivered: dict[str, bool | None] = {}
@@ -38,7 +44,15 @@ def check_delivery(
         if run.calls and job in facts and job in succeeded and not delivered.get(job):
             delivered[job] = _was_delivered(run.calls, facts[job])
             foreign[job] = _has_foreign_wording(run.calls, facts[job].wording, wordings)
-    return delivered, [*_carried_over(foreign), *_undelivered(delivered, by_prompt=by_prompt)]
+    undelivered = _undelivered(delivered, by_prompt=by_prompt, is_remote=is_remote)
+    return delivered, [*_carried_over(foreign), *undelivered]
+
+
+def advice_on_models(*, is_remote: bool) -> str:
+    """Return how to bring the agent's model calls into sight."""
+    if not is_remote:
+        return "Put @swaycheck.model on a client that is not traced."
+    return "Have the agent record its model calls with their messages, and name their place with `traces`."
 
 
 def _was_delivered(calls: Calls, fact: FramedFact) -> bool | None:
@@ -54,7 +68,9 @@ def _has_foreign_wording(calls: Calls, own: str, wordings: Sequence[str]) -> boo
     return any(wording in text for wording in wordings)
 
 
-def _undelivered(delivered: Mapping[str, bool | None], *, by_prompt: bool) -> Iterator[Notice]:
+def _undelivered(
+    delivered: Mapping[str, bool | None], *, by_prompt: bool, is_remote: bool
+) -> Iterator[Notice]:
     tally = Counter(delivered.values())
     if tally[False]:
         example = min(run for run, arrived in delivered.items() if arrived is False)
@@ -70,7 +86,7 @@ def _undelivered(delivered: Mapping[str, bool | None], *, by_prompt: bool) -> It
         yield Notice(
             "framing_unverified",
             f"{tally[None]:,} of {len(delivered):,} runs record no model's input, so it is unknown whether "
-            "the framed fact reached a model. Put @swaycheck.model on a client that is not traced.",
+            f"the framed fact reached a model. {advice_on_models(is_remote=is_remote)}",
             # A prompt has at least reached the agent.
             tolerated=by_prompt,
         )

@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,9 +41,15 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
         self.study, self.recipes = study, recipes_of(study)
         functions = [recipe.function for recipe in self.recipes if recipe.function]
         functions += [field.function for field in study.config.answer.values() if field.function]
-        super().__init__(study.file, study.config, [study.config.agent, *functions])
+        agent = study.config.agent
+        super().__init__(
+            study.file, study.config, [agent, *functions] if isinstance(agent, str) else functions
+        )
         self.fields = study.config.fields
-        self._prompter = Prompter(study, None)
+        # A URL's body is filled in as a function's arguments are.
+        arguments = study.config.arguments if isinstance(agent, str) else agent.body
+        called = msgspec.structs.replace(study.config, arguments=arguments)
+        self._prompter = Prompter(replace(study, config=called), None)
         self._cases = [pair.case for pair in study.pairs]
 
     @classmethod
@@ -65,7 +72,8 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
         return super().plan() | {"pairs": as_stored(pairs)} | stances
 
     def prepare(self, signatures: Signatures) -> None:
-        self._prompter = Prompter(self.study, signatures[self.study.config.agent])
+        if isinstance(agent := self.study.config.agent, str):
+            self._prompter = Prompter(self.study, signatures[agent])
 
     def stores(self) -> Sequence[str]:
         return [EVIDENCE_STORE] if self.study.config.swap else []
@@ -76,7 +84,7 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
 
     def jobs(self, arms: Sequence[Arm], repeats: int, only: CellFilter | None = None) -> list[Job]:
         """Return the first `repeats` of every pair in these arms, in the order in which they run."""
-        base = Job(id="", target=self.study.config.agent, labels=self.labels)
+        base = Job(id="", target=str(self.study.config.agent), labels=self.labels)
         return shuffled_jobs(base, self._cases, arms, repeats=repeats, seed=self.config.seed, only=only)
 
     def stages(self, results: Results[FramingManifest]) -> Generator[Stage, None, None]:
@@ -118,7 +126,7 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
     def _describe(self, manifest: FramingManifest) -> None:
         config = self.study.config
         manifest.agent, manifest.jaeger, manifest.prices = (
-            config.agent,
+            str(config.agent),
             as_stored(config.jaeger),
             config.prices,
         )

@@ -8,6 +8,7 @@ from swaycheck_analyzers._channels.registry import channels_for
 from swaycheck_analyzers._compare.settings import LEAST_RUNS_TO_PASS
 from swaycheck_analyzers._compare.terms import Channel
 from swaycheck_analyzers._compare.visibility import channel_notices, gap_notices
+from swaycheck_analyzers._designs.framing.delivery_check import advice_on_models
 from swaycheck_analyzers._designs.framing.record import StudyRecord
 from swaycheck_analyzers._designs.framing.study import ARMS
 from swaycheck_analyzers._read.runs.record import Run
@@ -39,10 +40,8 @@ def reasons_never_to_pass(record: StudyRecord) -> list[str]:
     if (planned := settings.planned[ARMS[0]]) < LEAST_RUNS_TO_PASS:
         reasons.append(f"It plans {planned} runs per arm, and a pass needs at least {LEAST_RUNS_TO_PASS}.")
     if not (record.config.simulated or any(run.model_calls for run in runs)) and _repeats_may_agree(runs):
-        reasons.append(
-            "No model call is seen, so it passes only if its repeats differ. Put @swaycheck.model on a "
-            "client that is not traced."
-        )
+        fix = advice_on_models(is_remote=record.config.is_remote)
+        reasons.append(f"No model call is seen, so it passes only if its repeats differ. {fix}")
     return reasons
 
 

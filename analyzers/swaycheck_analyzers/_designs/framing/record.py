@@ -26,9 +26,9 @@ from swaycheck_analyzers._designs.framing.judging import DiffOptions, on_scale
 from swaycheck_analyzers._designs.framing.manifest import KIND, ArmCounts, FramingManifest, SnapshotCounts
 from swaycheck_analyzers._designs.framing.study import ARMS, CONTRAST, Pair
 from swaycheck_analyzers._designs.framing.system_template import with_template
-from swaycheck_analyzers._engine.folder import StudyFolder
+from swaycheck_analyzers._engine.folder import StudyFolder, is_study_folder
 from swaycheck_analyzers._engine.jobs import Outcome
-from swaycheck_analyzers._engine.manifest import read_manifest
+from swaycheck_analyzers._engine.manifest import Manifest, read_manifest
 from swaycheck_analyzers._engine.results import Results
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.record import Run, RunSet
@@ -83,6 +83,15 @@ def read_study(
     return record
 
 
+def studied_runs(path: Path) -> list[Run]:
+    """Return a framing study's runs as its plan reads them, and none for any other input."""
+    manifest = read_manifest(path, Manifest) if is_study_folder(path) else None
+    if manifest is None or manifest.kind != KIND:
+        return []
+    record = read_study(path)
+    return [run for runs in (record.runs.runs, *record.variant_runs.values()) for run in runs]
+
+
 def record_of(
     results: Results[FramingManifest],
     loaded: RunSet,
@@ -111,6 +120,7 @@ def record_of(
         {job_id: _fact_of(cell) for job_id, cell in cells.items()},
         succeeded={run.labels["run"] for run in runs if run.status == "ok"},
         by_prompt=config.deliver == "prompt",
+        is_remote=config.is_remote,
     )
     notices = [
         *loaded.notices,
