@@ -50,6 +50,15 @@ exporters:
       max_megabytes: 256
       max_backups: 40
 
+  # Some instrumentors send a call's messages as log records, and not on its span.
+  file/logs:
+    path: ${env:COLLECTOR_DATA:-data}/traces/logs.jsonl
+    create_directory: true
+    directory_permissions: "0700"
+    rotation:
+      max_megabytes: 256
+      max_backups: 40
+
 extensions:
   file_storage:
     directory: ${env:COLLECTOR_DATA:-data}/queue
@@ -68,6 +77,10 @@ service:
       receivers: [otlp]
       processors: [memory_limiter]
       exporters: [file, otlp_grpc/jaeger]
+    logs:
+      receivers: [otlp]
+      processors: [memory_limiter]
+      exporters: [file/logs]
   telemetry:
     metrics:
       level: none

@@ -26,6 +26,8 @@ extensions:
           max_traces: 100000
 
   jaeger_query:
+    # Or Jaeger traces its own queries to port 4317, which is the Collector's.
+    enable_tracing: false
     storage:
       traces: runs
     http:

@@ -121,6 +121,25 @@ def test_every_stored_line_reaches_jaeger_through_export(servers, stored, protoc
     assert runs(servers.ui) == runs(stored)
 
 
+def test_jaeger_finds_both_runs_of_a_pair_and_runs_by_their_answers(servers, stored):
+    assert swaycheck("export", stored, "--to", servers.jaeger_http).returncode == 0
+    pair = fetch_traces(f"{servers.ui}?tag=swaycheck.label.pair:renewals-70&tag=swaycheck.label.repeat:0")
+    tops = [span["operationName"] for trace in pair for span in trace["spans"] if not span["references"]]
+    assert sorted(tops) == [f"invoke_agent analyst [renewals-70, {arm}]" for arm in ("negative", "positive")]
+    everything = runs(stored)
+    score = everything[0]["score"]
+    scored = runs(f"{servers.ui}?tag=swaycheck.answer.score:{score:g}")
+    assert scored == [run for run in everything if run["score"] == score] != everything
+
+
+def test_the_collector_keeps_log_records_beside_the_spans(servers):
+    record = {"traceId": "ab" * 16, "spanId": "cd" * 8, "body": {"stringValue": "Rate Acme."}}
+    sent = {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
+    assert requests.post(f"{servers.http}/v1/logs", json=sent, timeout=60).ok
+    kept = json.loads((servers.files / "logs.jsonl").read_text())
+    assert kept["resourceLogs"][0]["scopeLogs"][0]["logRecords"] == [record]
+
+
 def test_the_collectors_files_refill_a_restarted_jaeger(servers, stored):
     for _ in range(2):  # A second line, and every span twice, as after a retry.
         assert swaycheck("export", stored, "--to", servers.http).returncode == 0

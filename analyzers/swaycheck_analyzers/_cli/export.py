@@ -1,6 +1,7 @@
 """`swaycheck export`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -28,16 +29,18 @@ def export(
         ),
     ],
 ) -> None:
-    """Send stored traces to Jaeger or any other OTLP receiver.
+    """Send stored traces to Jaeger or any other OTLP receiver, with what was read from them as tags.
 
     Credentials come from OTEL_EXPORTER_OTLP_HEADERS. Exits with 2 unless every span was accepted.
     """
     from swaycheck_analyzers._base.phrases import counted
+    from swaycheck_analyzers._designs.framing.record import studied_runs
+    from swaycheck_analyzers._export.readable import readable_spans
     from swaycheck_analyzers._export.send import send_spans, shown_receiver
-    from swaycheck_analyzers._read.traces.read import iter_spans
 
     notices: list[Notice] = []
-    delivery = send_spans(iter_spans(inputs, notices), to)
+    studied = [run for given in inputs for run in studied_runs(Path(given))]
+    delivery = send_spans(readable_spans(inputs, notices, studied), to)
     for notice in notices:
         print(f"warning: {printable(notice.message)}", file=sys.stderr)
     place = shown_receiver(to)

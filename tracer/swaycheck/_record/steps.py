@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 StepKind = Literal["agent", "model", "tool", "retrieval", "node"]
 SHORT_BYTES = 2048
+_ARM, _VARIANT = names.LABEL_PREFIX + "arm", names.LABEL_PREFIX + "variant"
 _PLAIN_NAME = re.compile(r"[\w.-]{0,19}|(?:chatcmpl|call|resp|fp)[_-][A-Za-z0-9]{1,64}", re.ASCII).fullmatch
 
 # Our own generator, so that we neither disturb nor follow the agent's `random.seed`.
@@ -58,6 +59,9 @@ class LiveRun:
         self.open = True
         self.begun = itertools.count()  # `next` is atomic, which `+= 1` is not
         self.asked: list[AskedCall] = []  # those that no tool step has answered yet
+        self.last_request_ns = 0  # to a model, while calls were waiting: those asked before it are stale
+        # Spans begun for asked calls whose requests were seen before their results.
+        self.early: list[tuple[AskedCall, LiveStep]] = []
         self.nodes: set[str] = set()  # the names of a graph's nodes that have started
         self.host: Host | None = None
         self.folder = None
@@ -209,6 +213,8 @@ class LiveStep:
         try:
             if incomplete or (error is not None and not isinstance(error, Exception)):
                 self.attributes[names.INCOMPLETE] = True
+            while self.parent is None and self.run.early:
+                self.run.early.pop()[1].end()  # no result came, so it only groups its requests
             if self.finish() and self.run.is_recorded:
                 failure = None if error is None else self._describe(error)
                 self.run.emit(self.record(end_ns or time_ns(), failure), self.host_span)
@@ -234,6 +240,10 @@ class LiveStep:
 
     def _span_name(self) -> str:
         name = f"{self.operation} {self.name}" if self.name else self.operation
+        if self.parent is None and (arm := self.attributes.get(_ARM)):
+            # A list of traces shows only this name. Arms and variants are few, as operations must be.
+            variant = self.attributes.get(_VARIANT)
+            return f"{name} [{arm}, {variant}]" if variant else f"{name} [{arm}]"
         return f"{name}: {self.detail}" if self.detail else name
 
     def _span_kind(self) -> int:

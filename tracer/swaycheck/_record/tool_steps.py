@@ -18,6 +18,7 @@ Role = Literal["search", "read"]
 
 _DETAIL_CHARACTERS = 48
 _SUBJECT_NAMES = ("query", "q", "url", "doc_id", "document_id", "id")
+_REQUESTS = frozenset({"http_read", "http_request"})
 
 
 def start_tool(
@@ -38,7 +39,10 @@ def start_tool(
             call_id = _claim(parent.run.asked, name, arguments, call_id)
         if call_id:
             step.set("gen_ai.tool.call.id", call_id)
-        step.begin()
+        if name in _REQUESTS:
+            _begin_under_caller(step, arguments)
+        else:
+            step.begin()
     except Exception as error:
         report_fault("start_tool", error)
         return None
@@ -56,7 +60,7 @@ def start_retrieval(name: str, query: object, *, parent: LiveStep | None = None)
     if query is not None:
         step.set_content("gen_ai.retrieval.query.text", query)
         step.detail = _detail(step, query)
-    step.begin()
+    _begin_under_caller(step, query)
     return step
 
 
@@ -88,6 +92,45 @@ def _tool_step(parent: LiveStep, name: str, arguments: object, role: Role | None
     if step.run.settings.detailed_names:
         step.detail = _detail(step, step.attributes.get("gen_ai.tool.call.arguments"))
     return step
+
+
+def _begin_under_caller(step: LiveStep, subject: object) -> None:
+    """Begin a request or a search, below the undecorated tool that makes it if that can be told."""
+    run = step.run
+    call = _caller(step, subject) if run.asked else None
+    if call is None:
+        step.begin()
+        return
+    tool = next((early for asked, early in run.early[:] if asked is call), None)
+    if tool is None:
+        tool = _tool_step(call.parent, call.name, call.arguments, None)
+        tool.start_ns, tool.attributes = call.time_ns, {}  # it is a tool call only once its result is seen
+        tool.begin()
+        run.early.append((call, tool))
+    step.parent, step.parent_id = tool, tool.span_id
+    token = tool.enter()  # a host's tracer takes the parent from the context
+    try:
+        step.begin()
+    finally:
+        tool.leave(token)
+
+
+def _caller(step: LiveStep, subject: object) -> AskedCall | None:
+    """Return the only call that waits for a result, or the one whose arguments `subject` repeats most."""
+    run = step.run
+    waiting = [
+        call for call in run.asked[:] if call.parent is step.parent and call.time_ns > run.last_request_ns
+    ]
+    if len(waiting) < 2 or not isinstance(subject, str):
+        return waiting[0] if len(waiting) == 1 else None
+    text = subject.casefold()
+
+    def repeated(call: AskedCall) -> int:
+        values = call.arguments.values() if isinstance(call.arguments, dict) else [call.arguments]
+        return sum(len(value) for value in values if isinstance(value, str) and value.casefold() in text)
+
+    *_, second, best = sorted(waiting, key=repeated)
+    return best if repeated(best) > repeated(second) else None
 
 
 def _detail(step: LiveStep, arguments: object) -> str:
@@ -150,7 +193,7 @@ def infer_tool_steps(model: LiveStep, messages: Sequence[Mapping[str, Any]]) -> 
         for part in reversed(message["parts"]):
             if part["type"] == "tool_call_response":
                 results.setdefault(part.get("id"), []).append(part.get("response"))
-    asked = model.run.asked
+    asked, model.run.last_request_ns = model.run.asked, model.start_ns
     for call in asked[:]:
         if results.get(call.id):
             with suppress(ValueError):  # a parallel model call took it first
@@ -159,6 +202,17 @@ def infer_tool_steps(model: LiveStep, messages: Sequence[Mapping[str, Any]]) -> 
                 step.start_ns = call.time_ns
                 step.attributes[names.INFERRED] = True
                 step.set("gen_ai.tool.call.id", call.id)
-                step.begin()
+                step = _begun(step, call)
                 step.set_result(results[call.id].pop())
                 step.end(end_ns=model.start_ns)
+
+
+def _begun(step: LiveStep, call: AskedCall) -> LiveStep:
+    """Return a call's inferred step, begun: as the span that its requests are already under, if any."""
+    for entry in step.run.early[:]:
+        if entry[0] is call:
+            step.run.early.remove(entry)
+            entry[1].attributes = step.attributes
+            return entry[1]
+    step.begin()
+    return step

@@ -1,0 +1,93 @@
+"""Plain tags and names for what a run did, which a viewer would otherwise show only inside JSON."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+
+import msgspec
+
+from swaycheck._contract import names
+from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._read.actions.gather import Action
+from swaycheck_analyzers._read.actions.interpret import actions_of
+from swaycheck_analyzers._read.actions.roles import Overrides
+from swaycheck_analyzers._read.assemble import executions
+from swaycheck_analyzers._read.runs.extract import Extractor
+from swaycheck_analyzers._read.runs.record import Run
+from swaycheck_analyzers._read.span import Span
+from swaycheck_analyzers._read.traces.read import map_traces, trace_sources
+from swaycheck_analyzers._read.traces.split import pieces_of
+
+_NAME_CHARACTERS = 48
+_TAG_CHARACTERS = 2000
+_Additions = dict[tuple[str, str], tuple[str, dict[str, str]]]  # a name and tags, by trace and span
+
+
+def readable_spans(
+    inputs: Sequence[str], notices: list[Notice], studied: Iterable[Run] = ()
+) -> Iterator[Span]:
+    """Yield every span, with what was read from it. `studied` are runs as their study's plan reads them."""
+    sources = trace_sources(inputs, notices)
+    additions: _Additions = {}
+    for found in map_traces(partial(_additions, {run.trace_id: run for run in studied}), sources, []):
+        additions |= found
+    for source in sources:
+        for piece in pieces_of(source, notices):
+            for span in piece.spans(notices):
+                name, tags = additions.get((span.trace_id, span.span_id), (span.name, {}))
+                yield msgspec.structs.replace(span, name=name, attributes=span.attributes | tags)
+
+
+def _additions(studied: Mapping[str | None, Run], traces: list[list[Span]]) -> _Additions:
+    extractor, additions = Extractor(), _Additions()
+    for spans in traces:
+        runs = {run.start_ns: studied.get(run.trace_id, run) for run in extractor.runs(spans)}
+        for execution in executions(spans):
+            root = execution.spans[0]
+            if run := runs.get(root.start_ns):
+                additions[root.trace_id, root.span_id] = _root_name(root, run), _run_tags(run)
+            for action in actions_of(execution.steps, Overrides({})):
+                if span := action.step and action.step.span:
+                    additions[span.trace_id, span.span_id] = _described(span, action)
+    return additions
+
+
+def _root_name(root: Span, run: Run) -> str:
+    # Only our own spans are renamed: another tracer's name may be all that says what a span is.
+    if names.ROOT not in root.attributes or not run.arm:
+        return root.name
+    place = ", ".join(filter(None, (run.pair, run.arm, run.labels.get("variant"))))
+    return f"invoke_agent {run.agent} [{place}]"
+
+
+def _run_tags(run: Run) -> dict[str, str]:
+    answer = dict(run.other_fields) | {
+        "score": run.score,
+        "recommendation": run.recommendation,
+        "confidence": run.confidence,
+    }
+    # As text, which is how Jaeger compares a tag with what is searched for.
+    fields = {
+        f"swaycheck.answer.{name}": f"{value:.15g}" if isinstance(value, float) else str(value)
+        for name, value in (answer | run.answer).items()
+        if value is not None
+    }
+    return fields | _tags(queries=run.queries, retrieved=run.retrieved, read=run.read, citations=run.cited)
+
+
+def _described(span: Span, action: Action) -> tuple[str, dict[str, str]]:
+    retrieved, read = ([one.id for one in found or ()] for found in (action.documents, action.opened))
+    name, subject = span.name, " ".join("; ".join(action.queries or read).split())
+    if subject and span.scope == "swaycheck" and ": " not in name:
+        subject = subject.removeprefix("https://").removeprefix("http://")
+        name = f"{name}: {_cut(subject, _NAME_CHARACTERS)}"
+    return name, _tags(queries=action.queries, retrieved=retrieved, read=read)
+
+
+def _tags(**lists: Sequence[str] | None) -> dict[str, str]:
+    return {
+        f"swaycheck.{name}": _cut("; ".join(texts), _TAG_CHARACTERS) for name, texts in lists.items() if texts
+    }
+
+
+def _cut(text: str, size: int) -> str:
+    return text if len(text) <= size else text[: size - 1] + "…"
