@@ -35,13 +35,13 @@ def test_a_studys_runs_get_plain_tags_and_names_and_read_as_before(tmp_path):
     assert named.keys() == {
         "invoke_agent analyst [retention-77, positive]",
         "invoke_agent analyst [retention-77, negative]",
-        "retrieval find: acme churn",
+        "execute_tool find: acme churn",
         "execute_tool open_page: d2",
     }
     root = named["invoke_agent analyst [retention-77, negative]"]
     assert tags(root, "answer.score", "answer.recommendation", "answer.urgent") == ["2", "sell", "high"]
     assert tags(root, "queries", "retrieved", "read", "citations") == ["acme churn", "d1; d2", "d2", "d2"]
-    assert tags(named["retrieval find: acme churn"], "retrieved", "read") == ["d1; d2", None]
+    assert tags(named["execute_tool find: acme churn"], "retrieved", "read") == ["d1; d2", None]
 
     sent = tmp_path / "sent.jsonl"
     sent.write_bytes(json_line(spans))

@@ -59,10 +59,11 @@ class OwnSpans:
         for _ in range(_LOOKS):
             time.sleep(self._delay)
             try:
-                spans = {span.span_id: span for span in self._of_trace(trace_id) if span.span_id not in ours}
+                found = list(self._of_trace(trace_id))
             except InputError as error:
                 problem = str(error)
                 continue
+            spans = {span.span_id: span for span in found if span.span_id and span.span_id not in ours}
             if not (problem := _gap_in(spans, ours)):
                 write_whole(attempt / _FILE, json_line([_as_kept(span) for span in spans.values()]))
                 return

@@ -32,7 +32,7 @@ def readable_spans(
         additions |= found
     for source in sources:
         for piece in pieces_of(source, notices):
-            for span in piece.spans(notices):
+            for span in (one for one in piece.spans(notices) if one.span_id):  # not log records
                 name, tags = additions.get((span.trace_id, span.span_id), (span.name, {}))
                 yield msgspec.structs.replace(span, name=name, attributes=span.attributes | tags)
 
