@@ -28,6 +28,13 @@ _GAPS: dict[str, tuple[Code, str]] = {
             "function that returns its text"
         ),
     ),
+    "traces": (
+        "unseen_steps",
+        (
+            "the agent's own spans did not all come, or show no model or tool call; the study's logs say "
+            "which. Have it continue the trace in `traceparent` or TRACEPARENT, or raise `traces_delay`"
+        ),
+    ),
     "truncated": ("truncated", "a value was cut to size. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"),
 }
 _STEP_GAP: tuple[Code, str] = (

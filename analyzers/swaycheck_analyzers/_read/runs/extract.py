@@ -132,6 +132,8 @@ class Extractor:
             self.findings.took_last_reply |= is_picked and answer.state == "read"
             if delivery is None and has_rival_replies(models, any_text=is_picked):
                 unseen.append("answer")
+        if len(steps) == 1 and root.span and names.STEPS_ELSEWHERE in root.span.attributes:
+            unseen.append("traces")
         flaws = _flaws(execution)
         if "truncated" in flaws:
             unseen.append("truncated")
