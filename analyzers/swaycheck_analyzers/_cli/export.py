@@ -1,6 +1,7 @@
 """`swaycheck export`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,17 +33,20 @@ def export(
     since: options.Since = None,
     until: options.Until = None,
 ) -> None:
-    """Send stored traces to Jaeger or any other OTLP receiver.
+    """Send stored traces to Jaeger or any other OTLP receiver, with what was read from them as tags.
 
     Credentials come from OTEL_EXPORTER_OTLP_HEADERS. Exits with 2 unless every span was accepted.
     """
     from swaycheck_analyzers._base.phrases import counted
+    from swaycheck_analyzers._designs.framing.record import studied_runs
+    from swaycheck_analyzers._export.readable import readable_spans
     from swaycheck_analyzers._export.send import send_spans, shown_receiver
-    from swaycheck_analyzers._read.runs.selection import selected_spans, selection_of
+    from swaycheck_analyzers._read.runs.selection import selection_of
 
     notices: list[Notice] = []
     selection = selection_of(options.parse_where(where), since, until)
-    delivery = send_spans(selected_spans(inputs, selection, notices), to)
+    studied = [run for given in inputs for run in studied_runs(Path(given))]
+    delivery = send_spans(readable_spans(inputs, notices, studied, selection), to)
     for notice in notices:
         print(f"warning: {printable(notice.message)}", file=sys.stderr)
     place = shown_receiver(to)

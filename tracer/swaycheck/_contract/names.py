@@ -30,5 +30,7 @@ INFERRED = "swaycheck.inferred"
 NO_CONTENT = "swaycheck.no_content"
 # On an ended root: the libraries in use that one of our patches did not fit, as an array of strings.
 UNPATCHED = "swaycheck.unpatched"
+# True on the root of a run whose steps another program's tracer was to record. They may never have come.
+STEPS_ELSEWHERE = "swaycheck.steps_elsewhere"
 # True on an agent span that yielded events and not plain text, so that its output may not be its answer.
 EVENTS = "swaycheck.events"

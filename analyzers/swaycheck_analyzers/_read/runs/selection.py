@@ -9,15 +9,14 @@ from itertools import chain
 from typing import Any
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.assemble import executions
-from swaycheck_analyzers._read.files.sources import Location
+from swaycheck_analyzers._read.files.sources import InputSource
 from swaycheck_analyzers._read.runs import labels
 from swaycheck_analyzers._read.runs.environment import environment_of
 from swaycheck_analyzers._read.runs.record import Environment, Run
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Execution
-from swaycheck_analyzers._read.traces.read import iter_spans, map_traces, trace_sources
+from swaycheck_analyzers._read.traces.read import map_traces
 
 Where = Mapping[str, object]
 Moment = str | date | timedelta
@@ -113,19 +112,17 @@ def selection_of(where: Where | None, since: Moment | None, until: Moment | None
     return selection
 
 
-def selected_spans(inputs: Iterable[Location], selection: Selection, notices: list[Notice]) -> Iterable[Span]:
-    """Return every span of the traces that hold a selected run."""
-    if not selection:
-        return iter_spans(inputs, notices)
+def selected_traces(sources: list[InputSource], selection: Selection) -> set[str]:
+    """Return the ids of the traces that hold a selected run."""
     batches = map_traces(
-        lambda traces: [span for spans in traces if selection.executions_in(spans) for span in spans],
-        trace_sources(inputs, notices),
-        notices,
+        lambda traces: [spans[0].trace_id for spans in traces if selection.executions_in(spans)],
+        sources,
+        [],
         parallel=False,
     )
     if not any(batches):
         raise InputError(f"{selection} selects no run. `swaycheck show --json -` lists what each run has.")
-    return chain.from_iterable(batches)
+    return set(chain.from_iterable(batches))
 
 
 def as_moment(time_ns: int) -> datetime:
