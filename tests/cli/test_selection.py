@@ -15,8 +15,9 @@ import swaycheck
 import swaycheck_analyzers as sa
 from swaycheck._contract import names
 from swaycheck_analyzers._cli.main import app
+from swaycheck_analyzers._export.readable import readable_spans
 from swaycheck_analyzers._read.runs.extract import Extractor
-from swaycheck_analyzers._read.runs.selection import selected_spans, selection_of
+from swaycheck_analyzers._read.runs.selection import selection_of
 from swaycheck_analyzers._read.span import Span
 
 WORDINGS = {"positive": "Acme kept {}% of its customers.", "negative": "Acme lost {}% of its customers."}
@@ -129,7 +130,7 @@ def test_a_study_keeps_its_arms_and_what_is_left_out_of_it_is_not_missing(tmp_pa
 
 
 def test_whole_traces_are_selected_for_export(traffic):
-    spans = list(selected_spans([traffic], selection_of({"region": "eu"}, None, None), []))
+    spans = list(readable_spans([traffic], [], selection=selection_of({"region": "eu"}, None, None)))
     assert (len({span.trace_id for span in spans}), len({span.span_id for span in spans})) == (16, 48)
 
 
