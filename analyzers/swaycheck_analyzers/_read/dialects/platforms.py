@@ -104,7 +104,8 @@ def _model(names: Names, span: Span) -> Step:
         used = mapping(get("mlflow.chat.tokenUsage"))
         kinds = ("input", "output", "cache_read_input", "cache_creation_input")
         provider = word(decoded(get("mlflow.llm.provider")))
-        step.usage = Usage(model, provider, *(count(used.get(f"{kind}_tokens")) for kind in kinds))
+        given, made, read, written = (count(used.get(f"{kind}_tokens")) for kind in kinds)
+        step.usage = Usage(model, provider, given, made, read, written)
     else:
         step.usage = _langsmith_usage(step.usage or Usage(), mapping(reply), model)
     step.sent = partial(_request, names)

@@ -20,7 +20,7 @@ _COLUMN_TYPES = {
 # These are stored under their names in `Run`, so none may be renamed without a new RUNS_FORMAT.
 DETAIL_KEYS = (
     *("labels", "prompt", "outline", "unsupported", "titles", "answer_state", "answer_excerpt"),
-    *("score_scale", "text"),
+    *("score_scale", "text", "rating_keys"),
     *("other_fields", "usage", "response_ids", "environment", "start_ns", "end_ns", "error"),
     *("agent", "stances", "arguments", "instructions", "context", "maybe_explained", "unseen"),
     *("answer_is_structured", "answer", "reply_hashes"),
