@@ -46,15 +46,20 @@ def span_graph(shape: Shape) -> "nx.DiGraph[int]":
         last = children[step] if shape[step][0] == "model" else children[step][-1:]
         return [end for child in last for end in ends(child)]
 
-    for step, (kind, name, parent) in enumerate(shape):
-        graph.add_node(step, kind=kind, name=name)
+    layers: list[int] = []
+    edges: list[tuple[int, int]] = []
+    for step, (_, _, parent) in enumerate(shape):
+        before: list[int] = []
         if 0 <= parent < step:
             before = [parent] if shape[parent][0] == "model" else ends(parent)
-            graph.add_edges_from((source, step) for source in before)
             children[parent].append(step)
-    for layer, steps in enumerate(nx.topological_generations(graph)):
-        for step in steps:
-            graph.nodes[step]["layer"] = layer
+        edges += [(source, step) for source in before]
+        layers.append(max([layers[source] + 1 for source in before], default=0))
+    graph.add_nodes_from(
+        (step, {"kind": kind, "name": name, "layer": layers[step]})
+        for step, (kind, name, _) in enumerate(shape)
+    )
+    graph.add_edges_from(edges)
     return graph
 
 

@@ -51,7 +51,8 @@ def _is_sorted(cells: Ints, codes: Ints) -> bool:
     """Return whether equal values always stand together, as where rows were numbered after being sorted."""
     same_cell = cells[1:] == cells[:-1]
     changes = np.bincount(cells[1:], same_cell & (codes[1:] != codes[:-1]))
-    kinds = np.bincount(np.unique(np.stack([cells, codes]), axis=1)[0])
+    width = codes.max() + 2
+    kinds = np.bincount(np.unique(cells * width + codes + 1) // width)
     telling = (kinds > 1) & (np.bincount(cells) >= _FEWEST_TO_SORT * kinds)
     return bool(telling.any() and (changes[telling] == kinds[telling] - 1).all())
 
