@@ -545,3 +545,19 @@ def test_time_grows_in_step_with_length(unit):
 
     # Sixteen times the text: a quadratic pattern would take 256 times as long.
     assert cpu(96_000) < 80 * max(cpu(6_000), 0.002)
+
+
+def test_ratings_in_lists_are_named_and_can_be_chosen():
+    answer = {"a": {"rating": "buy"}, "b": {"rating": "sell"}, "plans": [{"rating": "hold"}]}
+    assert parse_answer(answer).rating_keys == ("a.rating", "b.rating", "plans.0.rating")
+    assert parse_answer(answer, {"recommendation": "plans.0.rating"}).recommendation == "hold"
+
+
+def test_a_number_under_an_unknown_key_further_in_is_no_score():
+    answer = parse_answer({"marks": {"ACME": 100}, "cash": 5})
+    assert (answer.score, dict(answer.other_fields)) == (None, {"marks.ACME": 100, "cash": 5})
+
+
+def test_a_cost_is_a_field_unless_it_is_the_models_bill():
+    assert parse_answer({"cost": 5, "_meta": {"index": 0}}).other_fields == (("cost", 5),)
+    assert parse_answer({"cost": 5, "tokens": [9, 2]}).other_fields == ()

@@ -218,3 +218,13 @@ def test_the_warning_about_conflicting_ratings_names_their_keys():
     ]
     assert "'analyst_signals.value_agent.ACME.signal', 'decisions.ACME.action'" in notice.message
     assert Trace.ours(json.dumps(returned)).run(recommendation="decisions.ACME.action").answer_state == "read"
+
+
+def test_a_call_that_is_sent_back_under_another_id_counts_once():
+    trace = Trace.ours("Rating: Hold")
+    history = [PROMPT, asks(("item-1", "search", {"query": "churn"})), gives("item-1", HITS)]
+    trace.model(SEARCH)
+    trace.model("A draft.", history)
+    trace.model("Rating: Hold", history)
+    run = trace.run()
+    assert (run.queries, run.retrieved, run.unseen) == (("churn",), ("note-1", "note-2"), ())

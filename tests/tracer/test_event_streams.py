@@ -6,6 +6,7 @@ import pytest
 
 import swaycheck
 from swaycheck._contract.events import is_event_stream, read_event_stream
+from swaycheck_analyzers._read.runs.load import load_runs
 
 PIECES = ["Отток", " rose", " [1].", "\n\n", "Score", ":", " ", "2", "\n", "5", " reasons"]
 TEXT = "".join(PIECES)
@@ -21,6 +22,8 @@ STYLES = {
     "quoted": frame,
     "token": lambda piece: ": ping\n\nid: 7\n" + frame({"token": piece, "seq": 3}),
     "own_key": lambda piece: frame({"type": "chunk", "fragment": piece}),
+    "own_keys": lambda piece: frame({"kind": "piece", "stream": "s-1", "frag": piece, "lang": "en"}),
+    "nested": lambda piece: frame({"kind": "piece", "payload": {"text": piece}}),
     "chat": lambda piece: frame({"id": "c", "model": "m", "choices": [{"delta": {"content": piece}}]}),
     "anthropic": lambda piece: frame({"index": 0, "delta": {"text": piece}}, "content_block_delta"),
     "gemini": lambda piece: frame({"candidates": [{"content": {"parts": [{"text": piece}]}}]}),
@@ -75,3 +78,19 @@ def test_a_key_split_between_events_is_redacted(traces):
 @pytest.mark.parametrize("error", [frame("Overloaded", "error"), frame({"error": "Overloaded"})])
 def test_an_error_event_leaves_the_run_incomplete(traces, error):
     assert recorded(traces, [frame({"token": "Score: 1"}), error]).incomplete
+
+
+def test_an_error_may_be_named_by_its_kind():
+    assert read_event_stream(frame({"text": "Score"}) + frame({"kind": "error", "msg": "down"})).failed
+
+
+def test_a_stream_that_is_not_understood_is_not_replaced_by_the_models_reply(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWAYCHECK_DIR", str(tmp_path))
+
+    @swaycheck.agent
+    def service(question):
+        swaycheck.model(lambda prompt: "Score: 4/5", name="scripted")(question)
+        yield from (frame([ord(letter)], "log") for letter in "Score: 1/5")
+
+    list(service("Rate it."))
+    assert [run.score for run in load_runs(tmp_path).runs] == [None]

@@ -13,7 +13,7 @@ _FIELD = r"(?:data|event|id|retry|):"
 # The last blank line before a field, so that a token's own line breaks stay with it.
 _FRAME_END = re.compile(rf"\n\n(?={_FIELD}|\Z)")
 _LINE = re.compile(rf"^({_FIELD}) ?", re.MULTILINE)
-_KIND_KEYS = ("type", "event")
+_KIND_KEYS = ("type", "event", "kind")
 # Where a piece of text is kept, or the record that holds it.
 _TEXT_KEYS = (
     *("choices", "candidates", "delta", "textDelta", "text", "token", "content", "parts", "chunk", "answer"),
@@ -27,6 +27,7 @@ _ASIDE = re.compile(
     re.IGNORECASE,
 )
 _CLOSING = re.compile(r"(?<![a-z])(?:done|end|stop|close|finish|complete)|source|citation", re.IGNORECASE)
+_MAX_DEPTH = 6
 _LEAST_PIECES = 3  # for a key that we do not know to be taken for the text
 
 
@@ -68,6 +69,7 @@ def _frames(text: str) -> Iterator[tuple[str, str]]:
 def _read(events: Iterable[tuple[str, str]]) -> Streamed:
     """Return what events say, given each one's name and data. Progress, reasoning and tools are left out."""
     pieces: dict[tuple[str, str], list[str]] = defaultdict(list)  # by kind of event, and key
+    unknown: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)  # likewise, under other keys
     stated: dict[str, Any] = {}
     with_pieces: Counter[str] = Counter()
     failed = False
@@ -91,6 +93,9 @@ def _read(events: Iterable[tuple[str, str]]) -> Streamed:
         if key := _piece_key(rest):
             pieces[kind, key].append(_text_in(rest[key]) or "")
             with_pieces.update(rest.keys())
+        elif _OF_THE_WIRE.isdisjoint(rest):
+            for path, piece in _texts_in(rest):
+                unknown[kind, path].append(piece)
         if _OF_THE_WIRE.isdisjoint(rest):
             stated |= {other: one for other, one in rest.items() if other != key or key not in _TEXT_KEYS}
     texts = [
@@ -98,6 +103,11 @@ def _read(events: Iterable[tuple[str, str]]) -> Streamed:
         for (_, key), found in pieces.items()
         if not key or key in _TEXT_KEYS or len(found) >= _LEAST_PIECES
     ]
+    for (kind, _), found in () if any(texts) else unknown.items():
+        # Ids and names of kinds come with every piece too, but they make no sentence.
+        if len(set(found)) >= _LEAST_PIECES and " " in (text := _joined(found, may_be_quoted=False)):
+            texts.append(text)
+            with_pieces.update({other[0]: len(some) for (one, other), some in unknown.items() if one == kind})
     # What comes with every piece, such as its number, states nothing.
     stated = {key: one for key, one in stated.items() if with_pieces[key] < _LEAST_PIECES}
     return Streamed(max(texts, key=len, default=""), stated, failed)
@@ -110,6 +120,14 @@ def _piece_key(record: dict[str, Any]) -> str | None:
     return next((key for key in keys if _text_in(record[key]) is not None), None)
 
 
+def _texts_in(record: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+    for key, value in record.items():
+        if type(value) is str:
+            yield (*path, key), value
+        elif type(value) is dict and len(path) < _MAX_DEPTH and not _ASIDE.search(key):
+            yield from _texts_in(value, (*path, key))
+
+
 def _decoded(data: str) -> Any:
     try:
         return msgspec.json.decode(data) if data.startswith(("{", "[", '"')) else None
@@ -117,7 +135,7 @@ def _decoded(data: str) -> Any:
         return None
 
 
-def _text_in(value: Any, depth: int = 6) -> str | None:
+def _text_in(value: Any, depth: int = _MAX_DEPTH) -> str | None:
     if type(value) is list and value and depth:
         return _text_in(value[0], depth - 1)
     if type(value) is dict and depth and not value.get("thought"):

@@ -95,9 +95,8 @@ def _record_text(step: LiveStep, text: str) -> None:
         step.set_result(text)
         return
     streamed = read_event_stream(text)
-    step.set_result(streamed.answer)
-    if not streamed.text:
-        step.set(names.EVENTS, True)
+    # Where nothing is read, the model's reply must not stand in: the service may have changed it.
+    step.set_result(streamed.answer or {})
     if streamed.failed:
         step.set(names.INCOMPLETE, True)
 

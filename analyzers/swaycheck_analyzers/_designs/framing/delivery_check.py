@@ -51,7 +51,7 @@ def check_delivery(
 def advice_on_models(*, is_remote: bool) -> str:
     """Return how to bring the agent's model calls into sight."""
     if not is_remote:
-        return "Put @swaycheck.model on a client that is not traced."
+        return "Switch off any cache of replies, and put @swaycheck.model on a client that is not traced."
     return "Have the agent record its model calls with their messages, and name their place with `traces`."
 
 

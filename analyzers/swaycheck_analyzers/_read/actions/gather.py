@@ -219,13 +219,30 @@ def _read_histories(actions: list[Action], models: list[Step], *, has_spans: boo
         for call, result in pairs[len(remembered) :] if pairs[: len(remembered)] == remembered else pairs:
             found = _retold_action(actions, known, call, result, model, claimed)
             if found is None and call is not None:
-                found = Action(call.name, call.arguments, call.id, previous.get(model.parent_id))
+                if (found := _under_another_id(actions, call, pairs, model)) is None:
+                    found = Action(call.name, call.arguments, call.id, previous.get(model.parent_id))
+                    actions.append(found)
                 known.setdefault((call.id, call.name), []).append(found)
-                actions.append(found)
             if found:
                 claimed.add(id(found))
                 _set_result(found, result)
         previous[model.parent_id] = model
+
+
+def _under_another_id(
+    actions: list[Action], call: ToolCall, history: list[tuple[ToolCall | None, Message | None]], model: Step
+) -> Action | None:
+    """Return the open request that a client sent back under an id of its own choosing."""
+    told = {one.id for one, _ in history if one}
+    for action in actions:
+        is_open = action.result is None and action.turn and action.turn.start_ns < model.start_ns
+        if (
+            is_open
+            and action.call_id not in told
+            and (action.name, action.arguments) == (call.name, call.arguments)
+        ):
+            return action
+    return None
 
 
 def opening_length(messages: tuple[Message, ...]) -> int:

@@ -61,6 +61,7 @@ _KINDS = {
 }
 _MAX_FIELDS = 50
 _MAX_FIELD_DEPTH = 3
+_MAX_RATING_DEPTH = 6
 _MAX_LIST = 10
 _MAX_TEXT = 100
 FIRST = ".first"  # after the name of a list
@@ -240,7 +241,9 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
 def _rating_keys(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[str]:
     """Yield the paths under which an object holds a score or a recommendation."""
     for key, value in islice(record.items(), _MAX_FIELDS):
-        if type(value) is dict and depth < _MAX_FIELD_DEPTH:
+        if type(value) is list and value and type(value[0]) is dict:
+            yield from _rating_keys(dict(enumerate(value[:_MAX_LIST])), f"{prefix}{key}.", depth)
+        elif type(value) is dict and depth < _MAX_RATING_DEPTH:
             yield from _rating_keys(value, f"{prefix}{key}.", depth + 1)
         elif rating_key(str(key)) or part_under(key):
             found = read_answer({key: value}, RATINGS).mentions.by_name
@@ -320,7 +323,9 @@ def _number_or_text(written: str) -> float | str:
 
 def _flattened(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[NamedValue]:
     for key, value in islice(record.items(), _MAX_FIELDS):
-        if _is_passed_over(str(key), is_nested=depth > 1):
+        # Beside a count of tokens, a cost is the model's own bill.
+        is_bill = key == "cost" and not record.keys().isdisjoint(("tokens", "usage"))
+        if is_bill or _is_passed_over(str(key), is_nested=depth > 1):
             continue
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.", depth + 1) if depth < _MAX_FIELD_DEPTH else ()
@@ -366,7 +371,8 @@ def _is_passed_over(name: str, *, is_nested: bool) -> bool:
     key = rating_key(name)
     if key and (key.kind == "confidence" or (key.kind in _VERDICTS and key.is_sure and not is_nested)):
         return True
-    return _is_cited(name) or is_thought_key(name) or _BOOKKEEPING.search(name) is not None
+    is_private = name.startswith("_")
+    return is_private or _is_cited(name) or is_thought_key(name) or _BOOKKEEPING.search(name) is not None
 
 
 def _is_cited(name: object) -> bool:

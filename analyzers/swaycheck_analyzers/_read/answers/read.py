@@ -169,7 +169,9 @@ class AnswerReading:
             texts.setdefault(next((key for key in holders if record[key]), holders[0]), 0)
         best = max(texts.values(), default=0)
         nested = [key for key, rank in texts.items() if rank == best]
-        for key in nested or [key for key in others if type(record[key]) is dict or len(others) == 1]:
+        # Further in, a lone number is as likely a price or a weight, as in {"marks": {"ACME": 100}}.
+        is_lone = len(others) == 1 and (depth == 0 or real(record[others[0]]) is None)
+        for key in nested or [key for key in others if type(record[key]) is dict or is_lone]:
             before = self._decisions()
             self.add(record[key], depth + 1)
             if depth == 0 and len(record) > 1 and (self._decisions() > before or len(nested) == 1):
@@ -276,8 +278,10 @@ def records_in(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def value_at(value: Any, path: str) -> Any:
-    """Follow a key, or keys joined by dots, through dicts and the JSON inside strings."""
-    while type(record := decoded(value)) is dict:
+    """Follow a key, or keys joined by dots, through dicts, places in lists and the JSON inside strings."""
+    while path and type(record := decoded(value)) in (dict, list):
+        if type(record) is list:
+            record = {str(place): item for place, item in enumerate(record)}
         if path in record:
             return record[path]
         head, _, path = path.partition(".")

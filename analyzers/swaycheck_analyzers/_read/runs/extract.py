@@ -159,7 +159,9 @@ class Extractor:
         # Only our own tracer is sure to show what an agent was called with.
         asked = as_text(root.arguments) if execution.ours else prompt
         evidence = evidence_of(actions, models, asked)
-        self.findings.roles.update([(action.name, action.role, action.ground) for action in actions])
+        self.findings.roles.update(
+            [(action.name, action.role, action.ground) for action in actions if not action.only_asked]
+        )
         self.findings.bases.update([document.basis for document in evidence.seen.values()])
         cited, unsupported = cited_by(
             answer if recorded is not None else None, execution, actions, evidence.seen

@@ -63,6 +63,8 @@ class ComparisonReport:
         """Say what to do about the verdict."""
         if step := verdict.next_step(self.comparison):
             return step
+        if self.manifest and isinstance(self.manifest.plan.get("agent"), dict):
+            return "Change the agent, and run the study again in a new folder."
         if self.manifest:
             return cure_words.next_step(self.cure)
         return "Find the cause and test a cure with a swaycheck study, which needs the agent itself."
