@@ -4,6 +4,7 @@ import pytest
 
 from swaycheck._integrations.litellm import install
 from swaycheck._record import guard as _guard
+from swaycheck._record import unpatched
 from tests.integrations.hooks import Block, Reword, as_agent, was_reworded_once
 
 MESSAGES = [{"role": "user", "content": "77% kept"}]
@@ -84,5 +85,7 @@ def test_an_error_passes_through_and_is_one_failed_span(litellm, world, traces):
 
 def test_a_release_that_cannot_be_patched_is_warned_of(caplog, monkeypatch):
     monkeypatch.setattr(_guard, "_warned", set())
+    monkeypatch.setattr(unpatched, "libraries", set())
     install(ModuleType("older_litellm"))
-    assert "streamed and cached calls may go unrecorded" in caplog.text
+    assert "older_litellm cannot be traced whole" in caplog.text
+    assert unpatched.libraries == {"older_litellm"}

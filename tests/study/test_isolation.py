@@ -139,7 +139,7 @@ def test_every_run_exports_its_spans_over_grpc(tmp_path, monkeypatch):
         runs = (
             Project(tmp_path, "analyst = lambda prompt: ask(prompt)", "concurrency = 2", repeats=4)
             .run()
-            .runs.runs
+            .record.runs.runs
         )
     finally:
         server.stop(None)
