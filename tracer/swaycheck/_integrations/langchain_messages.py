@@ -27,9 +27,12 @@ def convert(message: Any) -> Message:
             "response": text_of(message.content),
         }
         return {"role": role, "parts": [result]}
-    parts = [part for block in message.content_blocks if (part := _part(block))]
+    if hasattr(type(message), "content_blocks"):
+        parts = [part for block in message.content_blocks if (part := _part(block))]
+    else:  # langchain-core 0.3
+        parts = [{"type": "text", "content": text}] if (text := text_of(message.content)) else []
     for call in getattr(message, "tool_calls", ()):
-        parts.append({"type": "tool_call", "id": call["id"], "name": call["name"], "arguments": call["args"]})  # noqa: PERF401
+        parts.append({"type": "tool_call", "id": call["id"], "name": call["name"], "arguments": call["args"]})
     return {"role": role, "parts": parts}
 
 
