@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,10 +15,10 @@ from swaycheck_analyzers._channels.own_words import (
     names_an_id,
     only_repeats_the_fact,
 )
-from swaycheck_analyzers._channels.quantities import as_numbers
+from swaycheck_analyzers._channels.quantities import as_numbers, spelt
 from swaycheck_analyzers._compare.settings import is_named
 from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Observation, Refined
-from swaycheck_analyzers._read.runs.record import Run
+from swaycheck_analyzers._read.runs.record import NamedValue, Run
 
 _Use = tuple[int, int, int, float | str]  # the run, its case, its side, and the value
 _FEW = 3  # numbers in a case; more are compared by their quartiles
@@ -32,10 +32,7 @@ def without(ignore: Collection[str]) -> Channel:
 
 def _refine(cases: Sequence[CaseRuns], ignore: Collection[str] = ()) -> Refined:
     runs = list(finished_runs(cases))
-    by_name: dict[str, list[_Use]] = defaultdict(list)
-    for at, (case, side, one) in enumerate(runs):
-        for name, value in one.run.arguments or ():
-            by_name[name].append((at, case, side, value))
+    by_name = _uses(runs, lambda run: run.arguments or ())
     for name, uses in _options(runs).items():
         by_name[name] += uses
     names = [name for name in sorted(by_name) if not is_named(f"{ARGUMENTS.name}.{name}", ignore)]
@@ -62,12 +59,20 @@ def _refine(cases: Sequence[CaseRuns], ignore: Collection[str] = ()) -> Refined:
     )
 
 
-def _options(runs: Sequence[tuple[int, int, Observation]]) -> dict[str, list[_Use]]:
-    """Return the uses of those options of searches and readers that are not always the same."""
+def _uses(
+    runs: Sequence[tuple[int, int, Observation]], passed: Callable[[Run], Sequence[NamedValue]]
+) -> dict[str, list[_Use]]:
+    """Return, by name, each use of what the runs passed."""
     uses: dict[str, list[_Use]] = defaultdict(list)
     for at, (case, side, one) in enumerate(runs):
-        for name, value in one.run.options:
+        for name, value in passed(one.run):
             uses[name].append((at, case, side, value))
+    return uses
+
+
+def _options(runs: Sequence[tuple[int, int, Observation]]) -> dict[str, list[_Use]]:
+    """Return the uses of those options of searches and readers that are not always the same."""
+    uses = _uses(runs, lambda run: run.options)
     callers = Counter(tool for _, _, one in runs for tool in set(one.run.tools or ())) if uses else Counter()
     return {
         name: found
@@ -91,7 +96,7 @@ def _add_groups(items: list[list[str]], runs: Sequence[Run]) -> None:
 
 
 def _item(name: str, value: float | str) -> str:
-    return f"{name} = {value}" if isinstance(value, str) else f"{name} = {value:,.15g}"
+    return f"{name} = {spelt(value)}"
 
 
 def _items(name: str, uses: list[_Use], words: list[ArmWords]) -> Iterator[tuple[int, str]]:

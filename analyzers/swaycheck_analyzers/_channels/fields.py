@@ -12,7 +12,7 @@ from swaycheck_analyzers._channels.own_words import (
     names_an_id,
     only_repeats_the_fact,
 )
-from swaycheck_analyzers._channels.quantities import as_numbers, quantity
+from swaycheck_analyzers._channels.quantities import as_numbers, quantity, spelt
 from swaycheck_analyzers._channels.rating import SCORE
 from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Refined, Value
 from swaycheck_analyzers._read.answers.declared import PREFIX, FieldSpec, channel_name
@@ -55,7 +55,7 @@ def undeclared_channels(
         for name, value in run.other_fields:
             holders[name].append(run)
             values[name].append(value)
-    taken = {"_".join(words_in(spec.path or name)) for name, spec in declared.items()}
+    taken = _keys_of(declared)
     has_prose = len({run.answer_excerpt for run in runs}) > len({run.other_fields for run in runs})
     for name in sorted(values):
         seen = values[name]
@@ -87,7 +87,7 @@ def long_text_channels(runs: Sequence[Run], declared: Mapping[str, FieldSpec]) -
     """Yield a channel for each longer text or list of the answers. It is observed only if that repeats."""
     names = {name for run in runs for name, _ in run.long_fields}
     names -= {name for run in runs for name, _ in run.other_fields} if names else set()
-    taken = {"_".join(words_in(spec.path or name)) for name, spec in declared.items()}
+    taken = _keys_of(declared)
     for name in sorted(names):
         if "_".join(words_in(name)) not in taken and not name.endswith(FIRST):
             yield replace(_channel(name, PREFIX + name), refine=partial(_stock_phrases, name=name))
@@ -158,19 +158,19 @@ def _undeclared(name: str, counts: Counter[float | str], written: Mapping[float 
     if len(numbers) > _FEW:
         return replace(channel, distance="number", read=partial(_number, name=name, written=written))
     labels = {
-        value: _OTHER if count == 1 and not written else _spelt(written.get(value, value))
+        value: _OTHER if count == 1 and not written else spelt(written.get(value, value))
         for value, count in counts.items()
     }
     channel = replace(channel, read=partial(_label, name=name, labels=labels))
     if len(numbers) > 1 and len(written) == len(counts):
         return replace(
-            channel, ranks={_spelt(value): value for value in numbers}, scale=(numbers[0], numbers[-1])
+            channel, ranks={spelt(value): value for value in numbers}, scale=(numbers[0], numbers[-1])
         )
     return channel
 
 
-def _spelt(value: float | str) -> str:
-    return value if isinstance(value, str) else f"{value:,.15g}"
+def _keys_of(declared: Mapping[str, FieldSpec]) -> set[str]:
+    return {"_".join(words_in(spec.path or name)) for name, spec in declared.items()}
 
 
 def _field(run: Run, name: str) -> float | str | None:

@@ -36,3 +36,8 @@ def as_numbers(values: Iterable[float | str]) -> dict[float | str, float]:
             units[parts[1]] += counts[value]
     usual = [unit for unit, count in units.items() if count >= _MOST_OF_THEM * counts.total()]
     return {value: parts[0] for value, parts in found.items() if parts and parts[1] in usual}
+
+
+def spelt(value: float | str) -> str:
+    """Return a number or a text as the label that reports show."""
+    return value if isinstance(value, str) else f"{value:,.15g}"

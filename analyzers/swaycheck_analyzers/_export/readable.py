@@ -9,19 +9,16 @@ from swaycheck._contract import names
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.actions.interpret import actions_of
-from swaycheck_analyzers._read.actions.roles import Overrides
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.runs.extract import Extractor
 from swaycheck_analyzers._read.runs.record import Run
-from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection, selected_traces
+from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.span import Span
-from swaycheck_analyzers._read.traces.log_records import is_log_record
-from swaycheck_analyzers._read.traces.read import map_traces, trace_sources
-from swaycheck_analyzers._read.traces.split import pieces_of
+from swaycheck_analyzers._read.traces.read import map_traces, spans_in, trace_sources
 
 _NAME_CHARACTERS = 48
 _TAG_CHARACTERS = 2000
-_Additions = dict[tuple[str, str], tuple[str, dict[str, str]]]  # a name and tags, by trace and span
+_Additions = dict[str, dict[str, tuple[str, dict[str, str]]]]  # a name and tags, by trace and span
 
 
 def readable_spans(
@@ -35,30 +32,34 @@ def readable_spans(
     `studied` are runs as their study's plan reads them.
     """
     sources = trace_sources(inputs, notices)
-    selected = selected_traces(sources, selection) if selection else None
     additions: _Additions = {}
-    for found in map_traces(partial(_additions, {run.trace_id: run for run in studied}), sources, []):
+    work = partial(_additions, {run.trace_id: run for run in studied}, selection)
+    for found in map_traces(work, sources, []):
         additions |= found
-    for source in sources:
-        for piece in pieces_of(source, notices):
-            for span in (one for one in piece.spans(notices) if not is_log_record(one)):
-                if selected is not None and span.trace_id not in selected:
-                    continue
-                name, tags = additions.get((span.trace_id, span.span_id), (span.name, {}))
-                yield msgspec.structs.replace(span, name=name, attributes=span.attributes | tags)
+    if selection and not additions:
+        raise selection.nothing_selected()
+    for span in spans_in(sources, notices):
+        if not selection or span.trace_id in additions:
+            name, tags = additions.get(span.trace_id, {}).get(span.span_id, (span.name, {}))
+            yield msgspec.structs.replace(span, name=name, attributes=span.attributes | tags)
 
 
-def _additions(studied: Mapping[str | None, Run], traces: list[list[Span]]) -> _Additions:
+def _additions(
+    studied: Mapping[str | None, Run], selection: Selection, traces: list[list[Span]]
+) -> _Additions:
     extractor, additions = Extractor(), _Additions()
     for spans in traces:
+        if not spans or (selection and not selection.executions_in(spans)):
+            continue
+        added = additions[spans[0].trace_id] = {}
         runs = {run.start_ns: studied.get(run.trace_id, run) for run in extractor.runs(spans)}
         for execution in executions(spans):
             root = execution.spans[0]
             if run := runs.get(root.start_ns):
-                additions[root.trace_id, root.span_id] = _root_name(root, run), _run_tags(run)
-            for action in actions_of(execution.steps, Overrides({})):
+                added[root.span_id] = _root_name(root, run), _run_tags(run)
+            for action in actions_of(execution.steps):
                 if span := action.step and action.step.span:
-                    additions[span.trace_id, span.span_id] = _described(span, action)
+                    added[span.span_id] = _described(span, action)
     return additions
 
 

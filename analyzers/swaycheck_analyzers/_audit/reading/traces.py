@@ -38,7 +38,7 @@ def read_traces(
     )
     runs = sorted((one for batch in batches for one in batch), key=lambda one: one.steps[0].start_ns)
     if selection and not runs:
-        raise InputError(f"{selection} selects no run. `swaycheck show --json -` lists what each run has.")
+        raise selection.nothing_selected()
     if selection:
         journal.assumptions.append(f"Only the runs that {selection} selects are audited.")
     events = _turns_by_event(runs, fields)

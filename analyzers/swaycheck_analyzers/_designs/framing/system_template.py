@@ -2,8 +2,6 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,12 +9,6 @@ from swaycheck_analyzers._read.runs.environment import fingerprint
 from swaycheck_analyzers._read.runs.record import RunSet
 
 _SLOT = re.compile(r"\{\w+\}")
-
-
-def template_of(plan: Mapping[str, Any]) -> str | None:
-    """Return the declared system prompt, if it has a `{slot}`."""
-    declared = plan.get("environment", {}).get("system_prompt")
-    return declared if isinstance(declared, str) and _SLOT.search(declared) else None
 
 
 def with_template(loaded: RunSet, template: str | None) -> RunSet:

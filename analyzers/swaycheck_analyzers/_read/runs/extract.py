@@ -136,7 +136,7 @@ class Extractor:
         actions = actions_of(steps, self._overrides)
         delivery = take_deliveries(actions, models)
         recorded, answer = self._answer(execution, models, delivery)
-        if (unrecovered := _unrecovered_call(steps)) and unrecovered.shortfall == "cut":
+        if (unrecovered := _unrecovered_call(models)) and unrecovered.shortfall == "cut":
             answer = Answer()  # "score": 1 may be the start of 10
         is_reply = recorded is not root.result and delivery is None and not self._answer_attribute
         if is_reply and models and awaits_tool(models, actions):
@@ -172,7 +172,7 @@ class Extractor:
         with_ids = [model for model in models if model.call_id]
         calls = calls_of(steps, actions, prompt, recorded) if self._with_calls else None
         status, error = self._status(
-            execution, actions, flaws, answered=recorded is not None or answer.state == "read"
+            execution, actions, flaws, unrecovered, answered=recorded is not None or answer.state == "read"
         )
         text = _text(recorded, answer)
         return Run(
@@ -259,11 +259,17 @@ class Extractor:
         )
 
     def _status(
-        self, execution: Execution, actions: list[Action], flaws: set[Code], *, answered: bool
+        self,
+        execution: Execution,
+        actions: list[Action],
+        flaws: set[Code],
+        last: Step | None,
+        *,
+        answered: bool,
     ) -> tuple[Status, str | None]:
+        """Return a run's status and error. `last` is its last model call, if that gave no answer."""
         steps, gaps = execution.steps, list(execution.gaps)
         root = steps[0]
-        last = _unrecovered_call(steps)
         shortfall = last.shortfall if last else None
         failed = root if root.failed else None if shortfall == "cut" else last
         if shortfall:
@@ -286,9 +292,8 @@ class Extractor:
         return "incomplete" if gaps or dropped or shortfall else "ok", error
 
 
-def _unrecovered_call(steps: list[Step]) -> Step | None:
+def _unrecovered_call(models: list[Step]) -> Step | None:
     """Return the last model call if it gave no answer, as the agent's answer is then only a fallback."""
-    models = [step for step in steps if step.kind == "model"]
     if not models or not (last := models[-1]).unanswered:
         return None
     # A call that ran beside it may have given the answer.

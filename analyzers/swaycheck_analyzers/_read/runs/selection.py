@@ -5,18 +5,15 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
-from itertools import chain
 from typing import Any
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.assemble import executions
-from swaycheck_analyzers._read.files.sources import InputSource
 from swaycheck_analyzers._read.runs import labels
 from swaycheck_analyzers._read.runs.environment import environment_of
 from swaycheck_analyzers._read.runs.record import Environment, Run
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Execution
-from swaycheck_analyzers._read.traces.read import map_traces
 
 Where = Mapping[str, object]
 Moment = str | date | timedelta
@@ -49,6 +46,10 @@ class Selection:
         times = (("--since", self.since), ("--until", self.until))
         given += [(flag, moment.isoformat()) for flag, moment in times if moment]
         return [word for option in given for word in option]
+
+    def nothing_selected(self) -> InputError:
+        """Return the error for traces of which no run is selected."""
+        return InputError(f"{self} selects no run. `swaycheck show --json -` lists what each run has.")
 
     def covers(self, start_ns: int | None) -> bool | None:
         """Return whether a time is within the period."""
@@ -110,19 +111,6 @@ def selection_of(where: Where | None, since: Moment | None, until: Moment | None
     if selection.since and selection.until and selection.since >= selection.until:
         raise InputError(f"--since {since} is not before --until {until}, so no run can be selected.")
     return selection
-
-
-def selected_traces(sources: list[InputSource], selection: Selection) -> set[str]:
-    """Return the ids of the traces that hold a selected run."""
-    batches = map_traces(
-        lambda traces: [spans[0].trace_id for spans in traces if selection.executions_in(spans)],
-        sources,
-        [],
-        parallel=False,
-    )
-    if not any(batches):
-        raise InputError(f"{selection} selects no run. `swaycheck show --json -` lists what each run has.")
-    return set(chain.from_iterable(batches))
 
 
 def as_moment(time_ns: int) -> datetime:

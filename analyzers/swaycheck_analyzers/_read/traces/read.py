@@ -51,7 +51,12 @@ class _TaskResult(Generic[R]):
 
 def iter_spans(inputs: Iterable[Location], notices: list[Notice]) -> Iterator[Span]:
     """Yield every span as it was written, repeats and start records included."""
-    for source in trace_sources(inputs, notices):
+    yield from spans_in(trace_sources(inputs, notices), notices)
+
+
+def spans_in(sources: Iterable[InputSource], notices: list[Notice]) -> Iterator[Span]:
+    """Yield the same from inputs that were found already."""
+    for source in sources:
         for piece in split.pieces_of(source, notices):
             yield from itertools.filterfalse(is_log_record, piece.spans(notices))
 
