@@ -100,3 +100,9 @@ def test_a_yaml_file_of_prompts_is_part_of_the_plan_but_one_of_settings_is_not(t
     with pytest.raises(InputError) as refusal:
         project.run()
     assert [file.name in str(refusal.value) for file in files] == [False, True, True]
+
+
+def test_a_declared_system_prompt_without_a_slot_is_no_template(tmp_path):
+    keys = '[environment]\nsystem_prompt = "Be calm."'
+    record = Project(tmp_path, "analyst = lambda prompt: ask(prompt)", keys).run().record
+    assert not any("template" in note for note in record.runs.assumptions)

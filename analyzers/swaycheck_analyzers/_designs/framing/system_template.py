@@ -16,9 +16,9 @@ def with_template(loaded: RunSet, template: str | None) -> RunSet:
 
     Args:
         loaded: The study's runs, with their calls.
-        template: The declared system prompt, or None to change nothing.
+        template: The declared system prompt. None, or one without a `{slot}`, changes nothing.
     """
-    if template is None:
+    if template is None or not _SLOT.search(template):
         return loaded
     runs, hashes = list(loaded.runs), (fingerprint(template),)
     checked = fitting = 0
