@@ -1,4 +1,5 @@
 # Start with: COLLECTOR_USER="$(id -u):$(id -g)" docker compose up -d
+# Then give the agent the variables in agent.env. Without them it sends no prompts or results.
 #
 # Neither server authenticates, and traces hold prompts, so ports are published on loopback only.
 

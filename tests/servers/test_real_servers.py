@@ -40,6 +40,9 @@ LONG_AGO_NS = 1_600_000_000 * 10**9
 def run_study(folder, **variables):
     shutil.copy(Path(__file__).with_name("analyst.py"), folder)
     (folder / "study.toml").write_text(STUDY)
+    if variables:  # as shipped, but for the address
+        lines = (Path(__file__).parents[2] / "collector-config" / "agent.env").read_text().splitlines()
+        variables = dict(line.split("=") for line in lines if not line.startswith("#")) | variables
     done = swaycheck("run", "study.toml", "--out", "out", cwd=folder, **variables)
     assert done.returncode == 0, done.stderr
     return folder / "out" / "traces"

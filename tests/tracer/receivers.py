@@ -1,6 +1,7 @@
 """OTLP receivers on loopback that refuse more than 4 MiB, as real ones do."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,11 +17,15 @@ class Receiver(service.TraceServiceServicer):
     def __init__(self):
         self.spans, self.headers, self.services = [], {}, set()
         self.variables = {}
+        self.refusals, self.refused_at, self.taken_at = [], [], []
+        self.seconds_to_take = 0
         self.accepting = threading.Event()
         self.accepting.set()
 
     def take(self, request, headers):
         self.accepting.wait(60)
+        time.sleep(self.seconds_to_take)
+        self.taken_at.append(time.monotonic())
         self.headers |= headers
         for resource in request.resource_spans:
             self.services |= {
@@ -36,12 +41,20 @@ class Receiver(service.TraceServiceServicer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
+        receiver = self.server.receiver
+        if receiver.refusals:
+            receiver.refused_at.append(time.monotonic())
+            status, headers = receiver.refusals.pop(0)
+            self.send_response(status)
+            for name, value in (headers | {"content-length": "0"}).items():
+                self.send_header(name, value)
+            return self.end_headers()
         accepted = len(body) <= LIMIT and self.path == "/v1/traces"
         if accepted:
             self.server.receiver.take(messages.ExportTraceServiceRequest.FromString(body), dict(self.headers))
         self.send_response(200 if accepted else 413)
         self.send_header("content-length", "0")
-        self.end_headers()
+        return self.end_headers()
 
     def log_message(self, *_):
         pass

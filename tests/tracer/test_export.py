@@ -1,5 +1,6 @@
 import asyncio
 import json
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -54,6 +55,7 @@ def host(monkeypatch):
 def test_the_receiver_gets_what_the_file_gets_however_large_or_broken(traces, receiver, monkeypatch):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "team=risk")
     monkeypatch.setenv("OTEL_SERVICE_NAME", "desk")
+    monkeypatch.setenv(CONTENT_VARIABLE, "span_only")
 
     def analyst():
         echo("x" * 11_000_000)
@@ -134,6 +136,76 @@ def test_parent_and_forked_child_each_send_their_own_spans_before_exit(tmp_path,
         run_script(tmp_path, code, **running.variables)
     assert sorted(span.span_id.hex() for span in running.spans) == sorted(root.id for root in traces.roots())
     assert len(running.spans) == 3
+
+
+@pytest.mark.parametrize("receiver", PROTOCOLS, indirect=True)
+def test_unasked_the_receiver_gets_the_steps_and_none_of_their_content(traces, receiver, monkeypatch):
+    monkeypatch.setenv("SWAYCHECK_SPAN_NAMES", "detailed")
+
+    @swaycheck.agent
+    def nurse(question):
+        swaycheck.retriever(lambda query: [{"id": "private-1"}], name="search")("private query")
+        swaycheck.model(lambda prompt: "private reply", name="small")(question)
+        swaycheck.cite("private-1")
+        raise ValueError("private error")
+
+    with swaycheck.labels(arm="b"), pytest.raises(ValueError, match="private"):
+        nurse("private question")
+    assert flush(60)
+    assert [span.name for span in receiver.spans] == [span.name.partition(": ")[0] for span in traces.all()]
+    assert "private" not in str(receiver.spans)
+    assert "swaycheck.no_content" in str(receiver.spans[-1])
+    assert all("private" in str(span.attributes) for span in traces.all())
+
+
+def test_a_busy_receiver_is_left_alone_for_as_long_as_it_asks(receiver, monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "0.5")  # the SDK alone would give up
+    receiver.refusals.append((503, {"Retry-After": "1"}))
+    in_run(echo, 1)
+    assert flush(60)
+    assert len(receiver.spans) == 2
+    assert receiver.taken_at[0] - receiver.refused_at[0] >= 1
+
+
+def test_a_redirect_takes_no_header_to_another_host(receiver, monkeypatch, caplog):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "x-team-key=made-up")
+    with receiving("http/protobuf") as other:
+        address = other.variables["OTEL_EXPORTER_OTLP_ENDPOINT"] + "/v1/traces"
+        receiver.refusals.append((307, {"Location": address}))
+        in_run(abs, 1)
+        assert flush(60)
+    assert other.headers == {}
+    assert "did not accept" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "code", "printed"),
+    [
+        ("", "", -signal.SIGTERM, ""),
+        ("handle(lambda *_: os._exit(7))", "", 7, ""),
+        ("", "was = handle(lambda *given: callable(was) and was(*given))", 0, "went on"),
+        ("handle(signal.SIG_IGN)", "", 0, "went on"),
+    ],
+)
+def test_sigterm_sends_what_is_queued_and_ends_the_host_as_it_would_have(
+    tmp_path, traces, before, after, code, printed
+):
+    script = f"""
+        import os, signal, threading, swaycheck
+        handle = lambda handler: signal.signal(signal.SIGTERM, handler)
+        {before}
+        analyst = swaycheck.agent(abs)
+        {after}
+        worker = threading.Thread(target=lambda: list(map(analyst, range(20))))
+        worker.start()
+        worker.join()
+        signal.raise_signal(signal.SIGTERM)
+        print("went on", end="")
+    """
+    with receiving("http/protobuf") as running:
+        running.seconds_to_take = 0.05
+        done = run_script(tmp_path, script, returncode=code, **running.variables)
+    assert (done.stdout, len(running.spans)) == (printed, 20)
 
 
 def test_the_exporter_can_be_switched_off(traces, receiver, monkeypatch):

@@ -33,7 +33,8 @@ from swaycheck_analyzers._compare.validity import (
     coverage_notices,
 )
 from swaycheck_analyzers._compare.verdicts import Verdicts, first_divergence, is_saturated, judge
-from swaycheck_analyzers._compare.visibility import channel_notices, gap_notices
+from swaycheck_analyzers._compare.visibility import channel_notices, gap_notices, lacks_content
+from swaycheck_analyzers._read.runs.unseen import HOW_TO_GET_CONTENT
 from swaycheck_analyzers._stats.arrangements import Arrangements
 from swaycheck_analyzers._stats.intervals import gap_interval, pool, shift_interval
 from swaycheck_analyzers._stats.pairing import with_mates
@@ -102,7 +103,7 @@ def compare(
         *channel_notices(
             (one.channel for one in results.values() if one.verdict != "not_observed"),
             settings,
-            example=min(filter(None, (run.answer_excerpt for run in runs)), default=None),
+            runs,
         ),
         *gap_notices(runs, settings.ignore),
         *column_notices(sample),
@@ -259,6 +260,8 @@ def _scan_channels(
     ranks = {View(name): one.ranks for name, one in measured.items() if one.ranks}
     scans = scan(observed, arrangements, ranks=ranks)
     if not any(one.excess.runs.any() for one in scans.values()):
+        if lacks_content([one.run for one in sample.observations]):
+            raise TooFewRunsError(f"These traces have no prompts or answers. {HOW_TO_GET_CONTENT}.")
         raise TooFewRunsError(
             f"Not enough data: no {sample.settings.nouns.case} shows a step or a readable answer in 2 runs "
             "of each arm. See what was read with `swaycheck show`, and say what an answer looks like with "

@@ -129,7 +129,7 @@ class Verdicts:
                 if sample.group_name(index) in result.doubts
             }
             observed = (one.channel for one in channels.values() if one.verdict != "not_observed")
-            own = [*notices, *channel_notices(observed, sample.settings, example=None)]
+            own = [*notices, *channel_notices(observed, sample.settings, ())]
             verdict, _ = judge(channels.values(), own)
             tested = by_case if verdict == "diverges" else []
             cases = [self._case(at, tested, means[at], bool(own)) for at in range(start, end)]

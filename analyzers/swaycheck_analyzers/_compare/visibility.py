@@ -8,6 +8,7 @@ from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.settings import WHOLE_ANSWER, Settings, is_named
 from swaycheck_analyzers._compare.terms import Channel
 from swaycheck_analyzers._read.runs.record import Run
+from swaycheck_analyzers._read.runs.unseen import ALL_CONTENT, HOW_TO_GET_CONTENT
 
 _GAPS: dict[str, tuple[Code, str]] = {
     WHOLE_ANSWER: (
@@ -17,6 +18,7 @@ _GAPS: dict[str, tuple[Code, str]] = {
             "answer, or name its attribute with --field answer=NAME"
         ),
     ),
+    ALL_CONTENT: ("no_content", f"the trace has steps, but no prompts or results. {HOW_TO_GET_CONTENT}"),
     "context": (
         "no_content",
         "a model call was recorded without its messages. Turn content capture on where it was traced",
@@ -74,12 +76,19 @@ def gap_notices(runs: Sequence[Run], ignore: Collection[str]) -> Iterator[Notice
         )
 
 
-def channel_notices(
-    observed: Iterable[Channel], settings: Settings, *, example: str | None
-) -> Iterator[Notice]:
+def lacks_content(runs: Sequence[Run]) -> bool:
+    """Return whether every run was recorded or sent without its prompts and results."""
+    return bool(runs) and all(ALL_CONTENT in run.unseen for run in runs)
+
+
+def channel_notices(observed: Iterable[Channel], settings: Settings, runs: Sequence[Run]) -> Iterator[Notice]:
     """Warn if no conclusion was read, or a required channel was not observed."""
     observed = list(observed)
-    if WHOLE_ANSWER not in settings.ignore and not any(one.part == "conclusion" for one in observed):
+    # Without content, the warning about that has the remedy.
+    is_explained = lacks_content(runs) and ALL_CONTENT not in settings.ignore
+    is_read = any(one.part == "conclusion" for one in observed)
+    if not (is_read or is_explained or WHOLE_ANSWER in settings.ignore):
+        example = min(filter(None, (run.answer_excerpt for run in runs)), default=None)
         such_as = f", such as {example[:80]!r}" if example else ""
         yield Notice(
             "no_conclusion",

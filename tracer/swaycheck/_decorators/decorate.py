@@ -14,6 +14,8 @@ from swaycheck import _integrations
 from swaycheck._decorators.decorated import MARK, Decorated, Labelled, RecordedAs
 from swaycheck._decorators.wrappers import starts_later, wrap
 from swaycheck._record.labels import active_labels
+from swaycheck._record.settings import read_settings
+from swaycheck._record.termination import flush_on_sigterm
 
 _DECORATORS = {"search": "retriever", "read": "reader"}
 
@@ -24,6 +26,8 @@ def decorate(kind: RecordedAs, name: str | None, function: Any) -> Any:
         return type(function)(decorate(kind, name, function.__func__))
     _check(kind, name, function)
     _integrations.install()
+    if kind == "agent" and read_settings().endpoint:
+        flush_on_sigterm()  # now, since the agent may only ever run in other threads
     decorated = Decorated(function, kind, name)
     traced = wrap(function, decorated)
     needs_labels = kind == "agent" and starts_later(traced)

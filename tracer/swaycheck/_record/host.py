@@ -57,8 +57,8 @@ class Host:
 
     def __init__(self, provider: trace.TracerProvider, settings: TracerSettings) -> None:
         self._tracer = provider.get_tracer(SCOPE)
-        self._hides_details = settings.detailed_names and not settings.host_content
-        self.gets_content = settings.host_content
+        self._hides_details = settings.detailed_names and not settings.sends_content
+        self.gets_content = settings.sends_content
         self.feeds_endpoint = settings.endpoint is not None and exports_to(provider, settings.endpoint)
 
     def start(

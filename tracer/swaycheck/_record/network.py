@@ -6,23 +6,19 @@ bytes, and holds up exit for as long as a dead receiver takes to time out.
 
 import atexit
 import contextvars
-import logging
 import multiprocessing.util
 import os
+import queue
 import threading
 import time
 from collections import deque
-
-from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import Event, ReadableSpan
-from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
-from opentelemetry.sdk.util.instrumentation import InstrumentationScope
-from opentelemetry.trace import SpanContext, SpanKind, Status, StatusCode, TraceFlags
+from contextlib import suppress
 
 from swaycheck._contract import names
-from swaycheck._record import otlp
+from swaycheck._record.exporters import THREAD_NAME, Exporter
 from swaycheck._record.guard import warn_once
 from swaycheck._record.otlp import FinishedSpan
+from swaycheck._record.termination import flush_on_sigterm
 
 EXIT_SECONDS = 1.25
 MAX_QUEUE_BYTES = 64 * 1024 * 1024
@@ -30,27 +26,27 @@ _MAX_BATCH_BYTES = 2 * 1024 * 1024  # receivers commonly refuse 4 MiB
 _MAX_BATCH_SPANS = 2048
 _LINGER_SECONDS = 0.5
 _FORK_SECONDS = 0.25
-_THREAD_NAME = "swaycheck-otlp"
-_JAEGER_UI = ":16686"
-_SCOPE = InstrumentationScope(otlp.SCOPE)
+_POLL_SECONDS = 0.002
 
 
 class Sender:
-    """A queue bounded in bytes. A run whose spans it drops shows that by its root's span count."""
+    """A queue bounded in bytes. A run whose spans it drops shows that by its root's span count.
+
+    Neither `wait` nor the sending thread takes a lock that `send` holds, since a signal may interrupt it.
+    """
 
     def __init__(self, endpoint: str, resource: tuple[tuple[str, str], ...]) -> None:
-        self._exporter = _make_exporter(endpoint)
-        self._resource = Resource(otlp.resource_attributes(resource))
+        self._exporter = Exporter(endpoint, resource)
         self._queue: deque[tuple[FinishedSpan, int]] = deque()
-        self._bytes = 0  # queued, or on their way
+        self._queued_bytes = self._done_bytes = 0  # ever; the second counts those sent or given up
         self._lock = threading.RLock()
-        self._wake = threading.Event()
-        self._idle = threading.Event()
-        self._idle.set()
+        self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._woken_at = -_LINGER_SECONDS
+        self.is_stopping = False
         self._exporting = threading.Lock()
         self._export_began = 0.0
         self._is_paused = False
-        thread = threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True)
+        thread = threading.Thread(target=self._work, name=THREAD_NAME, daemon=True)
         # In an empty context, or a thread started inside a run would record its own requests there.
         contextvars.Context().run(thread.start)
 
@@ -58,18 +54,23 @@ class Sender:
         is_root = names.ROOT in record.attributes
         with self._lock:
             # Roots get extra room, because they carry the count that reveals a loss.
-            if self._bytes + size > MAX_QUEUE_BYTES * (1.25 if is_root else 1):
+            if self._queued_bytes - self._done_bytes + size > MAX_QUEUE_BYTES * (1.25 if is_root else 1):
                 warn_once("queue", "the OTLP receiver is not keeping up, so some spans are not being sent.")
                 return
-            self._bytes += size
             self._queue.append((record, size))
-            self._idle.clear()
-        if is_root:
-            self._wake.set()
+            self._queued_bytes += size
+        # A lone run leaves at once. A request costs as much as ten spans, so a busy service shares them.
+        if is_root and (self.is_stopping or time.monotonic() > self._woken_at + _LINGER_SECONDS):
+            self._woken_at = time.monotonic()
+            self._wake.put(None)
 
-    def wait(self, seconds: float) -> bool:
-        self._wake.set()
-        return self._idle.wait(max(seconds, 0))
+    def wait(self, deadline: float) -> bool:
+        """Return whether the spans queued so far were sent or given up by the monotonic `deadline`."""
+        queued = self._queued_bytes
+        self._wake.put(None)
+        while self._done_bytes < queued and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        return self._done_bytes >= queued
 
     def pause(self) -> None:
         """Let a request under way end, and start no other. A slow or dead receiver is not waited for."""
@@ -84,94 +85,27 @@ class Sender:
 
     def _work(self) -> None:
         while True:
-            self._wake.wait(_LINGER_SECONDS)
-            self._wake.clear()
-            while self._queue:
-                batch: list[FinishedSpan] = []
-                size = 0
-                while self._queue and len(batch) < _MAX_BATCH_SPANS:
-                    if batch and size + self._queue[0][1] > _MAX_BATCH_BYTES:
-                        break
-                    record, record_size = self._queue.popleft()
-                    batch.append(record)
-                    size += record_size
+            with suppress(queue.Empty):
+                self._wake.get(timeout=_LINGER_SECONDS)
+            waiting = len(self._queue)
+            while waiting:
+                batch, size = self._take_batch()
                 self._export_began = time.monotonic()
                 with self._exporting:
-                    self._export(batch)
-                with self._lock:
-                    self._bytes -= size
-                    if not self._queue:
-                        self._idle.set()
+                    self._exporter.export(batch)
+                self._done_bytes += size
+                waiting = max(waiting - len(batch), 0)
 
-    def _export(self, batch: list[FinishedSpan]) -> None:
-        try:
-            result = self._exporter.export([self._readable(record) for record in batch])
-        except Exception:
-            result = SpanExportResult.FAILURE
-        if result is not SpanExportResult.SUCCESS:
-            warn_once(
-                "export",
-                "the OTLP receiver did not accept some spans; local files are not affected. Check that it "
-                "is running, and OTEL_EXPORTER_OTLP_ENDPOINT and OTEL_EXPORTER_OTLP_PROTOCOL.",
-            )
-
-    def _readable(self, record: FinishedSpan) -> ReadableSpan:
-        def ids(span_id: str) -> SpanContext:
-            return SpanContext(int(record.trace_id, 16), int(span_id, 16), False, TraceFlags(1))
-
-        error = record.error
-        return ReadableSpan(
-            record.name,
-            ids(record.span_id),
-            ids(record.parent_id) if record.parent_id else None,
-            self._resource,
-            record.attributes,
-            [Event("exception", otlp.exception_attributes(error), record.end_ns)] if error else (),
-            kind=SpanKind.CLIENT if record.kind == otlp.CLIENT else SpanKind.INTERNAL,
-            status=Status(StatusCode.ERROR, otlp.status_message(error)) if error else Status(),
-            start_time=record.start_ns,
-            end_time=record.end_ns,
-            instrumentation_scope=_SCOPE,
-        )
-
-
-def _make_exporter(endpoint: str) -> SpanExporter:
-    """Return the SDK's gRPC or HTTP exporter, which reads its own options from the environment."""
-    variables = ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
-    protocol = next(filter(None, map(os.environ.get, variables)), "").strip().lower()
-    if _JAEGER_UI in endpoint:
-        warn_once(
-            "jaeger",
-            "the OTLP endpoint has the port of Jaeger's web page, which answers OK and stores nothing. Set "
-            "OTEL_EXPORTER_OTLP_ENDPOINT to an OTLP port, such as http://127.0.0.1:4318.",
-        )
-    exporter: SpanExporter
-    if protocol == "grpc" or (not protocol and endpoint.rstrip("/").endswith(":4317")):
-        try:
-            from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
-        except ModuleNotFoundError:  # the tracer was installed alone
-            warn_once(
-                "export",
-                "no spans are sent, as gRPC needs `pip install opentelemetry-exporter-otlp-proto-grpc`. Or "
-                "use the receiver's HTTP port, usually 4318. Local files are not affected.",
-            )
-            return SpanExporter()  # it sends nothing
-        exporter = over_grpc.OTLPSpanExporter()
-    else:
-        from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
-
-        if protocol not in ("", "http/protobuf"):
-            warn_once("protocol", f"the OTLP protocol {protocol!r} is not supported; using http/protobuf.")
-        exporter = over_http.OTLPSpanExporter()
-    for name in list(logging.root.manager.loggerDict):
-        if name.startswith("opentelemetry.exporter."):
-            logging.getLogger(name).addFilter(_is_not_our_retry)
-    return exporter
-
-
-def _is_not_our_retry(record: logging.LogRecord) -> bool:
-    """Filter out the exporter's log lines, so that a dead receiver costs one warning and not one per try."""
-    return record.threadName != _THREAD_NAME or logging.getLogger("swaycheck").isEnabledFor(logging.DEBUG)
+    def _take_batch(self) -> tuple[list[FinishedSpan], int]:
+        batch: list[FinishedSpan] = []
+        size = 0
+        while self._queue and len(batch) < _MAX_BATCH_SPANS:
+            if batch and size + self._queue[0][1] > _MAX_BATCH_BYTES:
+                break
+            record, record_size = self._queue.popleft()
+            batch.append(record)
+            size += record_size
+        return batch, size
 
 
 _senders: dict[tuple[str, tuple[tuple[str, str], ...]], Sender] = {}
@@ -187,13 +121,14 @@ def sender_for(endpoint: str, resource: tuple[tuple[str, str], ...]) -> Sender:
                 sender = _senders[endpoint, resource] = Sender(endpoint, resource)
                 # multiprocessing's children leave without running atexit.
                 multiprocessing.util.Finalize(None, flush_at_exit, exitpriority=0)
+                flush_on_sigterm()
     return sender
 
 
 def flush(seconds: float) -> bool:
     """Wait until every queued span has been sent or given up. False means that time ran out."""
     deadline = time.monotonic() + seconds
-    finished = [sender.wait(deadline - time.monotonic()) for sender in list(_senders.values())]
+    finished = [sender.wait(deadline) for sender in list(_senders.values())]
     return all(finished)
 
 
@@ -201,7 +136,18 @@ def flush(seconds: float) -> bool:
 def flush_at_exit() -> None:
     global _exit_deadline  # noqa: PLW0603
     _exit_deadline = _exit_deadline or time.monotonic() + EXIT_SECONDS
-    if not flush(_exit_deadline - time.monotonic()):
+    _flush_or_warn(_exit_deadline - time.monotonic())
+
+
+def flush_before_stopping() -> None:
+    """Send what is queued, and from now on each run as it ends, since the host may leave at any time."""
+    for sender in list(_senders.values()):
+        sender.is_stopping = True
+    _flush_or_warn(EXIT_SECONDS)
+
+
+def _flush_or_warn(seconds: float) -> None:
+    if not flush(seconds):
         warn_once(
             "export", "left before the OTLP receiver had taken every span; local files are not affected."
         )

@@ -71,6 +71,16 @@ def without_content(attributes: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
+def bare(record: FinishedSpan) -> FinishedSpan:
+    """Return a span as it may leave the machine unasked: no content, error text or detail in its name."""
+    return msgspec.structs.replace(
+        record,
+        name=record.name.partition(": ")[0],
+        attributes=without_content(record.attributes),
+        error=record.error and (record.error[0], ""),
+    )
+
+
 def status_message(error: tuple[str, str]) -> str:
     return ": ".join(filter(None, error))
 

@@ -20,7 +20,7 @@ _CONTENT_IN_SPANS = {"true", "1", "span_only", "span_and_event"}
 class TracerSettings:
     disabled: bool
     content: bool
-    host_content: bool  # it goes to the host's provider too
+    sends_content: bool  # it goes to the OTLP endpoint and the host's provider too
     folder: str | None  # absolute
     folder_bytes: int | None  # None keeps every file
     value_bytes: int
@@ -62,7 +62,7 @@ def _read() -> TracerSettings:
     return TracerSettings(
         disabled=disabled,
         content=not capture or capture in _CONTENT_IN_SPANS,
-        host_content=capture in _CONTENT_IN_SPANS,
+        sends_content=capture in _CONTENT_IN_SPANS,
         folder=os.path.abspath(os.path.expanduser(folder)) if folder else None,  # noqa: PTH100, PTH111
         folder_bytes=int(folder_mb * 1024 * 1024) or None,
         value_bytes=max(int(value_bytes), MIN_VALUE_BYTES),

@@ -15,7 +15,7 @@ from swaycheck._contract import names
 from swaycheck._contract.secrets import holds_known_secret
 from swaycheck._record.files import open_folder
 from swaycheck._record.guard import guarded, report_fault
-from swaycheck._record.otlp import CLIENT, INTERNAL, FinishedSpan, encode_line
+from swaycheck._record.otlp import CLIENT, INTERNAL, FinishedSpan, bare, encode_line
 from swaycheck._record.settings import TracerSettings
 from swaycheck._record.values import clean_text, dump, dump_data
 
@@ -85,7 +85,10 @@ class LiveRun:
         if settings.endpoint:
             from swaycheck._record.network import sender_for
 
-            sender_for(settings.endpoint, settings.resource).send(record, len(line))
+            size = len(line)
+            if not settings.sends_content:
+                record, size = bare(record), min(size, SHORT_BYTES)
+            sender_for(settings.endpoint, settings.resource).send(record, size)
 
 
 class LiveStep:

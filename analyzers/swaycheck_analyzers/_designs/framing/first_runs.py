@@ -25,8 +25,7 @@ def reasons_never_to_pass(record: StudyRecord) -> list[str]:
         return []
     channels, _ = channels_for(runs, declared=settings.declared, ignore=settings.ignore)
     observed = [channel for channel in channels if _shows(channel, runs)]
-    example = min(filter(None, (run.answer_excerpt for run in runs)), default=None)
-    notices = [*record.runs.notices, *channel_notices(observed, settings, example=example)]
+    notices = [*record.runs.notices, *channel_notices(observed, settings, runs)]
     said = {notice.code: notice.message for notice in notices}
     # The hook that delivers to a model works only on a call that is traced.
     failures = {False, None} if record.config.deliver == "model" else {False}

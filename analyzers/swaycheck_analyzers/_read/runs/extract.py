@@ -31,7 +31,7 @@ from swaycheck_analyzers._read.runs.outline import outline_of
 from swaycheck_analyzers._read.runs.record import Run, Status
 from swaycheck_analyzers._read.runs.relay import unmark_relays
 from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
-from swaycheck_analyzers._read.runs.unseen import awaits_tool, has_rival_replies, unseen_steps
+from swaycheck_analyzers._read.runs.unseen import ALL_CONTENT, awaits_tool, has_rival_replies, unseen_steps
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.stance import stance_of
 from swaycheck_analyzers._read.steps import Execution, Step
@@ -143,7 +143,8 @@ class Extractor:
             recorded, answer = None, Answer()
         if answer.key and answer.state == "read" and not self._answer_fields:
             self.findings.answer_keys.add(answer.key)
-        unseen = list(unseen_steps(models, actions))
+        is_bare = names.NO_CONTENT in execution.attributes
+        unseen = [ALL_CONTENT] if is_bare else list(unseen_steps(models, actions))
         if len(models) > 1 and recorded is not root.result and not self._answer_attribute:
             is_picked = streams_events(execution)
             self.findings.took_last_reply |= is_picked and answer.state == "read"
@@ -303,6 +304,8 @@ def _unrecovered_call(models: list[Step]) -> Step | None:
 def _flaws(execution: Execution) -> set[Code]:
     """Return the codes of problems that deserve a warning even though the run is complete."""
     flaws = set(execution.flaws)
+    if names.NO_CONTENT in execution.attributes:
+        flaws.add("no_content")
     for span in execution.spans:
         if span.dropped_attributes:
             flaws.add("dropped_attributes")

@@ -10,6 +10,7 @@ from swaycheck_analyzers._base.notices import Code, Notice
 from swaycheck_analyzers._base.phrases import nearest, some
 from swaycheck_analyzers._read.answers.keys import meaning
 from swaycheck_analyzers._read.runs.record import Run, RunSet
+from swaycheck_analyzers._read.runs.unseen import HOW_TO_GET_CONTENT
 
 MAX_ARMS = 8  # an attribute with more values than this is no arm
 _RATED_SHARE = 0.2  # with this share of answers rated, the agent is one that rates
@@ -47,8 +48,7 @@ _PROBLEMS: dict[Code, str] = {
     "the same facts, the run counts as incomplete. Raise OTEL_ATTRIBUTE_COUNT_LIMIT.",
     "truncated": "values that were cut to size. What was in the cut part is not seen. "
     "Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
-    "no_content": "model calls recorded without their messages. What they would show is not observed. "
-    "Turn content capture on, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only.",
+    "no_content": f"steps without their messages, which are therefore not observed. {HOW_TO_GET_CONTENT}.",
     "unread_reply": (
         "model calls whose reply was empty, or in a format that is not read. Put @swaycheck.model on a "
         "function that returns the reply's text."

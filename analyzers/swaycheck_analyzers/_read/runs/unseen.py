@@ -6,6 +6,11 @@ from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.steps import Step
 
+ALL_CONTENT = "content"
+HOW_TO_GET_CONTENT = (
+    "Read the agent's own trace files (.swaycheck/traces, or the study's folder), or set "
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only where it runs"
+)
 _ARGUMENTS_GO_TO = {"search": "keywords", "read": "read", None: "arguments"}
 _RESULTS_GO_TO = {"search": "retrieved", "read": "read", None: "results"}
 
