@@ -9,6 +9,7 @@ from swaycheck_analyzers._designs.debate.study import load_study
 from swaycheck_analyzers._engine.design import run_design
 from swaycheck_analyzers._report.experiment.page import render_experiment
 from swaycheck_analyzers._report.files import save_reports
+from swaycheck_analyzers._report.overwriting import refuse_taken_folder
 
 
 def run_experiment(
@@ -26,6 +27,7 @@ def run_experiment(
     """
     folder = Path(out)
     design = DebateDesign(load_study(Path(study), folder), folder, held_out=held_out, progress=progress)
+    refuse_taken_folder(folder)
     result = run_design(design, folder, cluster=cluster, progress=progress)
     save_reports(folder, result.to_dict(), {"report.html": render_experiment(result)}, kept="answers")
     return result

@@ -18,6 +18,7 @@ from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.comparison.summary import to_markdown
 from swaycheck_analyzers._report.files import InputFile, save_reports
+from swaycheck_analyzers._report.overwriting import refuse_taken_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,6 +134,7 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
     from swaycheck_analyzers._engine.design import run_design
 
     design = FramingDesign.load(Path(study), Path(out))
+    refuse_taken_folder(Path(out))
     return write_reports(run_design(design, Path(out), cluster=cluster))
 
 

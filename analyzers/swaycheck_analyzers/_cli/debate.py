@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from swaycheck_analyzers._base.output import is_stdout
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._cli.debate_run import run
 from swaycheck_analyzers._cli.options import (
@@ -13,12 +14,11 @@ from swaycheck_analyzers._cli.options import (
     Since,
     Until,
     Where,
-    is_stdout,
     parse_fields,
     parse_where,
-    refuse_overwriting,
     write_text,
 )
+from swaycheck_analyzers._report.overwriting import refuse_overwriting
 from swaycheck_analyzers._report.text import json_text
 
 app = typer.Typer(
@@ -70,8 +70,8 @@ def audit(
     from swaycheck_analyzers._report.audit.page import render_audit
     from swaycheck_analyzers._report.audit.terminal import print_audit
 
-    journal = load_journal(inputs, parse_fields(field), selection_of(parse_where(where), since, until))
     refuse_overwriting(inputs, json, html)
+    journal = load_journal(inputs, parse_fields(field), selection_of(parse_where(where), since, until))
     result = audit_journal(journal, numbers=numbers)
     if json:
         # The standard encoder needs seconds and hundreds of megabytes to indent a large audit.
@@ -95,6 +95,7 @@ def votes(
     """Work out exactly what correlated votes are worth, in an illustrative model."""
     from swaycheck_analyzers._stats.votes import VoteModel
 
+    refuse_overwriting([], json)
     model = VoteModel(agents, rho, accuracy)
     caveat = (
         "This is an illustrative model: with probability rho all agents share one answer, and otherwise they "

@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from swaycheck_analyzers._base.output import is_stdout
 from swaycheck_analyzers._cli import options
 from swaycheck_analyzers._cli.finish import finish
-from swaycheck_analyzers._cli.options import is_stdout, refuse_overwriting, write_text
+from swaycheck_analyzers._cli.options import write_text
+from swaycheck_analyzers._report.overwriting import refuse_overwriting
 from swaycheck_analyzers._report.text import json_text
 
 

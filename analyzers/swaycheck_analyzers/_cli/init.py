@@ -1,12 +1,13 @@
 """`swaycheck init`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._cli.options import write_text
+from swaycheck_analyzers._base.stored import write_whole
 from swaycheck_analyzers._report.text import printable
 
 
@@ -20,17 +21,15 @@ def init(
     from swaycheck_analyzers._designs.framing.study import load_study
 
     file = file / "study.toml" if file.is_dir() else file
-    if file.exists():
+    if os.path.lexists(file):
         raise InputError(
             f"{file} is already there, and was left as it is. Name another: swaycheck init other.toml"
         )
     starters = files("swaycheck_analyzers._designs.framing")
-    write_text(
-        file, (starters / "starter.toml").read_text("utf-8").replace("STUDY_FILE", printable(file.name))
-    )
+    _create(file, (starters / "starter.toml").read_text("utf-8").replace("STUDY_FILE", printable(file.name)))
     agent = file.with_name("my_agent.py")
-    if not agent.exists() and not agent.with_suffix("").exists():
-        write_text(agent, (starters / "starter_agent.txt").read_text("utf-8"))
+    if not os.path.lexists(agent) and not agent.with_suffix("").exists():
+        _create(agent, (starters / "starter_agent.txt").read_text("utf-8"))
         typer.echo(printable(f"Wrote {agent}, a bare model to stand in for your agent."))
     study = load_study(file)
     lines = [
@@ -39,3 +38,11 @@ def init(
         f"Next, set `agent` in it to your function, then: swaycheck run {file} --dry-run",
     ]
     typer.echo("\n".join(map(printable, lines)))
+
+
+def _create(file: Path, text: str) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(file, text.encode())
+    except OSError as error:
+        raise InputError(f"{file}: cannot write it ({error.strerror}). Choose another place.") from error

@@ -1,14 +1,13 @@
 """Arguments and options that several commands share, and writing the files that they name."""
 
-import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.output import is_stdout, write_output
 
 Inputs = Annotated[
     list[str],
@@ -90,33 +89,14 @@ def parse_where(options: list[str] | None) -> dict[str, list[str]]:
     return where
 
 
-def is_stdout(path: Path | None) -> bool:
-    """Return whether a file option asks for standard output, which the summary must then leave alone."""
-    return path is not None and str(path) in {"-", "/dev/stdout"}
-
-
-def refuse_overwriting(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
-    """Raise InputError if an output would replace an input or another output."""
-    read = {os.path.realpath(one) for one in inputs if one and one != "-"}
-    written: set[str] = set()
-    for path in filter(None, outputs):
-        place = "-" if is_stdout(path) else os.path.realpath(path)
-        if place in read:
-            raise InputError(f"{path} is an input, and would be overwritten. Name another file to write.")
-        if place in written and place != os.devnull:
-            raise InputError(f"{path} is named for two outputs. Give each its own file.")
-        written.add(place)
-
-
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8, making the folder if need be."""
+    """Write an output as UTF-8."""
     data = text.encode(errors="replace")
     if is_stdout(path):
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
         return
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        write_output(path, data)
     except OSError as error:
         raise InputError(f"{path}: cannot write it ({error.strerror}). Choose another place.") from error

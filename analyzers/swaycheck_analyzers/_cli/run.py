@@ -8,6 +8,7 @@ import typer
 from swaycheck_analyzers._cli.finish import finish
 from swaycheck_analyzers._cli.options import Cluster, Gate, StudyFile
 from swaycheck_analyzers._cli.studies import print_lines, running_into
+from swaycheck_analyzers._report.overwriting import refuse_taken_folder
 from swaycheck_analyzers._report.text import printable
 
 
@@ -47,6 +48,7 @@ def run(
         print_lines(preview(design, out))
         return
     with running_into(out) as folder:
+        refuse_taken_folder(folder)
         record = run_design(design, folder, cluster=cluster, progress=True)
 
     from swaycheck_analyzers._api.framing import write_reports

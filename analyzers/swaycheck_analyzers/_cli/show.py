@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from swaycheck_analyzers._base.output import is_stdout
 from swaycheck_analyzers._cli.options import (
     Answer,
     Fields,
@@ -13,12 +14,11 @@ from swaycheck_analyzers._cli.options import (
     Since,
     Until,
     Where,
-    is_stdout,
     parse_fields,
     parse_where,
-    refuse_overwriting,
     write_text,
 )
+from swaycheck_analyzers._report.overwriting import refuse_overwriting
 from swaycheck_analyzers._report.text import json_text
 
 TableFile = Annotated[

@@ -11,6 +11,7 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._demo.model_server import Model, serving
 from swaycheck_analyzers._engine.folder import StudyFolder
 from swaycheck_analyzers._engine.manifest import MANIFEST, Manifest, read_manifest
+from swaycheck_analyzers._report.overwriting import refuse_taken_folder
 
 _NAME = "swaycheck demo"
 FRAMING_STUDY = """
@@ -28,6 +29,7 @@ model = "simulated-analyst"
 @contextmanager
 def demo_study(text: str, model: Model, out: Path) -> Iterator[Path]:
     """Yield a study file whose agents talk to `model`, with `out` cleared of any earlier demo."""
+    refuse_taken_folder(out)
     _clear_earlier_demo(out)
     with serving(model) as base_url, TemporaryDirectory() as scratch:
         file = Path(scratch, "study.toml")

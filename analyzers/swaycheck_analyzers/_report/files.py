@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._base.stored import write_whole
+from swaycheck_analyzers._base.output import write_output
 from swaycheck_analyzers._report.text import json_text
 
 
@@ -48,7 +48,7 @@ def save_reports(folder: Path, data: Mapping[str, object], pages: Mapping[str, s
     reports = {"report.json": json_text(data), **pages}
     for name, content in reports.items():
         try:
-            write_whole(folder / name, content.encode(errors="replace"))
+            write_output(folder / name, content.encode(errors="replace"))
         except OSError as error:
             raise InputError(
                 f"{folder / name}: cannot write it ({error.strerror}). The {kept} are kept."
