@@ -13,7 +13,7 @@ from swaycheck_analyzers._engine import snapshot
 from swaycheck_analyzers._engine.code_files import CodeFingerprint
 from swaycheck_analyzers._engine.jobs import file_stem
 from swaycheck_analyzers._engine.plan import plan_hash
-from swaycheck_analyzers._engine.replay import ABSENT, decode_result, encode_result
+from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result
 from tests.study.helpers import Project, warnings_of
 
 PLAIN = "def analyst(prompt, **options):\n    return ask(prompt)\n"

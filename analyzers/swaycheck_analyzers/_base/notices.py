@@ -18,7 +18,7 @@ Confound = Literal["agents_pooled", "confounded", "pairs_pooled", "prompts_diffe
 Uncontrolled = Literal[
     Confound, "arms_not_interleaved", "carried_history", "carried_over_fact", "declared_environment",
     "environment_changed", "framing_not_delivered", "framing_unverified", "plan_changed", "same_prompt",
-    "wrong_wording",
+    "snapshot_marked", "wrong_wording",
 ]  # fmt: skip
 Dependent = Literal["cached_repeats", "constant_answer", "identical_repeats"]
 Unseen = Literal[

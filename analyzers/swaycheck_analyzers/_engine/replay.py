@@ -1,27 +1,22 @@
-"""Recording tools' results and replaying them, for snapshots and for the evidence swap. Runs in workers.
+"""Recording tools' results and replaying them, for snapshots and for the evidence swap. Runs in workers."""
 
-Plain data and HTTP replies are stored as JSON, which every later release can read. Only an object of the
-user's own classes, or their libraries', is pickled.
-"""
-
-import json
-import pickle
+import os
 import threading
 from abc import ABC, abstractmethod
-from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Generator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from swaycheck._contract.hooks import Call, Hook, HttpReply, ModelRequest
+from swaycheck._contract.hooks import Call, Hook, ModelRequest
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._base.stored import refuse_newer
+from swaycheck_analyzers._base.stored import refuse_newer, write_whole
 from swaycheck_analyzers._engine.jobs import CountingHook
 
-ABSENT: Any = object()  # since None is a result like any other
 _STORE_FORMAT = 1
 _FORMAT_FILE = "FORMAT"
+ENTRY_NAME = "[0-9a-f]" * 40  # a glob
 LOCK = threading.RLock()  # for a run's threads; not on a Replay, which must pickle
 
 
@@ -97,50 +92,25 @@ def check_store(folder: Path) -> None:
 
 
 def make_store(folder: Path) -> None:
-    """Make a folder for results, if there is none. They are unredacted, so only its owner may open it."""
-    if (folder / _FORMAT_FILE).exists():
-        return
+    """Make a folder for results, if there is none. Only its owner may open it, and git ignores it."""
+    marker, ignore = folder / _FORMAT_FILE, folder / ".gitignore"
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (folder / _FORMAT_FILE).write_text(f"{_STORE_FORMAT}\n")
+        if not marker.exists():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if others := sorted({*folder.glob("[!.]*")} - {*folder.glob(ENTRY_NAME), marker}):
+                raise InputError(
+                    f"{folder} holds {others[0].name}, which is no recorded result. Use another folder."
+                )
+            folder.chmod(0o700)
+            write_whole(marker, f"{_STORE_FORMAT}\n".encode())
     except OSError as error:
         raise InputError(f"{folder}: cannot write there ({error.strerror}). Use another folder.") from error
+    # 0.1.0 also took a folder that holds the user's own files, and git must go on seeing those.
+    patterns = [".gitignore", _FORMAT_FILE, ENTRY_NAME, ".*.lock", f"*-{ENTRY_NAME[:64]}.jsonl"]
+    with suppress(OSError), ignore.open("x") as file:  # it has one, or is shared read-only
+        file.writelines(f"/{pattern}\n" for pattern in patterns)
 
 
-def encode_result(result: Any, **about: str) -> str | None:
-    """Return one line of JSON, or None for what cannot be stored, such as a stream or a connection."""
-    try:
-        if isinstance(result, HttpReply):
-            reply = {"status": result.status, "headers": dict(result.headers), "body": _text(result.body)}
-            return json.dumps(about | {"http": reply})
-        if _is_plain(result):
-            return json.dumps(about | {"json": result})
-        pickled = pickle.dumps(result, protocol=5)
-        pickle.loads(pickled)
-    except Exception:  # pickling runs the object's own code
-        return None
-    return json.dumps(about | {"pickle": _text(pickled)})
-
-
-def decode_result(stored: str | bytes) -> Any:
-    """Return the result, or ABSENT if it is damaged or its class has since gone."""
-    try:
-        entry = json.loads(stored)
-        if reply := entry.get("http"):
-            return HttpReply(reply["status"], reply["headers"], b64decode(reply["body"]))
-        return entry["json"] if "json" in entry else pickle.loads(b64decode(entry["pickle"]))
-    except Exception:  # unpickling runs the object's own code
-        return ABSENT
-
-
-def _is_plain(value: Any) -> bool:
-    """Return whether JSON gives a value back with the very same types."""
-    if type(value) is dict:
-        return all(type(key) is str and _is_plain(item) for key, item in value.items())
-    if type(value) is list:
-        return all(map(_is_plain, value))
-    return value is None or type(value) in {str, int, float, bool}
-
-
-def _text(data: bytes) -> str:
-    return b64encode(data).decode()
+def for_owner(path: str, flags: int) -> int:
+    """Open a file that only its owner may read; for `open` as its `opener`."""
+    return os.open(path, flags, 0o600)

@@ -15,7 +15,8 @@ import filelock
 from swaycheck._contract.hooks import Call, HttpReply, ModelRequest
 from swaycheck._contract.urls import is_frozen_credential
 from swaycheck_analyzers._base.digest import digest
-from swaycheck_analyzers._engine.replay import ABSENT, Replay, decode_result, encode_result
+from swaycheck_analyzers._engine.replay import Replay, for_owner
+from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result, has_gaps
 
 _WAIT_SECONDS = 10
 _TRANSIENT_STATUSES = {401, 403, 408, 429}
@@ -34,12 +35,12 @@ class _SnapshotFolder:
         self._path = path
         self._claimed: set[str] = set()
 
-    def get(self, key: str) -> Any:
-        """Return the recorded result, or `ABSENT`."""
+    def get(self, key: str) -> str:
+        """Return the stored result, which is empty if there is none."""
         try:
-            return decode_result((self._path / key).read_bytes())
+            return (self._path / key).read_text(errors="replace")
         except FileNotFoundError:
-            return ABSENT
+            return ""
 
     @contextmanager
     def claim(self, key: str) -> Iterator[None]:
@@ -61,20 +62,26 @@ class _SnapshotFolder:
         if (stored := encode_result(result)) is None:
             return ABSENT
         draft = self._path / f".{secrets.token_hex(8)}"
-        draft.write_text(stored)
         try:
-            os.link(draft, self._path / key)  # unlike a rename, this never replaces another run's
-        except FileExistsError:
-            return self.get(key)
-        except OSError:  # a file system without links
-            draft.replace(self._path / key)
+            with open(draft, "x", opener=for_owner) as file:
+                file.write(stored)
+            try:
+                os.link(draft, self._path / key)  # unlike a rename, this never replaces another run's
+            except FileExistsError:
+                return decode_result(self.get(key), result)
+            except OSError:  # a file system without links
+                draft.replace(self._path / key)
         finally:
             draft.unlink(missing_ok=True)
         return result
 
 
 class Snapshot(Replay):
-    """Gives each call its recorded result. A result that a model helped to make is never recorded."""
+    """Gives each call its recorded result. A result that a model helped to make is never recorded.
+
+    Secrets and media are not recorded either. A call that returned some is made again for them, and the run
+    gets them within the recorded result. Where no call may be made, every run gets markers instead.
+    """
 
     def __init__(self, folder: Path, *, records: bool, live: tuple[str, ...], private: str | None) -> None:
         """`live` tools and hosts are left alone, as is a result that holds the job's `private` text."""
@@ -90,8 +97,16 @@ class Snapshot(Replay):
             return (yield call)
         key = _key(call.kind, call)
         with self._folder.claim(key):
-            recorded = self._look_up(key, call)
-            return (yield from self._record(key, call)) if recorded is ABSENT else recorded
+            stored = self._folder.get(key)
+            if (recorded := self._counted(decode_result(stored), call)) is ABSENT:
+                return (yield from self._record(key, call))
+        if not has_gaps(stored):
+            return recorded
+        self.counts["snapshot_refilled" if self._records else "snapshot_marked"] += 1
+        if not self._records:
+            return recorded
+        own = yield call
+        return self._unfrozen(own) if (filled := decode_result(stored, own)) is ABSENT else filled
 
     def see_request(self, request: ModelRequest) -> None:
         for model_calls in _model_calls_inside.get():
@@ -105,7 +120,7 @@ class Snapshot(Replay):
         if call.name in self._live or self._is_private(text):
             return None
         key = _key(f"passage {block}" if block else "passage", call)
-        recorded = self._look_up(key, call)
+        recorded = self._counted(decode_result(self._folder.get(key), text), call)
         if recorded is ABSENT and self._is_same_conversation:
             recorded = self._folder.put(key, text)
         return str(self._unfrozen(text) if recorded is ABSENT else recorded)
@@ -128,8 +143,7 @@ class Snapshot(Replay):
     def _is_private(self, text: str) -> bool:
         return any(spelling in text for spelling in self._private)
 
-    def _look_up(self, key: str, call: Call) -> Any:
-        recorded = self._folder.get(key)
+    def _counted(self, recorded: Any, call: Call) -> Any:
         self.counts["snapshot_misses" if recorded is ABSENT else "snapshot_hits"] += 1
         if recorded is ABSENT and not self._records:
             raise SnapshotMissError(f"the snapshot has no result for this call of {call.name}")

@@ -10,7 +10,7 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._engine.config import EngineConfig, EnvironmentConfig, SnapshotConfig
 from swaycheck_analyzers._engine.jobs import Job
 from swaycheck_analyzers._engine.manifest import M, Manifest
-from swaycheck_analyzers._engine.replay import check_store
+from swaycheck_analyzers._engine.replay import ENTRY_NAME, check_store
 from swaycheck_analyzers._engine.results import Results
 from swaycheck_analyzers._engine.snapshot import Snapshot
 
@@ -74,7 +74,7 @@ class World:
             manifest.snapshot_hash = digest.hexdigest()[:16]
 
     def _entries(self) -> list[Path]:
-        return sorted(self._folder.glob("[0-9a-f]" * 40))
+        return sorted(self._folder.glob(ENTRY_NAME))
 
 
 def _file_hashes(declared: EnvironmentConfig | None, beside: Path) -> dict[str, str]:

@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 from swaycheck._contract.hooks import Call
-from swaycheck_analyzers._engine.replay import ABSENT, LOCK, Replay, decode_result, encode_result
+from swaycheck._contract.secrets import redact
+from swaycheck_analyzers._base.digest import digest
+from swaycheck_analyzers._engine.replay import LOCK, Replay, for_owner
+from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result
 from swaycheck_analyzers._read.actions.roles import Overrides, role_of
 
 _inside_evidence_call: ContextVar[bool] = ContextVar("swaycheck_evidence_call", default=False)
@@ -55,7 +58,7 @@ class _EvidenceReplay(Replay):
         if call.kind == "http":
             address, body = urlsplit(call.arguments["url"]), call.arguments.get("body")
             if {"q", "query"} & {*parse_qs(address.query), *(body if isinstance(body, dict) else ())}:
-                return f"search {address.netloc}{address.path}"
+                return redact(f"search {address.netloc}{address.path}")
             return "page" if call.name == "GET" else None
         if call.name in self._roles.named or call.kind != "tool":
             return call.name
@@ -71,10 +74,12 @@ class EvidenceRecorder(_EvidenceReplay):
     def _exchange(self, source: str, call: Call, result: Any) -> Any:
         # A stream or a connection cannot be kept; the swap then counts its call as unmatched.
         if line := encode_result(result, source=source, asked=_asked(call)):
-            # An earlier attempt at the run may have left a file.
-            with LOCK, self._file.open("a" if self._has_begun else "w") as file:
-                file.write(f"{line}\n")
+            with LOCK:
+                if not self._has_begun:
+                    self._file.unlink(missing_ok=True)  # an earlier attempt's, or a link to another file
                 self._has_begun = True
+                with open(self._file, "a", opener=for_owner) as file:
+                    file.write(f"{line}\n")
         return result
 
 
@@ -82,6 +87,7 @@ class SwappedEvidence(_EvidenceReplay):
     """Answers a call with the donor's result for the same call, or else its next from the same tool.
 
     A run that asks more than its donor did is given the donor's results again, never evidence of its own.
+    Secrets and media come from its own result, and a call is unmatched if they do not fit the donor's.
     """
 
     def __init__(self, file: Path, fields: Mapping[str, str]) -> None:
@@ -96,7 +102,7 @@ class SwappedEvidence(_EvidenceReplay):
             donor, asked = self._donor, _asked(call)
             fitting = [index for index, entry in enumerate(donor) if entry.source == source]
             best = min(fitting, key=lambda i: (self._played[i], donor[i].asked != asked), default=None)
-            if best is None or (played := decode_result(donor[best].stored)) is ABSENT:
+            if best is None or (played := decode_result(donor[best].stored, result)) is ABSENT:
                 self.counts["swap_unmatched"] += 1
                 return result
             self.counts["swap_reused" if self._played[best] else "swap_matched"] += 1
@@ -108,11 +114,16 @@ def _results_in(file: Path) -> list[_RecordedResult]:
     """Return a run's evidence: none if its file is lost or damaged, so that calls count as unmatched."""
     try:
         entries = [(json.loads(line), line) for line in file.read_text().splitlines()]
-        return [_RecordedResult(entry["source"], entry["asked"], line) for entry, line in entries]
+        return [_RecordedResult(entry["source"], _hashed(entry["asked"]), line) for entry, line in entries]
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         return []
 
 
 def _asked(call: Call) -> str:
-    """Return the call's text arguments. Any other may be a client, or hold a key."""
-    return json.dumps(sorted(value for value in call.arguments.values() if isinstance(value, str)))
+    """Return a hash of the call's text arguments. Any other may be a client."""
+    return _hashed(json.dumps(sorted(value for value in call.arguments.values() if isinstance(value, str))))
+
+
+def _hashed(asked: str) -> str:
+    # 0.1.0 stored the list itself.
+    return digest(redact(asked)) if str(asked).startswith("[") else asked

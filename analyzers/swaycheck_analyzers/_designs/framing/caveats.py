@@ -77,5 +77,18 @@ def _snapshot_notices(counts: Counter[str], *, reused: bool) -> Iterator[Notice]
         yield Notice(
             "snapshot",
             f"{unfrozen:,} of {calls:,} results stayed live: a model helped to make them, they cannot be "
-            "stored or loaded, they quote the fact, or they were transient errors.",
+            "stored or loaded as data, they quote the fact, their media changed, or they were transient "
+            "errors.",
+        )
+    if refilled := counts["snapshot_refilled"]:
+        yield Notice(
+            "snapshot",
+            f"{refilled:,} of {calls:,} calls were made again, for the secrets or media in their results. "
+            "Those are never stored; the rest of each result is replayed.",
+        )
+    if marked := counts["snapshot_marked"]:
+        yield Notice(
+            "snapshot_marked",
+            f"{marked:,} of {calls:,} results were replayed with markers in place of their secrets or media, "
+            'which are never stored. Set on_miss = "record" to have those fetched again.',
         )
