@@ -170,7 +170,7 @@ def _is_private_array(value: Any) -> bool:
         return False
     if value.dtype.kind in "OSTU":
         return _redacted(text := repr(value.tolist())) != text
-    return value.ndim > 1 and value.dtype.name == "uint8"
+    return bool(value.ndim > 1 and value.dtype.name == "uint8")
 
 
 def _redacted(text: str) -> str:

@@ -101,8 +101,8 @@ def _is_record(kind: type) -> bool:
     if issubclass(kind, type) or hasattr(kind, "__del__") or kind.__reduce__ is not object.__reduce__:
         return False
     file = vars(sys.modules[kind.__module__]).get("__file__")
-    if file and not file.startswith(library_roots()):
-        return True
+    if file and not file.startswith(library_roots()) and "-packages" not in file:
+        return True  # the user's own
     restorer = getattr(kind, "__setstate__", None)
     return any(hasattr(kind, sign) for sign in _RECORD_SIGNS) and (
         restorer is None or f"{restorer.__module__}.".startswith(_SETS_FIELDS_ONLY)
