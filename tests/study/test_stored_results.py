@@ -21,6 +21,7 @@ import pandas as pd
 import pydantic
 import pytest
 
+import swaycheck_analyzers as sa
 from swaycheck._contract.hooks import HttpReply
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result
@@ -194,3 +195,14 @@ def test_every_run_sees_one_world_with_a_working_key_and_the_folder_is_private(t
 def test_a_folder_of_other_files_is_not_taken_for_a_snapshot(tmp_path):
     with pytest.raises(InputError, match="which is no recorded result"):
         Project(tmp_path, SIGNS_IN, '[snapshot]\nfolder = "."').run()
+
+
+@pytest.mark.slow
+def test_diff_loads_no_model_that_only_the_folder_names(tmp_path):
+    project = Project(tmp_path, SIGNS_IN, repeats=2)
+    project.run()
+    manifest = project.manifest()
+    manifest["plan"]["embedding_model"] = "out/model"
+    (project.out / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match="'out/model', which is loaded only if you name it"):
+        sa.diff(project.out)

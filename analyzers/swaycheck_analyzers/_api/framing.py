@@ -115,6 +115,12 @@ def diff(
         from swaycheck_analyzers._designs.framing.record import read_study
 
         record = read_study(Path(place), fields=fields, answer=answer, stance=stance)
+        # Loading a model can run code, and the folder may be someone else's.
+        if (model := record.config.embedding_model) and not embedding_model:
+            raise InputError(
+                f"{given[0]}: its study compares queries with the model {model!r}, which is loaded only if "
+                "you name it. If you trust it, give it as --embedding-model."
+            )
         record.runs.notices.extend(notices)
         return _study_diff(selected_part(record, fields or {}, selection), command, settings, jaeger)
 
@@ -140,8 +146,10 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
 
 def write_reports(record: "StudyRecord") -> Diff:
     """Compare a finished study's runs, and leave the reports in its folder."""
-    folder = record.folder
-    result = _study_diff(record, command_for([folder], {}, {}), {}, None)
+    folder, model = record.folder, record.config.embedding_model
+    result = _study_diff(
+        record, command_for([folder], {}, {"embedding_model": model} if model else {}), {}, None
+    )
     if not record.made_runs:
         result._stale = (
             f"no run was made: the study in {folder} had finished, so its verdict is not of the agent as it "
