@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.output import write_output
 from swaycheck_analyzers._read.run_tables.rows import DETAILS, RUN_COLUMNS
 from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._read.tables.cells import guard_formula
@@ -47,8 +48,7 @@ def write_table(runs: list[Run], path: Path) -> None:
     else:
         frame.to_parquet(content, index=False)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.getbuffer())
+        write_output(path, content.getvalue())
     except OSError as error:
         raise InputError(f"{path}: cannot write it ({error.strerror}). Choose another place.") from error
 
