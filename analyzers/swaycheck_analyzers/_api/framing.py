@@ -18,6 +18,7 @@ from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.comparison.summary import to_markdown
 from swaycheck_analyzers._report.files import InputFile, save_reports
+from swaycheck_analyzers._report.overwriting import refuse_taken_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,6 +115,12 @@ def diff(
         from swaycheck_analyzers._designs.framing.record import read_study
 
         record = read_study(Path(place), fields=fields, answer=answer, stance=stance)
+        # Loading a model can run code, and the folder may be someone else's.
+        if (model := record.config.embedding_model) and not embedding_model:
+            raise InputError(
+                f"{given[0]}: its study compares queries with the model {model!r}, which is loaded only if "
+                "you name it. If you trust it, give it as --embedding-model."
+            )
         record.runs.notices.extend(notices)
         return _study_diff(selected_part(record, fields or {}, selection), command, settings, jaeger)
 
@@ -133,13 +140,16 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
     from swaycheck_analyzers._engine.design import run_design
 
     design = FramingDesign.load(Path(study), Path(out))
+    refuse_taken_folder(Path(out))
     return write_reports(run_design(design, Path(out), cluster=cluster))
 
 
 def write_reports(record: "StudyRecord") -> Diff:
     """Compare a finished study's runs, and leave the reports in its folder."""
-    folder = record.folder
-    result = _study_diff(record, command_for([folder], {}, {}), {}, None)
+    folder, model = record.folder, record.config.embedding_model
+    result = _study_diff(
+        record, command_for([folder], {}, {"embedding_model": model} if model else {}), {}, None
+    )
     if not record.made_runs:
         result._stale = (
             f"no run was made: the study in {folder} had finished, so its verdict is not of the agent as it "
