@@ -1,11 +1,13 @@
-"""Measure the CPU that tracing adds to a call, beside five other tracers, then import, exit and memory.
+"""Measure the CPU that tracing adds to a call, beside five other tracers; then a long run, import and memory.
 
     python benchmarks/tracing.py [--rounds N] [--spans N]
 
 The other tracers' pins conflict with ours, so the first run installs them, with uv, in an environment
 under ~/.cache/swaycheck. Every contender, swaycheck included, runs there, in a process of its own.
 Content is captured. The others hand spans to a batch processor whose exporter discards them; swaycheck
-redacts each span and writes it to a file. The model is an in-process transport.
+redacts each span and writes it to a file. Those marked +otlp send their spans over HTTP to a receiver in
+this process. The model is an in-process transport. Every message of a `chat` or a `stream` is new to its
+run; a `turn` is the same call with two new messages of the ten.
 """
 
 import argparse
@@ -14,9 +16,13 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from tracing_worker import CALLS
 
 HERE = Path(__file__).resolve().parent
@@ -34,7 +40,8 @@ REQUIREMENTS = [
     "wrapt",
 ]
 PEERS = ["otel-openai-v2", "openllmetry", "openinference", "logfire", "langfuse"]
-TARGET = 0.8
+SENDING = "+otlp"
+TARGETS = {"swaycheck": 0.5, "swaycheck-and-host": 0.8, "swaycheck" + SENDING: 0.8}
 QUIET = {
     "DO_NOT_TRACK": "1",
     "LOGFIRE_SEND_TO_LOGFIRE": "false",
@@ -92,19 +99,42 @@ def environment(folder):
     return inherited | QUIET | ours | {"PYTHONPYCACHEPREFIX": str(ENVIRONMENT.parent / "tracing-bytecode")}
 
 
-def measure_calls(rounds, folder):
-    """The least CPU per call over interleaved rounds, by contender and kind of call."""
-    python = peers_python()
+class Receiver(BaseHTTPRequestHandler):
+    """Counts the spans with content that each contender sends to `/NAME`."""
+
+    protocol_version = "HTTP/1.1"
+    spans = Counter()
+
+    def do_POST(self):
+        request = ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["content-length"])))
+        spans = [span for one in request.resource_spans for scope in one.scope_spans for span in scope.spans]
+        self.spans[self.path[1:]] += sum(b"Renewals held" in span.SerializeToString() for span in spans)
+        self.send_response(200)
+        self.send_header("content-length", "0")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+def measure_calls(python, rounds, folder):
+    """The least CPU per call, in all threads, over interleaved rounds, by contender and kind of call."""
+    receiver = ThreadingHTTPServer(("127.0.0.1", 0), Receiver)
+    threading.Thread(target=receiver.serve_forever, daemon=True).start()
+    arguments = {name: [name, ""] for name in ("untraced", "swaycheck", "swaycheck-and-host", *PEERS)} | {
+        name + SENDING: [name, f"http://127.0.0.1:{receiver.server_port}/{name}{SENDING}"]
+        for name in ("swaycheck", *PEERS)
+    }
     workers = {
         name: subprocess.Popen(
-            [python, HERE / "tracing_worker.py", name],
+            [python, HERE / "tracing_worker.py", *given],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
             cwd=folder,
             env=environment(folder / name),
         )
-        for name in ("untraced", "swaycheck", "swaycheck-and-host", *PEERS)
+        for name, given in arguments.items()
     }
     best = {name: {} for name in workers}
     spans = {}
@@ -117,7 +147,11 @@ def measure_calls(rounds, folder):
                     best[name][kind] = min(microseconds, best[name].get(kind, microseconds))
     for worker in workers.values():
         worker.communicate()
-    spans["swaycheck"] = sum(file.read_bytes().count(b"\n") for file in (folder / "swaycheck").iterdir())
+    receiver.shutdown()
+    spans |= Receiver.spans
+    spans["swaycheck"] = sum(
+        file.read_bytes().count(b"\n") for file in (folder / "swaycheck").glob("*.jsonl")
+    )
     for name, kinds in best.items():
         calls = rounds * sum(CALLS[kind] for kind in kinds)
         if name != "untraced" and spans[name] < calls:
@@ -136,10 +170,13 @@ def report_calls(best):
             f"{name:26}"
             + "".join(f"{times[kind]:9.1f}" if kind in times else f"{'none':>9}" for kind in CALLS)
         )
-    for kind in CALLS:
-        fastest, name = min((added[name][kind], name) for name in PEERS if kind in added[name])
-        ratio = added["swaycheck"][kind] / fastest
-        print(f"{kind}: {ratio:.2f}× {name} (target {TARGET}×: {'met' if ratio <= TARGET else 'MISSED'})")
+    for ours, target in TARGETS.items():
+        peers = [name + SENDING for name in PEERS] if ours.endswith(SENDING) else PEERS
+        for kind in CALLS:
+            fastest, name = min((added[name][kind], name) for name in peers if kind in added[name])
+            ratio = added[ours][kind] / fastest
+            outcome = "met" if ratio <= target else "MISSED"
+            print(f"{ours}, {kind}: {ratio:.2f}× {name} (target {target}×: {outcome})")
 
 
 def numbers_from(code, folder, *arguments):
@@ -160,13 +197,15 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--rounds", type=int, default=60, help="0 leaves out the comparison")
+    parser.add_argument("--rounds", type=int, default=30, help="0 leaves out the comparison")
     parser.add_argument("--spans", type=int, default=1_000_000, help="0 leaves out the memory test")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if options.rounds:
-            report_calls(measure_calls(options.rounds, folder))
+            report_calls(measure_calls(peers_python(), options.rounds, folder))
+        conversation = [sys.executable, HERE / "tracing_conversation.py"]
+        subprocess.run(conversation, env=environment(folder / "conversation"), check=True)
         imported, decorated = min(numbers_from(IMPORT, folder) for _ in range(7))
         print(f"import after the SDK's: {imported * 1e3:.0f} ms; {decorated * 1e3:.0f} ms with a decorator")
         for protocol in ("http/protobuf", "grpc"):

@@ -1,8 +1,10 @@
 """One tracer in a process of its own, timing the calls that benchmarks/tracing.py asks for on stdin."""
 
 import gc
+import itertools
 import json
 import os
+import re
 import socket
 import sys
 import time
@@ -10,7 +12,7 @@ import time
 import httpx2
 import openai
 
-CALLS = {"tool": 200, "chat": 20, "stream": 4}
+CALLS = {"tool": 200, "chat": 20, "turn": 20, "stream": 4}
 DOCUMENTS = [
     {
         "id": f"doc-{number}",
@@ -53,6 +55,12 @@ def conversation():
     return messages
 
 
+def reworded(messages, number, first):
+    """The conversation with other texts and ids from its `first` message on, so that none was sent before."""
+    text = json.dumps(messages[first:]).replace("call_Xq3v", f"call_{number:04}")
+    return messages[:first] + json.loads(re.sub(r'("content": "[A-Z][^"]*)', rf"\1 {number}", text))
+
+
 def make_client():
     head = {"id": "chatcmpl-B9MBs8CjcvOU2jLn4n570S5qMJKcT", "created": 1, "model": "gpt-test"}
     usage = {"prompt_tokens": 420, "completion_tokens": 200, "total_tokens": 620}
@@ -83,7 +91,8 @@ def make_client():
 class Contender:
     """A tracer's tool decorator (None if it has none), its way to open a run, and a count of its spans."""
 
-    def __init__(self, name):
+    def __init__(self, name, endpoint):
+        self.endpoint = endpoint  # of an OTLP receiver; without one, spans are discarded
         self.tool = None
         self.agent = self.untraced
         self.spans = 0
@@ -97,10 +106,16 @@ class Contender:
     def flush(self):
         if self.provider:
             self.provider.force_flush()
+        elif network := sys.modules.get("swaycheck._record.network"):
+            network.flush(30)
 
     def exporter(self):
         from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
+        if self.endpoint:
+            from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+            return OTLPSpanExporter(self.endpoint)
         contender = self
 
         class Discard(SpanExporter):
@@ -130,6 +145,9 @@ class Contender:
     def use_swaycheck(self):
         import swaycheck
 
+        if self.endpoint:
+            os.environ["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"] = self.endpoint
+            os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = "span_only"
         self.tool, self.agent = swaycheck.tool, swaycheck.agent
 
     def use_swaycheck_and_host(self):
@@ -204,29 +222,37 @@ def search(query, limit=3):
 
 def main():
     answers, sys.stdout = sys.stdout, sys.stderr  # some tracers print a greeting
-    contender = Contender(sys.argv[1])
-    client, messages = make_client(), conversation()
+    contender = Contender(*sys.argv[1:])
+    client, numbers = make_client(), itertools.count()
     tool = contender.tool and contender.tool(search)
 
-    def stream():
+    def stream(messages):
         options = {"stream": True, "stream_options": {"include_usage": True}}
         for _ in client.chat.completions.create(model="gpt-test", messages=messages, tools=TOOLS, **options):
             pass
 
+    def chat(messages):
+        client.chat.completions.create(model="gpt-test", messages=messages, tools=TOOLS)
+
     work = {
-        "tool": tool and (lambda: tool("customer retention by segment", limit=3)),
-        "chat": lambda: client.chat.completions.create(model="gpt-test", messages=messages, tools=TOOLS),
+        "tool": tool and (lambda _: tool("customer retention by segment", limit=3)),
+        "chat": chat,
+        "turn": chat,
         "stream": stream,
     }
 
     @contender.agent
     def microseconds(kind):
-        call = work[kind]
-        call()  # warm the caches that the other contenders have just emptied
+        call, messages = work[kind], conversation()
+        first, *inputs = [
+            kind != "tool" and reworded(messages, next(numbers), -2 if kind == "turn" else 0)
+            for _ in range(CALLS[kind] + 1)
+        ]
+        call(first)  # warm the caches that the other contenders have just emptied
         contender.flush()
         start = time.process_time_ns()
-        for _ in range(CALLS[kind]):
-            call()
+        for given in inputs:
+            call(given)
         contender.flush()
         return (time.process_time_ns() - start) / CALLS[kind] / 1000
 

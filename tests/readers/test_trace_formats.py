@@ -162,8 +162,8 @@ def test_logs_nan_and_half_a_surrogate_pair_do_not_cost_a_batch(save):
 
 @pytest.mark.parametrize("name", ["OTLP lines", "protobuf", "Jaeger", "console"])
 def test_traces_from_a_newer_swaycheck_are_refused(name, save):
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-        runs_of(save(FORMATS[name]([make_span(1, 2, attributes={"swaycheck.format": 2})])))
+    with pytest.raises(InputError, match=r"format 999.*Upgrade"):
+        runs_of(save(FORMATS[name]([make_span(1, 2, attributes={"swaycheck.format": 999})])))
 
 
 def test_a_trace_may_be_spread_over_files_and_formats_and_repeated(save, tmp_path, clean):

@@ -23,17 +23,21 @@ def _blocks(content: object) -> list[Mapping[str, Any]]:
     return [as_dict(block) for block in content] if isinstance(content, list | tuple) else []
 
 
+def _message(given: object) -> Message:
+    message = as_dict(given)
+    parts = [_part(block) for block in _blocks(message.get("content"))]
+    only_results = parts and all(part["type"] == "tool_call_response" for part in parts)
+    return {"role": "tool" if only_results else message.get("role"), "parts": parts}
+
+
 def record_request(step: ModelStep, body: Body) -> None:
-    messages: list[Message] = []
-    for message in _blocks(body.get("messages")):
-        parts = [_part(block) for block in _blocks(message.get("content"))]
-        only_results = parts and all(part["type"] == "tool_call_response" for part in parts)
-        messages.append({"role": "tool" if only_results else message.get("role"), "parts": parts})
+    given, system = body.get("messages"), convert_content(body.get("system"))
+    messages = given if isinstance(given, list) else _blocks(given)
     tools = [
         {"parameters" if key == "input_schema" else key: value for key, value in tool.items()}
         for tool in _blocks(body.get("tools"))
     ]
-    step.set_request(messages, system=convert_content(body.get("system")), tools=tools, settings=body)
+    step.set_request(messages, convert=_message, system=system, tools=tools, settings=body)
     if isinstance(thread := body.get("thread"), Mapping):
         step.set("gen_ai.request.previous_response.id", thread.get("previous_message_id"))
 

@@ -59,19 +59,24 @@ def _result(result: Body) -> object:
     return values[0] if len(values) == 1 else values
 
 
+def _message(message: Body) -> Message:
+    parts = _parts(message.get("content"))
+    only_results = parts and all(part["type"] == "tool_call_response" for part in parts)
+    return {"role": "tool" if only_results else message.get("role"), "parts": parts}
+
+
 def record_request(step: ModelStep, body: Body) -> None:
-    messages: list[Message] = []
-    for message in body.get("messages", ()):
-        parts = _parts(message.get("content"))
-        only_results = parts and all(part["type"] == "tool_call_response" for part in parts)
-        messages.append({"role": "tool" if only_results else message.get("role"), "parts": parts})
     specs = [tool["toolSpec"] for tool in body.get("toolConfig", {}).get("tools", ()) if "toolSpec" in tool]
     tools = [
         {"parameters" if key == "inputSchema" else key: value for key, value in spec.items()}
         for spec in specs
     ]
     step.set_request(
-        messages, system=_parts(body.get("system")), tools=tools, settings=body.get("inferenceConfig")
+        body.get("messages", ()),
+        convert=_message,
+        system=_parts(body.get("system")),
+        tools=tools,
+        settings=body.get("inferenceConfig"),
     )
 
 

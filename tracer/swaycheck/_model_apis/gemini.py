@@ -51,7 +51,8 @@ def _message(content: Body) -> Message:
 
 def record_request(step: ModelStep, body: Body) -> None:
     step.set_request(
-        [_message(content) for content in _listed(body["contents"])],
+        _listed(body["contents"]),
+        convert=_message,
         system=_message(_system(body))["parts"],
         tools=[
             function

@@ -19,8 +19,8 @@ ROLES: dict[Any, Any] = {
 
 
 def record_request(step: ModelStep, body: Body) -> None:
-    messages = convert_messages(_listed(body.get("messages")))
-    step.set_request(messages, tools=convert_tools(body.get("tools") or body.get("functions")), settings=body)
+    tools = convert_tools(body.get("tools") or body.get("functions"))
+    step.set_request(_listed(body.get("messages")), convert=_convert, tools=tools, settings=body)
 
 
 def record_reply(step: ModelStep, reply: Body) -> None:
@@ -75,7 +75,7 @@ def record_usage(step: ModelStep, usage: object) -> None:
 
 
 def convert_messages(messages: Iterable[Any]) -> list[Message]:
-    return [_convert(message if type(message) is dict else as_dict(message)) for message in messages]
+    return list(map(_convert, messages))
 
 
 def convert_tools(tools: object) -> list[Any]:
@@ -100,7 +100,8 @@ def _listed(value: object) -> list[Any] | tuple[Any, ...]:
     return value if isinstance(value, list | tuple) else ()
 
 
-def _convert(message: Mapping[str, Any]) -> Message:
+def _convert(given: Any) -> Message:
+    message = given if type(given) is dict else as_dict(given)
     role, content = message.get("role") or "user", message.get("content")
     if role in ("tool", "function"):
         call_id = message.get("tool_call_id") or ""

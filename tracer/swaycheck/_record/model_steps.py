@@ -6,7 +6,10 @@ from time import time_ns
 from typing import Any
 
 from swaycheck._contract.model_errors import note_model_error
+from swaycheck._contract.repeats import INSTRUCTIONS, MESSAGES, STORED_AS, TOOLS
 from swaycheck._record.guard import guarded
+from swaycheck._record.inputs import Convert, History, Input
+from swaycheck._record.otlp import FinishedSpan
 from swaycheck._record.steps import AskedCall, LiveRun, LiveStep, clean_name, current_step
 from swaycheck._record.tool_steps import infer_tool_steps
 
@@ -51,7 +54,8 @@ _calls_without_ids = weakref.WeakKeyDictionary[LiveRun, list[tuple[str, str, Any
 class ModelStep(LiveStep):
     """A model call. A provisional one is dropped if another model call is recorded inside it."""
 
-    __slots__ = ("offered", "provisional", "superseded")
+    __slots__ = ("inputs", "offered", "provisional", "superseded")
+    inputs: dict[str, tuple[History, Input]]  # by attribute
     offered: bool  # set it once the hooks have seen the request, so that no inner layer offers it again
     provisional: bool
     superseded: bool
@@ -59,23 +63,42 @@ class ModelStep(LiveStep):
     @guarded
     def set_request(
         self,
-        messages: Sequence[Message],
+        messages: Sequence[Any],
         *,
+        convert: Convert | None = None,
         system: Sequence[Mapping[str, Any]] | None = None,
         tools: Sequence[Any] | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        """Record the messages, the `system` parts, the tools, and the sampling options in `settings`."""
+        """Record the messages, the `system` parts, the tools, and the sampling options in `settings`.
+
+        `convert` makes a `Message` of each of `messages`, and is spared those that an earlier call had.
+        """
         if _calls_without_ids and (calls := _calls_without_ids.get(self.run)):
+            messages, convert = list(map(convert, messages)) if convert else messages, None
             _undo_made_up_ids(messages, calls)
         if self.run.asked:
-            infer_tool_steps(self, messages)
-        self.set_data("gen_ai.input.messages", messages)
-        self.set_data("gen_ai.system_instructions", system)
-        self.set_data("gen_ai.tool.definitions", tools)
+            infer_tool_steps(self, map(convert, reversed(messages)) if convert else reversed(messages))
+        if self.run.content:
+            if messages:
+                self._set_input(MESSAGES, messages, convert)
+            if system:
+                self._set_input(INSTRUCTIONS, system, None)
+            if tools:
+                self._set_input(TOOLS, tools, None)
         for name, value in (settings or {}).items():
             if name in _SETTINGS:
                 self.set(_SETTINGS[name], _as_convention(name, value))
+
+    def _set_input(self, key: str, items: Sequence[Any], convert: Convert | None) -> None:
+        run = self.run
+        if (history := run.histories.get((key, convert))) is None:
+            history = History(convert, run.settings.value_bytes, keeps_items=run.settings.host_content)
+            run.histories[key, convert] = history
+        found = history.describe(items if isinstance(items, list | tuple) else [items])
+        self.inputs[key] = history, found
+        if found.cut:
+            self.mark_cut(key)
 
     @guarded
     def set_response(
@@ -124,9 +147,25 @@ class ModelStep(LiveStep):
                 self.attributes[key] = count
 
     def finish(self) -> bool:
-        if self.provisional and not self.superseded:
+        if self.superseded:
+            return False
+        if self.provisional:
             self.begin()
-        return not self.superseded
+        for key, (history, found) in self.inputs.items():
+            self.attributes[STORED_AS[key] if found.repeats else key] = found.text
+            history.add(found, self.span_id)
+        return True
+
+    def restore_inputs(self, record: FinishedSpan) -> int:
+        settings, added = self.run.settings, 0
+        for key, (_, found) in self.inputs.items():
+            record.attributes.pop(STORED_AS[key], None)
+            if settings.host_content:
+                record.attributes[key], cut = found.whole(settings.value_bytes)
+                added += len(record.attributes[key]) - len(found.text)
+                if cut:
+                    self.mark_cut(key)
+        return added
 
     def _describe(self, error: BaseException) -> tuple[str, str] | None:
         note_model_error(error)
@@ -183,7 +222,7 @@ def start_model(
     step = step_class(
         parent.run, parent, "model", operation, clean_name(model) if isinstance(model, str) else ""
     )
-    step.provisional, step.superseded = provisional, False
+    step.provisional, step.superseded, step.inputs = provisional, False, {}
     step.offered = outer is not None and outer.offered
     # Embeddings made on the way (a semantic cache, say) are not the outer layer's call.
     if outer is not None and (operation == "embeddings") == (outer.operation == "embeddings"):

@@ -21,6 +21,7 @@ from swaycheck._record.values import clean_text, dump, dump_data
 
 if TYPE_CHECKING:
     from swaycheck._record.host import Host, HostSpan
+    from swaycheck._record.inputs import Convert, History
 
 StepKind = Literal["agent", "model", "tool", "retrieval", "node"]
 SHORT_BYTES = 2048
@@ -63,16 +64,20 @@ class LiveRun:
         # Spans begun for asked calls whose requests were seen before their results.
         self.early: list[tuple[AskedCall, LiveStep]] = []
         self.nodes: set[str] = set()  # the names of a graph's nodes that have started
+        self.histories: dict[tuple[str, Convert | None], History] = {}  # by attribute and wire format
         self.host: Host | None = None
         self.folder = None
         if is_recorded and settings.folder:
             self.folder = open_folder(settings.folder, settings.folder_bytes)
 
-    def emit(self, record: FinishedSpan, host_span: "HostSpan | None") -> None:
-        settings = self.settings
+    def emit(self, step: "LiveStep", record: FinishedSpan) -> None:
+        settings, host_span = self.settings, step.host_span
         line = encode_line(record, settings.resource)
         if self.folder:
             self.folder.append(line)
+        if not (host_span or settings.endpoint):
+            return
+        size = len(line) + step.restore_inputs(record)
         if host_span:
             token = active_step.set(None)  # the host may export here and now, which is no page read
             try:
@@ -85,7 +90,7 @@ class LiveRun:
         if settings.endpoint:
             from swaycheck._record.network import sender_for
 
-            sender_for(settings.endpoint, settings.resource).send(record, len(line))
+            sender_for(settings.endpoint, settings.resource).send(record, size)
 
 
 class LiveStep:
@@ -219,13 +224,17 @@ class LiveStep:
                 self.run.early.pop()[1].end()  # no result came, so it only groups its requests
             if self.finish() and self.run.is_recorded:
                 failure = None if error is None else self._describe(error)
-                self.run.emit(self.record(end_ns or time_ns(), failure), self.host_span)
+                self.run.emit(self, self.record(end_ns or time_ns(), failure))
         except Exception as fault:
             report_fault("Step.end", fault)
 
     def finish(self) -> bool:
         """Add the last attributes, and say whether the span is wanted."""
         return True
+
+    def restore_inputs(self, record: FinishedSpan) -> int:
+        """Make a written record fit to send on, and return about how many bytes that adds."""
+        return 0
 
     def record(self, end_ns: int, error: tuple[str, str] | None = None) -> FinishedSpan:
         return FinishedSpan(

@@ -3,7 +3,7 @@
 Each `start_` function returns None outside a run. The caller then makes the call untouched.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -182,11 +182,11 @@ def _same_values(requested: object, given: object) -> bool:
     return all(value in plain for value in requested.values())
 
 
-def infer_tool_steps(model: LiveStep, messages: Sequence[Mapping[str, Any]]) -> None:
+def infer_tool_steps(model: LiveStep, newest_first: Iterable[Mapping[str, Any]]) -> None:
     """Give a span to each undecorated tool whose result is now going back to the model."""
     # By call id, the first one last. Calls share an id where the provider gives them none.
     results: dict[object, list[object]] = {}
-    for message in reversed(messages):
+    for message in newest_first:
         # Only the newest results count, since some servers reuse call ids from turn to turn.
         if message["role"] == "assistant" and results:
             break
