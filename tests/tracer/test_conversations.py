@@ -7,6 +7,7 @@ from copy import deepcopy
 
 import pytest
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
+from openai.types.chat import ChatCompletionMessage
 
 import swaycheck
 from swaycheck._model_apis import anthropic_messages, bedrock_converse, gemini, openai_chat, openai_responses
@@ -14,6 +15,7 @@ from swaycheck._record.model_steps import start_model
 from swaycheck_analyzers._export.readable import readable_spans
 from swaycheck_analyzers._read.runs.load import load_runs
 from tests.extract.spans import codes
+from tests.tracer.model_server import completion
 from tests.tracer.receivers import receiving
 from tests.tracer.spans import in_run, run_script
 
@@ -211,3 +213,30 @@ def test_a_receiver_gets_whole_messages(tmp_path):
     sent = [{one.key: one.value.string_value for one in span.attributes} for span in receiver.spans[:3]]
     assert list(map(texts, sent)) == grown(3)
     assert not any("swaycheck.repeat" in key for attributes in sent for key in attributes)
+
+
+def test_the_sdks_own_objects_in_a_history_are_written_once_too(traces, server, client):
+    def agent():
+        messages = [user(PAGE)]
+        for turn in range(4):
+            server.will(completion(None, [(f"call-{turn}", "search", {"query": turn})]))
+            reply = client.chat.completions.create(model="m", messages=messages).choices[0].message
+            messages += [reply, {"role": "tool", "tool_call_id": f"call-{turn}", "content": f"found {turn}"}]
+
+    in_run(agent)
+    assert traces.text().count(PAGE) == 1
+    assert [span.result for span in traces.all("execute_tool")] == ["found 0", "found 1", "found 2"]
+    assert [len(call) for call in given(traces)] == [1, 3, 5, 7]
+
+
+def test_as_are_objects_that_reach_us_unserialised(traces):
+    def call(messages):
+        step = start_model("test", "m")
+        openai_chat.record_request(
+            step, {"messages": [ChatCompletionMessage.construct(**one) for one in messages]}
+        )
+        step.end()
+
+    in_run(grow, 9, call)
+    assert given(traces) == grown(9)
+    assert traces.text().count(PAGE) == 1 + 9  # the first call shows that they are objects

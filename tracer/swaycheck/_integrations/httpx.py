@@ -7,7 +7,7 @@ from typing import Any
 
 from swaycheck._contract.hooks import HttpReply
 from swaycheck._integrations.patching import Function, around
-from swaycheck._integrations.web.exchange import Exchange
+from swaycheck._integrations.web.exchange import Exchange, is_inner
 from swaycheck._integrations.web.propagation import add_traceparent
 from swaycheck._integrations.web.request import WebRequest
 from swaycheck._integrations.web.tap import tap_close, tap_iterator
@@ -59,6 +59,9 @@ class _AsyncHttpxExchange(_HttpxExchange):
 
 def install(module: ModuleType) -> None:
     def send(original: Function, client: Any, request: Any, **options: Any) -> Any:
+        if is_inner():  # as every request of a model's SDK is, so it is spared the rest
+            add_traceparent(request.headers)
+            return original(client, request, **options)
         return _HttpxExchange(module, functools.partial(original, client), request, options).run()
 
     def send_async(original: Function, client: Any, request: Any, **options: Any) -> Any:

@@ -33,6 +33,7 @@ class _SdkExchange:
         self.events: list[str] | None = None  # those that the SDK's stream has handed on, if it has one
         self.encoding: Callable[[], Any] | None = None
 
+    @guarded
     def summarise(self, streamed: bool) -> bool:
         record_events = self.api.record_events
         if record_events and self.events is not None:
@@ -62,9 +63,9 @@ _exchanges: dict[ModelStep, _SdkExchange] = {}
 def _begin(client: Any, options: Any, api: ModelApi, provider: str) -> tuple[_SdkExchange | None, Any]:
     """Return the exchange, and the options to send. What a hook raises passes through."""
     body = options.json_data
-    if not isinstance(body, Mapping):
+    if type(body) is not dict and not isinstance(body, Mapping):
         return None, options
-    if isinstance(options.extra_json, Mapping):
+    if options.extra_json and isinstance(options.extra_json, Mapping):
         body = {**body, **options.extra_json}
     offer = api.edit is not None and wants_request()
     if offer and api.edit and (edited := api.edit(body)) is not body:
@@ -112,7 +113,7 @@ def _returned(exchange: _SdkExchange, error: BaseException | None) -> None:
     is_ours_to_end = _exchanges.pop(exchange.step, None) is not None
     if is_ours_to_end and exchange.chunks:
         # Also after an error, such as a reply that `parse` refused: it was paid for all the same.
-        guarded(exchange.summarise)(False)
+        exchange.summarise(False)
     if is_ours_to_end or error is not None:
         exchange.step.end(error)
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from swaycheck._contract.hooks import Call, ModelRequest, Passage
 from swaycheck._record.intercept import edit_request
 from swaycheck._record.model_steps import ModelStep
@@ -24,6 +26,7 @@ _BEYOND_TEXT = {
     "format",
 }
 _TEXT_TYPES = ("text", "input_text", "output_text")
+_decode_quickly = msgspec.json.Decoder().decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,10 @@ class ModelApi:
 
 def decode(data: str | bytes) -> Any:
     """Return the value of a server's JSON, or None if it is not JSON."""
+    try:
+        return _decode_quickly(data)
+    except ValueError:
+        pass
     try:
         return json.loads(data)  # like the SDKs, and unlike msgspec, it takes NaN and half a surrogate pair
     except ValueError:

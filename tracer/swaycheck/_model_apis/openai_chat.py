@@ -16,6 +16,7 @@ ROLES: dict[Any, Any] = {
     "tool": "tool",
     "function": "tool",
 }
+_LISTS = (list, tuple)  # `list | tuple` is built anew on each call
 
 
 def record_request(step: ModelStep, body: Body) -> None:
@@ -97,7 +98,7 @@ def as_dict(value: Any) -> Mapping[str, Any]:
 
 def _listed(value: object) -> list[Any] | tuple[Any, ...]:
     """Return a list or tuple as it is, and nothing for other values: an iterator must not be drained."""
-    return value if isinstance(value, list | tuple) else ()
+    return value if isinstance(value, _LISTS) else ()
 
 
 def _convert(given: Any) -> Message:
@@ -109,6 +110,8 @@ def _convert(given: Any) -> Message:
             "role": "tool",
             "parts": [{"type": "tool_call_response", "id": call_id, "response": text_of(content)}],
         }
+    if content and type(content) is str and len(message) == 2 and "role" in message:  # as most are
+        return {"role": role, "parts": [{"type": "text", "content": content}]}
     parts = convert_content(content)
     if parts and (annotations := message.get("annotations")):
         parts[0]["annotations"] = convert_annotations(annotations)
@@ -116,8 +119,9 @@ def _convert(given: Any) -> Message:
         parts.insert(0, {"type": "reasoning", "content": reasoning})
     if refusal := message.get("refusal"):
         parts.append({"type": "text", "content": refusal})
-    for call_id, name, arguments in _tool_calls(message):
-        parts.append({"type": "tool_call", "id": call_id, "name": name, "arguments": arguments})
+    if message.get("tool_calls") or message.get("function_call"):
+        for call_id, name, arguments in _tool_calls(message):
+            parts.append({"type": "tool_call", "id": call_id, "name": name, "arguments": arguments})
     converted = {"role": role, "parts": parts}
     if speaker := message.get("name"):
         converted["name"] = speaker
@@ -175,7 +179,7 @@ def convert_annotations(annotations: object) -> list[dict[str, Any]]:
 
 
 def text_of(content: object) -> object:
-    if isinstance(content, list | tuple):
+    if isinstance(content, _LISTS):
         return "\n".join(part["content"] for part in convert_content(content) if part["type"] == "text")
     return content
 

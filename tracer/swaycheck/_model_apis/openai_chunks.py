@@ -102,20 +102,17 @@ def assemble(events: list[Any]) -> tuple[dict[str, Any], bool]:
     """Return the reply that these chunks (JSON text, or dicts) add up to, and whether it is whole."""
     drafts: dict[int, _Draft] = {}
     reply: dict[str, Any] = {}
-    for event in events:
-        try:
-            chunk = _decode_chunk(event)
-        except (ValueError, TypeError):
-            chunk = _lenient_chunk(event)
+    for chunk in _chunks(events):
         for choice in chunk.choices or ():
             draft = drafts.get(choice.index or 0) or drafts.setdefault(choice.index or 0, _Draft())
             delta = choice.delta
             if delta is not None:
-                if isinstance(delta.content, str):
-                    draft.content.append(delta.content)
-                elif delta.content:
-                    draft.add_parts(delta.content)
-                if not delta.content or delta.tool_calls or delta.annotations or delta.reasoning_content:
+                content = delta.content
+                if isinstance(content, str):
+                    draft.content.append(content)
+                elif content:
+                    draft.add_parts(content)
+                if not content or delta.tool_calls or delta.annotations or delta.reasoning_content:
                     draft.add_rest(delta)
             elif choice.text:
                 draft.content.append(choice.text)
@@ -134,9 +131,15 @@ def assemble(events: list[Any]) -> tuple[dict[str, Any], bool]:
     return reply, finished or events[-1:] == ["[DONE]"]
 
 
+def _chunks(events: list[Any]) -> list[_Chunk]:
+    texts = events[:-1] if events[-1:] == ["[DONE]"] else events
+    try:
+        return list(map(_decode_chunk, texts))
+    except (ValueError, TypeError):
+        return list(map(_lenient_chunk, texts))
+
+
 def _lenient_chunk(event: object) -> _Chunk:
-    if event == "[DONE]":
-        return _Chunk()
     try:
         return msgspec.convert(decode(event) if isinstance(event, str) else event, _Chunk, strict=False)
     except ValueError:

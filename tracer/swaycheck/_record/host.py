@@ -43,9 +43,10 @@ class HostSpan:
             if not self.host.gets_content:
                 attributes, error = without_content(attributes), error and (error[0], "")
             # The SDK checks each attribute that it is given, which is much of a span's cost.
-            for key, value in attributes.items():
-                if self._given.get(key) is not value:
-                    span.set_attribute(key, value)
+            given = self._given
+            span.set_attributes(
+                {key: value for key, value in attributes.items() if given.get(key) is not value}
+            )
             if error:
                 span.set_status(trace.StatusCode.ERROR, status_message(error))
                 span.add_event("exception", exception_attributes(error), record.end_ns)
@@ -65,7 +66,8 @@ class Host:
         self, name: str, kind: int, start_ns: int, attributes: dict[str, Any], parent: HostSpan | None
     ) -> HostSpan | None:
         """Start a span under the host's current span, or under `parent` where that is in another trace."""
-        above, under = trace.get_current_span().get_span_context(), None
+        under = context.get_current()  # or the SDK would look it up three times more
+        above = trace.get_current_span(under).get_span_context()
         if parent and above.trace_id != parent.ids.trace_id:
             above, under = parent.ids, trace.set_span_in_context(parent.span)
         span_kind = trace.SpanKind.CLIENT if kind == CLIENT else trace.SpanKind.INTERNAL

@@ -4,7 +4,7 @@ An agent sends its whole history with every call, so writing each input whole wo
 the turns. What was sent before is only compared, which is quick because a copy shares its strings.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import compress, count
 from operator import ne
 from typing import Any
@@ -34,6 +34,7 @@ class Input(msgspec.Struct, gc=False):
     items: list[msgspec.Raw] | None = None  # each one's clean JSON, if the whole is to be sent on
     continues: "Input | None" = None
     span_id: str = ""
+    again: "Input | None" = None  # what to record when the very same items are sent again
 
     def whole(self, limit: int) -> tuple[str, bool]:
         """Return all the items as one value within `limit` bytes, and whether that cut them."""
@@ -46,16 +47,20 @@ class Input(msgspec.Struct, gc=False):
 class History:
     """The latest input of each conversation in a run. Threads may share it: a race only repeats less."""
 
-    __slots__ = ("_convert", "_keeps_items", "_limit", "_written")
+    __slots__ = ("_convert", "_keeps_items", "_limit", "_written", "met_objects")
 
     def __init__(self, convert: Convert | None, limit: int, *, keeps_items: bool) -> None:
         self._convert, self._limit, self._keeps_items = convert, limit, keeps_items
         self._written: list[Input] = []  # the newest first
+        self.met_objects = False  # items that are not plain data, and so cannot be compared as they come
 
-    def describe(self, given: Sequence[Any]) -> Input:
+    def describe(self, given: list[Any]) -> Input:
         """Return what to record of these items. The size limit applies to each of them."""
         order: Order = []
         try:
+            if self._written and (last := self._written[0]).given == given:  # as tools nearly always are
+                last.again = last.again or _repeating(last, [(0, len(given))], "[]", cut=False)
+                return last.again
             earlier, is_continued = self._likeliest(given)
             if earlier and earlier.given:
                 order, new = _compare(earlier.given, given)
@@ -65,14 +70,11 @@ class History:
             text, cut = self._dump(given)
             found = Input(text, False, cut, None, _split(text) if self._keeps_items else None)
             if len(text) >= _WORTH_REPEATING:
-                found.given = _copy(given)
+                found.given = self._copy(given)
             return found
         text, cut = self._dump(new) if new else ("[]", False)
-        stored = _encode(Repeat(earlier.span_id, order, msgspec.Raw(text))).decode()
-        found = Input(stored, True, cut or earlier.cut)
-        if earlier.items is not None:
-            found.items = merge(order, earlier.items, _split(text))
-        if new and earlier.given and (copies := _copy(new)):
+        found = _repeating(earlier, order, text, cut=cut)
+        if new and earlier.given and (copies := self._copy(new)):
             found.given = merge(order, earlier.given, copies)
             found.continues = earlier if is_continued else None
         return found
@@ -84,15 +86,25 @@ class History:
             others = [one for one in self._written if one is not replaced] if replaced else self._written
             self._written = [written, *others[: _MAX_CONVERSATIONS - 1]]
 
-    def _likeliest(self, given: Sequence[Any]) -> tuple[Input | None, bool]:
-        """Return the input that these items go on from and True, or else the newest one and False."""
+    def _likeliest(self, given: list[Any]) -> tuple[Input | None, bool]:
+        """Return the input that these items go on from and True, or else any that looks alike and False."""
         written, tail = self._written, given[-_LONGEST_TURN:]
         for one in written:
             if (old := one.given) and old[-1] in tail and old[-2:][0] in tail:
                 return one, True
-        return written[0] if written else None, False
+        old = written[0].given if written else None
+        return written[0] if old and (old[0] == given[0] or old[len(old) // 2] in given) else None, False
 
-    def _dump(self, given: Sequence[Any]) -> tuple[str, bool]:
+    def _copy(self, items: list[Any]) -> list[Any] | None:
+        """Return a copy that the agent's later edits cannot reach, or None if they are not plain data."""
+        try:
+            copy: list[Any] = msgspec.to_builtins(items, builtin_types=(bytes,))
+        except (TypeError, ValueError, RecursionError):
+            self.met_objects = True
+            return None
+        return copy
+
+    def _dump(self, given: list[Any]) -> tuple[str, bool]:
         items = list(map(self._convert, given)) if self._convert else given
         text, cut = dump_data(items, self._limit)
         if cut:
@@ -101,31 +113,30 @@ class History:
         return text, False
 
 
-def _copy(items: Sequence[Any]) -> list[Any] | None:
-    """Return a copy that the agent's later edits cannot reach, or None for items that are not plain data."""
-    try:
-        copy: list[Any] = msgspec.to_builtins(list(items), builtin_types=(bytes,))
-    except (TypeError, ValueError, RecursionError):
-        return None
-    return copy
+def _repeating(earlier: Input, order: Order, new: str, *, cut: bool) -> Input:
+    text = _encode(Repeat(earlier.span_id, order, msgspec.Raw(new))).decode()
+    items = None if earlier.items is None else merge(order, earlier.items, _split(new))
+    return Input(text, True, cut or earlier.cut, None, items)
 
 
-def _compare(old: list[Any], given: Sequence[Any]) -> tuple[Order, list[Any]]:
+def _compare(old: list[Any], given: list[Any]) -> tuple[Order, list[Any]]:
     """Return how to make `given` from `old` and new items, and those items. Both are empty if none is old."""
     order: Order = []
     new: list[Any] = []
     done = start = misses = 0
     while done + misses < len(given) and start < len(old) and misses < _MAX_MISSES:
-        if given[done + misses] not in old[start:]:
+        try:
+            start = old.index(given[done + misses], start)
+        except ValueError:
             misses += 1
             continue
         if misses:
             order.append(misses)
             new += given[done : done + misses]
             done, misses = done + misses, 0
-        start = old.index(given[done], start)
-        differences = compress(count(), map(ne, old[start:], given[done:]))
-        alike = next(differences, min(len(old) - start, len(given) - done)) or 1
+        alike = min(len(old) - start, len(given) - done)
+        if old[start : start + alike] != given[done : done + alike]:
+            alike = next(compress(count(), map(ne, old[start:], given[done:])), alike) or 1
         order.append((start, start + alike))
         start, done = start + alike, done + alike
     if order and done < len(given):

@@ -95,7 +95,12 @@ class ModelStep(LiveStep):
         if (history := run.histories.get((key, convert))) is None:
             history = History(convert, run.settings.value_bytes, keeps_items=run.settings.host_content)
             run.histories[key, convert] = history
-        found = history.describe(items if isinstance(items, list | tuple) else [items])
+        if convert and history.met_objects:
+            self._set_input(key, list(map(convert, items)), None)
+            return
+        if type(items) is not list:
+            items = list(items) if isinstance(items, list | tuple) else [items]
+        found = history.describe(items)
         self.inputs[key] = history, found
         if found.cut:
             self.mark_cut(key)

@@ -10,6 +10,11 @@ from swaycheck._record.guard import guarded
 from swaycheck._record.steps import LiveStep
 
 
+@guarded
+def _summary(summarise: Callable[[], bool | None]) -> bool | None:
+    return summarise()
+
+
 class OpenStream:
     """Holds a step open while its stream is read. `summarise` records what came, and says if it is all."""
 
@@ -22,7 +27,7 @@ class OpenStream:
     def finish(self, error: BaseException | None = None, *, exhausted: bool = False) -> None:
         # A forked child inherits its parent's streams, but their spans are the parent's to write.
         if not self.step.ended and self._pid == os.getpid():
-            whole = guarded(self._summarise)() or exhausted
+            whole = _summary(self._summarise) or exhausted
             self.step.end(None if isinstance(error, GeneratorExit) else error, incomplete=not whole)
 
     def __del__(self) -> None:

@@ -80,7 +80,7 @@ class Exchange:
             response = self._unless_endless(self.send(self._altered(call)))
             return self._reply(response, self.buffer(response))
 
-        if _is_inner():
+        if is_inner():
             return self.send(None)
         self._begin()
         with self._under_way():
@@ -96,7 +96,7 @@ class Exchange:
             response = self._unless_endless(await self.send(self._altered(call)))
             return self._reply(response, await self.buffer(response))
 
-        if _is_inner():
+        if is_inner():
             return await self.send(None)
         self._begin()
         with self._under_way():
@@ -210,7 +210,7 @@ class Exchange:
         self.step.end(incomplete=whole is False)
 
 
-def _is_inner() -> bool:
+def is_inner() -> bool:
     """Return whether this request is part of a call that an outer layer is already recording."""
     above, outer = current_step(), _sending.get()
     if isinstance(above, ModelStep) and not above.provisional:
