@@ -15,6 +15,7 @@ from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.traces.read import map_traces, spans_in, trace_sources
+from swaycheck_analyzers._read.traces.repeats import with_whole_inputs
 
 _NAME_CHARACTERS = 48
 _TAG_CHARACTERS = 2000
@@ -38,7 +39,7 @@ def readable_spans(
         additions |= found
     if selection and not additions:
         raise selection.nothing_selected()
-    for span in spans_in(sources, notices):
+    for span in with_whole_inputs(spans_in(sources, notices), spans_in(sources, [])):
         if not selection or span.trace_id in additions:
             name, tags = additions.get(span.trace_id, {}).get(span.span_id, (span.name, {}))
             yield msgspec.structs.replace(span, name=name, attributes=span.attributes | tags)

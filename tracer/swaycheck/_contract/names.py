@@ -1,6 +1,6 @@
 """Our own span attributes: what the tracer writes and the readers rely on, beside `gen_ai.*`."""
 
-TRACE_FORMAT = 1
+TRACE_FORMAT = 2
 # On every root span and start record, so that it survives a Collector or Jaeger. Readers refuse a higher
 # one. Raise it only for a change that an older reader would misread.
 FORMAT = "swaycheck.format"

@@ -9,7 +9,7 @@ import msgspec
 
 from swaycheck_analyzers._base.words import tokens
 from swaycheck_analyzers._read.actions.gather import Action
-from swaycheck_analyzers._read.dialects.values import as_text
+from swaycheck_analyzers._read.dialects.values import as_text, decoded, mapping
 from swaycheck_analyzers._read.runs.matching import unescaped
 from swaycheck_analyzers._read.steps import Step
 
@@ -107,7 +107,12 @@ def _only_adds_a_turn(before: Step, after: Step) -> bool:
         return False
     one, other = before.span.attributes, after.span.attributes
     old, new = one.get(_MESSAGES), other.get(_MESSAGES)
-    if type(old) is not str or type(new) is not str or one.get(_INSTRUCTIONS) != other.get(_INSTRUCTIONS):
+    if one.get(_INSTRUCTIONS) != other.get(_INSTRUCTIONS):
+        return False
+    if type(new) is list and type(old := decoded(old)) is list:  # restored from our own file
+        roles = [mapping(message).get("role") for message in new[len(old) :]]
+        return new[: len(old)] == old and roles == ["assistant", *["tool"] * (len(roles) - 1)]
+    if type(old) is not str or type(new) is not str:
         return False
     end = len(old) - 1
     if not new.startswith(old[:end]):

@@ -23,6 +23,7 @@ from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.traces import split
 from swaycheck_analyzers._read.traces.decode import Lines, Piece
 from swaycheck_analyzers._read.traces.log_records import add_records, is_log_record
+from swaycheck_analyzers._read.traces.repeats import restore_inputs
 from swaycheck_analyzers._read.workers import (
     TASKS_WORTH_WORKERS,
     choose_workers,
@@ -227,7 +228,7 @@ def _apply(work: Work[R], traces: Iterable[list[Span]]) -> tuple[R, int]:
             repeats += len(ended) - len(set(ended))
         if kept.pop("", None):  # only a log record has no id
             add_records(kept, spans)
-        ordered.append(sorted(kept.values(), key=lambda span: (span.start_ns, span.span_id)))
+        ordered.append(restore_inputs(sorted(kept.values(), key=lambda span: (span.start_ns, span.span_id))))
     return work(ordered), repeats
 
 
