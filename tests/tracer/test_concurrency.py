@@ -1,6 +1,8 @@
 import asyncio
 import contextvars
+import importlib.util
 import inspect
+import queue
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
@@ -233,3 +235,118 @@ def test_a_spawned_worker_redacts_the_keys_in_its_environment(tmp_path, traces):
         SEARCH_API_KEY="FAKE-from-the-environment-1",
     )
     assert traces.one("execute_tool").result == "refused [REDACTED]"
+
+
+def arms_by_prompt(traces):
+    return {root.prompt: root.attributes.get("swaycheck.label.arm") for root in traces.roots()}
+
+
+def test_a_thread_that_outlives_its_run_leaves_its_labels_behind(traces):
+    analyst, go = swaycheck.agent(lambda prompt: prompt), threading.Event()
+
+    def later():
+        go.wait()
+        analyst("bare")
+        with swaycheck.labels(user="bob"):
+            analyst("labelled")
+
+    thread = threading.Thread(target=later)
+    with swaycheck.labels(arm="positive"):
+        swaycheck.agent(lambda prompt: thread.start())("first")
+    go.set()
+    thread.join()
+    assert arms_by_prompt(traces) == {"first": "positive", "bare": None, "labelled": None}
+    assert traces.roots()[-1]["swaycheck.label.user"] == "bob"
+
+
+def test_a_queues_worker_does_each_job_for_whoever_put_it(traces):
+    jobs = queue.Queue()
+    job = swaycheck.agent(lambda prompt: prompt)
+
+    def loop():
+        for function, argument in iter(jobs.get, None):
+            function(argument)
+            jobs.task_done()
+
+    def hand_over(function, argument):
+        jobs.put((function, argument))
+        jobs.join()
+
+    analyst, worker = swaycheck.agent(lambda prompt: hand_over(search, prompt)), threading.Thread(target=loop)
+    with swaycheck.labels(arm="positive"):
+        worker.start()
+        analyst("a")
+    analyst("b")
+    with swaycheck.labels(arm="negative"):
+        hand_over(job, "c")
+    hand_over(job, "d")
+    jobs.put(None)
+    worker.join()
+    assert queries_by_prompt(traces) == {"a": ["a"], "b": ["b"], "c": [], "d": []}
+    assert arms_by_prompt(traces) == {"a": "positive", "b": None, "c": "negative", "d": None}
+
+
+def test_a_reply_or_a_borrowed_connection_is_no_job(traces):
+    analyst, replies, connections = swaycheck.agent(lambda prompt: prompt), queue.Queue(), queue.Queue()
+    connections.put("connection")
+    with swaycheck.labels(arm="positive"):
+        replies.put("reply")
+        connections.put(connections.get())
+
+    def handle_request():
+        return replies.get()
+
+    def serve():
+        return handle_request()
+
+    for take, prompt in ((serve, "served"), (connections.get, "borrowed")):
+        thread = threading.Thread(target=lambda take=take, prompt=prompt: (take(), analyst(prompt)))
+        thread.start()
+        thread.join()
+    assert arms_by_prompt(traces) == {"served": None, "borrowed": None}
+
+
+def test_a_sub_agent_that_outlives_its_run_keeps_its_steps_in_it(traces):
+    @swaycheck.agent
+    async def follow_up(go):
+        await go.wait()
+        await asyncio.to_thread(search, "late")
+
+    @swaycheck.agent
+    async def analyst(go, tasks):
+        tasks.append(asyncio.create_task(follow_up(go)))
+        await asyncio.sleep(0)
+
+    async def main():
+        go, tasks = asyncio.Event(), []
+        await analyst(go, tasks)
+        go.set()
+        await tasks[0]
+
+    asyncio.run(main())
+    assert traces.one("execute_tool").parent == traces.one("invoke_agent follow_up").id
+    assert len(traces.roots()) == 1
+
+
+@pytest.mark.parametrize("patch", ["", "monkey.patch_all()"])
+def test_greenlets_stay_with_their_run(tmp_path, traces, patch):
+    if not importlib.util.find_spec("gevent"):
+        pytest.skip("gevent is not installed")
+    code = f"""
+        from gevent import monkey
+        {patch}
+        import gevent, gevent.pool, swaycheck
+        search = swaycheck.retriever(lambda query: gevent.sleep(0), name="search")
+        pool = gevent.pool.Pool(2)
+
+        @swaycheck.agent
+        def analyst(prompt):
+            pool.map(search, [prompt + " map"])
+            list(pool.imap(search, [prompt + " imap"]))
+            gevent.get_hub().threadpool.spawn(search, prompt + " thread").get()
+
+        gevent.joinall([gevent.spawn(analyst, prompt) for prompt in "ab"], raise_error=True)
+    """
+    assert run_script(tmp_path, code).stderr == ""
+    assert queries_by_prompt(traces) == {p: [f"{p} imap", f"{p} map", f"{p} thread"] for p in "ab"}
+    traces.assert_whole()

@@ -28,13 +28,14 @@ def test_each_line_is_an_otlp_request_with_hex_ids(traces, client, monkeypatch):
     }
 
 
-def test_files_are_private_and_kept_out_of_git_by_default(tmp_path, monkeypatch):
-    monkeypatch.delenv("SWAYCHECK_DIR")
+@pytest.mark.parametrize("named", [None, "logs/agent"])
+def test_files_are_private_and_kept_out_of_git(tmp_path, monkeypatch, named):
+    monkeypatch.setenv("SWAYCHECK_DIR", named) if named else monkeypatch.delenv("SWAYCHECK_DIR")
     monkeypatch.chdir(tmp_path)
     in_run(echo, 1)
-    (file,) = Traces(tmp_path / ".swaycheck" / "traces").files()
+    (file,) = Traces(tmp_path / (named or ".swaycheck/traces")).files()
     assert [stat.S_IMODE(path.stat().st_mode) for path in (file, file.parent)] == [0o600, 0o700]
-    assert (tmp_path / ".swaycheck" / ".gitignore").read_text() == "*\n"
+    assert (file.parent / ".gitignore").read_text() == "*\n"
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ ConditionName = Literal["complete", "controlled", "independent", "seen", "precis
 
 Incomplete = Literal[
     "coverage_differs", "failed_calls", "failure_rates_differ", "invalid_pair", "invalid_runs",
-    "pair_not_run", "pair_unlisted", "pairs_left_out", "skipped_file", "table", "torn_file", "torn_line",
-    "unfinished", "unlabelled_runs",
+    "pair_not_run", "pair_unlisted", "pairs_left_out", "pruned", "skipped_file", "table", "torn_file",
+    "torn_line", "unfinished", "unlabelled_runs",
 ]  # fmt: skip
 # Something but the arm's own change goes with the arms, so a difference is no finding either.
 Confound = Literal["agents_pooled", "confounded", "pairs_pooled", "prompts_differ", "studies_pooled"]

@@ -13,7 +13,7 @@ import wrapt
 from swaycheck import _integrations
 from swaycheck._decorators.decorated import MARK, Decorated, Labelled, RecordedAs
 from swaycheck._decorators.wrappers import starts_later, wrap
-from swaycheck._record.labels import active_labels
+from swaycheck._record.labels import current_labels
 
 _DECORATORS = {"search": "retriever", "read": "reader"}
 
@@ -85,7 +85,7 @@ class TracedCallable(wrapt.ObjectProxy):  # type: ignore[misc,type-arg,unused-ig
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         traced = self._self_traced
-        if not self._self_needs_labels or not (labels := active_labels.get()):
+        if not self._self_needs_labels or not (labels := current_labels()):
             return traced(*args, **kwargs)
         pending = wrap(self._self_function, Labelled(self._self_decorated, labels))(*args, **kwargs)
         pending.__name__, pending.__qualname__ = traced.__name__, traced.__qualname__

@@ -43,7 +43,7 @@ class Decorated:
     def start(self, args: Args, kwargs: Kwargs) -> LiveStep | None:
         """Start the call's step. None means that the call is to be made untouched."""
         above = active_step.get()
-        if above is None or not above.run.open:
+        if above is None or not (above.run.open or above.is_in_live_agent()):
             return self._start_agent(args, kwargs) if self.kind == "agent" else None
         if above.inner_decorator is self:
             above.inner_decorator = self.inner or False

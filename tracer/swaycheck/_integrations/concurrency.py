@@ -1,4 +1,4 @@
-"""Keep work in threads, pools and child processes with the run that asked for it.
+"""Keep work in threads, greenlets, pools and child processes with the run that asked for it.
 
 Only our own context variables travel. Copying the whole context would change what the agent's code sees.
 """
@@ -7,7 +7,8 @@ import functools
 import itertools
 import pickle
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
+from contextvars import Context, ContextVar
 from types import ModuleType
 from typing import Any
 
@@ -15,12 +16,15 @@ from swaycheck import _integrations
 from swaycheck._contract.hooks import Call, Hook, active_hooks
 from swaycheck._contract.secrets import remember_environment
 from swaycheck._record.agents import AgentStep, active_recording, nearest_agent
-from swaycheck._record.labels import active_labels
+from swaycheck._record.guard import guarded
+from swaycheck._record.labels import NO_LABELS, active_labels, current_labels
 from swaycheck._record.steps import LiveRun, LiveStep, active_step, current_step
 
 _POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")
 _Scope = tuple[LiveStep | None, Any, Any, tuple[Hook, ...]]
-_NO_SCOPE: _Scope = (None, {}, None, ())
+_NO_SCOPE: _Scope = (None, NO_LABELS, None, ())
+# The labels that came with the work in hand. Any others are from a block that the worker itself has entered.
+given_labels: ContextVar[Mapping[str, str]] = ContextVar("swaycheck_given_labels", default=NO_LABELS)
 # In a forked child, the hooks that its parent had: these need no pickling.
 _inherited_hooks: dict[int, Hook] = {}
 # Runs with work in a process pool, by the id of the span that handed it over.
@@ -37,7 +41,7 @@ class Carried:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         step, labels, recording, hooks = self.scope
         labels_token, recording_token = active_labels.set(labels), active_recording.set(recording)
-        hooks_token = active_hooks.set(hooks)
+        hooks_token, given_token = active_hooks.set(hooks), given_labels.set(labels)
         token = step.enter() if step else active_step.set(None)
         try:
             return self.function(*args, **kwargs)
@@ -46,6 +50,7 @@ class Carried:
                 step.leave(token)
             else:
                 active_step.reset(token)
+            given_labels.reset(given_token)
             active_hooks.reset(hooks_token)
             active_recording.reset(recording_token)
             active_labels.reset(labels_token)
@@ -57,7 +62,8 @@ class Carried:
         place = None
         if step and (agent := nearest_agent(step)):
             run = _waiting[step.span_id] = step.run
-            place = (run.settings, run.trace_id, run.is_recorded, run.in_study, step.span_id, agent.labels)
+            state = (run.settings, run.trace_id, run.is_recorded, run.in_study, run.clock_ns)
+            place = (*state, step.span_id, agent.labels)
         packed = [_pack(hook) for hook in hooks]
         return self._arrival(), (self.function, place, dict(labels), recording, packed)
 
@@ -67,6 +73,10 @@ class Carried:
 
 class _PoolTask(Carried):
     """Work for a pool. If it is pickled on the way out, so is its result on the way back."""
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        self.scope = as_started(self.scope)
+        return super().__call__(*args, **kwargs)
 
     def _arrival(self) -> Callable[..., Any]:
         return _arrive_in_pool
@@ -130,21 +140,38 @@ def _arrive(function: Any, place: Any, labels: Any, recording: Any, packed: Any)
     )
     step = None
     if place:
-        settings, trace_id, recorded, study, span_id, agent_labels = place
+        settings, trace_id, recorded, study, clock_ns, span_id, agent_labels = place
         step = AgentStep(LiveRun(settings, trace_id, is_recorded=recorded, in_study=study), None, "")
         step.span_id, step.labels, step.ended = span_id, agent_labels, True
+        step.run.clock_ns = clock_ns
     return Carried(function, (step, labels, recording, hooks))
 
 
-def _scope() -> _Scope | None:
-    scope = (current_step(), active_labels.get(), active_recording.get(), active_hooks.get())
+def current_scope() -> _Scope | None:
+    """Return what work that is handed over here must take along, if anything."""
+    scope = (current_step(), current_labels(), active_recording.get(), active_hooks.get())
     return scope if any(scope) else None
+
+
+def adopt(scope: _Scope) -> None:
+    """Make a scope this context's own, until it adopts another."""
+    active_step.set(scope[0])
+    active_labels.set(scope[1])
+    given_labels.set(scope[1])
+    active_recording.set(scope[2])
+    active_hooks.set(scope[3])
+
+
+def as_started(scope: _Scope) -> _Scope:
+    """Return the scope of a job that starts now. If its run ended while it waited, it keeps the labels."""
+    step = scope[0]
+    return (None, *scope[1:]) if step and not (step.run.open or step.is_in_live_agent()) else scope
 
 
 def _submitting(original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def submit(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
-        scope = _scope()
+        scope = current_scope()
         if scope is None:
             return original(pool, *args, **kwargs)
         if args:
@@ -166,7 +193,7 @@ def _unscoped(function: Callable[..., Any], scope: _Scope) -> Carried:
 def _creating(original: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(original)
     def create(*args: Any, **kwargs: Any) -> None:
-        scope = _scope()
+        scope = current_scope()
         (_unscoped(original, scope) if scope else original)(*args, **kwargs)
 
     return create
@@ -175,7 +202,7 @@ def _creating(original: Callable[..., None]) -> Callable[..., None]:
 def _starting_thread(original: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(original)
     def start(thread: Any, /, *args: Any, **kwargs: Any) -> None:
-        scope = _scope()
+        scope = current_scope()
         if scope and thread.ident is None:
             own = vars(thread).get("run")
             carried = Carried(thread.run, scope)
@@ -196,13 +223,20 @@ def _starting_thread(original: Callable[..., None]) -> Callable[..., None]:
 def _starting_process(original: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(original)
     def start(process: Any, /) -> None:
-        scope = _scope()
+        scope = current_scope()
         # A forked child keeps the scope by itself, but a spawned one gets only what is pickled.
         if scope and getattr(process, "_target", None) is not None:
             process._target = Carried(process._target, scope)
         original(process)
 
     return start
+
+
+@guarded
+def _starting_greenlet(greenlet: Any) -> None:
+    if greenlet.gr_context is None and (scope := current_scope()):
+        greenlet.gr_context = Context()
+        greenlet.gr_context.run(adopt, scope)
 
 
 def install(module: ModuleType) -> None:
@@ -213,6 +247,10 @@ def install(module: ModuleType) -> None:
             module.ThreadPoolExecutor.submit = _submitting(module.ThreadPoolExecutor.submit)
         case "concurrent.futures.process":
             module.ProcessPoolExecutor.submit = _submitting(module.ProcessPoolExecutor.submit)
+        case "gevent":
+            module.Greenlet.add_spawn_callback(_starting_greenlet)
+        case "gevent.threadpool":
+            module.ThreadPool.spawn = _submitting(module.ThreadPool.spawn)
         case "multiprocessing.process":
             module.BaseProcess.start = _starting_process(module.BaseProcess.start)
         case "multiprocessing.pool":

@@ -12,13 +12,14 @@ from swaycheck._contract import names
 from swaycheck._contract.hooks import active_hooks
 from swaycheck._record import unpatched
 from swaycheck._record.guard import guarded, warn_once
-from swaycheck._record.labels import active_labels, as_labels
+from swaycheck._record.labels import as_labels, current_labels
 from swaycheck._record.otlp import encode_line
 from swaycheck._record.settings import read_settings
 from swaycheck._record.steps import LiveRun, LiveStep, clean_name, current_step, new_trace_id
 from swaycheck._record.values import dump
 
 if TYPE_CHECKING:
+    from swaycheck._record.files import TraceFolder
     from swaycheck._record.host import Host
 
 _MAX_LABELS = 64
@@ -39,13 +40,14 @@ active_recording: ContextVar[Recording | None] = ContextVar("swaycheck_recording
 
 
 class AgentStep(LiveStep):
-    __slots__ = ("cited", "labels")
+    __slots__ = ("cited", "full_folder", "labels")
 
     def __init__(self, run: LiveRun, parent: LiveStep | None, name: str) -> None:
         super().__init__(run, parent, "agent", "invoke_agent", clean_name(name))
         above = nearest_agent(parent)
-        self.labels: dict[str, str] = {**(above.labels if above else {}), **active_labels.get()}
+        self.labels: dict[str, str] = {**(above.labels if above else {}), **current_labels()}
         self.cited: dict[str, None] | None = None
+        self.full_folder: TraceFolder | None = None  # the one that had no room for this run
         self.attributes["gen_ai.agent.name"] = self.name
         self.write_labels()
 
@@ -110,13 +112,14 @@ def start_agent(name: str, given: object, *, parent: LiveStep | None = None) -> 
     if given is not None:
         step.set_message("gen_ai.input.messages", "user", given)
     if parent is None:
-        _write_start_record(step)
+        _join_host(step)
+        _write_start_record(step, starts_run=True)
     return step
 
 
 def _new_run() -> LiveRun | None:
     settings = read_settings()
-    recording, labels = active_recording.get(), active_labels.get()
+    recording, labels = active_recording.get(), current_labels()
     if recording:
         settings = dataclasses.replace(settings, folder=recording.folder, folder_bytes=None)
     elif settings.disabled:
@@ -154,8 +157,8 @@ def _start_sender(endpoint: str, resource: tuple[tuple[str, str], ...]) -> objec
     return sender_for(endpoint, resource)
 
 
-def _write_start_record(root: AgentStep) -> None:
-    """Write the start record, by which a run that never ends is known. Only local files get it."""
+def _join_host(root: AgentStep) -> None:
+    """Settle the run's trace id, which is the host's if the host traces it too."""
     run = root.run
     if run.host and root.host_span:
         run.trace_id = f"{root.host_span.ids.trace_id:032x}"
@@ -164,10 +167,20 @@ def _write_start_record(root: AgentStep) -> None:
         run.host = None
     if recording := active_recording.get():
         recording.trace_ids.append(run.trace_id)
+
+
+def _write_start_record(root: AgentStep, *, starts_run: bool) -> None:
+    """Write the start record, by which a run that never ends is known. Only local files get it."""
+    run = root.run
     if run.folder:
         record = root.record(root.start_ns)
         record.attributes = {**record.attributes, names.START_RECORD: True}
-        run.folder.append(encode_line(record, run.settings.resource))
+        is_written = run.folder.append(encode_line(record, run.settings.resource), starts_run=starts_run)
+        if starts_run and not is_written:
+            root.full_folder, run.folder = run.folder, None
+            run.settings = dataclasses.replace(run.settings, folder=None)  # for its worker processes
+    if root.full_folder:
+        root.full_folder.note_unwritten(root.start_ns, labelled=bool(root.labels))
 
 
 @guarded
@@ -179,11 +192,14 @@ def label_run(values: Mapping[str, object]) -> None:
     if not isinstance(root, AgentStep):
         return
     if root.ended:
-        warn_once("label", "label() was called in another process than its agent's; ignored.")
+        warn_once("label", "label() was called after its run had ended, or in another process; ignored.")
     # An agent that picks its own arm in production must not undo the arm that a study gave it.
-    fixed = {*_STUDY_LABELS, *active_labels.get()} if active_recording.get() else ()
+    fixed = {*_STUDY_LABELS, *current_labels()} if active_recording.get() else ()
+    was_labelled = bool(root.labels)
     root.labels = root.labels | {key: text for key, text in as_labels(values).items() if key not in fixed}
     root.write_labels()
+    if root.labels and not (was_labelled or root.ended):
+        _write_start_record(root, starts_run=False)  # again, so that pruning sees the label from now on
 
 
 @guarded

@@ -1,55 +1,68 @@
 """Append spans to private local files: one write each and no buffer, so that a killed process loses none."""
 
 import os
-import re
-import threading
 import time
+from _thread import RLock
 from contextlib import suppress
 from pathlib import Path
 
 from swaycheck._record.guard import warn_once
-from swaycheck._record.settings import DEFAULT_FOLDER
+from swaycheck._record.locks import set_lock
+from swaycheck._record.quota import Quota
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 _MAX_OPEN_FOLDERS = 16
-_OUR_FILE = re.compile(r"spans-\d{8}T\d{6}-\d+-[0-9a-f]{8}\.jsonl")
 _FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 
 class TraceFolder:
-    """This process's file in one folder. It is replaced when full, and the oldest go when the folder is."""
+    """This process's file in one folder. It is locked against pruning while open, and replaced when full."""
 
     def __init__(self, path: str, max_bytes: int | None) -> None:
         self._path = Path(path)
-        self._max_bytes = max_bytes
-        self._file_bytes = MAX_FILE_BYTES if max_bytes is None else min(MAX_FILE_BYTES, max_bytes // 8)
+        self._quota = Quota(self._path, max_bytes) if max_bytes else None
+        # Both are small, so that the open files and the unused bookings of many workers leave room.
+        self._file_bytes = min(MAX_FILE_BYTES, max_bytes // 128) if max_bytes else MAX_FILE_BYTES
+        self._booking_bytes = self._file_bytes // 16
         # Re-entrant, because the garbage collector can end an abandoned stream's span in mid-write.
-        self._lock = threading.RLock()
+        # It is not `threading`'s, which gevent replaces with one that hangs between real threads.
+        self._lock = RLock()
+        self._is_booking = False
         self._descriptor: int | None = None
         self._file = self._path
         self._size = 0
-        self._pid = os.getpid()
+        self._booked = 0  # the size to which the file may grow
 
-    def append(self, line: bytes) -> None:
-        if self._pid != _pid:
-            self._lock = threading.RLock()
-            self._pid, self._descriptor = _pid, None
+    def append(self, line: bytes, *, starts_run: bool = False) -> bool:
+        """Write a line. False means that the size limit leaves no room for it."""
         with self._lock:
             try:
                 descriptor = self._descriptor
-                if descriptor is None or self._size >= self._file_bytes:
-                    descriptor = self._open()
+                if descriptor is None or self._size + len(line) > self._booked:
+                    descriptor = self._make_room(len(line), starts_run=starts_run)
+                    if descriptor is None:
+                        return False
                 written = os.write(descriptor, line)
                 while written < len(line):
                     written += os.write(descriptor, line[written:])
                 self._size += written
             except OSError as error:
                 self._recover(error)
+        return True
+
+    def note_unwritten(self, start_ns: int, *, labelled: bool) -> None:
+        """Say in the folder's mark, and once in the log, that a run found no room."""
+        with self._lock, suppress(OSError):
+            if self._quota:
+                self._quota.note_unwritten(start_ns, labelled=labelled)
+        warn_once(
+            "full",
+            f"{self._path} is at its size limit and nothing more in it may be deleted, so new runs are not "
+            "written. Move its files elsewhere, or raise SWAYCHECK_MAX_MB.",
+        )
 
     def check(self) -> None:
         """Move to a new file if ours was deleted, or if a daemonising host closed its descriptor."""
-        if self._pid != _pid:
-            return
         with self._lock:
             if self._descriptor is None:
                 return
@@ -63,44 +76,56 @@ class TraceFolder:
                 self._descriptor = None
 
     def close(self) -> None:
-        if self._pid != _pid:
-            return
         with self._lock, suppress(OSError):
             descriptor, self._descriptor = self._descriptor, None
             if descriptor is not None:
                 os.close(descriptor)
 
-    def _open(self) -> int:
+    def leave_to_parent(self) -> None:
+        """Let go of the file in a forked child, which would otherwise keep it locked."""
+        self._lock, self._is_booking, self._size = RLock(), False, 0
+        self.check()
         self.close()
+
+    def _make_room(self, size: int, *, starts_run: bool) -> int | None:
+        """Return the descriptor of a file that may grow by `size`, or None if the folder may not."""
+        if self._size >= self._file_bytes:
+            self.close()
         if not self._path.is_dir():
+            self.close()
             self._path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if str(self._path).endswith(os.sep + DEFAULT_FOLDER):
-                # Prompts should not reach a repository because someone ran `git add .`.
-                (self._path.parent / ".gitignore").write_text("*\n")
-        if self._max_bytes is not None:
-            self._prune(self._max_bytes - self._file_bytes)
-        stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
-        self._file = self._path / f"spans-{stamp}-{_pid}-{os.urandom(4).hex()}.jsonl"
-        self._descriptor, self._size = os.open(self._file, _FLAGS, 0o600), 0
+            # Prompts should not reach a repository because someone ran `git add .`.
+            (self._path / ".gitignore").write_text("*\n")
+        quota = self._quota
+        # A process that has written little books little, as it may be about to exit.
+        size += 0 if quota and quota.is_full else min(self._size, self._booking_bytes)
+        if quota and not self._is_booking and not self._book(quota, size, starts_run=starts_run):
+            self.close()
+            return None
+        if self._descriptor is None:
+            seconds, micros = divmod((quota and quota.stamp_us) or time.time_ns() // 1000, 10**6)
+            stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(seconds))
+            self._file = self._path / f"spans-{stamp}{micros:06}-{os.getpid()}-{os.urandom(4).hex()}.jsonl"
+            self._descriptor, self._size = os.open(self._file, _FLAGS, 0o600), 0
+            set_lock(self._descriptor, held=True)
+        self._booked = self._size + size
         return self._descriptor
 
-    def _prune(self, room: int) -> None:
-        files = []
-        for file in self._path.iterdir():
-            if _OUR_FILE.fullmatch(file.name):
-                with suppress(OSError):  # another process may be pruning too
-                    status = file.stat()
-                    files.append((status.st_mtime_ns, status.st_size, file))
-        for _, size, file in sorted(files, reverse=True):
-            room -= size
-            if room < 0:
-                with suppress(OSError):
-                    file.unlink()
-                warn_once(
-                    "pruned",
-                    f"{self._path} is at its size limit, so its oldest traces are being deleted. "
-                    "Raise SWAYCHECK_MAX_MB to keep more.",
-                )
+    def _book(self, quota: Quota, size: int, *, starts_run: bool) -> bool:
+        self._is_booking = True
+        try:
+            is_granted = quota.book(size, starts_run=starts_run)
+        except TimeoutError:  # a stopped process must neither hold up the agent for good nor cost it a span
+            return True
+        finally:
+            self._is_booking = False
+        if quota.has_pruned:
+            warn_once(
+                "pruned",
+                f"{self._path} is at its size limit, so its oldest unlabelled runs are being deleted. "
+                "Raise SWAYCHECK_MAX_MB to keep more.",
+            )
+        return is_granted
 
     def _recover(self, error: OSError) -> None:
         if self._descriptor is not None:
@@ -116,7 +141,6 @@ class TraceFolder:
 
 
 _folders: dict[tuple[str, int | None], TraceFolder] = {}
-_pid = os.getpid()
 
 
 def open_folder(path: str, max_bytes: int | None) -> TraceFolder:
@@ -131,10 +155,10 @@ def open_folder(path: str, max_bytes: int | None) -> TraceFolder:
     return folder
 
 
-def _note_fork() -> None:
-    global _pid  # noqa: PLW0603
-    _pid = os.getpid()
+def _after_fork() -> None:
+    for folder in _folders.values():
+        folder.leave_to_parent()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_note_fork)
+    os.register_at_fork(after_in_child=_after_fork)
