@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from swaycheck._contract import names
+from swaycheck_analyzers._read.clock import put_retries_last
 from swaycheck_analyzers._read.dialects.detect import step_of
 from swaycheck_analyzers._read.dialects.genai import new_step
 from swaycheck_analyzers._read.dialects.openinference import unless_hidden
@@ -157,6 +158,7 @@ def _execution(root: Span, adopted: list[Span], children: _Children) -> Executio
                 steps.append(step)
             if span.span_id in children:
                 queue.append((children[span.span_id], span.span_id if step else above))
+    put_retries_last(root, steps)
     steps.sort(key=_start)
     steps = without_duplicates([head, *steps])
     return Execution(

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Mapping, Sequence
-from time import time_ns
+from time import monotonic_ns
 from typing import Any
 
 from swaycheck._contract.model_errors import note_model_error
@@ -98,7 +98,7 @@ class ModelStep(LiveStep):
             for part in message["parts"]:
                 if part["type"] == "tool_call" and part.get("name"):
                     call = (part.get("id") or "", part["name"], part.get("arguments"))
-                    asked.append(AskedCall(*call, self.parent, time_ns()))
+                    asked.append(AskedCall(*call, self.parent, self.run.clock_ns + monotonic_ns()))
                     if call[0] in ("", part["name"]):
                         _calls_without_ids.setdefault(self.run, []).append((*call[:2], call[2] or {}))
         del asked[:-_MAX_ASKED]

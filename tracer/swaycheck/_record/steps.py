@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from time import time_ns
+from time import monotonic_ns, time_ns
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from swaycheck._contract import names
@@ -57,6 +57,7 @@ class LiveRun:
         self.in_study = in_study
         self.content = is_recorded and settings.content
         self.open = True
+        self.clock_ns = time_ns() - monotonic_ns()  # the wall clock is read once, since it may be reset
         self.begun = itertools.count()  # `next` is atomic, which `+= 1` is not
         self.asked: list[AskedCall] = []  # those that no tool step has answered yet
         self.last_request_ns = 0  # to a model, while calls were waiting: those asked before it are stale
@@ -119,7 +120,7 @@ class LiveStep:
         self.detail = ""  # a query or document, for detailed span names
         self.attributes: dict[str, Any] = {"gen_ai.operation.name": operation}
         self.span_id: str = ""
-        self.start_ns = time_ns()
+        self.start_ns = run.clock_ns + monotonic_ns()
         self.ended = False
         self.host_span: HostSpan | None = None
         # A decorator further in that wraps this same call, and so must add no step of its own. It is False
@@ -183,6 +184,12 @@ class LiveStep:
         """Record what a tool returned."""
         self.set_content("gen_ai.tool.call.result", value, open_objects=True)
 
+    def is_in_live_agent(self) -> bool:
+        """Return whether the nearest agent has yet to end. A sub-agent may outlive its run."""
+        if self.kind == "agent" or self.parent is None:
+            return not self.ended
+        return self.parent.is_in_live_agent()
+
     def enter(self) -> Any:
         """Make this the current step, until `leave` is given the token. Never hold it across a `yield`."""
         return active_step.set(self), self.host_span.attach() if self.host_span else None
@@ -219,7 +226,9 @@ class LiveStep:
                 self.run.early.pop()[1].end()  # no result came, so it only groups its requests
             if self.finish() and self.run.is_recorded:
                 failure = None if error is None else self._describe(error)
-                self.run.emit(self.record(end_ns or time_ns(), failure), self.host_span)
+                self.run.emit(
+                    self.record(end_ns or self.run.clock_ns + monotonic_ns(), failure), self.host_span
+                )
         except Exception as fault:
             report_fault("Step.end", fault)
 
@@ -269,7 +278,7 @@ active_step: ContextVar[LiveStep | None] = ContextVar("swaycheck_step", default=
 def current_step() -> LiveStep | None:
     """Return the innermost step, or None outside a run, as in a thread that outlives its run."""
     step = active_step.get()
-    return step if step is not None and step.run.open else None
+    return step if step is not None and (step.run.open or step.is_in_live_agent()) else None
 
 
 @contextmanager

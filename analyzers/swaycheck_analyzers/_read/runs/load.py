@@ -27,6 +27,7 @@ from swaycheck_analyzers._read.run_tables.rows import (
 from swaycheck_analyzers._read.runs.calls import KeepCalls
 from swaycheck_analyzers._read.runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._read.runs.findings import Findings, finish
+from swaycheck_analyzers._read.runs.losses import loss_notices
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.span import Span
@@ -89,6 +90,7 @@ def load_runs(
     whole = _read_traces(work, traces, notices, cluster=cluster, progress=progress, parallel=True)
     runs = whole.runs
     notices += unread_runs(unread, fields, runs)
+    notices += loss_notices(traces, runs, fields, selection)
 
     others = [source for source in sources if not source.holds_traces]
     frames = [one for one in given if not _is_location(one)]
