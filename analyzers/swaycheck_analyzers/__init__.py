@@ -1,10 +1,9 @@
 """Tell whether an agent's conclusion rests on evidence or was swayed, by wording or by its peers."""
 
-import importlib
-from typing import TYPE_CHECKING
-
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.imports import call_outside_cwd
 
+TYPE_CHECKING = False  # `typing` could come from the current folder
 if TYPE_CHECKING:
     from swaycheck_analyzers._api.debate import Audit, audit
     from swaycheck_analyzers._api.framing import diff, run
@@ -20,7 +19,7 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}._api.{_HOMES[name]}"), name)
+        return getattr(call_outside_cwd(__import__, f"{__name__}._api.{_HOMES[name]}", fromlist=[name]), name)
 
     def __dir__():
         return __all__

@@ -13,6 +13,9 @@ FREE_EXPANSION_BYTES = 64 * MB
 MAX_ARCHIVE_MEMBERS = 250_000
 MAX_NESTING = 100
 MAX_COLUMNS = 16_384  # as in Excel
+MAX_ROWS = 2_000_000
+MAX_VALUES = 30_000_000  # the cells of a table, or the values in one piece of JSON
+MAX_CELL_CHARACTERS = 32_000_000
 
 
 def line_too_long(place: str) -> InputError:
@@ -23,12 +26,20 @@ def line_too_long(place: str) -> InputError:
     )
 
 
-def too_large(name: str, limit: int) -> InputError:
-    """Return the error for a file that is too large to hold whole."""
-    return InputError(
-        f"{name}: this is larger than the limit of {limit // MB:,} MB for a file that is read whole. "
-        "Split it into several files. Traces and transcripts in JSON Lines have no such limit."
-    )
+def check_whole(name: str, size: int, limit: int | None = None) -> None:
+    """Refuse a file that is too large to hold whole."""
+    if size > (limit := limit or MAX_WHOLE_BYTES):
+        raise InputError(
+            f"{name}: this is larger than the limit of {limit // MB:,} MB for a file that is read whole. "
+            "Split it into several files. Traces and transcripts in JSON Lines have no such limit."
+        )
+
+
+def check_table(place: str, rows: int, values: int) -> None:
+    """Refuse a table, or a piece of JSON, with too many rows or values."""
+    if rows > MAX_ROWS or values > MAX_VALUES:
+        limit = f"{MAX_ROWS:,} rows" if rows > MAX_ROWS else f"{MAX_VALUES:,} cells or values"
+        raise InputError(f"{place}: it has more than the limit of {limit}. Split it into several files.")
 
 
 def too_deep(place: str) -> InputError:

@@ -3,6 +3,7 @@
 import gc
 import itertools
 import multiprocessing
+import os
 import signal
 import sys
 import warnings
@@ -24,6 +25,7 @@ R = TypeVar("R")
 MAX_LOCAL_WORKERS = 4
 TASKS_WORTH_WORKERS = 5  # starting them takes as long as about two tasks
 _CHECK_SECONDS = 5
+_SAFE_PATH = "PYTHONSAFEPATH"
 
 
 class FileChangedError(InputError):
@@ -118,7 +120,9 @@ def _local_workers() -> Iterator[TaskPool]:
     if count == 1 or multiprocessing.current_process().daemon:
         yield TaskPool()
         return
-    executor = loky.ProcessPoolExecutor(count, initializer=_prepare_worker)
+    with _safe_path():
+        executor = loky.ProcessPoolExecutor(count, initializer=_prepare_worker, env={_SAFE_PATH: "1"})
+        executor.submit(int)  # starts every process
     try:
         yield TaskPool(executor.submit, count)
     except BrokenExecutor as error:
@@ -128,6 +132,19 @@ def _local_workers() -> Iterator[TaskPool]:
         ) from error
     finally:
         executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keep new Pythons from importing from the current folder. loky's `env` misses its resource trackers."""
+    before = os.environ.get(_SAFE_PATH)
+    os.environ[_SAFE_PATH] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[_SAFE_PATH]
+        if before is not None:
+            os.environ[_SAFE_PATH] = before
 
 
 def _prepare_worker() -> None:

@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
@@ -92,13 +92,12 @@ class _Unpacker:
         message = f"{self.name}/{member} is a link or a device, and was left out."
         self._notices.append(Notice("skipped_file", message))
 
-    def add(self, member: str, size: int, content: IO[bytes]) -> None:
+    def add(self, member: str, size: int, content: Iterator[bytes]) -> None:
         # Windows' own tools have written backslashes. A part such as `..` could lead out of the folder.
         parts = [part for part in member.replace("\\", "/").split("/") if part not in {"", ".", ".."}]
         if not parts or "__MACOSX" in parts or parts[-1].startswith(("._", ".DS_Store")):
             return
-        self._bytes += size
-        self.check(len(self._members), self._bytes)
+        self.check(len(self._members), self._bytes + size)
         target = self.folder.path.joinpath(*parts)
         if len(parts) > limits.MAX_NESTING or not target.is_relative_to(self.folder.path):
             raise self._bad_name(member)
@@ -112,9 +111,12 @@ class _Unpacker:
             is_full = error.errno in {errno.ENOSPC, errno.EDQUOT}
             raise (no_room(self.name, error) if is_full else self._bad_name(member)) from error
 
-    def _chunks(self, member: str, content: IO[bytes]) -> Iterator[bytes]:
+    def _chunks(self, member: str, content: Iterator[bytes]) -> Iterator[bytes]:
         with _damage_refused(f"{self.name}/{member}"):
-            yield from iter(lambda: content.read(limits.MB), b"")
+            for part in content:
+                self._bytes += len(part)  # a header may understate it
+                self.check(len(self._members), self._bytes)
+                yield part
 
     def _bad_name(self, member: str) -> InputError:
         return InputError(
@@ -139,7 +141,8 @@ def _unpack_zip(path: Path, unpacker: _Unpacker) -> None:
         unpacker.check(len(members), sum(member.file_size for member in members))
         for member in members:
             place = f"{unpacker.name}/{member.filename}"
-            if member.compress_type == _ZIP_ZSTD:  # copied as it is, and then read as any zstd file
+            read = streams.zstd_chunks if member.compress_type == _ZIP_ZSTD else streams.plain_chunks
+            if member.compress_type == _ZIP_ZSTD:  # zipfile is to hand it over as it is
                 member.compress_type, member.file_size = zipfile.ZIP_STORED, member.compress_size
                 del member.CRC  # which is that of the decompressed content
             if member.flag_bits & _ZIP_ENCRYPTED or member.compress_type not in _ZIP_METHODS:
@@ -149,7 +152,7 @@ def _unpack_zip(path: Path, unpacker: _Unpacker) -> None:
                 unpacker.skip(member.filename)
                 continue
             with _damage_refused(place), archive.open(member) as content:
-                unpacker.add(member.filename, member.file_size, content)
+                unpacker.add(member.filename, member.file_size, read(content))
 
 
 def _unpack_tar(path: Path, unpacker: _Unpacker) -> None:
@@ -159,7 +162,7 @@ def _unpack_tar(path: Path, unpacker: _Unpacker) -> None:
         for count, member in enumerate(archive, 1):
             unpacker.check(count, 0)
             if member.isreg() and (content := archive.extractfile(member)):
-                unpacker.add(member.name, member.size, content)
+                unpacker.add(member.name, member.size, streams.plain_chunks(content))
             elif not member.isdir():
                 unpacker.skip(member.name)
     for _ in chunks:  # the checksum of compressed data comes last

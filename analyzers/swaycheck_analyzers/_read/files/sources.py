@@ -86,19 +86,31 @@ class InputSource:
 
     def read(self, notices: list[Notice], limit: int | None = None) -> bytes:
         """Return the whole content, or refuse it as too large."""
-        limit = limit or limits.MAX_WHOLE_BYTES
-        if self.plain and self.size > limit:
-            raise limits.too_large(self.name, limit)
-        parts, size, line = [], 0, 0
-        for part in self.chunks(notices):
-            parts.append(part)
+        self.check_size(limit)
+        return b"".join(self.chunks(notices))
+
+    def check_size(self, limit: int | None = None) -> None:
+        """Refuse content that is too large to read whole, without holding any of it."""
+        limits.check_whole(self.name, self.size if self.plain else 0, limit)
+        if self.plain and self.size <= limits.MAX_LINE_BYTES:
+            return
+        size = line = 0
+        for part in self.chunks([]):
             size += len(part)
-            line = len(part) - part.rfind(b"\n") if b"\n" in part else line + len(part)
-            if size > limit:
-                raise limits.too_large(self.name, limit)
+            limits.check_whole(self.name, size, limit)
+            end = part.find(b"\n")
+            line += len(part) if end < 0 else end
             if line > limits.MAX_LINE_BYTES:
                 raise limits.line_too_long(self.name)
-        return b"".join(parts)
+            if end >= 0:
+                line = len(part) - part.rfind(b"\n") - 1
+
+    def check_expansion(self) -> None:
+        """Refuse a file that starts to decompress without end, before its filler is parsed."""
+        size = 0
+        for part in () if self.plain else self.chunks([]):
+            if (size := size + len(part)) > 2 * limits.FREE_EXPANSION_BYTES:
+                break
 
 
 def as_inputs(given: Any) -> list[Any]:

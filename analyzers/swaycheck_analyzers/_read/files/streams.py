@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import zstandard
 
@@ -52,7 +52,7 @@ def unreadable(name: str, error: OSError) -> InputError:
 def unzstd(name: str, data: bytes) -> bytes:
     """Decompress one message."""
     parts = bytearray()
-    for part in _zstd_chunks(io.BytesIO(data)):
+    for part in zstd_chunks(io.BytesIO(data)):
         parts += part
         limits.check_expansion(name, len(data), len(parts))
         if len(parts) > limits.MAX_LINE_BYTES:
@@ -64,14 +64,20 @@ def _decompressed(name: str, file: BinaryIO) -> Iterator[bytes]:
     compression = _COMPRESSION.match(file.read(START_BYTES))
     file.seek(0)
     if compression is None:
-        yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+        yield from plain_chunks(file)
         return
-    parts = _zstd_chunks(file) if compression["zstd"] else _standard_chunks(str(compression.lastgroup), file)
+    parts = zstd_chunks(file) if compression["zstd"] else _standard_chunks(str(compression.lastgroup), file)
     expanded = 0
+    stretch = (0, 0)  # the bytes read and made before the filler that is being read, if any
     try:
         for part in parts:
             expanded += len(part)
             limits.check_expansion(name, file.tell(), expanded)
+            # A large honest start must not pay for filler after it.
+            stored, grown = file.tell() - stretch[0], expanded - stretch[1]
+            limits.check_expansion(name, stored, grown)
+            if grown < stored * limits.MAX_EXPANSION:
+                stretch = (file.tell(), expanded)
             yield part
     except (EOFError, InputError):
         raise
@@ -89,14 +95,20 @@ def _standard_chunks(module: str, file: BinaryIO) -> Iterator[bytes]:
             yield part
 
 
-def _zstd_chunks(file: BinaryIO) -> Iterator[bytes]:
+def plain_chunks(file: IO[bytes]) -> Iterator[bytes]:
+    """Return an open file's bytes in pieces."""
+    return iter(lambda: file.read(_CHUNK_BYTES), b"")
+
+
+def zstd_chunks(file: IO[bytes]) -> Iterator[bytes]:
+    """Yield decompressed content, with no limit. Raises EOFError if it is cut short."""
     # Frame by frame, because the library's stream reader passes over a cut in silence.
     decompressor = zstandard.ZstdDecompressor()
     frame, pending = None, b""
     while data := pending or file.read(_ZSTD_INPUT_BYTES):
         frame = frame or decompressor.decompressobj()
-        if part := frame.decompress(data):
-            yield part
+        part = frame.decompress(data)
+        yield from (part[at : at + _CHUNK_BYTES] for at in range(0, len(part), _CHUNK_BYTES))
         frame, pending = (None, frame.unused_data) if frame.eof else (frame, b"")
     if frame is not None:
         raise EOFError

@@ -172,6 +172,7 @@ def _without_copies(tables: list[OpenTable], notices: list[Notice]) -> list[Open
 def _open(source: InputSource, fields: Mapping[str, str]) -> list[OpenTable]:
     expected = [*TABLE_FIELDS, *fields.values()]
     if source.format is Format.JSON and is_json_lines(next(source.chunks([]), b"")):
+        source.check_expansion()
         start = next(streamed_lines(source, []))
         if not start.is_last and (table := table_from_lines(start)).find(fields.get("messages", "messages")):
             return [OpenTable(table, source, is_streamed=True)]

@@ -1,6 +1,5 @@
 """Read a table of any format. Runs, pairs, journals, events and prices all come through here."""
 
-import io
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,6 +13,7 @@ from swaycheck_analyzers._base.stored import refuse_newer
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files.detect import ARCHIVE_FORMATS, Format
 from swaycheck_analyzers._read.files.json_text import json_values, parse_values
+from swaycheck_analyzers._read.files.measure import check_delimited, check_json_table
 from swaycheck_analyzers._read.files.sources import InputSource, Location, open_source
 from swaycheck_analyzers._read.files.text import decode_text
 from swaycheck_analyzers._read.tables.cells import name_key
@@ -60,11 +60,16 @@ def read_tables(
             "or xz, or in a zip or tar archive."
         )
     notices: list[Notice] = []
+    if source.format in {Format.TEXT, Format.JSON} and (source.size > limits.MAX_ROWS or not source.plain):
+        source.check_size()
+        (check_json_table if source.format is Format.JSON else check_delimited)(name, source.chunks([]))
     data = source.read(notices)
     if source.format is Format.WORKBOOK:
         return tables_from_workbook(name, data, keys, notices, sheets)
     if source.format is Format.PARQUET:
-        return [_from_frame(name, _read_parquet(name, data), notices)]
+        from swaycheck_analyzers._read.tables.parquet import read_parquet  # loads pandas
+
+        return [_from_frame(name, read_parquet(name, data), notices)]
     text = decode_text(name, data, notices)
     del data
     if source.format is Format.JSON:
@@ -140,21 +145,6 @@ def _items_of(name: str, document: Any, keys: set[str]) -> list[Any]:
 
 def _all_of(value: object, kind: type) -> bool:
     return isinstance(value, list) and all(isinstance(item, kind) for item in value)
-
-
-def _read_parquet(name: str, data: bytes) -> "pd.DataFrame":
-    import pandas as pd
-    from pyarrow import parquet
-
-    try:
-        layout = parquet.read_metadata(io.BytesIO(data))
-        expanded = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
-        # A column of one repeated value takes no room until it is read.
-        if max(expanded, 8 * layout.num_rows * layout.num_columns) <= limits.MAX_WHOLE_BYTES:
-            return pd.read_parquet(io.BytesIO(data))
-    except Exception as error:  # a damaged file fails in Arrow, in Thrift or in pandas' own metadata
-        raise InputError(f"{name}: this Parquet file is damaged or cut short. Export it again.") from error
-    raise limits.too_large(name, limits.MAX_WHOLE_BYTES)
 
 
 def _from_frame(name: str, frame: "pd.DataFrame", notices: list[Notice]) -> Table:

@@ -16,12 +16,14 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files.json_text import torn_row
+from swaycheck_analyzers._read.files.streams import plain_chunks
 from swaycheck_analyzers._read.tables.cells import as_text
 from swaycheck_analyzers._read.tables.table import Table, header_key
 
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=([^\w"\n])"?(?=\n)', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 2**20
+_LINE = re.compile(r".++\n?|\n")
 Line = tuple[int, list[Any]]  # its number, and its cells
 _HEADER_SEARCH_ROWS = 50
 _TOTAL = re.compile(
@@ -37,7 +39,7 @@ _NUMBER = re.compile(r"[ $€£+-]*+[.,]?\d[\d ,.%eE+-]*+")
 def table_from_text(name: str, text: str, expected: Collection[str], notices: list[Notice]) -> Table:
     """Return the table in delimited text."""
     # The limit is the whole process's, and by default too small for a transcript.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
     if hint := _EXCEL_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
     else:
@@ -46,7 +48,10 @@ def table_from_text(name: str, text: str, expected: Collection[str], notices: li
         lines = _split(name, text, separator, notices)
     except InputError:
         # Aligned columns have spaces after a closing quote.
-        lines = _split(name, re.sub(rf'" +(?={re.escape(separator)}|\n)', '"', text), separator, notices)
+        trimmed, changes = re.subn(rf'" +(?={re.escape(separator)}|\n)', '"', text)
+        if not changes:
+            raise
+        lines = _split(name, trimmed, separator, notices)
     if len(lines) > 2 and not text.endswith("\n") and _is_cut(lines, expected):
         notices.append(torn_row(f"{name}, line {lines.pop()[0]}"))
     return _table_from_grid(name, lines, expected, notices, separator=separator)
@@ -63,9 +68,8 @@ def _fit(sample: str, separator: str, expected: Collection[str]) -> tuple[int, b
 
 
 def _split(name: str, text: str, separator: str, notices: list[Notice]) -> list[Line]:
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=separator != " ", strict=True
-    )
+    each_line = (line[0] for line in _LINE.finditer(text))  # StringIO would take four bytes a character
+    reader = csv.reader(each_line, delimiter=separator, skipinitialspace=separator != " ", strict=True)
     lines: list[Line] = []
     number = 1
     try:
@@ -74,6 +78,11 @@ def _split(name: str, text: str, separator: str, notices: list[Notice]) -> list[
                 lines.append((number, row))
             number = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{name}, line {number}: a cell is longer than the limit of {csv.field_size_limit():,} "
+                "characters. Shorten it, or close its quote."
+            ) from None
         if "end of data" not in str(error) or reader.line_num > number or not lines:
             raise InputError(
                 f"{name}, line {number}: a quoted value is not closed where it should be. "
@@ -153,20 +162,30 @@ def _read_sheets(name: str, data: bytes) -> tuple[dict[str, list[Line]], set[str
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         expanded = sum(member.file_size for member in archive.infolist())
-    limits.check_expansion(name, len(data), expanded)
-    if expanded > limits.MAX_WHOLE_BYTES:
-        raise limits.too_large(name, limits.MAX_WHOLE_BYTES)
+        limits.check_expansion(name, len(data), expanded)
+        limits.check_whole(name, expanded)
+        rows = cells = 0
+        for member in archive.infolist():  # openpyxl would take minutes to reach either limit
+            with archive.open(member) as content:
+                for part in plain_chunks(content):
+                    rows, cells = rows + part.count(b"</row>"), cells + part.count(b"</c>")
+                    limits.check_table(name, rows, cells)
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions that it does not keep
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = {sheet.title: _lines(sheet) for sheet in book.worksheets}
+        sheets = {sheet.title: _lines(name, sheet) for sheet in book.worksheets}
     hidden = {sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible"}
     return {title: lines for title, lines in sheets.items() if lines}, hidden
 
 
-def _lines(sheet: Any) -> list[Line]:
+def _lines(name: str, sheet: Any) -> list[Line]:
     sheet.reset_dimensions()  # some writers state them wrongly
-    rows = enumerate(map(list, sheet.iter_rows(values_only=True)), 1)
-    return [(number, row) for number, row in rows if _filled(row)]
+    lines, cells = [], 0
+    for number, row in enumerate(map(list, sheet.iter_rows(values_only=True)), 1):
+        cells += len(row)  # the gaps before a far cell or row are in no file, but are filled in
+        limits.check_table(name, number, cells)
+        if row and _filled(row):
+            lines.append((number, row))
+    return lines
 
 
 def _filled(row: list[Any]) -> list[Any]:

@@ -14,6 +14,7 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import streams
 from swaycheck_analyzers._read.files.json_text import InvalidJsonError, is_torn, torn_line
+from swaycheck_analyzers._read.files.measure import check_json
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.traces.any_json import json_spans
 from swaycheck_analyzers._read.workers import FileChangedError
@@ -95,10 +96,12 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
         """
         data = self.read()
         view, end, number = memoryview(data), 0, 0
-        while end < len(data):
-            start, end, number = end, data.find(b"\n", end) + 1 or len(data), number + 1
-            if not _NOT_BLANK.search(data, start, end):
-                continue
+        while filled := _NOT_BLANK.search(data, end):
+            start = data.rfind(b"\n", end, filled.start()) + 1 or end
+            number += 1 + data.count(b"\n", end, start)
+            end = data.find(b"\n", start) + 1 or len(data)
+            if end - start > limits.MAX_VALUES:
+                check_json(f"{self.name}, line {self.count_lines_before() + number}", view[start:end])
             try:
                 yield number, read(view[start:end])
             except (ValueError, RecursionError) as error:

@@ -13,6 +13,7 @@ from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import streams
 from swaycheck_analyzers._read.files.detect import Format
 from swaycheck_analyzers._read.files.json_text import torn_line
+from swaycheck_analyzers._read.files.measure import check_json
 from swaycheck_analyzers._read.files.sources import InputSource
 from swaycheck_analyzers._read.traces.any_json import split_value
 from swaycheck_analyzers._read.traces.decode import TAIL_BYTES, Lines, Piece, SpanRecord
@@ -25,6 +26,7 @@ _OBJECT_EDGE = re.compile(rb"\n(?:\{(?=[ \t]{0,8}\r?\n)|\})")
 
 def pieces_of(source: InputSource, notices: list[Notice]) -> Iterator[Piece]:
     """Yield a file's pieces in order; the same ones every time."""
+    source.check_expansion()
     match source.format:
         case Format.TRACE_LINES:
             for lines in _line_ranges(source) if source.plain else streamed_lines(source, notices):
@@ -43,6 +45,10 @@ def _line_ranges(source: InputSource) -> Iterator[Lines]:
         with source.path.open("rb") as file:
             while start < source.size:
                 end = _line_end(source, file, start + PIECE_BYTES)
+                if end - start > limits.MAX_LINE_BYTES:
+                    last = file.seek(start) + file.read(PIECE_BYTES).rfind(b"\n") + 1
+                    if end - last > limits.MAX_LINE_BYTES + 1:
+                        raise limits.line_too_long(f"{source.name}, near byte {last:,}")
                 tail = file.seek(max(start, end - TAIL_BYTES))
                 yield Lines(
                     name=source.name,
@@ -58,10 +64,10 @@ def _line_ranges(source: InputSource) -> Iterator[Lines]:
 
 
 def _line_end(source: InputSource, file: BinaryIO, start: int) -> int:
-    """Return where the line at `start` ends; or the file, if only a little of it would be left."""
+    """Return where the line at `start` ends; or the file, if little would be left or the line is too long."""
     for position in range(start, source.size, _SCAN_BYTES):
         if position - start > limits.MAX_LINE_BYTES:
-            raise limits.line_too_long(f"{source.name}, near byte {start:,}")
+            break
         file.seek(position)
         if found := file.read(_SCAN_BYTES).find(b"\n") + 1:
             # Blank lines after a torn one must not hide that it is the last.
@@ -79,14 +85,15 @@ def streamed_lines(source: InputSource, notices: list[Notice]) -> Iterator[Lines
             data, whole, whole_bytes = b"".join(whole), [], 0
             yield Lines(name=source.name, size=len(data), is_last=False, data=data, lines_before=lines_before)
             lines_before += data.count(b"\n")
-        if end := chunk.rfind(b"\n") + 1:
+        end = chunk.rfind(b"\n") + 1
+        if rest_bytes + (chunk.find(b"\n") if end else len(chunk)) > limits.MAX_LINE_BYTES:
+            line = lines_before + b"".join(whole).count(b"\n") + 1
+            raise limits.line_too_long(f"{source.name}, line {line}")
+        if end:
             whole += [*rest, memoryview(chunk)[:end]]
             whole_bytes, rest, rest_bytes = whole_bytes + rest_bytes + end, [], 0
         rest.append(chunk[end:])
         rest_bytes += len(chunk) - end
-        if rest_bytes > limits.MAX_LINE_BYTES:
-            line = lines_before + b"".join(whole).count(b"\n") + 1
-            raise limits.line_too_long(f"{source.name}, line {line}")
     data = b"".join(whole + rest)
     yield Lines(name=source.name, size=len(data), is_last=True, data=data, lines_before=lines_before)
 
@@ -104,6 +111,7 @@ def _document(name: str, data: bytes) -> Iterator[SpanRecord]:
     if len(data) <= PIECE_BYTES:
         yield SpanRecord(name, data, line=1)
         return
+    check_json(name, data)
     for number, part in enumerate(split_value(data), 1):
         yield SpanRecord(name, data, line=1) if part is data else SpanRecord(f"{name}, item {number}", part)
 
@@ -179,4 +187,6 @@ def _message(place: str, data: bytes) -> SpanRecord:
             data = streams.unzstd(place, data)
         except (zstandard.ZstdError, EOFError) as error:
             raise InputError(f"{place}: its compressed data is damaged. Copy the file again.") from error
-    return SpanRecord(place, data, is_protobuf=not data.startswith(b"{"))
+    if is_json := data.startswith(b"{"):
+        check_json(place, data)
+    return SpanRecord(place, data, is_protobuf=not is_json)
