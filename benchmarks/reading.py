@@ -254,8 +254,8 @@ def main() -> None:
     bare, whole, tenth, one_pair, eight = costs.values()
     print()
     for label, value, target in [
-        ("diff / json.loads pass", whole.seconds / bare.seconds, 3),
-        ("memory of diff, MB", whole.megabytes, 600),
+        ("diff / json.loads pass", whole.seconds / bare.seconds, 1.5),
+        ("memory of diff, MB", whole.megabytes, 400),
         ("diff / diff of a tenth", whole.seconds / tenth.seconds, 11),
         ("table, s", one_pair.seconds, 10),
         ("suite, s", eight.seconds, 3),

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +28,10 @@ from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import nearest
 from swaycheck_analyzers._base.stored import refuse_newer
+from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files.detect import Format, is_json_lines
 from swaycheck_analyzers._read.files.json_text import json_values
+from swaycheck_analyzers._read.files.measure import check_json_table
 from swaycheck_analyzers._read.files.sources import InputSource, archives_as_folders, as_inputs, find_sources
 from swaycheck_analyzers._read.files.text import decode_text
 from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
@@ -123,6 +125,8 @@ def _read_other_json(file: InputSource, journal: Journal, taken: Counter[str]) -
     """Take in an earlier audit or a TradingAgents log. Return False if it is neither."""
     if file.format is not Format.JSON or not _NOT_A_TABLE.search(next(file.chunks([]), b"")[: 2**18]):
         return False
+    file.check_size()
+    check_json_table(file.name, file.chunks([]))
     text = decode_text(file.name, file.read(journal.notices), journal.notices)
     documents = [document for _, document in json_values(file.name, text, journal.notices)]
     if isinstance(documents[0], dict) and documents[0].keys() >= {"format", "flag_counts", "events"}:
@@ -156,6 +160,8 @@ def _stream_lines(file: InputSource, expected: list[str]) -> Table | None:
     is_large = file.format is Format.JSON and file.size >= _STREAMED_FROM_BYTES
     if not is_large or not is_json_lines(next(file.chunks([]), b"")):
         return None
+    for count in accumulate(part.count(b"\n") for part in file.chunks([])):
+        limits.check_table(file.name, count, 0)
     shared: dict[tuple[Any, ...], dict[str, Any]] = {}
     flaws: list[Notice] = []
     rows: list[dict[str, Any]] = []

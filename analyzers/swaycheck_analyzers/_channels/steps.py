@@ -22,8 +22,7 @@ def walks(runs: Iterable[Run]) -> list[str | None]:
     """Return each run's graph as a bracketed walk with one character per step, as in `a(m(ss)m(r)m)`."""
     unused = map(chr, count(_FIRST_SYMBOL))
     symbols: _Symbols = defaultdict(lambda: defaultdict(unused.__next__))
-    walk = lru_cache(maxsize=256)(partial(_walk, symbols=symbols))  # most agents take few different ways
-    return [None if run.outline is None else walk(run.outline) for run in runs]
+    return [None if run.outline is None else _walk(run.outline, symbols) for run in runs]
 
 
 def _walk(outline: Sequence[Node], symbols: _Symbols) -> str:

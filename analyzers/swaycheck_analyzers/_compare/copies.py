@@ -24,7 +24,9 @@ def split_copies(observations: Sequence[Observation]) -> tuple[list[Observation]
 
 
 def _with_repeated_ids(called: list[Observation]) -> Iterator[Observation]:
-    uses = Counter(name for one in called for name in set(one.run.response_ids))
+    uses = Counter(chain.from_iterable(set(one.run.response_ids) for one in called))
+    if uses.total() == len(uses):
+        return
     sharing = [one for one in called if any(uses[name] > 1 for name in one.run.response_ids)]
     replies: dict[str, set[int]] = defaultdict(set)
     arms: dict[str, set[str]] = defaultdict(set)

@@ -65,11 +65,11 @@ def group_by_case(
     )
     for one in scaled.observations:
         by_case[one.case.group or "", one.case.id or ""][one.arm != arms[0]].append(one)
-    fingerprint = _fingerprinter(channels)
+    in_order = _sorter(channels)
     every_case = []
     for key in sorted(by_case):
         every = by_case[key]
-        first, second = (sorted((one for one in arm if one.finished), key=fingerprint) for arm in every)
+        first, second = (in_order([one for one in arm if one.finished]) for arm in every)
         member = (every[0] or every[1])[0]
         every_case.append(CaseRuns(member.case, arms, every, (first, second), scaled.scales_of(member)))
     return Grouped(
@@ -129,8 +129,8 @@ def _paraphrase_units(cases: list[CaseRuns], observations: list[Observation]) ->
     return units
 
 
-def _fingerprinter(channels: Sequence[Channel]) -> Callable[[Observation], bytes]:
-    """Return the sort key for a case's runs. Stored p-values rest on its bytes, which must not change.
+def _sorter(channels: Sequence[Channel]) -> Callable[[list[Observation]], list[Observation]]:
+    """Return the function that sorts a case's runs. Stored p-values rest on its order, which must not change.
 
     What a run did comes first, so that the same runs under other ids take the same order.
     """
@@ -138,16 +138,23 @@ def _fingerprinter(channels: Sequence[Channel]) -> Callable[[Observation], bytes
     answer = [channel.name for channel in channels if channel.sorts_runs and channel.is_answer]
     others = [channel.name for channel in channels if not channel.sorts_runs]
 
-    def fingerprint(one: Observation) -> bytes:
+    def tie_breaker(one: Observation) -> bytes:
         run, value = one.run, one.values.get
-        did = _digest((list(map(value, steps)), list(map(value, answer))))
-        key = did + _digest((run.outline, one.paraphrase, run.prompt, run.trace_id, run.answer_excerpt))
+        key = _digest((run.outline, one.paraphrase, run.prompt, run.trace_id, run.answer_excerpt))
         for name in others:
             if (other := value(name)) is not None:
                 key += _digest((name, other))
         return key
 
-    return fingerprint
+    def in_order(runs: list[Observation]) -> list[Observation]:
+        alike = defaultdict(list)
+        for one in runs:
+            value = one.values.get
+            alike[_digest((list(map(value, steps)), list(map(value, answer))))].append(one)
+        groups = (alike[did] for did in sorted(alike))
+        return [one for same in groups for one in (sorted(same, key=tie_breaker) if same[1:] else same)]
+
+    return in_order
 
 
 def _digest(value: object) -> bytes:

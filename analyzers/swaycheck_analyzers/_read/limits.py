@@ -5,6 +5,7 @@ from swaycheck_analyzers._base.errors import InputError
 MB = 2**20
 MAX_LINE_BYTES = 256 * MB  # also one protobuf message
 MAX_WHOLE_BYTES = 1024 * MB  # what cannot be streamed: a table, or one indented JSON document
+MAX_REPLY_BYTES = 512 * MB  # of a server
 MAX_TEXT_BYTES = 16 * MB  # a study file
 MAX_DECOMPRESSED_BYTES = 256 * 1024 * MB
 # Traces shrink 10 to 100 times. Only filler shrinks 1,000 times, though a small file may be all filler.

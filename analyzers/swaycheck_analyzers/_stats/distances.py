@@ -1,9 +1,10 @@
 """Distances between runs, from 0 to 1. Each measure takes one value per run, None where unobserved."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from typing import TypeVar
 
 import numpy as np
@@ -21,9 +22,9 @@ _TABULATED = 128  # with no more distinct values than this, all their distances 
 
 def encode(values: Iterable[Value | None]) -> tuple[Ints, list[Value]]:
     """Return each value's index among the distinct values (-1 for None), and those values."""
-    seen: dict[Value, int] = {}
-    codes = [-1 if value is None else seen.setdefault(value, len(seen)) for value in values]
-    return np.array(codes, dtype=np.intp), list(seen)
+    seen: dict[Value | None, int] = defaultdict(count().__next__, {None: -1})
+    codes = np.fromiter(map(seen.__getitem__, values), dtype=np.intp)
+    return codes, [value for value in seen if value is not None]
 
 
 class Measure(ABC):
@@ -89,7 +90,8 @@ class Sets(Measure):
         sizes = self._sizes[codes]
         shared = self._shared(codes)
         union = sizes[:, :, None] + sizes[:, None, :] - shared
-        result: Floats = (union - shared) / np.maximum(union, 1)
+        result: Floats = union - shared
+        result /= np.maximum(union, 1, out=union)
         return result
 
     def _shared(self, codes: Ints) -> Floats:

@@ -148,7 +148,10 @@ class _Scanner:
 
         to_all = to_arms.sum(axis=2)
         own = _centring(to_all, to_all.sum(axis=1, keepdims=True), observed.sum(axis=1, keepdims=True) * 1.0)
-        centred = ((distances - own[:, :, None] - own[:, None, :]) * counted).astype(np.float32)
+        distances -= own[:, :, None]
+        distances -= own[:, None, :]
+        distances *= counted
+        centred = distances.astype(np.float32)
         inside: Floats = np.einsum("gnp,gnp->gp", centred @ marks, marks).astype(np.float64)
         return inside
 

@@ -4,10 +4,25 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read import limits
 
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
 _FEW_HOLDERS = 10
+
+
+def whole_reply(parts: Iterable[bytes]) -> bytes:
+    """Return a server's reply in JSON, or raise InputError as soon as it is past a limit."""
+    kept, size = [], 0
+    for part in parts:
+        kept.append(part)
+        if (size := size + len(part)) > limits.MAX_REPLY_BYTES:
+            raise InputError(
+                f"its reply is larger than the limit of {limits.MAX_REPLY_BYTES // limits.MB} MB. "
+                "Narrow the search, or read the Collector's files."
+            )
+    check_json("its reply", reply := b"".join(kept))
+    return reply
 
 
 def check_json(place: str, data: bytes | memoryview) -> None:

@@ -40,6 +40,7 @@ from swaycheck_analyzers._read.transcripts import execution_of
 _MAIN_LABELS = ("scenario", "pair", "arm")
 _ANSWER_FIELDS = ("score", "recommendation", "confidence", "cited")
 TRACE_FIELDS = (*_MAIN_LABELS, *_ANSWER_FIELDS, "answer", "search", "read")
+_EMPTY: dict[str, Any] = {}  # shared by runs, which never change
 _EXCERPT = 200
 _MAX_TEXT = 20_000  # characters of a prompt or an answer
 _SHORTFALLS = {"cut": "was cut off", "filtered": "was filtered or refused", "error": "was an error"}
@@ -181,7 +182,7 @@ class Extractor:
             pair=found.pop("pair", None),
             arm=found.pop("arm", None),
             status=status,
-            labels=found,
+            labels=found or _EMPTY,
             prompt=_shared(prompt[:_MAX_TEXT]) or None,
             agent=_shared(root.name) if execution.ours else None,
             queries=evidence.queries,
@@ -193,8 +194,9 @@ class Extractor:
             unsupported=unsupported,
             titles={
                 _shared(one.id): _shared(one.title[:_EXCERPT]) for one in evidence.seen.values() if one.title
-            },
-            stances=_stances(actions),
+            }
+            or _EMPTY,
+            stances=_stances(actions) or _EMPTY,
             arguments=None if evidence.tools is None else _shared(arguments_of(acting)) if acting else (),
             options=options_of(actions),
             argument_groups=groups_of(acting) if acting else (),
@@ -214,6 +216,7 @@ class Extractor:
             other_fields=_shared(answer.other_fields),
             long_fields=answer.long_fields,
             answer_is_structured=answer.is_structured,
+            answer=_EMPTY,
             model_calls=len(models) or None,
             input_tokens=total([part.input_tokens for part in usage]),
             output_tokens=total([part.output_tokens for part in usage]),

@@ -35,7 +35,8 @@ class Environment(msgspec.Struct, frozen=True, gc=False):
     fell_back: bool = False  # a model that was asked never answered, so its version is missing
 
 
-class Run(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+# Not `kw_only`, which would pickle every run as a dict of all its fields.
+class Run(msgspec.Struct, frozen=True, gc=False):
     """One execution of an agent."""
 
     trace_id: str | None = None

@@ -6,16 +6,19 @@ its task is done again without it. So the result never depends on the guess, and
 more than twice."""
 
 import itertools
+import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO, Generic, TypeVar
+from operator import attrgetter
+from typing import IO, TypeVar
 
 from swaycheck._contract import names
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.files.detect import Format
 from swaycheck_analyzers._read.files.sources import InputSource, Location, find_sources
@@ -25,6 +28,7 @@ from swaycheck_analyzers._read.traces.decode import Lines, Piece
 from swaycheck_analyzers._read.traces.log_records import add_records, is_log_record
 from swaycheck_analyzers._read.workers import (
     TASKS_WORTH_WORKERS,
+    TaskPool,
     choose_workers,
     peek,
     progress_bar,
@@ -32,6 +36,7 @@ from swaycheck_analyzers._read.workers import (
 
 R = TypeVar("R")
 Work = Callable[[list[list[Span]]], R]
+_IN_ORDER = attrgetter("start_ns", "span_id")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +46,8 @@ class _ReadTask:
 
 
 @dataclass(frozen=True, slots=True)
-class _TaskResult(Generic[R]):
-    result: tuple[R, int]  # and how many spans were repeats
+class _TaskResult:
+    result: bytes  # pickled, with how many spans were repeats
     whole: list[str]  # the traces that went into the result
     fragments: dict[str, bytes]  # the other traces' spans, pickled
     notices: list[Notice]
@@ -115,38 +120,54 @@ def _results(
         return [_apply(work, _group(_decode(first[0], notices)).values())]
     is_large = parallel and len(first) == TASKS_WORTH_WORKERS
     del first
-    with (
-        choose_workers(cluster=cluster, is_large=is_large) as workers,
-        progress_bar(sources, wanted=progress and is_large) as advance,
-        _open_spill_file() as spilled,
-    ):
-        read = partial(workers.map, partial(_read_task, work), with_bytes=partial(_with_bytes, {}))
-        results: list[tuple[R, int]] = []
-        owners: dict[str, int] = {}
-        again: dict[int, set[str]] = {}
-        for index, outcome in enumerate(read(tasks)):
-            results.append(outcome.result)
-            notices += outcome.notices
-            spilled.add(outcome.fragments)
-            for trace_id in outcome.whole:
-                if owners.setdefault(trace_id, index) != index:
-                    again.setdefault(owners[trace_id], set()).add(trace_id)
-                    again.setdefault(index, set()).add(trace_id)
-            advance(outcome.size)
-        for trace_id in spilled.places.keys() & owners.keys():
-            again.setdefault(owners[trace_id], set()).add(trace_id)
-        del owners
+    with _open_spill_file() as spilled:
+        with (
+            choose_workers(cluster=cluster, is_large=is_large) as workers,
+            progress_bar(sources, wanted=progress and is_large) as advance,
+        ):
+            places = _share_out(work, tasks, _tasks(sources, []), workers, spilled, notices, advance)
+        # Results come into memory only once the workers have left it.
+        with collector_paused():
+            return [pickle.loads(spilled.read(place)) for place in places]
 
-        everything = itertools.islice(_tasks(sources, []), max(again, default=-1) + 1)
-        redone = (
-            replace(task, partial_traces=frozenset(again[index]))
-            for index, task in enumerate(everything)
-            if index in again
-        )
-        for index, outcome in zip(sorted(again), read(redone), strict=True):
-            results[index] = outcome.result
-            spilled.add({trace_id: outcome.fragments[trace_id] for trace_id in sorted(again[index])})
-        return results + list(workers.map(partial(_join_fragments, work), spilled.batches()))
+
+def _share_out(
+    work: Work[R],
+    tasks: Iterator[_ReadTask],
+    same_tasks: Iterator[_ReadTask],
+    workers: TaskPool,
+    spilled: "_SpillFile",
+    notices: list[Notice],
+    advance: Callable[[int], object],
+) -> list[int]:
+    """Run every task, and return where in the spill file the results are."""
+    read = partial(workers.map, partial(_read_task, work), with_bytes=partial(_with_bytes, {}))
+    results: list[int] = []
+    owners: dict[str, int] = {}
+    again: dict[int, set[str]] = {}
+    for index, outcome in enumerate(read(tasks)):
+        results.append(spilled.write(outcome.result))
+        notices += outcome.notices
+        spilled.add(outcome.fragments)
+        for trace_id in outcome.whole:
+            if owners.setdefault(trace_id, index) != index:
+                again.setdefault(owners[trace_id], set()).add(trace_id)
+                again.setdefault(index, set()).add(trace_id)
+        advance(outcome.size)
+    for trace_id in spilled.places.keys() & owners.keys():
+        again.setdefault(owners[trace_id], set()).add(trace_id)
+    del owners
+
+    everything = itertools.islice(same_tasks, max(again, default=-1) + 1)
+    redone = (
+        replace(task, partial_traces=frozenset(again[index]))
+        for index, task in enumerate(everything)
+        if index in again
+    )
+    for index, outcome in zip(sorted(again), read(redone), strict=True):
+        results[index] = spilled.write(outcome.result)
+        spilled.add({trace_id: outcome.fragments[trace_id] for trace_id in sorted(again[index])})
+    return results + list(map(spilled.write, workers.map(partial(_join_fragments, work), spilled.batches())))
 
 
 def _tasks(sources: list[InputSource], notices: list[Notice]) -> Iterator[_ReadTask]:
@@ -185,18 +206,19 @@ def _group(spans: list[Span]) -> dict[str, list[Span]]:
     return traces
 
 
-def _read_task(work: Work[R], task: _ReadTask) -> _TaskResult[R]:
+@collector_paused()
+def _read_task(work: Work[R], task: _ReadTask) -> _TaskResult:
     notices: list[Notice] = []
     spans = _decode(task, notices)
     doubtful = task.partial_traces | _near_the_edges(spans)
     whole, fragments = {}, {}
     for trace_id, trace in _group(spans).items():
-        if trace_id not in doubtful and any(map(_is_ended_root, trace)):
+        if trace_id not in doubtful and any(map(_is_ended_root, reversed(trace))):
             whole[trace_id] = trace
         else:
             fragments[trace_id] = pickle.dumps(trace, pickle.HIGHEST_PROTOCOL)
     size = sum(piece.size for piece in task.pieces)
-    return _TaskResult(_apply(work, whole.values()), list(whole), fragments, notices, size)
+    return _TaskResult(pickle.dumps(_apply(work, whole.values())), list(whole), fragments, notices, size)
 
 
 def _near_the_edges(spans: list[Span]) -> set[str]:
@@ -227,7 +249,7 @@ def _apply(work: Work[R], traces: Iterable[list[Span]]) -> tuple[R, int]:
             repeats += len(ended) - len(set(ended))
         if kept.pop("", None):  # only a log record has no id
             add_records(kept, spans)
-        ordered.append(sorted(kept.values(), key=lambda span: (span.start_ns, span.span_id)))
+        ordered.append(sorted(kept.values(), key=_IN_ORDER))
     return work(ordered), repeats
 
 
@@ -237,36 +259,45 @@ def _fullness(span: Span) -> tuple[bool, bool, bool, int, int]:
     return has_ended, bool(span.scope), span.start_ns % 1000 > 0, span.end_ns, len(span.attributes)
 
 
-def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> tuple[R, int]:
-    return _apply(work, ([span for part in parts for span in pickle.loads(part)] for parts in traces))
+@collector_paused()
+def _join_fragments(work: Work[R], traces: list[list[bytes]]) -> bytes:
+    joined = ([span for part in parts for span in pickle.loads(part)] for parts in traces)
+    return pickle.dumps(_apply(work, joined))
 
 
 class _SpillFile:
-    """A temporary file for spans that wait for the rest of their trace."""
+    """A temporary file for results, and for spans that wait for the rest of their trace."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self.places: dict[str, list[int]] = {}  # each fragment's offset and size, as one number
+        self.places: dict[str, list[int]] = {}  # of each trace's fragments
 
     def add(self, fragments: dict[str, bytes]) -> None:
         """Keep one more fragment of each of these traces."""
+        place = self.write(b"".join(fragments.values())) >> 32
+        for trace_id, data in fragments.items():
+            self.places.setdefault(trace_id, []).append(place << 32 | len(data))
+            place += len(data)
+
+    def write(self, data: bytes) -> int:
+        """Keep some bytes, and return their place: the offset and the size, as one number."""
         try:
-            for trace_id, data in fragments.items():
-                self.places.setdefault(trace_id, []).append(self._file.tell() << 32 | len(data))
-                self._file.write(data)
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(data)
             self._file.flush()
         except OSError as error:
             raise InputError(
                 f"Cannot set spans aside in {tempfile.gettempdir()} ({error.strerror}). "
                 "Point TMPDIR at a disk with room."
             ) from error
+        return offset << 32 | len(data)
 
     def batches(self) -> Iterator[list[list[bytes]]]:
         """Yield all fragments of each trace, for about a task's worth of traces at a time."""
         batch: list[list[bytes]] = []
         size = 0
         for places in self.places.values():
-            batch.append([self._read(place >> 32, place & 0xFFFFFFFF) for place in places])
+            batch.append(list(map(self.read, places)))
             size += sum(map(len, batch[-1]))
             if 2 * size >= split.PIECE_BYTES:
                 yield batch
@@ -274,9 +305,10 @@ class _SpillFile:
         if batch:
             yield batch
 
-    def _read(self, offset: int, size: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(size)
+    def read(self, place: int) -> bytes:
+        """Return the bytes at a place."""
+        self._file.seek(place >> 32)
+        return self._file.read(place & 0xFFFFFFFF)
 
 
 @contextmanager

@@ -138,7 +138,8 @@ def _printed_objects(source: InputSource, notices: list[Notice]) -> Iterator[Spa
         kept = max(scanned, len(pending) - _EDGE_BYTES) if start is None else start
         line += pending.count(b"\n", counted, kept)
         scanned = max(scanned, len(pending) - _EDGE_BYTES) - kept
-        pending, start = pending[kept:], None if start is None else 0
+        del pending[:kept]
+        start = None if start is None else 0
         if len(pending) > limits.MAX_LINE_BYTES:
             raise limits.line_too_long(f"{source.name}, line {line}")
     if start is not None:
