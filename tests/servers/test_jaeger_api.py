@@ -7,6 +7,7 @@ import time
 import pytest
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files import jaeger_api, jaeger_client
 from swaycheck_analyzers._read.files.jaeger_api import fetch_traces
 from swaycheck_analyzers._read.runs.load import load_runs
@@ -205,3 +206,9 @@ def test_a_password_is_sent_but_never_shown():
     with pytest.raises(InputError, match=f"^{address}: no answer from Jaeger") as stopped:
         load_runs(url)
     assert "FAKE" not in str(stopped.value)
+
+
+def test_a_reply_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_REPLY_BYTES", limits.MB)
+    with pytest.raises(InputError, match="larger than the limit of 1 MB"):
+        fetched(lambda _: json_reply({"data": [], "filler": " " * limits.MB}), "?service=agent")

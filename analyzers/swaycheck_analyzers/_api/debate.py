@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from swaycheck_analyzers._audit.audit import audit_journal
 from swaycheck_analyzers._audit.load import load_journal
 from swaycheck_analyzers._audit.result import AuditResult
+from swaycheck_analyzers._base.imports import outside_cwd
 from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
 from swaycheck_analyzers._report.audit.page import render_audit
 from swaycheck_analyzers._report.page import in_frame
@@ -43,6 +44,7 @@ class Audit:
         return in_frame(self.to_html())
 
 
+@outside_cwd
 def audit(
     inputs: "Input | Iterable[Input]",
     fields: Mapping[str, str] | None = None,

@@ -10,6 +10,7 @@ from swaycheck_analyzers._api.options import checked_settings, command_for
 from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.imports import outside_cwd
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.answering.declaration import AnswerOption
 from swaycheck_analyzers._engine.folder import is_study_folder
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     Input = str | os.PathLike[str] | pd.DataFrame
 
 
+@outside_cwd
 def diff(
     inputs: "Input | Iterable[Input]",
     fields: Mapping[str, str] | None = None,

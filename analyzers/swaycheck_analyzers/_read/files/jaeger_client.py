@@ -14,6 +14,7 @@ import msgspec
 import requests
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._read.files.measure import whole_reply
 
 _TIMEOUT_SECONDS = (10, 300)  # to connect, and between two bytes
 _RETRY_DELAYS_SECONDS = (1, 3)
@@ -135,8 +136,10 @@ class JaegerClient:
             time.sleep(delay)
             try:
                 response = self._session.get(
-                    f"{self._api}/{path}", params=parameters, timeout=_TIMEOUT_SECONDS
+                    f"{self._api}/{path}", params=parameters, timeout=_TIMEOUT_SECONDS, stream=True
                 )
+                with response:
+                    response._content = whole_reply(response.iter_content(2**20))
             except requests.exceptions.SSLError as error:
                 raise InputError(
                     "the TLS handshake failed. Use http:// if the server has no TLS, or name its "
