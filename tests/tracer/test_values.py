@@ -186,7 +186,7 @@ def test_hostile_objects_do_no_harm(traces):
     values = [Hostile(), 10**5000, float("nan"), b"\xff", {(1, 2): {3}}, sys]
     assert in_run(echo, values) is values
     assert json.loads(traces.one("execute_tool").result) == [
-        "<Hostile>", "<int>", None, "<1 bytes>", {"[1, 2]": [3]}, "<module>",
+        "<Hostile>", "<int>", None, "[media: 1 bytes, sha256 a8100ae6aa1940d0]", {"[1, 2]": [3]}, "<module>",
     ]  # fmt: skip
 
 

@@ -6,15 +6,17 @@ Defaults are named by their dotted path, as in `snapshot.on_miss`.
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 from msgspec import inspect as types
 
-from swaycheck._contract.secrets import without_secrets
+from swaycheck._contract.secrets import SETTING_MARKER, without_secrets
 
 Plan = dict[str, Any]
+_KEY_VARIABLE = "api_key_env"  # where a key is kept changes no answer
 
 
 def as_stored(value: object) -> Any:
@@ -104,7 +106,7 @@ def _within(defaults: Mapping[str, Any], table: str) -> Plan:
 def changes_between(stored: Plan, plan: Plan) -> dict[str, str]:
     """Return, by dotted name, how each key that differs has changed."""
     before, now = dict(_flat(redacted(stored))), dict(_flat(redacted(plan)))
-    changed = [name for name in before | now if before.get(name) != now.get(name)]
+    changed = [name for name in before | now if not _may_be(before.get(name), now.get(name))]
     tables = {name.rpartition(".")[0] for name in changed}  # an empty one that gained a key is no news
     return {
         name: f"was {_shown(before.get(name))}, now {_shown(now.get(name))}"
@@ -113,10 +115,22 @@ def changes_between(stored: Plan, plan: Plan) -> dict[str, str]:
     }
 
 
+def _may_be(stored: Any, now: Any) -> bool:
+    """Return whether a value is the stored one, in which another release may have hidden more."""
+    if isinstance(stored, list) and isinstance(now, list):
+        return len(stored) == len(now) and all(map(_may_be, stored, now))
+    if isinstance(stored, dict) and isinstance(now, dict):
+        return all(_may_be(stored.get(key), now.get(key)) for key in (stored | now).keys() - {_KEY_VARIABLE})
+    if isinstance(stored, str) and isinstance(now, str) and SETTING_MARKER in stored:
+        return re.fullmatch(r"\S+".join(map(re.escape, stored.split(SETTING_MARKER))), now) is not None
+    return bool(stored == now)
+
+
 def _flat(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict) and value:
         for key, item in value.items():
-            yield from _flat(item, f"{path}.{key}" if path else key)
+            if key != _KEY_VARIABLE:
+                yield from _flat(item, f"{path}.{key}" if path else key)
     else:
         yield path, value
 

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Meta
 
 from swaycheck._contract.recording import handed_over
-from swaycheck._contract.secrets import is_secret_parameter, remember_secret, without_secrets
+from swaycheck._contract.secrets import is_secret_parameter, redact, remember_secret, without_secrets
 from swaycheck_analyzers._base.errors import InputError
 
 _SCRIPT_SUFFIXES = frozenset({".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".php", ".go", ".jar"})
@@ -123,7 +123,7 @@ class RemoteAgent(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
         if "charset" not in content_type:
             reply.encoding = "utf-8"
         if reply.status_code >= 300:
-            said = f"{self} answered HTTP {reply.status_code}: {reply.text[:_SHOWN_CHARACTERS]}"
+            said = f"{self} answered HTTP {reply.status_code}: {redact(reply.text)[:_SHOWN_CHARACTERS]}"
             if reply.status_code == 401:
                 raise AuthenticationError(said)
             # 500 is how a service says that the agent raised, which a retry would hide.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import io
 import re
 import sys
 from collections import deque
@@ -15,11 +16,13 @@ from types import ModuleType
 from typing import Any
 from uuid import UUID
 
+from swaycheck._contract.media import media_marker, text_or_marker
 from swaycheck._contract.results import HISTORY_FIELDS, is_result
 from swaycheck._contract.secrets import MARKER, is_secret_name
 
 MAX_DEPTH = 24
 MAX_ITEMS = 20_000
+_FEWEST_SAMPLES = 1024
 _PRINTABLE = (Decimal, Fraction, PurePath, UUID, complex, datetime.timedelta, range)
 _CLIENT_NAME = re.compile(r"(?:Client|Session|Connection|Engine|Credentials?|Auth|Api|API|Wrapper)$")
 _CLIENT_FIELDS = {"base_url", "endpoint", "host", "timeout"}
@@ -99,11 +102,10 @@ class Flattener:
         for base in (str, int, float):
             if isinstance(value, base):
                 return self.flatten(str.__str__(value)[:] if base is str else base(value))
-        if isinstance(value, bytes | bytearray):
-            try:
-                return self.flatten(value.decode())
-            except UnicodeDecodeError:
-                return f"<{len(value)} bytes>"
+        if isinstance(value, bytes | bytearray | memoryview | io.BytesIO):
+            return self.flatten(
+                text_or_marker(value.getvalue() if isinstance(value, io.BytesIO) else bytes(value))
+            )
         if isinstance(value, Mapping):
             return self._mapping(value)
         if isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -121,7 +123,7 @@ class Flattener:
     def _object(self, value: Any) -> Any:
         kind = type(value)
         if (table := _table(value)) is not None:
-            self.cut |= value.size > MAX_ITEMS
+            self.cut |= value.size > MAX_ITEMS and type(table) is not str
             return self.flatten(table)
         if isinstance(value, BaseException):
             return self.flatten(f"{kind.__name__}: {value}")
@@ -170,6 +172,8 @@ def _table(value: Any) -> Any:
     """Return the first items of a numpy or pandas value, or None for others. Neither library is imported."""
     numpy, pandas = sys.modules.get("numpy"), sys.modules.get("pandas")
     if numpy and isinstance(value, numpy.ndarray | numpy.generic):
+        if value.size >= _FEWEST_SAMPLES and value.dtype.name in {"uint8", "int16"}:  # pixels or sound
+            return media_marker(value.tobytes())
         return value.tolist() if value.size <= MAX_ITEMS else value.flat[:MAX_ITEMS].tolist()
     if pandas and isinstance(value, pandas.Series):
         return value.head(MAX_ITEMS).to_dict()

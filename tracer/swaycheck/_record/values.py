@@ -1,4 +1,4 @@
-"""Make a value fit to store: valid Unicode, no credentials, and within a size limit with every cut marked."""
+"""Make a value fit to store: valid Unicode, redacted, and within a size limit with every cut marked."""
 
 import hashlib
 import re
@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from swaycheck._contract.secrets import MARKER, is_secret_name, redact, suspect
+from swaycheck._contract.media import without_media
+from swaycheck._contract.secrets import MARKER, holds_secret, named_beside, redact, suspect, unused_key
 from swaycheck._record.flatten import Flattener
 
 _SHORTEST_TEXT = 128
@@ -21,7 +22,6 @@ _ID_KEYS = frozenset(
 )
 
 _SPLIT_WORD = re.compile(r"\S*(?=\s)")
-_COIN = re.compile(r"[A-Z]{2,5}|[A-Z][a-z]{2,9}")
 
 _encode = msgspec.json.Encoder().encode
 
@@ -35,6 +35,7 @@ def clean_text(text: str, limit: int) -> tuple[str, bool]:
                 return text, False
         except UnicodeEncodeError:
             pass
+    text = without_media(text)  # first, as a cut would leave pieces of it
     if len(text) <= limit + _MARGIN and len((whole := _scrub(text)).encode()) <= limit:
         return whole, False
     mark = _cut_mark(text)
@@ -78,10 +79,9 @@ def _refit(data: Any, limit: int) -> tuple[str, bool]:
 
 
 def _scrub(text: str) -> str:
-    try:
-        return redact(text)
-    except UnicodeEncodeError:
-        return redact(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return redact(
+        text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
 
 def _shares(room: int) -> tuple[int, int]:
@@ -118,6 +118,7 @@ def _cut_mark(text: str) -> str:
 def _fit(data: Any, limit: int) -> tuple[str, bool]:
     """Shorten the longest texts first, and drop items only when that is not enough."""
     lengths: list[int] = []
+    data = _without_long_media(data, {})
     most_items = _measure(data, lengths)
     cutter = _Cutter(_fair_length(lengths, limit), most_items)
     while True:
@@ -138,6 +139,17 @@ def _fit(data: Any, limit: int) -> tuple[str, bool]:
             cutter.most_items = max(int(cutter.most_items * share), 1)
         else:
             return '["[cut]"]' if type(data) is list else '{"[cut]":"all items"}', True
+
+
+def _without_long_media(data: Any, done: dict[int, str]) -> Any:
+    """Return the data without media in the texts that may be cut. One text may be there many times."""
+    if type(data) is list:
+        return [_without_long_media(item, done) for item in data]
+    if type(data) is dict:
+        return {key: _without_long_media(item, done) for key, item in data.items()}
+    if type(data) is str and len(data) > _SHORTEST_TEXT:
+        return done.get(id(data)) or done.setdefault(id(data), without_media(data))
+    return data
 
 
 def _measure(data: Any, lengths: list[int]) -> int:
@@ -172,6 +184,10 @@ class _Cutter:
     def copy(self, data: Any) -> Any:
         if type(data) is str:
             return self._text(data, self.longest)
+        if self.cleaning and type(data) in (list, dict) and (places := named_beside(data)):
+            data = data.copy()
+            for place in places:
+                data[place] = MARKER
         if type(data) is list:
             if (extra := len(data) - self.most_items) > 0:
                 # Both ends matter: a conversation has its instructions first and its news last.
@@ -184,17 +200,15 @@ class _Cutter:
             if (extra := len(items) - max(self.most_items, 16)) > 0:
                 self.cut = True
                 items[-extra:] = [("[cut]", f"{extra} more items")]
-            return {self._text(key, _LONGEST_ID): self._entry(key, item) for key, item in items}
+            copy: dict[str, Any] = {}
+            for key, item in items:
+                name = self._text(without_media(key) if len(key) > _LONGEST_ID else key, _LONGEST_ID)
+                copy[unused_key(name, copy)] = self._entry(key, item)
+            return copy
         return data
 
     def _entry(self, key: str, item: Any) -> Any:
-        if (
-            self.cleaning
-            and item
-            and item is not True
-            and is_secret_name(key)
-            and not _is_harmless(key, item)
-        ):
+        if self.cleaning and holds_secret(key, item):
             return MARKER
         if type(item) is str and key in _ID_KEYS:
             return self._text(item, max(self.longest, _LONGEST_ID))
@@ -208,10 +222,3 @@ class _Cutter:
         head_size, tail_size = _shares(longest)
         start, end = _clean_ends(text, longest) if self.cleaning else (text[:head_size], text[-tail_size:])
         return _joined(start, mark, end)
-
-
-def _is_harmless(key: str, item: Any) -> bool:
-    """Return whether the value under a secret name is only a parameter's schema, or a coin's name."""
-    if type(item) is dict:
-        return item.get("type") in ("string", "object") and "value" not in item and "default" not in item
-    return key == "token" and type(item) is str and _COIN.fullmatch(item) is not None
