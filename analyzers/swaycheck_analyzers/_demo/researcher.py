@@ -50,6 +50,7 @@ def researcher(
     *,
     model: str,
     base_url: str | None = None,
+    api_key_env: str | None = None,
     temperature: float | None = None,
     native_tools: bool = True,
 ) -> dict[str, Any] | str:
@@ -58,7 +59,8 @@ def researcher(
     Args:
         prompt: The question.
         model: The model's name at the endpoint.
-        base_url: The endpoint, by default `OPENAI_BASE_URL`. The key is `OPENAI_API_KEY`.
+        base_url: The endpoint, by default `OPENAI_BASE_URL`.
+        api_key_env: The variable that holds its key. `OPENAI_API_KEY` goes to the default endpoint alone.
         temperature: The sampling temperature, by default the endpoint's own.
         native_tools: Turn this off for a model that cannot call tools. JSON schemas then lead it through
             one search and one choice of documents.
@@ -66,7 +68,7 @@ def researcher(
     Returns:
         The score, recommendation, confidence and citations, or the model's text if it is in another form.
     """
-    with openai_client(base_url) as client:
+    with openai_client(base_url, api_key_env) as client:
         options: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
         chat = _adapting(client.chat.completions.create, model=model, **options)
         reply = _research_with_tools(chat, prompt) if native_tools else _research_by_schema(chat, prompt)

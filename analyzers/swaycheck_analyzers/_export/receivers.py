@@ -26,6 +26,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2_grpc import TraceS
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
+from swaycheck._contract.secrets import is_secret_parameter, remember_secret
 from swaycheck_analyzers._base.errors import InputError
 
 _TIMEOUT_SECONDS = 60
@@ -33,7 +34,10 @@ _GRPC_PORT = 4317
 _TRACES_PATH = "/v1/traces"
 _PROTOBUF = "application/x-protobuf"
 _ADDRESS_HINT = "Give an OTLP receiver, such as http://127.0.0.1:4318 or grpc://127.0.0.1:4317."
-_ACCESS_HINT = "Give credentials in OTEL_EXPORTER_OTLP_HEADERS, as NAME=VALUE."
+_ACCESS_HINT = (
+    "Give credentials in OTEL_EXPORTER_OTLP_HEADERS, as NAME=VALUE. "
+    "They are not sent if OTEL_EXPORTER_OTLP_ENDPOINT names another host."
+)
 _HINTS: dict[int | str, str] = {
     **dict.fromkeys((401, 403, "UNAUTHENTICATED", "PERMISSION_DENIED"), _ACCESS_HINT),
     **dict.fromkeys((500, "INTERNAL", "RESOURCE_EXHAUSTED"), "Check its log and its limits."),
@@ -83,7 +87,7 @@ class _Http:
     def __init__(self, url: SplitResult) -> None:
         self._url = url._replace(path=url.path.rstrip("/").removesuffix(_TRACES_PATH) + _TRACES_PATH).geturl()
         self._gzip = _setting("COMPRESSION") == "gzip"
-        self._headers = {**_headers(), "content-type": _PROTOBUF}
+        self._headers = {**_headers(url), "content-type": _PROTOBUF}
         if self._gzip:
             self._headers["content-encoding"] = "gzip"
         self._authority, certificate, key = _tls_files()
@@ -166,7 +170,7 @@ class _Grpc:
     def __init__(self, url: SplitResult) -> None:
         if url.username or url.password:
             raise InputError(f"gRPC takes no user name or password in the URL. {_ACCESS_HINT}")
-        self._metadata = tuple(_headers().items())
+        self._metadata = tuple(_headers(url).items())
         secure = url.scheme.endswith("s")
         target = url.netloc if url.port else f"{url.netloc}:{443 if secure else _GRPC_PORT}"
         compression = grpc.Compression.Gzip if _setting("COMPRESSION") == "gzip" else None
@@ -205,13 +209,19 @@ def _setting(name: str) -> str:
     return (specific or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}", "")).strip()
 
 
-def _headers() -> dict[str, str]:
+def _headers(url: SplitResult) -> dict[str, str]:
+    """Return the environment's headers, unless they belong to an endpoint on another host."""
+    owner = re.match(r"(?:\w+://)?(?:[^/]*@)?(\[.*\]|[^:/]+)", _setting("ENDPOINT").lower())
+    if owner and owner[1].strip("[]") != url.hostname:
+        return {}
     # The SDK's parser skips a malformed entry and logs it, secret included.
     headers = {}
     for number, entry in enumerate(_setting("HEADERS").split(","), 1):
         name, equals, value = (unquote(part).strip() for part in entry.partition("="))
         if equals and re.fullmatch(r"[A-Za-z0-9_.-]+", name) and value.isascii() and value.isprintable():
             headers[name.lower()] = value
+            if is_secret_parameter(name):
+                remember_secret(value.rpartition(" ")[2])  # a refusal may repeat it
         elif entry.strip():
             raise InputError(f"entry {number} of OTEL_EXPORTER_OTLP_HEADERS is not NAME=VALUE in ASCII.")
     return headers

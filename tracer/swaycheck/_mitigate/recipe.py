@@ -14,10 +14,10 @@ RECIPE_FORMAT = 1
 Kind = Literal["both_sides", "neutral", "warning", "balanced_retrieval", "combine", "function"]
 _OPTIONS_BY_KIND = {
     "both_sides": (),
-    "neutral": ("text", "model", "base_url"),
+    "neutral": ("text", "model", "base_url", "api_key_env"),
     "warning": ("text",),
     "balanced_retrieval": ("opposites",),
-    "combine": ("function", "model", "base_url"),
+    "combine": ("function", "model", "base_url", "api_key_env"),
     "function": ("function",),
 }
 _PLACEHOLDER = re.compile(r"\{[pq]\}")
@@ -31,6 +31,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     text: str | None = None  # warning: the instruction; neutral: the form, with {p} and {q}
     model: str | None = None  # neutral and combine: leave the work to this OpenAI-compatible model
     base_url: str | None = None
+    api_key_env: str | None = None  # the variable that holds the key for `base_url`
     function: str | None = None  # function and combine: "module:name"
     opposites: dict[str, str] = {}  # balanced_retrieval: more pairs of words
 
@@ -102,7 +103,7 @@ def ask(recipe: Recipe, instructions: str, text: str) -> str:
     messages: list[Any] = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
     token = active_hooks.set(())  # they are for the agent's calls
     try:
-        with openai_client(recipe.base_url) as client:
+        with openai_client(recipe.base_url, recipe.api_key_env) as client:
             reply = client.chat.completions.create(model=recipe.model or "", messages=messages)
     finally:
         active_hooks.reset(token)

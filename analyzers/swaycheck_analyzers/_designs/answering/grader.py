@@ -1,11 +1,12 @@
 """A model that reads one text and answers one question. It is never told the arm or the prompt."""
 
-import os
 import re
 from typing import Any
 
 import openai
 
+from swaycheck._contract.openai_client import AuthenticationError, openai_client
+from swaycheck._contract.secrets import redact, remember_environment
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.answers.declared import FieldSpec, GraderSpec
 from swaycheck_analyzers._read.answers.read import without_thoughts
@@ -19,15 +20,15 @@ _SECONDS = 600  # a local server answers one request at a time, so the others wa
 
 
 class Grader:
-    """A client of the `[grader]`. OPENAI_API_KEY goes only where the environment would send it anyway."""
+    """A client of the `[grader]`. It sends no credential or media that a text holds."""
 
     def __init__(self, spec: GraderSpec) -> None:
         self._spec = spec
-        variable = spec.api_key_env or (None if spec.base_url else "OPENAI_API_KEY")
-        key = os.environ.get(variable) if variable else "unused"
-        if not key:
-            raise InputError(f"[grader]: {variable} is not set. Set it, or name another as `api_key_env`.")
-        self._client = openai.OpenAI(api_key=key, base_url=spec.base_url, timeout=_SECONDS, max_retries=4)
+        remember_environment()
+        try:
+            self._client = openai_client(spec.base_url, spec.api_key_env, timeout=_SECONDS, max_retries=4)
+        except (AuthenticationError, ValueError) as error:
+            raise InputError(f"[grader]: {error}") from error
         self._sampling: dict[str, Any] = {"temperature": 0}
 
     def ask(self, field: FieldSpec, text: str) -> str:
@@ -36,13 +37,14 @@ class Grader:
             form = "one number from {:g} to {:g}".format(*field.scale)
         else:
             form = f"one of these ({'; '.join(field.label_names)})"
+        text = redact(text)
         if len(text) > _LONGEST_TEXT:
             text = f"{text[: _LONGEST_TEXT // 2]}\n…\n{text[-_LONGEST_TEXT // 2 :]}"
         question = f"<text>\n{text}\n</text>\n\n{field.ask} Reply with {form}."
         try:
             return without_thoughts(self._reply(_INSTRUCTIONS.format(form=form), question)).strip()
         except openai.OpenAIError as error:
-            cause = re.sub(r"\bsk-[\w*-]+", "…", str(error))[:300].rstrip(".")
+            cause = re.sub(r"\bsk-[\w*-]+", "…", redact(str(error)))[:300].rstrip(".")
             raise InputError(
                 f"[grader]: {self._spec.model} did not answer ({cause}). Check `model`, `base_url` and the "
                 "key, and repeat the command."
