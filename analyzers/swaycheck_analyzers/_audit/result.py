@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from swaycheck._contract.secrets import redact_data
 from swaycheck_analyzers._audit.facts.claims import Status
 from swaycheck_analyzers._audit.journal import Position, Weights
 from swaycheck_analyzers._audit.lineage import Link
@@ -22,7 +23,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 def report_json(report: Record, warnings: Iterable[Notice]) -> bytes:
     """Return a report as compact JSON, with each of its `warnings` as a code and a message."""
     entries = [{"code": one.code, "message": one.message} for one in warnings]
-    return msgspec.json.encode(msgspec.structs.replace(report, warnings=entries))
+    content = msgspec.to_builtins(msgspec.structs.replace(report, warnings=entries))
+    return msgspec.json.encode(redact_data(content))
 
 
 class Flag(Record, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""Spans as OTLP requests of a bounded size.
+"""Spans as redacted OTLP requests of a bounded size.
 
 The SDK's encoder is not used: it cannot write a span of unspecified kind, and drops an attribute that holds
 a very large integer or half a surrogate pair.
@@ -16,6 +16,7 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyVa
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
+from swaycheck._contract.secrets import redact, redact_data
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.span import Span
 
@@ -76,7 +77,7 @@ def _span(span: Span) -> trace_pb2.Span:
             trace_id=_id(span.trace_id, 16),
             span_id=_id(span.span_id, 8),
             parent_span_id=_id(span.parent_id, 8) if span.parent_id else b"",
-            name=_text(span.name),
+            name=_text(redact(span.name)),
             kind=trace_pb2.Span.SpanKind.ValueType(span.kind),
             start_time_unix_nano=span.start_ns,
             # A span that never ended has no end, which viewers would draw as lasting for centuries.
@@ -84,7 +85,9 @@ def _span(span: Span) -> trace_pb2.Span:
             attributes=_attributes(span.attributes),
             dropped_attributes_count=span.dropped_attributes,
             events=[
-                trace_pb2.Span.Event(time_unix_nano=moment, name=_text(name), attributes=_attributes(values))
+                trace_pb2.Span.Event(
+                    time_unix_nano=moment, name=_text(redact(name)), attributes=_attributes(values)
+                )
                 for moment, (name, values) in zip(times, span.events, strict=True)
             ],
         )
@@ -98,7 +101,7 @@ def _span(span: Span) -> trace_pb2.Span:
         message.attributes.extend(_attributes({"otel.dropped_attributes_count": span.dropped_attributes}))
     if span.failed:
         message.status.code = trace_pb2.Status.STATUS_CODE_ERROR
-        message.status.message = _text(span.status_message)
+        message.status.message = _text(redact(span.status_message))
     return message
 
 
@@ -109,6 +112,10 @@ def _id(digits: str, size: int) -> bytes:
 
 
 def _attributes(values: Mapping[str, Any]) -> list[KeyValue]:
+    return _key_values(redact_data(values))
+
+
+def _key_values(values: Mapping[str, Any]) -> list[KeyValue]:
     return [KeyValue(key=_text(key), value=_value(value)) for key, value in values.items()]
 
 
@@ -122,12 +129,10 @@ def _value(value: object) -> AnyValue:
             return AnyValue(int_value=value)
         case float():
             return AnyValue(double_value=value)
-        case bytes():
-            return AnyValue(bytes_value=value)
         case list() | tuple():
             return AnyValue(array_value=ArrayValue(values=map(_value, value)))
         case dict():
-            return AnyValue(kvlist_value=KeyValueList(values=_attributes(value)))
+            return AnyValue(kvlist_value=KeyValueList(values=_key_values(value)))
     return AnyValue(string_value=_text(str(value)))
 
 

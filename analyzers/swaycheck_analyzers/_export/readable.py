@@ -6,6 +6,7 @@ from functools import partial
 import msgspec
 
 from swaycheck._contract import names
+from swaycheck._contract.secrets import redact
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.actions.interpret import actions_of
@@ -90,7 +91,7 @@ def _described(span: Span, action: Action) -> tuple[str, dict[str, str]]:
     retrieved, read = ([one.id for one in found or ()] for found in (action.documents, action.opened))
     name, subject = span.name, " ".join("; ".join(action.queries or read).split())
     if subject and span.scope == "swaycheck" and ": " not in name:
-        subject = subject.removeprefix("https://").removeprefix("http://")
+        subject = redact(subject).removeprefix("https://").removeprefix("http://")
         name = f"{name}: {_cut(subject, _NAME_CHARACTERS)}"
     return name, _tags(queries=action.queries, retrieved=retrieved, read=read)
 
@@ -102,4 +103,5 @@ def _tags(**lists: Sequence[str] | None) -> dict[str, str]:
 
 
 def _cut(text: str, size: int) -> str:
+    text = redact(text)  # first, as a cut may leave part of a credential unrecognisable
     return text if len(text) <= size else text[: size - 1] + "…"

@@ -6,6 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from swaycheck._contract.secrets import redact_data
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._read.answers.declared import BUILT_IN, FieldValue
@@ -138,7 +139,8 @@ def run_to_dict(run: Run) -> dict[str, Any]:
         "prompt": run.prompt,
         "text": run.text,
     }
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
+    shown: dict[str, Any] = redact_data(values)
+    return shown
 
 
 def _fields(run: Run) -> dict[str, FieldValue]:

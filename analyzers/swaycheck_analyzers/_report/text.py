@@ -3,19 +3,24 @@
 import json
 import re
 
+from swaycheck._contract.secrets import redact, redact_data, remember_environment
+
 # Controls, lone surrogates and direction overrides could move the cursor or reorder a verdict.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 UNKNOWN = "–"
 
+remember_environment()  # others' traces and tables may hold the keys of whoever reads them
+
 
 def printable(text: str, *, keep_lines: bool = False) -> str:
-    """Make users' text safe for a terminal or a page."""
+    """Make users' text safe for a terminal or a page: redacted, and without control characters."""
+    text = redact(text)
     return _UNSAFE.sub("\ufffd", text if keep_lines else " ".join(text.split()))
 
 
 def json_text(content: object) -> str:
-    """Return indented JSON, with text in any script left as it is."""
-    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    """Return indented, redacted JSON, with text in any script left as it is."""
+    return json.dumps(redact_data(content), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def shorten(text: str, limit: int) -> str:

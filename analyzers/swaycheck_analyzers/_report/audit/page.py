@@ -10,7 +10,7 @@ from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRoun
 from swaycheck_analyzers._report.audit import tables
 from swaycheck_analyzers._report.page import render_page
 from swaycheck_analyzers._report.plots import Point, Series, line_chart
-from swaycheck_analyzers._report.text import shorten
+from swaycheck_analyzers._report.text import printable, shorten
 
 _MOST_AGENTS, _MOST_SOURCES = 12, 16
 _MOST_EVENTS, _MOST_ROWS = 40, 40
@@ -145,7 +145,7 @@ def _lineage_graph(event: EventAudit) -> Markup:
 
 
 def _box(name: str, x: float, y: float, style: str) -> Markup:
-    bare = name.split("://")[-1].removeprefix("www.")
+    bare = printable(name).split("://")[-1].removeprefix("www.")
     return Markup(
         '<g class="{}"><title>{}</title><rect x="{}" y="{}" width="{}" height="22" rx="4"/>'
         '<text x="{}" y="{}">{}</text></g>'

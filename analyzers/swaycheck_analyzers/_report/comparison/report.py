@@ -9,9 +9,11 @@ from urllib.parse import quote, urlsplit
 import msgspec
 from markupsafe import Markup
 
+from swaycheck._contract.secrets import redact_data
 from swaycheck_analyzers._compare.result import ChannelResult, Comparison, GroupResult, Paraphrases, rounded
 from swaycheck_analyzers._compare.terms import UNNAMED
 from swaycheck_analyzers._designs.framing.cures.result import NOTHING_TRIED, Cure
+from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._report import plots
 from swaycheck_analyzers._report.comparison import cure_words, verdict
 from swaycheck_analyzers._report.comparison.graph_drawing import draw_graph
@@ -72,12 +74,13 @@ class ComparisonReport:
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
         paraphrases = self.comparison.paraphrases
-        return {
+        report = {
             **self.comparison.to_dict(),
             "paraphrases": paraphrases and _paraphrases(paraphrases),
             **self.cure.to_dict(),
             "simulated": self.simulated,
         }
+        return dict(redact_data(report))
 
     def to_html(self) -> str:
         """Return the report as one offline page."""
@@ -118,7 +121,9 @@ class ComparisonReport:
         """Return the address of a run's page in Jaeger. Only a web address may become a link."""
         if not trace_id or not self.jaeger or urlsplit(self.jaeger).scheme not in {"http", "https"}:
             return None
-        return f"{self.jaeger.rstrip('/')}/trace/{quote(trace_id, safe='')}"
+        return (
+            f"{without_password(self.jaeger).partition('?')[0].rstrip('/')}/trace/{quote(trace_id, safe='')}"
+        )
 
 
 def _paraphrases(paraphrases: Paraphrases) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from swaycheck._contract.secrets import redact_data
 from swaycheck_analyzers._audit.audit import audit_journal
 from swaycheck_analyzers._audit.journal import JOURNAL_FORMAT, Journal, Source, Statement
 from swaycheck_analyzers._audit.result import AuditResult
@@ -148,4 +149,5 @@ def _row(study: DebateStudy, turn: Turn) -> dict[str, Any]:
         row["model"] = usage[0].model
         row["input_tokens"] = sum(one.input_tokens or 0 for one in usage)
         row["output_tokens"] = sum(one.output_tokens or 0 for one in usage)
-    return {name: value for name, value in row.items() if name == "answer" or value not in (None, ())}
+    kept = {name: value for name, value in row.items() if name == "answer" or value not in (None, ())}
+    return dict(redact_data(msgspec.to_builtins(kept)))
