@@ -119,7 +119,7 @@ def named_beside(items: Sequence[Any] | Mapping[Any, Any]) -> set[Any]:
 
 def _names_next(name: str, value: str, items: Sequence[Any]) -> bool:
     if name in {"-u", "--user"}:
-        return items[0] == "curl"
+        return bool(items[0] == "curl")
     if name.startswith("--"):
         return "=" not in name and not value.startswith("-") and is_secret_name(name[2:])
     # Two words may as well be a row of a table, or the names of two columns.
