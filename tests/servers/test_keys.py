@@ -2,7 +2,8 @@
 
 import pytest
 
-from swaycheck._contract.openai_client import AuthenticationError, openai_client
+from swaycheck._contract.model_errors import AuthenticationError
+from swaycheck._contract.openai_client import openai_client
 from swaycheck._mitigate.recipe import Recipe, ask
 from swaycheck_analyzers._demo.researcher import researcher
 from swaycheck_analyzers._designs.answering.grader import Grader

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta
 
+from swaycheck._contract.model_errors import AuthenticationError
 from swaycheck._contract.recording import handed_over
 from swaycheck._contract.secrets import is_secret_parameter, redact, remember_secret, without_secrets
 from swaycheck_analyzers._base.errors import InputError
@@ -28,10 +29,6 @@ class AgentFailedError(Exception):
 
 class AgentUnreachableError(Exception):
     """No reply came from the agent's URL."""
-
-
-class AuthenticationError(Exception):
-    """The agent's URL refused the key. `trouble_of` knows it by the name that SDKs give it."""
 
 
 class RemoteAgent(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -7,6 +7,10 @@ from contextlib import suppress
 _errors: weakref.WeakValueDictionary[int, BaseException] = weakref.WeakValueDictionary()
 
 
+class AuthenticationError(Exception):
+    """A key is missing or was refused. A study knows it by the name that SDKs give it, and stops."""
+
+
 def note_model_error(error: BaseException) -> None:
     with suppress(TypeError):  # a built-in error, which HTTP libraries wrap in their own
         _errors[id(error)] = error

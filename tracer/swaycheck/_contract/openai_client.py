@@ -7,11 +7,8 @@ from urllib.parse import urlsplit
 
 import openai
 
+from swaycheck._contract.model_errors import AuthenticationError
 from swaycheck._contract.secrets import remember_secret
-
-
-class AuthenticationError(openai.OpenAIError):
-    """The variable that should hold the key is not set. A study knows the error by this name, and stops."""
 
 
 def openai_client(base_url: str | None, api_key_env: str | None = None, **options: Any) -> openai.OpenAI:

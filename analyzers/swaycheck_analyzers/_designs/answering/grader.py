@@ -5,7 +5,8 @@ from typing import Any
 
 import openai
 
-from swaycheck._contract.openai_client import AuthenticationError, openai_client
+from swaycheck._contract.model_errors import AuthenticationError
+from swaycheck._contract.openai_client import openai_client
 from swaycheck._contract.secrets import redact, remember_environment
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.answers.declared import FieldSpec, GraderSpec
