@@ -349,6 +349,7 @@ def test_images_are_named_and_not_stored(traces, client):
     ]
     in_run(client.chat.completions.create, model="small", messages=[{"role": "user", "content": content}])
     parts = traces.one("chat").json("gen_ai.input.messages")[0]["parts"]
+    assert parts[1].pop("content").startswith("[media: ")
     assert parts == [{"type": "text", "content": "See"}, {"type": "blob", "modality": "image"}]
 
 

@@ -16,7 +16,7 @@ import msgspec
 import swaycheck
 from swaycheck._contract.hooks import hooked
 from swaycheck._contract.recording import CONTENT_VARIABLE, flush, recording_to, records_content
-from swaycheck._contract.secrets import redact
+from swaycheck._contract.secrets import redact, redact_data
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._engine.blocking import BlockHook, disable_tools, stop_call
 from swaycheck_analyzers._engine.code_files import CodeFingerprint, files_read, watch_files
@@ -168,6 +168,6 @@ def _as_json(result: Any) -> Any:
         return str(value)
 
     try:
-        return msgspec.json.decode(msgspec.json.encode(result, enc_hook=plain))
+        return redact_data(msgspec.json.decode(msgspec.json.encode(result, enc_hook=plain)))
     except Exception:  # whatever the agent returned, its run has finished
-        return str(result).encode(errors="replace").decode()
+        return redact(str(result)).encode(errors="replace").decode()

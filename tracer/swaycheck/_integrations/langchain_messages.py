@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from swaycheck._contract.endings import bad_ending
+from swaycheck._contract.media import blob_part
 from swaycheck._model_apis.api import Editor
 from swaycheck._model_apis.openai_chat import convert_annotations, text_of
 from swaycheck._record.model_steps import Message, ModelStep
@@ -49,7 +50,7 @@ def _part(block: dict[str, Any]) -> dict[str, Any] | None:
             kind = "server_tool_call_response"
             return {"type": kind, "id": block["tool_call_id"], kind: {"results": block.get("output")}}
         case "image" | "audio" | "video" | "file" as modality:
-            return {"type": "blob", "modality": modality}
+            return blob_part(modality, block)
     return None
 
 

@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from swaycheck._contract.hooks import Call
+from swaycheck._contract.media import encoded_marker
 from swaycheck._integrations.patching import FrameworkCall, Function, ToolError, around, is_recorded
 from swaycheck._record.tool_steps import start_tool
 
@@ -34,10 +35,11 @@ class _McpCall(FrameworkCall):
 
 
 def _readable(block: dict[str, Any]) -> Any:
-    """Return a block's text, or a resource or an image without its encoded bytes."""
+    """Return a block's text, or a resource or an image with a marker for its encoded bytes."""
     if block["type"] == "text":
         return block["text"]
-    return {key: value for key, value in block.get("resource", block).items() if key not in {"data", "blob"}}
+    fields = block.get("resource", block).items()
+    return {key: encoded_marker(value) if key in {"data", "blob"} else value for key, value in fields}
 
 
 async def _call_tool(

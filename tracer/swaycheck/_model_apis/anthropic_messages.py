@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
+from swaycheck._contract.media import blob_part
 from swaycheck._model_apis.api import Body, Editor, decode, end_in_error
 from swaycheck._model_apis.openai_chat import as_dict, convert_content, text_of
 from swaycheck._record.intercept import has_hooks
@@ -89,7 +90,7 @@ def _part(block: Mapping[str, Any]) -> dict[str, Any]:
         return {"type": "server_tool_call_response", **answered, "server_tool_call_response": found}
     if kind in {"search_result", "document"}:
         return {"type": "document", **_source(block)}
-    return {"type": "blob", "modality": kind}
+    return blob_part(kind, block)
 
 
 def readable_result(content: object) -> object:

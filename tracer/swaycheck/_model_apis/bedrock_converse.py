@@ -3,6 +3,7 @@
 import copy
 from typing import Any
 
+from swaycheck._contract.media import blob_part
 from swaycheck._model_apis.api import Body, Editor, decode, end_in_error
 from swaycheck._record.model_steps import Message, ModelStep
 from swaycheck._record.tool_steps import parse_arguments
@@ -29,7 +30,7 @@ def _part(block: Body) -> dict[str, Any]:
         case {"citationsContent": cited}:
             sources = [_cited(citation) for citation in cited.get("citations", ())]
             return {"type": "text", "content": _text(cited.get("content", ())), "annotations": sources}
-    return {"type": "blob", "modality": next(iter(block), "")}
+    return blob_part(next(iter(block), ""), block)
 
 
 def _parts(blocks: Any) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from swaycheck._contract.endings import bad_ending
+from swaycheck._contract.media import blob_part
 from swaycheck._model_apis.api import Body, Editor, decode, end_in_error
 from swaycheck._record.model_steps import Message, ModelStep
 
@@ -46,6 +47,9 @@ def _message(content: Body) -> Message:
                 parts[-1]["content"] += part["text"]
             else:
                 parts.append({"type": kind, "content": part["text"]})
+        elif inline := part.get("inlineData") or part.get("inline_data"):
+            media_type = str(inline.get("mimeType") or inline.get("mime_type"))
+            parts.append(blob_part(media_type.partition("/")[0], inline))
     return {"role": "assistant" if content.get("role") == "model" else "user", "parts": parts}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from swaycheck._contract.endings import bad_ending
+from swaycheck._contract.media import blob_part
 from swaycheck._model_apis.api import Body, Editor, end_in_error
 from swaycheck._model_apis.openai_chunks import assemble
 from swaycheck._record.model_steps import Message, ModelStep
@@ -156,7 +157,7 @@ def convert_content(content: object) -> list[dict[str, Any]]:
         if isinstance(address, str) and address.startswith("http"):
             parts.append({"type": "uri", "modality": modality, "uri": address})
         else:
-            parts.append({"type": "blob", "modality": modality})
+            parts.append(blob_part(modality, block))
     return parts
 
 

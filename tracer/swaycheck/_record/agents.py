@@ -10,6 +10,7 @@ import msgspec
 
 from swaycheck._contract import names
 from swaycheck._contract.hooks import active_hooks
+from swaycheck._contract.secrets import MARKER, holds_secret
 from swaycheck._record import unpatched
 from swaycheck._record.guard import guarded, warn_once
 from swaycheck._record.labels import active_labels, as_labels
@@ -51,7 +52,8 @@ class AgentStep(LiveStep):
 
     def write_labels(self) -> None:
         for key in sorted(self.labels, key=lambda key: key not in _STUDY_LABELS)[:_MAX_LABELS]:
-            self.set(names.LABEL_PREFIX + clean_name(key), self.labels[key])
+            value = self.labels[key]
+            self.set(names.LABEL_PREFIX + clean_name(key), MARKER if holds_secret(key, value) else value)
         if len(self.labels) > _MAX_LABELS:
             self.mark_cut(names.LABEL_PREFIX + "*")
             warn_once("labels", f"only {_MAX_LABELS} labels of a run are recorded; the rest are dropped.")

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from swaycheck._contract import names
+from swaycheck._contract.secrets import redact_data
 from swaycheck._record.values import clean_text
 
 SCOPE = "swaycheck"
@@ -80,7 +81,8 @@ def exception_attributes(error: tuple[str, str]) -> dict[str, str]:
 
 
 def resource_attributes(resource: tuple[tuple[str, str], ...]) -> dict[str, str]:
-    return {clean_text(key, 256)[0]: clean_text(value, 1024)[0] for key, value in resource}
+    pairs = redact_data(dict(resource)).items()
+    return {clean_text(key, 256)[0]: clean_text(value, 1024)[0] for key, value in pairs}
 
 
 @functools.lru_cache(maxsize=8)

@@ -107,6 +107,8 @@ def _add_parts(role: str, parts: list[Any], listed: list[ToolCall], messages: li
             ending = kind if kind == "refusal" else ending
             if marks := part.get("annotations") or part.get("citations"):
                 citations += _cited(marks)
+        elif kind == "blob" and role != "assistant" and as_text(part.get("content")).startswith("[media: "):
+            text = _joined(text, part["content"])  # so that runs given different images differ
         elif kind in _CALL_PARTS:
             calls.append(_call(part))
         elif kind.endswith(("_response", "tool_result", "_output")):

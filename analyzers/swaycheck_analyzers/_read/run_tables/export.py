@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from swaycheck._contract.secrets import redact_data
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.run_tables.rows import DETAILS, RUN_COLUMNS
 from swaycheck_analyzers._read.runs.record import Run
@@ -54,15 +55,16 @@ def write_table(runs: list[Run], path: Path) -> None:
 
 
 def _cell(value: Any, is_text: bool) -> Any:
-    if isinstance(value, tuple):
-        return _json(value) if is_text else list(value)
+    value = redact_data(value)
+    if isinstance(value, list):
+        return _json(value) if is_text else value
     return guard_formula(value) if isinstance(value, str) else value
 
 
 def _details(run: Run) -> str:
     """Return as JSON what the columns leave out, such as the run's graph and labels."""
     rest = {name: value for name in DETAIL_KEYS if (value := getattr(run, name)) != getattr(_BLANK, name)}
-    return _json({"format": RUNS_FORMAT, **rest})
+    return _json(redact_data(msgspec.to_builtins({"format": RUNS_FORMAT, **rest})))
 
 
 def _json(value: Any) -> str:

@@ -8,6 +8,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from swaycheck._contract import names
+from swaycheck._contract.secrets import redact
 from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._read.actions.gather import Action, opening_length
 from swaycheck_analyzers._read.actions.interpret import actions_of
@@ -184,7 +185,7 @@ class Extractor:
             labels=found,
             prompt=_shared(prompt[:_MAX_TEXT]) or None,
             agent=_shared(root.name) if execution.ours else None,
-            queries=evidence.queries,
+            queries=evidence.queries and tuple(map(redact, evidence.queries)),  # reports show their words
             tools=_shared(evidence.tools),
             outline=outline_of(steps, actions) if len(steps) > 1 else None,
             retrieved=evidence.retrieved,
