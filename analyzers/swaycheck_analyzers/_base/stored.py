@@ -2,9 +2,12 @@
 
 import os
 import secrets
+from functools import partial
 from pathlib import Path
 
 from swaycheck_analyzers._base.errors import InputError
+
+DRAFTS = f".{'?' * 16}.part"  # matches the names of files that are still being written
 
 
 def refuse_newer(place: object, stated: object, known: int) -> None:
@@ -16,7 +19,9 @@ def refuse_newer(place: object, stated: object, known: int) -> None:
         )
 
 
-def write_whole(target: Path, data: bytes, *, scratch: Path | None = None, durable: bool = False) -> None:
+def write_whole(
+    target: Path, data: bytes, *, scratch: Path | None = None, durable: bool = False, mode: int = 0o600
+) -> None:
     """Replace `target` in one step, so that a kill leaves the old content or the new.
 
     Args:
@@ -24,15 +29,17 @@ def write_whole(target: Path, data: bytes, *, scratch: Path | None = None, durab
         data: Its whole content.
         scratch: A folder on the same disk for the draft, if a leftover must not lie beside `target`.
         durable: Wait until the content is on the disk.
+        mode: Who may read it, before the umask. By default only its owner.
     """
     draft = (scratch or target.parent) / f".{secrets.token_hex(8)}.part"
     try:
-        with draft.open("wb") as file:
+        with open(draft, "wb", opener=partial(os.open, mode=mode)) as file:
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(target)
-    except OSError:
+    except OSError as error:
+        error.filename = str(target)
         draft.unlink(missing_ok=True)
         raise

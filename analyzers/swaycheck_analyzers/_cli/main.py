@@ -1,12 +1,13 @@
 """The `swaycheck` command."""
 
+import io
 import sys
 import traceback
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 import typer
 
-from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.errors import InputError, shortage
 from swaycheck_analyzers._cli import debate, demo, diff, export, init, run, show
 from swaycheck_analyzers._report.text import printable
 
@@ -40,10 +41,48 @@ def _options(
     pass
 
 
+class _Outlet(io.FileIO):
+    """A standard stream that drops what it cannot write. Click and Rich would exit with 1, "diverges"."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:  # its reader has seen enough
+            return len(data)
+        except OSError as error:
+            self.failure = error
+            return len(data)
+
+
+def _through(outlet: _Outlet, stream: TextIO) -> TextIO:
+    return io.TextIOWrapper(io.BufferedWriter(outlet), stream.encoding, stream.errors, line_buffering=True)
+
+
+def _run() -> None:
+    output = None
+    if sys.stderr and sys.stderr is sys.__stderr__ and not sys.stderr.isatty():
+        sys.stderr = _through(_Outlet(2, "w", closefd=False), sys.stderr)
+    if sys.stdout and sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+        sys.stdout = _through(output := _Outlet(1, "w", closefd=False), sys.stdout)
+    try:
+        app(prog_name="swaycheck")
+    except OSError as error:
+        if advice := shortage(error):
+            raise InputError(f"{advice}.") from error
+        raise
+    finally:
+        if output:
+            sys.stdout.flush()
+            if output.failure:
+                raise InputError(f"cannot write to standard output ({output.failure.strerror}).")
+
+
 def main() -> None:
     """Run a command. Exits with 2 on bad input, 70 on a fault of its own and 130 when interrupted."""
     try:
-        app(prog_name="swaycheck")
+        _run()
     except InputError as error:
         print(f"error: {printable(str(error), keep_lines=True)}", file=sys.stderr)
         sys.exit(2)

@@ -15,21 +15,22 @@ import msgspec
 
 import swaycheck
 from swaycheck._contract.hooks import hooked
+from swaycheck._contract.losses import had_losses, watch_for_losses
 from swaycheck._contract.recording import CONTENT_VARIABLE, flush, recording_to, records_content
-from swaycheck._contract.secrets import redact
+from swaycheck._contract.secrets import remember_environment
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._engine.blocking import BlockHook, disable_tools, stop_call
 from swaycheck_analyzers._engine.code_files import CodeFingerprint, files_read, watch_files
 from swaycheck_analyzers._engine.failures import trouble_of
 from swaycheck_analyzers._engine.jobs import CountingHook, Job, Reply, Setup, write_reply
 from swaycheck_analyzers._engine.mcp_guard import guard_mcp, take_refusal
+from swaycheck_analyzers._engine.output import remember_credentials, without_credentials
 from swaycheck_analyzers._engine.remote import AgentUnreachableError
 from swaycheck_analyzers._engine.user_code import loaded_modules, resolve
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._engine.own_spans import OwnSpans
 
-_LOG_FILE = "output.log"
 _MAX_ERROR_CHARACTERS = 500
 Signatures = Mapping[str, inspect.Signature | None]  # by target
 
@@ -57,7 +58,8 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
         if own_spans := _own_spans(setup):
             own_spans.inspect()
     except InputError as error:
-        return error
+        remember_environment()
+        return InputError(without_credentials(str(error)))
     if not records_content():
         return InputError(
             f"{CONTENT_VARIABLE} keeps answers out of traces, and a study needs them. Unset it."
@@ -100,10 +102,10 @@ def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
 
 
 def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
-    """Leave the trace, the output and the reply in `folder`, where they outlive a killed parent."""
-    with (folder / _LOG_FILE).open("ab") as log:
-        os.dup2(log.fileno(), 1)
-        os.dup2(log.fileno(), 2)
+    """Leave the trace and the reply in `folder`, where they outlive a killed parent."""
+    watch_for_losses(folder)
+    remember_environment()
+    remember_credentials(job.kwargs)
     if not setup.remote:
         os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
     own_spans, recording, scripts = _own_spans(setup), None, _scripts(setup)
@@ -127,17 +129,20 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
             hooked(*hooks),
         ):
             result = run_to_end(agent(*job.args, **job.kwargs))
-        reply = Reply(status="ok", result=_as_json(result) if job.keeps_result else None)
+        reply = Reply(status="ok", result=without_credentials(_as_json(result)) if job.keeps_result else None)
     except BaseException as error:  # an agent's sys.exit is a failed run too
-        print(redact(traceback.format_exc()), file=sys.stderr)
+        remember_environment()
+        print(traceback.format_exc(), file=sys.stderr)
         trouble, retry_after = trouble_of(error) if is_set_up else ("setup", None)
         if isinstance(error, AgentUnreachableError):
             trouble = "unreachable"
-        described = redact("".join(traceback.format_exception_only(error)).strip())
-        described = described[:_MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
+        described = without_credentials("".join(traceback.format_exception_only(error)).strip())
+        described = described[:_MAX_ERROR_CHARACTERS]
         reply = Reply(status="failed", error=described, trouble=trouble, retry_after=retry_after)
     if refusal := take_refusal():
-        reply = Reply(status="failed", error=refusal, trouble="block")
+        reply = Reply(status="failed", error=without_credentials(refusal), trouble="block")
+    if had_losses(folder):
+        reply = Reply(status="interrupted", error="part of a run could not be written", trouble="machine")
     counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
     seconds = round(time.monotonic() - started, 4)
     if own_spans and recording and reply.trouble in {None, "server_error"}:

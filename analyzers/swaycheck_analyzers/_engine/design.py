@@ -3,14 +3,15 @@
 import platform
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
+from swaycheck_analyzers._base.errors import shortage
 from swaycheck_analyzers._engine.attempt import Inspection, Signatures
 from swaycheck_analyzers._engine.budget import spend
 from swaycheck_analyzers._engine.config import EngineConfig
@@ -18,11 +19,12 @@ from swaycheck_analyzers._engine.folder import StudyFolder
 from swaycheck_analyzers._engine.jobs import Job, Outcome
 from swaycheck_analyzers._engine.manifest import M, Versions, write_manifest
 from swaycheck_analyzers._engine.plan import Plan, plan_hash
+from swaycheck_analyzers._engine.privacy import make_part
 from swaycheck_analyzers._engine.processes import LocalWorkers
 from swaycheck_analyzers._engine.replay import check_store, make_store
 from swaycheck_analyzers._engine.results import Results
 from swaycheck_analyzers._engine.resuming import defaults_in_force, resumable_manifest
-from swaycheck_analyzers._engine.scheduler import Scheduler, Workers
+from swaycheck_analyzers._engine.scheduler import Scheduler, StoppedError, Workers
 from swaycheck_analyzers._engine.world import World
 
 Conclusion = TypeVar("Conclusion")
@@ -100,7 +102,7 @@ def run_design(
         StoppedError: At a cap, at a spent quota, or when nothing works. No finished job is lost.
     """
     folder, world = StudyFolder(out), World(design.config, design.file, out)
-    with ExitStack() as stack:
+    with _stopping_at_shortages(), ExitStack() as stack:
         workers = stack.enter_context(closing(_workers_for(design, cluster)))
         inspection = workers.inspect()
         design.prepare(inspection.signatures)
@@ -112,6 +114,8 @@ def run_design(
         results.recover()
         for store in (*world.stores, *((out / name).resolve() for name in design.stores())):
             check_store(store)
+            if store.parent == out.resolve():
+                make_part(store)
             make_store(store)
             workers.require_shared(store)
         scheduler = Scheduler(results, workers, design.config, inspection)
@@ -142,6 +146,18 @@ def dry_run(design: Design[M, Conclusion], out: Path | None) -> list[Outcome]:
         return []
     _manifest_for(design, StudyFolder(out), inspection)
     return list(StudyFolder(out).finished().values())
+
+
+@contextmanager
+def _stopping_at_shortages() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if advice := shortage(error) or shortage(error.__cause__):
+            raise StoppedError(
+                f"the study stopped, and its finished runs are kept: {advice}, then repeat the command."
+            ) from error
+        raise
 
 
 def _workers_for(design: Design[M, Conclusion], cluster: str | None) -> Workers:

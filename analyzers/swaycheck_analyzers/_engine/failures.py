@@ -3,10 +3,13 @@
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from swaycheck._contract.model_errors import is_model_error
+from swaycheck._contract.recording import spoil_recording
+from swaycheck_analyzers._base.errors import shortage
 from swaycheck_analyzers._engine.jobs import Trouble
 
 _SPENT = re.compile(r"insufficient_quota|exceeded your current quota|credit balance|billing.hard.limit", re.I)
@@ -33,7 +36,20 @@ def trouble_of(error: BaseException) -> tuple[Trouble | None, float | None]:
     return None, None
 
 
+@contextmanager
+def noting_shortages() -> Iterator[None]:
+    """Have the run made again if the block meets a full disk, even where the agent catches the error."""
+    try:
+        yield
+    except OSError as error:
+        if shortage(error):
+            spoil_recording()
+        raise
+
+
 def _trouble(error: BaseException) -> Trouble | None:
+    if shortage(error):
+        return "machine"
     names = {kind.__name__ for kind in type(error).__mro__}
     status = _status(error)
     in_stream = status is None and not names.isdisjoint(_STREAM_ERRORS)

@@ -4,7 +4,7 @@ manifest.json   the plan, what was observed, and the format of the whole folder
 ledger.jsonl    one line per attempt; appending the line is what commits it
 traces/         the trace of each finished job
 attempts/       traces of attempts that were retried or interrupted: billed, never compared
-logs/           what attempts printed
+logs/           what attempts printed, capped and redacted
 work/           attempts under way
 """
 
@@ -13,20 +13,22 @@ import secrets
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import filelock
 import msgspec
 
-from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.errors import InputError, shortage
 from swaycheck_analyzers._base.stored import write_whole
-from swaycheck_analyzers._engine.jobs import Outcome, file_stem, read_reply
+from swaycheck_analyzers._engine.jobs import LOG_FILE, Outcome, file_stem, read_reply
 from swaycheck_analyzers._engine.manifest import MANIFEST
+from swaycheck_analyzers._engine.privacy import make_part, protect
 
 _LEDGER = "ledger.jsonl"
 _LOCK = ".lock"
-_OWN_NAMES = ("traces", "work", "attempts", _LEDGER)
+_OWN_NAMES = ("traces", "work", "attempts", "logs", _LEDGER)
 _JOB_FILE = "job.id"
 
 
@@ -76,9 +78,9 @@ class StudyFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder against other commands. The system lets go when the process ends, however."""
-        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
+        lock = filelock.FileLock(self.path / _LOCK, blocking=False, mode=0o600)
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
             # In this order, because another command writes its manifest before any of these.
             taken = [name for name in _OWN_NAMES if _has_content(self.path / name)]
             if taken and not (self.path / MANIFEST).is_file():
@@ -91,23 +93,29 @@ class StudyFolder:
                 f"{self.path} is in use by another swaycheck command. Wait for it, or use another folder."
             ) from None
         except OSError as error:
+            if shortage(error):
+                raise
             raise InputError(
                 f"{self.path}: cannot write there ({error.strerror}). Use another folder."
             ) from error
         try:
-            self.traces.mkdir(exist_ok=True)
+            protect(self.path)
+            make_part(self.traces)
             if self._ledger.exists():  # a kill may have torn the last line
                 os.truncate(self._ledger, self._ledger.read_bytes().rfind(b"\n") + 1)
             yield
         finally:
-            if self._work.is_dir() and not any(self._work.iterdir()):
-                self._work.rmdir()
+            with suppress(OSError):  # it must not hide why the command stopped
+                if not self.unsettled():
+                    self.clear_work()
+                protect(self.path)
             lock.release()
 
     def begin(self, job_id: str) -> Path:
         """Return a new folder for one attempt to write in."""
         place = self._work / f"{file_stem(job_id)}.{secrets.token_hex(4)}"
-        place.mkdir(parents=True)
+        make_part(self._work)
+        place.mkdir(0o700)
         write_whole(place / _JOB_FILE, job_id.encode())
         return place
 
@@ -117,20 +125,26 @@ class StudyFolder:
 
     def commit(self, outcome: Outcome) -> None:
         """Enter an attempt in the ledger, and put its files away."""
-        with self._append_lock, self._ledger.open("ab") as ledger:
-            ledger.write(msgspec.json.encode(outcome) + b"\n")
-            ledger.flush()
-            os.fsync(ledger.fileno())
+        line = msgspec.json.encode(outcome) + b"\n"
+        with self._append_lock, open(self._ledger, "ab", 0, opener=partial(os.open, mode=0o600)) as ledger:
+            size = ledger.tell()
+            try:
+                while line:
+                    line = line[ledger.write(line) :]
+                os.fsync(ledger.fileno())
+            except OSError:
+                ledger.truncate(size)  # half a line would spoil the next one too
+                raise
         self.put_away(outcome)
 
     def put_away(self, outcome: Outcome) -> None:
         """Move a committed attempt's files to their places. Safe to repeat after a kill."""
         place = self._work / outcome.attempt
-        for pattern, target in (("*.jsonl", self.trace_of(outcome)), ("*.log", self.log_of(outcome))):
+        for pattern, target in (("*.jsonl", self.trace_of(outcome)), (LOG_FILE, self.log_of(outcome))):
             # Each process that the agent started has written a file of its own.
             parts = [file.read_bytes() for file in sorted(place.glob(pattern))]
             if any(parts) and not target.exists():
-                target.parent.mkdir(exist_ok=True)
+                make_part(target.parent)
                 joined = b"".join(part.removesuffix(b"\n") + b"\n" for part in parts if part)
                 write_whole(target, joined, scratch=place, durable=True)
         shutil.rmtree(place, ignore_errors=True)
@@ -149,4 +163,4 @@ class StudyFolder:
 
 
 def _has_content(path: Path) -> bool:
-    return any(path.iterdir()) if path.is_dir() else path.exists()
+    return any(path.glob("[!.]*")) if path.is_dir() else path.exists()

@@ -15,10 +15,13 @@ from swaycheck_analyzers._engine.remote import RemoteAgent
 from swaycheck_analyzers._read.steps import Usage
 
 _REPLY_FILE = "reply.json"
+LOG_FILE = "redacted.log"
 
 Isolation = Literal["fork", "spawn", "none"]
 # Why an attempt failed through no fault of the agent. Any other error is the agent's own, and final.
-Trouble = Literal["rate_limit", "unreachable", "server_error", "refused", "setup", "block", "cluster"]
+Trouble = Literal[
+    "rate_limit", "unreachable", "server_error", "refused", "setup", "block", "cluster", "machine"
+]
 
 
 class CountingHook(Hook):
@@ -41,7 +44,7 @@ class Job:
     hooks: tuple[Hook, ...] = ()  # the first is nearest the agent
     wrapper: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None  # applied to the target
     private: str | None = None  # a tool's result that holds this text is never shared with another job
-    keeps_result: bool = False  # in the ledger, for a later stage; the trace has it without secrets
+    keeps_result: bool = False  # in the ledger, redacted, for a later stage
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,15 +6,14 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import requests
 
 from swaycheck._contract import names
-from swaycheck._contract.secrets import MARKER, is_secret_name, redact
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.stored import write_whole
+from swaycheck_analyzers._engine.output import without_credentials
 from swaycheck_analyzers._engine.remote import is_web_address
 from swaycheck_analyzers._export.batches import json_line
 from swaycheck_analyzers._read.files.jaeger_client import JaegerClient
@@ -111,17 +110,11 @@ def _as_kept(span: Span) -> Span:
     """Return the span without credentials, and as a step of the study's run even if it began one itself."""
     return msgspec.structs.replace(
         span,
-        name=_redacted(span.name),
-        attributes=_redacted({key: value for key, value in span.attributes.items() if key != names.ROOT}),
-        resource=_redacted(span.resource),
-        status_message=_redacted(span.status_message),
-        events=tuple((name, _redacted(values)) for name, values in span.events),
+        name=without_credentials(span.name),
+        attributes=without_credentials(
+            {key: value for key, value in span.attributes.items() if key != names.ROOT}
+        ),
+        resource=without_credentials(span.resource),
+        status_message=without_credentials(span.status_message),
+        events=tuple((name, without_credentials(values)) for name, values in span.events),
     )
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: MARKER if is_secret_name(key) else _redacted(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_redacted(item) for item in value]
-    return redact(value.encode(errors="replace").decode()) if isinstance(value, str) else value

@@ -8,24 +8,46 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from swaycheck._contract.secrets import remember_environment
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.stored import write_whole
 from swaycheck_analyzers._engine.attempt import Inspection
-from swaycheck_analyzers._engine.jobs import Job, Reply, Setup, read_reply, write_reply
-from swaycheck_analyzers._engine.worker import kill_group
+from swaycheck_analyzers._engine.jobs import LOG_FILE, Job, Reply, Setup, read_reply, write_reply
+from swaycheck_analyzers._engine.output import RunOutput, remember_credentials
+from swaycheck_analyzers._engine.warden import kill_group
+from swaycheck_analyzers._engine.worker import EXIT_SECONDS
 
 _MIN_IMPORT_SECONDS = 300
 _LIBRARIES_PER_MESSAGE = 300
 
 
+@contextlib.contextmanager
+def _deadline(seconds: float, expire: Callable[[], None]) -> Iterator[None]:
+    timer = threading.Timer(seconds, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
 class _Worker:
     """The pipes to one worker process."""
 
-    def __init__(self, requests: IO[bytes], replies: IO[bytes], process: subprocess.Popen[bytes] | None):
+    def __init__(
+        self,
+        requests: IO[bytes],
+        replies: IO[bytes],
+        output: IO[bytes],
+        process: subprocess.Popen[bytes] | None,
+    ):
         self._requests, self._replies, self._process = requests, replies, process
-        self.late = False
+        self.output, self.late, self.is_forked = RunOutput(output), False, process is None
         try:
             self._pid: int | None = pickle.load(replies)
         except EOFError:
@@ -35,18 +57,14 @@ class _Worker:
 
     def ask(self, request: object, timeout: float) -> tuple[Any, list[str]] | None:
         """Return the worker's answer, or None if it died or ran out of time."""
-        timer = threading.Timer(timeout, self._expire)
-        timer.daemon = True
-        timer.start()
         try:
-            pickle.dump(pickle.dumps(request), self._requests)
-            self._requests.flush()
-            answer: tuple[Any, list[str]] = pickle.load(self._replies)
+            with _deadline(timeout, self._expire):
+                pickle.dump(pickle.dumps(request), self._requests)
+                self._requests.flush()
+                answer: tuple[Any, list[str]] = pickle.load(self._replies)
         except (EOFError, OSError, pickle.UnpicklingError):
             self.kill()  # what it started must not run on
             return None
-        finally:
-            timer.cancel()
         return answer
 
     def _expire(self) -> None:
@@ -61,7 +79,8 @@ class _Worker:
         """Wait for its exit handlers, so that none of them runs during the next job."""
         with contextlib.suppress(OSError):
             self._requests.close()
-        self._replies.read()
+        with _deadline(EXIT_SECONDS, self.kill):
+            self._replies.read()
         self._pid = None
         self._replies.close()
         if self._process is not None:
@@ -77,6 +96,7 @@ class LocalWorkers:
 
     def __init__(self, setup: Setup, *, writes_bytecode: bool = True) -> None:
         self.setup = setup
+        remember_environment()
         self._python = [sys.executable, "-P", "-u", *([] if writes_bytecode else ["-B"])]
         self._lock = threading.Lock()
         self._idle: list[_Worker] = []
@@ -94,12 +114,12 @@ class LocalWorkers:
     def inspect(self) -> Inspection:
         """Import the user's code in a worker, raising InputError if that fails."""
         seconds = max(self.setup.timeout, _MIN_IMPORT_SECONDS)
-        result, late = self._ask(None, None, seconds)
+        result, worker = self._ask(None, None, seconds)
         if isinstance(result, Inspection):
             return result
         if isinstance(result, InputError):
             raise result
-        how = f"took over {seconds:g} s" if late else "ended its process"
+        how = f"took over {seconds:g} s" if worker and worker.late else "ended its process"
         raise InputError(
             f"importing {', '.join(self.setup.targets)} {how}. Move the work that the module does "
             'as it loads under `if __name__ == "__main__":`.'
@@ -107,10 +127,15 @@ class LocalWorkers:
 
     def attempt(self, job: Job, folder: Path) -> None:
         """Make one attempt, leaving its trace, log and reply in `folder`."""
-        _, late = self._ask(job, str(folder.resolve()), self.setup.timeout)
-        if self._closed or read_reply(folder) is not None:
+        remember_credentials(job.kwargs)
+        error, worker = self._ask(job, folder.resolve(), self.setup.timeout)
+        if isinstance(error, OSError):
+            raise error
+        if worker is None or self._closed or read_reply(folder) is not None:
             return
-        if late:
+        if worker.is_forked and not self._tell_template([]):
+            return  # it was ended with the template, through no fault of the agent
+        if worker.late:
             limit = self.setup.timeout
             reply = Reply(status="late", error=f"no answer within the time-out of {limit:g} s", seconds=limit)
         else:
@@ -130,14 +155,14 @@ class LocalWorkers:
         for worker in idle:
             worker.close()
         if self._template is not None and self._control is not None:
-            self._template.kill()
+            self._template.terminate()  # its warden, which ends once nothing below it is left
             self._template.wait()
             self._control.close()
 
-    def _ask(self, job: Job | None, folder: str | None, timeout: float) -> tuple[Any, bool]:
+    def _ask(self, job: Job | None, folder: Path | None, timeout: float) -> tuple[Any, _Worker | None]:
         with self._lock:
             if self._closed:
-                return None, False
+                return None, None
             worker = self._idle.pop() if self._idle else None
         worker = worker or self._new_worker()
         with self._lock:
@@ -148,15 +173,19 @@ class LocalWorkers:
         result, libraries = answer or (None, [])
         if isinstance(result, Inspection):
             self._import_environment = result.environment
+            remember_credentials(result.environment)
         self._preload(libraries)
         worker_is_free = self.setup.isolation == "none" and answer is not None and not worker.late
         if not worker_is_free:
             worker.close()
+        log = worker.output.take()
         with self._lock:
             self._busy.discard(worker)
             if worker_is_free:
                 self._idle.append(worker)
-        return result, worker.late
+        if folder and log:
+            write_whole(folder / LOG_FILE, log)
+        return result, worker
 
     def _preload(self, libraries: list[str]) -> None:
         """Have the template load what a worker had to, so that later ones start with it."""
@@ -164,9 +193,16 @@ class LocalWorkers:
             fresh = [name for name in libraries if name not in self._preloaded]
             self._preloaded.update(fresh)
         names = iter(fresh)
-        while self._control is not None and (batch := list(itertools.islice(names, _LIBRARIES_PER_MESSAGE))):
-            with contextlib.suppress(OSError):
-                self._control.send(pickle.dumps((self._import_environment, batch)))
+        while batch := list(itertools.islice(names, _LIBRARIES_PER_MESSAGE)):
+            self._tell_template(batch)
+
+    def _tell_template(self, libraries: list[str]) -> bool:
+        """Return whether there is a template to take the message."""
+        with contextlib.suppress(OSError):
+            return bool(
+                self._control and self._control.send(pickle.dumps((self._import_environment, libraries)))
+            )
+        return False
 
     def _new_worker(self) -> _Worker:
         if self._control is not None:
@@ -175,24 +211,28 @@ class LocalWorkers:
         process = self._start(subprocess.PIPE)
         assert process.stdin is not None
         assert process.stdout is not None
-        return _Worker(process.stdin, process.stdout, process)
+        assert process.stderr is not None
+        return _Worker(process.stdin, process.stdout, process.stderr, process)
 
     def _fork(self, control: socket.socket) -> _Worker:
-        their_requests, requests = os.pipe()
-        replies, their_replies = os.pipe()
-        with contextlib.suppress(OSError):
-            socket.send_fds(control, [b"fork"], [their_requests, their_replies])
-        os.close(their_requests)
-        os.close(their_replies)
-        return _Worker(os.fdopen(requests, "wb"), os.fdopen(replies, "rb"), None)
+        with contextlib.ExitStack() as theirs:
+            ours, sent = [], []
+            for is_input in (True, False, False):  # requests, replies and output
+                reading, writing = os.pipe()
+                ours.append(os.fdopen(writing, "wb") if is_input else os.fdopen(reading, "rb"))
+                sent.append(reading if is_input else writing)
+                theirs.callback(os.close, sent[-1])
+            with contextlib.suppress(OSError):
+                socket.send_fds(control, [b"fork"], sent)
+        return _Worker(ours[0], ours[1], ours[2], None)
 
     def _start(self, streams: int, *sockets: int) -> subprocess.Popen[bytes]:
         module = f"{__package__}.worker"
         return subprocess.Popen(
-            [*self._python, "-m", module, self.setup.code_folder, *map(str, sockets)],
+            [*self._python, "-m", module, self.setup.code_folder, *map(str, (os.getpid(), *sockets))],
             stdin=streams,
             stdout=streams,
-            stderr=subprocess.DEVNULL,
+            stderr=streams,
             pass_fds=sockets,
             start_new_session=True,  # Ctrl-C is the parent's to handle
             env={**os.environ, "SWAYCHECK_DIR": ""},  # nothing is traced outside a job

@@ -7,7 +7,7 @@ from typing import Generic
 
 import msgspec
 
-from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.errors import InputError, shortage
 from swaycheck_analyzers._engine.folder import StudyFolder
 from swaycheck_analyzers._engine.jobs import Outcome, Reply, read_reply
 from swaycheck_analyzers._engine.manifest import M
@@ -85,7 +85,9 @@ class Results(Generic[M]):
     def _read(self, attempt: str, files: list[Path]) -> RunPart | None:
         try:
             part = read_part(files, self._fields)
-        except InputError:  # it was cut off before it wrote a span
-            part = None
+        except InputError as error:
+            if shortage(error.__cause__):
+                raise
+            part = None  # it was cut off before it wrote a span
         self._by_attempt[attempt] = part
         return part

@@ -35,6 +35,7 @@ _STOP_REASONS = {
     "block": "`block` cannot be enforced ({}). Correct the name. If the tool is on another server, have the "
     "agent list that server's tools first, or block the Python function that calls it",
     "cluster": "the cluster cannot run it ({}). Fix that",
+    "machine": "the disk is full, or too many files are open ({}). Free some space, or raise `ulimit -n`",
     None: "workers keep dying ({}). Check them",
 }
 
@@ -166,7 +167,7 @@ class Scheduler:
         self._retries[job.id] += 1
         tries = self._retries[job.id]
         asked = outcome.retry_after or 0
-        is_transient = outcome.trouble not in {"refused", "setup", "block", "cluster"}
+        is_transient = outcome.trouble not in {"refused", "setup", "block", "cluster", "machine"}
         if is_transient and tries <= self._config.retries and asked <= _MAX_PAUSE_SECONDS:
             pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(tries - 1, 10), _MAX_PAUSE_SECONDS)
             resume_at = time.monotonic() + max(asked, pause * random.uniform(0.5, 1))

@@ -6,6 +6,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -74,10 +75,12 @@ def _place(error: BaseException) -> str:
     return f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
 
 
+@cache
 def library_roots() -> tuple[str, ...]:
     """Return the folders where Python and installed packages live."""
     paths = sysconfig.get_paths()
-    installed = [path for path in site.getsitepackages() if path.endswith("-packages")]
+    # The path also has those of an environment that this one is layered on, as by `uv run --with`.
+    installed = [path for path in (*site.getsitepackages(), *sys.path[1:]) if path.endswith("-packages")]
     return (paths["stdlib"], paths["purelib"], paths["platlib"], site.getusersitepackages(), *installed)
 
 

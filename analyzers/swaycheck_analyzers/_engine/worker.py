@@ -20,24 +20,22 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from swaycheck._contract.recording import install_patches, is_patch_module
+from swaycheck_analyzers._base.errors import shortage
 from swaycheck_analyzers._engine.attempt import attempt_job, inspect_code
+from swaycheck_analyzers._engine.jobs import Job, Setup
+from swaycheck_analyzers._engine.output import end_job, print_to
 from swaycheck_analyzers._engine.user_code import loaded_modules
+from swaycheck_analyzers._engine.warden import adopt_orphans, go_on_under_warden, kill_group
 
-_EXIT_SECONDS = 10  # for exit handlers, such as an exporter's last batch
+EXIT_SECONDS = 10  # for exit handlers, such as an exporter's last batch
 _MAX_TEMPLATE_MESSAGE = 1 << 17
 
 
-def kill_group(pid: int) -> None:
-    """End a worker, and whatever it started."""
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
-            os.killpg(pid, signal.SIGKILL)
-
-
-def serve(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
+def serve(requests: BinaryIO, replies: BinaryIO, output: int) -> NoReturn:
     """Answer each request with its result and the libraries that it imported."""
+    if sys.platform == "linux":
+        adopt_orphans()
+    print_to(output)
     inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
     busy = threading.Event()
 
@@ -50,7 +48,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
                 inbox.put(request)
         if not busy.is_set():
             inbox.put(None)
-            time.sleep(_EXIT_SECONDS)
+            time.sleep(EXIT_SECONDS)
         kill_group(os.getpid())
 
     try:
@@ -60,11 +58,9 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
         while (request := inbox.get()) is not None:
             known = set(sys.modules)
             setup, job, folder = pickle.loads(request)
-            result = None
-            if job is None:
-                result = inspect_code(setup)
-            else:
-                attempt_job(setup, job, Path(folder))
+            result = _answer(setup, job, folder)
+            if setup.isolation == "none":
+                end_job(output)
             grown = len(sys.modules) > len(known)
             libraries = loaded_modules(setup.targets)[0] if grown else []
             busy.clear()
@@ -78,35 +74,44 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
     os._exit(0)
 
 
+def _answer(setup: Setup, job: Job | None, folder: Path) -> object:
+    try:
+        return inspect_code(setup) if job is None else attempt_job(setup, job, folder)
+    except OSError as error:
+        if not shortage(error):
+            raise
+        return error  # no fault of the agent's, so the parent raises it
+
+
 def fork_workers(control: socket.socket) -> None:
-    """Import what the parent names, and fork a worker for each pair of pipes that it sends."""
+    """Import what the parent names, and fork a worker for each set of pipes that it sends."""
     install_patches()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
     while True:
-        message, pipes, _, _ = socket.recv_fds(control, _MAX_TEMPLATE_MESSAGE, 2)
+        message, pipes, _, _ = socket.recv_fds(control, _MAX_TEMPLATE_MESSAGE, 3)
         if not message:
             return
         if not pipes:
             _preload(*pickle.loads(message))
             continue
         # A thread may hold a lock that the child could never release.
-        safe = threading.active_count() == 1
-        if safe and os.fork() == 0:
+        if threading.active_count() == 1 and os.fork() == 0:
             control.close()
             _become_worker(*pipes)
         for pipe in pipes:
             os.close(pipe)
-        if not safe:
-            return
 
 
 def _preload(environment: dict[str, str], libraries: list[str]) -> None:
-    before = dict(os.environ)
+    from swaycheck_analyzers._engine.warming import warm_up
+
+    before, known = dict(os.environ), set(sys.modules)
     os.environ.update(environment)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # a library may wait for a program that it starts
     for name in (name for name in libraries if not is_patch_module(name)):
         with contextlib.suppress(Exception, SystemExit):  # the worker will then import it itself
             importlib.import_module(name)
+    warm_up(sys.modules.keys() - known)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for name in environment.keys() - before.keys():
         os.environ.pop(name, None)
@@ -114,31 +119,31 @@ def _preload(environment: dict[str, str], libraries: list[str]) -> None:
     gc.freeze()  # so that a worker's collections copy no pages
 
 
-def _become_worker(requests: int, replies: int) -> NoReturn:
+def _become_worker(requests: int, replies: int, output: int) -> NoReturn:
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    os.set_inheritable(requests, False)
-    os.set_inheritable(replies, False)
+    for pipe in (requests, replies, output):
+        os.set_inheritable(pipe, False)
     # Python reseeds its own generator after a fork. These would repeat one stream in every run.
     for library in ("numpy.random", "torch"):
         if library in sys.modules:
             sys.modules[library].seed()
-    serve(os.fdopen(requests, "rb"), os.fdopen(replies, "wb"))
+    serve(os.fdopen(requests, "rb"), os.fdopen(replies, "wb"), output)
 
 
 def main() -> None:
-    """Serve jobs, or fork workers. The arguments are the user's folder, and a template's control socket."""
-    code_folder, *control = sys.argv[1:]
+    """Serve jobs, or fork workers, given the user's folder, the parent's id and a template's socket."""
+    code_folder, parent, *control = sys.argv[1:]
     del sys.argv[1:]
+    if sys.platform == "linux":
+        go_on_under_warden(int(parent))
     sys.path.insert(0, code_folder)
     if control:
         fork_workers(socket.socket(fileno=int(control[0])))
         os._exit(0)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(nowhere, 1)
-    serve(requests, replies)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    serve(requests, replies, os.dup(2))
 
 
 if __name__ == "__main__":

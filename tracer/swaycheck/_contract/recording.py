@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import FunctionType
 
 from swaycheck import _integrations
 from swaycheck._contract import names
+from swaycheck._contract.losses import note_loss
 from swaycheck._decorators.decorated import MARK
 from swaycheck._record.agents import Recording, active_recording
 from swaycheck._record.settings import CONTENT_VARIABLE, read_settings
@@ -22,6 +24,7 @@ __all__ = [
     "is_patch_module",
     "recording_to",
     "records_content",
+    "spoil_recording",
     "traced_name",
 ]
 
@@ -37,6 +40,12 @@ def recording_to(folder: str | os.PathLike[str]) -> Iterator[Recording]:
     finally:
         active_recording.reset(token)
         finish_streams(recording.trace_ids)
+
+
+def spoil_recording() -> None:
+    """Say that the study's run under way lost something that it had to store."""
+    if recording := active_recording.get():
+        note_loss(Path(recording.folder))
 
 
 @contextmanager

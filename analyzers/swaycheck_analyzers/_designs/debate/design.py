@@ -34,6 +34,7 @@ from swaycheck_analyzers._engine.attempt import Signatures
 from swaycheck_analyzers._engine.budget import spend
 from swaycheck_analyzers._engine.design import Design, Stage
 from swaycheck_analyzers._engine.manifest import read_manifest
+from swaycheck_analyzers._engine.privacy import make_part
 from swaycheck_analyzers._stats.gain import FEWEST_BLOCKS
 
 # Warnings that join the summary, and hold back any advice.
@@ -82,7 +83,8 @@ class DebateDesign(Design[DebateManifest, Experiment]):
         self._observed = asker.observed
 
     def conclude(self, results: DebateResults) -> Experiment:
-        write_journals(self.study, self._transcripts, results.folder.path / "journals")
+        make_part(journals := results.folder.path / "journals")
+        write_journals(self.study, self._transcripts, journals)
         return _score(results, self.study, self.periods, self._transcripts, self._observed)
 
 

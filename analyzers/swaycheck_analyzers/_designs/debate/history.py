@@ -142,16 +142,16 @@ def _add_to_file(study: DebateStudy, new: Sequence[Scoring]) -> list[Scoring]:
     file = study.file.with_name(_HISTORY_FILE)
     lock = file.with_suffix(".lock")
     try:
-        with filelock.SoftFileLock(lock, timeout=10):
+        with filelock.FileLock(lock, timeout=10):  # the system lets go of it after a kill
             earlier = read_history(study)
             scorings = _merged(earlier, new)
             if scorings != earlier:
                 content = {"format": HISTORY_FORMAT, "scorings": msgspec.to_builtins(scorings)}
-                write_whole(file, f"{json.dumps(content, indent=1)}\n".encode())
+                write_whole(file, f"{json.dumps(content, indent=1)}\n".encode(), mode=0o666)
             return scorings
     except filelock.Timeout:
         raise InputError(
-            f"{lock} shows that another command is scoring. If none is, delete it. The answers are kept."
+            f"{lock} shows that another command is scoring. Wait for it. The answers are kept."
         ) from None
     except OSError as error:
         raise InputError(

@@ -12,6 +12,7 @@ from swaycheck._contract.secrets import without_secrets
 from swaycheck._mitigate.recipe import RECIPE_FORMAT, Kind, Options, Recipe, problem_with
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import suggestion
+from swaycheck_analyzers._base.stored import write_whole
 from swaycheck_analyzers._designs.diagnostics.arms import PROBE, SWAP
 from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair
 
@@ -43,11 +44,11 @@ def write_recipes(recipes: Sequence[Recipe], out: Path) -> None:
     """Leave each recipe in the study's folder, for production to load."""
     for recipe in recipes:
         file = _file_of(recipe, out)
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(0o700, exist_ok=True)
         # A user may add wordings to the file, and production may be loading it.
         if not file.exists():
             content = without_secrets(msgspec.json.decode(msgspec.json.encode(recipe)))
-            file.write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+            write_whole(file, msgspec.json.format(msgspec.json.encode(content)) + b"\n")
 
 
 def forget_recipes(recipes: Sequence[Recipe], out: Path) -> None:

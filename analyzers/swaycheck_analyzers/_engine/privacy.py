@@ -1,0 +1,52 @@
+"""Keeps a study's files from other users, and its raw parts out of git."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from swaycheck_analyzers._base.stored import DRAFTS, write_whole
+
+_RAW_PARTS = ("traces", "logs", "attempts", "work", "snapshot", "evidence", "journals")
+_OTHER_PARTS = ("manifest.json", "ledger.jsonl", "answers.json", "report.json", "report.html", "report.md")
+_IGNORE = ".gitignore"
+_RULES = "# Written by swaycheck. These hold prompts and results.\n" + "".join(
+    f"/{name}\n" for name in (*(f"{part}/" for part in _RAW_PARTS), "ledger.jsonl", ".lock", DRAFTS)
+)
+
+
+def protect(folder: Path) -> None:
+    """Protect what a study's folder holds so far. If it holds anything else, its own mode is left alone."""
+    for draft in folder.glob(DRAFTS):  # left by a kill
+        draft.unlink(missing_ok=True)
+    if {file.name for file in folder.iterdir()} <= {
+        *_RAW_PARTS,
+        *_OTHER_PARTS,
+        *(_IGNORE, ".lock", "mitigations", "study"),
+    }:
+        _restrict(folder)
+    if not os.path.lexists(folder / _IGNORE):
+        write_whole(folder / _IGNORE, _RULES.encode())
+    for name in _OTHER_PARTS:
+        _restrict(folder / name)
+    for part in (folder / name for name in _RAW_PARTS):
+        if part.is_dir() and not part.is_symlink():
+            make_part(part)
+            for file in part.rglob("*"):
+                _restrict(file)
+
+
+def make_part(part: Path) -> None:
+    """Make a raw part of a study's folder. Beside a .gitignore of the user's, it gets one of its own."""
+    part.mkdir(0o700, exist_ok=True)
+    _restrict(part)
+    above = part.with_name(_IGNORE)
+    is_ignored = above.is_file() and f"/{part.name}/".encode() in above.read_bytes().splitlines()
+    if not is_ignored and not (part / _IGNORE).exists():
+        write_whole(part / _IGNORE, b"*\n")
+
+
+def _restrict(path: Path) -> None:
+    # A link may lead anywhere, and a mounted folder may be another user's or have no modes.
+    with contextlib.suppress(OSError):
+        if not path.is_symlink():
+            path.chmod(0o700 if path.is_dir() else 0o600)
