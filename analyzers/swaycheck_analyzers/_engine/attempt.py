@@ -26,7 +26,7 @@ from swaycheck_analyzers._engine.jobs import CountingHook, Job, Reply, Setup, wr
 from swaycheck_analyzers._engine.mcp_guard import guard_mcp, take_refusal
 from swaycheck_analyzers._engine.output import remember_credentials, without_credentials
 from swaycheck_analyzers._engine.remote import AgentUnreachableError
-from swaycheck_analyzers._engine.user_code import loaded_modules, resolve
+from swaycheck_analyzers._engine.user_code import imported_since, last_import, loaded_modules, resolve
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._engine.own_spans import OwnSpans
@@ -65,7 +65,7 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
             f"{CONTENT_VARIABLE} keeps answers out of traces, and a study needs them. Unset it."
         )
     changed = {name: value for name, value in os.environ.items() if before.get(name) != value}
-    _, own_files = loaded_modules(setup.targets)
+    _, own_files = loaded_modules(setup.targets, sys.modules)
     return Inspection(signatures, own_files, CodeFingerprint(own_files).hashes | _scripts(setup), changed)
 
 
@@ -104,7 +104,6 @@ def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
 def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     """Leave the trace and the reply in `folder`, where they outlive a killed parent."""
     watch_for_losses(folder)
-    remember_environment()
     remember_credentials(job.kwargs)
     if not setup.remote:
         os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
@@ -112,14 +111,14 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     hooks = (BlockHook(setup.block), *job.hooks) if setup.block else job.hooks
     watch_files()
     started, is_set_up = time.monotonic(), False
-    known_modules: set[str] = set()  # those of the plan; any other is imported by the run itself
+    last_planned = None  # any later module is imported by the run itself
     try:
         guard_mcp(setup.block, stop_call)  # first, as an agent may list its tools while it is imported
         agent = _traced_agent(setup, job)
         for reference in setup.targets:
             resolve(reference)  # a blocked tool may be in any of their modules
         disable_tools(setup.block, setup.targets)
-        known_modules = set(sys.modules)
+        last_planned = last_import()
         if setup.reset:
             run_to_end(resolve(setup.reset)())
         started, is_set_up = time.monotonic(), True
@@ -148,7 +147,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     if own_spans and recording and reply.trouble in {None, "server_error"}:
         own_spans.keep(recording.trace_ids[0], folder)
     files = scripts | files_read(
-        Path(setup.code_folder), sorted(sys.modules.keys() - known_modules) if known_modules else ()
+        Path(setup.code_folder), sorted(imported_since(last_planned)) if last_planned else ()
     )
     write_reply(folder, msgspec.structs.replace(reply, seconds=seconds, counts=counts, files=files))
     flush()

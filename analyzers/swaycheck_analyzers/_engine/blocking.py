@@ -67,7 +67,7 @@ def _functions_named(name: str, targets: Iterable[str]) -> set[FunctionType]:
         found = {_body_of(resolve(name))}
         known: list[str] = []
     else:
-        _, own = loaded_modules(targets)
+        _, own = loaded_modules(targets, sys.modules)
         files = set(own.values())
         everything = [item for item in gc.get_objects() if type(item) is FunctionType]
         functions = [function for function in everything if function.__code__.co_filename in files]

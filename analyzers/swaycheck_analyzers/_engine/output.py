@@ -11,7 +11,7 @@ from typing import IO, Any
 from swaycheck._contract.secrets import MARKER, holds_known_secret, is_secret_name, redact, remember_secret
 
 _KEPT_BYTES = 256 * 1024  # of the start, and as many of the end
-_LONGEST_SECRET = 16 * 1024  # characters
+_LONGEST_SECRET = 16 * 1024
 _END_OF_JOB = b"\0swaycheck: end of job\0"  # short enough to be written and read in one piece
 _WAIT_SECONDS = 2
 
@@ -35,7 +35,7 @@ class RunOutput:
             return _redacted(head + tail).encode()
         # What is left of a credential that was cut in two would not be recognised.
         start = _redacted(head).rpartition("\n")[0]
-        end = _redacted(tail)[_LONGEST_SECRET:].partition("\n")[2]
+        end = "\n".join(_redacted(tail).split("\n")[tail.count(b"\n", 0, _LONGEST_SECRET) + 1 :])
         return f"{start}\n[swaycheck kept only the start and the end of {size:,} bytes]\n{end}".encode()
 
     def _drain(self, pipe: IO[bytes]) -> None:

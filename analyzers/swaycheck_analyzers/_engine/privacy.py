@@ -9,6 +9,7 @@ from swaycheck_analyzers._base.stored import DRAFTS, write_whole
 _RAW_PARTS = ("traces", "logs", "attempts", "work", "snapshot", "evidence", "journals")
 _OTHER_PARTS = ("manifest.json", "ledger.jsonl", "answers.json", "report.json", "report.html", "report.md")
 _IGNORE = ".gitignore"
+_OWN_NAMES = frozenset({*_RAW_PARTS, *_OTHER_PARTS, _IGNORE, ".lock", "mitigations", "study"})
 _RULES = "# Written by swaycheck. These hold prompts and results.\n" + "".join(
     f"/{name}\n" for name in (*(f"{part}/" for part in _RAW_PARTS), "ledger.jsonl", ".lock", DRAFTS)
 )
@@ -18,15 +19,11 @@ def protect(folder: Path) -> None:
     """Protect what a study's folder holds so far. If it holds anything else, its own mode is left alone."""
     for draft in folder.glob(DRAFTS):  # left by a kill
         draft.unlink(missing_ok=True)
-    if {file.name for file in folder.iterdir()} <= {
-        *_RAW_PARTS,
-        *_OTHER_PARTS,
-        *(_IGNORE, ".lock", "mitigations", "study"),
-    }:
+    if _OWN_NAMES.issuperset(file.name for file in folder.iterdir()):
         _restrict(folder)
     if not os.path.lexists(folder / _IGNORE):
         write_whole(folder / _IGNORE, _RULES.encode())
-    for name in _OTHER_PARTS:
+    for name in (*_OTHER_PARTS, ".lock"):
         _restrict(folder / name)
     for part in (folder / name for name in _RAW_PARTS):
         if part.is_dir() and not part.is_symlink():

@@ -7,6 +7,7 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -84,15 +85,26 @@ def library_roots() -> tuple[str, ...]:
     return (paths["stdlib"], paths["purelib"], paths["platlib"], site.getusersitepackages(), *installed)
 
 
-def loaded_modules(targets: Iterable[str]) -> tuple[list[str], dict[str, str]]:
-    """Return the libraries now imported, and the file of each module that is the user's own.
+def last_import() -> str:
+    """Return the name to give `imported_since` later."""
+    return next(reversed(sys.modules))
+
+
+def imported_since(last: str) -> list[str]:
+    """Return the modules loaded after this one. Looking at the earlier ones would copy a fork's pages."""
+    return list(takewhile(last.__ne__, reversed(sys.modules)))[::-1]
+
+
+def loaded_modules(targets: Iterable[str], names: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+    """Return the libraries among these modules, and the file of each that is the user's own.
 
     A target's own package is never a library, even when it is installed like one.
     """
     packages = {target.partition(":")[0].partition(".")[0] for target in targets}
     roots = library_roots()
     libraries, own = [], {}
-    for name, module in list(sys.modules.items()):
+    for name in list(names):
+        module = sys.modules.get(name)
         # Not getattr, which makes lazy modules load.
         file = vars(module).get("__file__") if type(module) is ModuleType else None
         package = name.partition(".")[0]

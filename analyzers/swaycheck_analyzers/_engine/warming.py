@@ -12,6 +12,7 @@ from typing import Any
 from unittest.mock import patch
 
 from swaycheck._contract.secrets import redact
+from swaycheck_analyzers._engine.user_code import library_roots
 
 _COMPLETION = {
     "id": "",
@@ -25,6 +26,7 @@ _COMPLETION = {
 
 def warm_up(imported: Collection[str]) -> None:
     """Prepare those of the newly imported libraries whose first use is dear."""
+    library_roots()
     redact("password=compiles-the-rules")
     for library, prepare in (("openai", _rehearse), ("httpx", _load_roots), ("httpx2", _load_roots)):
         if library in imported:

@@ -24,7 +24,7 @@ from swaycheck_analyzers._base.errors import shortage
 from swaycheck_analyzers._engine.attempt import attempt_job, inspect_code
 from swaycheck_analyzers._engine.jobs import Job, Setup
 from swaycheck_analyzers._engine.output import end_job, print_to
-from swaycheck_analyzers._engine.user_code import loaded_modules
+from swaycheck_analyzers._engine.user_code import imported_since, last_import, loaded_modules
 from swaycheck_analyzers._engine.warden import adopt_orphans, go_on_under_warden, kill_group
 
 EXIT_SECONDS = 10  # for exit handlers, such as an exporter's last batch
@@ -56,15 +56,14 @@ def serve(requests: BinaryIO, replies: BinaryIO, output: int) -> NoReturn:
         replies.flush()
         threading.Thread(target=listen, daemon=True).start()
         while (request := inbox.get()) is not None:
-            known = set(sys.modules)
+            last = last_import()
             setup, job, folder = pickle.loads(request)
             result = _answer(setup, job, folder)
             if setup.isolation == "none":
                 end_job(output)
-            grown = len(sys.modules) > len(known)
-            libraries = loaded_modules(setup.targets)[0] if grown else []
+            libraries, _ = loaded_modules(setup.targets, imported_since(last))
             busy.clear()
-            pickle.dump((result, [name for name in libraries if name not in known]), replies)
+            pickle.dump((result, libraries), replies)
             replies.flush()
         atexit._run_exitfuncs()
         sys.stdout.flush()
@@ -85,6 +84,7 @@ def _answer(setup: Setup, job: Job | None, folder: Path) -> object:
 
 def fork_workers(control: socket.socket) -> None:
     """Import what the parent names, and fork a worker for each set of pipes that it sends."""
+    gc.disable()  # collecting would leave holes in old pages, which each worker would fill and so copy
     install_patches()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
     while True:
@@ -121,6 +121,7 @@ def _preload(environment: dict[str, str], libraries: list[str]) -> None:
 
 def _become_worker(requests: int, replies: int, output: int) -> NoReturn:
     os.setsid()
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for pipe in (requests, replies, output):
         os.set_inheritable(pipe, False)
