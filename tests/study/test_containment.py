@@ -146,12 +146,15 @@ def test_a_folder_of_the_users_keeps_its_mode_and_its_gitignore(tmp_path):
     project = Project(tmp_path, FAIR)
     project.out = tmp_path
     tmp_path.chmod(0o755)
+    (tmp_path / "evidence").mkdir()
+    (tmp_path / "evidence" / "memo.txt").write_text("mine")
     (tmp_path / ".gitignore").write_text("mine\n")
     project.run()
     assert (stat.S_IMODE(tmp_path.stat().st_mode), (tmp_path / ".gitignore").read_text()) == (0o755, "mine\n")
     assert not open_to_others(tmp_path / "traces") | open_to_others(tmp_path / "logs")
     assert not open_to_others(tmp_path / "ledger.jsonl")
-    assert {"traces", "logs", "my_agent.py"} & seen_by_git(tmp_path) == {"my_agent.py"}
+    assert open_to_others(tmp_path / "evidence") == {"evidence", "memo.txt"}
+    assert {"traces", "logs", "evidence"} & seen_by_git(tmp_path) == {"evidence"}
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from swaycheck_analyzers._base.errors import InputError
 
-DRAFTS = f".{'?' * 16}.part"  # matches the names of files that are still being written
+DRAFTS = f".{'[0-9a-f]' * 16}.part"  # matches the names of files that are still being written
 
 
 def refuse_newer(place: object, stated: object, known: int) -> None:

@@ -56,15 +56,19 @@ class _Outlet(io.FileIO):
             return len(data)
 
 
+def _is_redirected(stream: TextIO | None) -> bool:
+    return stream is not None and stream in (sys.__stdout__, sys.__stderr__) and not stream.isatty()
+
+
 def _through(outlet: _Outlet, stream: TextIO) -> TextIO:
     return io.TextIOWrapper(io.BufferedWriter(outlet), stream.encoding, stream.errors, line_buffering=True)
 
 
 def _run() -> None:
     output = None
-    if sys.stderr and sys.stderr is sys.__stderr__ and not sys.stderr.isatty():
+    if _is_redirected(sys.stderr):
         sys.stderr = _through(_Outlet(2, "w", closefd=False), sys.stderr)
-    if sys.stdout and sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+    if _is_redirected(sys.stdout):
         sys.stdout = _through(output := _Outlet(1, "w", closefd=False), sys.stdout)
     try:
         app(prog_name="swaycheck")

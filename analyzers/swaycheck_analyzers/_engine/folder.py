@@ -114,7 +114,8 @@ class StudyFolder:
     def begin(self, job_id: str) -> Path:
         """Return a new folder for one attempt to write in."""
         place = self._work / f"{file_stem(job_id)}.{secrets.token_hex(4)}"
-        make_part(self._work)
+        if not self._work.exists():
+            make_part(self._work)
         place.mkdir(0o700)
         write_whole(place / _JOB_FILE, job_id.encode())
         return place
@@ -140,11 +141,13 @@ class StudyFolder:
     def put_away(self, outcome: Outcome) -> None:
         """Move a committed attempt's files to their places. Safe to repeat after a kill."""
         place = self._work / outcome.attempt
-        for pattern, target in (("*.jsonl", self.trace_of(outcome)), (LOG_FILE, self.log_of(outcome))):
+        files = sorted(place.iterdir()) if place.is_dir() else []
+        for ending, target in ((".jsonl", self.trace_of(outcome)), (LOG_FILE, self.log_of(outcome))):
             # Each process that the agent started has written a file of its own.
-            parts = [file.read_bytes() for file in sorted(place.glob(pattern))]
+            parts = [file.read_bytes() for file in files if file.name.endswith(ending)]
             if any(parts) and not target.exists():
-                make_part(target.parent)
+                if not target.parent.exists():
+                    make_part(target.parent)
                 joined = b"".join(part.removesuffix(b"\n") + b"\n" for part in parts if part)
                 write_whole(target, joined, scratch=place, durable=True)
         shutil.rmtree(place, ignore_errors=True)

@@ -86,12 +86,17 @@ def without_credentials(value: Any) -> Any:
     """Return a copy of JSON data, redacted by name and by pattern."""
     if isinstance(value, dict):
         return {
-            without_credentials(key): MARKER if is_secret_name(key) else without_credentials(item)
+            without_credentials(key): MARKER if _is_credential(key, item) else without_credentials(item)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
         return [without_credentials(item) for item in value]
     return redact(value.encode(errors="replace").decode()) if isinstance(value, str) else value
+
+
+def _is_credential(name: str, value: object) -> bool:
+    # A portfolio may give a weight to an asset named AUTH.
+    return is_secret_name(name) and not (isinstance(value, int | float) and abs(value) <= 100)
 
 
 def remember_credentials(settings: Any, name: str = "") -> None:

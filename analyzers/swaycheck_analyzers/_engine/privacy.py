@@ -10,9 +10,6 @@ _RAW_PARTS = ("traces", "logs", "attempts", "work", "snapshot", "evidence", "jou
 _OTHER_PARTS = ("manifest.json", "ledger.jsonl", "answers.json", "report.json", "report.html", "report.md")
 _IGNORE = ".gitignore"
 _OWN_NAMES = frozenset({*_RAW_PARTS, *_OTHER_PARTS, _IGNORE, ".lock", "mitigations", "study"})
-_RULES = "# Written by swaycheck. These hold prompts and results.\n" + "".join(
-    f"/{name}\n" for name in (*(f"{part}/" for part in _RAW_PARTS), "ledger.jsonl", ".lock", DRAFTS)
-)
 
 
 def protect(folder: Path) -> None:
@@ -21,15 +18,24 @@ def protect(folder: Path) -> None:
         draft.unlink(missing_ok=True)
     if _OWN_NAMES.issuperset(file.name for file in folder.iterdir()):
         _restrict(folder)
+    parts = [folder / name for name in _RAW_PARTS if not _is_the_users(folder / name)]
     if not os.path.lexists(folder / _IGNORE):
-        write_whole(folder / _IGNORE, _RULES.encode())
+        ignored = (*(f"{part.name}/" for part in parts), "ledger.jsonl", ".lock", ".*.part")
+        rules = "# Written by swaycheck. These hold prompts and results.\n/" + "\n/".join(ignored)
+        write_whole(folder / _IGNORE, f"{rules}\n".encode())
     for name in (*_OTHER_PARTS, ".lock"):
         _restrict(folder / name)
-    for part in (folder / name for name in _RAW_PARTS):
+    for part in parts:
         if part.is_dir() and not part.is_symlink():
             make_part(part)
             for file in part.rglob("*"):
                 _restrict(file)
+
+
+def _is_the_users(part: Path) -> bool:
+    """Return whether a folder only shares its name with a part that some studies have."""
+    sign = {"snapshot": "FORMAT", "evidence": "FORMAT", "journals": "*.jsonl"}.get(part.name)
+    return sign is not None and any(part.glob("*")) and not any(part.glob(sign))
 
 
 def make_part(part: Path) -> None:
@@ -46,4 +52,4 @@ def _restrict(path: Path) -> None:
     # A link may lead anywhere, and a mounted folder may be another user's or have no modes.
     with contextlib.suppress(OSError):
         if not path.is_symlink():
-            path.chmod(0o700 if path.is_dir() else 0o600)
+            path.chmod(path.stat().st_mode & 0o700)

@@ -5,6 +5,7 @@ started for as long as it lives. The warden above them asks too, and so all that
 """
 
 import contextlib
+import ctypes
 import os
 import signal
 import sys
@@ -26,8 +27,6 @@ def kill_group(pid: int) -> None:
 
 def adopt_orphans() -> None:
     """Become the parent of each descendant whose own parent ends."""
-    import ctypes
-
     ctypes.pythonapi.prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 

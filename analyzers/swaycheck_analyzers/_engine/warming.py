@@ -35,12 +35,13 @@ def warm_up(imported: Collection[str]) -> None:
 
 
 def _rehearse(openai: Any) -> None:
-    """Make one call to a stand-in transport, which resolves the SDK's type hints and builds its schemas."""
+    """Call a stand-in transport, which resolves the SDK's type hints and builds its schemas."""
     httpx = sys.modules[openai.DefaultHttpxClient.__base__.__module__.partition(".")[0]]
     transport = httpx.MockTransport(lambda _: httpx.Response(200, json=_COMPLETION))
     with httpx.Client(transport=transport, trust_env=False) as http:
         client = openai.OpenAI(api_key="none", base_url="http://localhost:0", http_client=http)
-        client.chat.completions.create(model="", messages=[{"role": "user", "content": ""}]).model_dump()
+        for _ in range(10):  # until the interpreter has specialised the code
+            client.chat.completions.create(model="", messages=[{"role": "user", "content": ""}]).model_dump()
 
 
 def _load_roots(httpx: Any) -> None:

@@ -33,19 +33,21 @@ _MAX_TEMPLATE_MESSAGE = 1 << 17
 
 def serve(requests: BinaryIO, replies: BinaryIO, output: int) -> NoReturn:
     """Answer each request with its result and the libraries that it imported."""
-    if sys.platform == "linux":
-        adopt_orphans()
     print_to(output)
     inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
     busy = threading.Event()
 
-    def listen() -> None:
+    def receive() -> bytes | None:
         # The pipe closes when the parent is done with us, and also when it is killed.
         with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                request = pickle.load(requests)
-                busy.set()
-                inbox.put(request)
+            return bytes(pickle.load(requests))
+        return None
+
+    def listen() -> None:
+        """Do what can be done of a warden's work, on a system that has none."""
+        for request in iter(receive, None):
+            busy.set()
+            inbox.put(request)
         if not busy.is_set():
             inbox.put(None)
             time.sleep(EXIT_SECONDS)
@@ -54,8 +56,11 @@ def serve(requests: BinaryIO, replies: BinaryIO, output: int) -> NoReturn:
     try:
         pickle.dump(os.getpid(), replies)
         replies.flush()
-        threading.Thread(target=listen, daemon=True).start()
-        while (request := inbox.get()) is not None:
+        if sys.platform == "linux":
+            adopt_orphans()
+        else:
+            threading.Thread(target=listen, daemon=True).start()
+        for request in iter(receive if sys.platform == "linux" else inbox.get, None):
             last = last_import()
             setup, job, folder = pickle.loads(request)
             result = _answer(setup, job, folder)
@@ -75,11 +80,14 @@ def serve(requests: BinaryIO, replies: BinaryIO, output: int) -> NoReturn:
 
 def _answer(setup: Setup, job: Job | None, folder: Path) -> object:
     try:
-        return inspect_code(setup) if job is None else attempt_job(setup, job, folder)
+        if job is None:
+            return inspect_code(setup)
+        attempt_job(setup, job, folder)
     except OSError as error:
         if not shortage(error):
             raise
         return error  # no fault of the agent's, so the parent raises it
+    return None
 
 
 def fork_workers(control: socket.socket) -> None:
