@@ -67,9 +67,12 @@ def study_cpu(command: list[str], runs: int) -> float:
 
 
 def compare_cpu(peer: str | None) -> None:
-    each = []
-    for name, command in {"this release": OURS, **({"the peer": [peer]} if peer else {})}.items():
-        few, many = study_cpu(command, FEW), study_cpu(command, MANY)
+    commands, each = {"this release": OURS, **({"the peer": [peer]} if peer else {})}, []
+    with ThreadPoolExecutor() as pool:  # side by side, since the machine's load changes what a run costs
+        totals = [
+            list(pool.map(study_cpu, commands.values(), [runs] * len(commands))) for runs in (FEW, MANY)
+        ]
+    for name, few, many in zip(commands, *totals, strict=True):
         each.append((many - few) / (MANY - FEW))
         print(f"{name:13} {each[-1]:5.1f} ms for each further run; {many / 1000:.1f} s for {MANY} in all")
     if peer:

@@ -26,7 +26,7 @@ def search(query):
 
 def analyst(prompt):
     history.append(prompt)
-    note("workers", psutil.Process().parent().ppid())
+    note("workers", psutil.Process().parents()[2].pid)
     repeat = int(active_labels.get()["repeat"])
     search("growth" if "kept" in prompt else f"risk {repeat % 2}")
     time.sleep(0.5)

@@ -57,7 +57,7 @@ class _Outlet(io.FileIO):
 
 
 def _is_redirected(stream: TextIO | None) -> bool:
-    return stream is not None and stream in (sys.__stdout__, sys.__stderr__) and not stream.isatty()
+    return stream is not None and not stream.isatty() and stream in (sys.__stdout__, sys.__stderr__)
 
 
 def _through(outlet: _Outlet, stream: TextIO) -> TextIO:
