@@ -15,7 +15,7 @@ import msgspec
 
 import swaycheck
 from swaycheck._contract.hooks import hooked
-from swaycheck._contract.losses import had_losses, watch_for_losses
+from swaycheck._contract.spoiling import is_spoilt, watch_for_spoiling
 from swaycheck._contract.recording import CONTENT_VARIABLE, flush, recording_to, records_content
 from swaycheck._contract.secrets import remember_environment
 from swaycheck_analyzers._base.errors import InputError
@@ -103,7 +103,7 @@ def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
 
 def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     """Leave the trace and the reply in `folder`, where they outlive a killed parent."""
-    watch_for_losses(folder)
+    watch_for_spoiling(folder)
     remember_credentials(job.kwargs)
     if not setup.remote:
         os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
@@ -140,7 +140,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         reply = Reply(status="failed", error=described, trouble=trouble, retry_after=retry_after)
     if refusal := take_refusal():
         reply = Reply(status="failed", error=without_credentials(refusal), trouble="block")
-    if had_losses(folder):
+    if is_spoilt(folder):
         reply = Reply(status="interrupted", error="part of a run could not be written", trouble="machine")
     counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
     seconds = round(time.monotonic() - started, 4)

@@ -17,6 +17,7 @@ from typing import Any
 from swaycheck._contract.hooks import Call, Hook, HttpReply, ModelRequest
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.stored import refuse_newer
+from swaycheck_analyzers._engine.failures import noting_shortages
 from swaycheck_analyzers._engine.jobs import CountingHook
 
 ABSENT: Any = object()  # since None is a result like any other
@@ -59,7 +60,8 @@ class _CallHook(CountingHook):
 
     def intercept(self, call: Call) -> Generator[Call, Any, Any]:
         self._replay.intercepted.add(call.name)
-        return (yield from self._replay.result_for(call))
+        with noting_shortages():
+            return (yield from self._replay.result_for(call))
 
 
 class _RequestHook(Hook):
@@ -79,7 +81,7 @@ class _RequestHook(Hook):
             place = (result, blocks[result])
             block = blocks[result] if passage.call_id else 0  # without an id, it may be a second call
             blocks[result] += 1
-            with LOCK:
+            with LOCK, noting_shortages():
                 if place not in self._texts:
                     if (text := self._replay.text_for(call, block, passage.text)) is None:
                         continue

@@ -9,7 +9,7 @@ from types import FunctionType
 
 from swaycheck import _integrations
 from swaycheck._contract import names
-from swaycheck._contract.losses import note_loss
+from swaycheck._contract.spoiling import spoil
 from swaycheck._decorators.decorated import MARK
 from swaycheck._record.agents import Recording, active_recording
 from swaycheck._record.settings import CONTENT_VARIABLE, read_settings
@@ -45,7 +45,7 @@ def recording_to(folder: str | os.PathLike[str]) -> Iterator[Recording]:
 def spoil_recording() -> None:
     """Say that the study's run under way lost something that it had to store."""
     if recording := active_recording.get():
-        note_loss(Path(recording.folder))
+        spoil(Path(recording.folder))
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from swaycheck._contract.spoiling import spoil
 from swaycheck._record.guard import warn_once
 from swaycheck._record.settings import DEFAULT_FOLDER
 
@@ -103,6 +104,7 @@ class TraceFolder:
                 )
 
     def _recover(self, error: OSError) -> None:
+        spoil(self._path)
         if self._descriptor is not None:
             try:
                 os.ftruncate(self._descriptor, self._size)  # half a line would spoil the next one too

@@ -6,17 +6,17 @@ from pathlib import Path
 _MARK = ".no-span-lost"
 
 
-def watch_for_losses(folder: Path) -> None:
+def watch_for_spoiling(folder: Path) -> None:
     """Prepare the folder of one run."""
     (folder / _MARK).touch(0o600)
 
 
-def note_loss(folder: Path) -> None:
+def spoil(folder: Path) -> None:
     """Say, from any process, that something could not be recorded in this folder."""
     with suppress(OSError):
         (folder / _MARK).unlink()
 
 
-def had_losses(folder: Path) -> bool:
-    """Return whether a loss was noted since `watch_for_losses`."""
+def is_spoilt(folder: Path) -> bool:
+    """Return whether a loss was noted since `watch_for_spoiling`."""
     return not (folder / _MARK).exists()
