@@ -1,8 +1,9 @@
 """Writing a file that the user asked for."""
 
 import os
-import tempfile
 from pathlib import Path
+
+from swaycheck_analyzers._base.stored import write_whole
 
 
 def is_stdout(path: Path | None) -> bool:
@@ -18,13 +19,7 @@ def write_output(path: Path, data: bytes) -> None:
         return
     target = Path(os.path.realpath(path))  # a link stays one
     target.parent.mkdir(parents=True, exist_ok=True)
-    handle, draft = tempfile.mkstemp(".part", ".", target.parent)
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(data)
-        Path(draft).replace(target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    write_whole(target, data)
 
 
 def is_stream(path: Path) -> bool:

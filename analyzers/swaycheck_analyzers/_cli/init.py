@@ -43,6 +43,6 @@ def init(
 def _create(file: Path, text: str) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(file, text.encode())
+        write_whole(file, text.encode(), mode=0o666)
     except OSError as error:
         raise InputError(f"{file}: cannot write it ({error.strerror}). Choose another place.") from error

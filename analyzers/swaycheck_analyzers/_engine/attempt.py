@@ -16,20 +16,21 @@ import msgspec
 import swaycheck
 from swaycheck._contract.hooks import hooked
 from swaycheck._contract.recording import CONTENT_VARIABLE, flush, recording_to, records_content
-from swaycheck._contract.secrets import redact, redact_data
+from swaycheck._contract.secrets import redact, redact_data, remember_environment
+from swaycheck._contract.spoiling import is_spoilt, watch_for_spoiling
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._engine.blocking import BlockHook, disable_tools, stop_call
 from swaycheck_analyzers._engine.code_files import CodeFingerprint, files_read, watch_files
 from swaycheck_analyzers._engine.failures import trouble_of
 from swaycheck_analyzers._engine.jobs import CountingHook, Job, Reply, Setup, write_reply
 from swaycheck_analyzers._engine.mcp_guard import guard_mcp, take_refusal
+from swaycheck_analyzers._engine.output import remember_credentials
 from swaycheck_analyzers._engine.remote import AgentUnreachableError
-from swaycheck_analyzers._engine.user_code import loaded_modules, resolve
+from swaycheck_analyzers._engine.user_code import imported_since, last_import, loaded_modules, resolve
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._engine.own_spans import OwnSpans
 
-_LOG_FILE = "output.log"
 _MAX_ERROR_CHARACTERS = 500
 Signatures = Mapping[str, inspect.Signature | None]  # by target
 
@@ -57,13 +58,14 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
         if own_spans := _own_spans(setup):
             own_spans.inspect()
     except InputError as error:
-        return error
+        remember_environment()
+        return InputError(redact(str(error)))
     if not records_content():
         return InputError(
             f"{CONTENT_VARIABLE} keeps answers out of traces, and a study needs them. Unset it."
         )
     changed = {name: value for name, value in os.environ.items() if before.get(name) != value}
-    _, own_files = loaded_modules(setup.targets)
+    _, own_files = loaded_modules(setup.targets, sys.modules)
     return Inspection(signatures, own_files, CodeFingerprint(own_files).hashes | _scripts(setup), changed)
 
 
@@ -100,24 +102,23 @@ def _plain_signature(function: Callable[..., Any]) -> inspect.Signature | None:
 
 
 def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
-    """Leave the trace, the output and the reply in `folder`, where they outlive a killed parent."""
-    with (folder / _LOG_FILE).open("ab") as log:
-        os.dup2(log.fileno(), 1)
-        os.dup2(log.fileno(), 2)
+    """Leave the trace and the reply in `folder`, where they outlive a killed parent."""
+    watch_for_spoiling(folder)
+    remember_credentials(job.kwargs)
     if not setup.remote:
         os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
     own_spans, recording, scripts = _own_spans(setup), None, _scripts(setup)
     hooks = (BlockHook(setup.block), *job.hooks) if setup.block else job.hooks
     watch_files()
     started, is_set_up = time.monotonic(), False
-    known_modules: set[str] = set()  # those of the plan; any other is imported by the run itself
+    last_planned = None  # any later module is imported by the run itself
     try:
         guard_mcp(setup.block, stop_call)  # first, as an agent may list its tools while it is imported
         agent = _traced_agent(setup, job)
         for reference in setup.targets:
             resolve(reference)  # a blocked tool may be in any of their modules
         disable_tools(setup.block, setup.targets)
-        known_modules = set(sys.modules)
+        last_planned = last_import()
         if setup.reset:
             run_to_end(resolve(setup.reset)())
         started, is_set_up = time.monotonic(), True
@@ -129,7 +130,8 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
             result = run_to_end(agent(*job.args, **job.kwargs))
         reply = Reply(status="ok", result=_as_json(result) if job.keeps_result else None)
     except BaseException as error:  # an agent's sys.exit is a failed run too
-        print(redact(traceback.format_exc()), file=sys.stderr)
+        remember_environment()
+        print(traceback.format_exc(), file=sys.stderr)
         trouble, retry_after = trouble_of(error) if is_set_up else ("setup", None)
         if isinstance(error, AgentUnreachableError):
             trouble = "unreachable"
@@ -137,13 +139,15 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
         described = described[:_MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
         reply = Reply(status="failed", error=described, trouble=trouble, retry_after=retry_after)
     if refusal := take_refusal():
-        reply = Reply(status="failed", error=refusal, trouble="block")
+        reply = Reply(status="failed", error=redact(refusal), trouble="block")
+    if is_spoilt(folder):
+        reply = Reply(status="interrupted", error="part of a run could not be written", trouble="machine")
     counts = {k: v for hook in hooks if isinstance(hook, CountingHook) for k, v in hook.counts().items()}
     seconds = round(time.monotonic() - started, 4)
     if own_spans and recording and reply.trouble in {None, "server_error"}:
         own_spans.keep(recording.trace_ids[0], folder)
     files = scripts | files_read(
-        Path(setup.code_folder), sorted(sys.modules.keys() - known_modules) if known_modules else ()
+        Path(setup.code_folder), sorted(imported_since(last_planned)) if last_planned else ()
     )
     write_reply(folder, msgspec.structs.replace(reply, seconds=seconds, counts=counts, files=files))
     flush()

@@ -1,6 +1,5 @@
 """Recording tools' results and replaying them, for snapshots and for the evidence swap. Runs in workers."""
 
-import os
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -12,6 +11,7 @@ from typing import Any
 from swaycheck._contract.hooks import Call, Hook, ModelRequest
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.stored import refuse_newer, write_whole
+from swaycheck_analyzers._engine.failures import noting_shortages
 from swaycheck_analyzers._engine.jobs import CountingHook
 
 _STORE_FORMAT = 1
@@ -54,7 +54,8 @@ class _CallHook(CountingHook):
 
     def intercept(self, call: Call) -> Generator[Call, Any, Any]:
         self._replay.intercepted.add(call.name)
-        return (yield from self._replay.result_for(call))
+        with noting_shortages():
+            return (yield from self._replay.result_for(call))
 
 
 class _RequestHook(Hook):
@@ -74,7 +75,7 @@ class _RequestHook(Hook):
             place = (result, blocks[result])
             block = blocks[result] if passage.call_id else 0  # without an id, it may be a second call
             blocks[result] += 1
-            with LOCK:
+            with LOCK, noting_shortages():
                 if place not in self._texts:
                     if (text := self._replay.text_for(call, block, passage.text)) is None:
                         continue
@@ -109,8 +110,3 @@ def make_store(folder: Path) -> None:
     patterns = [".gitignore", _FORMAT_FILE, ENTRY_NAME, ".*.lock", f"*-{ENTRY_NAME[:64]}.jsonl"]
     with suppress(OSError), ignore.open("x") as file:  # it has one, or is shared read-only
         file.writelines(f"/{pattern}\n" for pattern in patterns)
-
-
-def for_owner(path: str, flags: int) -> int:
-    """Open a file that only its owner may read; for `open` as its `opener`."""
-    return os.open(path, flags, 0o600)

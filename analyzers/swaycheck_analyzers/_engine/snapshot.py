@@ -15,7 +15,8 @@ import filelock
 from swaycheck._contract.hooks import Call, HttpReply, ModelRequest
 from swaycheck._contract.urls import is_frozen_credential
 from swaycheck_analyzers._base.digest import digest
-from swaycheck_analyzers._engine.replay import Replay, for_owner
+from swaycheck_analyzers._base.stored import for_owner
+from swaycheck_analyzers._engine.replay import Replay
 from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result, has_gaps
 
 _WAIT_SECONDS = 10

@@ -10,7 +10,7 @@ from swaycheck_analyzers._base.output import is_stdout, is_stream
 
 _REPORTS = ("report.json", "report.html", "report.md")
 # What a study adds to its folder, besides its reports and the engine's own files.
-_STUDY_NAMES = ("answers.json", "journals", "logs", "mitigations")
+_STUDY_NAMES = ("answers.json", "journals", "mitigations")
 _END_BYTES = 1 << 16
 # How outputs begin, in every release. Those of the second kind can be read back as inputs.
 _REPORT = re.compile(

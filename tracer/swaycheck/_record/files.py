@@ -6,6 +6,7 @@ from _thread import RLock
 from contextlib import suppress
 from pathlib import Path
 
+from swaycheck._contract.spoiling import spoil
 from swaycheck._record.guard import warn_once
 from swaycheck._record.locks import set_lock
 from swaycheck._record.quota import Quota
@@ -128,6 +129,7 @@ class TraceFolder:
         return is_granted
 
     def _recover(self, error: OSError) -> None:
+        spoil(self._path)
         if self._descriptor is not None:
             try:
                 os.ftruncate(self._descriptor, self._size)  # half a line would spoil the next one too

@@ -12,7 +12,8 @@ from urllib.parse import parse_qs, urlsplit
 from swaycheck._contract.hooks import Call
 from swaycheck._contract.secrets import redact
 from swaycheck_analyzers._base.digest import digest
-from swaycheck_analyzers._engine.replay import LOCK, Replay, for_owner
+from swaycheck_analyzers._base.stored import for_owner
+from swaycheck_analyzers._engine.replay import LOCK, Replay
 from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result
 from swaycheck_analyzers._read.actions.roles import Overrides, role_of
 
