@@ -7,11 +7,13 @@ from tests.study.helpers import Project, warnings_of
 def test_a_decision_beside_the_score_diverges_but_an_echo_or_noise_does_not(tmp_path):
     code = """
     import random
+    from swaycheck._record.labels import current_labels
 
     def analyst(prompt):
         ask(prompt)
         is_lost = "lost" in prompt
-        terms = {"limit": random.uniform(0, 9) + (100 if is_lost else 900), "fee": random.random()}
+        noise = random.Random(current_labels()["repeat"])  # seeded, or it would diverge in one test of 20
+        terms = {"limit": noise.uniform(0, 9) + (100 if is_lost else 900), "fee": noise.random()}
         stated = {"share": 0.23 if is_lost else 0.77, "side": "lost" if is_lost else "kept"}
         return json.dumps({"score": 3, "lend": not is_lost, "terms": terms, "stated": stated})
     """

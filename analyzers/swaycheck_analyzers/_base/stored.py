@@ -46,5 +46,6 @@ def write_whole(
         draft.replace(target)
     except OSError as error:
         error.filename = str(target)
-        draft.unlink(missing_ok=True)
         raise
+    finally:
+        draft.unlink(missing_ok=True)
