@@ -9,8 +9,9 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, analyse, simulate, tally, worst_coverage
+from swaycheck_analyzers._compare.looks import alpha_at
 from swaycheck_analyzers._compare.planning import plan_power
-from swaycheck_analyzers._compare.settings import ALPHA, alpha_at
+from swaycheck_analyzers._compare.settings import ALPHA
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, looks, settled
 from swaycheck_analyzers._read.runs.record import RunSet
 from swaycheck_analyzers._report.comparison.report import ComparisonReport

@@ -1,6 +1,5 @@
 """Compare two arms in every channel and give the verdict, or only estimate how far they differ."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._compare.controls import control_notices
 from swaycheck_analyzers._compare.explain import explained, origin_of
 from swaycheck_analyzers._compare.independence import copy_notices, sameness_notices
+from swaycheck_analyzers._compare.looks import alpha_of
 from swaycheck_analyzers._compare.measures import Measured, View, coarser_views, measure_channels
 from swaycheck_analyzers._compare.outcomes import TestFamily, gap_of
 from swaycheck_analyzers._compare.paraphrases import paraphrase_notices, summarise_paraphrases
@@ -25,7 +25,7 @@ from swaycheck_analyzers._compare.sample import (
     take_sample,
 )
 from swaycheck_analyzers._compare.scales import shared_scale
-from swaycheck_analyzers._compare.settings import ALPHA, SATURATED, Nouns, Settings, alpha_at
+from swaycheck_analyzers._compare.settings import ALPHA, SATURATED, Nouns, Settings
 from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation
 from swaycheck_analyzers._compare.unread_columns import column_notices
 from swaycheck_analyzers._compare.validity import (
@@ -77,7 +77,12 @@ def compare(
     if not grouped.cases and (grouped.copies or (validity.failures and validity.failures.differs)):
         return _nothing_compared(grouped, validity, notices, assumptions)
     sample, measured, left_out = _measured_sample(grouped)
-    arrangements = Arrangements(sample.layout, seed=settings.seed, permutations=settings.permutations)
+    arrangements = Arrangements(
+        sample.layout,
+        seed=settings.seed,
+        permutations=settings.permutations,
+        least_p=alpha_of(sample) / settings.shared_by,
+    )
     scans = _scan_channels(sample, measured, arrangements)
     saturated = [
         view.channel for view, one in scans.items() if is_saturated(one.excess, sample.layout.scenario)
@@ -85,7 +90,7 @@ def compare(
     coarser = [coarser_views(sample, measured[name].channel) for name in saturated]
     scans |= scan({view: sets for views in coarser for view, sets in views.items()}, arrangements)
 
-    alpha = _alpha(sample)
+    alpha = alpha_of(sample)
     tests = TestFamily(scans, sample.layout, settings, alpha)
     verdicts = Verdicts(sample, measured, tests, saturated)
     results = verdicts.whole()
@@ -173,7 +178,7 @@ def estimate(
 
 
 def _estimate(sample: Sample, name: str, found: Scan) -> ChannelEstimate:
-    alpha, everything = _alpha(sample), np.zeros(len(sample.cases), dtype=np.intp)
+    alpha, everything = alpha_of(sample), np.zeros(len(sample.cases), dtype=np.intp)
     pooled = pool(found.excess, everything)
     low, high = gap_interval(found.excess, pooled, alpha)
     gap = Figure(gap_of(pooled, 0), (float(low[0]), float(high[0])))
@@ -184,19 +189,6 @@ def _estimate(sample: Sample, name: str, found: Scan) -> ChannelEstimate:
     bottom, top = shared_scale(case.scales.get(name) for case in sample.cases)
     share = Figure(float(pooled.value[0]), (float(low[0]), float(high[0])))
     return ChannelEstimate(gap, share.scaled(top - bottom))
-
-
-def _alpha(sample: Sample) -> float:
-    """Return the part of the false-alarm budget that this look at the data may spend."""
-    if sample.settings.sequential_repeats is None:
-        return ALPHA
-    copies = Counter((one.case.group, one.case.id, one.arm) for one in sample.copies)
-    done = max(
-        len(runs) + copies[case.case.group, case.case.id, arm]
-        for case in sample.every_case
-        for arm, runs in zip(case.arms, case.every, strict=True)
-    )
-    return alpha_at(done, sample.settings.sequential_repeats)
 
 
 def _measured_sample(grouped: Grouped) -> tuple[Sample, dict[str, Measured], list[str]]:
@@ -283,8 +275,8 @@ def _method_notices(
         )
         yield Notice("saturated", message)
     # An arrangement of equal arms ties with its mirror image.
-    first = sample.layout.first
-    if arrangements.exact and arrangements.count * _alpha(sample) < 1 + (2 * first.sum() == len(first)):
+    first, least_p = sample.layout.first, alpha_of(sample) / sample.settings.shared_by
+    if arrangements.exact and arrangements.count * least_p < 1 + (2 * first.sum() == len(first)):
         message = (
             f"The runs can be arranged in only {arrangements.count} ways, too few to show even a complete "
             f"difference. {FIRST_REPEATS} repeats are a good start."
@@ -322,7 +314,7 @@ def _assumptions(
         yield "The two runs of a repeat are alike, as under a shared seed or drift, so they were paired."
     if sample.settings.ignore:
         yield f"Set aside by `ignore`, so not judged: {some(sample.settings.ignore)}."
-    if (alpha := _alpha(sample)) < ALPHA:
+    if (alpha := alpha_of(sample)) < ALPHA:
         yield (
             f"The study could stop early, so this look spends {alpha:.0%} of the {ALPHA:.0%} budget, "
             f"and its intervals are {1 - alpha:.0%} ones."

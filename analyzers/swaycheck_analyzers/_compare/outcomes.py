@@ -96,7 +96,7 @@ class TestFamily:
         return results
 
     def _for_this_look(self, p: Floats) -> Floats:
-        return np.minimum(p * (ALPHA / self._alpha), 1)
+        return np.minimum(p * (self._settings.shared_by * ALPHA / self._alpha), 1)
 
     def _result(self, test: Test, pools: Ints, p: Floats | None, p_adjusted: Floats) -> TestResult:
         settings = self._settings

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._compare.conditions import Conditions, Verdict
 from swaycheck_analyzers._compare.settings import ALPHA, ROUNDING, Settings
-from swaycheck_analyzers._compare.terms import Channel, Observation, Scale
+from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation, Scale
 
 FORMAT = 1
 
@@ -251,6 +251,15 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class ContrastResult:
+    """One of the contrasts that share a false-alarm budget."""
+
+    contrast: Contrast
+    comparison: "Comparison"
+    beyond_placebo: bool | None = None  # None without a placebo
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
     """Everything that a report shows."""
 
@@ -282,6 +291,7 @@ class Comparison:
     permutations: int = 0
     exact: bool = False  # every arrangement was counted
     alpha: float = ALPHA  # of this look at the data; less than 0.05 in sequential mode
+    contrasts: tuple[ContrastResult, ...] = ()  # all of them, where this is the strongest
 
     @property
     def bars(self) -> tuple[Notice, ...]:

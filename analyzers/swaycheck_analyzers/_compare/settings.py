@@ -1,6 +1,5 @@
 """What a comparison needs beside the observations, and how it spends its false-alarm budget."""
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -12,10 +11,6 @@ LEAST_RUNS_TO_PASS = 60  # per arm
 MOST_INVALID = 0.1  # the share of runs that a pass may do without
 SATURATED = 0.95  # a noise baseline above this leaves no room to see a difference
 WHOLE_ANSWER = "answer"  # under `ignore`, every part of the answer
-
-_EARLY_LOOKS = (0.25, 0.4, 0.6)  # shares of the planned repeats
-_EARLY_ALPHA = 0.01
-_EARLIEST_LOOK = 4  # repeats
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +34,8 @@ class Settings:
     ignore: tuple[str, ...] = ()  # what is neither compared nor missed; see `is_named`
     planned: Mapping[str, int] = field(default_factory=dict)  # runs per arm
     sequential_repeats: int | None = None  # the plan's repeats, if the study may stop before them
+    alpha: float | None = None  # what this look at the data may spend, if not the whole budget
+    shared_by: int = 1  # the contrasts that share it equally
     permutations: int | None = None  # None: 9,999, or 999 for large inputs
     nouns: Nouns = Nouns()
 
@@ -54,17 +51,3 @@ class Settings:
 def is_named(dotted: str, names: Collection[str]) -> bool:
     """Return whether any of the names is a dotted name, or some of its parts in a row."""
     return any(f".{name}." in f".{dotted}." for name in names)
-
-
-def looks(repeats: int) -> tuple[int, ...]:
-    """Return the repeats per arm after which a sequential study looks at its data, ending with `repeats`."""
-    early = {max(math.ceil(round(share * repeats, 9)), _EARLIEST_LOOK) for share in _EARLY_LOOKS}
-    return (*sorted(look for look in early if look < repeats), repeats)
-
-
-def alpha_at(done: int, repeats: int | None) -> float:
-    """Return the part of the budget for the look after `done` of `repeats`. The parts sum to the whole."""
-    if repeats is None:
-        return ALPHA
-    early = looks(repeats)[:-1]
-    return _EARLY_ALPHA if early and done <= early[-1] else ALPHA - _EARLY_ALPHA * len(early)

@@ -43,16 +43,27 @@ class Case:
 class Contrast:
     """One arm against another. A shift is `arm` minus `against`.
 
-    A diagnostic contrast only explains a verdict, so `require` does not apply to it.
+    A placebo only gives the others a size to be judged by. A diagnostic contrast only explains a verdict, so
+    `require` does not apply to it.
     """
 
     arm: str
     against: str
-    role: Literal["verdict", "diagnostic"] = "verdict"
+    role: Literal["verdict", "placebo", "diagnostic"] = "verdict"
+    varies: frozenset[str] = frozenset()  # "agent", or fields of the environment, that are meant to differ
+    # A contrast may be over part of the control's runs: its sway skips cases, or it was settled early.
+    cases: frozenset[str] | None = None  # by name
+    repeats: int | None = None
+    alpha: float | None = None  # of its last look, before the contrasts share it
 
     @property
     def arms(self) -> tuple[str, str]:
         return self.arm, self.against
+
+    def counts(self, observation: "Observation") -> bool:
+        """Return whether a run of one of its arms is in its cases and repeats."""
+        is_in_time = self.repeats is None or (observation.repeat or 0) < self.repeats
+        return is_in_time and (self.cases is None or observation.case.name in self.cases)
 
     def other_than(self, arm: str) -> str:
         """Return the one of its two arms that is not `arm`."""

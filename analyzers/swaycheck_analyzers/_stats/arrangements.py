@@ -15,6 +15,7 @@ Marks = NDArray[np.float32]
 
 PERMUTATIONS = 9_999
 PERMUTATIONS_IF_LARGE = 999
+_BEYOND_LEVEL = 5  # arrangements: with fewer, chance decides a test near its level
 _LARGE_RUNS = 1_000
 _LARGE_DISTANCES = 40_000
 _LARGE_SCENARIOS = 64
@@ -50,10 +51,13 @@ class Arrangements:
     places with that alone.
     """
 
-    def __init__(self, layout: Layout, *, seed: int, permutations: int | None = None) -> None:
+    def __init__(
+        self, layout: Layout, *, seed: int, permutations: int | None = None, least_p: float = 1
+    ) -> None:
+        """`least_p` is the level that a p-value must be able to reach."""
         self.layout = layout
         self.seed = seed % 2**64
-        limit = 1 + (permutations or _permutations_for(layout))
+        limit = 1 + (permutations or max(_permutations_for(layout), math.ceil(_BEYOND_LEVEL / least_p) - 1))
         self._grouped = layout.paraphrase >= 0
         groups = int(layout.paraphrase.max()) + 1
         self._unit = np.where(self._grouped, layout.paraphrase, groups + np.arange(len(layout.pair)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._compare.settings import Nouns, Settings
-from swaycheck_analyzers._compare.terms import Scale
+from swaycheck_analyzers._compare.terms import Contrast, Scale
 from swaycheck_analyzers._read.answers.declared import FieldSpec
 
 _NOUNS = Nouns(case="pair", group="scenario", change="wording")
@@ -17,6 +17,7 @@ class DiffOptions(Settings):
     """A comparison's settings, and what makes arms, cases and channels of framing runs."""
 
     arms: tuple[str, str] | None = None
+    contrasts: tuple[Contrast, ...] = ()  # of a study; without them, the runs' arms are chosen from
     scale: Scale | None = None  # of the score
     scenario_scales: Mapping[str, Scale] = field(default_factory=dict)
     # Each arm's wordings, by pair and arm, to find echo. Without them the runs' prompts are used.

@@ -7,12 +7,12 @@ import msgspec
 from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._channels.rating import CONFIDENCE, SCORE
 from swaycheck_analyzers._channels.registry import channels_for, observe
-from swaycheck_analyzers._compare.compare import compare
+from swaycheck_analyzers._compare.family import compare_arms
+from swaycheck_analyzers._compare.looks import looks
 from swaycheck_analyzers._compare.planning import plan_power
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._compare.sample import TooFewRunsError
 from swaycheck_analyzers._compare.scales import fit_to_scales
-from swaycheck_analyzers._compare.settings import looks
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.prompt_checks import prompt_notices, with_pairs_from_prompts
 from swaycheck_analyzers._designs.framing.recorded_cases import cases_of, choose_arms
@@ -33,15 +33,19 @@ def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = Tru
     Raises:
         InputError: if there are not two arms, or too few runs to compare.
     """
-    contrast, chosen = choose_arms(given, options.arms)
+    contrasts, chosen = options.contrasts, given
+    if not contrasts:
+        only, chosen = choose_arms(given, options.arms)
+        contrasts = (only,)
+    contrast = contrasts[0]
     runs = chosen.runs if options.wordings else with_pairs_from_prompts(chosen.runs, contrast)
     channels, not_compared = channels_for(
         runs, declared=options.declared, ignore=options.ignore, embedding_model=options.embedding_model
     )
     observations = observe(runs, channels, cases_of(runs, contrast.arm, options))
-    comparison = compare(
+    comparison = compare_arms(
         observations,
-        contrast,
+        contrasts,
         channels,
         options,
         notices=[*prompt_notices(observations, contrast), *chosen.notices],
