@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import swaycheck_analyzers as sa
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.output import write_output
 from swaycheck_analyzers._cli.main import app
 from swaycheck_analyzers._report.overwriting import refuse_overwriting, refuse_taken_folder
@@ -88,3 +89,12 @@ def test_a_failed_write_leaves_the_earlier_report(tmp_path):
     with pytest.raises(TypeError):
         write_output(report, "not bytes")
     assert [file.read_bytes() for file in report.parent.iterdir()] == [b"earlier"]
+
+
+def test_a_report_that_was_added_to_is_the_users(tmp_path):
+    report = "### swaycheck: diverges\n\n**Next:** Look.\n"
+    (file := tmp_path / "review.md").write_text(report)
+    refuse_overwriting([], file)
+    file.write_text(report + "\nSigned off.\n")
+    with pytest.raises(InputError, match="not a report of swaycheck's"):
+        refuse_overwriting([], file)

@@ -1,4 +1,6 @@
-"""Traces that left the machine without their content."""
+"""Traces without their content, or with only the type of a result."""
+
+import sqlite3
 
 import pytest
 
@@ -34,3 +36,27 @@ def test_the_steps_are_compared_and_the_one_remedy_is_to_get_the_content(record)
 def test_with_no_step_either_the_error_says_how_to_get_the_content(record):
     with pytest.raises(sa.InputError, match=f"own trace files.*{CONTENT_VARIABLE}=span_only"):
         sa.diff(record(lambda prompt: "Score: 3"))
+
+
+class Hit:
+    __slots__ = ()
+
+
+def test_hits_that_are_known_only_by_their_type_are_not_seen(record, monkeypatch):
+    monkeypatch.delenv(CONTENT_VARIABLE)
+    find = swaycheck.retriever(lambda query: [Hit()], name="find")
+    found = sa.diff(record(lambda prompt: find("acme") and "Score: 3")).to_dict()
+    assert "unseen_steps" in found["conditions"]["seen"]["codes"]
+
+
+def test_a_databases_rows_are_documents(record, monkeypatch):
+    monkeypatch.delenv(CONTENT_VARIABLE)
+    database = sqlite3.connect(":memory:")
+    database.row_factory = sqlite3.Row
+
+    def agent(prompt):
+        rows = database.execute("select ? as id", [f"doc-{len(prompt) * prompt[0]}"]).fetchall()
+        return swaycheck.retriever(lambda query: rows, name="find")("acme") and "Score: 3"
+
+    assert sa.diff(record(agent)).to_dict()["first_divergence"] == "retrieved"
+    database.close()

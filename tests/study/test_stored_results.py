@@ -22,8 +22,10 @@ import pydantic
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck._contract.hooks import HttpReply
+from swaycheck._contract.hooks import Call, HttpReply
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._engine.output import _redacted
+from swaycheck_analyzers._engine.snapshot import _key
 from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result
 from tests.study.helpers import Project, warnings_of
 
@@ -206,3 +208,27 @@ def test_diff_loads_no_model_that_only_the_folder_names(tmp_path):
     (project.out / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(InputError, match="'out/model', which is loaded only if you name it"):
         sa.diff(project.out)
+
+
+class Picture:
+    def __init__(self, pixels):
+        self._pixels = pixels
+
+
+class BrokerClient(Picture):
+    pass
+
+
+def test_calls_differ_by_what_their_arguments_hold_but_not_by_a_client_or_a_key():
+    def key(**arguments):
+        return _key("tool", Call("tool", "read", arguments))
+
+    assert key(chart=Picture(b"a")) == key(chart=Picture(b"a")) != key(chart=Picture(b"b"))
+    assert key(authorization="merger") != key(authorization="buyback")
+    assert key(client=BrokerClient(1), authorization="Bearer a1") == key(
+        client=BrokerClient(2), authorization="Bearer b2"
+    )
+
+
+def test_colours_do_not_hide_a_password_from_the_redactor():
+    assert _redacted(b"\x1b[36mpassword\x1b[0m=\x1b[35mmadeUp1\x1b[0m") == "password=[REDACTED]"

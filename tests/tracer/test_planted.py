@@ -54,6 +54,13 @@ SECRET_TEXTS = [
     str([(b"Authorization", f"Token {KEY}".encode())]),
     json.dumps([{"name": "password", "value": KEY}]),
     str(subprocess.CalledProcessError(1, ["psql", "--password", KEY])),
+    f"DB_PASS={KEY}",
+    f"SECRET_KEY_BASE: {KEY}",
+    f"client-key-data: {KEY}",
+    f"app:{KEY}@tcp(db:3306)/x",
+    f"jdbc:oracle:thin:scott/{KEY}@db:1521/x",
+    f"CREATE USER a WITH PASSWORD '{KEY}'",
+    f"https://a.test/?next=%2F%3Faccess_token%3D{KEY}",
     f"sent {KNOWN}",
     f"https://a.test/{quote(KNOWN, safe='')}",
 ]
@@ -64,6 +71,8 @@ SECRET_DATA = [
     ["mysql", "--password", KEY],
     ["curl", "-u", f"me:{KEY}"],
     {"api_keys": [KEY]},
+    {"SecretString": KEY, "API_KEY_2": KEY, "STRIPE_KEY": KEY, "password1": KEY},
+    {"ParameterKey": "DBPassword", "ParameterValue": KEY},
 ]
 MEDIA_TEXTS = [
     BASE64,
@@ -215,6 +224,9 @@ def test_a_model_call_tells_one_image_from_another(traces, client):
         NOISE.hex(),
         "\n".join(textwrap.wrap(NOISE.hex(), 64)),
         "ACGT" * 500,
+        "ASIAPACIFICGROWTHFUND",
+        {"passport": "X12345678AB", "secretary_id": "a1b2c3d4e5f6", "secret_name": "prod-db-1"},
+        {"SORT_KEY": "3f2b8c1e-9d4a-4c7e-8b1a-5e6f7a8b9c0d"},
         "1234567890" * 100,
         {"required": ["password", "username"], "row": ["Cookies", "$3.50"], "cookies": 12},
         {"prior_authorization": "denied", "cost_per_token": 0.002, "secret": "no", "token": "ETH"},

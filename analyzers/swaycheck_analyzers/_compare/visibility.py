@@ -49,8 +49,8 @@ _GAPS: dict[str, tuple[Code, str]] = {
 _STEP_GAP: tuple[Code, str] = (
     "unseen_steps",
     (
-        "a tool's call is on record without its arguments or its result. Put @swaycheck.tool on the tool, "
-        "or turn content capture on"
+        "a tool's call is on record without its arguments or its result, or with only the result's type. "
+        "Put @swaycheck.tool on the tool, have it return plain data, or turn content capture on"
     ),
 )
 

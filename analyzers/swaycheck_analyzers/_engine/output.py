@@ -2,18 +2,20 @@
 
 import os
 import queue
+import re
 import sys
 import threading
 from collections.abc import Callable
 from functools import partial
 from typing import IO, Any
 
-from swaycheck._contract.secrets import holds_known_secret, is_secret_name, redact, remember_secret
+from swaycheck._contract.secrets import holds_known_secret, holds_secret, redact, remember_secret
 
 _KEPT_BYTES = 256 * 1024  # of the start, and as many of the end
 _LONGEST_SECRET = 16 * 1024
 _END_OF_JOB = b"\0swaycheck: end of job\0"  # short enough to be written and read in one piece
 _WAIT_SECONDS = 2
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")  # between a name and its value, it would hide a credential
 
 
 class RunOutput:
@@ -60,7 +62,7 @@ class RunOutput:
 
 
 def _redacted(data: bytes) -> str:
-    return redact(data.decode(errors="replace"))
+    return redact(_COLOUR.sub(b"", data).decode(errors="replace"))
 
 
 def print_to(pipe: int) -> None:
@@ -90,5 +92,5 @@ def remember_credentials(settings: Any, name: str = "") -> None:
     elif isinstance(settings, list | tuple):
         for value in settings:
             remember_credentials(value, name)
-    elif name.lower().endswith("_key") or is_secret_name(name):
+    elif name.lower().endswith("_key") or holds_secret(name, settings):
         remember_secret(settings)

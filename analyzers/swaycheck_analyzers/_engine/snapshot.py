@@ -1,11 +1,15 @@
 """Tool and HTTP results, recorded once and replayed, so that all runs see one world. Runs in workers."""
 
+import hashlib
 import json
 import os
+import pickle
+import re
 import secrets
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from enum import Enum
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +24,9 @@ from swaycheck_analyzers._engine.replay import Replay
 from swaycheck_analyzers._engine.stored_results import ABSENT, decode_result, encode_result, has_gaps
 
 _WAIT_SECONDS = 10
+_CLIENT = re.compile(r"(?i)(?:client|session|connection|engine|context|api|wrapper|logger)$")
+_AMBIGUOUS = re.compile(r"(?i)authorization|auth|signature|sig|sid|pass|credentials?")
+_WORDS = re.compile(r"(?!Bearer |Basic )[A-Za-z][a-z]{0,15}(?:[ _-][a-z]{1,15})*")
 _TRANSIENT_STATUSES = {401, 403, 408, 429}
 # For each frozen call under way in this context, the model requests made inside it.
 _model_calls_inside: ContextVar[tuple[list[None], ...]] = ContextVar("swaycheck_frozen_calls", default=())
@@ -170,7 +177,7 @@ def _canonical(value: Any, depth: int = 0) -> Any:
     if depth > 30:
         return type(value).__qualname__
     if isinstance(value, Mapping):
-        return {str(k): _canonical(v, depth + 1) for k, v in value.items() if not _is_secret(str(k))}
+        return {str(k): _canonical(v, depth + 1) for k, v in value.items() if not _is_secret(str(k), v)}
     if isinstance(value, list | tuple | set | frozenset):
         items = [_canonical(item, depth + 1) for item in value]
         return items if isinstance(value, list | tuple) else sorted(items, key=repr)
@@ -178,13 +185,30 @@ def _canonical(value: Any, depth: int = 0) -> Any:
         return value.to_json()
     if hasattr(value, "tolist"):
         return _canonical(value.tolist(), depth + 1)
-    if " at 0x" not in (shown := repr(value)):
+    shown = repr(value)
+    # By Python's convention, a repr in angle brackets leaves something out.
+    if " at 0x" not in shown and (not shown.startswith("<") or isinstance(value, Enum)):
         return shown
     fields = getattr(value, "__dict__", {})
     plain = {k: v for k, v in fields.items() if not k.startswith("_") and isinstance(v, str | int | float)}
-    return [type(value).__qualname__, _canonical(plain, depth + 1)]
+    known = [type(value).__qualname__, _canonical(plain, depth + 1)] if " at 0x" in shown else shown
+    state = None if fields and fields == plain else _state_of(value)
+    return [known, state] if state else known
 
 
-def _is_secret(name: str) -> bool:
+def _state_of(value: object) -> str | None:
+    """Return a hash of all that an object holds, such as a picture's pixels, or None if it is a client."""
+    if callable(value) or _CLIENT.search(type(value).__name__):
+        return None
+    try:
+        return hashlib.sha256(pickle.dumps(value, protocol=5)).hexdigest() if value.__getstate__() else None
+    except Exception:  # it holds a connection or a lock
+        return None
+
+
+def _is_secret(name: str, value: object) -> bool:
     # `key` and `token` alone may well say what is asked for, as in lookup(key) or price(token).
-    return is_frozen_credential(name) and name.lower() not in {"key", "token", "code", "session"}
+    if not is_frozen_credential(name) or name.lower() in {"key", "token", "code", "session"}:
+        return False
+    # So may a plain word under a name with a second meaning, as in status(authorization="merger").
+    return not (_AMBIGUOUS.fullmatch(name) and isinstance(value, str) and _WORDS.fullmatch(value))

@@ -17,6 +17,7 @@ _REPORT = re.compile(
     r'### swaycheck: \w+\n|\{\n  "format": \d+,\n  "(verdict|advice|agents)": '
     r"|<!doctype html>\n(.*\n){1,12}<title>.* · swaycheck</title>".encode()
 )
+_REPORT_END = re.compile(rb"(?:^\}|</html>|^\*\*Next:\*\* .*)\s*\Z", re.MULTILINE)
 _DATA = re.compile(
     rb'\{\n  "format": \d+,\n  "(runs|summary)": |\xef\xbb\xbf"trace_id".*"swaycheck_details"\r?\n'
 )
@@ -34,7 +35,7 @@ def refuse_overwriting(inputs: Iterable[str | Path | None], *outputs: Path | Non
         if is_stream(path) or not os.path.isfile(path) or not path.stat().st_size:  # noqa: PTH113
             continue
         head, tail = _ends_of(path)
-        is_report = _REPORT.match(head)
+        is_report = _REPORT.match(head) and _REPORT_END.search(tail)  # not one that was added to
         if any(_is_same(name, path) or (not is_report and _is_found_in(name, path)) for name in names):
             raise InputError(f"{path} is an input, and would be overwritten. Name another file to write.")
         is_table = head.startswith(b"PAR1") and b"swaycheck_details" in tail

@@ -21,6 +21,12 @@ SURE_NAME = (
 )
 NAME = rf"(?:{SURE_NAME}|secret|pwd|authorization|credentials?|cookies?)"
 _ANY_NAME = rf"(?:{NAME}|(?<!page)(?<!next)(?<!page_)(?<!next_)token)"
+# Names that only hint at a credential, as DB_PASS and API_KEY_2 do. They count before a random value.
+HINTING_NAME = (
+    rf"(?:{SURE_NAME}|secret(?!ar|io)|(?<![a-z])pass(?![a-z])|client-key|(?-i:[A-Z][_-]KEY))[\w-]{{0,16}}"
+)
+# Ten letters and digits in a row, of both kinds. A UUID is more often a record's id.
+RANDOM_VALUE = r"(?![\da-f]{8}-[\da-f]{4}-)[\w.+/-]{0,40}?(?=[a-z]{0,9}\d)(?=\d{0,9}[a-z])[a-z\d]{10}"
 _PARAMETER = (
     r"[?&;](?:amp;)?(?:[\w-]{0,30}[_-])?(?:key|(?<!page_)(?<!next_)token|auth|sig|signature|appid|pass)"
 )
@@ -42,7 +48,7 @@ _TOKEN = (
     "(?:sk[-_]|pk[-_]|rk[-_]|tvly-|pplx-|xai-|glpat-|xox[a-z]-|gh[pousr]_|github_pat_|hf_|gsk_|lsv2_|r8_)"
     rf"{_RANDOM}[\w-]{{16,}}"
 )
-_CAPITALISED_TOKEN = r"A(?:[KS]IA[0-9A-Z]{16}|Iza[\w-]{30,})"
+_CAPITALISED_TOKEN = r"A(?:[KS]IA[0-9A-Z]{16}(?![0-9A-Z])|Iza[\w-]{30,})"
 _JWT = r"eyJ[\w-]{17,512}+\.(?:[\w-]{2,}+\.[\w-]*|[\w-]{100,})"
 
 # What ends at a sign, what follows it and is kept, and the credential after that.
@@ -54,6 +60,9 @@ _RULES = (
     (r"(?:/bot\d{5,}:|/services/T\w{8,10}/B\w{8,10}/|/webhooks/\d{17,}/)", "", r"[\w%=+-]{20,}"),
     ("[?&]code", r"=(?=[\w-]{32})", r"[\w%=+-]+"),
     (_PARAMETER, f"=(?!{KEY_TAG})", f"{_BARE}+"),
+    # Connection strings of Go's MySQL driver and of Oracle's.
+    ("", ":", rf"{_BARE}+(?=@(?:tcp|unix)\()"),
+    ("jdbc:oracle", r":\w+:\w+/", r"""[^\s"'\\@]+(?=@)"""),
     # Headers.
     ("bearer", r" (?!(?:(?:[a-z]{1,12}|\d{1,4})-)+[a-z]{1,12}\b)", r"(?:(?=[a-z-]{0,64}[0-9_])[\w.~+/=-]{8,}|[\w.~+/=-]{20,})"),  # noqa: E501
     ("authorization", f"{_GAP}[:=]{_GAP}{_SCHEME}", f"{_BARE}+"),
@@ -78,11 +87,14 @@ _RULES = (
         rf"\**{_GAP}[:=]\**+{_GAP}(?![=|$]|{NO_SECRET}|[a-z]+ [a-z]|[\d.]+%|[\w.]{{1,64}}[(\[])",
         f"{_BARE}+",
     ),
+    (HINTING_NAME, f"{_QUOTE}?{_GAP}[:=]{_GAP}{_QUOTE}?(?={RANDOM_VALUE})", f"{_BARE}+"),
+    ("password", " '(?=[^' ]*[^a-z' ])", r"""[^'"\\\n]+(?=')"""),  # SQL
+    (_ANY_NAME, "%3D", r"(?:(?!%26)[\w%.~-])+"),  # in an address that is itself a parameter
     (rf"<[\w:.-]*{SURE_NAME}", rf">{_SPACE}(?:<!\[CDATA\[)?(?!\[|{NO_SECRET})", r"""[^<"\\\n\]]+"""),
     (rf"<[\w:.-]*{_ANY_NAME}", rf">{_SPACE}(?={LIKE_A_KEY})", r"""[^<"\\\n]+"""),
     # A name beside its value: a pair, or `name` and `value`.
     (rf"""[(\[]\s*b?{_QUOTE}[\w.-]*{_ANY_NAME}""", f"{_QUOTE},{_SPACE}{_OPEN}(?={LIKE_A_KEY})", _QUOTED),
-    (_ANY_NAME, f"{_QUOTE}?,?{_SPACE}{_QUOTE}?value{_QUOTE}?{_GAP}[:=]{_GAP}{_OPEN}", _QUOTED),
+    (_ANY_NAME, f"{_QUOTE}?,?{_SPACE}{_QUOTE}?(?:parameter)?value{_QUOTE}?{_GAP}[:=]{_GAP}{_OPEN}", _QUOTED),
     (rf"""name: ?[\w.-]*{_ANY_NAME}""", f"{_SPACE}value:{_GAP}{_QUOTE}?", f"{_BARE}+"),
     # Commands, as one line or as a printed list.
     (rf"(?<![\w-])--[\w-]*{_ANY_NAME}", f"(?:{_QUOTE},)?{_GAP}(?<=[ ,\t]){_OPEN}(?!-)", _QUOTED),
@@ -97,12 +109,13 @@ _RULES = (
 # After a name: a sign that gives it a value, or the end of a quoted name that stands beside one.
 _GIVEN = (
     r"""(?=(?: provided| is)?[\\"'*]{0,9}(?:\s|\\+t){0,40}+[:=]|>|-----|\\*["'][,}\s]|(?:\s|\\+n)+value:"""
-    r"| is [^ ]{0,64}\d|(?<=password) [^ ]{0,64}\d)"
+    r"| is [^ ]{0,64}\d|(?<=password) (?:'|[^ ]{0,64}\d)|%3d)"
 )
+_HINTED = rf"""[\w-]{{1,20}}+(?=[\\"']{{0,8}} ?[:=] ?[\\"']{{0,8}}{RANDOM_VALUE})"""
 # Each sign ends where the rules are tried. It is looked for only if the text holds the words before it.
 _SIGNS = (
     *(
-        (word, re.compile(rf"{word}(?:{ending}{_GIVEN}|(?<=[-_]{word}){ending}(?= ))".encode()))
+        (word, re.compile(rf"{word}(?:{ending}{_GIVEN}|(?<=[-_]{word}){ending}(?= )|{_HINTED})".encode()))
         for word, ending in (
             ("key", "s?"),
             ("token", ""),
@@ -115,12 +128,18 @@ _SIGNS = (
         )
     ),
     ("bearer ", re.compile(rb"bearer(?= )")),
+    ("jdbc:", re.compile(rb"jdbc:oracle")),
     ("curl", re.compile(rb"curl(?=[^\n]{0,400}-u)")),
     ("data:", re.compile(rb"data:(?=[\w.+/;=-]{6,160},)")),
 )
 # These begin where the rules are tried. One character is found many times quicker than a word.
 _MARKS = (
-    ("@", re.compile(rb"""://(?:[^\s/?#"'\\]{1,512}|[\w.%+-]*:[^\s"'\\@]{1,256})@""")),
+    (
+        "@",
+        re.compile(
+            rb"""://(?:[^\s/?#"'\\]{1,512}|[\w.%+-]*:[^\s"'\\@]{1,256})@|:(?=[^\s:"']{1,256}@(?:tcp|unix)\()"""
+        ),
+    ),
     ("=", re.compile(rb"=(?:(?<=sig=)|(?<=signature=)|(?<=appid=)|(?<=code=)(?=[\w-]{32}))")),
     ("\\", re.compile(rb"\\x0")),
 )

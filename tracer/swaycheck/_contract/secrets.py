@@ -11,7 +11,16 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import quote
 
-from swaycheck._contract.credentials import LIKE_A_KEY, NAME, NO_SECRET, SURE_NAME, credentials_in, signs_in
+from swaycheck._contract.credentials import (
+    HINTING_NAME,
+    LIKE_A_KEY,
+    NAME,
+    NO_SECRET,
+    RANDOM_VALUE,
+    SURE_NAME,
+    credentials_in,
+    signs_in,
+)
 from swaycheck._contract.media import text_or_marker, without_media
 from swaycheck._contract.urls import tag_page_keys
 
@@ -30,6 +39,7 @@ _SECRET_WHEN_SENT = re.compile(
 )
 # Twelve letters and digits that are not a word.
 _RANDOM_RUN = r"(?=[A-Za-z0-9]{12})[A-Za-z0-9]+?[A-Z0-9]"
+_RANDOM_VALUE = re.compile(RANDOM_VALUE, re.IGNORECASE)
 
 _known: tuple[str, ...] = ()
 
@@ -38,6 +48,11 @@ _known: tuple[str, ...] = ()
 def is_secret_name(name: str) -> bool:
     """Return whether this name holds a credential wherever it appears, even in a tool's result."""
     return len(name) < 100 and _SECRET_NAME.search(name) is not None
+
+
+@functools.lru_cache(maxsize=1024)
+def _hints_at_secret(name: str) -> bool:
+    return len(name) < 100 and re.search(f"(?i){HINTING_NAME}$", name) is not None
 
 
 def is_secret_parameter(name: str) -> bool:
@@ -61,7 +76,7 @@ def holds_known_secret(text: str) -> bool:
 def remember_environment() -> None:
     """Learn the credentials held in environment variables."""
     for name, value in list(os.environ.items()):
-        if name.endswith("_KEY") or (is_secret_name(name) and not name.endswith("PWD")):
+        if name.endswith("_KEY") or (holds_secret(name, value) and not name.endswith("PWD")):
             remember_secret(value.strip())
 
 
@@ -90,8 +105,10 @@ def redact(text: str) -> str:
 
 def holds_secret(name: str, value: object) -> bool:
     """Return whether a value is a credential by its name, and no figure, decision, coin or schema."""
-    if not value or isinstance(value, bool | float) or not is_secret_name(name):
+    if not value or isinstance(value, bool | float):
         return False
+    if not is_secret_name(name):
+        return isinstance(value, str) and _hints_at_secret(name) and _RANDOM_VALUE.match(value) is not None
     if isinstance(value, int):
         return re.search(rf"(?i)(?:{SURE_NAME}|secret|pwd)$", name) is not None
     if isinstance(value, dict):
@@ -103,10 +120,10 @@ def holds_secret(name: str, value: object) -> bool:
 def named_beside(items: Sequence[Any] | Mapping[Any, Any]) -> set[Any]:
     """Return the places of the credentials that a neighbour names: in a pair, after a flag, or as `value`."""
     if isinstance(items, Mapping):
-        names = [items.get(key) for key in ("name", "key", "Name", "Key", "header")]
+        names = [items.get(key) for key in ("name", "key", "Name", "Key", "header", "ParameterKey")]
         return {
             key
-            for key in ("value", "Value")
+            for key in ("value", "Value", "ParameterValue")
             if key in items
             and any(isinstance(name, str) and holds_secret(name, items[key]) for name in names)
         }
@@ -175,7 +192,11 @@ def _setting(value: Any, name: str = "", *, is_secret: bool = False) -> Any:
     if not isinstance(value, str):
         return SETTING_MARKER if holds_secret(name, value) else value
     # `tavily_key` and `sort_key` differ only in their values.
-    if is_secret or (name.lower().endswith(("key", "token")) and re.search(_RANDOM_RUN, value)):
+    if (
+        is_secret
+        or holds_secret(name, value)
+        or (name.lower().endswith(("key", "token")) and re.search(_RANDOM_RUN, value))
+    ):
         return SETTING_MARKER
     if "://" in value:
         value = re.sub(r"(?<=[?&])([\w.-]+)=[^&\s]*", _hidden_if_secret, value)

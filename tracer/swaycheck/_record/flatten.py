@@ -6,7 +6,7 @@ import io
 import re
 import sys
 from collections import deque
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -108,8 +108,10 @@ class Flattener:
             )
         if isinstance(value, Mapping):
             return self._mapping(value)
-        if isinstance(value, tuple) and hasattr(value, "_fields"):
-            return self._mapping(dict(zip(value._fields, value, strict=False)))
+        # A named tuple, or a database's row.
+        if isinstance(value, Sequence) and (hasattr(value, "_fields") or hasattr(value, "keys")):
+            names = getattr(value, "_fields", None) or value.keys()  # type: ignore[attr-defined]
+            return self._mapping(dict(zip(names, value, strict=False)))
         if isinstance(value, list | tuple | deque):
             return self._sequence(value)
         if isinstance(value, set | frozenset):
@@ -125,6 +127,9 @@ class Flattener:
         if (table := _table(value)) is not None:
             self.cut |= value.size > MAX_ITEMS and type(table) is not str
             return self.flatten(table)
+        if hasattr(kind, "__array_interface__") and hasattr(kind, "getpixel"):  # a picture
+            # Reading one that is still in its file would change what the agent can do with it.
+            return f"<{kind.__name__}>" if getattr(value, "fp", None) else media_marker(value.tobytes())
         if isinstance(value, BaseException):
             return self.flatten(f"{kind.__name__}: {value}")
         if callable(value) or isinstance(value, ModuleType) or _CLIENT_NAME.search(kind.__name__):

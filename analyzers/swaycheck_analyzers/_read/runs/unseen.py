@@ -1,5 +1,6 @@
 """What a run is known to have done, and its trace does not show. The names are those that `ignore` takes."""
 
+import re
 from collections.abc import Iterator
 
 from swaycheck_analyzers._read.actions.gather import Action
@@ -11,6 +12,7 @@ HOW_TO_GET_CONTENT = (
     "Read the agent's own trace files (.swaycheck/traces, or the study's folder), or set "
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only where it runs"
 )
+_TYPE_ONLY = re.compile(r'<\w+>|\["<\w+>"(?:,"<\w+>")*\]')
 _ARGUMENTS_GO_TO = {"search": "keywords", "read": "read", None: "arguments"}
 _RESULTS_GO_TO = {"search": "retrieved", "read": "read", None: "results"}
 
@@ -29,8 +31,18 @@ def unseen_steps(models: list[Step], actions: list[Action]) -> Iterator[str]:
         tool = action.name or "retrieval"
         if action.arguments is None and not action.queries and not action.opened:
             yield f"{_ARGUMENTS_GO_TO[action.role]}.{tool}"
-        if action.result is None and not (action.failed or action.documents or action.opened):
+        is_missing = action.result is None and not (action.failed or action.documents or action.opened)
+        if is_missing or _is_opaque(action):
             yield f"{_RESULTS_GO_TO[action.role]}.{tool}"
+
+
+def _is_opaque(action: Action) -> bool:
+    """Return whether a result, or a document in it, is an object that was recorded by its type alone."""
+    result, documents = action.result, action.documents or action.opened
+    if documents:
+        return any(one.id.startswith("<") and _TYPE_ONLY.fullmatch(one.id) for one in documents)
+    first = result[0] if type(result) is list and result else result
+    return type(first) is str and _TYPE_ONLY.fullmatch(first) is not None
 
 
 def awaits_tool(models: list[Step], actions: list[Action]) -> bool:
