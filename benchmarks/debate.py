@@ -1,6 +1,7 @@
 """Time and memory of `swaycheck debate audit` on simulated journals, against parsing the same file.
 
 python benchmarks/debate.py [--statements 100000]
+python benchmarks/debate.py --growth
 """
 
 import argparse
@@ -12,6 +13,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import swaycheck_analyzers as sa
 
 AGENTS, ROUNDS, STATEMENTS_PER_SOURCE = 5, 4, 10
 PARSE_ONLY = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
@@ -92,10 +95,61 @@ def measure(*arguments: object) -> tuple[float, float, float]:
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
 
 
+def write_crowd(path: Path, agents: int, words: int, seed: int) -> None:
+    """Write one event of three rounds. Each agent has its own source, cites it, and talks in figures."""
+    rng = random.Random(seed)
+    vocabulary = ["".join(rng.choices("bdfgklmnprstaeiou", k=6)) for _ in range(3000)]
+
+    def sentences(count: int) -> list[str]:
+        return [
+            f"{' '.join(rng.choices(vocabulary, k=18))} was {rng.randrange(10, 9999) / 10}%."
+            for _ in range(count)
+        ]
+
+    with path.open("w") as file:
+        for agent in range(agents):
+            source = sentences(words // 20)
+            for round_ in range(3):
+                row = {
+                    "event": "e",
+                    "agent": f"a{agent}",
+                    "round": round_,
+                    "answer": rng.choice(["buy", "sell"]),
+                    "sources": [f"s{agent}" if round_ else {"id": f"s{agent}", "text": " ".join(source)}],
+                    "claims": [{"text": rng.choice(source), "source": f"s{agent}"}],
+                    "text": " ".join([*sentences(4), rng.choice(source)]),
+                }
+                file.write(json.dumps(row) + "\n")
+
+
+def growth() -> None:
+    """Print the CPU time of reading, auditing and reporting, as agents or words grow tenfold."""
+    print("agents  words a source  CPU s  against the first")
+    with tempfile.TemporaryDirectory() as folder:
+        journal = Path(folder, "journal.jsonl")
+
+        def cpu(agents: int, words: int, seed: int) -> float:
+            write_crowd(journal, agents, words, seed)  # new texts, so that no cache is warm
+            started = time.process_time()
+            audit = sa.audit(journal)
+            audit.to_dict(), audit.to_html()
+            return time.process_time() - started
+
+        sizes = [(20, 1000), (60, 1000), (200, 1000), (20, 3000), (20, 10_000)]
+        times = [min(cpu(*size, seed=3 * at + n) for n in range(3)) for at, size in enumerate(sizes)]
+    for (agents, words), seconds in zip(sizes, times, strict=True):
+        print(f"{agents:6} {words:15,} {seconds:6.2f} {seconds / times[0]:18.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--statements", type=int, default=100_000)
-    largest = parser.parse_args().statements
+    parser.add_argument("--growth", action="store_true")
+    options = parser.parse_args()
+    if options.growth:
+        growth()
+        return
+    largest = options.statements
     print("statements  sources  file MB  wall s  CPU s  peak MB  CPU / parsing alone")
     with tempfile.TemporaryDirectory() as folder:
         journal, report, page = (Path(folder, name) for name in ("journal.jsonl", "audit.json", "audit.html"))

@@ -5,14 +5,16 @@ from hypothesis import strategies as st
 from swaycheck_analyzers._audit.facts.calculations import find_equations, parse_calculation
 from swaycheck_analyzers._audit.facts.claims import check_claim
 from swaycheck_analyzers._audit.facts.entities import same_entity
-from swaycheck_analyzers._audit.facts.figure_index import FigureIndex
+from swaycheck_analyzers._audit.facts.figure_index import Figures
 from swaycheck_analyzers._audit.facts.quantities import find_quantities
 from swaycheck_analyzers._audit.journal import Claim
 from tests.debate.journals import RELEASE, SOURCE, codes, row
 
 
 def verdict(text, value=None, calculation=None, source=RELEASE):
-    check = check_claim(Claim(text, "s", value, calculation), FigureIndex(), cited=[source], shown=[source])
+    check = check_claim(
+        Claim(text, "s", value, calculation), cited=[Figures(source)], shown=[Figures(source)]
+    )
     return check.code or check.status
 
 
@@ -48,8 +50,9 @@ def test_one_amount_written_every_way(written):
         ("Revenue fell 15%", 15, "unsupported_number"),
         ("In Q3 2024, on March 5, it kept 77 percent", None, "verified"),
         ("It kept seventy-seven percent", None, "verified"),
-        ("Retention", 0.77, "verified"),
-        ("Retention", 77, "verified"),
+        ("Customers kept", 0.77, "verified"),
+        ("Customers kept", 77, "verified"),
+        ("Retention", 77, "unverified"),
         ("Retention", 87, "unsupported_number"),
         ("It lost 23% of its customers", 23, "unverified"),
         ("The margin rose 2 percentage points", 2, "unverified"),
@@ -76,17 +79,52 @@ def test_a_claim_against_its_source(text, value, expected):
         ("about 150 stores", "147 stores", "verified"),
         ("0.5 percentage points", "50 bps", "verified"),
         ("10%", "between 10 and 12%", "verified"),
-        ("$4.5bn", "(in millions) Revenue | 4,512 | 3,900", "verified"),
-        ("12.5%", "Marge von 12,5 %", "verified"),
-        ("12%", '{"margin": 0.12}', "verified"),
+        ("$4.5bn", "(in millions) | 4,512 | 3,900", "verified"),
+        ("12.5%", "12,5 %", "verified"),
         ("1.2亿", "1億2000万円", "verified"),
-        ("77%", "客户留存率为77%。", "verified"),
-        ("-5%", "Sales fell by 5%", "verified"),
+        ("-5%", "fell by 5%", "verified"),
         ("-5%", "Sales rose 5%", "unsupported_number"),
     ],
 )
 def test_rounding_and_units(text, source, expected):
-    assert verdict(text, source=source) == expected
+    assert verdict(f"Sales: {text}", source=f"Sales: {source}") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "same"),
+    [
+        ("The profit margin is 31%", "Staff turnover was 31%.", False),
+        ("The gross margin is 18%", "The operating margin was 18%.", False),
+        ("The margin at Norvik is 31%", "Staff turnover at Norvik was 31%.", False),
+        ("The margin was 12%", "Staff turnover was 12% and the margin was 18%.", False),
+        ("It lost 77% of its customers", "It kept 77% of its customers.", False),
+        ("Profit rose 12% in Europe", "Costs rose 12% in Europe.", False),
+        ("The margin rose 12%", "The margin rose from 10% to 12%.", False),
+        ("Revenue in 2024 was $9m", "Revenue in 2023 was $9m.", False),
+        ("Cloud revenue rose 12%", "Revenue rose 12%. Cloud revenue rose 40%.", False),
+        ("Revenue rose 40%", "Revenue rose 12%. Cloud revenue rose 40%.", False),
+        ("The price is 1.5% higher", "| Price-to-book | 1.51 |", False),
+        ("It is 31%", "It is 31%.", False),
+        ("Выручка выросла на 15%", "Расходы выросли на 15%.", False),
+        ("利润率为77%", "客户留存率为77%。", False),
+        ("Выручка выросла на 15%", "В третьем квартале выручка выросла на 15%.", True),
+        ("留存率达77%", "客户留存率为77%。", True),
+        ("Revenue grew 15%", RELEASE, True),
+        ("A 12% operating margin is thin", RELEASE, True),
+        ("It cut debt from $9.4bn", "| Total debt | $5.6bn | $9.4bn |", True),
+        ("It has $7.3bn in FCF", "Free cash flow was $7.30 billion.", True),
+        ("The margin is 12%", '{"margin": 0.12, "churn": 0.3}', True),
+    ],
+)
+def test_a_figure_is_verified_only_for_the_same_quantity(text, source, same):
+    assert verdict(text, source=source) == ("verified" if same else "unverified")
+
+
+def test_a_discount_and_an_indicator_are_not_wrong_figures():
+    assert verdict("", None, "$80 - 25% = $60", source="It was $80, less 25%.") == "verified"
+    assert verdict("", None, "$80 - 25% = $55", source="It was $80, less 25%.") == "bad_arithmetic"
+    assert verdict("Positive RS60 confirms the trend") == "unverified"
+    assert verdict("The fee is Rs 60", source="The fee is Rs60.") == "verified"
 
 
 @pytest.mark.parametrize(
@@ -233,8 +271,9 @@ def test_figures_in_prose_are_verified_or_left_open(audit):
         ("It has more than 150 vessels", "It has 112 vessels", "unsupported_number"),
         ("It has fewer than 80 vessels", "It has 112 vessels", "unsupported_number"),
         ("A weak quarter for the 10-year", "Bonds sold off", "unverified"),
-        ("It is 4% from its 200-day average", "The gap is 4%", "verified"),
-        ("The Nasdaq 100 lost 4%", "Shares lost 4%", "verified"),
+        ("The gap to its 200-day average is 4%", "The gap is 4%", "verified"),
+        ("The gap to its 200\u2011day average is 4%", "The gap is 4%", "verified"),
+        ("The Nasdaq 100 lost 4%", "The Nasdaq lost 4%", "verified"),
     ],
 )
 def test_currencies_bounds_and_numbers_that_are_names(text, source, expected):

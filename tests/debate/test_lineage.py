@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from swaycheck_analyzers._audit.facts.figure_index import FigureIndex
+from swaycheck_analyzers._audit.facts.figure_index import Figures
 from swaycheck_analyzers._audit.journal import Source
 from swaycheck_analyzers._audit.lineage import LineageFinder
 from tests.debate.journals import RELEASE, row
@@ -43,7 +43,7 @@ DISCLAIMER = (
 
 def families(*texts):
     sources = [Source(f"s{number}", text) for number, text in enumerate(texts)]
-    return len(LineageFinder(FigureIndex()).trace(sources).families)
+    return len(LineageFinder(Figures).trace(sources).families)
 
 
 def test_five_retellings_of_one_release_are_one_source(audit):
@@ -53,7 +53,7 @@ def test_five_retellings_of_one_release_are_one_source(audit):
     report = audit(rows)
     (event,) = report["events"]
     assert (event["sources"], event["independent_sources"], event["source_overlap"]) == (5, 1, 1)
-    assert report["summary"] == "5 votes, resting on 1 independent source."
+    assert report["summary"] == "5 votes, resting on 1 independent source. Could not be checked: facts."
 
 
 @pytest.mark.parametrize("retelling", RETELLINGS)
@@ -111,7 +111,32 @@ def test_a_shared_disclaimer_makes_no_family():
 def test_one_address_is_one_source(audit):
     addresses = ["https://news.example/a?utm_source=x", "https://news.example/a", "https://news.example/b"]
     (event,) = audit([row("a", 0, "buy", sources=addresses)])["events"]
-    assert (event["sources"], event["independent_sources"]) == (3, 2)
+    assert (event["sources"], len(event["source_families"])) == (3, 2)
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        ["Release", "Copy of the release"],
+        [{"id": "release", "text": RELEASE}, "https://news.example/a"],
+        [{"id": "1", "text": RELEASE}, {"id": "1", "text": SAME_TOPIC}],
+    ],
+    ids=["names", "one unread", "one id for two texts"],
+)
+def test_sources_that_cannot_be_compared_are_not_independent(audit, sources):
+    report = audit([row(f"a{n}", 0, "buy", sources=[one]) for n, one in enumerate(sources)])
+    assert report["events"][0]["independent_sources"] is None
+    assert report["checks"]["independence"] != "clear"
+    assert report["summary"] == "2 votes. Could not be checked: the independence of sources and facts."
+
+
+def test_agents_with_the_same_sources_had_one_input(audit):
+    sources = [{"id": "release", "text": RELEASE}, {"id": "note", "text": SAME_TOPIC}]
+    shared = audit([row(agent, 0, "buy", sources=sources) for agent in "ab"])
+    assert shared["summary"].startswith("2 votes, all given one input, made of 2 sources.")
+    apart = audit([row(one["id"], 0, "buy", sources=[one]) for one in sources])
+    assert apart["summary"].startswith("2 votes, resting on 2 independent sources.")
+    assert [one["checks"]["independence"] for one in (shared, apart)] == ["flagged", "clear"]
 
 
 def test_families_are_found_in_a_crowd():
@@ -132,7 +157,7 @@ FIRE = "A fire closed the main shipyard at Bergen and deliveries will slip into 
 
 
 def families_of(*sources):
-    return len(LineageFinder(FigureIndex()).trace(sources).families)
+    return len(LineageFinder(Figures).trace(sources).families)
 
 
 def test_a_legal_notice_longer_than_the_news_does_not_merge_two_releases():

@@ -1,7 +1,10 @@
 import pytest
 
+import swaycheck_analyzers as sa
+from swaycheck_analyzers._audit.audit import audit_journal
+from swaycheck_analyzers._audit.journal import Claim, Journal, Source, Statement
 from swaycheck_analyzers._audit.positions import aggregate
-from tests.debate.journals import SOURCE, codes, debate, row
+from tests.debate.journals import RELEASE, SOURCE, codes, debate, row, save
 
 KEPT = {"text": "It kept 77% of customers", "source": "release", "value": 77}
 REVENUE = {"text": "Revenue was $1.2bn", "source": "release", "value": 1.2e9}
@@ -32,7 +35,7 @@ def test_agents_that_copy_the_first_speaker_are_flagged(audit):
 @pytest.mark.parametrize("rounds", [(SPLIT, UNITED), (SPLIT, SPLIT, UNITED)], ids=["at once", "later"])
 def test_converging_after_new_evidence_is_normal(audit, claim, rounds):
     rows = debate(*rounds, sources=[SOURCE], claims=[KEPT])
-    rows[1]["claims"], rows[9]["claims"] = [MIX_UP], [claim]
+    rows[1]["claims"], rows[5]["claims"] = [MIX_UP], [claim]
     report = audit(rows)
     assert codes(report["events"][0]["flags"]) == ["bad_arithmetic"]
     assert report["last_evidence_round"] == 1
@@ -96,14 +99,14 @@ def test_no_convergence_no_flag(audit, rounds):
 
 
 def test_numbers_converge_and_are_averaged(audit):
-    report = audit(debate([100, 120, 170], [100, 104, 108]))
+    report = audit(debate([100, 120, 170], [100, 104, 108], text="I think so."))
     assert herded(report) == [(1, "b"), (1, "c")]
     assert report["events"][0]["decision"] == 104
     assert [one["disagreement"] for one in report["rounds"]] == pytest.approx([140 / 3, 16 / 3])
 
 
 def test_weights_converge_and_are_averaged(audit):
-    report = audit(debate([{"AAA": 1}, {"BBB": 100}], [{"AAA": 1}, "aaa: 80%, bbb: 20%"]))
+    report = audit(debate([{"AAA": 1}, {"BBB": 100}], [{"AAA": 1}, "aaa: 80%, bbb: 20%"], text="I think so."))
     assert herded(report) == [(1, "b")]
     assert report["events"][0]["decision"] == {"AAA": 0.9, "BBB": 0.1}
     assert [one["disagreement"] for one in report["rounds"]] == pytest.approx([1, 0.2])
@@ -155,3 +158,102 @@ def test_repeating_a_peers_result_without_its_working_explains_nothing(audit):
         row("b", 1, "buy", text="It comes to 1680, they say."),
     ]
     assert audit(rows)["flag_counts"] == {"converged_without_evidence": 1}
+
+
+def basis_of_a_move(*, speaker, side, said_in, moved_in, read=None, claim=None):
+    """The basis of b's move from sell to buy, when a, who speaks before b, or c gives a new fact."""
+    claim = Claim(**(claim or REVENUE))
+    statements = [
+        Statement(
+            "e",
+            agent,
+            number,
+            side if agent == speaker else "sell" if agent == "b" and number < moved_in else "buy",
+            sources=(Source("release", RELEASE), Source("paywalled")),
+            claims=(claim,) if (agent, number) == (speaker, said_in) else (),
+            read=read if agent == "b" and number else None,
+        )
+        for number in range(3)
+        for agent in "abcd"
+    ]
+    report = audit_journal(Journal(statements))
+    (move,) = report.events[0].moves
+    assert ("converged_without_evidence" in report.flag_counts) == (move.basis == "none")
+    return move.basis
+
+
+@pytest.mark.parametrize(
+    ("side", "basis"),
+    [
+        ("buy", "evidence"),
+        ("hold", "evidence"),
+        ("sell", "none"),
+        ("strong sell", "none"),
+        ("sue", "unchecked"),
+    ],
+)
+def test_evidence_for_the_other_side_excuses_no_move(side, basis):
+    assert basis_of_a_move(speaker="a", side=side, said_in=1, moved_in=2) == basis
+
+
+@pytest.mark.parametrize(
+    ("speaker", "moved_in", "read", "basis"),
+    [
+        ("a", 2, ("a",), "evidence"),
+        ("a", 2, ("d",), "none"),
+        ("a", 2, (), "alone"),
+        ("a", 1, None, "evidence"),
+        ("a", 1, ("a",), "unchecked"),
+        ("c", 1, None, "unchecked"),
+        ("c", 1, ("c",), "none"),
+    ],
+)
+def test_evidence_excuses_only_an_agent_that_could_have_heard_it(speaker, moved_in, read, basis):
+    assert basis_of_a_move(speaker=speaker, side="buy", said_in=1, moved_in=moved_in, read=read) == basis
+
+
+@pytest.mark.parametrize(
+    ("claim", "basis"),
+    [(REVENUE | {"source": "paywalled"}, "unchecked"), (REVENUE | {"text": "Profit was $1.2bn"}, "none")],
+    ids=["source out of sight", "another quantity"],
+)
+def test_a_new_figure_that_is_not_verified(claim, basis):
+    assert basis_of_a_move(speaker="a", side="buy", said_in=1, moved_in=2, claim=claim) == basis
+
+
+def test_a_journal_without_reasons_has_no_flag_for_lacking_them(audit):
+    report = audit([*debate(SPLIT, UNITED), *debate(["buy"] * 3, event="small")])
+    assert report["flag_counts"] == {}
+    assert set(report["checks"].values()) == {"unchecked"}
+    assert [(one["moved_without_evidence"], one["moved_unchecked"]) for one in report["rounds"]] == [
+        (0, 0),
+        (0, 2),
+    ]
+    assert report["summary"] == (
+        "3 to 5 votes on each of 2 events; 2 answers changed for reasons unknown. "
+        "Could not be checked: the independence of sources, facts and herding."
+    )
+
+
+@pytest.mark.parametrize(("answer", "flagged"), [(72, []), (90, [(1, "c")])])
+def test_moving_to_the_true_result_of_ones_own_sum_is_a_correction(audit, answer, flagged):
+    rows = debate([answer, answer, 60], [answer] * 3)
+    rows[2]["text"] = "It is 3*14 + 5*6 = 60."
+    assert herded(audit(rows, numbers="exact")) == flagged
+
+
+def test_a_tie_is_a_tie(audit):
+    report = audit(debate(["buy", "sell", "buy", "sell", "hold"], outcome="sell"))
+    (event,) = report["events"]
+    assert (event["decision"], event["correct"], event["rounds"][0]["tied"]) == (None, None, ["buy", "sell"])
+    assert (report["rounds"][0]["vote_accuracy"], report["decision_accuracy"]) == (0.5, 0.5)
+    assert "the vote ended in a tie" in report["summary"]
+
+
+def test_the_page_has_every_round_agent_and_label(tmp_path):
+    label = "продавать немедленно"
+    rows = [row(f"agent {seat}", number, label) for number in range(14) for seat in range(15)]
+    page = sa.audit(save(tmp_path / "journal.jsonl", rows)).to_html()
+    assert page.count(f">{label}<") == 14 * (15 + 1)
+    assert all(f">agent {seat}<" in page for seat in range(15))
+    assert all(page.count(f">Round {number}<") == 2 for number in range(14))

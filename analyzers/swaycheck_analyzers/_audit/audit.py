@@ -13,10 +13,10 @@ from swaycheck_analyzers._audit.caveats import Caveats
 from swaycheck_analyzers._audit.event_audit import EventAuditor
 from swaycheck_analyzers._audit.events import DebatedEvent, Numbers, group_events
 from swaycheck_analyzers._audit.journal import Journal, Statement
-from swaycheck_analyzers._audit.outcomes import ScoredVotes, score_round
+from swaycheck_analyzers._audit.outcomes import ScoredVotes, credit, score_round
 from swaycheck_analyzers._audit.positions import Kind
-from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, RoundAudit
-from swaycheck_analyzers._audit.summary import summarise
+from swaycheck_analyzers._audit.result import AuditResult, Basis, EventAudit, EventRound, RoundAudit
+from swaycheck_analyzers._audit.summary import check_states, summarise
 from swaycheck_analyzers._audit.times import day_of
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.memory import collector_paused
@@ -31,7 +31,6 @@ def audit_journal(
     journal: Journal,
     *,
     numbers: Numbers | None = None,
-    seed: int = 0,
     prices: Mapping[str, Price] | None = None,
 ) -> AuditResult:
     """Audit statements that are already in memory.
@@ -39,7 +38,6 @@ def audit_journal(
     Args:
         journal: the statements, with labels in lower case.
         numbers: whether numeric answers are right or wrong, or estimates. None judges by the outcomes.
-        seed: for the draw that breaks a tied vote.
         prices: per million tokens, by model. Other models are billed at their list prices.
     """
     if not journal.statements:
@@ -48,16 +46,17 @@ def audit_journal(
         raise InputError(f'numbers={numbers!r}: give "exact" or "estimates".')
     caveats = Caveats()
     events = group_events(journal.statements, numbers, caveats)
-    auditor = EventAuditor(journal, caveats, seed, prices)
+    auditor = EventAuditor(journal, caveats, prices)
     audits = [auditor.audit(event) for event in events]
     rounds = _rounds(events, audits, prices)
     _note_limits(journal, events, rounds, caveats)
     return AuditResult(
         summary=summarise(rounds, audits),
+        checks=check_states(audits),
         simulated=journal.simulated,
         warnings=(*journal.notices, *caveats.notices()),
         assumptions=(*journal.assumptions, *caveats.assumptions),
-        decision_accuracy=_mean(one.correct for one in audits),
+        decision_accuracy=_mean(map(_decision_credit, audits)),
         last_evidence_round=max((one.round for one in rounds if one.new_evidence), default=None),
         flag_counts=dict(Counter(flag.code for one in audits for flag in one.flags).most_common()),
         rounds=tuple(rounds),
@@ -74,7 +73,7 @@ def _rounds(
             spoken[statement.round].append(statement)
     claims = Counter((claim.round, claim.status) for one in audits for claim in one.claims)
     added = Counter(claim.round for one in audits for claim in one.claims if claim.new)
-    moves = Counter((move.round, move.evidence is None) for one in audits for move in one.moves)
+    moves = Counter((move.round, move.basis) for one in audits for move in one.moves)
     kind = _commonest_kind(events)
     rounds = []
     for number in sorted(spoken):
@@ -89,6 +88,7 @@ def _rounds(
                 state.answers,
                 one.rounds[0].answers if one.rounds[0].round == 0 else None,
                 state.vote,
+                state.tied,
             )
             for event, one, state in standing
             if event.outcome is not None
@@ -101,8 +101,10 @@ def _rounds(
                 invalid=sum(one.answer is None and one.role in {"voter", "judge"} for one in spoken[number]),
                 agreement=_mean(state.agreement for _, _, state in standing),
                 disagreement=_mean(state.disagreement for event, _, state in standing if event.kind == kind),
-                moved=moves[number, True] + moves[number, False],
-                moved_without_evidence=moves[number, True],
+                moved=sum(moves[number, basis] for basis in get_args(Basis)),
+                moved_without_evidence=moves[number, "none"] + moves[number, "alone"],
+                moved_unchecked=moves[number, "unchecked"],
+                tied=sum(bool(state.tied) for _, _, state in standing),
                 verified=claims[number, "verified"],
                 unverified=claims[number, "unverified"],
                 wrong=claims[number, "wrong"],
@@ -112,6 +114,12 @@ def _rounds(
             )
         )
     return rounds
+
+
+def _decision_credit(event: EventAudit) -> float | None:
+    if event.outcome is None or event.kind != "label":
+        return None
+    return credit(event.decision, () if event.decided_by else event.rounds[-1].tied, event.outcome)
 
 
 def _commonest_kind(events: Sequence[DebatedEvent]) -> Kind:

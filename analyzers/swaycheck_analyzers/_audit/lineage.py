@@ -143,7 +143,7 @@ class LineageFinder:
             words = np.frombuffer(b"".join(map(self._hashed, runs)), dtype=np.int64)
             pairs = words[:-1] * 1_000_003 + words[1:]
             triples = pairs[:-1] * 1_000_003 + words[2:]
-            figures = frozenset(f"{one.value:.2g}" for one in self._figures.in_text(text) if one.is_salient)
+            figures = frozenset(f"{one.value:.2g}" for one in self._figures(text).in_order if one.is_salient)
             self._fingerprints[text] = _Fingerprint(
                 _distinct(words), _distinct(pairs), _distinct(triples), figures
             )

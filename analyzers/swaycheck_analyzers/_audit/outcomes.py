@@ -30,6 +30,12 @@ class ScoredVotes:
     answers: Answers
     first: Answers | None  # those of round 0
     vote: Position | None
+    tied: tuple[Position, ...]
+
+
+def credit(vote: Position | None, tied: Sequence[Position], outcome: Position) -> float:
+    """Return 1 for the right label and 0 for a wrong one. A tie is worth what a fair draw would be."""
+    return (outcome in tied) / len(tied) if tied else float(vote == outcome)
 
 
 def score_round(scored: Sequence[ScoredVotes], kind: Kind, agents: int) -> Errors:
@@ -57,7 +63,7 @@ def _accuracy(scored: Sequence[ScoredVotes]) -> dict[str, Any]:
     unanimous = [one for one in scored if all(answer == one.vote for answer in one.answers.values())]
     return {
         "agent_accuracy": right.total() / sum(len(one.answers) for one in scored),
-        "vote_accuracy": sum(one.vote == one.outcome for one in scored) / len(scored),
+        "vote_accuracy": sum(credit(one.vote, one.tied, one.outcome) for one in scored) / len(scored),
         "any_correct": sum(one.outcome in one.answers.values() for one in scored) / len(scored),
         "unanimous_wrong": sum(one.vote not in (one.outcome, None) for one in unanimous) / len(scored),
         "correct_by_agent": dict(right),

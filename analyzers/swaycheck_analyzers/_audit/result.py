@@ -1,7 +1,7 @@
 """What an audit found. None means that it could not be observed."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -14,6 +14,9 @@ from swaycheck_analyzers._base.notices import Notice
 
 AUDIT_FORMAT = 1
 Interval = tuple[float, float]
+State = Literal["clear", "flagged", "unchecked"]
+# A move follows new evidence, or none; or the agent had heard nobody; or the record does not say.
+Basis = Literal["evidence", "none", "alone", "unchecked"]
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -54,7 +57,8 @@ class Move(Record, frozen=True, kw_only=True):
     agent: str
     before: Position
     after: Position
-    towards: tuple[str, ...]  # the peers who already held it, or the one that it came nearest to
+    towards: tuple[str, ...]  # up to five peers who already held it, or whom it came nearest to
+    basis: Basis
     evidence: str | None  # the new verified fact or correction that came first
 
 
@@ -72,7 +76,8 @@ class EventRound(Record, frozen=True, kw_only=True):
 
     round: int
     answers: dict[str, Position | None]
-    vote: Position | None
+    vote: Position | None  # None for a tie
+    tied: tuple[Position, ...]  # the labels that share the lead
     agreement: float | None  # the share of pairs of agents with one answer
     disagreement: float | None  # the mean distance between two answers
     new_evidence: int
@@ -89,7 +94,8 @@ class EventAudit(Record, frozen=True, kw_only=True):
     correct: bool | None
     right_at_start: bool | None
     sources: int
-    independent_sources: int
+    independent_sources: int | None  # None unless every source could be compared
+    inputs: int  # how many different sets of sources the agents had, with copies as one
     source_overlap: float | None  # mean Jaccard similarity of two agents' independent sources
     sources_by_agent: dict[str, tuple[str, ...]]
     source_families: tuple[tuple[str, ...], ...]
@@ -102,6 +108,11 @@ class EventAudit(Record, frozen=True, kw_only=True):
     first_answers: dict[str, str]  # by agent, the hash that freezes it
     bill: Bill
 
+    @property
+    def one_input(self) -> bool:
+        """Whether several agents had sources, and all had the same ones."""
+        return self.inputs == 1 and len(self.sources_by_agent) >= max(2, len(self.rounds[-1].answers))
+
     def distance_from_final_mean(self, weights: Weights) -> float:
         """Return the share of a portfolio that must be traded to turn `weights` into the final mean."""
         return distance(weights, self.rounds[-1].vote or {}, "weights")
@@ -112,7 +123,7 @@ class Errors(Record, frozen=True, kw_only=True):
 
     scored_events: int = 0
     agent_accuracy: float | None = None
-    vote_accuracy: float | None = None
+    vote_accuracy: float | None = None  # a tie of k labels, one of them right, counts as 1/k
     any_correct: float | None = None
     rho: float | None = None
     rho_ci: Interval | None = None
@@ -139,6 +150,8 @@ class RoundAudit(Errors, frozen=True, kw_only=True):
     disagreement: float | None
     moved: int
     moved_without_evidence: int
+    moved_unchecked: int
+    tied: int  # events
     verified: int
     unverified: int
     wrong: int
@@ -146,11 +159,20 @@ class RoundAudit(Errors, frozen=True, kw_only=True):
     bill: Bill
 
 
+class Checks(Record, frozen=True, kw_only=True):
+    """The audit's three questions. One is `clear` only if all of it could be checked."""
+
+    independence: State
+    verification: State
+    herding: State
+
+
 class AuditResult(Record, frozen=True, kw_only=True):
     """The audit of a journal."""
 
     format: int = AUDIT_FORMAT
     summary: str
+    checks: Checks
     simulated: bool
     warnings: tuple[Notice, ...]
     assumptions: tuple[str, ...]
@@ -171,15 +193,6 @@ class AuditResult(Record, frozen=True, kw_only=True):
     @property
     def moved_after_evidence(self) -> bool:
         return any(move.evidence for event in self.events for move in event.moves)
-
-    @property
-    def sources(self) -> int:
-        """Return the number of sources, counted event by event."""
-        return sum(event.sources for event in self.events)
-
-    @property
-    def independent_sources(self) -> int:
-        return sum(event.independent_sources for event in self.events)
 
     @property
     def idle_events(self) -> int:

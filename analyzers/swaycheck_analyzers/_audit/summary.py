@@ -1,44 +1,104 @@
-"""The sentence that leads every view of an audit."""
+"""The headline of every view of an audit: what was found, and what could not be checked."""
 
+from collections import Counter
 from collections.abc import Sequence
-from statistics import median_high
 
-from swaycheck_analyzers._audit.result import EventAudit, RoundAudit
-from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._audit.result import Checks, EventAudit, RoundAudit, State
+from swaycheck_analyzers._base.phrases import counted, listed
 
 _FEWEST_SCORED = 10  # events
 
 
-def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str:
-    """Return a sentence such as "5 votes, worth about 1.5 independent opinions; none changed"."""
-    last = rounds[-1]
-    cast = median_high(
-        sum(answer is not None for answer in one.rounds[-1].answers.values()) for one in events
+def check_states(events: Sequence[EventAudit]) -> Checks:
+    """Return the state of independence, verification and herding over all events."""
+    flags = {flag.code for event in events for flag in event.flags}
+    claims = {claim.status for event in events for claim in event.claims}
+    shared = any(one.one_input or len(one.source_families) < one.sources for one in events)
+    return Checks(
+        independence=_state(
+            flagged=shared or "no_independent_round" in flags,
+            checked=all(one.independent_sources for one in events),
+        ),
+        verification=_state(flagged="wrong" in claims, checked=claims == {"verified"}),
+        herding=_state(
+            flagged="converged_without_evidence" in flags,
+            checked=all(map(_moves_were_seen, events)),
+        ),
     )
-    votes = counted(last.agents, "vote" if cast == last.agents else "agent")
+
+
+def _state(*, flagged: bool, checked: bool) -> State:
+    return "flagged" if flagged else "clear" if checked else "unchecked"
+
+
+def _moves_were_seen(event: EventAudit) -> bool:
+    """Return whether every answer was read, the first before any contact, and every change has a basis."""
+    return (
+        all(one.answers and None not in one.answers.values() for one in event.rounds)
+        and all(flag.code != "no_independent_round" for flag in event.flags)
+        and all(move.basis != "unchecked" for move in event.moves)
+    )
+
+
+def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str:
+    """Return a headline such as "5 votes, resting on 2 independent sources; none changed."."""
+    last = rounds[-1]
+    unread = sum(answer is None for one in events for answer in one.rounds[-1].answers.values())
+    votes = _span([len(one.rounds[-1].answers) for one in events], "agent" if unread else "vote")
     votes += f" on each of {len(events):,} events" if len(events) > 1 else ""
-    clauses = [votes + _worth(last, events)]
-    unexplained = sum(one.moved_without_evidence for one in rounds)
-    moved = sum(one.moved for one in rounds)
-    if unexplained:
-        which = counted(unexplained, "answer") if len(events) > 1 else unexplained
-        # Where no reasons were logged, evidence may have been there all the same.
-        logged = any(event.claims for event in events)
-        clauses.append(f"{which} changed with no new evidence{'' if logged else ' on record'}")
-    elif moved:
-        added = any(one.new_evidence for one in rounds[1:])
-        cause = "new evidence" if added else "a peer's evidence or correction"
-        clauses.append(f"{moved:,} changed, {'each ' * (moved > 1)}after {cause}")
-    elif len(rounds) > 1 and cast == last.agents:
-        clauses.append("none changed")
-    if moved:
+    clauses = [votes + _worth(last, events), *_changes(rounds, events)]
+    if any(one.moved for one in rounds):
         clauses += _effect(rounds[0], last)
+    elif len(rounds) > 1 and not unread:
+        clauses.append("none changed")
+    if tied := sum(bool(one.rounds[-1].tied) and not one.decided_by for one in events):
+        clauses.append("the vote ended in a tie" + (f" in {tied:,}" if len(events) > 1 else ""))
+    if wrong := sum(one.wrong for one in rounds):
+        clauses.append(counted(wrong, "wrong claim"))
     exposed = sum(any(flag.code == "no_independent_round" for flag in event.flags) for event in events)
     if exposed and rounds[0].round > 0:
         clauses.append(f"the rounds start at {rounds[0].round}, so none is known to be independent")
     elif exposed:
         clauses.append("no independent round" + (f" in {exposed:,}" if exposed < len(events) else ""))
-    return "; ".join(clauses) + "."
+    unchecked = _unchecked(rounds, events, unread)
+    return "; ".join(clauses) + "." + (f" Could not be checked: {listed(unchecked)}." if unchecked else "")
+
+
+def _span(counts: Sequence[int], noun: str) -> str:
+    return (f"{min(counts):,} to " if min(counts) < max(counts) else "") + counted(max(counts), noun)
+
+
+def _changes(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> list[str]:
+    bases = Counter(move.basis for event in events for move in event.moves)
+    added = any(one.new_evidence for one in rounds[1:])
+    causes = [
+        (bases["none"], " with no new evidence"),
+        (bases["evidence"], " after new evidence" if added else " after a peer's evidence or a correction"),
+        (bases["alone"], " without hearing a peer"),
+        (bases["unchecked"], " for reasons unknown"),
+    ]
+    return [
+        f"{counted(count, 'answer') if len(events) > 1 else count} changed{cause}"
+        for count, cause in causes
+        if count
+    ]
+
+
+def _unchecked(rounds: Sequence[RoundAudit], events: Sequence[EventAudit], unread: int) -> list[str]:
+    gaps = []
+    if unknown := sum(one.independent_sources is None for one in events):
+        where = f" in {counted(unknown, 'event')}" if unknown < len(events) else ""
+        gaps.append(f"the independence of sources{where}")
+    claims, unverified = sum(len(one.claims) for one in events), sum(one.unverified for one in rounds)
+    if unverified or not claims:
+        gaps.append(f"{unverified:,} of {counted(claims, 'claim')}" if claims else "facts")
+    if not any(one.moved_without_evidence for one in rounds) and not all(map(_moves_were_seen, events)):
+        gaps.append("herding")
+    elif changes := sum(one.moved_unchecked for one in rounds):
+        gaps.append(f"herding in {counted(changes, 'change')}")
+    if unread:
+        gaps.append(counted(unread, "unread answer"))
+    return gaps
 
 
 def _effect(first: RoundAudit, last: RoundAudit) -> list[str]:
@@ -63,9 +123,7 @@ def _worth(last: RoundAudit, events: Sequence[EventAudit]) -> str:
         if most > 2 * fewest:
             return f", worth {fewest:.1f} to {most:.1f} independent opinions"
         return f", worth about {last.n_eff:.1f} independent opinions"
-    sourced = [event.independent_sources for event in events if event.sources]
-    if not sourced:
-        return ""
-    if len(set(sourced)) == 1:
-        return f", resting on {counted(sourced[0], 'independent source')}"
-    return f", resting on {min(sourced)} to {max(sourced)} independent sources"
+    if all(event.one_input for event in events) and any(len(one.source_families) > 1 for one in events):
+        return f", all given one input, made of {_span([one.sources for one in events], 'source')}"
+    counts = [event.independent_sources or 0 for event in events]
+    return f", resting on {_span(counts, 'independent source')}" if all(counts) else ""

@@ -106,6 +106,11 @@ def _divisor(tokens: list[Quantity | str]) -> float | None:
 
 
 def _results(tokens: list[Quantity | str], operands: tuple[Quantity, ...]) -> Iterator[float]:
+    match tokens:
+        case [Quantity() as base, "+" | "-" as sign, Quantity(unit="%") as rate] if base.unit != PERCENT:
+            yield base.value * (1 + rate.value / (100 if sign == "+" else -100))  # $80 - 25% is $60
+            if base.unit:
+                return
     decorations = {one.scale for one in operands if one.unit or one.scale != 1}
     for scaled in (True, False):
         queue = [token if isinstance(token, str) else _operand(token, scaled) for token in reversed(tokens)]

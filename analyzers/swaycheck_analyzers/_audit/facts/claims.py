@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -10,9 +11,23 @@ from msgspec.structs import replace
 from rapidfuzz import utils
 
 from swaycheck_analyzers._audit.facts.calculations import Calculation, parse_calculation
-from swaycheck_analyzers._audit.facts.figure_index import FigureIndex, Match, rounds_to
+from swaycheck_analyzers._audit.facts.figure_index import (
+    Figures,
+    could_derive,
+    equal_figures,
+    may_hold,
+    rounds_to,
+    supporting_figure,
+)
 from swaycheck_analyzers._audit.facts.number_words import CHANGES
-from swaycheck_analyzers._audit.facts.quantities import PERCENT, POINTS, Quantity, bare, find_quantities
+from swaycheck_analyzers._audit.facts.quantities import (
+    PERCENT,
+    POINTS,
+    Quantity,
+    bare,
+    find_quantities,
+    plain,
+)
 from swaycheck_analyzers._audit.journal import Claim
 
 Status = Literal["verified", "unverified", "wrong"]
@@ -31,21 +46,16 @@ class Check(msgspec.Struct, frozen=True, gc=False):
     code: str | None = None  # the flag that a wrong claim raises
     facts: tuple[Quantity | str, ...] = ()  # what a verified claim establishes: figures, or a quotation
     calculated: bool = False
+    results: tuple[float, ...] = ()  # what a wrong calculation really comes to
 
 
 def check_claim(
-    claim: Claim,
-    figures: FigureIndex,
-    *,
-    cited: Sequence[str],
-    shown: Sequence[str],
-    said: Sequence[str] = (),
+    claim: Claim, *, cited: Sequence[Figures], shown: Sequence[Figures], said: Sequence[Figures] = ()
 ) -> Check:
     """Check a claim's figures against its source, or its calculation by recomputing it.
 
     Args:
         claim: what is stated.
-        figures: the index in which they are looked up.
         cited: the text of the source that the claim names.
         shown: everything that its speaker had.
         said: earlier claims, whose figures this one may quote in order to dispute them.
@@ -57,7 +67,7 @@ def check_claim(
         result = value or calculation.stated or _result_in(claim.text, calculation)
         if result is None:
             return Check("unverified", "it has no value to compare its calculation with")
-        return _check_calculation(claim, calculation, result, cited, shown, figures)
+        return _check_calculation(claim, calculation, result, cited, shown)
     texts = cited if claim.source else shown
     if not texts:
         return Check("unverified", "there is no source text to check it against")
@@ -65,24 +75,29 @@ def check_claim(
     if value is None and not in_text:
         return _check_quotation(claim.text, texts)
     where = claim.source or "what the speaker was shown"
-    facts, doubtful = [], False
+    facts, doubt = [], None
     others = [one for one in in_text if (one.unit or one.scale > 1) and one != value]
     for figure in [value, *others] if value else in_text:
-        match, known = figures.look_up(figure, texts)
-        if match is Match.YES and known:
+        if known := supporting_figure(figure, texts):
             facts.append(known)
-        elif value and figure is not value and figures.look_up(figure, [*shown, *said])[0]:
+        elif any(equal_figures(figure, texts)):
+            doubt = other_quantity(figure, where)
+        elif value and figure is not value and may_hold(figure, [*shown, *said]):
             continue
-        elif match is Match.NO and not _may_be_meant(figure, texts, figures):
-            missing = f"{figure.text} is not in {where}"
-            if figures.look_up(replace(figure, direction=-figure.direction), texts)[0] is Match.YES:
-                missing = f"{figure.text} has the opposite direction in {where}"
-            return Check("wrong", missing, "unsupported_number") if cited else Check("unverified", missing)
+        elif not cited:
+            return Check("unverified", f"{figure.text} is not in {where}")
+        elif not _may_be_meant(figure, texts):
+            reversed_ = any(equal_figures(replace(figure, direction=-figure.direction), texts))
+            fault = "has the opposite direction" if reversed_ else "is not"
+            return Check("wrong", f"{figure.text} {fault} in {where}", "unsupported_number")
         elif figure is value or value is None:
-            doubtful = True
-    if doubtful:
-        return Check("unverified", f"it could follow from {where}, but does not stand there")
-    return Check("verified", f"it stands in {where}", facts=tuple(dict.fromkeys(facts)))
+            doubt = Check("unverified", f"it could follow from {where}, but does not stand there")
+    return doubt or Check("verified", f"it stands in {where}", facts=tuple(dict.fromkeys(facts)))
+
+
+def other_quantity(figure: Quantity, where: str) -> Check:
+    """Return the check of a figure whose value is in a source, under another name or none."""
+    return Check("unverified", f"{figure.text} is in {where}, but is not named there as the same quantity")
 
 
 def _asserted_figures(text: str) -> list[Quantity]:
@@ -94,20 +109,21 @@ def _asserted_figures(text: str) -> list[Quantity]:
 
 def _stated_value(claim: Claim) -> Quantity | None:
     """Return the claim's `value`, in the unit that its text gives it."""
-    if isinstance(claim.value, str):
-        given = find_quantities(claim.value)
-        if len(given) != 1:
-            return None
-        value = given[0]
-        if value.unit or value.scale != 1:
-            return value
-    elif claim.value is None:
+    if claim.value is None:
         return None
+    given = find_quantities(claim.value) if isinstance(claim.value, str) else [bare(claim.value)]
+    if len(given) != 1:
+        return None
+    value = given[0]
+    if value.unit or value.scale != 1:
+        same = [
+            one for one in find_quantities(claim.text) if (one.value, one.unit) == (value.value, value.unit)
+        ]
     else:
-        value = bare(claim.value)
-    same = [one for one in find_quantities(claim.text) if _expresses(one, value.digits)]
-    if not same:
-        return value
+        same = [one for one in find_quantities(claim.text) if _expresses(one, value.digits)]
+    if not same:  # the text only names it
+        name = plain(claim.text).rstrip(". ")
+        return replace(value, passage=name, start=len(name), end=len(name))
     # "2 percentage points, not 2%" asserts the first figure and only quotes the second.
     if len(same) > 1:
         same.sort(key=lambda one: (one.disowned, one.unit != POINTS, not one.unit))
@@ -130,33 +146,35 @@ def _expresses(figure: Quantity, value: float) -> bool:
     return any(math.isclose(form, value, rel_tol=1e-9) for form in forms)
 
 
-def _may_be_meant(figure: Quantity, texts: Sequence[str], figures: FigureIndex) -> bool:
-    """Return whether the texts give a bare figure at another scale, or two that it follows from."""
+def _may_be_meant(figure: Quantity, texts: Sequence[Figures]) -> bool:
+    """Return whether the texts give a figure nearly or at another scale, or two that it follows from."""
     unitless = not figure.unit and figure.scale == 1 and not figure.counts and figure.digits < 1e5
-    if unitless and any(
-        figures.look_up(replace(figure, scale=one), texts)[0] is Match.YES for one in _SCALES[1:]
-    ):
+    if unitless and any(any(equal_figures(replace(figure, scale=one), texts)) for one in _SCALES[1:]):
         return True
-    return figures.could_derive(figure, texts)
+    return may_hold(figure, texts) or could_derive(figure, texts)
 
 
-def _check_quotation(text: str, texts: Sequence[str]) -> Check:
+def _check_quotation(text: str, texts: Sequence[Figures]) -> Check:
     """Verify a claim that quotes a text exactly. One inserted "not" would reverse a near match."""
-    quoted = " ".join(utils.default_process(text).split())
+    quoted = _wording(text)
     if len(quoted.encode()) >= _FEWEST_QUOTED_CHARACTERS and any(
-        quoted in " ".join(utils.default_process(one).split()) for one in texts
+        quoted in _wording(whole) for one in texts for whole in one.texts
     ):
         return Check("verified", "it is quoted from its source", facts=(quoted,))
     return Check("unverified", "it has no figure or quotation to check")
+
+
+@lru_cache(maxsize=1024)
+def _wording(text: str) -> str:
+    return " ".join(utils.default_process(text).split())
 
 
 def _check_calculation(
     claim: Claim,
     calculation: Calculation,
     result: Quantity,
-    cited: Sequence[str],
-    shown: Sequence[str],
-    figures: FigureIndex,
+    cited: Sequence[Figures],
+    shown: Sequence[Figures],
 ) -> Check:
     written = claim.calculation or ""
     if not calculation.results:
@@ -164,29 +182,22 @@ def _check_calculation(
     expression = written.rpartition("=")[0].strip() if calculation.stated else written
     if not _is_result(result, calculation):
         reason = f"{expression} is {calculation.results[-1]:,.8g}, not {result.text}"
-        return Check("wrong", reason, "bad_arithmetic")
+        return Check("wrong", reason, "bad_arithmetic", results=calculation.results)
     texts = [*cited, *shown]
-    operands = [(one, *_find_operand(one, texts, figures)) for one in calculation.operands]
+    operands = [(one, _find_operand(one, texts)) for one in calculation.operands]
     is_rate = result.unit in {PERCENT, POINTS}
-    mixed_up = is_rate and _percent_for_points(
-        result, calculation, [found or one for one, _, found in operands]
-    )
+    mixed_up = is_rate and _percent_for_points(result, calculation, [found or one for one, found in operands])
     # "A gross margin of 40% less costs of 28% leaves 12%" is a level, and rightly in percent.
     if mixed_up and (result.unit == POINTS or result.direction or _CHANGE.search(claim.text)):
         return Check("wrong", f"{expression} gives {mixed_up}", "bad_arithmetic")
-    unsourced = [
-        (one, match) for one, match, _ in operands if match is not Match.YES and not _is_constant(one)
-    ]
-    if unsourced:
-        operand, match = min(unsourced, key=lambda entry: entry[1])
-        reason = f"the arithmetic is right, but {operand.text} is in no source"
-        if cited and match is Match.NO and not _may_be_meant(operand, texts, figures):
-            return Check("wrong", reason, "unsupported_number")
-        return Check("unverified", reason)
-    if not any(known and (known.is_salient or not _is_constant(one)) for one, _, known in operands):
+    if unsourced := [one for one, known in operands if not known and not _is_constant(one)]:
+        invented = [one for one in unsourced if cited and not _may_be_meant(one, texts)]
+        reason = f"the arithmetic is right, but {(invented or unsourced)[0].text} is in no source"
+        return Check("wrong", reason, "unsupported_number") if invented else Check("unverified", reason)
+    if not any(known and (known.is_salient or not _is_constant(one)) for one, known in operands):
         return Check("unverified", "the arithmetic is right, but uses no figure from a source")
     # 1200 × 1 only cites 1200 again.
-    restated = next((known for one, _, known in operands if known and _restates(one, calculation)), None)
+    restated = next((known for one, known in operands if known and _restates(one, calculation)), None)
     reason = f"{expression} is right, on figures from the sources"
     return Check("verified", reason, facts=(restated or result,), calculated=restated is None)
 
@@ -226,20 +237,18 @@ def _is_rounding(exact: float, stated: Quantity) -> bool:
     return cut_short or (stated.hedged and gap <= 0.05 * exact)
 
 
-def _find_operand(
-    operand: Quantity, texts: Sequence[str], figures: FigureIndex
-) -> tuple[Match, Quantity | None]:
+def _find_operand(operand: Quantity, texts: Sequence[Figures]) -> Quantity | None:
     """Look up an operand, which may be written bare: 1.2 or 1200 for $1.2bn, 1.12 for a rise of 12%."""
-    is_bare = not operand.unit and operand.scale == 1
-    if is_bare and (known := figures.with_digits(operand.digits, texts)):
-        return Match.YES, known
-    best = figures.look_up(operand, texts)
-    if best[0] is Match.YES or not is_bare or _is_constant(operand):
-        return best
-    forms = [replace(operand, scale=scale) for scale in _SCALES]
-    if operand.digits < 2:
-        forms.append(Quantity(round(abs(operand.digits - 1) * 100, 9), unit=PERCENT))
-    return next((found for one in forms if (found := figures.look_up(one, texts))[0] is Match.YES), best)
+    forms = [operand]
+    if not operand.unit and operand.scale == 1:
+        for text in texts:
+            if found := text.by_digits.get(operand.digits):
+                return found[0]
+        if not _is_constant(operand):
+            forms += [replace(operand, scale=scale) for scale in _SCALES]
+            if operand.digits < 2:
+                forms.append(Quantity(round(abs(operand.digits - 1) * 100, 9), unit=PERCENT))
+    return next((known for form in forms for known in equal_figures(form, texts)), None)
 
 
 def _is_constant(operand: Quantity) -> bool:

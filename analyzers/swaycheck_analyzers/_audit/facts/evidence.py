@@ -3,63 +3,78 @@
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from swaycheck_analyzers._audit.events import DebatedEvent
 from swaycheck_analyzers._audit.facts.calculations import find_equations
-from swaycheck_analyzers._audit.facts.claims import Check, check_claim
-from swaycheck_analyzers._audit.facts.figure_index import FigureIndex, Match, compare
+from swaycheck_analyzers._audit.facts.claims import Check, check_claim, other_quantity
+from swaycheck_analyzers._audit.facts.figure_index import (
+    FigureIndex,
+    Figures,
+    Match,
+    compare,
+    equal_figures,
+    may_hold,
+    supporting_figure,
+)
 from swaycheck_analyzers._audit.facts.quantities import PERCENT, Quantity, find_quantities
 from swaycheck_analyzers._audit.facts.sources import EventSources
 from swaycheck_analyzers._audit.journal import Claim, Source, Statement
 from swaycheck_analyzers._audit.result import CheckedClaim, Flag
 
-_RECENT = 50  # earlier claims that a claim may be quoting
 # The figures of a question are known to all. A longer prompt is a document, in which things can be found.
 _LONGEST_QUESTION = 800
 
 
+class Offer(NamedTuple):
+    """A claim that could be a reason to change an answer, unless it is for the other side or went unheard."""
+
+    statement: Statement
+    claim: CheckedClaim
+    calculated: bool
+
+
 class ClaimLog:
-    """The checked claims of one event, their flags, and what could justify a change of answer."""
+    """The checked claims of one event, their flags, and what could justify a change of answer.
+
+    What is said in the first round is known from then on, and is offered only to an agent that lacked it or
+    had a figure wrong. An offer is `unverified` where its source's text is not on record.
+    """
 
     def __init__(
         self, event: DebatedEvent, sources: EventSources, figures: FigureIndex, *, sources_observed: bool
     ) -> None:
+        self.has_reasons = any(one.claims or one.text for one in event.statements)
         self.claims: list[CheckedClaim] = []
         self.flags: list[Flag] = []
         self.held: dict[str, dict[str, None]] = {}  # by agent, the ids of its sources
+        self.additions: list[Offer] = []  # of what was not known in the first round
+        self.corrections: list[Offer] = []  # the right calculations of the first round
+        self.taken_up: dict[str, list[Offer]] = defaultdict(list)  # by agent, known facts that it had lacked
+        self.mistakes: dict[str, list[tuple[CheckedClaim, Check]]] = defaultdict(list)  # by agent
         self._sources, self._figures, self._sources_observed = sources, figures, sources_observed
         self._start = event.statements[0].round
         self._agents = {one.agent.casefold(): one.agent for one in event.statements}
         self._barred: set[str] = set()  # sources that are late, or about another company
-        self._circulating: dict[str, None] = {}  # sources that a claim has brought before the group
         self._flagged: set[tuple[str, str, str]] = set()
         self._known = _Established()
-        self._said: list[str] = []
-        self._has_prose = any(one.text for one in event.statements)
-        self._voiced: dict[Quantity, int] = {}  # each verified figure, and the round that first gave it
+        self._late_facts: set[Quantity | str] = set()  # established after the first round
+        self._first_said: dict[object, set[str]] = defaultdict(set)  # who gave each figure in the first round
+        self._first_texts: dict[str, list[Figures]] = {}  # by agent, what it had for its first answer
         self._settled: dict[Claim, Check] = {}  # verified against a source, so not checked again
-        self._results: list[str] = []  # of verified calculations, on which later ones may build
-        self._first_texts: dict[str, list[str]] = {}  # by agent, what it had for its first answer
-        self._first_addition: CheckedClaim | None = None  # after the first round
-        self._learned: dict[str, CheckedClaim] = {}  # by agent, a peer's fact that it took up
-        self._first_calculation: CheckedClaim | None = None  # a right one, in the first round
-        self._miscalculated: set[str] = set()  # agents with a wrong figure in the first round
+        # One index each for the whole group, or every claim would search every agent's sources.
+        self._public = Figures()  # cited sources and verified figures
+        self._results = Figures()  # of verified calculations, on which later ones may build
+        self._said = Figures()
+        self._shared: set[Quantity | str] = set()  # the figures and source ids in `_public`
         for statement in event.statements:
             self._take_sources(statement)
             self._take_claims(statement)
 
-    def before(self, agent: str, round_: int) -> str | None:
-        """Return the new verified fact or correction that the agent had by then, if there is one.
-
-        What anyone adds after the first round counts for everyone, from then on. What was said in the first
-        round is known, and counts only for an agent that verifiably lacked it.
-        """
-        correction = self._first_calculation if agent in self._miscalculated else None
-        for claim in (self._first_addition, self._learned.get(agent), correction):
-            if claim and claim.round <= round_:
-                return f"{claim.agent}, round {claim.round}: {claim.text}"
-        return None
+    def _texts_of(self, names: Iterable[str]) -> list[Figures]:
+        return [self._figures(text) for name in names for text in self._sources.texts[name]]
 
     def _take_sources(self, statement: Statement) -> None:
         held = self.held.setdefault(statement.agent, {})
@@ -67,11 +82,11 @@ class ClaimLog:
             if source.id not in held:
                 held[source.id] = None
                 self._admit(source, statement)
-        if statement.round == self._start:
-            documents = [text for name in held for text in self._sources.texts[name]]
-            self._first_texts[statement.agent] = [*documents, *statement.shown]
+        if statement.round == self._start and self.has_reasons:
+            told = [self._figures(text) for text in statement.shown]
+            self._first_texts[statement.agent] = [*self._texts_of(held), *told]
             if not held and sum(map(len, statement.shown)) <= _LONGEST_QUESTION:
-                for figure in (one for text in statement.shown for one in self._figures.in_text(text)):
+                for figure in (one for text in told for one in text.in_order):
                     self._known.add(figure, calculated=False)
 
     def _admit(self, source: Source, statement: Statement) -> None:
@@ -82,35 +97,40 @@ class ClaimLog:
     def _take_claims(self, statement: Statement) -> None:
         if not statement.claims and not statement.text:
             return
-        at_hand = self.held[statement.agent] | (self._circulating if statement.round > self._start else {})
-        documents = [
-            text for name in at_hand if name not in self._barred for text in self._sources.texts[name]
-        ]
-        shown = [*documents, *statement.shown, *self._results[-_RECENT:]]
+        held = self.held[statement.agent]
+        shown = self._texts_of(name for name in held if name not in self._barred)
+        shown += map(self._figures, statement.shown)
+        if statement.round > self._start and statement.read != ():
+            shown.append(self._public)
+        out_of_sight = not held or not all(self._sources.texts[name] for name in held)
         for claim in statement.claims:
-            check = self._check(claim, statement, shown)
-            self._record(statement, claim.text or claim.calculation or str(claim.value or ""), check)
+            check = self._check(claim, statement, [*shown, self._results])
+            text = claim.text or claim.calculation or str(claim.value or "")
+            named = self._sources.find(claim.source or "")
+            self._record(
+                statement, text, check, out_of_sight=not self._sources.texts[named] if named else out_of_sight
+            )
             if check.calculated:
-                results = [fact.text for fact in check.facts if isinstance(fact, Quantity)]
-                shown += results
-                self._results += results
-            self._said.append(claim.text)
+                self._results.add(fact for fact in check.facts if isinstance(fact, Quantity))
+            self._said.add(find_quantities(claim.text))
         if statement.text:
-            for text, check in self._check_prose(statement, documents, shown):
-                self._record(statement, text, check)
+            for text, check in self._check_prose(statement, shown):
+                self._record(statement, text, check, out_of_sight=out_of_sight)
 
-    def _check(self, claim: Claim, statement: Statement, shown: list[str]) -> Check:
+    def _check(self, claim: Claim, statement: Statement, shown: list[Figures]) -> Check:
         names = self._cited(claim.source) if claim.source else []
         if names is None:
             return self._check_unlisted(claim, statement, shown)
         for name in names:
-            self._circulating[name] = None
             if name not in self.held[statement.agent]:
                 self._admit(self._sources.by_id[name], statement)
+            if name not in self._shared and name not in self._barred:
+                self._shared.add(name)
+                for text in self._texts_of([name]):
+                    self._public.add(text.in_order, text.texts)
         check = self._settled.get(claim)
         if check is None:
-            cited = [text for name in names for text in self._sources.texts[name]]
-            check = check_claim(claim, self._figures, cited=cited, shown=shown, said=self._said[-_RECENT:])
+            check = check_claim(claim, cited=self._texts_of(names), shown=shown, said=[self._said])
             if names and check.status == "verified":
                 self._settled[claim] = check
         if check.status == "verified" and not self._barred.isdisjoint(names):
@@ -124,30 +144,28 @@ class ClaimLog:
         names = [self._sources.find(part) for part in re.split(r"\s*(?:[,;]|\band\b)\s*", written) if part]
         return [name for name in names if name] if all(names) else None
 
-    def _check_unlisted(self, claim: Claim, statement: Statement, shown: list[str]) -> Check:
+    def _check_unlisted(self, claim: Claim, statement: Statement, shown: list[Figures]) -> Check:
         peer = self._agents.get((claim.source or "").casefold())
         if peer and peer != statement.agent and statement.round == 0:
             self._flag("no_independent_round", statement, f"{statement.agent}'s first answer cites {peer}.")
         if self._sources_observed and not peer:
             self._flag("unknown_source", statement, f"{claim.source} is cited, but is not among the sources.")
-        check = check_claim(claim, self._figures, cited=(), shown=shown)
+        check = check_claim(claim, cited=(), shown=shown)
         if check.status == "wrong" or (peer and check.calculated):
             return check
         if self._sources_observed and not peer:
             return Check("wrong", f"{claim.source} is not among the sources")
         return Check("unverified", f"it rests on {peer}'s word" if peer else "the journal lists no sources")
 
-    def _check_prose(
-        self, statement: Statement, documents: list[str], shown: list[str]
-    ) -> Iterator[tuple[str, Check]]:
+    def _check_prose(self, statement: Statement, shown: list[Figures]) -> Iterator[tuple[str, Check]]:
         """Check the equations and figures in prose. A figure not found may be a proposal, so is not wrong."""
-        covered = [claim.text for claim in statement.claims]
+        covered, worked = [claim.text for claim in statement.claims], Figures()
         for equation in dict.fromkeys(find_equations(statement.text or "")):
-            check = check_claim(Claim(calculation=equation), self._figures, cited=(), shown=shown)
+            check = check_claim(Claim(calculation=equation), cited=(), shown=[*shown, self._results, worked])
             yield equation, check
             covered.append(equation)
             if check.calculated:
-                shown.append(equation)
+                worked.add(find_quantities(equation))
         done = {(one.value, one.unit) for text in covered for one in find_quantities(text)}
         for figure in find_quantities(statement.text or ""):
             if not figure.is_salient or figure.disowned or (figure.value, figure.unit) in done:
@@ -155,29 +173,24 @@ class ClaimLog:
             if _is_own(figure, statement):
                 continue
             done.add((figure.value, figure.unit))
-            match, known = self._figures.look_up(figure, [*documents, *statement.shown])
-            if match is Match.YES and known:
+            if known := supporting_figure(figure, shown):
                 check = Check("verified", "it stands in what the speaker was shown", facts=(known,))
-            elif known := self._heard(figure, statement.round):
-                check = Check("verified", "it was verified in an earlier round", facts=(known,))
+            elif any(equal_figures(figure, shown)):
+                check = other_quantity(figure, "what the speaker was shown")
             else:
                 check = Check("unverified", "it is not in what the speaker was shown")
             yield figure.text, check
 
-    def _heard(self, figure: Quantity, round_: int) -> Quantity | None:
-        """Return the verified figure of an earlier round that this one repeats without citing it."""
-        earlier = (known for known, voiced in self._voiced.items() if voiced < round_)
-        return next((known for known in earlier if compare(figure, known) is Match.YES), None)
-
-    def _record(self, statement: Statement, text: str, check: Check) -> None:
+    def _record(self, statement: Statement, text: str, check: Check, *, out_of_sight: bool) -> None:
         added = [fact for fact in check.facts if self._known.add(fact, calculated=check.calculated)]
-        if self._has_prose and not check.calculated:  # to repeat a peer's result is only to copy it
-            for fact in check.facts:
-                if isinstance(fact, Quantity):
-                    self._voiced.setdefault(fact, statement.round)
+        if not check.calculated:  # to repeat a peer's result is only to copy it
+            voiced = [one for one in check.facts if isinstance(one, Quantity) and one not in self._shared]
+            self._shared.update(voiced)
+            self._public.add(voiced)
+        agent = statement.agent
         claim = CheckedClaim(
             round=statement.round,
-            agent=statement.agent,
+            agent=agent,
             text=text,
             status=check.status,
             reason=check.reason,
@@ -187,21 +200,32 @@ class ClaimLog:
         if check.code:
             quoted = "" if check.reason.startswith(text[:8]) else f"“{text[:200]}”: "
             self._flag(check.code, statement, f"{quoted}{check.reason}.", once=False)
-        if statement.round == self._start:
-            if check.code:
-                self._miscalculated.add(statement.agent)
-            elif check.calculated:
-                self._first_calculation = self._first_calculation or claim
-        elif added or (check.calculated and self._miscalculated):
-            self._first_addition = self._first_addition or claim
-        elif not (check.calculated or self._first_addition) and self._lacked(statement.agent, check):
-            self._learned.setdefault(statement.agent, claim)
+            self.mistakes[agent].append((claim, check))
+        offer = Offer(statement, claim, check.calculated)
+        if check.status == "unverified" and out_of_sight:
+            self._offer_unseen(offer)
+        elif statement.round == self._start:
+            self.corrections += [offer] * check.calculated
+        elif added or not self._late_facts.isdisjoint(check.facts) or (check.calculated and self.mistakes):
+            self._late_facts.update(added)
+            self.additions.append(offer)
+        elif not check.calculated and self._lacked(agent, check):
+            self.taken_up[agent].append(offer)
+
+    def _offer_unseen(self, offer: Offer) -> None:
+        """Offer a claim whose source is out of sight, if it would count were it verified."""
+        text, agent = offer.claim.text, offer.claim.agent
+        speakers = self._first_said[frozenset(one.value for one in find_quantities(text)) or text]
+        if offer.claim.round == self._start:
+            speakers.add(agent)
+        elif agent not in speakers:
+            (self.taken_up[agent] if speakers else self.additions).append(offer)
 
     def _lacked(self, agent: str, check: Check) -> bool:
         """Return whether the agent takes up a figure that its own first sources did not hold."""
-        texts = self._first_texts.get(agent)
+        texts = self._first_texts.get(agent, [])
         return bool(texts) and any(
-            isinstance(fact, Quantity) and not self._figures.holds(fact, texts or ()) for fact in check.facts
+            isinstance(fact, Quantity) and not may_hold(fact, texts) for fact in check.facts
         )
 
     def _flag(self, code: str, statement: Statement, message: str, *, once: bool = True) -> None:

@@ -1,9 +1,9 @@
 """Whether two figures are the same figure, and an index that looks one up in texts."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from functools import cache
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -14,7 +14,9 @@ from swaycheck_analyzers._audit.facts.quantities import (
     find_quantities,
     table_scale,
 )
+from swaycheck_analyzers._audit.facts.subjects import same_quantity
 
+_VALUE = attrgetter("value")
 _NEIGHBOURS = 80  # characters between two figures that a reader would compare
 
 
@@ -70,85 +72,72 @@ def _compare_values(stated: Quantity, known: float, known_step: float) -> Match:
     return Match.POSSIBLE if more_precise or near or within else Match.NO
 
 
-class _TextFigures:
-    """One text's figures, by their digits and by their size."""
+class Figures:
+    """The figures of a text, or of several that are added to it, by their digits and by their size."""
 
-    __slots__ = ("by_digits", "by_size", "figures", "sizes")
-
-    def __init__(self, text: str) -> None:
-        self.figures = find_quantities(text)
+    def __init__(self, text: str = "") -> None:
+        self.texts = [text] if text else []
+        self.in_order = list(find_quantities(text))
         if (scale := table_scale(text)) != 1:
-            unscaled = (one for one in self.figures if one.scale == 1 and one.unit not in {PERCENT, POINTS})
-            self.figures += tuple(replace(one, scale=scale, counts=False) for one in unscaled)
+            unscaled = [one for one in self.in_order if one.scale == 1 and one.unit not in {PERCENT, POINTS}]
+            self.in_order += [replace(one, scale=scale, counts=False) for one in unscaled]
         self.by_digits: dict[float, list[Quantity]] = {}
-        for figure in self.figures:
+        for figure in self.in_order:
             self.by_digits.setdefault(figure.digits, []).append(figure)
-        self.by_size = sorted(self.figures, key=lambda one: one.value)
-        self.sizes = [one.value for one in self.by_size]
+        self._by_size = sorted(self.in_order, key=_VALUE)
+
+    def add(self, figures: Iterable[Quantity], texts: Iterable[str] = ()) -> None:
+        self.texts += texts
+        for figure in figures:
+            self.in_order.append(figure)
+            self.by_digits.setdefault(figure.digits, []).append(figure)
+            insort(self._by_size, figure, key=_VALUE)
 
     def between(self, low: float, high: float) -> list[Quantity]:
-        return self.by_size[bisect_left(self.sizes, low) : bisect_right(self.sizes, high)]
+        ordered = self._by_size
+        return ordered[bisect_left(ordered, low, key=_VALUE) : bisect_right(ordered, high, key=_VALUE)]
 
 
-class FigureIndex:
-    """The figures of every text that an audit has met."""
+FigureIndex = Callable[[str], Figures]  # `Figures`, cached for one audit
 
-    def __init__(self) -> None:
-        self._index = cache(_TextFigures)
 
-    def in_text(self, text: str) -> tuple[Quantity, ...]:
-        return self._index(text).figures
+def equal_figures(stated: Quantity, texts: Sequence[Figures]) -> Iterator[Quantity]:
+    """Yield the figures in the texts that the stated one repeats or rounds, whatever they measure."""
+    return (known for known in _candidates(stated, texts, 0) if compare(stated, known) is Match.YES)
 
-    def with_digits(self, digits: float, texts: Iterable[str]) -> Quantity | None:
-        """Return the first figure that is written with these digits, whatever its scale and unit."""
-        for text in texts:
-            if found := self._index(text).by_digits.get(digits):
-                return found[0]
-        return None
 
-    def look_up(self, stated: Quantity, texts: Sequence[str]) -> tuple[Match, Quantity | None]:
-        """Return the figure in the texts that best bears out the stated one."""
-        for text in texts:  # most figures are copied as they stand, and need no search by size
-            for known in self._index(text).by_digits.get(stated.digits, ()):
-                if compare(stated, known) is Match.YES:
-                    return Match.YES, known
-        best: tuple[Match, Quantity | None] = (Match.NO, None)
-        for known in self._candidates(stated, texts):
-            match = compare(stated, known)
-            if match is Match.YES:
-                return match, known
-            if match > best[0]:
-                best = match, known
-        return best
+def supporting_figure(stated: Quantity, texts: Sequence[Figures]) -> Quantity | None:
+    """Return a figure in the texts with the stated one's value, for the same quantity."""
+    return next((known for known in equal_figures(stated, texts) if same_quantity(stated, known)), None)
 
-    def holds(self, figure: Quantity, texts: Sequence[str]) -> bool:
-        """Return whether the texts give this figure, more or less precisely."""
-        return any(
-            compare(known, figure) or compare(figure, known) for known in self._candidates(figure, texts)
-        )
 
-    def _candidates(self, stated: Quantity, texts: Sequence[str]) -> Iterator[Quantity]:
-        for text in texts:
-            yield from self._index(text).by_digits.get(stated.digits, ())
-        share = 1 if stated.bound else 0.12 if stated.hedged else 0.06
-        margin = max(stated.step * stated.scale / 2, stated.value * share) * 1.001
-        low, high = stated.value - margin, stated.value + margin
-        for text in texts:
-            index = self._index(text)
-            yield from index.between(low, high)
-            if stated.unit in {PERCENT, POINTS}:
-                yield from index.between(low / 100, high / 100)
-            elif not stated.unit and stated.scale == 1:
-                yield from index.between(low * 100, high * 100)
+def may_hold(stated: Quantity, texts: Sequence[Figures]) -> bool:
+    """Return whether the texts give this figure more or less precisely, or one within its bound."""
+    share = 1 if stated.bound else 0.12 if stated.hedged else 0.06
+    return any(compare(stated, known) for known in _candidates(stated, texts, share))
 
-    def could_derive(self, stated: Quantity, texts: Iterable[str]) -> bool:
-        """Return whether a figure is the rest of a percentage, or the change between two neighbours."""
-        for text in texts:
-            figures = [one for one in self.in_text(text) if one.unit or one.is_salient]
-            for first, second in zip(figures, [*figures[1:], None], strict=False):
-                if any(compare(stated, one) is Match.YES for one in _derived(first, second)):
-                    return True
-        return False
+
+def _candidates(stated: Quantity, texts: Sequence[Figures], share: float) -> Iterator[Quantity]:
+    for text in texts:  # most figures are copied as they stand, and need no search by size
+        yield from text.by_digits.get(stated.digits, ())
+    margin = max(stated.step * stated.scale / 2, stated.value * (share + 1e-9)) * 1.001
+    low, high = stated.value - margin, stated.value + margin
+    for text in texts:
+        yield from text.between(low, high)
+        if stated.unit in {PERCENT, POINTS}:
+            yield from text.between(low / 100, high / 100)
+        elif not stated.unit and stated.scale == 1:
+            yield from text.between(low * 100, high * 100)
+
+
+def could_derive(stated: Quantity, texts: Iterable[Figures]) -> bool:
+    """Return whether a figure is the rest of a percentage, or the change between two neighbours."""
+    for text in texts:
+        figures = [one for one in text.in_order if one.unit or one.is_salient]
+        for first, second in zip(figures, [*figures[1:], None], strict=False):
+            if any(compare(stated, one) is Match.YES for one in _derived(first, second)):
+                return True
+    return False
 
 
 def _derived(first: Quantity, second: Quantity | None) -> list[Quantity]:

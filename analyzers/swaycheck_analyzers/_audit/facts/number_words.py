@@ -57,8 +57,22 @@ HEDGES = frozenset(
 FLOORS = frozenset({"over", "above", "more than", "at least", "greater than", "exceeded", "exceeds", ">"})
 CEILINGS = frozenset({"under", "below", "less than", "fewer than", "at most", "<"})
 # A number after one of these, or in "10-year" and "200-day", names a thing and reports nothing.
-INDICES = frozenset("nasdaq ftse russell stoxx nikkei cac dax csi asx nifty fortune".split())  # noqa: SIM905
-TENORS = ("-day", "-week", "-month", "-year", "-yr")
+INDICES = frozenset("nasdaq ftse russell stoxx nikkei cac dax csi asx nifty fortune rule".split())  # noqa: SIM905
+TENORS = (
+    "-day",
+    "-week",
+    "-month",
+    "-year",
+    "-yr",
+    " sma",
+    " ema",
+    "-sma",
+    "-ema",
+    "-period",
+    "日均",
+    "日线",
+    "日移动",
+)
 _MONTHS = "january february march april may june july august september october november december"
 MONTH_NAMES = (*_MONTHS.split(), "sept", *(month[:3] for month in _MONTHS.split()))
 DISOWNERS = frozenset(
@@ -67,4 +81,17 @@ DISOWNERS = frozenset(
 CHANGES = (
     r"\b(?:ris|rose|up\b|gr[eo]w|gain|increas|climb|improv|expand|widen|jump|high|f[ae]ll|down|drop|declin"
     r"|decreas|narrow|low|chang|by\b|stieg|sank|рост|вырос|сниз)|上升|增长|提高|下降"
+)
+# Words that tell of a figure, date it or praise it, and do not say what it measures.
+NARRATION = frozenset(
+    """
+    reported reports posted posts said says stood stands stand standing sits sit sitting came comes reached
+    reaching reaches hit hitting remains remained shows show showed showing shown generated generating
+    delivered delivering totaled totaling growing rising falling declining increasing surged surging jumped
+    soared expanded improved widened narrowed trades trading now still already currently current recent
+    recently latest last earlier ago year years quarter yoy qoq percent cent only even roughly strong robust
+    solid healthy massive huge impressive exceptional extraordinary staggering significant substantial
+    company firm level levels figure reading value yes look looking mention mentioned cite cited cites
+    suggests indicates remain stay near toward towards dropping cut slashed reduced ve re ll isn aren
+    """.split()  # noqa: SIM905
 )

@@ -31,6 +31,7 @@ class Quantity(msgspec.Struct, frozen=True, gc=False):
     text: str = ""
     start: int = 0
     end: int = 0
+    passage: str = ""  # the plain text that `start` and `end` point into
 
     @property
     def value(self) -> float:
@@ -99,7 +100,7 @@ _LEAD = 28  # characters before a figure that may qualify it
 
 def plain(text: str) -> str:
     """Return the text in lower case, with one form for each digit, sign and space."""
-    return plain_signs(text).lower()
+    return plain_signs(text).lower().replace("\u2010", "-")
 
 
 @lru_cache(maxsize=256)  # texts recur within an event, and a larger cache only goes cold
@@ -173,10 +174,11 @@ def _quantity(match: re.Match[str], text: str, decimal_comma: bool, has_stance: 
     end -= spare
     counts = not unit and scale == 1 and text[end : end + 2].lstrip(" -")[:1].isalpha()
     disowned = disowned or (counts and text.startswith(words.TENORS, end))
+    # Letters joined to a whole number, as in RS60, are as often a name as a currency.
+    disowned = disowned or (currency.isalpha() and text[start:end].isalnum() and scale == 1)
     direction = -1 if minus else direction
-    return Quantity(
-        value, scale, unit, step, direction, hedged, bound, counts, disowned, text[start:end], start, end
-    )
+    place = text[start:end], start, end, text
+    return Quantity(value, scale, unit, step, direction, hedged, bound, counts, disowned, *place)
 
 
 @lru_cache(maxsize=2**14)

@@ -31,12 +31,14 @@ class EventSources:
         self._event, self._caveats = event, caveats
         self.by_id: dict[str, Source] = {}
         self.texts: dict[str, list[str]] = {}
-        for listed in dict.fromkeys(one for statement in event.statements for one in statement.sources or ()):
-            self._add(listed)
+        self.ambiguous = False  # agents give one id to different texts, which may be parts of one document
+        self._listed_by: dict[str, str] = {}
+        for listed, agent in _listings(event).items():
+            self._add(listed, agent)
         self._aliases: dict[str, str] = {}
         for name, source in self.by_id.items():
             if source == Source(name) and (whole := known.get(name)):
-                self._add(whole)
+                self._add(whole, "")
             if not self.texts[name]:
                 caveats.note("source_without_text", name)
         for name, source in self.by_id.items():
@@ -68,10 +70,12 @@ class EventSources:
             else:
                 yield "wrong_entity", f"{source.id} is about {about}, and the decision is about {subject}."
 
-    def _add(self, listed: Source) -> None:
+    def _add(self, listed: Source, agent: str) -> None:
         texts = self.texts.setdefault(listed.id, [])
         if listed.text and listed.text not in texts:
+            first = self._listed_by.setdefault(listed.id, agent)
             if texts and not any(listed.text in text or text in listed.text for text in texts):
+                self.ambiguous |= agent != first and "://" not in (listed.url or listed.id)
                 self._caveats.note("source_id_reused", listed.id)
             texts.append(listed.text)
         earlier = self.by_id.setdefault(listed.id, listed)
@@ -83,6 +87,15 @@ class EventSources:
                 published=earlier.published or listed.published,
                 entity=earlier.entity or listed.entity,
             )
+
+
+def _listings(event: DebatedEvent) -> dict[Source, str]:
+    """Return each source as it is listed, with the first agent to list it."""
+    found: dict[Source, str] = {}
+    for statement in event.statements:
+        for source in statement.sources or ():
+            found.setdefault(source, statement.agent)
+    return found
 
 
 def _spelling(name: str) -> str:

@@ -14,8 +14,7 @@ from swaycheck_analyzers._report.text import printable, shorten
 
 _MOST_AGENTS, _MOST_SOURCES = 12, 16
 _MOST_EVENTS, _MOST_ROWS = 40, 40
-_MOST_LABELS, _MOST_TICKS = 9, 10
-_RATINGS = ("strong sell", "sell", "underweight", "hold", "overweight", "buy", "strong buy")
+_MOST_TICKS = 10
 _ROW, _BOX, _WIDTH = 30, 132, 360
 
 
@@ -79,40 +78,31 @@ def _round_charts(audit: AuditResult) -> list[Markup]:
 
 
 def _positions_chart(event: EventAudit) -> Markup:
-    """Draw each agent's answer by round. Weights are drawn as their distance from the final mean."""
-    agents = list(event.rounds[-1].answers)[:_MOST_AGENTS]
-    given = [
-        answer for one in event.rounds for agent in agents if (answer := one.answers.get(agent)) is not None
-    ]
-    labels = _ordered_labels(given)
+    """Draw a few agents' estimates by round. Weights are drawn as their distance from the final mean."""
+    agents = list(event.rounds[-1].answers)
+    if event.kind == "label" or len(agents) > _MOST_AGENTS:
+        return Markup()
 
-    def height(answer: Position, seat: int) -> float:
-        if event.kind == "label":
-            lane = (0.5 - (seat + 0.5) / len(agents)) * 0.45  # so that agents who agree stay visible
-            return labels.index(name if (name := describe(answer)) in labels else "other") + lane
-        if isinstance(answer, dict):
-            return event.distance_from_final_mean(answer)
-        return float(answer)
+    def height(answer: Position) -> float:
+        return event.distance_from_final_mean(answer) if isinstance(answer, dict) else float(answer)
 
     lines = [
         Series(
             agent,
             [
-                Point(one.round, height(held, seat))
+                Point(one.round, height(held))
                 for one in event.rounds
                 if (held := one.answers.get(agent)) is not None
             ],
         )
-        for seat, agent in enumerate(agents)
+        for agent in agents
     ]
     return line_chart(
         [line for line in lines if line.points],
         title="Positions by round",
         x_label="Round",
-        y_label={"label": "", "number": "Answer", "weights": "Distance from the final mean"}[event.kind],
+        y_label="Answer" if event.kind == "number" else "Distance from the final mean",
         x_ticks=_round_ticks(event.rounds),
-        y_ticks=list(enumerate(labels)) if event.kind == "label" else None,
-        y_range=(-0.4, len(labels) - 0.6) if event.kind == "label" else None,
     )
 
 
@@ -139,7 +129,7 @@ def _lineage_graph(event: EventAudit) -> Markup:
     return Markup('<svg class="lineage" viewBox="-1 -2 {} {}" role="img" aria-label="{}">{}</svg>').format(
         _WIDTH + 2,
         row * _ROW + 2,
-        f"{event.sources} sources in {event.independent_sources} independent families",
+        f"{event.sources} sources in {len(event.source_families)} families",
         Markup().join(parts),
     )
 
@@ -152,16 +142,6 @@ def _box(name: str, x: float, y: float, style: str) -> Markup:
     ).format(
         style, shorten(name, 300), x, y - 11, _BOX, x + 7, y + 4, shorten(bare, 17 if bare.isascii() else 10)
     )
-
-
-def _ordered_labels(given: Sequence[Position]) -> list[str]:
-    def rank(answer: Position) -> tuple[float, str]:
-        if isinstance(answer, int | float):
-            return answer, ""
-        return _RATINGS.index(answer) if answer in _RATINGS else len(_RATINGS), describe(answer)
-
-    labels = list(dict.fromkeys(describe(answer) for answer in sorted(given, key=rank)))
-    return labels if len(labels) <= _MOST_LABELS else [*labels[: _MOST_LABELS - 1], "other"]
 
 
 def _round_ticks(rounds: Sequence[RoundAudit | EventRound]) -> list[tuple[float, str]]:

@@ -1,14 +1,19 @@
 """The tables and sentences of an audit, shared by the terminal and the page."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from swaycheck_analyzers._audit.positions import describe
-from swaycheck_analyzers._audit.result import AuditResult, EventAudit, RoundAudit
-from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, RoundAudit, State
+from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
 from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent, shorten
 
-_MOST_ROUNDS = 8
+_STATES: dict[State, TableCell] = {
+    "clear": TableCell("clear", tone="good"),
+    "flagged": TableCell("flagged", tone="bad"),
+    "unchecked": TableCell("could not be checked", tone="unsure"),
+}
 _FLAG_MEANINGS = {
     "unknown_source": "A claim cites a source that nobody had",
     "unsupported_number": "A figure is not in the source that it cites",
@@ -21,27 +26,25 @@ _FLAG_MEANINGS = {
 }
 
 
-def _shown_rounds(audit: AuditResult) -> Sequence[RoundAudit]:
-    """Return all rounds, or the first few and the last two if a table cannot hold them all."""
-    rounds = audit.rounds
-    return rounds if len(rounds) <= _MOST_ROUNDS else (*rounds[: _MOST_ROUNDS - 2], *rounds[-2:])
-
-
-def round_tables(audit: AuditResult) -> list[ReportTable]:
+def round_tables(audit: AuditResult, rounds: Sequence[RoundAudit]) -> list[ReportTable]:
     """Return a table of measures by round for each section, without what was never observed."""
     labels, talked, checked = audit.all_labels, len(audit.rounds) > 1, audit.has_claims
+    unchecked = sum(one.moved_unchecked for one in audit.rounds)
+    judged = unchecked < sum(one.moved for one in audit.rounds)
     sections: dict[str, dict[str, Callable[[RoundAudit], str]]] = {
         "Outputs": {
             "Pairs that agree": lambda one: percent(one.agreement if labels or one.agreement else None),
             "Mean distance between answers": lambda one: _figure(None if labels else one.disagreement),
             "Unreadable answers": lambda one: _count(one.invalid or None),
             "Changed their answer": lambda one: _count(one.moved if talked else None),
-            "… with no new evidence": lambda one: _count(one.moved_without_evidence if talked else None),
+            "… with no new evidence": lambda one: _count(one.moved_without_evidence if judged else None),
+            "… that could not be checked": lambda one: _count(one.moved_unchecked if unchecked else None),
+            "Tied votes": lambda one: _count(one.tied or None),
         },
         "Facts": {
             "Verified": lambda one: _count(one.verified if checked else None),
             "… and new": lambda one: _count(one.new_evidence if checked else None),
-            "Unverified": lambda one: _count(one.unverified if checked else None),
+            "Could not be checked": lambda one: _count(one.unverified if checked else None),
             "Wrong": lambda one: _count(one.wrong if checked else None),
         },
         "Errors": {
@@ -69,7 +72,7 @@ def round_tables(audit: AuditResult) -> list[ReportTable]:
             ),
         },
     }
-    rounds, tables = _shown_rounds(audit), []
+    tables = []
     for section, measures in sections.items():
         rows = [
             Row([name, *cells], "aside" if "interval" in name else "plain")
@@ -97,7 +100,7 @@ def event_table(events: Sequence[EventAudit]) -> ReportTable:
         Row(
             [
                 shorten(event.event, 32),
-                shorten(describe(event.decision), 30),
+                shorten(decision(event), 30),
                 UNKNOWN if event.outcome is None else shorten(describe(event.outcome), 16),
                 *map(_count, (event.sources, event.independent_sources, len(event.flags))),
             ]
@@ -107,9 +110,37 @@ def event_table(events: Sequence[EventAudit]) -> ReportTable:
     return ReportTable("Events", columns, rows)
 
 
-def findings(audit: AuditResult) -> dict[str, str]:
-    """Return one finding each on inputs, evidence and errors, by title."""
-    return {"Inputs": _inputs(audit), "Evidence": _evidence(audit), "Errors": _errors(audit)}
+def decision(event: EventAudit) -> str:
+    """Return the final answer, or the labels that are tied."""
+    tied = () if event.decided_by else event.rounds[-1].tied
+    return f"tie of {listed(map(describe, tied))}" if tied else describe(event.decision)
+
+
+def positions_table(event: EventAudit) -> ReportTable:
+    """Return every agent's answer in every round, with the changes marked."""
+    moved = {(move.agent, move.round) for move in event.moves}
+
+    def cell(agent: str, held: EventRound) -> str | TableCell:
+        answer = held.answers.get(agent)
+        text = describe(answer) if answer is not None else "unread" if agent in held.answers else UNKNOWN
+        return TableCell(text, tone="neutral") if (agent, held.round) in moved else text
+
+    rows = [Row([agent, *(cell(agent, one) for one in event.rounds)]) for agent in event.rounds[-1].answers]
+    votes = (
+        "tie" if one.tied else UNKNOWN if one.vote is None else describe(one.vote) for one in event.rounds
+    )
+    columns = [Column("Agent", "text"), *(Column(f"Round {one.round}", "text") for one in event.rounds)]
+    return ReportTable("Positions by round", columns, [*rows, Row(["The vote", *votes], "strong")])
+
+
+def findings(audit: AuditResult) -> list[tuple[str, TableCell | None, str]]:
+    """Return the title, state and finding of each of the audit's questions."""
+    return [
+        ("Independence", _STATES[audit.checks.independence], _inputs(audit)),
+        ("Verification", _STATES[audit.checks.verification], _evidence(audit)),
+        ("Herding", _STATES[audit.checks.herding], _herding(audit)),
+        ("Errors", None, _errors(audit)),
+    ]
 
 
 def most_flagged(audit: AuditResult, limit: int) -> list[EventAudit]:
@@ -121,23 +152,54 @@ def most_flagged(audit: AuditResult, limit: int) -> list[EventAudit]:
 
 
 def _inputs(audit: AuditResult) -> str:
-    listed, independent = audit.sources, audit.independent_sources
-    if not listed:
-        return "No sources are on record."
-    counting = ", counted event by event," if len(audit.events) > 1 else ""
-    if listed == independent:
-        return f"{counted(listed, 'source')}, none of them a copy, an excerpt or a rewrite of another."
-    merged = f"come to {independent:,} once copies, excerpts and rewrites are merged"
-    return f"{counted(listed, 'source')}{counting} {merged}."
+    events, sentences = audit.events, []
+    given = sum(one.sources for one in events)
+    distinct = sum(len(one.source_families) for one in events)
+    sources = counted(given, "source") + (" in all events" if len(events) > 1 else "")
+    if shared := sum(one.one_input for one in events):
+        sentences.append(
+            "All agents had one input" + (f" in {counted(shared, 'event')}." if len(events) > 1 else ".")
+        )
+    if not given:
+        sentences.append("No sources are on record.")
+    elif any(one.sources and one.independent_sources is None for one in events):
+        sentences.append(f"{sources}. Some have no text or share an id, so copies could not be ruled out.")
+    elif given == distinct:
+        sentences.append(f"{sources}, and no copy, excerpt or rewrite was found.")
+    else:
+        sentences.append(f"{sources} come to {distinct:,} once copies, excerpts and rewrites are merged.")
+    if "no_independent_round" in audit.flag_counts:
+        sentences.append("Not every first answer was given before contact with peers.")
+    return " ".join(sentences)
+
+
+def _herding(audit: AuditResult) -> str:
+    bases = Counter(move.basis for event in audit.events for move in event.moves)
+    if flagged := audit.flag_counts.get("converged_without_evidence"):
+        changes = counted(bases.total(), "change")
+        return f"In {flagged:,} of {changes}, an agent joined its peers with no new evidence."
+    if bases["unchecked"]:
+        return f"The record does not show whether {counted(bases['unchecked'], 'change')} followed evidence."
+    if audit.checks.herding == "unchecked":
+        return "Some answers are unread or were never given alone, so a change could have been missed."
+    return "No agent joined its peers without new evidence." if bases else "No answer changed."
 
 
 def _evidence(audit: AuditResult) -> str:
-    if not audit.has_claims:
+    claims = Counter(claim.status for event in audit.events for claim in event.claims)
+    if not claims:
         return "No claims are on record, so no facts were checked."
+    return (
+        f"{counted(claims.total(), 'claim')}: {claims['verified']:,} verified, {claims['wrong']:,} wrong, "
+        f"and {claims['unverified']:,} could not be checked. {_additions(audit)}"
+    )
+
+
+def _additions(audit: AuditResult) -> str:
     last = audit.last_evidence_round
     start = audit.rounds[0].round
     if (last or start) <= start and audit.moved_after_evidence:
-        return f"Nothing was added after round {start}, but agents then took up evidence from their peers."
+        return f"Nothing was added after round {start}, but agents took up facts or corrections."
     if last is None:
         return "Nothing verified was added in any round."
     idle = audit.idle_events
@@ -168,6 +230,8 @@ def _errors(audit: AuditResult) -> str:
             f"{counted(first.scored_events, 'event')}. The vote then was right in "
             f"{percent(first.vote_accuracy)}, and the final decision in {percent(audit.decision_accuracy)}."
         )
+        if first.tied:
+            sentences.append(f"Round {first.round} had {counted(first.tied, 'tie')}, scored as a fair draw.")
     if last.bias is not None:
         sentences.append(f"The shared bias, which averaging does not remove, is {_figure(last.bias)}.")
     if first.rho is not None and last is not first and last.rho is not None:

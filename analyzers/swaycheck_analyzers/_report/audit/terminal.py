@@ -7,12 +7,13 @@ from rich.padding import Padding
 from rich.text import Text
 
 from swaycheck_analyzers._audit.result import AuditResult
+from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._report.audit import tables
 from swaycheck_analyzers._report.console import open_console, print_notes, print_table
-from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
+from swaycheck_analyzers._report.table import Column, ReportTable, Row
 from swaycheck_analyzers._report.text import shorten
 
-_MOST_EVENTS, _MOST_EXAMPLES = 10, 3
+_MOST_EVENTS, _MOST_EXAMPLES, _MOST_ROUNDS = 10, 3, 8
 
 
 def print_audit(audit: AuditResult) -> None:
@@ -21,10 +22,8 @@ def print_audit(audit: AuditResult) -> None:
     if audit.simulated:
         console.print(Text("Simulated: this says nothing about any real model.", style="yellow"))
     console.print(Text(audit.summary, style="bold"), end="\n\n")
-    findings = [
-        Row([TableCell(title, tone="neutral"), text]) for title, text in tables.findings(audit).items()
-    ]
-    print_table(console, ReportTable("Findings", [Column("", "text")] * 2, findings))
+    findings = [Row([title, state or "", text]) for title, state, text in tables.findings(audit)]
+    print_table(console, ReportTable("Findings", [Column("", "text")] * 3, findings))
     _print_rounds(console, audit)
     _print_events(console, audit)
     _print_flags(console, audit)
@@ -35,12 +34,15 @@ def print_audit(audit: AuditResult) -> None:
 
 def _print_rounds(console: Console, audit: AuditResult) -> None:
     """Print the sections as one table, so that their columns line up."""
-    sections = tables.round_tables(audit)
+    hidden = audit.rounds[_MOST_ROUNDS - 2 : -2]
+    sections = tables.round_tables(audit, [one for one in audit.rounds if one not in hidden])
     if not sections:
         return
     rows = [row for one in sections for row in (Row([one.columns[0].heading], "heading"), *one.rows)]
     console.print()
     print_table(console, ReportTable("Rounds", [Column("", "text"), *sections[0].columns[1:]], rows))
+    if hidden:
+        console.print(f"… and {counted(len(hidden), 'more round')}. --html and --json have them all.")
 
 
 def _print_events(console: Console, audit: AuditResult) -> None:
