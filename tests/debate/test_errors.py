@@ -89,7 +89,7 @@ def test_forecasts_show_their_shared_bias_beside_n_eff(audit):
     assert (
         report["summary"]
         == f"5 votes on each of 400 events, worth about {only['n_eff']:.1f} independent opinions. "
-        "Could not be checked: the independence of sources and facts."
+        "Could not be checked: source independence and facts."
     )
 
 

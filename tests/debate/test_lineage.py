@@ -127,7 +127,7 @@ def test_sources_that_cannot_be_compared_are_not_independent(audit, sources):
     report = audit([row(f"a{n}", 0, "buy", sources=[one]) for n, one in enumerate(sources)])
     assert report["events"][0]["independent_sources"] is None
     assert report["checks"]["independence"] != "clear"
-    assert report["summary"] == "2 votes. Could not be checked: the independence of sources and facts."
+    assert report["summary"] == "2 votes. Could not be checked: source independence and facts."
 
 
 def test_agents_with_the_same_sources_had_one_input(audit):

@@ -231,7 +231,7 @@ def test_a_journal_without_reasons_has_no_flag_for_lacking_them(audit):
     ]
     assert report["summary"] == (
         "3 to 5 votes on each of 2 events; 2 answers changed for reasons unknown. "
-        "Could not be checked: the independence of sources, facts and herding."
+        "Could not be checked: source independence, facts and herding."
     )
 
 

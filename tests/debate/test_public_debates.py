@@ -25,7 +25,8 @@ def test_debate_adds_nothing_to_qwens_vote(shared_data, tmp_path):
     report = converted(
         "transcripts_journal.py", shared_data / "public/debate_gsm/qwen06_5agents.json", tmp_path
     )
-    assert [report["rounds"][at]["vote_accuracy"] for at in (0, -1)] == [0.85, 0.85]
+    assert [report["rounds"][at]["vote_accuracy"] for at in (0, -1)] == [16.5 / 20, 17 / 20]
+    assert report["rounds"][0]["tied"] > 0
 
 
 def test_debate_correlates_mistrals_errors(shared_data, tmp_path):

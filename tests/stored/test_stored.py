@@ -59,7 +59,12 @@ def test_a_trace_and_its_tables_give_the_runs_that_they_gave(release, name):
 
 def test_a_journal_gives_the_audit_that_it_gave_and_matches_its_frozen_answers(release):
     now = sa.audit([release / "journal.jsonl", release / "audit.json"]).to_dict()
-    assert_kept(read_json(release / "audit.json"), now)
+    stored = read_json(release / "audit.json")
+    for old, new in zip([stored, *stored["events"]], [now, *now["events"]], strict=True):
+        for before, after in zip(old["rounds"], new["rounds"], strict=True):
+            if after["tied"]:  # 0.1.0 drew a winner
+                del before["vote" if "vote" in before else "vote_accuracy"]
+    assert_kept(stored, now)
     assert "first_answer_changed" not in now["flag_counts"]
 
 

@@ -136,7 +136,7 @@ def _freeze(event: DebatedEvent, earlier: Mapping[str, str] | None) -> tuple[dic
 
 def _check_isolation(event: DebatedEvent) -> Iterator[Flag]:
     """Flag an event with no round 0, and each debater that had read a peer before its first answer."""
-    debaters = [one for one in event.statements if one.role in {"voter", "advocate"}]
+    debaters = [one for one in event.statements if one.role not in {"judge", "helper"}]
     if debaters and debaters[0].round > 0:
         message = (
             f"The first round on record is {debaters[0].round}, and only round 0 comes before any contact. "

@@ -34,9 +34,9 @@ class Grounds:
                 return "evidence", f"its own mistake in round {claim.round} was put right: {check.reason}"
         sides = [self._additions, _by_side(self._log.taken_up.get(agent, ()))]
         doubtful = not self._log.has_reasons
-        for claim in self._reasons(sides + [self._corrections] * bool(mistakes), turns, before, after):
-            if claim:
-                return "evidence", f"{claim.agent}, round {claim.round}: {claim.text}"
+        for cause in self._reasons(sides + [self._corrections] * bool(mistakes), turns, before, after):
+            if cause:
+                return "evidence", f"{cause.agent}, round {cause.round}: {cause.text}"
             doubtful = True
         if all(one.read == () or (one.round == 0 and not one.read) for one in turns):
             return "alone", None

@@ -1,13 +1,13 @@
 """Who changed their answer, towards whom, and whether evidence came first."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
 from swaycheck_analyzers._audit.events import DebatedEvent
 from swaycheck_analyzers._audit.grounds import Grounds
 from swaycheck_analyzers._audit.journal import Position
-from swaycheck_analyzers._audit.positions import Kind, describe, disagreement, distance, tally, vote_key
+from swaycheck_analyzers._audit.positions import Kind, describe, disagreement, distance
 from swaycheck_analyzers._audit.result import Flag, Move
 
 Answers = dict[str, Position | None]
@@ -45,13 +45,13 @@ def find_moves(
         narrowed = spread < old_spread and (kind == "label" or spread <= _NARROWED * first_spread)
         holders = defaultdict(list)
         for peer, answer in before.items():
-            holders[vote_key(answer)].append(peer)
-        support = tally(list(now.values()))
+            holders[_key(answer)].append(peer)
+        support = Counter(map(_key, now.values()))
         most = max(support.values())
         for agent in movers:
             if kind != "label" and distance(before[agent], now[agent], kind) < _SMALLEST_MOVE * old_spread:
                 continue
-            key = vote_key(now[agent])
+            key = _key(now[agent])
             towards = holders[key] if kind == "label" else _neared(agent, before, now, kind)
             basis, evidence = grounds.of(agent, number, before[agent], now[agent])
             move = Move(
@@ -70,6 +70,10 @@ def find_moves(
             )
             yield move, _flag(move) if herded else None
         before = now
+
+
+def _key(answer: Position) -> object:
+    return frozenset(answer.items()) if isinstance(answer, dict) else answer
 
 
 def _neared(agent: str, before: Held, now: Held, kind: Kind) -> list[str]:

@@ -159,7 +159,7 @@ class RoundAudit(Errors, frozen=True, kw_only=True):
     bill: Bill
 
 
-class Checks(Record, frozen=True, kw_only=True):
+class AuditChecks(Record, frozen=True, kw_only=True):
     """The audit's three questions. One is `clear` only if all of it could be checked."""
 
     independence: State
@@ -172,7 +172,7 @@ class AuditResult(Record, frozen=True, kw_only=True):
 
     format: int = AUDIT_FORMAT
     summary: str
-    checks: Checks
+    checks: AuditChecks
     simulated: bool
     warnings: tuple[Notice, ...]
     assumptions: tuple[str, ...]

@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from swaycheck_analyzers._audit.result import Checks, EventAudit, RoundAudit, State
+from swaycheck_analyzers._audit.result import AuditChecks, EventAudit, RoundAudit, State
 from swaycheck_analyzers._base.phrases import counted, listed
 
 _FEWEST_SCORED = 10  # events
 
 
-def check_states(events: Sequence[EventAudit]) -> Checks:
+def check_states(events: Sequence[EventAudit]) -> AuditChecks:
     """Return the state of independence, verification and herding over all events."""
     flags = {flag.code for event in events for flag in event.flags}
     claims = {claim.status for event in events for claim in event.claims}
     shared = any(one.one_input or len(one.source_families) < one.sources for one in events)
-    return Checks(
+    return AuditChecks(
         independence=_state(
             flagged=shared or "no_independent_round" in flags,
             checked=all(one.independent_sources for one in events),
@@ -88,11 +88,11 @@ def _unchecked(rounds: Sequence[RoundAudit], events: Sequence[EventAudit], unrea
     gaps = []
     if unknown := sum(one.independent_sources is None for one in events):
         where = f" in {counted(unknown, 'event')}" if unknown < len(events) else ""
-        gaps.append(f"the independence of sources{where}")
+        gaps.append(f"source independence{where}")
     claims, unverified = sum(len(one.claims) for one in events), sum(one.unverified for one in rounds)
     if unverified or not claims:
         gaps.append(f"{unverified:,} of {counted(claims, 'claim')}" if claims else "facts")
-    if not any(one.moved_without_evidence for one in rounds) and not all(map(_moves_were_seen, events)):
+    if check_states(events).herding == "unchecked":
         gaps.append("herding")
     elif changes := sum(one.moved_unchecked for one in rounds):
         gaps.append(f"herding in {counted(changes, 'change')}")

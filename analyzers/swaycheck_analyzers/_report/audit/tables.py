@@ -31,6 +31,7 @@ def round_tables(audit: AuditResult, rounds: Sequence[RoundAudit]) -> list[Repor
     labels, talked, checked = audit.all_labels, len(audit.rounds) > 1, audit.has_claims
     unchecked = sum(one.moved_unchecked for one in audit.rounds)
     judged = unchecked < sum(one.moved for one in audit.rounds)
+    tied = any(one.tied for one in audit.rounds)
     sections: dict[str, dict[str, Callable[[RoundAudit], str]]] = {
         "Outputs": {
             "Pairs that agree": lambda one: percent(one.agreement if labels or one.agreement else None),
@@ -39,7 +40,7 @@ def round_tables(audit: AuditResult, rounds: Sequence[RoundAudit]) -> list[Repor
             "Changed their answer": lambda one: _count(one.moved if talked else None),
             "… with no new evidence": lambda one: _count(one.moved_without_evidence if judged else None),
             "… that could not be checked": lambda one: _count(one.moved_unchecked if unchecked else None),
-            "Tied votes": lambda one: _count(one.tied or None),
+            "Tied votes": lambda one: _count(one.tied if tied else None),
         },
         "Facts": {
             "Verified": lambda one: _count(one.verified if checked else None),
@@ -120,10 +121,10 @@ def positions_table(event: EventAudit) -> ReportTable:
     """Return every agent's answer in every round, with the changes marked."""
     moved = {(move.agent, move.round) for move in event.moves}
 
-    def cell(agent: str, held: EventRound) -> str | TableCell:
+    def cell(agent: str, held: EventRound) -> str:
         answer = held.answers.get(agent)
         text = describe(answer) if answer is not None else "unread" if agent in held.answers else UNKNOWN
-        return TableCell(text, tone="neutral") if (agent, held.round) in moved else text
+        return f"→ {text}" if (agent, held.round) in moved else text
 
     rows = [Row([agent, *(cell(agent, one) for one in event.rounds)]) for agent in event.rounds[-1].answers]
     votes = (
