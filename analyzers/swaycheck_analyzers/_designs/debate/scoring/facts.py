@@ -98,7 +98,6 @@ def _audit(study: DebateStudy, turns: Sequence[Turn]) -> AuditResult:
     return audit_journal(
         Journal([_statement_of(study, turn) for turn in turns]),
         numbers="exact" if study.config.answers == "label" else "estimates",
-        seed=study.config.seed,
         prices=_NO_LOOK_UP,
     )
 
@@ -150,4 +149,4 @@ def _row(study: DebateStudy, turn: Turn) -> dict[str, Any]:
         row["input_tokens"] = sum(one.input_tokens or 0 for one in usage)
         row["output_tokens"] = sum(one.output_tokens or 0 for one in usage)
     kept = {name: value for name, value in row.items() if name == "answer" or value not in (None, ())}
-    return dict(redact_data(msgspec.to_builtins(kept)))
+    return dict(redact_data(msgspec.to_builtins(kept | {"heard": statement.read})))
