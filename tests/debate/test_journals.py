@@ -78,7 +78,7 @@ def test_an_absent_agent_keeps_its_answer(audit):
 
 
 def test_a_journal_that_starts_after_round_0_has_no_independent_round(audit):
-    assert codes(audit([row("a", 1, "buy"), row("b", 1, "buy")])["events"][0]["flags"]) == [
+    assert codes(audit([row("a", 1, "buy", format=1), row("b", 1, "buy")])["events"][0]["flags"]) == [
         "no_independent_round"
     ]
 

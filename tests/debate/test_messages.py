@@ -11,11 +11,11 @@ def printed(tmp_path, *rows):
     return " ".join(swaycheck("debate", "audit", "journal.jsonl", cwd=tmp_path).stdout.split())
 
 
-def test_rounds_numbered_from_one_are_named_as_the_cause_and_a_log_keeps_the_remedy(tmp_path):
+def test_missing_first_rounds_are_named_as_the_cause_and_a_log_keeps_the_remedy(tmp_path):
     text = printed(
-        tmp_path, *({"agent": agent, "round": n, "answer": "buy"} for agent in "ab" for n in (1, 2))
+        tmp_path, *({"agent": agent, "round": n, "answer": "buy"} for agent in "ab" for n in (2, 3))
     )
-    assert "the rounds start at 1, so none is known to be independent." in text
+    assert "the rounds start at 2, so none is known to be independent." in text
     assert "number the rounds from 0." in text
 
 

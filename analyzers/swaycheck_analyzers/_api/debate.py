@@ -7,6 +7,8 @@ from swaycheck_analyzers._audit.audit import audit_journal
 from swaycheck_analyzers._audit.load import load_journal
 from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._base.imports import outside_cwd
+from swaycheck_analyzers._designs.answering.declaration import AnswerOption
+from swaycheck_analyzers._designs.answering.positions import declared_answer
 from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
 from swaycheck_analyzers._report.audit.page import render_audit
 from swaycheck_analyzers._report.page import in_frame
@@ -49,6 +51,7 @@ def audit(
     inputs: "Input | Iterable[Input]",
     fields: Mapping[str, str] | None = None,
     *,
+    answer: AnswerOption | None = None,
     numbers: Literal["exact", "estimates"] | None = None,
     where: Where | None = None,
     since: Moment | None = None,
@@ -57,10 +60,11 @@ def audit(
     """Find how many independent opinions a debate held, and whether its talk added verified evidence.
 
     Args:
-        inputs: One or more journals, traces, TradingAgents logs or DataFrames. Add a table of event and
-            outcome to score them, or an earlier audit's JSON to check that no first answer has changed.
+        inputs: One or more journals, chats, traces, TradingAgents logs or DataFrames. Add a table of event
+            and outcome to score them, or an earlier audit's JSON to check that no first answer has changed.
         fields: The column or label that holds each of the journal's fields, where the names differ, as in
             `{"agent": "speaker", "event": "date+ticker"}`.
+        answer: What a debater's answer looks like: one field, in a TOML file or by name, as in `diff`.
         numbers: `"exact"` if numeric answers are right or wrong, or `"estimates"` if they are forecasts.
             By default the outcomes decide.
         where: The values that a traced debate must have, as in `diff`.
@@ -73,5 +77,5 @@ def audit(
     Raises:
         InputError: If an input cannot be used. The message names the file, the cause and the fix.
     """
-    journal = load_journal(inputs, fields, selection_of(where, since, until))
+    journal = load_journal(inputs, fields, selection_of(where, since, until), declared_answer(answer))
     return Audit(audit_journal(journal, numbers=numbers))

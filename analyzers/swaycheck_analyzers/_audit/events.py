@@ -200,7 +200,10 @@ def _note_gaps(name: str, statements: list[Statement], caveats: Caveats) -> None
     rounds = {one.round for one in voters}
     if not voters:
         return
-    staged = any(one.role == "advocate" for one in statements)
+    # After a ruling, other debaters may take over.
+    staged = any(
+        one.role == "judge" and one.round < max(rounds) and one.round not in rounds for one in statements
+    )
     if not staged and len(voters) < len({one.agent for one in voters}) * (max(rounds) - min(rounds) + 1):
         caveats.note("missing_statements", name)
     if any(one.answer is None and one.role in {"voter", "judge"} for one in statements):

@@ -1,5 +1,6 @@
 """The record that every source of debates becomes. None means not observed."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
@@ -14,8 +15,8 @@ Weights = dict[str, float]
 Position = str | float | Weights  # a label is in lower case
 TimeOrDay = datetime | date  # a bare date is the whole day; a naive time is in a zone that nobody stated
 
-# An advocate argues a given side without voting, a judge decides, and a helper only finds things and costs.
-Role = Literal["voter", "advocate", "judge", "helper"]
+# A judge decides and casts no vote, and a helper only finds things and costs.
+Role = Literal["voter", "judge", "helper"]
 
 
 class Source(msgspec.Struct, frozen=True, gc=False):
@@ -69,3 +70,10 @@ class Journal:
     assumptions: list[str] = field(default_factory=list)
     frozen: dict[str, dict[str, str]] = field(default_factory=dict)  # earlier hashes, by event and agent
     simulated: bool = False
+    states_format: bool = False  # so its writer knew what round 0 means
+    _named: Counter[str] = field(default_factory=Counter)
+
+    def new_event(self, name: str) -> str:
+        """Return a name for a debate that has none of its own, numbered if it was given before."""
+        self._named[name] += 1
+        return name if self._named[name] == 1 else f"{name} ({self._named[name]})"

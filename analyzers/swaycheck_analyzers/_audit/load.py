@@ -1,4 +1,4 @@
-"""Gathers one journal from tables, traces, TradingAgents logs and earlier audits."""
+"""Gathers one journal from tables, chats, traces, TradingAgents logs and earlier audits."""
 
 import json
 import os
@@ -12,6 +12,8 @@ from typing import Any
 import msgspec
 
 from swaycheck_analyzers._audit.journal import Journal
+from swaycheck_analyzers._audit.reading.answers import DeclaredAnswer
+from swaycheck_analyzers._audit.reading.chats import read_chats
 from swaycheck_analyzers._audit.reading.rows import (
     OPTIONAL,
     REQUIRED,
@@ -19,7 +21,7 @@ from swaycheck_analyzers._audit.reading.rows import (
     holds_only_outcomes,
     read_rows,
 )
-from swaycheck_analyzers._audit.reading.speakers import mark_judges
+from swaycheck_analyzers._audit.reading.settling import settle
 from swaycheck_analyzers._audit.reading.traces import read_traces
 from swaycheck_analyzers._audit.reading.tradingagents import read_state, states_in
 from swaycheck_analyzers._audit.result import AUDIT_FORMAT
@@ -50,6 +52,7 @@ def load_journal(
     inputs: "TableInput | Iterable[TableInput]",
     fields: Mapping[str, str] | None = None,
     selection: Selection = EVERY_RUN,
+    declared: DeclaredAnswer | None = None,
 ) -> Journal:
     """Return one journal of the statements in all the inputs.
 
@@ -57,6 +60,7 @@ def load_journal(
         inputs: Files, folders, globs, Jaeger URLs, DataFrames, or `-` for standard input.
         fields: For each of our fields, the column or attribute that holds it, if its name differs.
         selection: The traced debates to keep.
+        declared: How to read a debater's answer, in place of the built-in reading.
     """
     fields = dict(fields or {})
     for name in sorted(fields.keys() - set(_FIELDS)):
@@ -64,37 +68,47 @@ def load_journal(
         raise InputError(f"--field {name}: a journal's fields are {', '.join(_FIELDS)}.{similar}")
     journal = Journal()
     with archives_as_folders(as_inputs(inputs), journal.notices) as opened:
-        _read_all(opened, fields, journal, selection)
-    mark_judges(journal)
+        _read_all(opened, fields, journal, selection, declared)
+    settle(journal, declared)
     return journal
 
 
-def _read_all(given: list[Any], fields: Mapping[str, str], journal: Journal, selection: Selection) -> None:
+def _read_all(
+    given: list[Any],
+    fields: Mapping[str, str],
+    journal: Journal,
+    selection: Selection,
+    declared: DeclaredAnswer | None,
+) -> None:
     files = find_sources([one for one in given if isinstance(one, str | os.PathLike)])
     _refuse_mixed_arms(files)
-    outcomes, taken = [], Counter[str]()
-    frames = ((read_table(one), True) for one in given if not isinstance(one, str | os.PathLike))
+    outcomes = []
+    frames = ((read_table(one), True, False) for one in given if not isinstance(one, str | os.PathLike))
     tables = (
-        (table, file.format is Format.JSON)
+        (table, file.format is Format.JSON, file.listed)
         for file in files
         if not file.holds_traces
-        and not _read_other_json(file, journal, taken)
+        and not _read_other_json(file, journal, declared)
         and (table := _journal_table(file, fields, journal)) is not None
     )
-    for table, typed in chain(frames, tables):
-        if holds_only_outcomes(table, fields):
+    for table, typed, is_listed in chain(frames, tables):
+        if read_chats(table, fields, journal, declared):
+            continue
+        if is_listed and not table.find(*(fields.get(name, name) for name in REQUIRED[:3])):
+            _pass_over(table.name, journal)
+        elif holds_only_outcomes(table, fields):
             outcomes.append(table)
         else:
-            read_rows(table, fields, journal, typed=typed)
+            read_rows(table, fields, journal, declared, typed=typed)
     if selection and journal.statements:
         raise InputError(f"{selection} selects traced runs, and a journal has none. Filter its rows instead.")
     if traces := [file for file in files if file.holds_traces]:
-        read_traces(traces, fields, journal, selection)
+        read_traces(traces, fields, journal, selection, declared)
     for table in outcomes:
         if journal.statements:
             add_outcomes(table, fields, journal)
         else:  # alone, it is a journal that lacks columns
-            read_rows(table, fields, journal)
+            read_rows(table, fields, journal, declared)
     if not journal.statements:
         names = ", ".join(file.name for file in files[:3]) or "The input"
         hint = "An earlier audit only freezes first answers: name the journal too." if journal.frozen else ""
@@ -121,7 +135,7 @@ def _is_experiment(folder: Path) -> bool:
     return isinstance(manifest, dict) and manifest.get("kind") == "debate"
 
 
-def _read_other_json(file: InputSource, journal: Journal, taken: Counter[str]) -> bool:
+def _read_other_json(file: InputSource, journal: Journal, declared: DeclaredAnswer | None) -> bool:
     """Take in an earlier audit or a TradingAgents log. Return False if it is neither."""
     if file.format is not Format.JSON or not _NOT_A_TABLE.search(next(file.chunks([]), b"")[: 2**18]):
         return False
@@ -134,22 +148,25 @@ def _read_other_json(file: InputSource, journal: Journal, taken: Counter[str]) -
             _read_frozen(file.name, documents[0], journal)
         return True
     states = [state for document in documents for state in states_in(document)]
-    journal.statements.extend(one for state in states for one in read_state(state, file.name, taken))
+    for state in states:
+        read_state(state, file.name, journal, declared)
     return bool(states)
 
 
 def _journal_table(file: InputSource, fields: Mapping[str, str], journal: Journal) -> Table | None:
-    """Return a file's table, or None if the file merely lies in a given folder and is no journal."""
+    """Return a file's table, or None if the file merely lies in a given folder and holds none."""
     expected = [fields.get(name, name) for name in REQUIRED]
     try:
-        table = _stream_lines(file, expected) or read_table(file, expected=expected)
-        if not file.listed or table.find(*expected[:3]):
-            return table
+        return _stream_lines(file, expected) or read_table(file, expected=expected)
     except InputError:
         if not file.listed or _TABLE_SUFFIX.search(file.name):
             raise
-    journal.assumptions.append(f"{file.name} is no journal, and was passed over.")
+    _pass_over(file.name, journal)
     return None
+
+
+def _pass_over(name: str, journal: Journal) -> None:
+    journal.assumptions.append(f"{name} is no journal, and was passed over.")
 
 
 def _stream_lines(file: InputSource, expected: list[str]) -> Table | None:

@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime, time, timedelta
 
 from swaycheck_analyzers._audit.journal import TimeOrDay
-from swaycheck_analyzers._read.tables.times import as_time
+from swaycheck_analyzers._read.tables.times import as_time, is_day_first
 
 # Clocks on Earth run from 12 hours behind UTC to 14 ahead.
 _MOST_BEHIND, _MOST_AHEAD = timedelta(hours=12), timedelta(hours=14)
@@ -14,7 +14,7 @@ def as_time_or_day(value: object, day_first: bool | None = None) -> TimeOrDay:
 
     A midnight with no zone is a whole day, since spreadsheets and pandas write dates so.
     """
-    stamp = as_time(value, day_first)
+    stamp = as_time(value, is_day_first([value]) if day_first is None else day_first)
     return stamp if stamp.tzinfo or stamp.time() != time.min else stamp.date()
 
 

@@ -9,6 +9,7 @@ from swaycheck_analyzers._base.output import is_stdout
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._cli.debate_run import run
 from swaycheck_analyzers._cli.options import (
+    Answer,
     HtmlFile,
     JsonFile,
     Since,
@@ -34,9 +35,9 @@ def audit(
         list[str],
         typer.Argument(
             metavar="INPUT...",
-            help="Journals (JSON Lines, CSV, Excel), traces or TradingAgents logs. Add a table of event "
-            "and outcome to score them, or an earlier audit's JSON to check that no first answer has "
-            "changed since.",
+            help="Journals (JSON Lines, CSV, Excel), chats, traces or TradingAgents logs. Add a table of "
+            "event and outcome to score them, or an earlier audit's JSON to check that no first answer "
+            "has changed since.",
             show_default=False,
         ),
     ],
@@ -49,6 +50,7 @@ def audit(
             "agent=speaker or event=date+ticker. Repeatable.",
         ),
     ] = None,
+    answer: Answer = None,
     numbers: Annotated[
         Literal["exact", "estimates"] | None,
         typer.Option(
@@ -66,12 +68,14 @@ def audit(
 
     from swaycheck_analyzers._audit.audit import audit_journal
     from swaycheck_analyzers._audit.load import load_journal
+    from swaycheck_analyzers._designs.answering.positions import declared_answer
     from swaycheck_analyzers._read.runs.selection import selection_of
     from swaycheck_analyzers._report.audit.page import render_audit
     from swaycheck_analyzers._report.audit.terminal import print_audit
 
-    refuse_overwriting(inputs, json, html)
-    journal = load_journal(inputs, parse_fields(field), selection_of(parse_where(where), since, until))
+    refuse_overwriting([*inputs, answer], json, html)
+    selection = selection_of(parse_where(where), since, until)
+    journal = load_journal(inputs, parse_fields(field), selection, declared_answer(answer))
     result = audit_journal(journal, numbers=numbers)
     if json:
         # The standard encoder needs seconds and hundreds of megabytes to indent a large audit.

@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from swaycheck_analyzers._audit.facts.quantities import PERCENT, find_quantities, plain
 from swaycheck_analyzers._audit.journal import Position, Weights
+from swaycheck_analyzers._audit.reading.notation import plain_answer
 from swaycheck_analyzers._read.answers.fields import (
     LABELLED,
     Field,
@@ -35,12 +37,25 @@ _LONGEST_LABEL = 80
 _WEIGHT = re.compile(r"\s*([^:=]+?)\s*(?:[:=]\s*|\s)(-?[\d.,]+\s?%?)\s*")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,7}[!?]")
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,80}\}){1,200})\}")
-_answer_lines = lines_named("answer", "vote", "decision", "forecast", "estimate")
-_closing_lines = lines_named("answer", "vote", "decision")
+_ANSWER = (
+    *("answer", "correct answer", "correct option", "best answer", "vote", "decision"),
+    *("ответ", "答案", "最终答案", "antwort", "réponse", "respuesta", "resposta", "risposta"),
+)
+_answer_lines = lines_named(*_ANSWER, "forecast", "estimate")
+_closing_lines = lines_named(*_ANSWER)
+_CONCLUDING = re.compile(r"\b(?:therefore|thus|so|hence|i (?:think|believe)),? (?=the |my )", re.IGNORECASE)
+_OPENING_OPTION = re.compile(r"\(?[A-J]\)(?= (?!or |and ))")
 _REMARK = re.compile(r"\bis [a-z]{2}")  # "The answer is correct" declares nothing
 _INVEST = re.compile(r"\binvest(?:ing)?\b", re.IGNORECASE)
 _BUY = re.compile(r"\bbuy", re.IGNORECASE)
 _key = lru_cache(maxsize=1024)(name_key)
+
+
+class DeclaredAnswer(NamedTuple):
+    """What `--answer` puts in place of the built-in reading."""
+
+    read: Callable[[Sequence[object]], list[Position | None]]  # replies
+    spell: Callable[[Position | None], Position | None]  # an outcome, as one of its labels or None
 
 
 def by_key(mapping: dict[Any, Any]) -> dict[str, Any]:
@@ -60,13 +75,14 @@ def position_field(*preferred: str) -> Field[Any]:
 
 def _add_declared(prose: str, mentions: Mentions) -> None:
     """Add the last answer that is boxed or on a line such as "Answer: 18", unless it is a sentence."""
-    for declared in reversed(_declarations(prose)):
+    for declared in reversed(_declarations(_CONCLUDING.sub("", prose))):
         text = re.sub(r"\\text\{([^{}]*)\}", r"\1", declared).replace("\\", "").strip("*_ ")
+        text = option[0] if (option := _OPENING_OPTION.match(text)) else text
         figures = find_quantities(text)
-        if len(figures) == 1 and figures[0].start <= 1:
+        if len(figures) == 1 and figures[0].start <= 1 and not re.search(r"\d ?[/⁄] ?\d", text):
             mentions.by_name["position"].append((LABELLED, _figure(text, whole=False)))
             return
-        if len(text.split()) <= 2 or _written_weights(text, "."):
+        if len(text.split()) <= 2 or type(plain_answer(text)) is float or _written_weights(text, "."):
             mentions.by_name["position"].append((LABELLED, text))
             return
 
@@ -122,6 +138,19 @@ def as_position(value: object, mark: str | None = ".") -> Position | None:
     if isinstance(value, list):
         return _from_list(value, mark)
     return _from_text(str(value), mark)
+
+
+def positions_of(replies: Sequence[object], declared: DeclaredAnswer | None) -> list[Position | None]:
+    """Return the position in each reply of a debater, or None where it has none that can be read."""
+    return declared.read(replies) if declared else list(map(_in_reply, replies))
+
+
+def _in_reply(reply: object) -> Position | None:
+    try:
+        return as_position(reply)
+    except ValueError:
+        parsed = parse_answer(reply)
+        return parsed.recommendation or parsed.score
 
 
 def position_in(prose: str) -> Position | None:

@@ -1,5 +1,6 @@
 """Reads sources and claims as a table's cell or an agent's reply holds them."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -11,11 +12,20 @@ from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.documents import Document
-from swaycheck_analyzers._read.tables.cells import as_text, is_missing, name_key
+from swaycheck_analyzers._read.tables.cells import as_text, is_missing, label_key, name_key
 
 UNNAMED = "text-"  # begins the id of a source that has none of its own
 _KEYS = {part: tuple(map(name_key, keys)) for part, keys in SURE_KEYS.items()}
 _CLAIM_KEYS = frozenset(Claim.__struct_fields__)
+_STATES_FACTS = re.compile(r"\w{3}(?<!Inc|Ltd|plc)(?<!Corp)[.!?][\"”»)]?(?:\s|$)|\d ?%|[$€£]\d|\d\.$")
+_LONGEST_NAME = 11  # words
+
+
+def is_passage(text: str) -> bool:
+    """Return whether a text is a document's own words, and not the names or addresses of some."""
+    text = re.sub(r"\S+://\S+", ", ", text[:2000])
+    words = max(len(clause.split()) for clause in re.split(r"[;|\n]|,(?!\d)", text))
+    return "。" in text or words > _LONGEST_NAME or (words > 2 and _STATES_FACTS.search(text) is not None)
 
 
 class SourceReader:
@@ -25,13 +35,15 @@ class SourceReader:
         self._day_first = day_first
         self._known: dict[tuple[Any, ...], Source] = {}
         self._undated: dict[str, object] = {}  # by id, a `published` that is no date
+        self._names: dict[str, str] = {}  # the first spelling of each
 
     def read(self, listed: object) -> tuple[Source, ...]:
-        """Return the sources in a list of ids or mappings, or in one mapping from ids to sources or texts."""
+        """Return the sources in a list of ids, texts or mappings, or in a mapping from ids to those."""
         sources = []
         for item in listed if isinstance(listed, list) else [listed]:
             if not isinstance(item, dict):
-                sources.append(self.one({"id": item}) if as_text(item) else None)
+                text = as_text(item)
+                sources.append(self.one({"text" if is_passage(text) else "id": item}) if text else None)
             elif (source := self.one(item)) is not None:
                 sources.append(source)
             else:
@@ -86,6 +98,9 @@ class SourceReader:
         if name is None and text is None:
             return None
         name = name or UNNAMED + digest(text, 10)
+        if " " in name or name.isalpha():  # an address or a code may differ from another only in case
+            first = self._names.setdefault(label_key(name), name)
+            name = name if text else first
         entity = _pick(keyed, *_KEYS["entity"])
         written, published = _pick(keyed, *_KEYS["published"]), None
         try:

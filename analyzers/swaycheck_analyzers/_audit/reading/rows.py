@@ -6,16 +6,17 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from swaycheck._contract.endings import shortfall_of
 from swaycheck_analyzers._audit.journal import JOURNAL_FORMAT, Journal, Position, Statement, TimeOrDay
-from swaycheck_analyzers._audit.reading.answers import as_position, is_prose
-from swaycheck_analyzers._audit.reading.citations import SourceReader, as_claims
+from swaycheck_analyzers._audit.reading.answers import DeclaredAnswer, as_position, is_prose, positions_of
+from swaycheck_analyzers._audit.reading.citations import SourceReader, as_claims, is_passage
 from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._base.stored import refuse_newer
 from swaycheck_analyzers._read.steps import Usage
-from swaycheck_analyzers._read.tables.cells import as_list, as_structure, as_text, is_missing
+from swaycheck_analyzers._read.tables.cells import as_list, as_structure, as_text, is_missing, label_key
 from swaycheck_analyzers._read.tables.numbers import as_number
 from swaycheck_analyzers._read.tables.table import Table
 from swaycheck_analyzers._read.tables.times import is_day_first
@@ -24,7 +25,7 @@ T = TypeVar("T")
 REQUIRED = ("event", "agent", "round", "answer")
 OPTIONAL = (
     *("confidence", "outcome", "time", "entity", "sources", "claims", "text", "planned_rounds"),
-    *("model", "input_tokens", "output_tokens", "latency_ms"),
+    *("model", "input_tokens", "output_tokens", "latency_ms", "finish_reason"),
 )
 _OTHER_NAMES = {
     "text": ("rationale", "reasoning", "reason"),
@@ -36,24 +37,37 @@ _PROSE_WORDS = 8
 _HOLDS_JSON = re.compile(r"""^\s*(?:\[\s*)?\{\s*["']|["'](?:id|text|url)["'] ?:""")
 
 
-def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, typed: bool = False) -> None:
+def read_rows(
+    table: Table,
+    fields: Mapping[str, str],
+    journal: Journal,
+    declared: DeclaredAnswer | None,
+    *,
+    typed: bool = False,
+) -> None:
     """Add a table's statements to the journal. `typed` is for JSON, where a decimal comma is unheard of."""
     if not len(table):
         raise InputError(f"{table.name}: it has no rows. Give one for each statement.")
     _check_format(table)
     events, event_columns = _events(table, fields)
+    _add_first_round(table, fields, events)
     column = {name: _column(table, name, fields) for name in (*REQUIRED[1:], *OPTIONAL)}
     agents = _required(table, column["agent"], table.labels(column["agent"]))
     rounds = _required(table, column["round"], _convert(table, column["round"], as_round))
-    answers, outcomes = (_positions(table, column[name], typed) for name in ("answer", "outcome"))
+    cells, outcomes = table.values(column["answer"]), _positions(table, column["outcome"], typed)
+    built_in = positions_of(cells, None) if declared else _positions(table, column["answer"], typed)
+    answers = [
+        None if shortfall_of(ending) else answer
+        for answer, ending in zip(
+            declared.read(cells) if declared else built_in, table.texts(column["finish_reason"]), strict=True
+        )
+    ]
     day_first = is_day_first(table.values(column["time"]))
     times = _times(table, column["time"], day_first)
     reader = SourceReader(day_first)
-    sources = _convert(table, column["sources"], lambda cell: reader.read(_listed(cell, commas=True)))
+    sources = _convert(table, column["sources"], lambda cell: reader.read(_sources(cell)))
     claims = _convert(table, column["claims"], lambda cell: as_claims(_listed(cell, commas=False)))
-    written = [
-        cell if is_prose(cell) and cell[0] not in "[{" else None for cell in table.values(column["answer"])
-    ]
+    written = [cell if is_prose(cell) and cell[0] not in "[{" else None for cell in cells]
     texts = table.texts(column["text"]) if column["text"] else map(_long_prose, written)
     tokens = (_counts(table, column[name]) for name in ("input_tokens", "output_tokens"))
     usage = [
@@ -78,11 +92,14 @@ def read_rows(table: Table, fields: Mapping[str, str], journal: Journal, *, type
             planned_rounds=planned[row],
             usage=usage[row],
             latency_ms=latencies[row],
-            written=[" ".join(prose.split()), confidences[row]] if (prose := written[row]) else None,
+            written=[" ".join(prose.split()) if (prose := written[row]) else built_in[row], confidences[row]]
+            if written[row] or answers[row] != built_in[row]
+            else None,
         )
         for row, text in enumerate(texts)
     )
     journal.simulated |= "true" in map(str.lower, filter(None, table.texts(table.find("simulated"))))
+    journal.states_format |= table.find("format") is not None
     used = {*event_columns, *column.values(), table.find("format"), table.find("simulated")}
     if unused := [name.strip() for name in table.columns if name not in used and name.strip()]:
         journal.assumptions.append(
@@ -100,18 +117,33 @@ def holds_only_outcomes(table: Table, fields: Mapping[str, str]) -> bool:
 def add_outcomes(table: Table, fields: Mapping[str, str], journal: Journal) -> None:
     """Give each statement its event's outcome."""
     column = table.locate("outcome", fields)
-    outcomes = {one.event: one.outcome for one in journal.statements if one.outcome is not None}
+    outcomes = {label_key(one.event): one.outcome for one in journal.statements if one.outcome is not None}
     events = _events(table, fields)[0]
-    for row, (event, outcome) in enumerate(zip(events, _positions(table, column, typed=False), strict=True)):
-        if outcome is not None and outcomes.setdefault(event, outcome) != outcome:
+    for row, (event, outcome) in enumerate(zip(events, read_outcomes(table, fields), strict=True)):
+        if outcome is not None and outcomes.setdefault(label_key(event), outcome) != outcome:
             raise table.error(row, column, f"{event} already has another outcome. Correct one of them")
-    if {one.event for one in journal.statements}.isdisjoint(events):
+    if {label_key(one.event) for one in journal.statements}.isdisjoint(map(label_key, events)):
         raise InputError(
             f"{table.name}: none of its events is in the debates, whose first is "
             f"{journal.statements[0].event}. Name them alike; in traces, with swaycheck.labels(event=...)."
         )
-    journal.statements = [replace(one, outcome=outcomes.get(one.event)) for one in journal.statements]
+    journal.statements = [
+        replace(one, outcome=outcomes.get(label_key(one.event))) for one in journal.statements
+    ]
     journal.notices += table.notices
+
+
+def read_outcomes(table: Table, fields: Mapping[str, str]) -> list[Position | None]:
+    """Return each row's outcome."""
+    return _positions(table, table.locate("outcome", fields), typed=False)
+
+
+def _add_first_round(table: Table, fields: Mapping[str, str], events: list[str]) -> None:
+    """Give round 0 to a table with no rounds, if each agent answers once: a panel that does not talk."""
+    if "round" not in fields and not table.find("round"):
+        agents = table.labels(_column(table, "agent", fields))
+        if len(set(zip(events, agents, strict=True))) == len(table):
+            table.add_column("round", [0] * len(table))
 
 
 def _column(table: Table, name: str, fields: Mapping[str, str]) -> str | None:
@@ -138,6 +170,13 @@ def _convert(table: Table, column: str | None, read: Callable[[Any], T]) -> list
     return table.convert(
         column, lambda cell: None if is_missing(cell) and cell != "none" else read(cell), skip_missing=False
     )
+
+
+def _sources(cell: object) -> object:
+    listed = _listed(cell, commas=True)
+    text = as_structure(cell) if isinstance(cell, str) else None
+    # Commas, semicolons and line breaks are a part of a pasted document.
+    return re.split(r"(?<=[.!?。])\s*\|", text) if isinstance(text, str) and is_passage(text) else listed
 
 
 def _listed(cell: object, *, commas: bool) -> object:

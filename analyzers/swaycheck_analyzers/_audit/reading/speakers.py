@@ -9,12 +9,16 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._audit.journal import Journal, Statement
+from swaycheck_analyzers._audit.journal import Statement
 from swaycheck_analyzers._audit.reading.rows import as_round
 from swaycheck_analyzers._audit.reading.turns import TracedTurn
 from swaycheck_analyzers._read.tables.cells import as_text
 
 HOW_TO_MARK = "Put each turn inside `with swaycheck.labels(event=..., round=..., agent=...)`."
+_JUDGE = re.compile(
+    r"(?<![a-z])(?:judge|moderator|arbiter|referee|facilitator|chair(?:man|woman|person)?)(?![a-z])"
+    r"|судья|председатель|модератор|主持人|裁判"
+)
 
 
 def name_speakers(
@@ -55,7 +59,7 @@ def number_rounds(
         latest = max(rounds, default=0)
         speaks_last = index == last and not spoken[name] and len(spoken.keys() & voters) > 1
         # In a first round in which each reads those before it, the last is one more voter.
-        ends_a_chain = not marked and latest == 0 and any(read[:index]) and not _is_judge_name(name)
+        ends_a_chain = not marked and latest == 0 and any(read[:index]) and not is_judge_name(name)
         if not turn.leads and (label := turn.label_as("round", as_round, event)) is not None:
             rounds.append(label)
         elif speaks_last and read[index] and not ends_a_chain:
@@ -89,32 +93,41 @@ def _system_prompt(turn: TracedTurn) -> str:
     return "\n".join(passage.text for passage in first if passage.origin == "system")
 
 
-def _is_judge_name(agent: str) -> bool:
-    return re.search(r"(?<![a-z])(?:judge|moderator|arbiter|referee)(?![a-z])", agent.lower()) is not None
+def is_judge_name(agent: str) -> bool:
+    """Return whether a name is that of one who presides."""
+    return _JUDGE.search(agent.lower()) is not None
 
 
-def mark_judges(journal: Journal) -> None:
-    """Mark as a judge whoever joins after the first round and is named so, or has the last round alone."""
+def mark_judges(statements: Sequence[Statement], assumptions: list[str]) -> list[Statement]:
+    """Return the statements with those of each event's judges marked, unless it has one already."""
     events: dict[str, list[Statement]] = defaultdict(list)
-    for statement in journal.statements:
+    for statement in statements:
         events[statement.event].append(statement)
-    judges: set[tuple[str, str]] = set()
-    for event, statements in events.items():
-        if any(one.role == "judge" for one in statements):
-            continue
-        start, end = (pick(one.round for one in statements) for pick in (min, max))
-        opening = {one.agent for one in statements if one.round == start}
-        earlier = {one.agent for one in statements if one.round < end}
-        closing = {one.agent for one in statements if one.round == end}
-        judges |= {(event, agent) for agent in (earlier | closing) - opening if _is_judge_name(agent)}
-        if len(closing) == 1 and len(earlier) > 1:
-            judges |= {(event, agent) for agent in closing - earlier}
-    if judges:
-        journal.statements[:] = [
-            replace(one, role="judge") if (one.event, one.agent) in judges and one.role == "voter" else one
-            for one in journal.statements
-        ]
-        names = ", ".join(sorted({agent for _, agent in judges})[:3])
-        journal.assumptions.append(
-            f"{names} is taken as a judge, who decides and casts no vote. An agent with a round 0 is a voter."
-        )
+    judges = {event: _judges(own) for event, own in events.items()}
+    last = {event: max(reversed(own), key=lambda one: one.round) for event, own in events.items()}
+    assumptions += [
+        f"{name} is taken as a judge, who decides and casts no vote."
+        for name in sorted(set().union(*judges.values()))[:3]
+    ]
+    # A chair who only hands out the floor has not failed to answer.
+    return [
+        replace(one, role="helper" if one.answer is None and one is not last[one.event] else "judge")
+        if one.agent in judges[one.event] and one.role == "voter"
+        else one
+        for one in statements
+    ]
+
+
+def _judges(statements: Sequence[Statement]) -> set[str]:
+    """Return whoever is named a judge, but for a panel of judges, and whoever has the last round alone."""
+    voters = [one for one in statements if one.role == "voter"]
+    if not voters or any(one.role == "judge" for one in statements):
+        return set()
+    start, end = (pick(one.round for one in voters) for pick in (min, max))
+    opening = {one.agent for one in voters if one.round == start}
+    earlier = {one.agent for one in voters if one.round < end}
+    closing = {one.agent for one in voters if one.round == end}
+    named = set(filter(is_judge_name, earlier | closing))
+    if len(named & opening) > 1 or len(opening - named) < 2:
+        named -= opening
+    return named | (closing - earlier if len(closing) == 1 and len(earlier) > 1 else set())

@@ -7,11 +7,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from swaycheck_analyzers._audit.journal import Journal, Position, Source, Statement
-from swaycheck_analyzers._audit.reading.answers import as_position, by_key, is_prose, position_in
+from swaycheck_analyzers._audit.reading.answers import (
+    DeclaredAnswer,
+    as_position,
+    by_key,
+    is_prose,
+    positions_of,
+)
 from swaycheck_analyzers._audit.reading.citations import UNNAMED, SourceReader, as_claims
 from swaycheck_analyzers._audit.reading.contact import Contacts, without_hearsay
 from swaycheck_analyzers._audit.reading.rows import as_round
-from swaycheck_analyzers._audit.reading.speakers import HOW_TO_MARK, name_speakers, number_rounds
+from swaycheck_analyzers._audit.reading.speakers import HOW_TO_MARK, mark_judges, name_speakers, number_rounds
+from swaycheck_analyzers._audit.reading.tradingagents import is_its_graph, read_graph
 from swaycheck_analyzers._audit.reading.turns import TracedTurn, turns_of
 from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.errors import InputError
@@ -27,7 +34,11 @@ _LONGEST_BARE_RULING = 200  # characters; a longer text that no model of its own
 
 
 def read_traces(
-    sources: list[files.InputSource], fields: Mapping[str, str], journal: Journal, selection: Selection
+    sources: list[files.InputSource],
+    fields: Mapping[str, str],
+    journal: Journal,
+    selection: Selection,
+    declared: DeclaredAnswer | None,
 ) -> None:
     """Add a statement for each turn. An event is what the label `event` says, or else one trace."""
     batches = map_traces(
@@ -55,9 +66,12 @@ def read_traces(
         message = "Some turns have no prompt on record, so whether they had read a peer is unknown."
         journal.notices.append(Notice("contact_unobserved", message))
     journal.simulated |= any(as_text(turn.label("simulated")) == "true" for turn in every_turn)
-    reader = _StatementReader(fields)
+    reader = _StatementReader(fields, declared)
     for name, turns in events.items():
-        journal.statements.extend(reader.statements(name, turns))
+        if is_its_graph(turns):
+            read_graph(name, turns, journal, declared)
+        else:
+            journal.statements.extend(reader.statements(name, turns))
     journal.assumptions.extend(dict.fromkeys(reader.assumptions))
     journal.notices.extend(reader.documents.notices("The traces"))
 
@@ -76,25 +90,41 @@ def _turns_by_event(runs: Sequence[Execution], fields: Mapping[str, str]) -> dic
                 events[name or unlabelled].append(turn)
     for turns in events.values():
         turns.sort(key=lambda one: (one.leads, one.spans[0].start_ns))
-    return events
+    return {name: own for event, turns in events.items() for name, own in _by_question(event, turns).items()}
+
+
+def _by_question(event: str, turns: list[TracedTurn]) -> dict[str, list[TracedTurn]]:
+    """Make an event of each question, where personas that never hear each other are asked several."""
+    asked: dict[tuple[str, ...], list[TracedTurn]] = defaultdict(list)
+    for turn in turns:
+        if turn.is_persona and turn.label("round") is None:
+            asked[tuple(one.text for one in turn.record.models[0].passages if one.role == "user")].append(
+                turn
+            )
+    if len(asked) < 2 or any(len(own) < 2 for own in asked.values()):
+        return {event: turns}
+    contacts, answers = Contacts(turns), positions_of([turn.result for turn in turns], None)
+    if any(contacts.read_by(at, answers) for at, turn in enumerate(turns) if turn.is_persona):
+        return {event: turns}
+    return {f"{event}, question {count}": own for count, own in enumerate(asked.values(), 1)}
 
 
 class _StatementReader:
-    def __init__(self, fields: Mapping[str, str]) -> None:
-        self._fields = fields
+    def __init__(self, fields: Mapping[str, str], declared: DeclaredAnswer | None) -> None:
+        self._fields, self._declared = fields, declared
         self.documents = SourceReader()
         self.assumptions: list[str] = []
 
-    def statements(self, event: str, turns: list[TracedTurn]) -> Iterator[Statement]:
-        answers = [self._answer(turn) for turn in turns]
+    def statements(self, event: str, turns: list[TracedTurn]) -> list[Statement]:
+        answers = positions_of([self._reply(turn) for turn in turns], self._declared)
         contacts = Contacts(turns)
         read = [contacts.read_by(index, answers) for index in range(len(turns))]
         names = name_speakers(turns, read, self.assumptions)
-        debating = [index for index, turn in enumerate(turns) if not turn.leads]
-        voters = {names[at] for at in debating if answers[at] is not None} or {names[at] for at in debating}
+        voters = _voters(turns, names, answers, read)
         rounds = number_rounds(event, turns, names, read, voters, self.assumptions)
         before_contact = [turn for turn, heard in zip(turns, read, strict=True) if not heard]
         clean = {line for turn in before_contact for text in turn.instructions for line in text.splitlines()}
+        statements = []
         for index, turn in enumerate(turns):
             peers = [names[at] for at in read[index] if names[at] != names[index] and names[at] in voters]
             statement = replace(
@@ -103,25 +133,22 @@ class _StatementReader:
                 read=tuple(dict.fromkeys(peers)) if turn.instructions or turn.leads else None,
                 role="voter" if names[index] in voters else "helper",
             )
-            if not turn.leads:
-                yield statement
-            elif ruling := _ruling(statement, turn, answers[:index]):
-                yield ruling
+            statements.append(statement)
+        debating = sum(not turn.leads for turn in turns)
+        spoken = mark_judges(statements[:debating], self.assumptions)
+        rulings = (
+            _ruling(one, lead, spoken)
+            for one, lead in zip(statements[debating:], turns[debating:], strict=True)
+        )
+        return [*spoken, *filter(None, rulings)]
 
-    def _answer(self, turn: TracedTurn) -> Position | None:
-        result = turn.result
-        if turn.agent and turn.agent.failed:
+    def _reply(self, turn: TracedTurn) -> object:
+        if turn.is_cut:
             return None
-        try:
-            if "answer" in self._fields:
-                inner = result.get(self._fields["answer"]) if isinstance(result, dict) else None
-                return as_position(turn.label("answer") if inner is None else inner)
-            if is_prose(result):
-                return position_in(result)
-            return as_position(result)
-        except ValueError:
-            parsed = parse_answer(result)
-            return parsed.recommendation or parsed.score
+        if "answer" not in self._fields:
+            return turn.result
+        inner = turn.result.get(self._fields["answer"]) if isinstance(turn.result, dict) else None
+        return turn.label("answer") if inner is None else inner
 
     def _statement(
         self, event: str, turn: TracedTurn, name: str, round_: int, answer: Position | None
@@ -132,7 +159,6 @@ class _StatementReader:
             for key, value in keyed.items()
             if isinstance(value, str) and " " in value and key != "answer"
         ]
-        span, usage = turn.spans[0], [call.usage for call in turn.calls]
         planned = turn.label_as("planned_rounds", as_round, event)
         return Statement(
             event=event,
@@ -147,8 +173,8 @@ class _StatementReader:
             claims=as_claims(keyed["claims"]) if keyed.get("claims") else (),
             text=turn.result if isinstance(turn.result, str) else "\n".join(prose) or None,
             planned_rounds=planned,
-            usage=None if None in usage or not (usage or turn.leads) else tuple(filter(None, usage)),
-            latency_ms=sum(one.end_ns - one.start_ns for one in (turn.calls if turn.leads else [span])) / 1e6,
+            usage=turn.usage,
+            latency_ms=turn.latency_ms,
             written=[turn.result, turn.label("answer")],
         )
 
@@ -187,13 +213,41 @@ def _is_document(source: Source) -> bool:
     return bool(source.text) and not source.id.startswith(UNNAMED)
 
 
-def _ruling(statement: Statement, lead: TracedTurn, answers: Sequence[Position | None]) -> Statement | None:
-    """Return the leader's statement: a judge's if its answer is of the debaters' kind, else a helper's."""
-    given = [answer for answer in answers if answer is not None]
+def _voters(
+    turns: Sequence[TracedTurn],
+    names: Sequence[str],
+    answers: Sequence[Position | None],
+    read: Sequence[list[int]],
+) -> set[str]:
+    """Return the speakers but for helpers, who never answer, and only fetch things or brief the others."""
+    debating = [at for at, turn in enumerate(turns) if not turn.leads]
+    heard = {names[at] for index in debating for at in read[index] if names[at] != names[index]}
+
+    def helps(at: int) -> bool:
+        turn = turns[at]
+        if (
+            turn.is_cut
+            or turn.label("round") is not None
+            or not (answers[at] is None or is_prose(answers[at]))
+        ):
+            return False
+        if not turn.calls:
+            return bool(turn.actions) or not isinstance(turn.result, str)
+        has_read_peer = any(names[peer] != names[at] for peer in read[at])
+        return names[at] in heard and not has_read_peer and any(action.ran for action in turn.actions)
+
+    return {names[at] for at in debating if not helps(at)} or {names[at] for at in debating}
+
+
+def _ruling(statement: Statement, lead: TracedTurn, spoken: Sequence[Statement]) -> Statement | None:
+    """Return the leader's statement: a judge's if it gives an answer of its own, of the debaters' kind."""
+    given = [one.answer for one in spoken if one.answer is not None]
     answer = statement.answer
     fits = answer in given or any(
         type(one) is type(answer) and (lead.calls or not isinstance(one, str)) for one in given
     )
-    if fits and (lead.calls or not isinstance(lead.result, str) or len(lead.result) < _LONGEST_BARE_RULING):
+    is_transcript = isinstance(lead.result, str) and len(lead.result) >= _LONGEST_BARE_RULING
+    passes_on = any(one.role == "judge" and one.answer in (answer, None) for one in spoken[-1:])
+    if (lead.calls and lead.is_cut) or (fits and (lead.calls or not (is_transcript or passes_on))):
         return replace(statement, role="judge", text=statement.text if lead.calls else None)
     return replace(statement, role="helper", answer=None, text=None) if lead.steps else None

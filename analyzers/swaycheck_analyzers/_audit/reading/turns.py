@@ -1,5 +1,6 @@
 """Cuts a trace into turns: one agent speaking once, with the calls that it made."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,11 +13,12 @@ from swaycheck_analyzers._read.actions.interpret import actions_of
 from swaycheck_analyzers._read.actions.roles import Overrides
 from swaycheck_analyzers._read.runs.calls import Calls, calls_of
 from swaycheck_analyzers._read.span import Span
-from swaycheck_analyzers._read.steps import Execution, Step
+from swaycheck_analyzers._read.steps import Execution, Step, Usage
 from swaycheck_analyzers._read.tables.cells import as_structure, as_text
 
 T = TypeVar("T")
 _GRAPH_NODE = "langgraph.node"
+_PERSONA = re.compile(r"\s*You are (?:an? |the )?([^,.:;!\n]{1,40})[,.:;!\n]")
 
 
 @dataclass
@@ -29,6 +31,7 @@ class TracedTurn:
     agent: Step | None  # None where the speaker is a node of a graph, or is named by an attribute
     steps: list[Step] = field(default_factory=list)
     leads: bool = False  # it is the root, and other turns happen inside it
+    is_persona: bool = False  # only its system prompt tells it from its peers
 
     def label(self, name: str) -> Any:
         """Return the nearest `swaycheck.labels` value of that name, or the attribute that `fields` names."""
@@ -49,6 +52,21 @@ class TracedTurn:
     @property
     def calls(self) -> list[Step]:
         return [step for step in self.steps if step.kind == "model"]
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether it failed, or its model's last reply was cut short or filtered."""
+        return bool(self.agent and self.agent.failed) or any(call.unanswered for call in self.calls[-1:])
+
+    @property
+    def usage(self) -> tuple[Usage, ...] | None:
+        """The tokens of its calls, or None if they are not all known."""
+        usage = [call.usage for call in self.calls]
+        return None if None in usage or not (usage or self.leads) else tuple(filter(None, usage))
+
+    @property
+    def latency_ms(self) -> float:
+        return sum(one.end_ns - one.start_ns for one in (self.calls if self.leads else self.spans[:1])) / 1e6
 
     @cached_property
     def actions(self) -> list[Action]:
@@ -73,9 +91,13 @@ class TracedTurn:
 
     @cached_property
     def result(self) -> Any:
-        """What it returned, or else what its model wrote last."""
-        returned = as_structure(self.agent.result) if self.agent else None
-        return as_structure(self.replies[-1]) if returned is None and self.replies else returned
+        """What it returned, or else what its model wrote last, which may be in the form of a tool's call."""
+        if self.agent and (returned := as_structure(self.agent.result)) is not None:
+            return returned
+        last = [message for call in self.calls[-1:] for message in call.output_messages]
+        if not any(message.text for message in last) and self.actions and not self.actions[-1].ran:
+            return as_structure(self.actions[-1].arguments)
+        return as_structure(self.replies[-1]) if self.replies else None
 
     @cached_property
     def words(self) -> list[str]:
@@ -140,8 +162,42 @@ def turns_of(execution: Execution, fields: Mapping[str, str]) -> list[TracedTurn
         key = chain[outermost].span_id
         turn = turns.setdefault(key, TracedTurn(speakers[key], chain[outermost:], fields, agents.get(key)))
         turn.steps.append(step)
+    if not turns and (turns := _personas(lead.steps, chains, fields)):
+        lead.steps = []
     lead.leads = bool(turns)
     return [*turns.values(), lead] if lead.spans else list(turns.values())
+
+
+def _personas(
+    steps: list[Step], chains: Mapping[str, list[Span]], fields: Mapping[str, str]
+) -> dict[str, TracedTurn]:
+    """Return a turn for each reply, where one function asks its model under several system prompts."""
+    turns: dict[str, TracedTurn] = {}
+    names: dict[str, str] = {}  # by system prompt
+    latest: dict[str, TracedTurn] = {}
+    turn = None
+    for step in steps:
+        if step.kind == "model" and chains[step.span_id]:
+            prompt = "\n".join(one.text for one in step.input_messages if one.role in ("system", "developer"))
+            if prompt not in names:
+                named = _PERSONA.match(prompt)
+                names[prompt] = (
+                    named[1] if named and named[1] not in names.values() else f"persona {len(names) + 1}"
+                )
+            turn = latest.get(prompt)
+            if turn is None or not _goes_on(turn.calls[-1], step):
+                turn = TracedTurn(names[prompt], chains[step.span_id], fields, None, is_persona=True)
+                turns[step.span_id] = latest[prompt] = turn
+        if turn:
+            turn.steps.append(step)
+    return turns if len(names) > 1 else {}
+
+
+def _goes_on(call: Step, later: Step) -> bool:
+    """Return whether a later call is a retry of this one, or follows the tool that it asked for."""
+    texts = [message.text for message in call.input_messages]
+    is_open = call.unanswered or any(message.tool_calls for message in call.output_messages)
+    return is_open and [message.text for message in later.input_messages[: len(texts)]] == texts
 
 
 def _ancestry(span_id: str | None, spans: Mapping[str, Span]) -> list[Span]:

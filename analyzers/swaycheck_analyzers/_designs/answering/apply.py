@@ -97,28 +97,36 @@ def _answer(run: Run) -> str | None:
 
 
 def _text_for(run: Run, name: str, spec: FieldSpec) -> str | None:
-    """Return the answer, or the part of it that `path` names. A function gets it as it was returned."""
     cell, answer = run.labels.get(PREFIX + name), _answer(run)
     if answer is None or (cell and spec.path):
         return cell
+    return text_for(answer, run.prompt, spec)
+
+
+def text_for(answer: str, prompt: str | None, spec: FieldSpec) -> str:
+    """Return the answer, or the part of it that `path` names. A function gets it as it was returned."""
     if spec.path:
         return "\n".join(map(as_text, found_at(answer, spec.path)))
-    return answer if spec.function else answer_text(answer, run.prompt)
+    return answer if spec.function else answer_text(answer, prompt)
 
 
 def _by_name(run: Run, name: str, spec: FieldSpec, *, is_only: bool) -> FieldValue:
-    """Return the value in a field's column, under its key or on its line, unless two of those disagree."""
     if (cell := run.labels.get(PREFIX + name)) is not None:
         return spec.value_of(cell)
     if (answer := _answer(run)) is None:
         return run.answer.get(name)  # as a table that we wrote keeps it
+    return value_named(answer, run.prompt, name, spec, is_only=is_only)
+
+
+def value_named(answer: str, prompt: str | None, name: str, spec: FieldSpec, *, is_only: bool) -> FieldValue:
+    """Return the value under a field's key or on its line, unless two of those disagree."""
     found = found_at(answer, spec.path or name)
     if not found and is_only and not spec.path:
-        text = answer_text(answer, run.prompt)
+        text = answer_text(answer, prompt)
         found = [text] if len(text) <= _LONGEST_BARE_VALUE else []
     values = set(map(spec.value_of, found)) - {None}
     if not values:  # it may be a line in one of an object's texts
-        parts = found if spec.path else mapping(answer_text(answer, run.prompt)).values()
+        parts = found if spec.path else mapping(answer_text(answer, prompt)).values()
         texts = [part for part in parts if isinstance(part, str)]
         values = {spec.value_of(inner) for text in texts for inner in found_at(text, name)} - {None}
     return values.pop() if len(values) == 1 else None

@@ -55,7 +55,7 @@ class FieldSpec(
         return tuple(word(label) or "" for label in self.labels or ())
 
     @cached_property
-    def _spellings(self) -> list[tuple[str, str]]:
+    def spellings(self) -> list[tuple[str, str]]:
         """Each way to write a label, with that label. Longer ones come first."""
         found = [(normal_label(name), name) for name in self.label_names]
         for name, others in self.labels.items() if isinstance(self.labels, dict) else ():
@@ -65,7 +65,7 @@ class FieldSpec(
 
     def fault(self) -> str | None:
         """Return what is wrong with the table, or None."""
-        spelled = [spelling for spelling, _ in self._spellings]
+        spelled = [spelling for spelling, _ in self.spellings]
         if (self.labels is None) == (self.scale is None):
             return (
                 'give either its labels, as in labels = ["yes", "no"], or its scale, as in scale = [0, 100]'
@@ -112,7 +112,7 @@ class FieldSpec(
 
     def _label(self, found: object) -> str | None:
         text = normal_label((word(found) or "")[:400].strip().partition("\n")[0]).lstrip("([\"'-# ")
-        known = dict(self._spellings)
+        known = dict(self.spellings)
         if exact := known.get(text) or known.get(_TRUTHS.get(text, "")):
             return exact
         label, rest = self._opening(text)
@@ -124,7 +124,7 @@ class FieldSpec(
         return None if is_torn or re.match(r" (?:is |was |would )?(?:not|never|isn't)\b|\?", rest) else label
 
     def _opening(self, text: str) -> tuple[str | None, str]:
-        for spelling, label in self._spellings:
+        for spelling, label in self.spellings:
             rest = text.removeprefix(spelling)
             if rest != text and not re.match(r"[0-9a-zа-яё]|[-.,][0-9a-zа-яё]", rest):
                 return label, rest

@@ -8,10 +8,16 @@ from swaycheck_analyzers._read.tables.cells import as_text
 
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([./-]) ?(\d{1,2})\2 ?(\d{1,4})(?:[T, ]+(.*))?")
 _NAMED_MONTH = re.compile(
-    r"(?:[a-z]+, )?(?:(\d{1,2})[ .-]+([a-z]{3,9})|([a-z]{3,9})\.? (\d{1,2}))[ ,.-]+(\d{4}|\d\d)(?:[, ]+(.*))?"
+    r"(?:[^\W\d]+,? )??(?:(\d{1,2})(?:st|nd|rd|th|er)?[ .-]+(?:de )?([^\W\d]{3,9})"
+    r"|([a-z]{3,9})\.? (\d{1,2})(?:st|nd|rd|th)?)[ ,.-]+(?:de )?(\d{4}|\d\d)(?: ?г\.?| года)?(?:[, ]+(.*))?"
 )
+_IN_CHARACTERS = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?")
 _CLOCK = re.compile(r"(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([ap]m)? ?(z|utc|gmt)? ?([+-]\d\d(?::?\d\d)?)?")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# How each month begins in English, German, French, Spanish, Italian, Portuguese and Russian.
+_MONTHS = re.compile(
+    "(jan|ene|gen|янв)|(f[eé][bv]|фев)|(m[aä]r(?!r)|мар)|(a[pbv]r|апр)|(ma[yig]|ма[йя])|(jun|juin|giu|июн)"
+    "|(jul|juil|lug|июл)|(aug|ago|ao[uû]|авг)|(se[pt]|сен)|(o[cktu]t|окт)|(nov|ноя)|(d[eéi][cz]|дек)"
+)
 _EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet has no time zone)
 _UNREADABLE = "is not a date. Write it as 2024-05-31 or 2024-05-31T16:00:00+00:00"
 
@@ -38,6 +44,7 @@ def as_time(value: object, day_first: bool | None = None) -> datetime:
     if isinstance(value, datetime):
         return value
     text = (value.isoformat() if isinstance(value, date) else as_text(value) or "")[:80].lower()
+    text = _IN_CHARACTERS.sub(r"\1-\2-\3 ", text).rstrip()
     match = _NUMERIC_DATE.fullmatch(text.replace("t", " ", 1) if re.search(r"\dt\d", text) else text)
     if match and len(match[1]) < 4 and day_first is None and int(match[1]) != int(match[3]):
         raise ValueError("could have the day or the month first. Write dates as 2024-05-31")
@@ -48,9 +55,8 @@ def as_time(value: object, day_first: bool | None = None) -> datetime:
                 return _assemble(first, int(second), int(third), clock)
             day, month = (first, second) if day_first else (second, first)
             return _assemble(third, int(month), int(day), clock)
-        if match := _NAMED_MONTH.fullmatch(text):
-            month_number = _MONTHS.index((match[2] or match[3])[:3]) + 1
-            return _assemble(match[5], month_number, int(match[1] or match[4]), match[6])
+        if (match := _NAMED_MONTH.fullmatch(text)) and (named := _MONTHS.match(match[2] or match[3])):
+            return _assemble(match[5], named.lastindex or 0, int(match[1] or match[4]), match[6])
         return _from_count(text)
     except (ValueError, OverflowError):
         raise ValueError(_UNREADABLE) from None

@@ -1,0 +1,54 @@
+"""Settles what only the whole journal shows: one spelling for each name and answer, rounds and judges."""
+
+from msgspec.structs import replace
+
+from swaycheck_analyzers._audit.journal import Journal, Statement
+from swaycheck_analyzers._audit.reading.answers import DeclaredAnswer
+from swaycheck_analyzers._audit.reading.labels import settle_labels
+from swaycheck_analyzers._audit.reading.speakers import mark_judges
+from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._read.tables.cells import common_spellings, label_key
+
+
+def settle(journal: Journal, declared: DeclaredAnswer | None) -> None:
+    """Rewrite the journal's statements in the terms in which they are compared."""
+    _spell_events(journal)
+    _count_from_zero(journal)
+    if declared:
+        journal.statements = [_with_declared_outcome(one, declared) for one in journal.statements]
+    else:
+        journal.statements = settle_labels(journal.statements)
+    journal.statements = mark_judges(journal.statements, journal.assumptions)
+
+
+def _spell_events(journal: Journal) -> None:
+    frozen = {label_key(name): name for name in journal.frozen}  # an earlier audit's hashes hold its spelling
+    spellings = {
+        name: frozen.get(label_key(usual), usual)
+        for name, usual in common_spellings(one.event for one in journal.statements).items()
+        if usual
+    }
+    journal.statements = [
+        one if spellings[one.event] == one.event else replace(one, event=spellings[one.event])
+        for one in journal.statements
+    ]
+
+
+def _count_from_zero(journal: Journal) -> None:
+    """Lower each round by one if no debate has a round 0, unless the journal shows that it was left out."""
+    debating = [one for one in journal.statements if one.role == "voter"]
+    if journal.states_format or min((one.round for one in debating), default=0) != 1:
+        return
+    if max(one.planned_rounds or 0 for one in debating) > max(one.round for one in debating):
+        return
+    journal.statements = [replace(one, round=max(one.round - 1, 0)) for one in journal.statements]
+    message = (
+        "The rounds are counted from 1, so your round 1 is round 0 here. Whether its answers were given "
+        "before any contact could not be checked."
+    )
+    journal.notices.append(Notice("contact_unobserved", message))
+
+
+def _with_declared_outcome(one: Statement, declared: DeclaredAnswer) -> Statement:
+    outcome = declared.spell(one.outcome)
+    return one if outcome is None else replace(one, outcome=outcome)
