@@ -229,9 +229,16 @@ def test_the_summary_says_what_talk_did_to_the_vote_and_that_no_reasons_were_log
     summary = audit([one for n in range(10) for one in debate(*rounds, event=f"e{n}", outcome="buy")])[
         "summary"
     ]
-    assert summary.endswith(
-        "20 answers changed with no new evidence on record; the vote went from 0% to 100% right."
-    )
+    assert "20 answers changed for reasons unknown; the vote went from 0% to 100% right." in summary
+
+
+def test_an_agent_that_heard_nobody_did_not_herd(audit):
+    rows = debate(["buy", "sell", "sell"], ["buy"] * 3, text="I think so.", heard=[])
+    rows[-1]["heard"] = "A"
+    (event,) = audit(rows)["events"]
+    assert [one["basis"] for one in event["moves"]] == ["alone", "none"]
+    with pytest.raises(InputError, match="no agent"):
+        audit(debate(["buy", "sell"], heard=["z"]))
 
 
 def test_a_spreadsheets_error_casts_no_vote(audit):

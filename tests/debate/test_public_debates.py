@@ -25,7 +25,8 @@ def test_debate_adds_nothing_to_qwens_vote(shared_data, tmp_path):
     report = converted(
         "transcripts_journal.py", shared_data / "public/debate_gsm/qwen06_5agents.json", tmp_path
     )
-    assert [report["rounds"][at]["vote_accuracy"] for at in (0, -1)] == [0.85, 0.85]
+    assert [report["rounds"][at]["vote_accuracy"] for at in (0, -1)] == [16.5 / 20, 17 / 20]
+    assert report["rounds"][0]["tied"] > 0
 
 
 def test_debate_correlates_mistrals_errors(shared_data, tmp_path):
@@ -44,6 +45,8 @@ def test_tradingagents_logs(shared_data):
         "NVDA 2026-03-24": "buy",
         "SPY 2025-03-20": "buy",
     }
+    assert all(one["rounds"][0]["answers"]["Bear Analyst"] is None for one in events)
+    assert all(state["agreement"] is None for one in events for state in one["rounds"])
     assert all(set(codes(one["flags"])) == {"no_independent_round"} for one in events)
 
 

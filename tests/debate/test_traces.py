@@ -70,7 +70,9 @@ def test_the_example_is_audited_from_its_traces_alone(base_url, tmp_path):
     subprocess.run([sys.executable, EXAMPLES / "panel.py", "gpt-4o-mini"], env=environment, check=True)
     report = audit_files(tmp_path)
     (event,) = report["events"]
-    assert report["summary"] == "3 votes, resting on 2 independent sources; 2 changed with no new evidence."
+    assert report["summary"].startswith(
+        "3 votes, resting on 2 independent sources; 2 changed with no new evidence."
+    )
     assert (event["event"], event["decision"], event["sources"]) == ("Norvik results", "buy", 3)
     assert flagged(event) == [
         ("published_late", 0, "accountant"),

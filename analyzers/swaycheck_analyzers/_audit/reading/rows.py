@@ -24,7 +24,7 @@ from swaycheck_analyzers._read.tables.times import is_day_first
 T = TypeVar("T")
 REQUIRED = ("event", "agent", "round", "answer")
 OPTIONAL = (
-    *("confidence", "outcome", "time", "entity", "sources", "claims", "text", "planned_rounds"),
+    *("confidence", "outcome", "time", "entity", "sources", "claims", "text", "heard", "planned_rounds"),
     *("model", "input_tokens", "output_tokens", "latency_ms", "finish_reason"),
 )
 _OTHER_NAMES = {
@@ -76,6 +76,8 @@ def read_rows(
     ]
     confidences, entities = _confidences(table, column["confidence"], journal), table.texts(column["entity"])
     planned, latencies = _counts(table, column["planned_rounds"]), table.numbers(column["latency_ms"])
+    speakers = {name.casefold(): name for name in agents}
+    heard = _convert(table, column["heard"], lambda cell: _peers(cell, speakers))
     journal.statements.extend(
         Statement(
             event=events[row],
@@ -89,6 +91,7 @@ def read_rows(
             sources=sources[row],
             claims=claims[row] or (),
             text=text,
+            read=heard[row],
             planned_rounds=planned[row],
             usage=usage[row],
             latency_ms=latencies[row],
@@ -188,6 +191,13 @@ def _listed(cell: object, *, commas: bool) -> object:
             "and that the cell was not cut short"
         )
     return as_list(cell, commas=commas)
+
+
+def _peers(cell: object, speakers: Mapping[str, str]) -> tuple[str, ...]:
+    try:
+        return tuple(speakers[str(name).casefold()] for name in as_list(cell, commas=True) or ())
+    except KeyError as error:
+        raise ValueError(f"names {error}, which is no agent. List the peers heard, or write none") from None
 
 
 def _confidences(table: Table, column: str | None, journal: Journal) -> list[float | None]:

@@ -127,10 +127,14 @@ class _StatementReader:
         statements = []
         for index, turn in enumerate(turns):
             peers = [names[at] for at in read[index] if names[at] != names[index] and names[at] in voters]
+            # A helper may have passed on what the peers said.
+            relayed = rounds[index] > 0 and any(names[at] not in voters for at in read[index])
             statement = replace(
                 self._statement(event, turn, names[index], rounds[index], answers[index]),
                 shown=without_hearsay(turn, [turns[at] for at in read[index]], clean),
-                read=tuple(dict.fromkeys(peers)) if turn.instructions or turn.leads else None,
+                read=tuple(dict.fromkeys(peers))
+                if (turn.instructions or turn.leads) and not relayed
+                else None,
                 role="voter" if names[index] in voters else "helper",
             )
             statements.append(statement)
