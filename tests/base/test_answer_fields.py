@@ -93,3 +93,18 @@ def test_a_box_is_the_answer_unless_one_is_declared_after_it(reply, position):
 
 def test_a_vote_to_invest_matches_the_choice_of_that_name():
     assert read_reply("On balance I recommend investing.", "label", ("invest", "pass")).answer == "invest"
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "choices", "answer"),
+    [
+        ("The correct answer is (C) as it halves.", "label", ("B", "C"), "c"),
+        ({"answer": "Option B"}, "label", ("B", "C"), "b"),
+        ("Я рекомендую покупать эти акции", "label", ("покупать", "продавать"), "покупать"),
+        ("I would not choose C", "label", ("B", "C"), None),
+        (r"\boxed{\frac{3}{4}}", "label", (), 0.75),
+        ({"answer": "3/4"}, "probability", (), 0.75),
+    ],
+)
+def test_the_experiment_reads_an_answer_as_the_audit_does(reply, kind, choices, answer):
+    assert read_reply(reply, kind, choices).answer == answer

@@ -18,6 +18,8 @@ from swaycheck_analyzers._audit.reading.answers import (
     stated_in,
 )
 from swaycheck_analyzers._audit.reading.citations import as_claims
+from swaycheck_analyzers._audit.reading.labels import choice_in
+from swaycheck_analyzers._audit.reading.notation import plain_answer
 from swaycheck_analyzers._designs.debate.config import Answers
 from swaycheck_analyzers._read.answers.fields import Field, keys_named, normal_label, without_emphasis
 from swaycheck_analyzers._read.answers.read import last_reply, read_answer, records_in, without_thoughts
@@ -105,7 +107,7 @@ def as_label(text: str, choices: Sequence[str], mark: str | None = ".") -> Posit
     return by_text.get(normal_label(text), label if label in offered else None)
 
 
-def _number_or_label(text: str, mark: str | None) -> Position:
+def _number_or_label(text: str, mark: str | None) -> str | float:
     if not any(map(str.isdigit, text)):
         return label_key(text)
     try:
@@ -127,6 +129,7 @@ def _answer(value: Any, answers: Answers, choices: Sequence[str]) -> Position | 
         return None
     if answers == "weights":
         return position if isinstance(position, dict) else None
+    position = plain_answer(position) if isinstance(position, str) else position
     low, high = (0, 1) if answers == "probability" else (-_LARGEST_NUMBER, _LARGEST_NUMBER)
     return position if isinstance(position, float) and low <= position <= high else None
 
@@ -136,10 +139,16 @@ def _label(value: Any, choices: Sequence[str]) -> Position | None:
     if not text:
         return None
     whole = as_label(text, choices)
-    if (choices and whole is not None) or not (is_prose(text) or ":" in text):
+    if choices and whole is not None:
         return whole
     try:
-        declared = position_in(text)
+        declared = position_in(text) if is_prose(text) or ":" in text else None
     except ValueError:
         return None
-    return whole if declared is None or isinstance(declared, dict) else as_label(str(declared), choices)
+    said = text if declared is None or isinstance(declared, dict) else str(declared)
+    label = as_label(said, choices)
+    if not choices:
+        return plain_answer(label) if isinstance(label, str) else label
+    if label is None and len(said) <= _LONGEST_LABEL:
+        return choice_in(normal_label(said), [_number_or_label(choice, ".") for choice in choices])
+    return label

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from swaycheck_analyzers._audit.journal import Position
+from swaycheck_analyzers._audit.reading.notation import plain_answer
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.result import Measure
 from swaycheck_analyzers._designs.debate.scoring.portfolio import slot_of
@@ -43,7 +44,7 @@ def _score(study: DebateStudy, event: Event, answer: Position | None) -> float:
     if outcome is None:
         return np.nan
     if kind == "label":
-        return float(answer == outcome)
+        return float(answer == outcome or (isinstance(outcome, str) and answer == plain_answer(outcome)))
     assert isinstance(outcome, float)
     if isinstance(answer, float):
         return (answer - outcome) ** 2
