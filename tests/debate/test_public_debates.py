@@ -45,6 +45,8 @@ def test_tradingagents_logs(shared_data):
         "NVDA 2026-03-24": "buy",
         "SPY 2025-03-20": "buy",
     }
+    assert all(one["rounds"][0]["answers"]["Bear Analyst"] is None for one in events)
+    assert all(state["agreement"] is None for one in events for state in one["rounds"])
     assert all(set(codes(one["flags"])) == {"no_independent_round"} for one in events)
 
 
