@@ -50,9 +50,10 @@ def audit_journal(
     audits = [auditor.audit(event) for event in events]
     rounds = _rounds(events, audits, prices)
     _note_limits(journal, events, rounds, caveats)
+    contact_seen = all(notice.code != "contact_unobserved" for notice in journal.notices)
     return AuditResult(
-        summary=summarise(rounds, audits),
-        checks=check_states(audits),
+        summary=summarise(rounds, audits, contact_seen=contact_seen),
+        checks=check_states(audits, contact_seen=contact_seen),
         simulated=journal.simulated,
         warnings=(*journal.notices, *caveats.notices()),
         assumptions=(*journal.assumptions, *caveats.assumptions),

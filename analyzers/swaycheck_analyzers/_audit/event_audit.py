@@ -91,7 +91,7 @@ def _round(event: DebatedEvent, number: int, answers: Answers, new_evidence: int
         answers=answers,
         vote=None if tied else aggregate(given, event.kind, event=event.name),
         tied=tied,
-        agreement=None if unequal is None else 1 - unequal,
+        agreement=None if unequal is None or len(given) < len(answers) else 1 - unequal,
         disagreement=unequal if event.kind == "label" else disagreement(given, event.kind),
         new_evidence=new_evidence,
     )

@@ -9,7 +9,7 @@ from swaycheck_analyzers._base.phrases import counted, listed
 _FEWEST_SCORED = 10  # events
 
 
-def check_states(events: Sequence[EventAudit]) -> AuditChecks:
+def check_states(events: Sequence[EventAudit], *, contact_seen: bool = True) -> AuditChecks:
     """Return the state of independence, verification and herding over all events."""
     flags = {flag.code for event in events for flag in event.flags}
     claims = {claim.status for event in events for claim in event.claims}
@@ -17,12 +17,12 @@ def check_states(events: Sequence[EventAudit]) -> AuditChecks:
     return AuditChecks(
         independence=_state(
             flagged=shared or "no_independent_round" in flags,
-            checked=all(one.independent_sources for one in events),
+            checked=contact_seen and all(one.independent_sources for one in events),
         ),
         verification=_state(flagged="wrong" in claims, checked=claims == {"verified"}),
         herding=_state(
             flagged="converged_without_evidence" in flags,
-            checked=all(map(_moves_were_seen, events)),
+            checked=contact_seen and all(map(_moves_were_seen, events)),
         ),
     )
 
@@ -40,7 +40,7 @@ def _moves_were_seen(event: EventAudit) -> bool:
     )
 
 
-def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str:
+def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit], *, contact_seen: bool) -> str:
     """Return a headline such as "5 votes, resting on 2 independent sources; none changed."."""
     last = rounds[-1]
     unread = sum(answer is None for one in events for answer in one.rounds[-1].answers.values())
@@ -61,6 +61,8 @@ def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit]) -> str
     elif exposed:
         clauses.append("no independent round" + (f" in {exposed:,}" if exposed < len(events) else ""))
     unchecked = _unchecked(rounds, events, unread)
+    if not contact_seen:
+        unchecked.append("whether first answers were given alone")
     return "; ".join(clauses) + "." + (f" Could not be checked: {listed(unchecked)}." if unchecked else "")
 
 
