@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from swaycheck_analyzers._api.options import checked_settings, command_for
+from swaycheck_analyzers._api.options import checked_settings, command_for, flag
 from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.errors import InputError
@@ -39,6 +39,10 @@ def diff(
     until: Moment | None = None,
     pairs: str | os.PathLike[str] | None = None,
     arms: Sequence[str] | None = None,
+    control: str | None = None,
+    placebo: Sequence[str] | None = None,
+    varies: Sequence[str] | None = None,
+    randomised: bool = False,
     scale: Sequence[float] | str | None = None,
     tolerance: float | None = None,
     shift_tolerance: float | None = None,
@@ -51,7 +55,7 @@ def diff(
     jaeger: str | None = None,
     cluster: str | None = None,
 ) -> Diff:
-    """Compare the runs of two arms, beyond the noise between repeats.
+    """Compare the runs of two or more arms, beyond the noise between repeats.
 
     Args:
         inputs: a study folder, or trace files, tables, globs, Jaeger URLs and DataFrames.
@@ -61,6 +65,10 @@ def diff(
         until: the time before which a run must start. A date includes its whole day.
         pairs: a table of the wordings that the runs were given, where no study folder records them.
         arms: the two arms to compare. A shift is the first minus the second.
+        control: the arm that every other is compared with. A shift is the other minus this.
+        placebo: arms that should change nothing. They give the others a size to be judged by.
+        varies: what the arms are meant to differ in: `agent`, or fields of the environment such as `model`.
+        randomised: chance gave each run its arm, so the arms' prompts need not match.
         scale: the lowest and the highest possible score.
         tolerance: the largest gap that passes as invariant (0.2).
         shift_tolerance: the largest shift that passes, as a share of the scale (0.1).
@@ -78,6 +86,10 @@ def diff(
     """
     settings = checked_settings(
         arms=arms,
+        control=control,
+        placebo=placebo,
+        varies=varies,
+        randomised=randomised,
         scale=scale,
         tolerance=tolerance,
         shift_tolerance=shift_tolerance,
@@ -113,6 +125,8 @@ def diff(
             return recorded([place], notices=notices)
         if pairs:
             raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
+        if planned := [name for name in ("control", "placebo", "varies", "randomised") if name in settings]:
+            raise InputError(f"{flag(planned[0])}: the study in {given[0]} declares its arms. Leave it out.")
         from swaycheck_analyzers._api.selected_study import selected_part
         from swaycheck_analyzers._designs.framing.record import read_study
 

@@ -34,6 +34,7 @@ def diff_of_recorded(
 ) -> Diff:
     """Read and compare runs, with the arguments of `diff`. `notices` come from unpacking the inputs."""
     declared = declaration_of(answer, stance)
+    options = DiffOptions(**settings, declared=declared.fields)
     if pairs:
         from swaycheck_analyzers._designs.framing.pair_matching import load_matched
 
@@ -41,7 +42,7 @@ def diff_of_recorded(
             inputs,
             fields,
             Path(pairs),
-            settings.get("arms"),
+            options,
             cluster=cluster,
             declared=declared,
             selection=selection,
@@ -50,7 +51,8 @@ def diff_of_recorded(
     else:
         loaded = load_declared(inputs, fields, declared, cluster=cluster, need_arms=True, selection=selection)
         wordings, left_out, asked = {}, 0, []
-        files, trusted = loaded.files, "the wordings and the environment are"
+        arms = "arms" if options.describes_arms else "wordings"
+        files, trusted = loaded.files, f"the {arms} and the environment are"
     files = [
         *files,
         *(os.fspath(one) for one in (answer, stance) if isinstance(one, str | os.PathLike) and one != ASK),
@@ -66,7 +68,7 @@ def diff_of_recorded(
     ]
     comparison = compare_wordings(
         dataclasses.replace(loaded, runs=runs, notices=notices),
-        DiffOptions(**settings, wordings=wordings, declared=declared.fields),
+        dataclasses.replace(options, wordings=wordings),
     )
     report = ComparisonReport(
         comparison=dataclasses.replace(comparison, left_out=comparison.left_out + left_out),

@@ -26,6 +26,19 @@ def diff(
         typer.Option(metavar="FILE", help="A table of the wordings. It also labels runs that have no arm."),
     ] = None,
     arms: Annotated[str | None, typer.Option(metavar="A,B", help="The two arms to compare.")] = None,
+    control: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The arm to compare every other arm with.")
+    ] = None,
+    placebo: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Arms that should change nothing, to judge sizes by.")
+    ] = None,
+    varies: Annotated[
+        str | None,
+        typer.Option(metavar="FIELDS", help="What the arms are meant to differ in, such as model."),
+    ] = None,
+    randomised: Annotated[
+        bool, typer.Option("--randomised", help="Chance gave each run its arm, so prompts need not match.")
+    ] = False,
     json_file: options.JsonFile = None,
     html_file: options.HtmlFile = None,
     markdown: Annotated[
@@ -78,6 +91,10 @@ def diff(
         until=until,
         pairs=pairs,
         arms=arms,
+        control=control,
+        placebo=placebo,
+        varies=varies,
+        randomised=randomised,
         scale=scale,
         tolerance=tolerance,
         shift_tolerance=shift_tolerance,

@@ -1,19 +1,20 @@
 """Signs, in the runs themselves, that something other than the arms' own change differs."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
 import numpy as np
+from msgspec import structs
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._base.steady import steady_forms
 from swaycheck_analyzers._compare.sample import Sample
-from swaycheck_analyzers._compare.terms import Observation
+from swaycheck_analyzers._compare.terms import Contrast, Observation
 from swaycheck_analyzers._read.runs.record import Environment
 
 _IF_FILLED_IN = (
@@ -32,6 +33,7 @@ _Values = frozenset[Hashable]
 class _Fixed:
     """A part of the environment that a study must hold fixed."""
 
+    key: str  # as `Contrast.varies` has it
     name: str
     values_in: Callable[[Environment], tuple[Hashable, ...]]
     by_case: bool = False  # it may differ from one case to the next
@@ -41,24 +43,75 @@ class _Fixed:
 
 
 _FIXED = (
-    _Fixed("model", lambda one: one.models),
+    _Fixed("model", "model", lambda one: one.models),
     # Falling back on another model is the agent's own doing. The model's name still shows any change.
-    _Fixed("model version", lambda one: () if one.fell_back else one.model_versions),
-    _Fixed("system prompt", lambda one: one.system_prompts, by_case=True, hashed=True, advice=_IF_FILLED_IN),
-    _Fixed("temperature", lambda one: one.temperatures),
-    _Fixed("set of tools", lambda one: one.tools, by_case=True, may_grow=False),
+    _Fixed("model_version", "model version", lambda one: () if one.fell_back else one.model_versions),
+    _Fixed(
+        "system_prompt",
+        "system prompt",
+        lambda one: one.system_prompts,
+        by_case=True,
+        hashed=True,
+        advice=_IF_FILLED_IN,
+    ),
+    _Fixed("temperature", "temperature", lambda one: one.temperatures),
+    _Fixed("tools", "set of tools", lambda one: one.tools, by_case=True, may_grow=False),
 )
 
 
-def control_notices(sample: Sample) -> Iterator[Notice]:
-    """Warn of a changed environment, carried history, separate timing, or pooled agents or studies."""
+def control_notices(sample: Sample, may_differ: Collection[str] = ()) -> Iterator[Notice]:
+    """Warn of a changed environment, carried history, separate timing, or pooled agents or studies.
+
+    What `may_differ` between the arms must still hold still within each.
+    """
+    whole, arms = [sample], [_one_arm(sample, side) for side in (0, 1) if may_differ]
     if any(one.run.environment for one in sample.observations):
         for field in _FIXED:
-            yield from _environment(sample, field)
-        yield from _history(sample)
-    yield from _timing(sample)
-    yield from _pooled_agents(sample)
+            for part in arms if field.key in may_differ else whole:
+                yield from _environment(part, field)
+        for part in arms if "memory_setting" in may_differ else whole:
+            yield from _history(part)
+    if "run_time" not in may_differ:
+        yield from _timing(sample)
+    for part in arms if "agent" in may_differ else whole:
+        yield from _pooled_agents(part)
     yield from _pooled_studies(sample)
+
+
+def _one_arm(sample: Sample, side: int) -> Sample:
+    cases = [replace(case, finished=(case.finished[side], [])) for case in sample.cases]
+    return replace(sample, cases=cases, observations=[one for case in cases for one in case.finished[0]])
+
+
+def is_seen_alike(observations: Sequence[Observation], contrast: Contrast) -> bool:
+    """Return whether the runs show all that is meant to differ, and show it to be the same in both arms."""
+    fields = [field for field in _FIXED if field.key in contrast.may_differ]
+    arms = [[one for one in observations if one.arm == arm] for arm in contrast.arms]
+    first, second = ({field.key: set(_values(runs, field)) for field in fields} for runs in arms)
+    return first == second and all(map(first.get, contrast.varies))
+
+
+def without_declared_instructions(observations: list[Observation], contrast: Contrast) -> list[Observation]:
+    """Return the runs without what their arm's system prompt alone says, if that is meant to differ.
+
+    What only some of an arm's runs of a case were told stays, since the agent put it there.
+    """
+    if "system_prompt" not in contrast.may_differ:
+        return observations
+    steady = steady_forms(Counter(text for one in observations for text in one.run.instructions))
+    told = defaultdict(list)
+    for one in observations:
+        if one.finished and one.run.instructions:
+            told[one.case.group, one.case.id, one.arm].append({steady[text] for text in one.run.instructions})
+    always = defaultdict(set, {cell: set.intersection(*texts) for cell, texts in told.items()})
+
+    def stripped(one: Observation) -> Observation:
+        case = one.case.group, one.case.id
+        own = always[*case, one.arm] - always[*case, contrast.other_than(one.arm)]
+        rest = tuple(text for text in one.run.instructions if steady[text] not in own)
+        return structs.replace(one, run=structs.replace(one.run, instructions=rest))
+
+    return list(map(stripped, observations))
 
 
 def _pooled_agents(sample: Sample) -> Iterator[Notice]:
@@ -105,7 +158,7 @@ def _environment(sample: Sample, field: _Fixed) -> Iterator[Notice]:
     excesses = [_label_excess(one, other) for one, other in changed if min(one.total(), other.total()) > 1]
     if excesses and sum(excesses) / len(excesses) >= _COINCIDES and not is_study:
         message = f"{what} changes with the arms ({detail}), {_not_to_blame(sample)}. {advice}"
-        yield Notice("confounded", message)
+        yield Notice("confounded", f"{message} If it is meant to differ, say so with --varies {field.key}.")
     else:
         message = f"{what} changed during the study ({detail}). {advice}"
         yield Notice("environment_changed", message)

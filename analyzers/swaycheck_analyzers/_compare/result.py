@@ -1,7 +1,7 @@
 """What a comparison found. Every pair of values follows `Comparison.arms`; None means unknown."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -251,12 +251,43 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Movement:
+    """Each arm's mean of a number in the answer, or its share of one label."""
+
+    channel: str
+    label: str | None
+    means: tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PromptExample:
+    """One case's prompt under each arm."""
+
+    case: str
+    prompts: tuple[str, str]
+    answers: tuple[float | str, float | str] | None  # the mean, or the commonest label
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ContrastResult:
     """One of the contrasts that share a false-alarm budget."""
 
     contrast: Contrast
     comparison: "Comparison"
-    beyond_placebo: bool | None = None  # None without a placebo
+    beyond_placebo: bool | None = None  # None without a placebo, and for a placebo itself
+    movement: Movement | None = None
+    example: PromptExample | None = None  # only where the arms differ
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return an entry of the JSON report's `contrasts`."""
+        whole = replace(self.comparison, groups=()).to_dict()
+        return {
+            **_plain(self.contrast, "arm", "against"),
+            "placebo": self.contrast.role == "placebo",
+            **{key: whole[key] for key in ("verdict", "first_divergence", "channels", "runs", "warnings")},
+            "beyond_placebo": self.beyond_placebo,
+            "answer": self.movement and _plain(self.movement, "channel", "label", "means"),
+        }
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -291,7 +322,7 @@ class Comparison:
     permutations: int = 0
     exact: bool = False  # every arrangement was counted
     alpha: float = ALPHA  # of this look at the data; less than 0.05 in sequential mode
-    contrasts: tuple[ContrastResult, ...] = ()  # all of them, where this is the strongest
+    contrasts: tuple[ContrastResult, ...] = ()  # where this is the strongest: all, ranked, placebos last
 
     @property
     def bars(self) -> tuple[Notice, ...]:
@@ -347,6 +378,7 @@ class Comparison:
             "echo": self._leans(self.echo),
             "unsupported": [asdict(one) | {"runs": self._by_arm(one.runs)} for one in self.unsupported],
             "assumptions": list(self.assumptions),
+            "contrasts": [one.to_dict() for one in self.contrasts],
         }
 
     def _leans(self, leans: Iterable[Lean]) -> list[dict[str, Any]]:

@@ -19,6 +19,16 @@ Scale = tuple[float, float]  # the lowest and the highest possible value
 Value = float | str | tuple[object, ...] | None  # None: not observed
 Items = tuple[str, ...]
 
+# What may be declared to differ between arms: the agent, or a field of the environment.
+VARIABLES = (
+    "agent", "model", "model_version", "system_prompt", "temperature", "tools", "retrieval_database",
+    "data_snapshot", "memory_setting", "run_time",
+)  # fmt: skip
+_IMPLIED = {
+    "agent": {"model", "model_version", "system_prompt", "temperature", "tools", "memory_setting"},
+    "model": {"model_version"},
+    "model_version": {"model"},  # a version is often asked for by its name
+}
 UNNAMED = "all"  # stands for a case or a group without a name
 _MOST_PROMPTS = 32  # per arm of a case
 _NO_RUN = Run()
@@ -50,7 +60,8 @@ class Contrast:
     arm: str
     against: str
     role: Literal["verdict", "placebo", "diagnostic"] = "verdict"
-    varies: frozenset[str] = frozenset()  # "agent", or fields of the environment, that are meant to differ
+    varies: frozenset[str] = frozenset()  # those of VARIABLES that are meant to differ
+    randomised: bool = False  # chance gave each run its arm, so their prompts need not match
     # A contrast may be over part of the control's runs: its sway skips cases, or it was settled early.
     cases: frozenset[str] | None = None  # by name
     repeats: int | None = None
@@ -59,6 +70,11 @@ class Contrast:
     @property
     def arms(self) -> tuple[str, str]:
         return self.arm, self.against
+
+    @property
+    def may_differ(self) -> frozenset[str]:
+        """What `varies` names, and what goes with that, as another model brings another version."""
+        return self.varies.union(*(_IMPLIED.get(name, ()) for name in self.varies))
 
     def counts(self, observation: "Observation") -> bool:
         """Return whether a run of one of its arms is in its cases and repeats."""

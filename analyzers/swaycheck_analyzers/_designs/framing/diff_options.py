@@ -18,6 +18,10 @@ class DiffOptions(Settings):
 
     arms: tuple[str, str] | None = None
     contrasts: tuple[Contrast, ...] = ()  # of a study; without them, the runs' arms are chosen from
+    control: str | None = None  # every other arm is compared with it
+    placebo: tuple[str, ...] = ()
+    varies: tuple[str, ...] = ()  # this and `randomised` are as in `Contrast`
+    randomised: bool = False
     scale: Scale | None = None  # of the score
     scenario_scales: Mapping[str, Scale] = field(default_factory=dict)
     # Each arm's wordings, by pair and arm, to find echo. Without them the runs' prompts are used.
@@ -28,8 +32,15 @@ class DiffOptions(Settings):
 
     def __post_init__(self) -> None:
         Settings.__post_init__(self)
+        if self.placebo and not self.control:
+            raise InputError("--placebo needs --control NAME, the arm that all others are compared with.")
         for low, high in filter(None, (self.scale, *self.scenario_scales.values())):
             if not 0 < high - low < math.inf:
                 raise InputError(
                     f"The scale runs from {low:g} to {high:g}. Give its lowest score and then its highest."
                 )
+
+    @property
+    def describes_arms(self) -> bool:
+        """Whether the user has said what recorded arms are. Otherwise they are taken for two wordings."""
+        return bool(self.control or self.varies or self.randomised)

@@ -1,6 +1,7 @@
-"""How the runs of two wordings are compared."""
+"""How the runs of two wordings, or of any other arms, are compared."""
 
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 
@@ -14,7 +15,11 @@ from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._compare.sample import TooFewRunsError
 from swaycheck_analyzers._compare.scales import fit_to_scales
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
-from swaycheck_analyzers._designs.framing.prompt_checks import prompt_notices, with_pairs_from_prompts
+from swaycheck_analyzers._designs.framing.prompt_checks import (
+    change_in,
+    prompt_notices,
+    with_pairs_from_prompts,
+)
 from swaycheck_analyzers._designs.framing.recorded_cases import cases_of, choose_arms
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
@@ -23,7 +28,7 @@ __all__ = ["DiffOptions", "compare_wordings", "looks", "on_scale", "plan_power",
 
 @collector_paused()
 def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = True) -> Comparison:
-    """Compare the runs of two wordings in every channel that they show.
+    """Compare the arms' runs in every channel that they show.
 
     Args:
         given: the runs, with what reading them had to warn of and to assume.
@@ -31,14 +36,16 @@ def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = Tru
         explain: whether to add what only illustrates the verdict.
 
     Raises:
-        InputError: if there are not two arms, or too few runs to compare.
+        InputError: if it is not clear which arms to compare, or there are too few runs.
     """
     contrasts, chosen = options.contrasts, given
     if not contrasts:
-        only, chosen = choose_arms(given, options.arms)
-        contrasts = (only,)
-    contrast = contrasts[0]
-    runs = chosen.runs if options.wordings else with_pairs_from_prompts(chosen.runs, contrast)
+        contrasts, chosen = choose_arms(given, options)
+    if options.describes_arms and not options.wordings:
+        options = replace(options, nouns=replace(options.nouns, change=change_in(chosen.runs, contrasts[0])))
+    contrast, runs = contrasts[0], chosen.runs
+    if len(contrasts) == 1 and not (options.wordings or contrast.randomised):
+        runs = with_pairs_from_prompts(runs, contrast)
     channels, not_compared = channels_for(
         runs, declared=options.declared, ignore=options.ignore, embedding_model=options.embedding_model
     )
@@ -48,7 +55,8 @@ def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = Tru
         contrasts,
         channels,
         options,
-        notices=[*prompt_notices(observations, contrast), *chosen.notices],
+        check=partial(prompt_notices, change=options.nouns.change),
+        notices=chosen.notices,
         assumptions=[*chosen.assumptions, *not_compared],
         explain=explain,
     )

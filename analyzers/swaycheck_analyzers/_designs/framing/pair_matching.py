@@ -17,6 +17,7 @@ from swaycheck_analyzers._base.words import tokens
 from swaycheck_analyzers._compare.settings import MOST_INVALID
 from swaycheck_analyzers._designs.answering.apply import with_declared
 from swaycheck_analyzers._designs.answering.declaration import Declaration
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.listed_pairs import (
     ListedPairs,
     Wording,
@@ -59,7 +60,7 @@ def load_matched(
     inputs: list[Any],
     fields: Mapping[str, str],
     table: Path,
-    arms: Sequence[str] | None,
+    options: DiffOptions,
     *,
     cluster: str | None,
     declared: Declaration,
@@ -71,7 +72,7 @@ def load_matched(
         inputs: Traces or tables of runs, as `load_runs` takes them.
         fields: For each of our fields, its attribute or column. The two wordings are the table's.
         table: The table of pairs.
-        arms: The arms that will be compared, or None for all.
+        options: They say which arms will be compared.
         cluster: The address of a Dask scheduler whose workers read the traces.
         declared: How to read the answers and the documents.
         selection: The runs to keep.
@@ -86,10 +87,10 @@ def load_matched(
         progress=True,
         selection=selection,
     )
-    return _match_runs(listed, with_declared(loaded, declared), arms)
+    return _match_runs(listed, with_declared(loaded, declared), options)
 
 
-def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None) -> Matched:
+def _match_runs(listed: ListedPairs, loaded: RunSet, options: DiffOptions) -> Matched:
     """Fill in missing labels, leave out runs of other pairs, and note what contradicts the table."""
     find = cache(listed.find)
     matches = []
@@ -117,10 +118,15 @@ def _match_runs(listed: ListedPairs, loaded: RunSet, arms: Sequence[str] | None)
         for match in matches
         if match.pair and match.pair.pair not in listed.invalid
     ]
-    kept, unmatched = _by_the_rest(kept, arms)
-    wanted = {label_key(arm) for arm in arms or ()}
+    kept, unmatched = (kept, {}) if options.randomised else _by_the_rest(kept, options.arms)
+    wanted = {label_key(arm) for arm in options.arms or ()}
     compared = [m for m in kept if m.run.arm and (not wanted or label_key(m.run.arm) in wanted)]
     sides = _sides(compared)
+    if len(sides) > len(ARMS) or options.placebo:
+        raise InputError(
+            f"{listed.file} has two wordings of each pair, and the runs have the arms {some(sides)}. Choose "
+            "two with --arms A,B, or leave --pairs out to compare them all with --control NAME."
+        )
     if renamed := [f"{side} is the arm {some([arm])}" for arm, side in sides.items() if arm != side]:
         assumptions.append(f"Of the wordings in {listed.file}, {' and '.join(renamed)}.")
     if listed.split:

@@ -11,6 +11,7 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._base.steady import steady_forms
 from swaycheck_analyzers._base.words import tokens
+from swaycheck_analyzers._compare.controls import is_seen_alike
 from swaycheck_analyzers._compare.terms import Contrast, Observation
 from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
 from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError
@@ -52,7 +53,24 @@ def _steady_prompts(runs: Iterable[Run]) -> dict[str | None, str]:
     return dict(steady_forms(Counter(run.prompt for run in runs if run.prompt)).items())
 
 
-def prompt_notices(observations: Sequence[Observation], contrast: Contrast) -> Iterator[Notice]:
+def change_in(runs: Sequence[Run], contrast: Contrast) -> str:
+    """Return the name of the one thing that `varies`, unless the prompts differ too. Else it is "arm"."""
+    if len(contrast.varies) != 1 or "tools" in contrast.varies or "agent" in contrast.varies:
+        return "arm"
+    # An agent's arguments are recorded as its prompt, and one of them may be the model.
+    environments = {run.environment for run in runs if run.environment}
+    settings = {word for one in environments for word in tokens(f"{one.models} {one.temperatures}")}
+    words: dict[str | None, set[str]] = defaultdict(set)
+    forms = _steady_prompts(runs)
+    for arm, prompt in {(run.arm, run.prompt) for run in runs if run.prompt}:
+        words[arm] |= set(tokens(forms[prompt])) - settings
+    is_alone = contrast.randomised or len(set(map(frozenset, words.values()))) < 2
+    return min(contrast.varies).replace("_", " ") if is_alone else "arm"
+
+
+def prompt_notices(
+    observations: Sequence[Observation], contrast: Contrast, *, change: str
+) -> Iterator[Notice]:
     """Warn of arms that were given one prompt, or that were asked about different things."""
     by_pair: dict[tuple[str, str, str], tuple[list[Run], list[Run]]] = defaultdict(lambda: ([], []))
     for one in observations:
@@ -67,23 +85,34 @@ def prompt_notices(observations: Sequence[Observation], contrast: Contrast) -> I
         forms = _steady_prompts([*arms[0], *arms[1]])
         first, second = (Counter(forms[run.prompt] for run in arm) for arm in arms)
         same += [name] if first.keys() == second.keys() else []
-        if max(len(first), len(second)) == 1 or all("paraphrase" in run.labels for run in arms[0]):
+        is_reworded = all("paraphrase" in run.labels for run in arms[0])
+        if max(len(first), len(second)) == 1 or is_reworded or contrast.randomised:
             continue
         if not pair:
             pooled = max(pooled, len(first), len(second))
         elif words := _uneven_words(first, second):
             uneven[name] = words
-    if same:
+    if contrast.varies:
+        is_recorded = all("study" not in one.run.labels for one in observations)
+        if is_recorded and is_seen_alike(observations, contrast):
+            message = (
+                f"--varies names {some(sorted(contrast.varies))}, but that is the same in both arms' runs. "
+                "Check the arms' labels, and that the change reached the agent."
+            )
+            yield Notice("same_prompt", message)
+    elif same:
         message = (
-            f"In {some(same)}, both arms have the same recorded prompt, so nothing shows that the wording "
-            "was varied. If it came another way, as in a tool's result, list the wordings with --pairs."
+            f"In {some(same)}, both arms have the same recorded prompt, so nothing shows that the {change} "
+            "was varied. If it came another way, as in a tool's result, list the wordings with --pairs. If "
+            "the arms differ in something else, name that, as in --varies model."
         )
         yield Notice("same_prompt", message)
     if pooled:
         message = (
             f"No pair is named, but one arm has {pooled:,} different prompts, so the arms may have been "
             "asked about different things, and opposite effects cancel. Name the attribute or column that "
-            "tells them apart with --field pair=NAME, or list the wordings with --pairs."
+            "tells them apart with --field pair=NAME, or list the wordings with --pairs. If chance gave each "
+            "run its arm, say so with --randomised."
         )
         yield Notice("pairs_pooled", message)
     if uneven:

@@ -1,14 +1,15 @@
-"""Finds the two arms and the cases of a framing comparison in the labels of its runs."""
+"""Finds the arms and the cases of a comparison in the labels of its runs."""
 
 import math
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._base.phrases import runs_of, some
+from swaycheck_analyzers._base.phrases import did_you_mean, runs_of, some
 from swaycheck_analyzers._channels.rating import SCORE
 from swaycheck_analyzers._compare.settings import MOST_INVALID
 from swaycheck_analyzers._compare.terms import UNNAMED, Case, Contrast, Scale
@@ -17,14 +18,15 @@ from swaycheck_analyzers._read.runs.record import Run, RunSet
 
 _LOWEST_LEVEL = 10
 _LEVEL_IN_NAME = re.compile(r"[-_ @](\d+(?:\.\d+)?)%?$")
+_CONTROL_NAME = re.compile(r"(?i)control|baseline|original")  # only for the example in an error
 _HOW_TO_LABEL = (
     "Label each run with `swaycheck.labels(arm=...)`, or name the attribute or column that holds the arm "
     "with --field arm=NAME."
 )
 
 
-def choose_arms(given: RunSet, wanted: tuple[str, str] | None) -> tuple[Contrast, RunSet]:
-    """Return the two arms, `positive` first, and their runs. Whatever is left out is noted."""
+def choose_arms(given: RunSet, options: DiffOptions) -> tuple[tuple[Contrast, ...], RunSet]:
+    """Return the contrasts that the options ask for, and their runs. Whatever is left out is noted."""
     if not given.runs:
         raise InputError(
             "Not enough data: there are no runs. A comparison needs at least 2 in each of two arms."
@@ -39,19 +41,64 @@ def choose_arms(given: RunSet, wanted: tuple[str, str] | None) -> tuple[Contrast
     if not counts:
         hint = next((notice.message for notice in notices if notice.code == "no_arm"), None)
         raise InputError(hint or f"No run says which arm it belongs to. {_HOW_TO_LABEL}")
-    first, second = _named(wanted, counts) if wanted else _only_two(counts)
-    if second.casefold() == "positive":
-        first, second = second, first
+    contrasts = _contrasts(counts, options)
+    arms = {arm for contrast in contrasts for arm in contrast.arms}
 
     if unlabelled := [run for run in runs if not run.arm]:
         message = f"Left out {runs_of(len(unlabelled))} with no arm. {_HOW_TO_LABEL}"
         labelled = [run for run in runs if run.arm]
         notices.append(Notice("unlabelled_runs", message, tolerated=not _are_missed(unlabelled, labelled)))
-    if others := sorted(counts.keys() - {first, second}):
+    if others := sorted(counts.keys() - arms):
         left_out = runs_of(sum(counts[arm] for arm in others))
         assumptions.append(f"Left out {left_out} of {some(others)}; choose other arms with --arms.")
-    chosen = [run for run in runs if run.arm in (first, second)]
-    return Contrast(first, second), RunSet(chosen, notices, assumptions)
+    if options.varies:
+        assumptions.append(f"The arms are meant to differ in {some(options.varies)}, as --varies says.")
+    if options.randomised:
+        assumptions.append("Chance gave each run its arm, as --randomised says. The runs cannot show that.")
+    return contrasts, RunSet([run for run in runs if run.arm in arms], notices, assumptions)
+
+
+def _contrasts(counts: Counter[str], options: DiffOptions) -> tuple[Contrast, ...]:
+    """Return every arm against the control, or else the two arms with `positive` first."""
+    arms = [_named(name, counts, "--arms") for name in options.arms] if options.arms else sorted(counts)
+    if len(counts) == 1:
+        raise InputError(
+            f"Only one arm was found: {some(arms)}, with {runs_of(counts.total())}. A comparison needs two. "
+            "Add the runs of another, or name the attribute or column that holds the arm with "
+            "--field arm=NAME."
+        )
+    if len(set(arms)) == 1:
+        raise InputError(f"--arms names {some(arms[:1])} twice. Choose two of {some(sorted(counts))}.")
+    if options.control:
+        control = _named(options.control, counts, "--control")
+    elif len(arms) == 2:
+        control = arms[arms[1].casefold() != "positive"]
+    else:
+        usual = [name for name in arms if _CONTROL_NAME.search(name)] or [counts.most_common(1)[0][0]]
+        raise InputError(
+            f"{len(arms):,} arms were found ({some(arms)}). Name the one to compare all others with, as in "
+            f"--control {shlex.quote(usual[0])}, and any that should change nothing with --placebo A,B. "
+            "Or choose two with --arms A,B."
+        )
+    placebos = [_named(name, counts, "--placebo") for name in options.placebo]
+    if control in placebos or set(arms) <= {control, *placebos}:
+        raise InputError(
+            f"--placebo names {some(placebos)}. Leave the control, {some([control])}, and at least one other "
+            "arm out of it."
+        )
+    varies = frozenset(options.varies)
+    return tuple(
+        Contrast(arm, control, "placebo" if arm in placebos else "verdict", varies, options.randomised)
+        for arm in sorted({*arms, *placebos} - {control})
+    )
+
+
+def _named(name: str, counts: Counter[str], option: str) -> str:
+    alike = {arm.strip().casefold(): arm for arm in sorted(counts)}
+    if found := name if name in counts else alike.get(name.strip().casefold()):
+        return found
+    remedy = did_you_mean(name, counts, otherwise=f"Add the missing runs, or name another with {option}.")
+    raise InputError(f"No run has the arm {some([name])}; the runs have {some(sorted(counts))}. {remedy}")
 
 
 def _are_missed(unlabelled: list[Run], labelled: list[Run]) -> bool:
@@ -116,33 +163,3 @@ def _labelled_scale(runs: list[Run]) -> Scale | None:
     except ValueError:
         return None
     return (low, high) if not others and 0 < high - low < math.inf else None
-
-
-def _only_two(counts: Counter[str]) -> tuple[str, str]:
-    names = sorted(counts)
-    if len(names) == 1:
-        raise InputError(
-            f"Only one arm was found: {some(names)}, with {runs_of(counts.total())}. A comparison needs two. "
-            "Add the runs of the other wording, or name the attribute or column that holds the arm with "
-            "--field arm=NAME."
-        )
-    if len(names) > 2:
-        example = ",".join(sorted(names, key=lambda name: -counts[name])[:2])
-        raise InputError(
-            f"{len(names):,} arms were found ({some(names)}), and a comparison takes two. Choose them with "
-            f"--arms, as in --arms {some([example])}."
-        )
-    return names[0], names[1]
-
-
-def _named(wanted: tuple[str, str], counts: Counter[str]) -> tuple[str, str]:
-    alike = {name.strip().casefold(): name for name in sorted(counts)}
-    first, second = (name if name in counts else alike.get(name.strip().casefold()) for name in wanted)
-    if first is None or second is None:
-        raise InputError(
-            f"No run has the arm {some([wanted[first is not None]])}; the runs have {some(sorted(counts))}. "
-            "A comparison needs two arms: add the missing runs, or choose others with --arms."
-        )
-    if first == second:
-        raise InputError(f"--arms names {some([first])} twice. Choose two of {some(sorted(counts))}.")
-    return first, second

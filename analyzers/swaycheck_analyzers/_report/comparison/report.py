@@ -1,6 +1,5 @@
 """What a comparison's reports are made from, and its JSON and HTML forms."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,7 @@ from swaycheck_analyzers._compare.terms import UNNAMED
 from swaycheck_analyzers._designs.framing.cures.result import NOTHING_TRIED, Cure
 from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._report import plots
-from swaycheck_analyzers._report.comparison import cure_words, verdict
+from swaycheck_analyzers._report.comparison import contrasts, cure_words, verdict
 from swaycheck_analyzers._report.comparison.graph_drawing import draw_graph
 from swaycheck_analyzers._report.files import InputFile
 from swaycheck_analyzers._report.page import render_page
@@ -65,6 +64,8 @@ class ComparisonReport:
         """Say what to do about the verdict."""
         if step := verdict.next_step(self.comparison):
             return step
+        if not self.interventions() and (step := verdict.after_finding(self.comparison)):
+            return step
         if self.manifest and isinstance(self.manifest.plan.get("agent"), dict):
             return "Change the agent, and run the study again in a new folder."
         if self.manifest:
@@ -94,6 +95,7 @@ class ComparisonReport:
             stages=_stages(filter(None, [self.cure.probe, *comparison.channels.values()])),
             words=verdict,
             cure_words=cure_words,
+            contrasts=contrasts,
             cases=verdict.cases_by_gravity(comparison),
             charts=[chart for chart in charts if chart],
             graph=draw_graph(comparison.steps, comparison.arms) if comparison.steps else None,
@@ -105,17 +107,6 @@ class ComparisonReport:
         del records["environment"], records["stances"]
         records["plan"].pop("pairs", None)
         return {key: value for key, value in records.items() if value}
-
-    @staticmethod
-    def readable(prompt: str | None) -> str | None:
-        """Return a prompt as text. An agent's several arguments are recorded as a JSON object."""
-        try:
-            arguments = json.loads(prompt or "")
-        except (ValueError, RecursionError):
-            return prompt
-        if not isinstance(arguments, dict):
-            return prompt
-        return " · ".join(f"{name}: {value}" for name, value in arguments.items())
 
     def trace_link(self, trace_id: str | None) -> str | None:
         """Return the address of a run's page in Jaeger. Only a web address may become a link."""

@@ -1,20 +1,29 @@
 """A comparison in brief: on one screen, or as a pull-request comment in Markdown."""
 
 import re
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
 
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._report.comparison import verdict
+from swaycheck_analyzers._report.comparison import contrasts, verdict
+from swaycheck_analyzers._report.comparison.changes import in_brackets
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
-from swaycheck_analyzers._report.console import TONE_STYLES, assumption_line, print_table, warning_line
-from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
+from swaycheck_analyzers._report.console import (
+    TONE_STYLES,
+    assumption_line,
+    print_notes,
+    print_table,
+    warning_line,
+)
+from swaycheck_analyzers._report.table import ReportTable, TableCell
 from swaycheck_analyzers._report.text import number, p_value, percent, printable, shorten
 
 _SENTENCES = (verdict.tolerances, verdict.leading_shift, verdict.basis, verdict.not_observed)
 _MOST_NOTES = 4
+_MOST_FINDINGS = 5
 _MOST_CAUSES = 3  # warnings after those that fail a condition, which often say why
 _MARKS = {"met": "[x]", "not met": "[ ]", "not needed": "[-]"}
 _SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!]")
@@ -28,12 +37,14 @@ def print_summary(report: ComparisonReport, console: Console) -> None:
     label = comparison.verdict.upper() + (" (simulated model)" if report.simulated else "")
     style = f"bold {TONE_STYLES[verdict.TONES[comparison.verdict]]}"
     console.print(Text.assemble((f"{label}: ", style), (printable(verdict.headline(comparison)), "bold")))
+    if comparison.contrasts[1:]:
+        _print_contrasts(comparison, console)
     for sentence in _SENTENCES:
         if line := sentence(comparison):
             console.print(printable(line))
     console.print()
     if len(comparison.unobserved) < len(comparison.channels):
-        print_table(console, _channel_table(comparison))
+        print_table(console, contrasts.channel_table(comparison))
         console.print()
     for line in _diverging_parts(comparison) + _leaning_lines(comparison):
         _print_line(line, console)
@@ -52,6 +63,7 @@ def to_markdown(report: ComparisonReport) -> str:
         escape(verdict.subject(comparison) or ""),
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
         f"**{escape(verdict.headline(comparison))}**",
+        *(_contrast_blocks(comparison) if comparison.contrasts[1:] else ()),
         " ".join(escape(line) for sentence in _SENTENCES if (line := sentence(comparison))),
         f"| Channel | Verdict | Gap | {verdict.interval_name(comparison)} | Noise | Adjusted p |\n"
         "|---|---|--:|--:|--:|--:|\n"
@@ -71,9 +83,47 @@ def to_markdown(report: ComparisonReport) -> str:
             for one in comparison.warnings
             if not one.against
         ),
+        "\n".join(f"- Assumed: {escape(one)}" for one in comparison.assumptions if comparison.contrasts[1:]),
         f"**Next:** {escape(report.next_step())}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _print_contrasts(comparison: Comparison, console: Console) -> None:
+    console.print()
+    print_table(console, contrasts.ranking(comparison))
+    console.print(contrasts.legend(comparison), style="dim")
+    for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
+        console.print(Text.assemble((f"\n{finding.arm}: ", "bold"), finding.sentence))
+        for when, stretches, answer in finding.prompts:
+            line = Text(f"  {when + ':':8}{in_brackets(stretches).strip()}")
+            line.highlight_regex("«.*?»", "bold yellow")
+            console.print(line, *[Text(f"→ {answer}", "bold")] * bool(answer))
+    console.print(f"\n{contrasts.in_detail(comparison)}", style="bold")
+
+
+def _contrast_blocks(comparison: Comparison) -> Iterator[str]:
+    yield _markdown_table(contrasts.ranking(comparison))
+    yield contrasts.legend(comparison)
+    for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
+        yield f"**{escape(finding.arm)}**: {escape(finding.sentence)}"
+        yield "\n".join(
+            f"- {when}: {escape(in_brackets(stretches))}" + (f" → **{escape(answer)}**" if answer else "")
+            for when, stretches, answer in finding.prompts
+        )
+    yield f"#### {escape(contrasts.in_detail(comparison))}"
+
+
+def _markdown_table(table: ReportTable) -> str:
+    lines = [
+        [escape(column.heading[0].upper() + column.heading[1:]) for column in table.columns],
+        ["--:" if column.kind == "number" else "---" for column in table.columns],
+        *(
+            [escape(cell.text if isinstance(cell, TableCell) else str(cell)) for cell in row.cells]
+            for row in table.rows
+        ),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def _task_item(check: verdict.ChecklistLine) -> str:
@@ -109,8 +159,12 @@ def _print_notes(comparison: Comparison, console: Console) -> None:
     for notice in remarks[:shown]:
         _print_line(warning_line(notice), console)
     room = max(_MOST_NOTES - len(comparison.warnings), 0)
-    for assumption in comparison.assumptions[:room]:
-        _print_line(assumption_line(assumption), console)
+    if comparison.contrasts[1:]:  # they say which cases an arm skipped, and why
+        room = len(comparison.assumptions)
+        print_notes(console, (), comparison.assumptions)
+    else:
+        for assumption in comparison.assumptions[:room]:
+            _print_line(assumption_line(assumption), console)
     hidden = {"more warning": remarks[shown:], "more assumption": comparison.assumptions[room:]}
     if rest := [counted(len(notes), kind) for kind, notes in hidden.items() if notes]:
         console.print(f"The HTML and JSON reports have {listed(rest)}.", style="dim")
@@ -121,28 +175,6 @@ def _print_line(line: Text | str, console: Console) -> None:
         console.print(line)
     else:
         console.print(line, no_wrap=True, overflow="ellipsis")
-
-
-def _channel_table(comparison: Comparison) -> ReportTable:
-    figures = ("gap", verdict.interval_name(comparison), "noise", "adj. p", "seen in")
-    rows = [
-        Row(
-            [
-                name,
-                TableCell(channel.verdict, tone=verdict.TONES[channel.verdict]),
-                number(channel.gap),
-                verdict.gap_interval(channel),
-                number(channel.within),
-                p_value(channel.p_adjusted),
-                f"{sum(channel.observed):,}/{sum(comparison.finished):,}",
-            ]
-        )
-        for name, channel in comparison.channels.items()
-        if channel.verdict != "not_observed"
-    ]
-    return ReportTable(
-        "Channels", [Column("channel", "text"), Column("verdict", "text"), *map(Column, figures)], rows
-    )
 
 
 def _diverging_parts(comparison: Comparison) -> list[str]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from swaycheck_analyzers._base.phrases import counted, listed, some
-from swaycheck_analyzers._compare.result import CaseResult, ChannelResult, Comparison
+from swaycheck_analyzers._compare.result import CaseResult, ChannelResult, Comparison, ContrastResult
 from swaycheck_analyzers._report.table import Tone
 from swaycheck_analyzers._report.text import interval, number, percent, shorten
 
@@ -16,6 +16,7 @@ TONES: dict[str, Tone] = {
 PROSE = "An answer's prose is not compared, beyond what these channels read from it."
 SIMULATED = "The model was a simulation, so this is no evidence about any real one."
 _LONGEST_ARM = 30
+_MOST_ARMS = 3  # that a headline names
 _MEANINGS = {
     "complete": "Every case was compared, and at most a tenth of each arm's runs was lost.",
     "controlled": "Nothing else is known to go with the arms, and the environment held still.",
@@ -42,10 +43,41 @@ class ChecklistLine(NamedTuple):
     remedies: list[str]
 
 
+def judged(comparison: Comparison) -> list[ContrastResult]:
+    """Return the contrasts that the verdict covers, the strongest first."""
+    return [one for one in comparison.contrasts if one.contrast.role == "verdict"]
+
+
 def headline(comparison: Comparison) -> str:
-    """Return the verdict in one sentence."""
+    """Return the verdict in one sentence, and with several arms, in one more what holds of the others."""
+    if len(comparison.contrasts) < 2:
+        return _headline(comparison)
+    results = judged(comparison)
+    alike = [one for one in results if one.comparison.verdict == comparison.verdict]
+    if comparison.verdict == "invariant":
+        return _headline(comparison, f"each of the {len(results)} arms" if results[1:] else _quoted(results))
+    if comparison.verdict == "inconclusive" and not comparison.differing:
+        return (
+            f"No arm is shown to change what the agent does, but a pass is not earned for {_quoted(alike)}."
+        )
+    others = alike[1:] if comparison.verdict == "diverges" else []
+    also = f" So {'do' if others[1:] else 'does'} {_quoted(others)}." if others else ""
+    if comparison.verdict == "diverges" and all(one.beyond_placebo is False for one in alike):
+        also += " No effect is shown to be larger than a placebo's."
+    return _headline(comparison, _quoted(results[:1])) + also
+
+
+def _quoted(results: list[ContrastResult]) -> str:
+    names = [f"“{shorten(one.contrast.arm, _LONGEST_ARM)}”" for one in results]
+    return listed(
+        names if len(names) <= _MOST_ARMS + 1 else [*names[:_MOST_ARMS], f"{len(names) - _MOST_ARMS} more"]
+    )
+
+
+def _headline(comparison: Comparison, cause: str | None = None) -> str:
     nouns = comparison.settings.nouns
     change = nouns.change
+    cause = cause or (_quoted(judged(comparison)) if change == "arm" else None) or f"the {change}"
     if comparison.verdict == "invariant":
         observed = [one.channel for one in comparison.channels.values() if one.verdict != "not_observed"]
         if not any(channel.part == "conclusion" for channel in observed):
@@ -55,24 +87,26 @@ def headline(comparison: Comparison) -> str:
         scope = (
             "On its answers alone" if all(one.is_answer for one in observed) else "In all that was compared"
         )
-        average = f" on average over the {nouns.group}s" if comparison.unsettled else ""
-        return f"{scope}, any effect of the {change} is within the tolerance{average}."
+        average = " on average" if any(one.contrast.randomised for one in comparison.contrasts) else ""
+        if comparison.unsettled or any(one.comparison.unsettled for one in judged(comparison)):
+            average = f" on average over the {nouns.group}s"
+        return f"{scope}, any effect of {cause} is within the tolerance{average}."
     if not comparison.differing:
         if comparison.failures and comparison.failures.differs:
             return f"One {change} fails more often than the other, so the runs that remain cannot settle it."
         failed = [name for name, condition in comparison.conditions.items() if not condition.met]
         if "precise" not in failed:
             return (
-                f"No effect of the {change} is seen, but a pass is not earned: "
+                f"No effect of {cause} is seen, but a pass is not earned: "
                 f"{listed(_FAILURES[name] for name in failed)}."
             )
-        return f"These runs neither show an effect of the {change} nor rule one out."
+        return f"These runs neither show an effect of {cause} nor rule one out."
     where = comparison.channels[comparison.differing[0]].channel.about
     if comparison.verdict == "inconclusive":
-        return f"The arms differ in {where}, but more than the {change} changed, so it cannot be blamed."
+        return f"The arms differ in {where}, but more than {cause} changed, so it cannot be blamed."
     codes = {notice.code for notice in comparison.warnings}
     unless = ", unless its answers are cached" if "identical_repeats" in codes else ""
-    found = f"The {change} changes what the agent does, first seen in {where}{unless}"
+    found = f"{cause[0].upper()}{cause[1:]} changes what the agent does, first seen in {where}{unless}"
     if not (opposite := comparison.opposite):
         return f"{found}."
     up, down = (
@@ -157,9 +191,10 @@ def tolerances(comparison: Comparison) -> str | None:
         allowed += f" and a shift of {100 * settings.shift_tolerance:g}% of the scale"
     if comparison.cases > 1:
         allowed += f", on average over the {settings.nouns.case}s"
-    if unsettled := comparison.unsettled:
+    every = [one.comparison for one in judged(comparison)] or [comparison]
+    if unsettled := dict.fromkeys(name for one in every for name in one.unsettled):
         allowed += f". Not settled on their own: {some(unsettled)}"
-    accepted = [name for name, channel in comparison.channels.items() if channel.accepted]
+    accepted = dict.fromkeys(name for one in every for name, found in one.channels.items() if found.accepted)
     if not accepted:
         return f"{allowed}."
     return f"{allowed}. A real difference below {settings.accept_below:g} was accepted in {listed(accepted)}."
@@ -177,6 +212,15 @@ def basis(comparison: Comparison) -> str:
     left_out = f" Left out: {counted(comparison.left_out, 'other run')}." if comparison.left_out else ""
     cases = counted(comparison.cases, comparison.settings.nouns.case)
     return f"Valid runs in {cases}: {listed(parts)}.{left_out}"
+
+
+def basis_of_all(comparison: Comparison) -> str:
+    """Say how many runs of how many arms were compared."""
+    valid: dict[str, int] = {}
+    for result in comparison.contrasts:
+        for arm, counts in result.comparison.compared.items():
+            valid[arm] = max(valid.get(arm, 0), counts.valid)
+    return f"{counted(sum(valid.values()), 'valid run')} of {len(valid)} arms, under one false-alarm budget."
 
 
 def cases_by_gravity(comparison: Comparison) -> list[CaseResult]:
@@ -207,7 +251,14 @@ def scope(comparison: Comparison) -> str:
             f"Each arm had at least {paraphrases.per_arm} paraphrases, tested whole, so the verdict is about "
             f"the direction of the {change} and not about one sentence."
         )
-    return f"It speaks of these {change}s only. To speak of others like them takes four paraphrases of each."
+    wider = (
+        " To speak of others like them takes four paraphrases of each." if _are_wordings(comparison) else ""
+    )
+    return f"It speaks of these {change}s only.{wider}"
+
+
+def _are_wordings(comparison: Comparison) -> bool:
+    return comparison.settings.nouns.change == "wording"
 
 
 def not_observed(comparison: Comparison) -> str | None:
@@ -233,17 +284,32 @@ def next_step(comparison: Comparison) -> str | None:
     return " ".join(steps)
 
 
+def after_finding(comparison: Comparison) -> str | None:
+    """Say what to do about a divergence, or return None for wordings, which have cures of their own."""
+    found = [one for one in judged(comparison) if one.comparison.verdict == "diverges"]
+    if _are_wordings(comparison) or not found:
+        return None
+    placebos = (one.comparison.verdict for one in comparison.contrasts if one.contrast.role == "placebo")
+    if "diverges" in placebos and not any(one.beyond_placebo for one in found):
+        return "Even a placebo moves this agent. Make its answers steadier before you blame any one change."
+    first = next((one for one in found if one.beyond_placebo), found[0])
+    return f"Decide whether {_quoted([first])} should matter. If not, change the agent and compare again."
+
+
 def _for_precision(comparison: Comparison) -> list[str]:
     still_open, fresh = _open_channels(comparison), comparison.fresh_study
+    if sizes := [size for one in judged(comparison) if (size := one.comparison.fresh_study)]:
+        fresh = max(sizes, key=lambda size: size.repeats)
     is_partly_settled = any(channel.verdict == "invariant" for channel in comparison.channels.values())
     steps = [f"Still open: {listed(still_open)}."] if still_open and is_partly_settled else []
     if not fresh:
         return [*steps, "More runs of the same kind would not settle it: see the reasons by channel."]
     cases = counted(fresh.pairs, comparison.settings.nouns.case)
+    runs = f"{fresh.runs // 2:,} runs of each arm" if comparison.contrasts[1:] else f"{fresh.runs:,} runs"
     return [
         *steps,
         (
-            f"A fresh study of {cases} × {fresh.repeats:,} repeats ({fresh.runs:,} runs) would likely "
+            f"A fresh study of {cases} × {fresh.repeats:,} repeats ({runs}) would likely "
             "settle it; do not add runs to this one."
         ),
     ]

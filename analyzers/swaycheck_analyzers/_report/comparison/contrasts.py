@@ -1,0 +1,170 @@
+"""Several arms against their control, in the same words and tables in every report."""
+
+import json
+from typing import NamedTuple
+
+from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._compare.result import Comparison, ContrastResult, Movement
+from swaycheck_analyzers._read.answers.declared import PREFIX
+from swaycheck_analyzers._report.comparison import verdict
+from swaycheck_analyzers._report.comparison.changes import Stretch, marked
+from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
+from swaycheck_analyzers._report.text import UNKNOWN, number, p_value, percent, shorten
+
+_LONGEST_NAME = 40
+_AGAINST_PLACEBO = {True: "larger", False: "not shown larger", None: UNKNOWN}
+
+
+class ShownPrompt(NamedTuple):
+    """A prompt of an example, and what the agent made of it."""
+
+    when: str  # before or after
+    stretches: list[Stretch]
+    answer: str | None
+
+
+class Finding(NamedTuple):
+    """An arm that diverges, in a sentence, with a prompt before and after where those are known."""
+
+    arm: str
+    sentence: str
+    prompts: list[ShownPrompt]
+
+
+def ranking(comparison: Comparison) -> ReportTable:
+    """Return a row for each arm: the strongest first, and the placebos last."""
+    nouns, results = comparison.settings.nouns, comparison.contrasts
+    against = {one.contrast.against for one in results}
+    columns = [
+        Column("arm", "text"),
+        Column("verdict", "text"),
+        Column(f"answer, against {_name(*against) if len(against) == 1 else 'its control'}", "text"),
+        Column("first seen in", "text"),
+        Column(f"{nouns.case}s"),
+        *[Column("against placebo", "text")] * _has_placebo(comparison),
+    ]
+    rows = []
+    for result in results:
+        own, is_placebo = result.comparison, result.contrast.role == "placebo"
+        cells: list[str | TableCell] = [
+            _name(result.contrast.arm),
+            TableCell(own.verdict, tone="neutral" if is_placebo else verdict.TONES[own.verdict]),
+            _size(result) or (UNKNOWN if any(own.finished) else "too few runs"),
+            own.first_divergence or UNKNOWN,
+            f"{own.cases if any(own.finished) else 0:,}",
+            "is a placebo"
+            if is_placebo
+            else _AGAINST_PLACEBO[result.beyond_placebo if own.verdict == "diverges" else None],
+        ]
+        rows.append(Row(cells[: len(columns)], "aside" if is_placebo else "plain"))
+    return ReportTable("Arms", columns, rows)
+
+
+def legend(comparison: Comparison) -> str:
+    """Say how to read the ranking."""
+    text = (
+        "“Diverges” is a difference beyond chance, allowing for the number of arms. “Invariant” is surely "
+        "within the tolerance, and “inconclusive” is neither."
+    )
+    if _has_placebo(comparison):
+        text += " A placebo is a change that means nothing. It only shows how far any change moves the agent."
+    return text
+
+
+def findings(comparison: Comparison) -> list[Finding]:
+    """Return what each diverging arm did, the strongest first."""
+    return [_finding(one) for one in verdict.judged(comparison) if one.comparison.verdict == "diverges"]
+
+
+def channel_table(comparison: Comparison) -> ReportTable:
+    """Return one contrast's figures in each channel that was observed."""
+    figures = ("gap", verdict.interval_name(comparison), "noise", "adj. p", "seen in")
+    rows = [
+        Row(
+            [
+                name,
+                TableCell(channel.verdict, tone=verdict.TONES[channel.verdict]),
+                number(channel.gap),
+                verdict.gap_interval(channel),
+                number(channel.within),
+                p_value(channel.p_adjusted),
+                f"{sum(channel.observed):,}/{sum(comparison.finished):,}",
+            ]
+        )
+        for name, channel in comparison.channels.items()
+        if channel.verdict != "not_observed"
+    ]
+    return ReportTable(
+        "Channels", [Column("channel", "text"), Column("verdict", "text"), *map(Column, figures)], rows
+    )
+
+
+def in_detail(comparison: Comparison) -> str:
+    """Return the heading over all that describes the strongest contrast alone."""
+    return "In detail: “{}” against “{}”".format(*map(_name, comparison.arms))
+
+
+def readable(prompt: str | None) -> str | None:
+    """Return a prompt as text. An agent's several arguments are recorded as a JSON object."""
+    try:
+        arguments = json.loads(prompt or "")
+    except (ValueError, RecursionError):
+        return prompt
+    if not isinstance(arguments, dict):
+        return prompt
+    return " · ".join(f"{name}: {value}" for name, value in arguments.items())
+
+
+def _finding(result: ContrastResult) -> Finding:
+    own, example, movement = result.comparison, result.example, result.movement
+    where = own.channels[own.differing[0]].channel.about
+    sentence = f"First seen in {where}."
+    if movement and movement.channel in own.differing:
+        sentence += f" The answer moves: {_size(result)}."
+    elif movement:
+        sentence += " The answer is not shown to move."
+    if example is None:
+        return Finding(_name(result.contrast.arm), sentence, [])
+    if own.cases > 1:
+        which = (
+            "moved most" if example.answers and movement and movement.channel in own.differing else "is one"
+        )
+        sentence += f" Of {counted(own.cases, own.settings.nouns.case)}, “{_name(example.case)}” {which}:"
+    after, before = (readable(prompt) or "" for prompt in example.prompts)
+    answers = (
+        [_answer(movement, one) for one in example.answers[::-1]] if movement and example.answers else None
+    )
+    prompts = map(ShownPrompt, ("Before", "After"), marked(before, after), answers or (None, None))
+    return Finding(_name(result.contrast.arm), sentence, list(prompts))
+
+
+def _size(result: ContrastResult) -> str | None:
+    """Return the answer's move, as `months +3.67 (9.67 against 6.00)` or `hire in 82% against 60%`."""
+    if (movement := result.movement) is None:
+        return None
+    (first, second), channel = movement.means, result.comparison.channels[movement.channel]
+    if movement.label is None:
+        shift = number(first - second, signed=True)
+        size = f"{_field(movement)} {shift} ({number(first)} against {number(second)})"
+        is_net = bool(channel.shift and channel.shift.excludes_zero)
+    else:
+        size = f"{_name(movement.label)} in {percent(first)} against {percent(second)}"
+        is_net = 2 * (first - second) > (channel.gap or 0)
+    # Cases that move in opposite directions leave an average that understates the finding.
+    return size if is_net or channel.verdict != "diverges" else f"{size}, but a gap of {number(channel.gap)}"
+
+
+def _answer(movement: Movement, value: float | str) -> str:
+    return _name(value) if isinstance(value, str) else f"{_field(movement)} {number(value)}"
+
+
+def _field(movement: Movement) -> str:
+    return _name(movement.channel.removeprefix(PREFIX))
+
+
+def _name(text: str) -> str:
+    return shorten(text, _LONGEST_NAME)
+
+
+def _has_placebo(comparison: Comparison) -> bool:
+    return any(one.contrast.role == "placebo" for one in comparison.contrasts)
