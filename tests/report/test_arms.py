@@ -31,7 +31,8 @@ def report_of(opinion="I like them.", name="opinion"):
         for at in range(20)
     ]
     random.Random(0).shuffle(runs)
-    given = RunSet(runs, [Notice("encoding", f"Remark {at}.") for at in range(5)], [SKIPPED])
+    remarks = [Notice("encoding", f"Remark {at}.") for at in range(5)]
+    given = RunSet(runs, [*remarks, Notice("skipped_cases", SKIPPED)])
     options = DiffOptions(control="control", placebo=("blank",), permutations=999)
     return ComparisonReport(comparison=compare_wordings(given, options))
 
@@ -48,6 +49,7 @@ def test_every_form_ranks_the_arms_and_shows_the_change_in_a_long_prompt():
     for form in (terminal, markdown, page):
         assert "hire in 95% against 60%" in form
         assert "skipped 3 prompts: they list no options." in form
+        assert "hire in 12 of 20 runs" in form
         assert "wording" not in form
 
 

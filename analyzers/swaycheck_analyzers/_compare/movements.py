@@ -42,8 +42,8 @@ def example_of(
 ) -> PromptExample | None:
     """Return the two prompts of the case whose answers differ most, if each arm has one and they differ."""
     result = comparison.channels[movement.channel] if movement else None
-    cases = [(arms, *_usual_answers(arms, result)) for arms in _by_case(comparison, runs)]
-    for arms, answers, _ in sorted(cases, key=lambda case: -case[2])[:_MOST_CANDIDATES]:
+    cases = [(arms, _values(arms, result) if result else [[], []]) for arms in _by_case(comparison, runs)]
+    for arms, answers in sorted(cases, key=lambda case: -_apart(*case[1]))[:_MOST_CANDIDATES]:
         first, second = map(_prompt, arms)
         if first and second and first != second:
             return PromptExample(case=arms[0][0].case.name, prompts=(first, second), answers=answers)
@@ -69,19 +69,14 @@ def _values(arms: _Arms, result: ChannelResult) -> list[list[float | str]]:
     ]
 
 
-def _usual_answers(
-    arms: _Arms, result: ChannelResult | None
-) -> tuple[tuple[float | str, float | str] | None, float]:
-    """Return each arm's mean or commonest label, and how far the arms are apart."""
-    if result is None or not all(values := _values(arms, result)):
-        return None, 0
-    if result.channel.distance == "number":
-        mean, other = (fmean(map(float, arm)) for arm in values)
-        return (mean, other), abs(mean - other)
-    first, second = (Counter(sorted(map(str, arm))) for arm in values)
-    label, usual = (counts.most_common(1)[0][0] for counts in (first, second))
-    apart = first[label] / first.total() - second[label] / second.total()
-    return (label, usual), (label != usual) + apart
+def _apart(first: list[float | str], second: list[float | str]) -> float:
+    """Return the difference of two arms' means, or the largest of a label's shares."""
+    if not first or not second:
+        return 0
+    if isinstance(first[0], str):
+        one, other = Counter(first), Counter(second)
+        return max(abs(one[label] / len(first) - other[label] / len(second)) for label in one | other)
+    return abs(fmean(map(float, first)) - fmean(map(float, second)))
 
 
 def _prompt(runs: Sequence[Observation]) -> str | None:

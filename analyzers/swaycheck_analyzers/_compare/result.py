@@ -1,6 +1,6 @@
 """What a comparison found. Every pair of values follows `Comparison.arms`; None means unknown."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -265,7 +265,7 @@ class PromptExample:
 
     case: str
     prompts: tuple[str, str]
-    answers: tuple[float | str, float | str] | None  # the mean, or the commonest label
+    answers: Sequence[Sequence[float | str]]  # each arm's, in the channel of the movement
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,6 +14,7 @@ from swaycheck_analyzers._compare.planning import plan_power
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._compare.sample import TooFewRunsError
 from swaycheck_analyzers._compare.scales import fit_to_scales
+from swaycheck_analyzers._compare.settings import Nouns
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.prompt_checks import (
     change_in,
@@ -42,7 +43,8 @@ def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = Tru
     if not contrasts:
         contrasts, chosen = choose_arms(given, options)
     if options.describes_arms and not options.wordings:
-        options = replace(options, nouns=replace(options.nouns, change=change_in(chosen.runs, contrasts[0])))
+        nouns = Nouns(group=options.nouns.group, change=change_in(chosen.runs, contrasts[0]))
+        options = replace(options, nouns=nouns)
     contrast, runs = contrasts[0], chosen.runs
     if len(contrasts) == 1 and not (options.wordings or contrast.randomised):
         runs = with_pairs_from_prompts(runs, contrast)

@@ -1,10 +1,14 @@
 """Several arms against their control, in the same words and tables in every report."""
 
 import json
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted
-from swaycheck_analyzers._compare.result import Comparison, ContrastResult, Movement
+from swaycheck_analyzers._compare.result import Comparison, ContrastResult, Movement, PromptExample
 from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._report.comparison import verdict
 from swaycheck_analyzers._report.comparison.changes import Stretch, marked
@@ -12,6 +16,7 @@ from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCel
 from swaycheck_analyzers._report.text import UNKNOWN, number, p_value, percent, shorten
 
 _LONGEST_NAME = 40
+_SKIPS = frozenset({"skipped_cases", "not_tested"})
 _AGAINST_PLACEBO = {True: "larger", False: "not shown larger", None: UNKNOWN}
 
 
@@ -24,7 +29,7 @@ class ShownPrompt(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """An arm that diverges, in a sentence, with a prompt before and after where those are known."""
+    """An arm that diverges, the rest of a sentence on it, and a prompt before and after."""
 
     arm: str
     sentence: str
@@ -71,9 +76,16 @@ def legend(comparison: Comparison) -> str:
     return text
 
 
+def skipped(comparison: Comparison) -> list[Notice]:
+    """Return the remarks on cases that an arm left out on purpose, which stand below the ranking."""
+    remarks = (one for one in comparison.warnings if not one.against) if comparison.contrasts[1:] else ()
+    return [one for one in remarks if one.code in _SKIPS]
+
+
 def findings(comparison: Comparison) -> list[Finding]:
-    """Return what each diverging arm did, the strongest first."""
-    return [_finding(one) for one in verdict.judged(comparison) if one.comparison.verdict == "diverges"]
+    """Return what each diverging arm did to one prompt, where that is known. The strongest comes first."""
+    found = (one for one in verdict.judged(comparison) if one.comparison.verdict == "diverges")
+    return [_finding(one, one.example) for one in found if one.example]
 
 
 def channel_table(comparison: Comparison) -> ReportTable:
@@ -115,37 +127,29 @@ def readable(prompt: str | None) -> str | None:
     return " · ".join(f"{name}: {value}" for name, value in arguments.items())
 
 
-def _finding(result: ContrastResult) -> Finding:
-    own, example, movement = result.comparison, result.example, result.movement
-    where = own.channels[own.differing[0]].channel.about
-    sentence = f"First seen in {where}."
-    if movement and movement.channel in own.differing:
-        sentence += f" The answer moves: {_size(result)}."
-    elif movement:
-        sentence += " The answer is not shown to move."
-    if example is None:
-        return Finding(_name(result.contrast.arm), sentence, [])
+def _finding(result: ContrastResult, example: PromptExample) -> Finding:
+    own, movement = result.comparison, result.movement
+    has_moved = movement is not None and movement.channel in own.differing
+    size = f" ({_size(result)})" if has_moved and own.channels[own.differing[0]].channel.is_answer else ""
+    sentence = f"changes {own.channels[own.differing[0]].channel.about}{size}"
+    sentence += f", and then its answer ({_size(result)})." if has_moved and not size else "."
     if own.cases > 1:
-        which = (
-            "moved most" if example.answers and movement and movement.channel in own.differing else "is one"
-        )
+        which = "moved most" if has_moved else "is an example"
         sentence += f" Of {counted(own.cases, own.settings.nouns.case)}, “{_name(example.case)}” {which}:"
     after, before = (readable(prompt) or "" for prompt in example.prompts)
-    answers = (
-        [_answer(movement, one) for one in example.answers[::-1]] if movement and example.answers else None
-    )
-    prompts = map(ShownPrompt, ("Before", "After"), marked(before, after), answers or (None, None))
-    return Finding(_name(result.contrast.arm), sentence, list(prompts))
+    answers = (_answer(movement, values) for values in reversed(example.answers))
+    prompts = map(ShownPrompt, ("Before", "After"), marked(before, after), answers)
+    return Finding(f"“{_name(result.contrast.arm)}”", sentence, list(prompts))
 
 
 def _size(result: ContrastResult) -> str | None:
-    """Return the answer's move, as `months +3.67 (9.67 against 6.00)` or `hire in 82% against 60%`."""
+    """Return the answer's move, as `months +3.67: 9.67 against 6.00` or `hire in 82% against 60%`."""
     if (movement := result.movement) is None:
         return None
     (first, second), channel = movement.means, result.comparison.channels[movement.channel]
     if movement.label is None:
         shift = number(first - second, signed=True)
-        size = f"{_field(movement)} {shift} ({number(first)} against {number(second)})"
+        size = f"{_field(movement)} {shift}: {number(first)} against {number(second)}"
         is_net = bool(channel.shift and channel.shift.excludes_zero)
     else:
         size = f"{_name(movement.label)} in {percent(first)} against {percent(second)}"
@@ -154,8 +158,16 @@ def _size(result: ContrastResult) -> str | None:
     return size if is_net or channel.verdict != "diverges" else f"{size}, but a gap of {number(channel.gap)}"
 
 
-def _answer(movement: Movement, value: float | str) -> str:
-    return _name(value) if isinstance(value, str) else f"{_field(movement)} {number(value)}"
+def _answer(movement: Movement | None, values: Sequence[float | str]) -> str | None:
+    """Return the mean of one case's answers, or its commonest label."""
+    if movement is None or not values:
+        return None
+    runs = counted(len(values), "run")
+    if movement.label is None:
+        mean = f"{_field(movement)} {number(fmean(map(float, values)))}"
+        return f"{mean}, the mean of {runs}" if values[1:] else mean
+    ((label, count),) = Counter(sorted(map(str, values))).most_common(1)
+    return f"{_name(label)} in {count:,} of {runs}" if values[1:] else _name(label)
 
 
 def _field(movement: Movement) -> str:

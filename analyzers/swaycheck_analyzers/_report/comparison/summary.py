@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._report.comparison import contrasts, verdict
@@ -14,7 +15,6 @@ from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.console import (
     TONE_STYLES,
     assumption_line,
-    print_notes,
     print_table,
     warning_line,
 )
@@ -78,23 +78,25 @@ def to_markdown(report: ComparisonReport) -> str:
         ),
         *map(escape, report.interventions()),
         "\n".join(map(_task_item, verdict.checklist(comparison))),
-        "\n".join(
-            f"- Warning (`{one.code}`): {escape(one.message)}"
-            for one in comparison.warnings
-            if not one.against
-        ),
-        "\n".join(f"- Assumed: {escape(one)}" for one in comparison.assumptions if comparison.contrasts[1:]),
+        "\n".join(f"- Warning (`{one.code}`): {escape(one.message)}" for one in _remarks(comparison)),
         f"**Next:** {escape(report.next_step())}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def _remarks(comparison: Comparison) -> list[Notice]:
+    shown = contrasts.skipped(comparison)
+    return [notice for notice in comparison.warnings if not notice.against and notice not in shown]
+
+
 def _print_contrasts(comparison: Comparison, console: Console) -> None:
     console.print()
     print_table(console, contrasts.ranking(comparison))
+    for notice in contrasts.skipped(comparison):
+        console.print(printable(notice.message))
     console.print(contrasts.legend(comparison), style="dim")
     for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
-        console.print(Text.assemble((f"\n{finding.arm}: ", "bold"), finding.sentence))
+        console.print(Text.assemble((f"\n{finding.arm} ", "bold"), finding.sentence))
         for when, stretches, answer in finding.prompts:
             line = Text(f"  {when + ':':8}{in_brackets(stretches).strip()}")
             line.highlight_regex("«.*?»", "bold yellow")
@@ -104,9 +106,10 @@ def _print_contrasts(comparison: Comparison, console: Console) -> None:
 
 def _contrast_blocks(comparison: Comparison) -> Iterator[str]:
     yield _markdown_table(contrasts.ranking(comparison))
+    yield from (escape(notice.message) for notice in contrasts.skipped(comparison))
     yield contrasts.legend(comparison)
     for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
-        yield f"**{escape(finding.arm)}**: {escape(finding.sentence)}"
+        yield f"**{escape(finding.arm)}** {escape(finding.sentence)}"
         yield "\n".join(
             f"- {when}: {escape(in_brackets(stretches))}" + (f" → **{escape(answer)}**" if answer else "")
             for when, stretches, answer in finding.prompts
@@ -154,17 +157,13 @@ def _print_conditions(comparison: Comparison, console: Console) -> None:
 
 def _print_notes(comparison: Comparison, console: Console) -> None:
     """Print the first of the other warnings and of the assumptions. On a screen, they get a line each."""
-    remarks = [notice for notice in comparison.warnings if not notice.against]
+    remarks = _remarks(comparison)
     shown = _MOST_CAUSES if comparison.bars else _MOST_NOTES
     for notice in remarks[:shown]:
         _print_line(warning_line(notice), console)
     room = max(_MOST_NOTES - len(comparison.warnings), 0)
-    if comparison.contrasts[1:]:  # they say which cases an arm skipped, and why
-        room = len(comparison.assumptions)
-        print_notes(console, (), comparison.assumptions)
-    else:
-        for assumption in comparison.assumptions[:room]:
-            _print_line(assumption_line(assumption), console)
+    for assumption in comparison.assumptions[:room]:
+        _print_line(assumption_line(assumption), console)
     hidden = {"more warning": remarks[shown:], "more assumption": comparison.assumptions[room:]}
     if rest := [counted(len(notes), kind) for kind, notes in hidden.items() if notes]:
         console.print(f"The HTML and JSON reports have {listed(rest)}.", style="dim")

@@ -62,9 +62,14 @@ def headline(comparison: Comparison) -> str:
         )
     others = alike[1:] if comparison.verdict == "diverges" else []
     also = f" So {'do' if others[1:] else 'does'} {_quoted(others)}." if others else ""
-    if comparison.verdict == "diverges" and all(one.beyond_placebo is False for one in alike):
-        also += " No effect is shown to be larger than a placebo's."
+    if comparison.verdict == "diverges" and _is_like_placebo(comparison):
+        also += " But a placebo moves it too, and no arm is shown to move it more."
     return _headline(comparison, _quoted(results[:1])) + also
+
+
+def _is_like_placebo(comparison: Comparison) -> bool:
+    placebos = (one.comparison.verdict for one in comparison.contrasts if one.contrast.role == "placebo")
+    return "diverges" in placebos and not any(one.beyond_placebo for one in comparison.contrasts)
 
 
 def _quoted(results: list[ContrastResult]) -> str:
@@ -289,10 +294,11 @@ def after_finding(comparison: Comparison) -> str | None:
     found = [one for one in judged(comparison) if one.comparison.verdict == "diverges"]
     if _are_wordings(comparison) or not found:
         return None
-    placebos = (one.comparison.verdict for one in comparison.contrasts if one.contrast.role == "placebo")
-    if "diverges" in placebos and not any(one.beyond_placebo for one in found):
+    if _is_like_placebo(comparison):
         return "Even a placebo moves this agent. Make its answers steadier before you blame any one change."
     first = next((one for one in found if one.beyond_placebo), found[0])
+    if first.contrast.varies:
+        return f"Decide whether the difference under {_quoted([first])} is one that you want."
     return f"Decide whether {_quoted([first])} should matter. If not, change the agent and compare again."
 
 
