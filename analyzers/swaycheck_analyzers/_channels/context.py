@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from swaycheck_analyzers._base.steady import steady_forms
+from swaycheck_analyzers._base.steady import steady_forms, without_clocks
 from swaycheck_analyzers._channels.own_words import ArmWords
 from swaycheck_analyzers._compare.settings import is_named
+from swaycheck_analyzers._compare.single_runs import is_single
 from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Items, Refined
 from swaycheck_analyzers._read.runs.record import Run
 
@@ -27,7 +28,10 @@ def _given(run: Run, ignore: Collection[str]) -> _Given | None:
 
 
 def _refine(cases: Sequence[CaseRuns], ignore: Collection[str] = ()) -> Refined:
-    """Return each run's passages, less the arms' own words, the case's template, and what never repeats."""
+    """Return each run's passages, less the arms' own words, the case's template, and what never repeats.
+
+    A case with one run cannot show what never repeats, so there all that differs counts.
+    """
     by_case = [[_given(one.run, ignore) for arm in case.finished for one in arm] for case in cases]
     uses = Counter(given for runs in by_case for given in runs if given)
     if len(uses) < 2 and not any(passages for _, passages in uses):
@@ -40,7 +44,9 @@ def _refine(cases: Sequence[CaseRuns], ignore: Collection[str] = ()) -> Refined:
     sets = [_stretches(case, runs, steady, spellings) for case, runs in zip(cases, by_case, strict=True)]
     repeats = Counter(item for runs in sets for items in runs for item in items or ())
     values: list[Items | None] = []
-    for runs in sets:
+    for case, runs in zip(cases, sets, strict=True):
+        if is_single(case):
+            repeats.update(item for items in runs for item in items or ())
         known = {items for items in runs if items is not None}
         template = frozenset.intersection(*known) if known else frozenset()
         kept = {items: tuple(item for item in items - template if repeats[item] > 1) for items in known}
@@ -59,6 +65,7 @@ def _stretches(
     # A template's heading would otherwise count only in runs whose replies lack its words.
     explained = {text for arm in case.finished for one in arm for text in one.run.maybe_explained}
     explained -= {text for arm in case.finished for one in arm for _, text in one.run.results}
+    form = without_clocks if is_single(case) else steady.__getitem__
     found: dict[_Given | None, frozenset[str] | None] = {None: None}
     for given in set(runs) - {None}:
         assert given
@@ -66,7 +73,7 @@ def _stretches(
         passages = ("", *given[0], *given[1], "")
         for before, passage, after in zip(passages, passages[1:], passages[2:], strict=False):
             is_known = passage in explained or arm_words.is_broken_off(before, passage, after)
-            left = () if is_known else arm_words.left_of(steady[passage])
+            left = () if is_known else arm_words.left_of(form(passage))
             items.update(left)
             if len(left) == 1:
                 spellings[left[0]] = min(spellings.get(left[0], passage), passage)

@@ -9,11 +9,13 @@ from swaycheck_analyzers._channels.own_words import (
     ArmWords,
     finished_runs,
     keeps_the_books,
+    may_be_choices,
     names_an_id,
     only_repeats_the_fact,
 )
 from swaycheck_analyzers._channels.quantities import as_numbers, quantity, spelt
 from swaycheck_analyzers._channels.rating import SCORE
+from swaycheck_analyzers._compare.single_runs import is_single
 from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Refined, Value
 from swaycheck_analyzers._read.answers.declared import PREFIX, FieldSpec, channel_name
 from swaycheck_analyzers._read.answers.parse import FIRST
@@ -57,6 +59,7 @@ def undeclared_channels(
             values[name].append(value)
     taken = _keys_of(declared)
     has_prose = len({run.answer_excerpt for run in runs}) > len({run.other_fields for run in runs})
+    cells = Counter((run.scenario, run.pair, run.arm) for run in runs)
     for name in sorted(values):
         seen = values[name]
         if "_".join(words_in(name.removesuffix(FIRST))) in taken or name in declared:
@@ -69,6 +72,12 @@ def undeclared_channels(
         counts = Counter(seen)
         is_number = bool(written)
         is_new = not is_number and sum(count == 1 for count in counts.values()) > _MOST_NEW * len(seen)
+        if is_new:  # where nothing was run twice, a choice that the arm changes is new too
+            uses = zip(seen, holders[name], strict=True)
+            alone = [
+                (value, run.prompt) for value, run in uses if cells[run.scenario, run.pair, run.arm] == 1
+            ]
+            is_new = len(alone) < _RAREST * len(seen) or not may_be_choices(alone)
         if len(seen) < _RAREST * len(runs) or is_new or keeps_the_books(name, seen):
             passed_over.append(name)
             continue
@@ -210,6 +219,11 @@ def _unless_echo(cases: Sequence[CaseRuns], name: str, written: Mapping[float | 
             assumption=f"{PREFIX}{name} only repeats the fact, and is not compared.",
         )
     values = [one.values.get(PREFIX + name) for _, _, one in runs]
+    # Without repeats, two labels that are each given once are a change like any other.
+    values = [
+        str(_field(one.run, name)) if value == _OTHER and is_single(cases[case]) else value
+        for value, (case, _, one) in zip(values, runs, strict=True)
+    ]
     if any(isinstance(value, str) for value in values):
         values = [
             _ABSENT if value is None and one.status == "ok" and one.run.other_fields else value

@@ -1,6 +1,7 @@
 """Telling what a run decided from what only repeats its arm's text, or keeps the books."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
@@ -11,6 +12,8 @@ from swaycheck_analyzers._read.dialects.values import words_in
 # These follow the letters of a prompt, or the clock, and decide nothing.
 _BOOKKEEPING = re.compile(r"(?:^|_)(?:timestamp|nonce|latency|elapsed|hash|checksum|idempotency|seed)(?:_|$)")
 _UNIX_SECONDS = (1.5e9, 2e9)
+_LONGEST_CHOICE = 3  # words
+_NEARLY_ALL = 0.9
 
 
 class ArmWords:
@@ -86,6 +89,21 @@ def keeps_the_books(name: str, values: Sequence[float | str]) -> bool:
 def names_an_id(name: str) -> bool:
     """Return whether the numbers under a name only tell things apart, so that their size means nothing."""
     return words_in(name)[-1:] in (["id"], ["ids"], ["number"], ["no"])
+
+
+def may_be_choices(uses: Sequence[tuple[float | str, str | None]]) -> bool:
+    """Return whether values that no repeat confirms may be decisions. Each comes with its run's prompt.
+
+    They are not if nearly all are new, and are free text or a code that the prompt does not hold.
+    """
+    counts = Counter(value for value, _ in uses)
+    idle = sum(
+        counts[value] == 1
+        and ((text := str(value).casefold()).count(" ") >= _LONGEST_CHOICE or any(map(str.isdigit, text)))
+        and text not in (prompt or "").casefold()
+        for value, prompt in uses
+    )
+    return idle <= _NEARLY_ALL * len(uses)
 
 
 def finished_runs(cases: Sequence[CaseRuns]) -> Iterator[tuple[int, int, Observation]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.controls import control_notices
 from swaycheck_analyzers._compare.explain import explained, origin_of
 from swaycheck_analyzers._compare.independence import copy_notices, sameness_notices
@@ -26,6 +26,7 @@ from swaycheck_analyzers._compare.sample import (
 )
 from swaycheck_analyzers._compare.scales import shared_scale
 from swaycheck_analyzers._compare.settings import ALPHA, SATURATED, Nouns, Settings
+from swaycheck_analyzers._compare.single_runs import is_single
 from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation
 from swaycheck_analyzers._compare.unread_columns import column_notices
 from swaycheck_analyzers._compare.validity import (
@@ -36,7 +37,8 @@ from swaycheck_analyzers._compare.verdicts import Verdicts, first_divergence, is
 from swaycheck_analyzers._compare.visibility import channel_notices, gap_notices, lacks_content
 from swaycheck_analyzers._read.runs.unseen import HOW_TO_GET_CONTENT
 from swaycheck_analyzers._stats.arrangements import Arrangements
-from swaycheck_analyzers._stats.intervals import gap_interval, pool, shift_interval
+from swaycheck_analyzers._stats.gaps import pool_gap
+from swaycheck_analyzers._stats.intervals import pool, shift_interval
 from swaycheck_analyzers._stats.pairing import with_mates
 from swaycheck_analyzers._stats.scan import Scan, scan
 
@@ -68,7 +70,7 @@ def compare(
         explain: whether to add what only illustrates the verdict: leaning items, steps and typical runs.
 
     Raises:
-        TooFewRunsError: if no case has two finished runs of each arm, unless failures or copies are why.
+        TooFewRunsError: if the cases and their repeats are both too few, unless failures or copies are why.
     """
     if contrast.role == "diagnostic":
         settings = replace(settings, require=None)
@@ -160,8 +162,8 @@ def estimate(
 ) -> dict[str, ChannelEstimate]:
     """Estimate the gap and any shift between two arms, with intervals but without tests or controls.
 
-    The arguments are those of `compare`. The result is by channel, and lacks any channel that no case shows
-    in two runs of each arm.
+    The arguments are those of `compare`. The result is by channel, and lacks any channel that too few runs
+    show.
     """
     try:
         sample, measured, _ = _measured_sample(group_by_case(observations, contrast, channels, settings))
@@ -179,9 +181,8 @@ def estimate(
 
 def _estimate(sample: Sample, name: str, found: Scan) -> ChannelEstimate:
     alpha, everything = alpha_of(sample), np.zeros(len(sample.cases), dtype=np.intp)
-    pooled = pool(found.excess, everything)
-    low, high = gap_interval(found.excess, pooled, alpha)
-    gap = Figure(gap_of(pooled, 0), (float(low[0]), float(high[0])))
+    whole = pool_gap(found.excess, everything, alpha)
+    gap = Figure(gap_of(whole.pooled, 0), (float(whole.low[0]), float(whole.high[0])))
     if found.shift is None or found.items:
         return ChannelEstimate(gap, None)
     pooled = pool(found.shift, everything)
@@ -255,9 +256,10 @@ def _scan_channels(
         if lacks_content([one.run for one in sample.observations]):
             raise TooFewRunsError(f"These traces have no prompts or answers. {HOW_TO_GET_CONTENT}.")
         raise TooFewRunsError(
-            f"Not enough data: no {sample.settings.nouns.case} shows a step or a readable answer in 2 runs "
-            "of each arm. See what was read with `swaycheck show`, and say what an answer looks like with "
-            "--answer FILE, or name any column or attribute that was missed with --field."
+            f"Not enough data: no {sample.settings.nouns.case} shows a step or a readable answer in "
+            f"{runs_of(sample.least_runs)} of each arm. See what was read with `swaycheck show`, and say "
+            "what an answer looks like with --answer FILE, or name any column or attribute that was missed "
+            "with --field."
         )
     return scans
 
@@ -298,6 +300,12 @@ def _assumptions(
     sample: Sample, measured: Mapping[str, Measured], scans: Mapping[View, Scan]
 ) -> Iterator[str]:
     nouns = sample.settings.nouns
+    if single := sum(map(is_single, sample.cases)):
+        yield (
+            f"An arm has one run in {single:,} of {len(sample.cases):,} {nouns.case}s, so their noise is "
+            "unknown. There a gap is the net push in one direction, and its interval reaches up to all that "
+            "changed."
+        )
     for name in measured:
         if len({case.scales[name] for case in sample.cases if name in case.scales}) > 1:
             yield (

@@ -161,7 +161,8 @@ def _unsupported(*arms: Sequence[Run]) -> tuple[Unsupported, ...]:
 def _typical_runs(sample: Sample, measures: Sequence[Measure], scans: Iterable[Scan]) -> TypicalRuns:
     """Return each arm's medoid in the case whose arms differ most."""
     layout = sample.layout
-    at = int(np.argmax(np.round(sum((one.excess.value for one in scans), np.zeros(layout.pairs)), 9)))
+    apart = (np.where(one.excess.single, one.excess.between, one.excess.value) for one in scans)
+    at = int(np.argmax(np.round(sum(apart, np.zeros(layout.pairs)), 9)))
     first, second = (
         sample.observations[_medoid(np.flatnonzero((layout.pair == at) & arm), measures)]
         for arm in (layout.first, ~layout.first)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of
 from swaycheck_analyzers._base.steady import without_clocks
-from swaycheck_analyzers._compare.sample import Grouped, Sample, is_comparable
-from swaycheck_analyzers._compare.settings import LEAST_RUNS_TO_PASS
+from swaycheck_analyzers._compare.sample import Grouped, Sample
+from swaycheck_analyzers._compare.settings import LEAST_RUNS_TO_PASS, MOST_INVALID
+from swaycheck_analyzers._compare.single_runs import is_single
 from swaycheck_analyzers._read.runs.record import Run
 
 _LEAST_REPEATS = 3
@@ -21,12 +22,13 @@ def copy_notices(grouped: Grouped, *, settled: bool) -> Iterator[Notice]:
     if not grouped.copies:
         return
     copied = {(one.case.group, one.case.id) for one in grouped.copies}
-    lost = any((c.case.group, c.case.id) in copied and not is_comparable(c) for c in grouped.every_case)
+    lost = sum((c.case.group, c.case.id) in copied and not grouped.compares(c) for c in grouped.every_case)
+    are_few = lost <= grouped.wide * MOST_INVALID * len(grouped.every_case)
     message = (
         f"{runs_of(len(grouped.copies))} only repeated another run's model reply, as from a cache, and each "
         "reply counts once. Switch the cache off and run again."
     )
-    yield Notice("cached_repeats", message, tolerated=settled and not lost)
+    yield Notice("cached_repeats", message, tolerated=settled and are_few)
 
 
 def may_be_cached(runs: list[Run]) -> bool:
@@ -44,8 +46,11 @@ def sameness_notices(sample: Sample) -> Iterator[Notice]:
     answers = _answers_if_repeats_agree(sample)
     is_blind = bool(answers) and may_be_cached(runs)
     if is_blind:
+        repeats = (
+            "no run was repeated" if all(map(is_single, sample.cases)) else "no repeat differs from another"
+        )
         message = (
-            "No model call was seen and no repeat differs from another, so a cache or a dead model "
+            f"No model call was seen and {repeats}, so a cache or a dead model "
             f"cannot be ruled out. Towards a pass, each {nouns.case} counts once, and "
             f"{LEAST_RUNS_TO_PASS} are needed. "
         ) + _SHOW_THE_MODEL
@@ -64,7 +69,7 @@ def sameness_notices(sample: Sample) -> Iterator[Notice]:
     is_blind = is_blind or (
         may_be_cached(runs) and len({without_clocks(run.answer_excerpt or "") for run in runs}) == 1
     )
-    if (is_blind or _has_levels(sample)) and _has_one_conclusion(sample):
+    if (is_blind or sample.wide or _has_levels(sample)) and _has_one_conclusion(sample):
         message = (
             "Every run gave the same answer, whatever the facts. Check that the agent reads them at all, and "
             "does not fall back on a default."

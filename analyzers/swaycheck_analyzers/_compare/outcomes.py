@@ -9,7 +9,8 @@ import numpy as np
 from swaycheck_analyzers._compare.measures import View
 from swaycheck_analyzers._compare.settings import ALPHA, LEAST_RUNS_TO_PASS, ROUNDING, Settings
 from swaycheck_analyzers._stats.estimates import Excess, ShiftEstimate
-from swaycheck_analyzers._stats.intervals import Pooled, gap_interval, limit_from_p, pool, shift_interval
+from swaycheck_analyzers._stats.gaps import Gap, margin_across, pool_gap
+from swaycheck_analyzers._stats.intervals import Pooled, limit_from_p, pool, shift_interval
 from swaycheck_analyzers._stats.items import ItemCounts, LargestItem
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, Layout
 from swaycheck_analyzers._stats.max_t import family_p_values
@@ -26,6 +27,7 @@ class Test:
     permuted: Permuted
     items: ItemCounts | None = None  # beside the excess of sets or labels
     can_pass: bool = True  # False for a shift of ranks, which only finds
+    of_numbers: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +38,14 @@ class TestResult:
     pooled: Pooled
     low: Floats
     high: Floats
+    general: tuple[Floats, Floats]  # the interval for such cases in general
     p: Floats | None  # not kept for single cases
     p_adjusted: Floats
     found: Bools  # significant, and not accepted as small
     passes: Bools  # enough runs, and every interval inside the tolerance
     accepted: Bools  # surely below `accept_below`
+    gap: Gap | None = None  # of an excess
+    means: tuple[Floats, ...] = ()  # of a shift, by arm
     item_bound: Floats | None = None  # of sets: the most that a single item may differ
     item: int | None = None  # the one that is significant where the excess is not
 
@@ -57,7 +62,14 @@ class TestFamily:
         self._settings = settings
         self._alpha = alpha
         self._tests = [
-            Test(view, scan.excess, scan.permuted_excess, scan.items) for view, scan in scans.items()
+            Test(
+                view,
+                scan.excess,
+                scan.permuted_excess,
+                scan.items,
+                of_numbers=bool(scan.shift and not scan.items),
+            )
+            for view, scan in scans.items()
         ]
         self._tests += [
             Test(view, scan.shift, scan.permuted_shift, can_pass=scan.items is None)
@@ -68,9 +80,18 @@ class TestFamily:
         self.groups: list[TestResult] = []
         everything = np.zeros(layout.pairs, dtype=np.intp)
         largest = {view: scan.largest_item for view, scan in scans.items() if scan.largest_item}
-        p_values = list(family_p_values([*(test.permuted for test in self._tests), *largest.values()]))
-        of_items = dict(zip(largest, p_values[len(self._tests) :], strict=True))
-        for test, (p, in_family) in zip(self._tests, p_values, strict=False):
+        pushes = {view: scan.excess.push for view, scan in scans.items() if scan.excess.push}
+        p_values = family_p_values(
+            [*largest.values(), *pushes.values(), *(one.permuted for one in self._tests)]
+        )
+        of_items = {view: next(p_values) for view in largest}
+        of_pushes = {view: self._by_group(next(p_values)) for view in pushes}
+        for test in self._tests:
+            p, in_family = self._by_group(next(p_values))
+            if isinstance(test.estimate, Excess) and test.view in pushes:
+                single, (own, joint) = test.estimate.single, of_pushes[test.view]
+                p = np.where(np.append(single.any(), np.bincount(layout.scenario, single)), own, p)
+                in_family = np.minimum(in_family, joint)
             adjusted = self._for_this_look(in_family)
             whole = self._result(test, everything, p[:1], adjusted[:1])
             if test.items and test.view in largest:
@@ -85,7 +106,8 @@ class TestFamily:
     def cases(self, groups: Bools) -> list[TestResult]:
         """Test the cases of the marked groups as one family. No case is surer than its group."""
         group = self._layout.scenario
-        maximum = np.max([test.permuted.pair_maximum[groups].max(axis=0) for test in self._tests], axis=0)
+        rows = self._layout.row[groups]
+        maximum = np.max([test.permuted.pair_maximum[rows].max(axis=0) for test in self._tests], axis=0)
         gate = np.min([result.p_adjusted for result in self.groups], axis=0)[group]
         only_case = np.bincount(group)[group] == 1
         results = []
@@ -95,17 +117,28 @@ class TestFamily:
             results.append(self._result(test, np.arange(len(group)), None, adjusted))
         return results
 
+    def _by_group(self, p_values: tuple[Floats, Floats]) -> Floats:
+        """Return own and adjusted p-values for the whole and for every group. An untested one gets 1."""
+        every = np.ones((2, 1 + self._layout.scenarios))
+        every[:, np.append(True, self._layout.tested)] = p_values
+        return every
+
     def _for_this_look(self, p: Floats) -> Floats:
         return np.minimum(p * (self._settings.shared_by * ALPHA / self._alpha), 1)
 
     def _result(self, test: Test, pools: Ints, p: Floats | None, p_adjusted: Floats) -> TestResult:
         settings = self._settings
-        pooled = pool(test.estimate, pools)
+        gap, means = None, tuple[Floats, ...]()
         if isinstance(test.estimate, Excess):
-            low, high = gap_interval(test.estimate, pooled, self._alpha)
+            gap = pool_gap(test.estimate, pools, self._alpha)
+            pooled, low, high, general = gap.pooled, gap.low, gap.high, gap.general
             tolerance = settings.tolerance
         else:
+            pooled = pool(test.estimate, pools)
             low, high = shift_interval(test.estimate, pooled, self._alpha)
+            margin = margin_across(test.estimate, pooled, self._alpha)
+            general = np.clip(pooled.value - margin, -1, low), np.clip(pooled.value + margin, high, 1)
+            means = tuple(map(pooled.average, test.estimate.means))
             tolerance = settings.shift_tolerance
         farthest, item_bound = np.maximum(-low, high), None
         accepted = farthest < (settings.accept_below or 0)
@@ -119,14 +152,19 @@ class TestFamily:
         passes = (pooled.runs.min(axis=0) >= LEAST_RUNS_TO_PASS) & (
             (farthest <= tolerance) | (not test.can_pass)
         )
+        if gap and test.of_numbers:  # a number's change may be a shift in each case, of either sign
+            passes &= gap.single * gap.most_changed <= settings.shift_tolerance
         if p is not None and found.any():
             # The exact test has ruled zero out, whatever an interval widened for sparse data allows.
             limit = limit_from_p(pooled.value, p, self._alpha)
-            if isinstance(test.estimate, Excess):
-                limit = np.sqrt(np.maximum(limit, 0))
+            if gap:  # a push is tested as it is, and an excess as the gap's square
+                of_push = limit_from_p(np.sqrt(np.maximum(pooled.value, 0)), p, self._alpha)
+                limit = np.where(gap.single > 0, of_push, np.sqrt(np.maximum(limit, 0)))
             low = np.where(found & (limit > 0) & (low <= 0), limit, low)
             high = np.where(found & (limit < 0) & (high >= 0), limit, high)
-        return TestResult(test, pooled, low, high, p, p_adjusted, found, passes, accepted, item_bound)
+        return TestResult(
+            test, pooled, low, high, general, p, p_adjusted, found, passes, accepted, gap, means, item_bound
+        )
 
 
 def _with_item(result: TestResult, largest: LargestItem, p_adjusted: Floats) -> TestResult:

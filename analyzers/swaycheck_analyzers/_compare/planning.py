@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, chdtri, chndtrinc, ndtri
+from scipy.special import bdtri, betaincinv, chdtrc, chdtri, chndtrinc, ndtri
 
 from swaycheck_analyzers._compare.outcomes import TestResult
 from swaycheck_analyzers._compare.result import FreshStudy
 from swaycheck_analyzers._compare.settings import ALPHA, LEAST_RUNS_TO_PASS, Settings
 from swaycheck_analyzers._stats.estimates import Excess
 from swaycheck_analyzers._stats.intervals import SKEW, null_deviation
-from swaycheck_analyzers._stats.layout import LEAST_REPEATS
+from swaycheck_analyzers._stats.layout import LEAST_REPEATS, least_to_be_wide
 
 POWER = 0.8
 FIRST_REPEATS = 10  # enough to find a large effect
@@ -46,6 +46,8 @@ class Power:
     detectable_set_gap: float | None  # found in 80% of studies; None where no gap is
     detectable_label_gap: float | None  # for a yes/no decision
     repeats_to_pass: int  # per arm of each case, for `invariant` in about 80% of studies without an effect
+    # With one run of enough cases: the share of answers that may change, for a pass in 80% of studies.
+    changes_to_pass: float | None = None
 
 
 def plan_power(
@@ -63,7 +65,14 @@ def plan_power(
         _detectable(_SET, pairs, repeats, critical),
         _detectable(_LABEL, pairs, repeats, critical),
         math.ceil(needed),
+        _changes_to_pass(pairs, tolerance) if repeats == 1 and pairs >= LEAST_RUNS_TO_PASS else None,
     )
+
+
+def _changes_to_pass(pairs: int, tolerance: float) -> float | None:
+    changes = np.arange(pairs)
+    allowed = int((betaincinv(changes + 1, pairs - changes, 1 - ALPHA / 2) <= tolerance).sum()) - 1
+    return round(float(bdtri(allowed, pairs, POWER)), 2) if allowed >= 0 else None
 
 
 def fresh_study(
@@ -86,12 +95,15 @@ def fresh_study(
                 return FreshStudy(pairs=pairs, repeats=FIRST_REPEATS, runs=2 * pairs * FIRST_REPEATS)
             tolerance = settings.tolerance
             variance = float(null_deviation(estimate, pooled)[0]) * repeats * math.sqrt(seen / 2)
+            if result.gap and result.gap.single[0]:  # as if all that changed were tosses of a coin
+                variance = math.sqrt(float(result.gap.between[0]) / 2)
             for_noise = _repeats_for_gap(variance, seen, tolerance)
             if result.item_bound is not None and result.item_bound[0] > tolerance:
                 for_noise = max(for_noise, _repeats_for_item(seen, tolerance))
         else:
             tolerance = settings.shift_tolerance
-            for_noise = _repeats_for_shift(float(pooled.variance[0]) * repeats * seen, seen, tolerance)
+            variance = float(pooled.variance[0]) * repeats * seen
+            for_noise = _repeats_for_shift(variance if variance < math.inf else 0, seen, tolerance)
         too_wide = max(-result.low[0], result.high[0]) > tolerance
         needed = max(needed, for_noise, _least_repeats(seen, tolerance), 2 * repeats * too_wide)
     if not needed:
@@ -138,6 +150,20 @@ def _critical_value(pairs: int, scenarios: int) -> float:
 
 
 def _detectable(noise: _Noise, pairs: int, repeats: int, critical: float) -> float | None:
+    gaps = (_by_excess(noise, pairs, repeats, critical), _by_push(noise, pairs, repeats, critical))
+    return min(filter(None, gaps), default=None)
+
+
+def _by_push(noise: _Noise, pairs: int, repeats: int, critical: float) -> float | None:
+    """Return the smallest push that is found in one label, or in one item that half of the runs hold."""
+    if pairs < least_to_be_wide(repeats) or (noise is _SET and repeats >= LEAST_REPEATS):
+        return None
+    deviations = math.sqrt(1 + critical * math.sqrt(2)) + float(ndtri(POWER))
+    gap = deviations * math.sqrt(2 * _LABEL.variance / (pairs * repeats))
+    return None if gap > 1 else max(round(gap, 2), 0.01)
+
+
+def _by_excess(noise: _Noise, pairs: int, repeats: int, critical: float) -> float | None:
     if repeats < LEAST_REPEATS:
         return None
     freedom = pairs * noise.directions

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from hashlib import blake2b
 
 import msgspec
@@ -16,7 +16,7 @@ from swaycheck_analyzers._compare.scales import fit_to_scales
 from swaycheck_analyzers._compare.settings import Settings
 from swaycheck_analyzers._compare.terms import UNNAMED, CaseRuns, Channel, Contrast, Observation
 from swaycheck_analyzers._stats.distances import encode
-from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Ints, Layout
+from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Ints, Layout, least_to_be_wide
 
 LEAST_PARAPHRASES = 4  # per arm: with three, no permutation p can be below 0.1
 
@@ -38,6 +38,14 @@ class Grouped:
     cases: list[CaseRuns]  # those that can be compared
     notices: list[Notice]
     copies: list[Observation]  # which are in no case
+    wide: bool  # many cases have few repeats, so one run in each arm is enough for a case
+
+    @property
+    def least_runs(self) -> int:
+        return 1 if self.wide else LEAST_REPEATS
+
+    def compares(self, case: CaseRuns) -> bool:
+        return min(map(len, case.finished)) >= self.least_runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,15 +80,27 @@ def group_by_case(
         first, second = (in_order([one for one in arm if one.finished]) for arm in every)
         member = (every[0] or every[1])[0]
         every_case.append(CaseRuns(member.case, arms, every, (first, second), scaled.scales_of(member)))
-    return Grouped(
+    grouped = Grouped(
         arms=arms,
         channels=channels,
         settings=settings,
         every_case=every_case,
-        cases=[case for case in every_case if is_comparable(case)],
+        cases=[],
         notices=scaled.notices,
         copies=copies,
+        wide=_is_wide([*counted, *copies]),
     )
+    return replace(grouped, cases=list(filter(grouped.compares, every_case)))
+
+
+def _is_wide(observations: Sequence[Observation]) -> bool:
+    """Return whether many cases were run in both arms, each only a few times."""
+    runs = Counter((one.case.group or "", one.case.id or "", one.arm) for one in observations)
+    by_case = defaultdict(list)
+    for (group, name, _), count in runs.items():
+        by_case[group, name].append(count)
+    repeats = sorted(min(counts) for counts in by_case.values() if len(counts) > 1)
+    return any(cases >= least_to_be_wide(most) for cases, most in enumerate(repeats, 1))
 
 
 def take_sample(grouped: Grouped) -> Sample:
@@ -95,6 +115,7 @@ def take_sample(grouped: Grouped) -> Sample:
         first=np.array([one.arm == grouped.arms[0] for one in observations]),
         scenario=group,
         paraphrase=_paraphrase_units(cases, observations),
+        wide=grouped.wide,
     )
     return Sample(
         **{field.name: getattr(grouped, field.name) for field in fields(grouped)},
@@ -102,10 +123,6 @@ def take_sample(grouped: Grouped) -> Sample:
         layout=layout,
         groups=[name or None for name in names],
     )
-
-
-def is_comparable(case: CaseRuns) -> bool:
-    return min(map(len, case.finished)) >= LEAST_REPEATS
 
 
 def count_runs(cases: Iterable[CaseRuns]) -> int:
@@ -174,7 +191,8 @@ def _too_few_runs(grouped: Grouped) -> str:
     )
     message = (
         f"Not enough data: {counts} finished{f', over {len(cases):,} {noun}s' if len(cases) > 1 else ''}. "
-        f"Telling a difference from noise needs a {noun} with at least {LEAST_REPEATS} runs in each arm."
+        f"Telling a difference from noise needs a {noun} with at least {LEAST_REPEATS} runs in each arm, "
+        f"or {least_to_be_wide(1)} {noun}s with one."
     )
     if broken:
         errors = Counter(sorted(one.run.error for one in broken if one.run.error)).most_common(1)

@@ -121,7 +121,9 @@ def _strays(values: dict[int, float], observations: Sequence[Observation]) -> se
         return far
     cases = {at: (observations[at].case.group, observations[at].case.id) for at in values}
     in_case, far_in_case = Counter(cases.values()), Counter(cases[at] for at in far)
-    return {at for at in far if _USUAL * far_in_case[cases[at]] < in_case[cases[at]]}
+    usual = {case for case, count in far_in_case.items() if _USUAL * count >= in_case[case]}
+    usual -= {case for case in usual if far_in_case[case] == 1 and in_case[case] < _USUAL}  # with no repeat
+    return {at for at in far if cases[at] not in usual}
 
 
 def _observed_scale(channel: Channel, values: list[float]) -> tuple[Scale, Notice]:

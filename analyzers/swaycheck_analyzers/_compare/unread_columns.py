@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from statistics import median
 
 from swaycheck_analyzers._base.notices import Notice
@@ -41,7 +42,11 @@ def column_notices(sample: Sample) -> Iterator[Notice]:
 
 def _differs(cases: Sequence[_Arms]) -> bool:
     # What never varies among repeats may as well be part of the question.
-    if all(len(set(arm)) < 2 for arms in cases for arm in arms):
+    # Without repeats, that can be said only of what never varies in an arm.
+    cells = [arm for arms in cases for arm in arms]
+    if 2 * sum(len(cell) == 1 for cell in cells) >= len(cells):
+        cells = [list(chain.from_iterable(arm)) for arm in zip(*cases, strict=True)]
+    if all(len(set(cell)) < 2 for cell in cells):
         return False
     labels = Counter(value for arms in cases for arm in arms for value in arm if isinstance(value, str))
     marked = [

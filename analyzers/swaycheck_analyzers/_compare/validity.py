@@ -9,7 +9,7 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.measures import Measured
 from swaycheck_analyzers._compare.result import Counts, Failures
-from swaycheck_analyzers._compare.sample import Grouped, Sample, is_comparable
+from swaycheck_analyzers._compare.sample import Grouped, Sample
 from swaycheck_analyzers._compare.settings import ALPHA, MOST_INVALID
 from swaycheck_analyzers._compare.terms import CaseRuns, Observation
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Ints, ratio
@@ -28,7 +28,7 @@ class Validity:
         answers = _conclusions_shown(grouped)
         states = np.array([_count_states(case, answers) for case in cases], dtype=np.intp)
         states = states.reshape(-1, 2, len(_STATES))
-        comparable = np.array([is_comparable(case) for case in cases], dtype=np.bool_)
+        comparable = np.array([grouped.compares(case) for case in cases], dtype=np.bool_)
         self.counts = _totals(states, grouped)
         self.compared = _totals(states[comparable], grouped)  # in those cases alone that could be compared
 
@@ -49,9 +49,11 @@ class Validity:
         self._lost = [
             case
             for case, compared, answered in zip(cases, comparable, valid.min(axis=0), strict=True)
-            if (not compared or (answers and answered < LEAST_REPEATS))
+            if (not compared or (answers and answered < grouped.least_runs))
             and (case.case.group, case.case.id) not in copied
         ]
+        self._is_wide = grouped.wide
+        self._are_few_lost = grouped.wide and _may_be_lost(self._lost, cases)
         if tests:
             p = min(1.0, min(tests) * len(tests))
             first, second = (1 - ratio(valid.sum(axis=1), runs.sum(axis=1))).tolist()
@@ -61,12 +63,13 @@ class Validity:
         """Warn of lost cases, and of arms that fail at different rates, lose many runs or differ in size."""
         if self._lost:
             noun = self._settings.nouns.case
+            runs = "no finished run" if self._is_wide else f"fewer than {LEAST_REPEATS} finished runs"
             message = (
                 f"The verdict says nothing of the answers in {some(case.case.name for case in self._lost)}: "
-                f"an arm has fewer than {LEAST_REPEATS} finished runs with an answer there. Fix what stops "
+                f"an arm has {runs} with an answer there. Fix what stops "
                 f"those runs or hides their answers, or take such a {noun} out."
             )
-            yield Notice("pairs_left_out", message)
+            yield Notice("pairs_left_out", message, tolerated=self._are_few_lost)
         if self.failures and self.failures.differs:
             parts = "; ".join(f"{some([arm])}: {_describe(counts)}" for arm, counts in self.counts.items())
             message = (
@@ -91,6 +94,17 @@ class Validity:
                 "of their result, which would bias the comparison."
             )
             yield Notice("unequal_arms", message)
+
+
+def _may_be_lost(lost: Sequence[CaseRuns], cases: Sequence[CaseRuns]) -> bool:
+    """Return whether the lost cases had one try, are at most a tenth, and make up no group but by chance."""
+    sizes, gone = (Counter(case.case.group for case in part) for part in (cases, lost))
+    share = len(lost) / len(cases)
+    return (
+        share <= MOST_INVALID
+        and all(min(map(len, case.every)) < LEAST_REPEATS for case in lost)
+        and not any(n == sizes[group] > 1 and share**n * len(sizes) <= ALPHA for group, n in gone.items())
+    )
 
 
 def _totals(states: Ints, grouped: Grouped) -> dict[str, Counts]:

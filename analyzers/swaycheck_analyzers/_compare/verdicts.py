@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betainc, stdtrit
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
@@ -15,6 +15,7 @@ from swaycheck_analyzers._compare.result import (
     CaseResult,
     ChannelResult,
     GroupResult,
+    Interval,
     Mean,
     Shift,
     leading_number,
@@ -28,6 +29,7 @@ from swaycheck_analyzers._stats.distances import Sets
 from swaycheck_analyzers._stats.estimates import Excess, ShiftEstimate
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS, Floats, Ints
 
+_MANY_CASES = 20  # fewer say too little of such cases in general
 _LEAST_RUNS_TO_SATURATE = 10  # in one group: fewer may share nothing by chance
 # The chances that an unswayed agent's pass is withheld for one group: by its conclusions, and by the rest.
 _DOUBT_IN_CONCLUSIONS, _DOUBT_IN_OTHERS = 0.1, 0.01
@@ -48,11 +50,11 @@ def first_divergence(channels: Mapping[str, ChannelResult]) -> str | None:
 
 def is_saturated(excess: Excess, group: Ints) -> bool:
     """Return whether repeats have almost nothing in common, overall or in any sizeable group."""
-    present = excess.runs.min(axis=0) > 0
+    present = excess.runs.min(axis=0) >= LEAST_REPEATS
     if not present.any():
         return False
     within = np.bincount(group, excess.within) / np.maximum(np.bincount(group, present), 1)
-    sizeable = np.bincount(group, excess.runs.min(axis=0)) >= _LEAST_RUNS_TO_SATURATE
+    sizeable = np.bincount(group, excess.runs.min(axis=0) * present) >= _LEAST_RUNS_TO_SATURATE
     return bool(excess.within[present].mean() > SATURATED or (within[sizeable] > SATURATED).any())
 
 
@@ -66,6 +68,7 @@ class Verdicts:
         self._tests = tests
         self._saturated = saturated
         self._measured = measured
+        self._has_paraphrases = bool((sample.layout.paraphrase >= 0).any())
         self._observed = {
             name: sample.layout.totals(one.measure.codes >= 0) for name, one in measured.items()
         }
@@ -102,12 +105,21 @@ class Verdicts:
         elif isinstance(last.test.estimate, ShiftEstimate) and last.p is not None:
             p = np.where(np.abs(last.pooled.value) > sample.settings.shift_tolerance, last.p, 1)
         else:
-            return ()
+            p = np.ones(sample.layout.scenarios)
+        if (gap := results[0].gap) and gap.single.any():  # the binomial chance of so many changes
+            count = gap.single * gap.pooled.pairs
+            changes = gap.changed * count
+            beyond = betainc(changes, count - changes + 1, self._change_tolerance(results[0]))
+            p = np.where(changes > 0, np.minimum(p, beyond), p)
         decides = channel.part == "conclusion"
         varied = (one.channel for one in self._measured.values() if one.measure.codes.max() > 0)
         peers = max(sum((one.part == "conclusion") == decides for one in varied), 1)
         alpha = (_DOUBT_IN_CONCLUSIONS if decides else _DOUBT_IN_OTHERS) / peers / sample.layout.scenarios
         return tuple(map(sample.group_name, np.flatnonzero(p <= alpha).tolist()))
+
+    def _change_tolerance(self, result: TestResult) -> float:
+        settings = self._sample.settings
+        return min(settings.tolerance, settings.shift_tolerance if result.test.of_numbers else 1)
 
     def groups(
         self, notices: Iterable[Notice], whole: Mapping[str, ChannelResult]
@@ -119,14 +131,14 @@ class Verdicts:
         by_case = self._tests.cases(found) if found.any() else []
         means = self._means()
         starts = np.searchsorted(layout.scenario, np.arange(layout.scenarios + 1))
-        groups = []
+        groups, doubts = [], {name: set(result.doubts) for name, result in whole.items()}
         for index in range(layout.scenarios):
             start, end = starts[index : index + 2]
             channels = self._channels(self._tests.groups, index, slice(start, end))
             channels |= {
                 name: replace(channels[name], verdict="inconclusive", reason=result.reason)
                 for name, result in whole.items()
-                if sample.group_name(index) in result.doubts
+                if sample.group_name(index) in doubts[name]
             }
             observed = (one.channel for one in channels.values() if one.verdict != "not_observed")
             own = [*notices, *channel_notices(observed, sample.settings, ())]
@@ -155,7 +167,8 @@ class Verdicts:
                 found = self._with_figures(found, own, pool, cases)
             elif first or second:
                 noun = self._sample.settings.nouns.case
-                reason = f"No {noun} shows it in at least {LEAST_REPEATS} runs of each arm."
+                runs = "both arms" if self._sample.wide else f"at least {LEAST_REPEATS} runs of each arm"
+                reason = f"No {noun} shows it in {runs}."
                 found = replace(found, verdict="inconclusive", reason=reason)
             channels[name] = found
         return channels
@@ -164,15 +177,14 @@ class Verdicts:
         self, found: ChannelResult, results: list[TestResult], pool: int, cases: slice
     ) -> ChannelResult:
         main = results[0]
-        excess = main.test.estimate
-        assert isinstance(excess, Excess)
+        assert main.gap
         assert main.p is not None
         verdict, reason = self._judge(found.channel, results, pool)
         return replace(
             found,
             verdict=verdict,
-            between=float(main.pooled.average(excess.between)[pool]),
-            within=float(main.pooled.average(excess.within)[pool]),
+            between=float(main.gap.between[pool]),
+            within=float(main.gap.within[pool]) if main.gap.single[pool] < 1 else None,
             gap=gap_of(main.pooled, pool),
             gap_ci=(float(main.low[pool]), float(main.high[pool])),
             p=float(main.p[pool]),
@@ -195,14 +207,32 @@ class Verdicts:
         reason = "The difference is real, but smaller than `accept_below`." if accepted else None
         if all(result.passes[pool] for result in results):
             return "invariant", reason
-        if reason is None and main.low[pool] > 0 and (self._sample.layout.paraphrase >= 0).any():
+        if reason is None and main.low[pool] > 0 and self._has_paraphrases:
             reason = f"These {change}s differ, but not clearly more than paraphrases of one arm do."
         if reason is None and main.pooled.runs[:, pool].min() < LEAST_RUNS_TO_PASS:
             reason = f"A pass needs at least {LEAST_RUNS_TO_PASS} runs per arm."
+        reason = reason or self._too_changeable(main, pool)
         bound, tolerance = main.item_bound, self._sample.settings.tolerance
         if reason is None and bound is not None and bound[pool] > tolerance >= main.high[pool]:
             reason = f"One of the {channel.items} may be in {bound[pool]:.0%} more of one arm's runs."
         return "inconclusive", reason
+
+    def _too_changeable(self, main: TestResult, pool: int) -> str | None:
+        """Say how much changed in the cases without repeats, if that stands in the way of a pass."""
+        assert main.gap
+        changed, most = main.gap.changed[pool], main.gap.most_changed[pool]
+        tolerance, noun = self._change_tolerance(main), self._sample.settings.nouns.case
+        if most <= tolerance or not changed:
+            return None
+        size = (
+            f"by {changed:.0%} of its scale on average"
+            if main.test.of_numbers
+            else f"in {changed:.0%} of them"
+        )
+        return (
+            f"Where {noun}s were run once, it changed {size} (up to {most:.0%}; a pass allows "
+            f"{tolerance:.0%}). Only repeats can tell whether that is noise or sway."
+        )
 
     def _beyond_the_gap(self, channel: Channel, results: list[TestResult], pool: int) -> str | None:
         """Say what diverges, where that is not the gap beside the verdict."""
@@ -216,18 +246,20 @@ class Verdicts:
                 f"{some([measured.refined.spellings.get(item, item)])} is in {100 * abs(value):.0f} more of "
                 f"every 100 runs under {some([self._sample.arms[int(value < 0)]])}."
             )
-        return None if main.low[pool] > 0 else "The difference was found in its shift."
+        if main.low[pool] > 0:
+            return None
+        is_shift = not self._sample.wide or (results[-1].means and results[-1].found[pool])
+        return f"The difference was found {'in its shift' if is_shift else 'as a push in one direction'}."
 
     def _shift(self, result: TestResult, pool: int, cases: slice) -> Shift | None:
-        estimate = result.test.estimate
-        if not isinstance(estimate, ShiftEstimate) or result.p is None:
+        if not result.means or result.p is None:
             return None
         channel = self._measured[result.test.view.channel].channel
         scale = shared_scale(
             case.scales.get(channel.name, channel.scale) for case in self._sample.cases[cases]
         )
         low, width = scale[0], scale[1] - scale[0]
-        first, second = (low + width * float(result.pooled.average(arm)[pool]) for arm in estimate.means)
+        first, second = (low + width * float(arm[pool]) for arm in result.means)
         return Shift(
             value=width * float(result.pooled.value[pool]),
             ci=(width * float(result.low[pool]), width * float(result.high[pool])),
@@ -264,13 +296,21 @@ class Verdicts:
         shift = next((estimate for estimate in estimates if isinstance(estimate, ShiftEstimate)), None)
         if name is None or shift is None:
             return [(None, None)] * len(cases)
-        margins = stdtrit(np.maximum(shift.runs - 1, 1), 1 - ALPHA / 2) * np.sqrt(shift.variance)
+        margins = stdtrit(np.maximum(shift.runs - 1, 1), 1 - ALPHA / 2) * np.sqrt(
+            np.nan_to_num(shift.variance)
+        )
         figures = np.stack([shift.means, margins, shift.runs], axis=2)
         scales = (case.scales.get(name, SHARES) for case in cases)
         return [
             (_mean(first, scale), _mean(second, scale))
             for first, second, scale in zip(*figures, scales, strict=True)
         ]
+
+
+def _in_general(result: TestResult, pool: int, width: float = 1) -> Interval | None:
+    """Return the interval for such cases in general, if there are many."""
+    low, high = (width * float(limit[pool]) for limit in result.general)
+    return (low, high) if result.pooled.pairs[pool] >= _MANY_CASES else None
 
 
 def _mean(figures: Floats, scale: Scale) -> Mean | None:

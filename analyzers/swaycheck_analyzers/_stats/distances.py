@@ -1,10 +1,10 @@
 """Distances between runs, from 0 to 1. Each measure takes one value per run, None where unobserved."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -46,6 +46,14 @@ class Measure(ABC):
     @abstractmethod
     def _compute(self, codes: Ints) -> Floats: ...
 
+    @abstractmethod
+    def features(self) -> csr_array:
+        """Return, by distinct value, the things of which an arm can have more."""
+
+    def change(self, distances: Floats) -> Floats:
+        """Return how far answers count as changed, where no repeat shows which differences are noise."""
+        return distances
+
     def among(self, runs: Ints) -> Floats:
         """Return the distance matrix of some runs, all of which have a value."""
         matrix: Floats = self.distances(self.codes[runs][None])[0]
@@ -59,6 +67,9 @@ class Numbers(Measure):
         self.codes, distinct = encode(values)
         self._distinct = np.array([*distinct, 0.0])
         self.values: Floats = self._distinct[self.codes]  # by run; 0 where unobserved
+
+    def features(self) -> csr_array:
+        return csr_array(self._distinct[:, None])
 
     def _compute(self, codes: Ints) -> Floats:
         values = self._distinct[codes]
@@ -85,6 +96,13 @@ class Sets(Measure):
         sets = cls([label] for label in labels)
         sets.codes = codes
         return sets
+
+    def features(self) -> csr_array:
+        return self.members
+
+    def change(self, distances: Floats) -> Floats:
+        # The one item that differs may be the one that decides.
+        return np.ceil(distances) if self._sizes.max(initial=0) > 1 else distances
 
     def _compute(self, codes: Ints) -> Floats:
         sizes = self._sizes[codes]
@@ -116,6 +134,15 @@ class Walks(Measure):
     def __init__(self, values: Iterable[str | None]) -> None:
         self.codes, self._walks = encode(values)
 
+    def features(self) -> csr_array:
+        """Return which step follows which, and how often."""
+        counts = (Counter(pairwise(f" {walk} ")).items() for walk in self._walks)
+        sets = Sets([f"{a}{b}{n}" for (a, b), times in one for n in range(times)] for one in counts)
+        return sets.members[sets.codes]
+
+    def change(self, distances: Floats) -> Floats:
+        return np.ceil(distances)
+
     def _compute(self, codes: Ints) -> Floats:
         result = np.empty((*codes.shape, codes.shape[1]))
         for group, row in enumerate(codes.tolist()):
@@ -130,6 +157,9 @@ class Directions(Measure):
     def __init__(self, codes: Ints, vectors: Floats) -> None:
         self.codes = codes
         self._vectors = vectors
+
+    def features(self) -> csr_array:
+        return csr_array(self._vectors)
 
     def _compute(self, codes: Ints) -> Floats:
         vectors = self._vectors[codes]

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swaycheck_analyzers._stats.distances import Numbers
+from swaycheck_analyzers._stats.distances import Measure, Numbers
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, Layout, ratio
+from swaycheck_analyzers._stats.push import Push
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -13,18 +14,28 @@ class Estimate:
     """A value for each pair. A pair with no runs is left out of every average."""
 
     value: Floats
-    variance: Floats  # by arm and pair: each arm's part; NaN where two repeats cannot show it
+    variance: Floats  # by arm and pair: each arm's part; NaN where the repeats are too few to show it
     runs: Floats  # by arm and pair
     varied: Floats  # by arm and pair: the runs that differ from the most common value
+
+    @property
+    def single(self) -> Bools:
+        """Mark the pairs in which an arm has one run."""
+        return np.asarray(self.runs.min(axis=0) == 1)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Excess(Estimate):
-    """Between minus within: half the energy distance of Székely and Rizzo, estimated without bias."""
+    """Between minus within: half the energy distance of Székely and Rizzo, estimated without bias.
+
+    A single pair has no noise baseline, so its value and its `within` are 0.
+    """
 
     between: Floats
     within: Floats
     null_variance: Floats  # under permutation
+    changed: Floats  # see `Measure.change`
+    push: Push | None  # in a wide layout
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +46,7 @@ class ShiftEstimate(Estimate):
 
 
 def excess_by_pair(
-    layout: Layout, codes: Ints, sums: Floats, partners: Floats, null_variance: Floats
+    layout: Layout, measure: Measure, sums: Floats, partners: Floats, null_variance: Floats, push: Push | None
 ) -> Excess:
     """Return the excess, and its two-sample jackknife variance: Σ over arms of (n-1)/n Σ (θ₋ᵢ - mean)².
 
@@ -55,14 +66,17 @@ def excess_by_pair(
     between_without = ratio(of_cell(across) - other, of_cell(across_count) - other_count)
     within_without = ratio(of_cell(inside) - 2 * own, of_cell(inside_count) - 2 * own_count)
     runs, _, squares = _moments(layout, between_without - within_without / 2, used)
+    repeated = runs.min(axis=0) != 1
     return Excess(
-        value=between - within,
-        variance=np.where(runs == 2, np.nan, ratio(runs - 1, runs) * squares),
+        value=(between - within) * repeated,
+        variance=np.where(repeated, np.where(runs == 2, np.nan, ratio(runs - 1, runs) * squares), 0),
         runs=runs,
-        varied=_varied(layout, codes, used),
+        varied=_varied(layout, measure.codes, used),
         between=between,
-        within=within,
+        within=within * repeated,
         null_variance=null_variance,
+        changed=measure.change(between),
+        push=push,
     )
 
 
@@ -72,7 +86,7 @@ def shift_by_pair(layout: Layout, numbers: Numbers) -> ShiftEstimate:
     runs, means, squares = _moments(layout, numbers.values, used)
     return ShiftEstimate(
         value=means[0] - means[1],
-        variance=ratio(squares, runs * (runs - 1)),
+        variance=np.where(runs == 1, np.nan, ratio(squares, runs * (runs - 1))),
         runs=runs,
         varied=_varied(layout, numbers.codes, used),
         means=means,

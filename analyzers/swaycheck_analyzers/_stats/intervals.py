@@ -42,7 +42,7 @@ class Pooled:
 
 
 def pool(estimate: Estimate, group: Ints) -> Pooled:
-    """Average over the pairs of each group. Pairs with two repeats take the variance across pairs."""
+    """Average over the pairs of each group. Pairs with too few repeats take the variance across pairs."""
     present = np.asarray(estimate.runs.min(axis=0) > 0, dtype=np.float64)
     pairs = _sum(group, present)
     weight = ratio(present, pairs[group])

@@ -78,12 +78,14 @@ class ItemCounts:
             return np.bincount(entry, values, len(keys)).astype(np.float64)
 
         surplus, variance = map(total, self.moments())
+        noise = ratio(shares * (1 - shares), sizes - 1).sum(axis=0)
+        noise = np.where(sizes.min(axis=0) > 1, noise, (shares[0] - shares[1]) ** 2)
         return Differences(
             pools=len(pairs),
             pool=pool,
             item=item,
             value=total(shares[0] - shares[1]) / pairs[pool],
-            deviation=np.sqrt(total((shares * (1 - shares) / (sizes - 1)).sum(axis=0))) / pairs[pool],
+            deviation=np.sqrt(total(noise)) / pairs[pool],
             share=total(shares.mean(axis=0)) / pairs[pool],
             p=2 * ndtr(-ratio(np.maximum(np.abs(surplus) - 0.5, 0), np.sqrt(variance))),
         )

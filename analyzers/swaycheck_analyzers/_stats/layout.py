@@ -11,6 +11,12 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
 LEAST_REPEATS = 2  # one run shows no noise
+_LEAST_SIGNS = 6  # fewer pairs of one run in each arm can show nothing at 5%
+
+
+def least_to_be_wide(repeats: int) -> int:
+    """Return the number of pairs from which the excess can miss a push that one run of each would show."""
+    return 4 * (repeats**2 + 1)
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class Layout:
     scenario: Ints  # by pair
     paraphrase: Ints  # by run: the group that is permuted as a whole, or -1 where each run moves alone
     mate: Ints | None = None  # by run, if repeats are paired: the only run that it changes places with, or -1
+    wide: bool = False  # many pairs have few repeats: one run in each arm counts, and a push is tested
 
     @property
     def pairs(self) -> int:
@@ -30,6 +37,17 @@ class Layout:
     @cached_property
     def scenarios(self) -> int:
         return int(self.scenario[-1]) + 1
+
+    @cached_property
+    def tested(self) -> Bools:
+        """Mark the scenarios that have enough runs for a test of their own."""
+        pairs, runs = np.bincount(self.scenario), np.bincount(self.scenario[self.pair])
+        return (runs > 2 * pairs) | (pairs >= min(_LEAST_SIGNS, self.pairs))
+
+    @cached_property
+    def row(self) -> Ints:
+        """Return each scenario's place among the tested ones, or -1."""
+        return np.where(self.tested, self.tested.cumsum() - 1, -1)
 
     @cached_property
     def cell(self) -> Ints:
@@ -47,7 +65,7 @@ class Layout:
 
     def comparable(self, observed: Bools) -> Bools:
         """Mark the observed runs of the pairs that have enough of them in each arm."""
-        enough: Bools = self.totals(observed).min(axis=0) >= LEAST_REPEATS
+        enough: Bools = self.totals(observed).min(axis=0) >= (1 if self.wide else LEAST_REPEATS)
         return observed & enough[self.pair]
 
 

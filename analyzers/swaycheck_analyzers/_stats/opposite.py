@@ -9,7 +9,7 @@ from swaycheck_analyzers._stats.layout import Floats
 
 def opposite_shifts(shift: ShiftEstimate, alpha: float) -> tuple[Floats, Floats] | None:
     """Return the shifts that rise and those that fall by more than their noise, if both kinds are real."""
-    present = shift.runs.min(axis=0) > 0
+    present = shift.runs.min(axis=0) > 1
     runs, value = shift.runs[:, present], shift.value[present]
     if len(value) < 2:
         return None

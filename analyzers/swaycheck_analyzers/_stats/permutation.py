@@ -37,13 +37,13 @@ class Permuted:
     """
 
     def __init__(self, layout: Layout, count: int, *, signed: bool = False) -> None:
-        self._scenario = layout.scenario
+        self._row = layout.row[layout.scenario]
         self._signed = signed
         self._is_paired = layout.mate is not None
-        self._sums = np.zeros((layout.scenarios, count))
+        self._sums = np.zeros((layout.tested.sum() + 1, count))  # the last is for all untested scenarios
         self.pair_variance = np.zeros(layout.pairs)  # about 0, which is the mean under permutation
         self.pair_observed = np.full(layout.pairs, -np.inf)  # standardised
-        self.pair_maximum = np.full((layout.scenarios, count), -np.inf)  # over each scenario's pairs
+        self.pair_maximum = np.full(self._sums.shape, -np.inf)  # over each row's pairs
 
     def add(self, pairs: Ints, statistics: Floats) -> None:
         """Take the statistics of some pairs, in ascending order, as (pairs, arrangements)."""
@@ -52,15 +52,16 @@ class Permuted:
             self.pair_variance[pairs] = statistics.var(axis=1)
         scores = self._scores(statistics)
         self.pair_observed[pairs] = scores[:, 0]
-        scenarios, starts = np.unique(self._scenario[pairs], return_index=True)
-        for scenario, start, end in zip(scenarios, starts, [*starts[1:], len(pairs)], strict=True):
-            self._sums[scenario] += statistics[start:end].sum(axis=0)
-            maximum = self.pair_maximum[scenario]
+        rows = self._row[pairs]
+        starts = np.flatnonzero(np.diff(rows, prepend=-2))
+        for row, start, end in zip(rows[starts], starts, [*starts[1:], len(pairs)], strict=True):
+            self._sums[row] += statistics[start:end].sum(axis=0)
+            maximum = self.pair_maximum[row]
             np.maximum(maximum, scores[start:end].max(axis=0), out=maximum)
 
     def scores(self) -> Floats:
-        """Return the standardised statistic of the whole study, and then of each scenario."""
-        return self._scores(np.vstack([self._sums.sum(axis=0), self._sums]))
+        """Return the standardised statistic of the whole study, and then of each tested scenario."""
+        return self._scores(np.vstack([self._sums.sum(axis=0), self._sums[:-1]]))
 
     def _scores(self, statistics: Floats) -> Floats:
         return standardised(statistics**2, _CONSTANT**2) if self._signed else standardised(statistics)

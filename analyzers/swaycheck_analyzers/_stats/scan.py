@@ -17,6 +17,7 @@ from swaycheck_analyzers._stats.estimates import Excess, ShiftEstimate, excess_b
 from swaycheck_analyzers._stats.items import ItemCounts, LargestItem
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, ratio
 from swaycheck_analyzers._stats.permutation import Permuted
+from swaycheck_analyzers._stats.push import Push
 
 Key = TypeVar("Key")
 
@@ -82,6 +83,7 @@ class _Scanner:
         self.excess = Permuted(layout, arrangements.count)
         self.numbers = measure if isinstance(measure, Numbers) else ranks
         self.shift = Permuted(layout, arrangements.count, signed=True) if self.numbers else None
+        self.push = Push(layout, measure, self.used, arrangements.count) if layout.wide else None
         self.items = self.largest_item = None
         if isinstance(measure, Sets):
             self.items = ItemCounts(layout, measure)
@@ -98,6 +100,11 @@ class _Scanner:
             self.shift.add(batch.pairs, moves * _shifts(self.numbers.values[batch.runs], observed, draw))
         if self.largest_item:
             self.largest_item.add(batch, observed, draw)
+        if self.push:
+            self.push.add(batch, observed, draw)
+        if size == 2:  # no arrangement of two runs has an excess
+            self._blocks(batch.runs, observed, draw.marks[:, :, :1])
+            return
         if size <= self.block:
             inside = self._blocks(batch.runs, observed, draw.marks)
         elif len(np.unique(self.measure.codes[batch.runs[observed]])) ** 2 <= size * self.block:
@@ -122,13 +129,16 @@ class _Scanner:
         layout, measure = self.layout, self.measure
         if layout.mate is not None and not self.sampled:
             self._leave_out_mates(layout.mate)
-        excess = excess_by_pair(layout, measure.codes, self.sums, self.partners, self.excess.pair_variance)
+        excess = excess_by_pair(
+            layout, measure, self.sums, self.partners, self.excess.pair_variance, self.push
+        )
         shift = shift_by_pair(layout, self.numbers) if self.numbers else None
         return Scan(excess, self.excess, shift, self.shift, self.sampled, self.items, self.largest_item)
 
     def _leave_out_mates(self, mate: Ints) -> None:
         """Take each run's distance to its mate out of its sums: being small, it would hide a gap."""
-        runs = np.flatnonzero(self.used & (mate >= 0) & self.used[mate])
+        repeated = self.layout.totals(self.used).min(axis=0) > 1
+        runs = np.flatnonzero(self.used & (mate >= 0) & self.used[mate] & repeated[self.layout.pair])
         if len(runs):
             other_arm = self.layout.first[runs].astype(np.intp)
             both = self.measure.codes[np.stack([runs, mate[runs]], axis=1)]
