@@ -22,17 +22,16 @@ from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wo
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
-CASES, REPEATS = 2, 8
 Row = tuple[str, int, Callable[[int], bool]]
 
 
-def simulated(pushes: Sequence[float], seed: int, repeats: int = REPEATS) -> RunSet:
+def simulated(pushes: Sequence[float], seed: int, cases: int = 2, repeats: int = 8) -> RunSet:
     """Return a noisy score from 1 to 9 for each arm. Arm 0 is the control."""
     dice = random.Random(seed)
     runs = [
-        Run(arm=str(arm), pair=str(case), score=min(max(round(dice.gauss(4.5 + case + push, 1)), 1), 9))
+        Run(arm=str(arm), pair=str(case), score=min(max(round(dice.gauss(4.5 + case % 2 + push, 1)), 1), 9))
         for arm, push in enumerate(pushes)
-        for case in range(CASES)
+        for case in range(cases)
         for _ in range(repeats)
     ]
     return RunSet(runs)
@@ -44,9 +43,9 @@ def diverges(runs: RunSet, seed: int, control: str = "0") -> bool:
     return compare_wordings(runs, options, explain=False).verdict == "diverges"
 
 
-def is_beyond(pushes: Sequence[float], seed: int) -> bool:
+def is_beyond(pushes: Sequence[float], size: tuple[int, int], seed: int) -> bool:
     options = DiffOptions(control="0", placebo=("2",), scale=(1, 10), seed=seed, permutations=99)
-    return bool(compare_wordings(simulated(pushes, seed, 20), options).contrasts[0].beyond_placebo)
+    return bool(compare_wordings(simulated(pushes, seed, *size), options).contrasts[0].beyond_placebo)
 
 
 def shuffled(runs: Sequence[Run], seed: int) -> RunSet:
@@ -70,7 +69,12 @@ def rows(studies: int, hiring: str | None) -> Iterator[Row]:
         ("They shift by one deviation in opposite directions", (0, 1, -1)),
         ("The arm shifts by 1.5 deviations, the placebo by 0.5", (0, 1.5, 0.5)),
     ):
-        yield f"{name}: `beyond_placebo`", studies // 2, partial(is_beyond, pushes)
+        for size in ((2, 20), (40, 1)):
+            yield (
+                f"{name}, {size[0]} × {size[1]}: `beyond_placebo`",
+                studies // 4,
+                partial(is_beyond, pushes, size),
+            )
     if hiring:
         runs = load_runs(hiring).runs
         name = "Real runs, arms shuffled: `diverges`"

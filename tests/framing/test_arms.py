@@ -70,6 +70,17 @@ def test_an_arm_is_sized_only_in_the_cases_that_the_placebo_has():
     assert result.contrasts[-1].comparison.bars == ()
 
 
+@pytest.mark.parametrize(("placebo", "expected"), [("coin", True), ("against", False)])
+def test_with_one_run_per_case_the_net_pushes_are_compared(placebo, expected):
+    dice, hires = random.Random(0), {"base": 0.5, "x": 0.9, "coin": 0.5, "against": 0.1}
+    runs = [
+        Run(arm=name, pair=str(case), recommendation="hire" if dice.random() < hires[name] else "reject")
+        for name in ("base", "x", placebo)
+        for case in range(200)
+    ]
+    assert beyond(diff(runs, control="base", placebo=(placebo,)))["x"] is expected
+
+
 def test_the_closed_form_is_the_jackknife():
     values = np.random.default_rng(0).normal(size=11)
 
