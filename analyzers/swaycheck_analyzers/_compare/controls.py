@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median
 
 import numpy as np
@@ -156,6 +156,13 @@ def _environment(sample: Sample, field: _Fixed) -> Iterator[Notice]:
     detail = f"{len(seen):,} versions" if field.hashed else some(varying)
     advice = f"Hold it fixed and run again.{field.advice}"
     excesses = [_label_excess(one, other) for one, other in changed if min(one.total(), other.total()) > 1]
+    if changed and not excesses and sample.wide:  # without repeats, the cases stand in for them
+        one, other = (
+            Counter(chain.from_iterable(arm.elements() for arm in side))
+            for side in zip(*changed, strict=True)
+        )
+        if min(one.total(), other.total()) > 1:
+            excesses = [1.0 if field.by_case else _label_excess(one, other)]
     if excesses and sum(excesses) / len(excesses) >= _COINCIDES and not is_study:
         message = f"{what} changes with the arms ({detail}), {_not_to_blame(sample)}. {advice}"
         yield Notice("confounded", f"{message} If it is meant to differ, say so with --varies {field.key}.")
@@ -174,7 +181,9 @@ def _is_filled_in(sample: Sample, field: _Fixed, *, is_study: bool) -> bool:
     if all(len(set(seen)) < 2 for seen in versions) or not all(runs[0].instructions for runs in by_case):
         return False
     texts = [["\n".join(run.instructions) for run in runs] for runs in by_case]
-    forms = [list(map(steady_forms(Counter(seen)).get, seen)) for seen in texts]
+    # Two runs alone cannot tell an id from a number that goes with the arms.
+    overall = steady_forms(Counter(chain.from_iterable(texts))) if sample.wide else {}
+    forms = [list(map((overall or steady_forms(Counter(seen))).get, seen)) for seen in texts]
     if all(len(set(seen)) == 1 and len(set(raw)) > 1 for seen, raw in zip(forms, texts, strict=True)):
         return True
     # An edit shows as one version giving way to another for good.

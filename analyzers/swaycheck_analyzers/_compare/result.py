@@ -67,6 +67,7 @@ class Lean:
 class Shift(Figure):
     """The first arm's mean minus the second's, on the channel's scale."""
 
+    ci_general: Interval | None = None  # for such cases in general, where there are many
     p: float
     p_adjusted: float
     tolerance: float | None  # None for the ranks of ordered labels
@@ -87,9 +88,11 @@ class ChannelResult:
     verdict: ChannelVerdict
     observed: tuple[int, int] = (0, 0)  # coverage: runs of each arm that show it, of `Comparison.finished`
     between: float | None = None
-    within: float | None = None  # the noise baseline
+    within: float | None = None  # the noise baseline; None without repeats
+    changed: float | None = None  # of the cases without repeats, the share that changed; of a number, how far
     gap: float | None = None
     gap_ci: Interval | None = None
+    gap_ci_general: Interval | None = None  # for such cases in general, where there are many
     p: float | None = None  # of the excess
     p_adjusted: float | None = None  # the least of the tests that can make this channel diverge
     tolerance: float | None = None
@@ -407,9 +410,11 @@ def _plain(record: object, *names: str) -> dict[str, Any]:
 
 def _figures(result: ChannelResult) -> dict[str, Any]:
     figures = _plain(result, "verdict", "between", "within", "gap", "gap_ci", "p", "p_adjusted")
+    figures |= _plain(result, "changed", "gap_ci_general")
     if result.channel.distance == "number" or result.channel.ranks:
         shift = rounded((result.shift.value, result.shift.ci, result.shift.p)) if result.shift else [None] * 3
         figures.update(zip(("shift", "shift_ci", "shift_p"), shift, strict=True))
+        figures["shift_ci_general"] = rounded(result.shift.ci_general) if result.shift else None
     return figures
 
 

@@ -81,6 +81,7 @@ def prompt_notices(
     same, uneven, pooled = [], {}, 0
     for (_, pair, name), arms in sorted(by_pair.items()):
         if min(map(len, arms)) < LEAST_REPEATS:
+            same += [name] * ({run.prompt for run in arms[0]} == {run.prompt for run in arms[1]})
             continue
         forms = _steady_prompts([*arms[0], *arms[1]])
         first, second = (Counter(forms[run.prompt] for run in arm) for arm in arms)

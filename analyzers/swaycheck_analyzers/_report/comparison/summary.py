@@ -9,7 +9,7 @@ from rich.text import Text
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._report.comparison import contrasts, verdict
+from swaycheck_analyzers._report.comparison import contrasts, many_cases, verdict
 from swaycheck_analyzers._report.comparison.changes import in_brackets
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.console import (
@@ -21,7 +21,14 @@ from swaycheck_analyzers._report.console import (
 from swaycheck_analyzers._report.table import ReportTable, TableCell
 from swaycheck_analyzers._report.text import number, p_value, percent, printable, shorten
 
-_SENTENCES = (verdict.tolerances, verdict.leading_shift, verdict.basis, verdict.not_observed)
+_SENTENCES = (
+    verdict.tolerances,
+    verdict.leading_shift,
+    many_cases.in_general,
+    many_cases.without_repeats,
+    verdict.basis,
+    verdict.not_observed,
+)
 _MOST_NOTES = 4
 _MOST_FINDINGS = 5
 _MOST_CAUSES = 3  # warnings after those that fail a condition, which often say why
