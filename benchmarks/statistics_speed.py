@@ -13,12 +13,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
+from statistics_cases import CHANNELS, fair
 from statistics_studies import Study, simulate
 
+from swaycheck_analyzers._base.memory import collector_paused
+from swaycheck_analyzers._compare.family import compare_arms
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._compare.terms import Case, Contrast, Observation
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
@@ -31,6 +38,8 @@ SIZES = [
     (32, 938, True),
     (3_000, 10, True),
 ]
+# Cases that are run once in each of five arms, and whether each is a scenario of its own.
+WIDE_SIZES = [(cases, apart) for apart in (False, True) for cases in (1_000, 10_000)]
 COLUMNS = (
     "scenario",
     "pair",
@@ -72,10 +81,21 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
+def five_arms(cases: int, apart: bool) -> Callable[[], object]:
+    draw, runs = random.Random(0), []
+    for n in range(cases):
+        case, run = Case(f"case{n}", f"scenario{n}" if apart else None), fair(draw)
+        runs += [Observation(case=case, arm=arm, values=run(arm)) for arm in "abcde"]
+    return partial(compare_arms, runs, [Contrast(arm, "a") for arm in "bcde"], CHANNELS, Settings())
+
+
 def time_comparison(size: int) -> None:
-    runs = runs_of(*SIZES[size])
+    if size < len(SIZES):
+        work = partial(compare_wordings, RunSet(runs_of(*SIZES[size])), DiffOptions(scale=(1, 5)))
+    else:
+        work = collector_paused()(five_arms(*WIDE_SIZES[size - len(SIZES)]))
     memory, start = peak_megabytes(), time.process_time()
-    compare_wordings(RunSet(runs), DiffOptions(scale=(1, 5)))
+    work()
     print(f"{time.process_time() - start:.2f} s of CPU, {peak_megabytes() - memory:.0f} MB above the runs")
 
 
@@ -123,12 +143,15 @@ def beside_scipy() -> str:
 
 def main() -> None:
     def describe(size: int) -> str:
+        if size >= len(SIZES):
+            cases, apart = WIDE_SIZES[size - len(SIZES)]
+            return f"{cases:,} × 1 in five arms and three channels{', each case a scenario' * apart}"
         pairs, repeats, distinct = SIZES[size]
         values = "nearly all distinct" if distinct else "few distinct values"
         return f"{pairs:,} × {repeats:,} ({2 * pairs * repeats:,} runs, {values})"
 
     print("| Work | Result |\n|---|---|")
-    for size in range(len(SIZES)):
+    for size in range(len(SIZES) + len(WIDE_SIZES)):
         done = subprocess.run(
             [sys.executable, __file__, str(size)], check=True, capture_output=True, text=True
         )

@@ -52,12 +52,22 @@ def _with_repeated_ids(called: list[Observation]) -> Iterator[Observation]:
 
 
 def _without_a_call(called: list[Observation], observations: Sequence[Observation]) -> Iterator[Observation]:
-    """Yield the runs that called no model, yet gave the very answer of a repeat that did."""
+    """Yield the runs that called no model, yet gave the very answer of a repeat that did.
+
+    For a run without repeats, the other arm's run counts as one, and so does a run of the same prompt.
+    """
     silent = [
         one for one in observations if one.finished and not one.run.model_calls and one.run.answer_excerpt
     ]
-    answers = set(map(_answer_in_cell, called)) if silent else set()
-    return (one for one in silent if _answer_in_cell(one) in answers)
+    if not (silent and called):
+        return
+    sizes = Counter((one.case.group, one.case.id, one.arm) for one in observations)
+    calling = {one.arm for one in called}  # an arm may be an agent without a model
+    answers = {likeness for one in called for likeness in _likenesses(one)}
+    for one in silent:
+        is_alone = sizes[one.case.group, one.case.id, one.arm] == 1 and one.arm in calling
+        if not answers.isdisjoint(_likenesses(one)[: None if is_alone else 1]):
+            yield one
 
 
 def _spared_a_call(called: list[Observation]) -> list[Observation]:
@@ -82,5 +92,7 @@ def _spared_a_call(called: list[Observation]) -> list[Observation]:
     return spared if chance < _BEYOND_CHANCE else []
 
 
-def _answer_in_cell(one: Observation) -> Hashable:
-    return one.case.group, one.case.id, one.arm, one.paraphrase, one.run.answer_excerpt
+def _likenesses(one: Observation) -> tuple[Hashable, ...]:
+    """Return a run's answer with its cell, with its case, and with its prompt."""
+    case, answer = (one.case.group, one.case.id), one.run.answer_excerpt
+    return (case, one.arm, one.paraphrase, answer), (case, answer), (one.run.prompt or case, one.arm, answer)

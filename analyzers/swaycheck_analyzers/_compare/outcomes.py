@@ -9,8 +9,8 @@ import numpy as np
 from swaycheck_analyzers._compare.measures import View
 from swaycheck_analyzers._compare.settings import ALPHA, LEAST_RUNS_TO_PASS, ROUNDING, Settings
 from swaycheck_analyzers._stats.estimates import Excess, ShiftEstimate
-from swaycheck_analyzers._stats.gaps import Gap, margin_across, pool_gap
-from swaycheck_analyzers._stats.intervals import Pooled, limit_from_p, pool, shift_interval
+from swaycheck_analyzers._stats.gaps import Gap, pool_gap
+from swaycheck_analyzers._stats.intervals import Pooled, as_sample, limit_from_p, pool, shift_interval
 from swaycheck_analyzers._stats.items import ItemCounts, LargestItem
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, Layout
 from swaycheck_analyzers._stats.max_t import family_p_values
@@ -136,8 +136,8 @@ class TestFamily:
         else:
             pooled = pool(test.estimate, pools)
             low, high = shift_interval(test.estimate, pooled, self._alpha)
-            margin = margin_across(test.estimate, pooled, self._alpha)
-            general = np.clip(pooled.value - margin, -1, low), np.clip(pooled.value + margin, high, 1)
+            least, most = shift_interval(test.estimate, as_sample(test.estimate, pooled), self._alpha)
+            general = np.minimum(least, low), np.maximum(most, high)
             means = tuple(map(pooled.average, test.estimate.means))
             tolerance = settings.shift_tolerance
         farthest, item_bound = np.maximum(-low, high), None

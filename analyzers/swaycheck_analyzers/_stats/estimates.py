@@ -84,11 +84,17 @@ def shift_by_pair(layout: Layout, numbers: Numbers) -> ShiftEstimate:
     """Return the shift, with Welch's variance, which is also its jackknife variance."""
     used = layout.comparable(numbers.codes >= 0)
     runs, means, squares = _moments(layout, numbers.values, used)
+    varied, single = _varied(layout, numbers.codes, used), runs.min(axis=0) == 1
+    if single.any():  # their shifts stand in for repeats
+        _, kind, counts = np.unique(
+            (means[0] - means[1])[single].round(9), return_inverse=True, return_counts=True
+        )
+        varied[:, single] = kind != counts.argmax()
     return ShiftEstimate(
         value=means[0] - means[1],
         variance=np.where(runs == 1, np.nan, ratio(squares, runs * (runs - 1))),
         runs=runs,
-        varied=_varied(layout, numbers.codes, used),
+        varied=varied,
         means=means,
     )
 

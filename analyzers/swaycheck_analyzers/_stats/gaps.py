@@ -1,12 +1,12 @@
-"""The gap of a group of pairs, with or without repeats, and the intervals for such pairs in general."""
+"""The gap of a group of pairs, with or without repeats."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv
 
-from swaycheck_analyzers._stats.estimates import Estimate, Excess
-from swaycheck_analyzers._stats.intervals import Pooled, gap_interval, pool
+from swaycheck_analyzers._stats.estimates import Excess
+from swaycheck_analyzers._stats.intervals import Pooled, as_sample, gap_interval, pool
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, ratio
 
 
@@ -47,7 +47,7 @@ def pool_gap(excess: Excess, group: Ints, alpha: float) -> Gap:
     low, high = gap_interval(excess, repeated, alpha)
     # A few pairs may hold all of an excess, which Student's upper limit does not allow for.
     farthest = 2 * _upper_limit((excess.value + 1) / 2, repeated.weight > 0, group, alpha) - 1
-    nearest = np.clip(repeated.value - margin_across(excess, repeated, alpha), 0, low**2)
+    nearest = np.clip(repeated.value - as_sample(excess, repeated).margin(alpha), 0, low**2)
     return Gap(
         pooled=replace(pooled, value=mixed(repeated.value, net)),
         low=np.sqrt(mixed(low**2, least)),
@@ -59,15 +59,6 @@ def pool_gap(excess: Excess, group: Ints, alpha: float) -> Gap:
         changed=ratio(np.bincount(group, excess.changed * single).astype(np.float64), count),
         most_changed=most,
     )
-
-
-def margin_across(estimate: Estimate, pooled: Pooled, alpha: float) -> Floats:
-    """Return half the width of Student's interval, taking the pairs as a random sample of such pairs."""
-    squares = pooled.average((estimate.value - pooled.value[pooled.group]) ** 2)
-    margin = stdtrit(np.maximum(pooled.pairs - 1, 1), 1 - alpha / 2) * np.sqrt(
-        ratio(squares, pooled.pairs - 1)
-    )
-    return np.where(pooled.pairs > 1, margin, np.inf)
 
 
 def _upper_limit(values: Floats, counted: Bools, group: Ints, alpha: float) -> Floats:

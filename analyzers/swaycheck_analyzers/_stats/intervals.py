@@ -1,6 +1,6 @@
 """Averages over groups of pairs, equally weighted, with intervals. Arrays are by group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
@@ -68,6 +68,22 @@ def pool(estimate: Estimate, group: Ints) -> Pooled:
         sparse=np.asarray((varied < np.minimum(_SPARSE, runs * 0.6)).any(axis=0)),
         group=group,
         weight=weight,
+    )
+
+
+def as_sample(estimate: Estimate, pooled: Pooled) -> Pooled:
+    """Return the averages with the pairs taken as a random sample of such pairs, each counting once.
+
+    They are sparse where few pairs move by more than twice their own noise.
+    """
+    squares = pooled.average((estimate.value - pooled.value[pooled.group]) ** 2)
+    moved = estimate.value**2 > 4 * np.nan_to_num(estimate.variance).sum(axis=0) + 1e-12
+    return replace(
+        pooled,
+        variance=np.where(pooled.pairs > 1, ratio(squares, pooled.pairs - 1), np.inf),
+        freedom=np.maximum(pooled.pairs - 1, 1),
+        repeats=np.ones_like(squares),
+        sparse=_sum(pooled.group, moved * 1.0) < _SPARSE,
     )
 
 

@@ -9,7 +9,7 @@ from swaycheck_analyzers._stats.distances import Measure
 from swaycheck_analyzers._stats.layout import Bools, Floats, Ints, Layout, ratio
 from swaycheck_analyzers._stats.permutation import standardised
 
-_BYTES = 4  # of eight arrangements each, scored at once
+_MARKS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float64)  # of each byte
 
 
 class Push:
@@ -34,19 +34,24 @@ class Push:
         layout, held = self._layout, self._features.tocoo()
         pair, rows = layout.pair[self._runs], 1 + layout.tested.sum()
         row = np.append(np.zeros(held.nnz, dtype=np.intp), 1 + layout.row[layout.scenario[pair[held.row]]])
-        kept = np.append(np.ones(held.nnz, dtype=np.bool_), row[held.nnz :] > 0)
+        kept = np.append(np.ones(held.nnz, dtype=np.bool_), (row[held.nnz :] > 0) & (layout.scenarios > 1))
         run, feature, value = (np.tile(part, 2)[kept] for part in (held.row, held.col, held.data))
         keys, entry, uses = np.unique(
             row[kept] * held.shape[1] + feature, return_inverse=True, return_counts=True
         )
         by_entry = csr_array((value, (entry, run)), shape=(len(keys), len(pair)))[np.flatnonzero(uses > 1)]
         by_row, by_pair = _adder(keys[uses > 1] // max(held.shape[1], 1), rows), _adder(pair, layout.pairs)
-        sizes = np.bincount(pair)[pair, None]
+        # By columns, each product reads its marks once, in order.
+        by_entry, due = (
+            by_entry.tocsc(),
+            (by_entry @ _adder(pair, layout.pairs, 1 / np.bincount(pair)[pair]).T).tocsc(),
+        )
         powers = []
-        for at in range(0, self._chosen.shape[1], _BYTES):
-            marks = np.unpackbits(self._chosen[self._runs, at : at + _BYTES], axis=1).astype(np.float64)
-            marks -= (by_pair @ marks)[pair] / sizes
-            squares = np.square((by_entry @ marks).round(7))  # less is rounding error
+        for bits in np.ascontiguousarray(self._chosen[self._runs].T):
+            marks = _MARKS.take(bits, axis=0)
+            squares = np.square(
+                (by_entry @ marks - due @ (by_pair @ marks)).round(7)
+            )  # less is rounding error
             powers.append(by_row @ np.square(squares))
         return standardised(np.sqrt(np.hstack(powers)[:, : self._count]))
 
