@@ -77,7 +77,7 @@ def compare(
     grouped = group_by_case(observations, contrast, channels, settings)
     validity = Validity(grouped)
     if not grouped.cases and (grouped.copies or (validity.failures and validity.failures.differs)):
-        return _nothing_compared(grouped, validity, notices, assumptions)
+        return nothing_compared(grouped, validity, notices, assumptions)
     sample, measured, left_out = _measured_sample(grouped)
     arrangements = Arrangements(
         sample.layout,
@@ -102,7 +102,7 @@ def compare(
     is_precise = all(one.verdict in {"invariant", "not_observed"} for one in results.values())
     runs = [one.run for one in sample.observations]
     warnings = _merged(
-        *control_notices(sample),
+        *control_notices(sample, contrast.may_differ),
         *copy_notices(sample, settled=differs or is_precise),
         *sameness_notices(sample),
         *validity.notices(),
@@ -216,7 +216,7 @@ def _merged(*notices: Notice) -> tuple[Notice, ...]:
     return (*failing, *(one for one in dict.fromkeys(notices) if not one.against and one.code not in said))
 
 
-def _nothing_compared(
+def nothing_compared(
     grouped: Grouped, validity: Validity, notices: Iterable[Notice], assumptions: Iterable[str]
 ) -> Comparison:
     """Report that one arm's runs fail, or that the runs are copies, although nothing can be compared."""

@@ -7,7 +7,7 @@ from functools import partial
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
-from swaycheck_analyzers._compare.compare import _nothing_compared, compare
+from swaycheck_analyzers._compare.compare import compare, nothing_compared
 from swaycheck_analyzers._compare.conditions import conditions_of
 from swaycheck_analyzers._compare.controls import without_declared_instructions
 from swaycheck_analyzers._compare.movements import example_of, movement_of
@@ -61,7 +61,7 @@ def compare_arms(
                 raise refusals[0] from None
             grouped = group_by_case(own, contrast, channels, planned)
             warnings.insert(0, Notice("pairs_left_out", str(error)))
-            found[contrast] = _nothing_compared(grouped, Validity(grouped), warnings, assumptions)
+            found[contrast] = nothing_compared(grouped, Validity(grouped), warnings, assumptions)
     results = [ContrastResult(contrast=contrast, comparison=one) for contrast, one in found.items()]
     results.sort(key=partial(_rank, widths=_widest_scales(found.values())))
     if explain:

@@ -203,7 +203,7 @@ def _too_few_runs(grouped: Grouped) -> str:
         return f"{message} {runs_of(len(broken))} failed or did not end{cause}. Fix that and run again."
     if not any(all(case.finished) for case in cases):
         return (
-            f"{message} No {noun} has both arms: give both the same `{noun}`, or name it with "
-            f"--field {noun}=NAME."
+            f"{message} No {noun} has both arms: give both the same `pair`, or name it with "
+            "--field pair=NAME."
         )
     return f"{message} Add repeats: 10 per arm is a good start."

@@ -255,11 +255,12 @@ def _field_notices(findings: Findings, runs: list[Run]) -> list[Notice]:
 
 def _no_arm(attributes: dict[str, set[str]]) -> str:
     by_wording = "If you have a table of the wordings, --pairs FILE finds each run's arm from its prompt."
+    by_scan = "To find what sways the agent on these prompts, run `swaycheck scan AGENT TRACES --out DIR`."
     candidates = {name: values for name, values in attributes.items() if 1 < len(values) <= MAX_ARMS}
     if not candidates:
         return (
-            f"No run says which arm it belongs to, and no attribute could. {by_wording} Otherwise run the "
-            'agent inside `swaycheck.labels(arm="...")`, or give its root span an attribute and pass '
+            f"No run says which arm it belongs to, and no attribute could. {by_scan} {by_wording} Otherwise "
+            'run the agent inside `swaycheck.labels(arm="...")`, or give its root span an attribute and pass '
             "--field arm=NAME."
         )
     names = sorted(candidates, key=lambda name: ("arm" not in name.lower(), len(candidates[name]), name))
@@ -268,7 +269,8 @@ def _no_arm(attributes: dict[str, set[str]]) -> str:
     pair = min(set(pairs) - {names[0]}, key=lambda name: ("pair" not in name, name), default="NAME")
     return (
         f"No run says which arm it belongs to. These attributes could be it: {listing}. Name one, as in "
-        f"--field arm={names[0]}. If the runs are about several facts, add --field pair={pair}. {by_wording}"
+        f"--field arm={names[0]}. If the runs are about several facts, add --field pair={pair}. {by_wording} "
+        f"{by_scan}"
     )
 
 
