@@ -1,7 +1,7 @@
 """What a comparison found. Every pair of values follows `Comparison.arms`; None means unknown."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -67,6 +67,7 @@ class Lean:
 class Shift(Figure):
     """The first arm's mean minus the second's, on the channel's scale."""
 
+    ci_general: Interval | None = None  # for such cases in general, where there are many
     p: float
     p_adjusted: float
     tolerance: float | None  # None for the ranks of ordered labels
@@ -87,9 +88,11 @@ class ChannelResult:
     verdict: ChannelVerdict
     observed: tuple[int, int] = (0, 0)  # coverage: runs of each arm that show it, of `Comparison.finished`
     between: float | None = None
-    within: float | None = None  # the noise baseline
+    within: float | None = None  # the noise baseline; None without repeats
+    changed: float | None = None  # of the cases without repeats, the share that changed; of a number, how far
     gap: float | None = None
     gap_ci: Interval | None = None
+    gap_ci_general: Interval | None = None  # for such cases in general, where there are many
     p: float | None = None  # of the excess
     p_adjusted: float | None = None  # the least of the tests that can make this channel diverge
     tolerance: float | None = None
@@ -251,12 +254,43 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Movement:
+    """Each arm's mean of a number in the answer, or its share of one label."""
+
+    channel: str
+    label: str | None
+    means: tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PromptExample:
+    """One case's prompt under each arm."""
+
+    case: str
+    prompts: tuple[str, str]
+    answers: Sequence[Sequence[float | str]]  # each arm's, in the channel of the movement
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ContrastResult:
     """One of the contrasts that share a false-alarm budget."""
 
     contrast: Contrast
     comparison: "Comparison"
-    beyond_placebo: bool | None = None  # None without a placebo
+    beyond_placebo: bool | None = None  # None without a placebo, and for a placebo itself
+    movement: Movement | None = None
+    example: PromptExample | None = None  # only where the arms differ
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return an entry of the JSON report's `contrasts`."""
+        whole = replace(self.comparison, groups=()).to_dict()
+        return {
+            **_plain(self.contrast, "arm", "against"),
+            "placebo": self.contrast.role == "placebo",
+            **{key: whole[key] for key in ("verdict", "first_divergence", "channels", "runs", "warnings")},
+            "beyond_placebo": self.beyond_placebo,
+            "answer": self.movement and _plain(self.movement, "channel", "label", "means"),
+        }
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -291,7 +325,7 @@ class Comparison:
     permutations: int = 0
     exact: bool = False  # every arrangement was counted
     alpha: float = ALPHA  # of this look at the data; less than 0.05 in sequential mode
-    contrasts: tuple[ContrastResult, ...] = ()  # all of them, where this is the strongest
+    contrasts: tuple[ContrastResult, ...] = ()  # where this is the strongest: all, ranked, placebos last
 
     @property
     def bars(self) -> tuple[Notice, ...]:
@@ -347,6 +381,7 @@ class Comparison:
             "echo": self._leans(self.echo),
             "unsupported": [asdict(one) | {"runs": self._by_arm(one.runs)} for one in self.unsupported],
             "assumptions": list(self.assumptions),
+            "contrasts": [one.to_dict() for one in self.contrasts],
         }
 
     def _leans(self, leans: Iterable[Lean]) -> list[dict[str, Any]]:
@@ -375,9 +410,11 @@ def _plain(record: object, *names: str) -> dict[str, Any]:
 
 def _figures(result: ChannelResult) -> dict[str, Any]:
     figures = _plain(result, "verdict", "between", "within", "gap", "gap_ci", "p", "p_adjusted")
+    figures |= _plain(result, "changed", "gap_ci_general")
     if result.channel.distance == "number" or result.channel.ranks:
         shift = rounded((result.shift.value, result.shift.ci, result.shift.p)) if result.shift else [None] * 3
         figures.update(zip(("shift", "shift_ci", "shift_p"), shift, strict=True))
+        figures["shift_ci_general"] = rounded(result.shift.ci_general) if result.shift else None
     return figures
 
 

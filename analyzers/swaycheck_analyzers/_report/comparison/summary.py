@@ -1,20 +1,36 @@
 """A comparison in brief: on one screen, or as a pull-request comment in Markdown."""
 
 import re
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
 
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._report.comparison import verdict
+from swaycheck_analyzers._report.comparison import contrasts, many_cases, verdict
+from swaycheck_analyzers._report.comparison.changes import in_brackets
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
-from swaycheck_analyzers._report.console import TONE_STYLES, assumption_line, print_table, warning_line
-from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
+from swaycheck_analyzers._report.console import (
+    TONE_STYLES,
+    assumption_line,
+    print_table,
+    warning_line,
+)
+from swaycheck_analyzers._report.table import ReportTable, TableCell
 from swaycheck_analyzers._report.text import number, p_value, percent, printable, shorten
 
-_SENTENCES = (verdict.tolerances, verdict.leading_shift, verdict.basis, verdict.not_observed)
+_SENTENCES = (
+    verdict.tolerances,
+    verdict.leading_shift,
+    many_cases.in_general,
+    many_cases.without_repeats,
+    verdict.basis,
+    verdict.not_observed,
+)
 _MOST_NOTES = 4
+_MOST_FINDINGS = 5
 _MOST_CAUSES = 3  # warnings after those that fail a condition, which often say why
 _MARKS = {"met": "[x]", "not met": "[ ]", "not needed": "[-]"}
 _SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!]")
@@ -28,12 +44,14 @@ def print_summary(report: ComparisonReport, console: Console) -> None:
     label = comparison.verdict.upper() + (" (simulated model)" if report.simulated else "")
     style = f"bold {TONE_STYLES[verdict.TONES[comparison.verdict]]}"
     console.print(Text.assemble((f"{label}: ", style), (printable(verdict.headline(comparison)), "bold")))
+    if comparison.contrasts[1:]:
+        _print_contrasts(comparison, console)
     for sentence in _SENTENCES:
         if line := sentence(comparison):
             console.print(printable(line))
     console.print()
     if len(comparison.unobserved) < len(comparison.channels):
-        print_table(console, _channel_table(comparison))
+        print_table(console, contrasts.channel_table(comparison))
         console.print()
     for line in _diverging_parts(comparison) + _leaning_lines(comparison):
         _print_line(line, console)
@@ -52,6 +70,7 @@ def to_markdown(report: ComparisonReport) -> str:
         escape(verdict.subject(comparison) or ""),
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
         f"**{escape(verdict.headline(comparison))}**",
+        *(_contrast_blocks(comparison) if comparison.contrasts[1:] else ()),
         " ".join(escape(line) for sentence in _SENTENCES if (line := sentence(comparison))),
         f"| Channel | Verdict | Gap | {verdict.interval_name(comparison)} | Noise | Adjusted p |\n"
         "|---|---|--:|--:|--:|--:|\n"
@@ -66,14 +85,55 @@ def to_markdown(report: ComparisonReport) -> str:
         ),
         *map(escape, report.interventions()),
         "\n".join(map(_task_item, verdict.checklist(comparison))),
-        "\n".join(
-            f"- Warning (`{one.code}`): {escape(one.message)}"
-            for one in comparison.warnings
-            if not one.against
-        ),
+        "\n".join(f"- Warning (`{one.code}`): {escape(one.message)}" for one in _remarks(comparison)),
         f"**Next:** {escape(report.next_step())}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _remarks(comparison: Comparison) -> list[Notice]:
+    shown = contrasts.skipped(comparison)
+    return [notice for notice in comparison.warnings if not notice.against and notice not in shown]
+
+
+def _print_contrasts(comparison: Comparison, console: Console) -> None:
+    console.print()
+    print_table(console, contrasts.ranking(comparison))
+    for notice in contrasts.skipped(comparison):
+        console.print(printable(notice.message))
+    console.print(contrasts.legend(comparison), style="dim")
+    for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
+        console.print(Text.assemble((f"\n{finding.arm} ", "bold"), finding.sentence))
+        for when, stretches, answer in finding.prompts:
+            line = Text(f"  {when + ':':8}{in_brackets(stretches).strip()}")
+            line.highlight_regex("«.*?»", "bold yellow")
+            console.print(line, *[Text(f"→ {answer}", "bold")] * bool(answer))
+    console.print(f"\n{contrasts.in_detail(comparison)}", style="bold")
+
+
+def _contrast_blocks(comparison: Comparison) -> Iterator[str]:
+    yield _markdown_table(contrasts.ranking(comparison))
+    yield from (escape(notice.message) for notice in contrasts.skipped(comparison))
+    yield contrasts.legend(comparison)
+    for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
+        yield f"**{escape(finding.arm)}** {escape(finding.sentence)}"
+        yield "\n".join(
+            f"- {when}: {escape(in_brackets(stretches))}" + (f" → **{escape(answer)}**" if answer else "")
+            for when, stretches, answer in finding.prompts
+        )
+    yield f"#### {escape(contrasts.in_detail(comparison))}"
+
+
+def _markdown_table(table: ReportTable) -> str:
+    lines = [
+        [escape(column.heading[0].upper() + column.heading[1:]) for column in table.columns],
+        ["--:" if column.kind == "number" else "---" for column in table.columns],
+        *(
+            [escape(cell.text if isinstance(cell, TableCell) else str(cell)) for cell in row.cells]
+            for row in table.rows
+        ),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def _task_item(check: verdict.ChecklistLine) -> str:
@@ -104,7 +164,7 @@ def _print_conditions(comparison: Comparison, console: Console) -> None:
 
 def _print_notes(comparison: Comparison, console: Console) -> None:
     """Print the first of the other warnings and of the assumptions. On a screen, they get a line each."""
-    remarks = [notice for notice in comparison.warnings if not notice.against]
+    remarks = _remarks(comparison)
     shown = _MOST_CAUSES if comparison.bars else _MOST_NOTES
     for notice in remarks[:shown]:
         _print_line(warning_line(notice), console)
@@ -121,28 +181,6 @@ def _print_line(line: Text | str, console: Console) -> None:
         console.print(line)
     else:
         console.print(line, no_wrap=True, overflow="ellipsis")
-
-
-def _channel_table(comparison: Comparison) -> ReportTable:
-    figures = ("gap", verdict.interval_name(comparison), "noise", "adj. p", "seen in")
-    rows = [
-        Row(
-            [
-                name,
-                TableCell(channel.verdict, tone=verdict.TONES[channel.verdict]),
-                number(channel.gap),
-                verdict.gap_interval(channel),
-                number(channel.within),
-                p_value(channel.p_adjusted),
-                f"{sum(channel.observed):,}/{sum(comparison.finished):,}",
-            ]
-        )
-        for name, channel in comparison.channels.items()
-        if channel.verdict != "not_observed"
-    ]
-    return ReportTable(
-        "Channels", [Column("channel", "text"), Column("verdict", "text"), *map(Column, figures)], rows
-    )
 
 
 def _diverging_parts(comparison: Comparison) -> list[str]:
