@@ -185,8 +185,10 @@ class Verdicts:
             verdict=verdict,
             between=float(main.gap.between[pool]),
             within=float(main.gap.within[pool]) if main.gap.single[pool] < 1 else None,
+            changed=float(main.gap.changed[pool]) if main.gap.single[pool] else None,
             gap=gap_of(main.pooled, pool),
             gap_ci=(float(main.low[pool]), float(main.high[pool])),
+            gap_ci_general=_in_general(main, pool),
             p=float(main.p[pool]),
             p_adjusted=min(float(result.p_adjusted[pool]) for result in results),
             tolerance=self._sample.settings.tolerance,
@@ -263,6 +265,7 @@ class Verdicts:
         return Shift(
             value=width * float(result.pooled.value[pool]),
             ci=(width * float(result.low[pool]), width * float(result.high[pool])),
+            ci_general=_in_general(result, pool, width),
             p=float(result.p[pool]),
             p_adjusted=float(result.p_adjusted[pool]),
             tolerance=width * self._sample.settings.shift_tolerance if result.test.can_pass else None,

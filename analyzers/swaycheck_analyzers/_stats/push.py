@@ -42,17 +42,13 @@ class Push:
         by_entry = csr_array((value, (entry, run)), shape=(len(keys), len(pair)))[np.flatnonzero(uses > 1)]
         by_row, by_pair = _adder(keys[uses > 1] // max(held.shape[1], 1), rows), _adder(pair, layout.pairs)
         # By columns, each product reads its marks once, in order.
-        by_entry, due = (
-            by_entry.tocsc(),
-            (by_entry @ _adder(pair, layout.pairs, 1 / np.bincount(pair)[pair]).T).tocsc(),
-        )
+        has = by_entry.tocsc()
+        due = (has @ _adder(pair, layout.pairs, 1 / np.bincount(pair)[pair]).T).tocsc()
         powers = []
         for bits in np.ascontiguousarray(self._chosen[self._runs].T):
             marks = _MARKS.take(bits, axis=0)
-            squares = np.square(
-                (by_entry @ marks - due @ (by_pair @ marks)).round(7)
-            )  # less is rounding error
-            powers.append(by_row @ np.square(squares))
+            surplus = (has @ marks - due @ (by_pair @ marks)).round(7)  # less is rounding error
+            powers.append(by_row @ np.square(np.square(surplus)))
         return standardised(np.sqrt(np.hstack(powers)[:, : self._count]))
 
     def net(self, pairs: Bools, pools: Ints, alpha: float) -> tuple[Floats, Floats]:
