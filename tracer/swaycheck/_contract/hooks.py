@@ -46,6 +46,7 @@ class ModelRequest:
     passages: list[Passage]
     added_instructions: list[str] = field(default_factory=list)  # joined to the system prompt
     text_only: bool = False  # set it to send the request without its tools or its format for the reply
+    within: tuple[str, ...] = ()  # the agents and graph nodes that make the call, outermost first
 
 
 class Hook:
@@ -60,6 +61,9 @@ class Hook:
 
     def edit_request(self, request: ModelRequest) -> None:
         """Change a model call in place. The span records it as edited."""
+
+    def see_reply(self, within: tuple[str, ...], written: list[Any]) -> None:
+        """Take note of a model's texts and its tool calls' arguments. What this raises is only logged."""
 
 
 active_hooks: ContextVar[tuple[Hook, ...]] = ContextVar("swaycheck_hooks", default=())

@@ -70,6 +70,7 @@ def wants_request() -> bool:
 
 def edit_request(request: ModelRequest) -> bool:
     """Let each hook edit the request in place, and say whether anything changed."""
+    request.within = step.within() if (step := current_step()) else ()
     before = (request.model, [passage.text for passage in request.passages])
     for hook in active_hooks.get():
         hook.edit_request(request)

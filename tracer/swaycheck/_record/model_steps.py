@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from time import monotonic_ns
 from typing import Any
 
+from swaycheck._contract.hooks import active_hooks
 from swaycheck._contract.model_errors import note_model_error
 from swaycheck._contract.repeats import INSTRUCTIONS, MESSAGES, STORED_AS, TOOLS
 from swaycheck._record.guard import guarded
@@ -130,6 +131,10 @@ class ModelStep(LiveStep):
                     if call[0] in ("", part["name"]):
                         _calls_without_ids.setdefault(self.run, []).append((*call[:2], call[2] or {}))
         del asked[:-_MAX_ASKED]
+        for hook in active_hooks.get():
+            parts = (part for message in messages for part in message["parts"])
+            written = [said for part in parts if (said := part.get("content") or part.get("arguments"))]
+            hook.see_reply(self.within(), written)
 
     def set_usage(
         self,

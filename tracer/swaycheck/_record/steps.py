@@ -197,6 +197,11 @@ class LiveStep:
             return not self.ended
         return self.parent.is_in_live_agent()
 
+    def within(self) -> tuple[str, ...]:
+        """Return the names of the agents and graph nodes around this step and of itself, outermost first."""
+        above = self.parent.within() if self.parent else ()
+        return (*above, self.name) if self.kind in ("agent", "node") else above
+
     def enter(self) -> Any:
         """Make this the current step, until `leave` is given the token. Never hold it across a `yield`."""
         return active_step.set(self), self.host_span.attach() if self.host_span else None

@@ -1,6 +1,6 @@
 """What a run's model calls were given, where each message came from, and what its tools returned."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -9,6 +9,8 @@ import msgspec
 from swaycheck_analyzers._read.actions.documents import Document
 from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.dialects.values import as_text, mapping
+from swaycheck_analyzers._read.runs.handovers import Handover, handovers_of
+from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.steps import Message, Step
 
 # The system prompt, the run's own prompt, an earlier reply in this run, a recorded tool result, or none.
@@ -56,6 +58,7 @@ class Calls(msgspec.Struct, frozen=True, gc=False):
     arguments: str  # what the agent itself was called with, uncut; a structure as JSON
     end_ns: int  # when the last step ended, which may be after the agent returned
     answer: str | None = None  # as it was recorded; a structure as JSON
+    handovers: tuple[Handover, ...] = ()  # only where the run has sub-agents or graph nodes
 
     def texts(self) -> Iterator[str]:
         """Yield each distinct text that any model was given, in order of first appearance."""
@@ -77,7 +80,7 @@ def _shared(value: Any) -> Any:
     return value
 
 
-def calls_of(steps: list[Step], actions: list[Action], prompt: str, answer: Any = None) -> Calls:
+def calls_of(steps: list[Step], actions: list[Action], prompt: str, answer: Any = None, spans: Sequence[Span] = ()) -> Calls:
     """Return the record of a run's calls.
 
     Args:
@@ -85,6 +88,7 @@ def calls_of(steps: list[Step], actions: list[Action], prompt: str, answer: Any 
         actions: Its tool calls, with their roles and documents.
         prompt: What the run was asked.
         answer: What it answered, or None.
+        spans: Its spans, parents first, which name its sub-agents and graph nodes.
     """
     results = [
         _shared(as_text(step.result))
@@ -108,7 +112,8 @@ def calls_of(steps: list[Step], actions: list[Action], prompt: str, answer: Any 
     ]
     arguments = _shared(as_text(steps[0].arguments))
     end_ns, text = max(step.end_ns for step in steps), None if answer is None else _shared(as_text(answer))
-    return Calls(tuple(models), tuple(tools), tuple(results), arguments, end_ns, text)
+    handovers = handovers_of(steps, spans, actions, _shared)
+    return Calls(tuple(models), tuple(tools), tuple(results), arguments, end_ns, text, handovers)
 
 
 class _Origins:

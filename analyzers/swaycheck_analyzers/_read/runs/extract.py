@@ -173,7 +173,8 @@ class Extractor:
         context = context_of(models, actions, asked) if models else None
         acting = [action for action in actions if action.role is None]
         with_ids = [model for model in models if model.call_id]
-        calls = calls_of(steps, actions, prompt, recorded) if self._with_calls else None
+        ours = execution.spans if execution.ours else ()
+        calls = calls_of(steps, actions, prompt, recorded, ours) if self._with_calls else None
         status, error = self._status(
             execution, actions, flaws, unrecovered, answered=recorded is not None or answer.state == "read"
         )

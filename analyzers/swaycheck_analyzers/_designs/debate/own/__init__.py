@@ -1,0 +1,1 @@
+"""The experiment on a debate that the user already has: as it stands, and without contact."""
