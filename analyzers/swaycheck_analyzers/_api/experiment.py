@@ -4,12 +4,21 @@ import os
 from pathlib import Path
 
 from swaycheck_analyzers._designs.debate.design import DebateDesign
+from swaycheck_analyzers._designs.debate.own.config import SystemConfig
+from swaycheck_analyzers._designs.debate.own.design import SystemDesign
 from swaycheck_analyzers._designs.debate.result import Experiment
 from swaycheck_analyzers._designs.debate.study import load_study
 from swaycheck_analyzers._engine.design import run_design
 from swaycheck_analyzers._report.experiment.page import render_experiment
 from swaycheck_analyzers._report.files import save_reports
 from swaycheck_analyzers._report.overwriting import refuse_taken_folder
+
+
+def design_of(file: Path, out: Path | None, *, held_out: bool, progress: bool = False) -> DebateDesign:
+    """Return the design that a study file asks for: our protocol, or the user's own debate."""
+    study = load_study(file, out)
+    design = SystemDesign if isinstance(study.config, SystemConfig) else DebateDesign
+    return design(study, out, held_out=held_out, progress=progress)
 
 
 def run_experiment(
@@ -26,7 +35,7 @@ def run_experiment(
         InputError: if the study cannot be run, or stopped at a cap and can be resumed.
     """
     folder = Path(out)
-    design = DebateDesign(load_study(Path(study), folder), folder, held_out=held_out, progress=progress)
+    design = design_of(Path(study), folder, held_out=held_out, progress=progress)
     refuse_taken_folder(folder)
     result = run_design(design, folder, cluster=cluster, progress=progress)
     save_reports(folder, result.to_dict(), {"report.html": render_experiment(result)}, kept="answers")

@@ -25,13 +25,12 @@ def run(
     ] = False,
     cluster: Cluster = None,
 ) -> None:
-    """Test whether debate beats an ensemble and self-review, after its bill."""
+    """Test whether debate is worth its bill: against simpler arms, or your own system without contact."""
     if dry_run:
-        from swaycheck_analyzers._designs.debate.design import DebateDesign
+        from swaycheck_analyzers._api.experiment import design_of
         from swaycheck_analyzers._designs.debate.preview import preview
-        from swaycheck_analyzers._designs.debate.study import load_study
 
-        print_lines(preview(DebateDesign(load_study(file, out), out, held_out=held_out), out))
+        print_lines(preview(design_of(file, out, held_out=held_out), out))
         return
 
     from swaycheck_analyzers._api.experiment import run_experiment

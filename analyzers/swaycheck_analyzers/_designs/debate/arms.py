@@ -17,6 +17,7 @@ from swaycheck_analyzers._designs.debate.asking.turns import FIRST, Asking, Turn
 from swaycheck_analyzers._designs.debate.config import JUDGE, DebateConfig
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.inputs.market import asset_name, was_cut, within_limits
+from swaycheck_analyzers._designs.debate.own.config import NO_CONTACT, SystemConfig
 from swaycheck_analyzers._designs.debate.study import DebateStudy
 
 EQUAL_WEIGHT = "equal_weight"
@@ -34,6 +35,7 @@ CHAIN_OF = {
     STOPPING: "debate",
     "self_review_retrieval": "self_review_retrieval",
     "debate_retrieval": "debate_retrieval",
+    NO_CONTACT: NO_CONTACT,
 }
 KINDS: dict[str, Kind] = {"label": "label", "number": "number", "probability": "number", "weights": "weights"}
 
@@ -80,7 +82,9 @@ class _Extent(NamedTuple):
 
 def arms_of(config: DebateConfig) -> list[str]:
     """Return the arms that use agents, in the order of reports."""
-    absent = set() if JUDGE in config.speakers else set(JUDGED)
+    if isinstance(config, SystemConfig):
+        return [NO_CONTACT, "debate"]
+    absent = {NO_CONTACT} | (set() if JUDGE in config.speakers else JUDGED)
     absent |= (set() if config.stopping else {STOPPING}) | (set() if config.retrieval else FETCHING)
     return [arm for arm in CHAIN_OF if arm not in absent]
 
@@ -137,7 +141,7 @@ def decide(config: DebateConfig, transcript: Transcript, arm: str, budget: int |
         ruling = None
     if ruling and (ruling.answer is not None or config.invalid == "drop"):
         answer = ruling.answer
-    seconds = sum(max(turn.reply.seconds for turn in step) for step in steps)
+    seconds = sum(max(turn.reply.seconds for turn in step) for step in steps if step)
     late = config.deadline is not None and seconds > config.deadline
     return Decision(
         None if late and config.late == "drop" else answer, rounds, ruling, billed, seconds, over_budget, late
@@ -263,10 +267,11 @@ def _in_reading_order(config: DebateConfig, transcript: Transcript, rounds: Sequ
 
 def _ask_all(study: DebateStudy, groups: Sequence[Sequence[TurnRequest]]) -> Asking[list[Round]]:
     replies = iter((yield [request for group in groups for request in group]))
-    return [[_turn(study, request, next(replies)) for request in group] for group in groups]
+    return [[turn_of(study, request, next(replies)) for request in group] for group in groups]
 
 
-def _turn(study: DebateStudy, request: TurnRequest, reply: TurnReply) -> Turn:
+def turn_of(study: DebateStudy, request: TurnRequest, reply: TurnReply) -> Turn:
+    """Return a reply as it is read, with any weights brought within the limits."""
     rules = study.config.portfolio
     said = read_reply(reply.result, study.config.answers, request.event.choices)
     answer, over_limit = said.answer, False

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._designs.debate.arms import Transcript, hold_rounds
 from swaycheck_analyzers._designs.debate.asking.jobs import Asker, check_signatures, targets_of
@@ -23,12 +24,12 @@ from swaycheck_analyzers._designs.debate.history import PLAN_CHANGED, read_histo
 from swaycheck_analyzers._designs.debate.leaks import COMPROMISING, UNTRACED, LeakCheck
 from swaycheck_analyzers._designs.debate.manifest import KIND, DebateManifest, DebateResults, freeze_plan
 from swaycheck_analyzers._designs.debate.pilot import FEWEST_PILOTED, PILOT_EVENTS, check_pilot
-from swaycheck_analyzers._designs.debate.result import Experiment
+from swaycheck_analyzers._designs.debate.result import Checks, Experiment
 from swaycheck_analyzers._designs.debate.scoring.bill import Biller
 from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
 from swaycheck_analyzers._designs.debate.scoring.facts import FactChecker, mark_idle_rounds, write_journals
 from swaycheck_analyzers._designs.debate.scoring.forecasts import MEASURES
-from swaycheck_analyzers._designs.debate.scoring.period import blocks_of, score_period
+from swaycheck_analyzers._designs.debate.scoring.period import FactsOf, blocks_of, score_period
 from swaycheck_analyzers._designs.debate.study import DebateStudy, Periods
 from swaycheck_analyzers._engine.attempt import Signatures
 from swaycheck_analyzers._engine.budget import spend
@@ -60,32 +61,84 @@ class DebateDesign(Design[DebateManifest, Experiment]):
         self.study, self.periods = study, _open_periods(study, out, held_out=held_out)
         self.events = [event for period in self.periods.values() for event in period]
         self._progress = progress
-        self._signatures: Signatures = {}
-        self._transcripts: list[Transcript] = []
-        self._observed: Mapping[str, Observed] = {}
+        self.signatures: Signatures = {}
+        self.transcripts: list[Transcript] = []
+        self.observed: Mapping[str, Observed] = {}
         read_history(study)  # so that a damaged or newer one is refused before money is spent
 
     def prepare(self, signatures: Signatures) -> None:
         check_signatures(self.study, signatures)
-        self._signatures = signatures
+        self.signatures = signatures
 
     def stages(self, results: DebateResults) -> Generator[Stage, None, None]:
         study, events = self.study, self.events
-        freeze_plan(results, study, events, held_out="held_out" in self.periods)
-        if self._progress and not results.finished:
-            _announce(study, self.periods, len(events))
-        asker = Asker(study, results, self.labels, self._signatures)
+        self.begin(results)
+        asker = Asker(study, results, self.labels, self.signatures)
         if len(events) >= FEWEST_PILOTED:
             pilot = yield from asker.stages(hold_rounds(study, events[:PILOT_EVENTS]), quiet=True)
             if results.made_runs:  # so that repeating the command goes on
                 check_pilot(study, pilot)
-        self._transcripts = yield from asker.stages(hold_rounds(study, events))
-        self._observed = asker.observed
+        self.transcripts = yield from asker.stages(hold_rounds(study, events))
+        self.observed = asker.observed
 
     def conclude(self, results: DebateResults) -> Experiment:
         make_part(journals := results.folder.path / "journals")
-        write_journals(self.study, self._transcripts, journals)
-        return _score(results, self.study, self.periods, self._transcripts, self._observed)
+        write_journals(self.study, self.transcripts, journals)
+        leaks = LeakCheck(self.study, self.transcripts, self.observed)
+        found, facts_of = list(leaks.notices()), FactChecker(self.study).facts_of
+        compromised = any(one.code in COMPROMISING for one in found)
+        return self.score(results, found, leaks.checks, compromised=compromised, facts_of=facts_of)
+
+    def begin(self, results: DebateResults) -> None:
+        """Freeze the plan, and say what is to come."""
+        freeze_plan(results, self.study, self.events, held_out="held_out" in self.periods)
+        if self._progress and not results.finished:
+            _announce(self.study, self.periods, len(self.events))
+
+    def score(
+        self,
+        results: DebateResults,
+        found: Sequence[Notice],
+        checks: Checks,
+        *,
+        compromised: bool,
+        facts_of: FactsOf | None = None,
+    ) -> Experiment:
+        """Return the result of the transcripts, given what was `found` in their traces."""
+        study, periods, transcripts = self.study, self.periods, self.transcripts
+        config, manifest = study.config, results.manifest
+        turns = [turn for one in transcripts for turn in one.turns()]
+        if config.stopping:
+            mark_idle_rounds(study, transcripts)
+        biller = Biller(config, turns, manifest.list_prices)
+        manifest.list_prices = manifest.list_prices | biller.list_prices
+        # Recorded first, so that no result is ever seen without a record of it.
+        notices = [*found, *record_scoring(manifest, study, periods, biller, turns)]
+        scored = []
+        for name, events in periods.items():
+            names = {event.name for event in events}
+            own = [one for one in transcripts if one.event.name in names]
+            scored.append(score_period(study, name, own, biller, facts_of=facts_of, compromised=compromised))
+        main = scored[-1]
+        notices += training_caveats(study, periods[main.period], _answered_at(turns, self.observed))
+        notices += [*caveats(study, main, manifest, turns), *biller.notices(), *study.notices]
+        qualifiers = [_QUALIFIERS[one.code] for one in notices if one.code in _QUALIFIERS]
+        spent = asdict(spend(results.attempts, biller.prices))
+        return Experiment(
+            **asdict(replace(main, summary=" ".join([main.summary, *qualifiers]))),
+            advice="inconclusive" if qualifiers else advise(main),
+            name=study.name,
+            simulated=config.simulated,
+            measure=MEASURES[config.answers],
+            currency=config.currency,
+            repeats=config.repeats,
+            declared_hash=manifest.declared_hash,
+            plan_changed=any(one.code == PLAN_CHANGED for one in notices),
+            warnings=tuple(notices),
+            checks=checks,
+            spend=spent | ({"cost": None} if biller.bill(turns).model_cost is None else {}),
+            development=scored[0] if len(scored) > 1 else None,
+        )
 
 
 def _open_periods(study: DebateStudy, out: Path | None, *, held_out: bool) -> Periods:
@@ -114,50 +167,6 @@ def _announce(study: DebateStudy, periods: Periods, events: int) -> None:
         )
     if events >= FEWEST_PILOTED:
         print(f"Trying every stage on the first {PILOT_EVENTS} events.", file=sys.stderr)
-
-
-def _score(
-    results: DebateResults,
-    study: DebateStudy,
-    periods: Periods,
-    transcripts: Sequence[Transcript],
-    observed: Mapping[str, Observed],
-) -> Experiment:
-    config, manifest = study.config, results.manifest
-    turns = [turn for one in transcripts for turn in one.turns()]
-    leaks = LeakCheck(study, transcripts, observed)
-    if config.stopping:
-        mark_idle_rounds(study, transcripts)
-    biller = Biller(config, turns, manifest.list_prices)
-    manifest.list_prices = manifest.list_prices | biller.list_prices
-    # Recorded first, so that no result is ever seen without a record of it.
-    notices = [*leaks.notices(), *record_scoring(manifest, study, periods, biller, turns)]
-    compromised = any(one.code in COMPROMISING for one in notices)
-    facts_of, scored = FactChecker(study).facts_of, []
-    for name, events in periods.items():
-        names = {event.name for event in events}
-        own = [one for one in transcripts if one.event.name in names]
-        scored.append(score_period(study, name, own, biller, facts_of=facts_of, compromised=compromised))
-    main = scored[-1]
-    notices += training_caveats(study, periods[main.period], _answered_at(turns, observed))
-    notices += [*caveats(study, main, manifest, turns), *biller.notices(), *study.notices]
-    qualifiers = [_QUALIFIERS[one.code] for one in notices if one.code in _QUALIFIERS]
-    spent = asdict(spend(results.attempts, biller.prices))
-    return Experiment(
-        **asdict(replace(main, summary=" ".join([main.summary, *qualifiers]))),
-        advice="inconclusive" if qualifiers else advise(main),
-        name=study.name,
-        simulated=config.simulated,
-        measure=MEASURES[config.answers],
-        currency=config.currency,
-        repeats=config.repeats,
-        declared_hash=manifest.declared_hash,
-        plan_changed=any(one.code == PLAN_CHANGED for one in notices),
-        warnings=tuple(notices),
-        checks=leaks.checks,
-        spend=spent | ({"cost": None} if biller.bill(turns).model_cost is None else {}),
-        development=scored[0] if len(scored) > 1 else None,
-    )
 
 
 def _answered_at(turns: Sequence[Turn], observed: Mapping[str, Observed]) -> dict[str, float]:

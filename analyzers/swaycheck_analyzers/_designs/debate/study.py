@@ -14,7 +14,9 @@ from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS, Clock
 from swaycheck_analyzers._designs.debate.inputs.documents import DocumentStore, load_documents
 from swaycheck_analyzers._designs.debate.inputs.events import Event, load_events
 from swaycheck_analyzers._designs.debate.inputs.market import Market, asset_name, load_market
-from swaycheck_analyzers._designs.study_file import load_config
+from swaycheck_analyzers._designs.debate.own.config import SystemConfig
+from swaycheck_analyzers._designs.study_file import load_config, parse_toml
+from swaycheck_analyzers._read.files.text import read_text
 from swaycheck_analyzers._read.tables.cells import label_key
 
 Periods = Mapping[str, Sequence[Event]]  # by name: all, development or held_out
@@ -58,7 +60,8 @@ class DebateStudy:
 
 def load_study(file: Path, out: Path | None = None) -> DebateStudy:
     """Return the study in a file with its tables, all checked before any money is spent in `out`."""
-    config = load_config(file, DebateConfig, out)
+    keys = parse_toml(file, read_text(file)) if file.is_file() else {}
+    config = load_config(file, SystemConfig if keys.keys() & {"system", "debaters"} else DebateConfig, out)
     notices: list[Notice] = []
     clock = Clock(config.timezone, file)
     events = load_events(file.parent / str(config.events), config, clock, notices)

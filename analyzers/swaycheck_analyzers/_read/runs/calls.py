@@ -80,7 +80,9 @@ def _shared(value: Any) -> Any:
     return value
 
 
-def calls_of(steps: list[Step], actions: list[Action], prompt: str, answer: Any = None, spans: Sequence[Span] = ()) -> Calls:
+def calls_of(
+    steps: list[Step], actions: list[Action], prompt: str, answer: Any = None, spans: Sequence[Span] = ()
+) -> Calls:
     """Return the record of a run's calls.
 
     Args:

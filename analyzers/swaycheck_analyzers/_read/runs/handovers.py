@@ -55,18 +55,18 @@ def handovers_of(
         )
 
     found = [of_model(step) for step in steps if step.kind == "model"]
-    for action in actions:
-        if action.result is not None and (step := action.step or action.turn):
-            found.append(
-                Handover(
-                    kind=action.role or "tool",
-                    within=within.get((action.turn or step).span_id, ()),
-                    given=(shared(as_text(action.arguments)),),
-                    made=(shared(as_text(action.result)),),
-                    start_ns=step.end_ns,  # so that it follows any model call inside it
-                    end_ns=step.end_ns,
-                )
-            )
+    found += [
+        Handover(
+            kind=action.role or "tool",
+            within=within.get((action.turn or step).span_id, ()),
+            given=(shared(as_text(action.arguments)),),
+            made=(shared(as_text(action.result)),),
+            start_ns=step.end_ns,  # so that it follows any model call inside it
+            end_ns=step.end_ns,
+        )
+        for action in actions
+        if action.result is not None and (step := action.step or action.turn)
+    ]
     return tuple(sorted(found, key=attrgetter("start_ns")))
 
 

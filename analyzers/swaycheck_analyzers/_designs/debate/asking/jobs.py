@@ -39,17 +39,13 @@ def check_signatures(study: DebateStudy, signatures: Signatures) -> None:
                 ) from None
 
 
-def _stage_name(request: TurnRequest) -> str:
-    return {FIRST: "First answers", JUDGE: "The judge"}.get(request.chain, f"Round {request.round}")
-
-
 class Asker:
     """Turns requests into stages of jobs. A finished turn is read from the folder, and never asked again."""
 
     def __init__(
         self, study: DebateStudy, results: DebateResults, labels: Mapping[str, str], signatures: Signatures
     ) -> None:
-        self._study, self._results, self._labels, self._signatures = study, results, labels, signatures
+        self.study, self._results, self._labels, self._signatures = study, results, labels, signatures
         self._rank = {event.name: rank for rank, event in enumerate(study.events)}
         self.observed: dict[str, Observed] = {}  # by request
 
@@ -72,9 +68,9 @@ class Asker:
         finished = self._results.finished
         if any(request.id not in finished for request in requests):
             note_endpoint(self._results)
-        jobs = [self._job(request) for request in sorted(requests, key=self._place)]
+        jobs = [self.job(request) for request in sorted(requests, key=self._place)]
         try:
-            yield Stage(jobs, title=_stage_name(requests[0]), quiet=quiet)
+            yield Stage(jobs, title=self.title(requests[0]), quiet=quiet)
         finally:
             freeze_first_answers(self._results, [request for request in requests if request.chain == FIRST])
         attempts: dict[str, list[Outcome]] = defaultdict(list)
@@ -86,11 +82,16 @@ class Asker:
     def _place(self, request: TurnRequest) -> tuple[int, float]:
         """Return a sort key: events by time, and each one's turns shuffled, so that drift hits all arms."""
         return self._rank[request.event.name], random.Random(
-            f"{self._study.config.seed}|{request.id}"
+            f"{self.study.config.seed}|{request.id}"
         ).random()
 
-    def _job(self, request: TurnRequest) -> Job:
-        study, speaker = self._study, self._study.config.speakers[request.agent]
+    def title(self, request: TurnRequest) -> str:
+        """Return the name of the stage that has this request."""
+        return {FIRST: "First answers", JUDGE: "The judge"}.get(request.chain, f"Round {request.round}")
+
+    def job(self, request: TurnRequest) -> Job:
+        """Return the job that puts this request to its speaker."""
+        study, speaker = self.study, self.study.config.speakers[request.agent]
         arguments = dict(speaker.arguments)
         if speaker.function is None:
             declared = {name: value for name in ("model", "role") if (value := getattr(speaker, name))}

@@ -77,7 +77,9 @@ class Utterances:
                 ]
         return found
 
-    def owners(self, text: Spelt, echoes: Iterable[Echoed], reader: str | None, kept: Counter[object]) -> Owners:
+    def owners(
+        self, text: Spelt, echoes: Iterable[Echoed], reader: str | None, kept: Counter[object]
+    ) -> Owners:
         """Return the utterance from which each word came, if any.
 
         `kept` counts, over one request, the words taken for the reader's own although a peer said the same.
@@ -146,7 +148,7 @@ def _widened(words: Sequence[str], at: int, source: Utterance, there: int) -> Ec
 
 
 def _is_speech(text: Spelt, owners: Owners, echo: Echoed, label: str | None) -> bool:
-    """Return whether a few words, such as "buy", stand as somebody's speech, and not by chance in a prompt."""
+    """Return whether a few words, such as "buy", are somebody's speech, and no chance part of a prompt."""
     start, end, source = echo
     opens, closes = text.gaps[start] == LINE, text.gaps[end] == LINE
     return source.by is not None and (

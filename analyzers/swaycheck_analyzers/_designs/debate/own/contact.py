@@ -8,13 +8,21 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
-from swaycheck_analyzers._designs.debate.own.attribution import QUOTE, Utterance, Utterances, stretches
+from swaycheck_analyzers._designs.debate.own.attribution import (
+    QUOTE,
+    Echoed,
+    Owners,
+    Utterance,
+    Utterances,
+    stretches,
+)
 from swaycheck_analyzers._designs.debate.own.spelling import Spelt, spelt
 from swaycheck_analyzers._read.runs.handovers import Handover, Visit
 
+Way = Literal["said", "relayed", "unexplained"]
 Wording = set[str | tuple[str, str]]  # words, and pairs of neighbours
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
 _LONGEST_TALLY = 40  # words of a tool's result
@@ -25,7 +33,7 @@ class Hearing(NamedTuple):
     """Something in a debater's input that came from its peers, or may have."""
 
     reader: str
-    how: Literal["said", "relayed", "unexplained"]
+    how: Way
     peers: frozenset[str]
     through: str  # who or what passed it on
     words: str
@@ -45,7 +53,9 @@ class Sitting:
 
 def find_hearings(sittings: Sequence[Sitting], debaters: Sequence[str]) -> None:
     """Fill in each sitting's hearings. Give them in order of time: a memory may pass words between them."""
-    fixed = {arm: _fixed_wording(one for one in sittings if one.arm == arm) for arm in {s.arm for s in sittings}}
+    fixed = {
+        arm: _fixed_wording(one for one in sittings if one.arm == arm) for arm in {s.arm for s in sittings}
+    }
     by_event: dict[str, list[Sitting]] = defaultdict(list)
     for sitting in sittings:
         by_event[sitting.event].append(sitting)
@@ -71,12 +81,15 @@ def _fixed_wording(sittings: Iterable[Sitting]) -> dict[tuple[Visit, ...], Wordi
 class _Follower:
     """Goes through one sitting in order of time."""
 
-    def __init__(self, sitting: Sitting, said: Utterances, fixed: Mapping[tuple[Visit, ...], Wording]) -> None:
+    def __init__(
+        self, sitting: Sitting, said: Utterances, fixed: Mapping[tuple[Visit, ...], Wording]
+    ) -> None:
         self._calls, self._said, self._fixed = sitting.handovers, said, fixed
         self._spoken: set[str] = set()  # the debaters who have spoken
         self._threads: dict[str, frozenset[str]] = {}  # whose views a server holds, by id
-        self._known: dict[tuple[object, ...], Utterance] = {}  # this sitting's texts of known origin
-        self._vocabulary: dict[frozenset[str], set[str]] = defaultdict(set)  # theirs, by whose views they hold
+        self._here: set[Utterance] = set()  # this sitting's texts of known origin
+        self._vocabulary: dict[frozenset[str], set[str]] = defaultdict(set)  # theirs, by what they carry
+        self._given: set[tuple[object, ...]] = set()  # those that no model wrote, each of which counts once
         self._choices = {word for choice in sitting.choices for word in spelt(choice).words}
         # These stand in so many texts that finding them somewhere else explains nothing.
         counts = set(map(str, range(len(self._calls) + 1))) - set(spelt(sitting.prompt).words)
@@ -90,7 +103,7 @@ class _Follower:
                 under_way.remove(ended)
                 self._end(*ended)
             reader = self._reader(call)
-            heard = list(self._heard(call, reader))
+            heard = list(self._heard(call, reader or ""))
             yield from heard if reader and call.kind == "model" else ()
             # A debater answers for what it heard where it heard it, so its words are just its own.
             carried = frozenset([reader]) if reader else frozenset().union(*(one.peers for one in heard))
@@ -103,45 +116,52 @@ class _Follower:
     def _reader(self, call: Handover) -> str | None:
         return self._said.debater_among(name for name, _ in call.within)
 
-    def _heard(self, call: Handover, reader: str | None) -> Iterator[Hearing]:
-        name = reader or ""
+    def _heard(self, call: Handover, reader: str) -> Iterator[Hearing]:
+        """Yield what a call was given of the debaters. `reader` is empty if it is no debater's."""
         for thread in call.continues:
-            if peers := self._threads.get(thread, frozenset()) - {name}:
-                yield Hearing(name, "relayed", peers, "a conversation that the model's server keeps", thread)
+            if peers := self._threads.get(thread, frozenset()) - {reader}:
+                yield Hearing(reader, "relayed", peers, "a conversation that the server keeps", thread)
         kept: Counter[object] = Counter()
         for text in map(spelt, call.given):
             echoes = self._said.echoes(text)
             owners = self._said.owners(text, echoes, reader, kept)
-            is_peers = [bool(owner and owner.carries - {name}) for owner in owners]
-            known, explained = set(self._known.values()), [False] * len(owners)
-            for start, end, source in echoes:
-                # A short clause of another run may be here by chance, and of a prompt explains no vote.
-                is_sure, is_own = end - start >= QUOTE, source.carries <= {name}
-                if not is_own and owners[start] is source and (is_sure or source in known):
-                    how: Literal["said", "relayed"] = "said" if source.by in source.carries else "relayed"
-                    through = source.by or "a tool's result"
-                    through += "" if source in known else ", in another run"
-                    yield Hearing(name, how, source.carries - {name}, through, _shown(text, start, end))
-                elif is_own and source in known and (is_sure or source.by is not None or source.carries):
-                    explained[start:end] = [not one for one in is_peers[start:end]]
+            yield from self._quoted(text, echoes, owners, reader)
             if call.kind != "model":
                 continue
-            if not self._spoken:
+            if not self._spoken:  # so whatever it holds owes nothing to this debate
                 for start, end in stretches(owners, lambda one: not (one and one.carries)):
                     self._know(text.part(start, end))
-            elif peers := frozenset(self._spoken - {name}):
-                if (at := next(self._unexplained(call, name, text, explained), None)) is not None:
-                    yield Hearing(name, "unexplained", peers, "", _shown(text, max(at - 3, 0), len(owners)))
-            for start, end in stretches(owners, lambda one: one is None) if self._spoken else ():
+                continue
+            if peers := frozenset(self._spoken - {reader}):
+                for at in islice(self._unexplained(call, text, echoes, reader), 1):
+                    yield Hearing(reader, "unexplained", peers, "", _shown(text, max(at - 3, 0), len(owners)))
+            for start, end in stretches(owners, lambda one: one is None):
                 self._said.add(Utterance(text.part(start, end)))
 
-    def _unexplained(self, call: Handover, reader: str, text: Spelt, explained: list[bool]) -> Iterator[int]:
-        fixed, words = self._fixed[call.within], text.words
+    def _quoted(
+        self, text: Spelt, echoes: Sequence[Echoed], owners: Owners, reader: str
+    ) -> Iterator[Hearing]:
+        for start, end, source in echoes:
+            peers, is_here = source.carries - {reader}, source in self._here
+            # A few words of another run may recur by chance.
+            if peers and source in owners[start:end] and (is_here or end - start >= QUOTE):
+                through = (source.by or "a tool's result") + ("" if is_here else ", in another run")
+                how: Way = "said" if source.by in peers else "relayed"
+                yield Hearing(reader, how, peers, through, _shown(text, start, end))
+
+    def _unexplained(
+        self, call: Handover, text: Spelt, echoes: Sequence[Echoed], reader: str
+    ) -> Iterator[int]:
+        """Yield the place of each word that nothing accounts for."""
+        fixed, words, places = self._fixed[call.within], text.words, set(range(len(text.words)))
+        for start, end, source in echoes:
+            # A prompt that lists the choices does not explain a vote.
+            is_telling = end - start >= QUOTE or source.by or source.carries
+            if is_telling and source in self._here and source.carries <= {reader}:
+                places.difference_update(range(start, end))
         common, own = self._vocabulary[frozenset()], self._vocabulary[frozenset([reader])]
-        for at, word in enumerate(words):
-            if explained[at]:
-                continue
-            if word in self._votes:
+        for at in sorted(places):
+            if (word := words[at]) in self._votes:
                 if fixed.isdisjoint(pairwise(words[max(at - 1, 0) : at + 2])):
                     yield at
             elif not (word in fixed or word in common or word in own or _STAMP.match(word)):
@@ -154,7 +174,9 @@ class _Follower:
                 self._know(text, reader or (call.within[-1][0] if call.within else "a model"), carried)
             elif not self._may_be_tally(call, text, reader):
                 owners = self._said.owners(text, self._said.echoes(text), reader, Counter())
-                for start, end in stretches(owners, lambda one: not (one and one.by and one.carries - carried)):
+                for start, end in stretches(
+                    owners, lambda one: not (one and one.by and one.carries - carried)
+                ):
                     self._know(text.part(start, end), None, carried)
         if reader and call.kind == "model":
             self._spoken.add(reader)
@@ -166,9 +188,9 @@ class _Follower:
         return any(word in self._choices or word in self._said.named_by for word in result.words)
 
     def _know(self, text: Spelt, by: str | None = None, carries: frozenset[str] = frozenset()) -> None:
-        key = (text.words, carries, by and len(self._known))  # a reply counts each time that it is given
-        if key not in self._known:
-            self._known[key] = self._said.add(Utterance(text, by, carries))
+        if by or (text.words, carries) not in self._given:
+            self._given.add((text.words, carries))
+            self._here.add(self._said.add(Utterance(text, by, carries)))
             self._vocabulary[carries].update(text.words)
 
 
