@@ -61,14 +61,19 @@ class Utterances:
         return utterance
 
     def echoes(self, text: Spelt) -> list[Echoed]:
-        """Return every quotation of an utterance in the text, and every short clause that one has too."""
+        """Return the quotations of utterances in the text, and the short clauses that they have too."""
         words, gaps, found = text.words, text.gaps, []
         reach: dict[Utterance, int] = {}
+        inside = range(0)  # the middle of a quoted reply, where no shorter match can matter
         for at in range(len(words)):
+            if at in inside:
+                continue
             for source, there in self._quotes.get(words[at : at + QUOTE], {}).items():
                 if at + QUOTE > reach.get(source, 0):
                     found.append(_widened(words, at, source, there))
                     reach[source] = found[-1].end
+                    if source.by and reach[source] - 2 * QUOTE > inside.stop:
+                        inside = range(at + QUOTE, reach[source] - 2 * QUOTE)
             for start in range(max(at + 2 - QUOTE, 0), at + 1) if gaps[at + 1] != SPACE else ():
                 found += [
                     Echoed(start, at + 1, source)
