@@ -16,7 +16,7 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 from swaycheck_analyzers._stats.blocks import Blocks, mean_interval
 from swaycheck_analyzers._stats.layout import Floats
 
-_ALPHA = 0.05
+ALPHA = 0.05
 FEWEST_BLOCKS = 5
 
 
@@ -54,16 +54,6 @@ def test_gain(differences: Floats, blocks: Blocks, alpha: float) -> PairedEstima
         float(ndtr(-max(abs(total) - step, 0) / by_signs)),
     )
     return PairedEstimate(total, margin, 2 * tail)
-
-
-def test_gains(differences: Sequence[Floats], blocks: Blocks) -> tuple[list[PairedEstimate], int]:
-    """Return estimates whose intervals hold together at 95% (Bonferroni), and the number of tests.
-
-    Contrasts with the very same differences, such as one at two budgets that neither reaches, are one test.
-    """
-    distinct = {one.tobytes(): one for one in differences if one.any()}
-    estimates = {key: test_gain(one, blocks, _ALPHA / len(distinct)) for key, one in distinct.items()}
-    return [estimates.get(one.tobytes(), PairedEstimate(0)) for one in differences], len(distinct)
 
 
 def join_blocks(blocks: Blocks, groups: Sequence[str | None]) -> Blocks:

@@ -139,7 +139,7 @@ def _on_activity(study: DebateStudy, period: Period, turns: Sequence[Turn]) -> I
     last: dict[str, Activity] = {
         name: one for name, arms in period.arms.items() if (one := arms[-1].activity)
     }
-    if troubled := [name for name, one in last.items() if _has_many_invalid(one, last["ensemble"])]:
+    if troubled := [name for name, one in last.items() if _has_many_invalid(one, last.get("ensemble"))]:
         name, *others = troubled
         one = last[name]
         also = f", as were many in {listed(others)}" if others else ""
@@ -157,7 +157,7 @@ def _on_activity(study: DebateStudy, period: Period, turns: Sequence[Turn]) -> I
             f"Even the largest budget cut the planned rounds ({study.config.rounds}) short. On average: "
             f"{counts}.",
         )
-    for arm in period.arms["ensemble"]:
+    for arm in period.arms.get("ensemble", ()):
         if arm.activity and arm.activity.over_budget:
             yield Notice(
                 "over_budget",
@@ -180,8 +180,8 @@ def _on_activity(study: DebateStudy, period: Period, turns: Sequence[Turn]) -> I
         )
 
 
-def _has_many_invalid(arm: Activity, first: Activity) -> bool:
-    own_turns, own_invalid = arm.turns - first.turns, arm.invalid - first.invalid
+def _has_many_invalid(arm: Activity, first: Activity | None) -> bool:
+    own_turns, own_invalid = (arm.turns - first.turns, arm.invalid - first.invalid) if first else (0, 0)
     return arm.invalid > _TOLERATED_SHARE * arm.turns or own_invalid > _TOLERATED_SHARE * own_turns > 0
 
 

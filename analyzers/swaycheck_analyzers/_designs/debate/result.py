@@ -8,6 +8,8 @@ from swaycheck_analyzers._audit.result import Interval, Record, report_json
 from swaycheck_analyzers._base.notices import Notice
 
 EXPERIMENT_FORMAT = 1
+# Debate must beat each of these that a study has. The first is what one would use in its place.
+RIVALS = {"ensemble": "the ensemble", "self_review": "self-review", "no_contact": "the run without contact"}
 Measure = Literal["accuracy", "brier", "squared_error", "pair_accuracy"]
 Component = Literal["more_agents", "more_compute", "judge", "communication", "retrieval"]
 Finding = Literal["better", "worse", "not_shown", "identical", "not_run", "not_enough_data"]
@@ -104,7 +106,7 @@ class ArmResult(Record, frozen=True, kw_only=True):
 
 
 class ArmDifference(Record, frozen=True, kw_only=True):
-    """`arm` minus `against`. All forecast intervals hold together at 95%, as do all portfolio ones."""
+    """`arm` minus `against`, at one budget or averaged over the budgets."""
 
     arm: str
     against: str
@@ -130,7 +132,7 @@ class ArmDifference(Record, frozen=True, kw_only=True):
 
 
 class Conclusion(Record, frozen=True, kw_only=True):
-    """What one budget showed about debate, and which components earned a gain before their bill."""
+    """What one budget, or their average, showed about debate, and which components earned a gain."""
 
     budget: int | None
     verdict: Verdict
@@ -147,7 +149,10 @@ class Period(Record, frozen=True, kw_only=True):
     answered_events: int
     scored_events: int
     blocks: int
-    comparisons: int  # that share the 5% of false alarms
+    primary: Conclusion  # averaged over the budgets at which debate ran; the advice rests on it
+    primary_contrasts: tuple[ArmDifference, ...]  # debate against each rival, averaged likewise
+    keep_budget: int | None  # if the advice is to keep the debate, and there are budgets
+    comparisons: int  # the secondary tests, which share 5% of false alarms
     conclusions: tuple[Conclusion, ...]
     contrasts: tuple[ArmDifference, ...]
     arms: dict[str, tuple[ArmResult, ...]]  # one for each budget

@@ -10,7 +10,7 @@ from swaycheck_analyzers._report.experiment import tables
 from swaycheck_analyzers._report.page import render_page
 from swaycheck_analyzers._report.plots import Point, Series, line_chart
 
-_IN_CURVES = ("single", "ensemble", "self_review", "debate", "equal_weight")
+_IN_CURVES = ("single", "ensemble", "self_review", "no_contact", "debate", "equal_weight")
 _DATE_TICKS = 4
 
 
@@ -59,7 +59,9 @@ def _cost_charts(result: Experiment) -> list[Markup]:
 
 def _equity_chart(result: Experiment, at: int) -> Markup:
     days = [date.fromisoformat(day).toordinal() for day in result.equity_days]
-    held = {name: one for name in _IN_CURVES if (one := result.arms[name][at].portfolio)}
+    held = {
+        name: one for name in _IN_CURVES if name in result.arms and (one := result.arms[name][at].portfolio)
+    }
     series = [
         Series(
             tables.ARMS[name] + (", before its bill" if one.net is None else ""),

@@ -23,6 +23,7 @@ ARMS = {
     "single": "Single",
     "ensemble": "Ensemble",
     "self_review": "Self-review",
+    "no_contact": "No contact",
     "debate": "Debate",
     "judge_initial": "Judge, first answers",
     "judge_debate": "Judge, after debate",
@@ -37,7 +38,7 @@ MEASURES = {
     "squared_error": "Squared error",
     "pair_accuracy": "Pair accuracy",
 }
-ADVICE: dict[str, tuple[str, Tone]] = {
+_ADVICE: dict[str, tuple[str, Tone]] = {
     "keep": ("Keep the debate", "good"),
     "drop": ("Drop the debate", "bad"),
     "inconclusive": ("Inconclusive", "unsure"),
@@ -64,6 +65,7 @@ _FINDINGS: dict[str, tuple[str, Tone]] = {
 _QUESTIONS = {
     ("debate", "ensemble"): "Debate as a whole",
     ("debate", "self_review"): "Communication",
+    ("debate", "no_contact"): "Communication",
     ("ensemble", "single"): "More agents",
     ("self_review", "ensemble"): "More compute",
     ("judge_initial", "ensemble"): "The judge",
@@ -103,6 +105,18 @@ def budget_name(budget: int | None) -> str:
     return "No token cap" if budget is None else f"{budget:,} tokens an event"
 
 
+def advice_of(result: Experiment) -> tuple[str, Tone]:
+    """Return the advice in words, with the budget to keep, and its tone."""
+    words, tone = _ADVICE[result.advice]
+    return words + (f" at {budget_name(result.keep_budget)}" if result.keep_budget else ""), tone
+
+
+def shown_budget(period: Period) -> int:
+    """Return the index of the budget to keep, or else of the largest."""
+    budgets = [one.budget for one in period.conclusions]
+    return budgets.index(period.keep_budget or budgets[-1])
+
+
 def scope_of(result: Experiment, period: Period) -> str:
     """Return the sentences that say which events, tests and dates the figures rest on."""
     if not period.scored_events:
@@ -115,8 +129,10 @@ def scope_of(result: Experiment, period: Period) -> str:
         f"in {counted(period.blocks, 'block')}."
     )
     if any(one.p is not None for one in period.contrasts):
-        tests = counted(period.comparisons, "distinct test")
-        scope += f" The intervals hold together with 95% confidence, over {tests}."
+        averaged = ", averaged over the budgets" if len(period.conclusions) > 1 else ""
+        scope += f" The advice rests on debate against its rivals{averaged}, with 95% intervals."
+        if period.comparisons > 1:
+            scope += f" The {period.comparisons} secondary tests share 5% of false alarms."
     if days := period.equity_days:
         scope += f" Returns are totals from {days[0]} to {days[-1]}, in this simulator."
         scope += " They are no claim about markets."

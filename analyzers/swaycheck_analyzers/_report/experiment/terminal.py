@@ -13,11 +13,13 @@ from swaycheck_analyzers._report.text import printable
 def print_experiment(result: Experiment, html: Path) -> None:
     """Print whether to keep the debate, one budget in full, and a line on each other budget."""
     console = open_console()
-    advice, tone = tables.ADVICE[result.advice]
+    advice, tone = tables.advice_of(result)
     label = advice.upper() + (" (simulated)" if result.simulated else "")
     console.print(Text.assemble((f"{label}: ", f"bold {TONE_STYLES[tone]}"), (result.summary, "bold")))
     console.print(tables.scope_of(result, result))
-    at = _budget_to_show(result)
+    for sentence in result.primary.details[: len(result.primary_contrasts)] if result.conclusions[1:] else ():
+        console.print(sentence)
+    at = tables.shown_budget(result)
     shown = result.conclusions[at]
     console.print()
     console.print(Text(tables.budget_name(shown.budget), style="bold"))
@@ -34,9 +36,3 @@ def print_experiment(result: Experiment, html: Path) -> None:
             console.print(f"{tables.budget_name(other.budget)}. {other.details[0]}")
     print_notes(console, result.warnings)
     console.print(f"Report: {printable(str(html))}", soft_wrap=True)
-
-
-def _budget_to_show(result: Experiment) -> int:
-    """Return the index of the largest budget at which debate helped, or else of the largest."""
-    helped = [at for at, one in enumerate(result.conclusions) if one.verdict in {"pays", "helps"}]
-    return max(helped, default=len(result.conclusions) - 1)

@@ -1,11 +1,12 @@
 """Says in plain words what earned a gain, and whether debate was worth its bill."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._designs.debate.arms import EQUAL_WEIGHT
 from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.result import (
+    RIVALS,
     Advice,
     ArmDifference,
     ArmResult,
@@ -18,22 +19,22 @@ from swaycheck_analyzers._stats.gain import FEWEST_BLOCKS
 
 Contrasts = Mapping[tuple[str, str], ArmDifference]
 
-# Beating self-review alone earns communication nothing: self-review may simply have done harm.
 _MUST_BEAT: dict[Component, tuple[tuple[str, str], ...]] = {
     "more_agents": (("ensemble", "single"),),
     "more_compute": (("self_review", "ensemble"),),
     "judge": (("judge_initial", "ensemble"),),
-    "communication": (("debate", "ensemble"), ("debate", "self_review")),
+    "communication": tuple(("debate", rival) for rival in RIVALS),  # all, as one may simply have done harm
     "retrieval": (("self_review_retrieval", "self_review"),),
 }
+_GAINED = {"pays", "helps", "costs_more_than_it_gains"}  # debate beat every rival, before its bill
 _ENOUGH_UNCHANGED = 60  # events; by the rule of three, debate then changes under 5% of decisions
-_RIVALS = {"ensemble": "the ensemble", "self_review": "self-review", EQUAL_WEIGHT: "equal weight"}
+_RIVALS = RIVALS | {EQUAL_WEIGHT: "equal weight"}
 _HEADLINES: dict[Verdict, str] = {
-    "pays": "Debate beat the ensemble and self-review, even after its bill.",
-    "helps": "Debate beat the ensemble and self-review.",
+    "pays": "Debate beat {rivals}, even after its bill.",
+    "helps": "Debate beat {rivals}.",
     "costs_more_than_it_gains": "Debate helped, but by less than it cost.",
     "unattributed": "Debate beat the ensemble, but was not shown to beat agents who revise alone.",
-    "none_shown": "Debate was not shown to beat the ensemble.",
+    "none_shown": "Debate was not shown to beat {first}.",
     "compromised": "No conclusion: the traces show that the arms were not kept as planned. See the warnings.",
 }
 
@@ -47,13 +48,13 @@ def conclude(
     blocks: int,
     compromised: bool,
 ) -> Conclusion:
-    """Return the conclusion at the budget of `debate`. It claims only what the intervals show."""
-    found = {(one.arm, one.against): one for one in contrasts if one.budget == debate.budget}
-    rivals = [found["debate", "ensemble"], found["debate", "self_review"]]
+    """Return what the contrasts' intervals show. Of several for one pair of arms, the last counts."""
+    found = {(one.arm, one.against): one for one in contrasts}
+    rivals = _rivals(list(found.values()))
     earned = tuple(
         component
         for component, pairs in _MUST_BEAT.items()
-        if not compromised and all(pair in found and found[pair].finding == "better" for pair in pairs)
+        if not compromised and {found[pair].finding for pair in pairs if pair in found} == {"better"}
     )
     verdict = "compromised" if compromised else _verdict(rivals)
     if verdict == "not_enough_data":
@@ -68,41 +69,69 @@ def conclude(
             headline += " Equal weight, with no model, beat debate."
     details = tuple(_details(config, found)) if verdict not in {"compromised", "not_run"} and events else ()
     return Conclusion(
-        budget=debate.budget, verdict=verdict, earned=earned, headline=headline, details=details
+        budget=rivals[0].budget, verdict=verdict, earned=earned, headline=headline, details=details
     )
 
 
-def summarise(conclusions: Sequence[Conclusion]) -> str:
-    """Return the headline that all budgets share, or else each headline with its budgets."""
-    budgets: dict[str, list[str]] = {}
-    for one in conclusions:
-        budgets.setdefault(one.headline, []).append(f"{one.budget or 0:,}")
-    if len(budgets) == 1:
-        return conclusions[0].headline
-    return " ".join(
-        f"At {listed(caps)} tokens: {headline[0].lower()}{headline[1:]}" for headline, caps in budgets.items()
-    )
+def summarise(primary: Conclusion, conclusions: Sequence[Conclusion]) -> str:
+    """Return the primary headline, and each budget that points the other way."""
+    gained = primary.verdict in _GAINED
+    against = {"hurts"} if gained else _GAINED
+    others = [f"{one.budget:,}" for one in conclusions if one.verdict in against]
+    note = f" At {listed(others)} tokens alone, debate {'hurt' if gained else 'helped'}." if others else ""
+    return primary.headline + note
 
 
 def advise(period: Period) -> Advice:
-    """Advise to keep the debate if some budget shows it worthwhile, or to drop it if all show it is not."""
-    advice = {_advice(period, one) for one in period.conclusions if one.verdict != "not_run"}
-    return "keep" if "keep" in advice else "drop" if advice == {"drop"} else "inconclusive"
-
-
-def _advice(period: Period, conclusion: Conclusion) -> Advice:
-    if conclusion.verdict in {"compromised", "not_enough_data"}:
+    """Advise to keep the debate if the primary claim is shown and it is worth its bill, or to drop it."""
+    verdict, main = period.primary.verdict, period.primary_contrasts[0]
+    if verdict in {"compromised", "not_enough_data", "not_run"}:
         return "inconclusive"
-    against = {c.against: c for c in period.contrasts if (c.arm, c.budget) == ("debate", conclusion.budget)}
-    net = against["ensemble"].net_bps_ci
-    if conclusion.verdict in {"hurts", "costs_more_than_it_gains"} or (net and net[1] < 0):
-        return "drop"
-    if conclusion.verdict == "none_shown" and against["ensemble"].differing_events == 0:
-        return "drop" if period.scored_events >= _ENOUGH_UNCHANGED else "inconclusive"
-    if EQUAL_WEIGHT not in against:  # no portfolio, so a better forecast is all that can be shown
-        return "keep" if conclusion.verdict == "helps" else "inconclusive"
-    beaten = against[EQUAL_WEIGHT].finding == "worse"
-    return "keep" if conclusion.verdict == "pays" and not beaten else "inconclusive"
+    if _worth_keeping(period):
+        return "keep"
+    if verdict in {"hurts", "costs_more_than_it_gains"} or (main.net_bps_ci and main.net_bps_ci[1] < 0):
+        # One bad budget can sink the average, and is no reason to drop a debate that may gain at another.
+        return (
+            "drop" if all(_worth(period, one.budget) <= 0 for one in period.conclusions) else "inconclusive"
+        )
+    unchanged = verdict == "none_shown" and main.differing_events == 0
+    return "drop" if unchanged and period.scored_events >= _ENOUGH_UNCHANGED else "inconclusive"
+
+
+def budget_to_keep(period: Period, gains: Callable[[int | None, int | None], bool]) -> int | None:
+    """Return the budget with the best net or, with no portfolio, the cheapest that none is shown to beat."""
+    budgets = _worth_keeping(period)
+    if period.equity_days:
+        return max(budgets, key=lambda one: _rivals(_at(period, one))[0].net or 0, default=None)
+    return next((one for one in budgets if not any(gains(other, one) for other in budgets)), None)
+
+
+def _worth_keeping(period: Period) -> list[int | None]:
+    """Return the budgets that are shown to be, or else the likeliest if only their average is."""
+    if period.primary.verdict not in _GAINED:
+        return []
+    wanted = "pays" if period.equity_days else "helps"  # with no portfolio, a forecast is all there is
+    budgets = [one.budget for one in period.conclusions if one.verdict == wanted]
+    if not budgets and period.primary.verdict == wanted:
+        best = max((one.budget for one in period.conclusions), key=lambda one: _worth(period, one))
+        budgets = [best] if _worth(period, best) > 0 else []
+    beaten = {one.budget for one in period.contrasts if (one.against, one.finding) == (EQUAL_WEIGHT, "worse")}
+    return [one for one in budgets if one not in beaten]
+
+
+def _worth(period: Period, budget: int | None) -> float:
+    """Return the estimated gain over the strongest rival, after the bill if that is known."""
+    rivals = _rivals(_at(period, budget))
+    gains = ((one.net_bps, one.before_bill_bps, one.forecast_gain, 0) for one in rivals)
+    return min(next(gain for gain in known if gain is not None) for known in gains)
+
+
+def _at(period: Period, budget: int | None) -> list[ArmDifference]:
+    return [one for one in period.contrasts if one.budget == budget]
+
+
+def _rivals(contrasts: Sequence[ArmDifference]) -> list[ArmDifference]:
+    return [one for rival in RIVALS for one in contrasts if (one.arm, one.against) == ("debate", rival)]
 
 
 def _verdict(rivals: Sequence[ArmDifference]) -> Verdict:
@@ -115,7 +144,7 @@ def _verdict(rivals: Sequence[ArmDifference]) -> Verdict:
         return "hurts"
     if findings[0] != "better":
         return "none_shown"
-    if findings[1] != "better":
+    if set(findings) != {"better"}:
         return "unattributed"
     nets = [one.net_bps_ci for one in rivals]
     if any(net and net[1] < 0 for net in nets):
@@ -124,11 +153,12 @@ def _verdict(rivals: Sequence[ArmDifference]) -> Verdict:
 
 
 def _on_debate(verdict: Verdict, debate: ArmResult, rivals: Sequence[ArmDifference], events: int) -> str:
+    names = [RIVALS[one.against] for one in rivals]
     if verdict == "not_run":
         held = debate.activity and debate.activity.revisions
         return f"Debate did not run: no round {'gave a valid answer' if held else 'fitted the budget'}."
     if verdict == "none_shown" and rivals[0].differing_events == 0:
-        return f"Debate changed none of the ensemble's {events:,} decisions."
+        return f"Debate changed none of the {events:,} decisions."
     if verdict == "hurts":
         return (
             f"Debate did worse than {listed([_RIVALS[c.against] for c in rivals if c.finding == 'worse'])}."
@@ -137,8 +167,8 @@ def _on_debate(verdict: Verdict, debate: ArmResult, rivals: Sequence[ArmDifferen
         doubt = (
             "which is unknown" if any(one.net is None for one in rivals) else "but is not shown to cover it"
         )
-        return f"Debate beat the ensemble and self-review before its bill, {doubt}."
-    return _HEADLINES[verdict]
+        return f"Debate beat {listed(names)} before its bill, {doubt}."
+    return _HEADLINES[verdict].format(rivals=listed(names), first=names[0])
 
 
 def _judge_may_suffice(found: Contrasts) -> bool:
@@ -171,12 +201,16 @@ def _shortage(config: DebateConfig, events: int, blocks: int) -> str:
 
 
 def _details(config: DebateConfig, found: Contrasts) -> Iterator[str]:
+    main = _rivals(list(found.values()))[0]
     for against, name in _RIVALS.items():
         contrast = found.get(("debate", against))
-        if contrast and (contrast.capital or contrast.forecast_gain is not None):
+        if (
+            contrast
+            and contrast.budget == main.budget
+            and (contrast.capital or contrast.forecast_gain is not None)
+        ):
             figures = _money(config, contrast) if contrast.capital else _quality(config, contrast)
             yield f"Against {name}: {figures}."
-    main = found["debate", "ensemble"]
     if (
         config.portfolio
         and main.finding == "better"
@@ -186,12 +220,12 @@ def _details(config: DebateConfig, found: Contrasts) -> Iterator[str]:
         least, most = main.break_even_capital_ci
         form = ",.0f" if least >= 1 else ",.2f"
         yield (
-            f"Against the ensemble, debate breaks even at a capital of {main.break_even_capital:{form}} "
-            f"{config.currency} ({least:{form}} to {most or least:{form}}), "
+            f"Against {RIVALS[main.against]}, debate breaks even at a capital of "
+            f"{main.break_even_capital:{form}} {config.currency} ({least:{form}} to {most or least:{form}}), "
             "if trading costs keep their rate."
         )
     if config.answers == "label" and main.differing_events:
-        yield f"Debate changed the ensemble's decision in {counted(main.differing_events, 'event')}."
+        yield f"Debate changed the decision in {counted(main.differing_events, 'event')}."
     if main.finding == "not_shown":
         yield "Not shown is not the same as absent: a gain anywhere in the interval is possible."
 

@@ -1,10 +1,12 @@
 """Scores one period: a pure function of the study and the recorded answers."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
+from msgspec.structs import replace
 
 from swaycheck_analyzers._designs.debate.arms import (
     CHAIN_OF,
@@ -20,8 +22,8 @@ from swaycheck_analyzers._designs.debate.config import DebateConfig
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.result import Activity, ArmResult, Facts, Period
 from swaycheck_analyzers._designs.debate.scoring.bill import Biller
-from swaycheck_analyzers._designs.debate.scoring.conclusion import conclude, summarise
-from swaycheck_analyzers._designs.debate.scoring.contrasts import Scored, contrasts_of
+from swaycheck_analyzers._designs.debate.scoring.conclusion import budget_to_keep, conclude, summarise
+from swaycheck_analyzers._designs.debate.scoring.contrasts import Comparer, Scored
 from swaycheck_analyzers._designs.debate.scoring.forecasts import charge_unanswered, scores
 from swaycheck_analyzers._designs.debate.scoring.portfolio import Book, slot_of
 from swaycheck_analyzers._designs.debate.study import DebateStudy
@@ -96,25 +98,34 @@ def score_period(
             (EQUAL_WEIGHT, budget): _equal_weight(config, budget, book, biller) for budget in study.budgets
         }
     blocks = blocks_of(events, config.horizon_days)
-    contrasts, comparisons = contrasts_of(study, scored, blocks, book)
+    comparer = Comparer(study, scored, blocks, book)
+    found = comparer.contrasts()
     arms = {arm: tuple(scored[arm, budget].arm for budget in study.budgets) for arm, _ in scored}
     count = len(np.unique(blocks))
+    concluded = partial(conclude, config, events=len(events), blocks=count, compromised=compromised)
     conclusions = [
-        conclude(config, debate, contrasts, events=len(events), blocks=count, compromised=compromised)
+        concluded(debate, [one for one in found.by_budget if one.budget == debate.budget])
         for debate in arms["debate"]
     ]
-    return Period(
-        summary=summarise(conclusions),
+    # Beside the primary contrasts, a secondary one counts at the largest budget that showed something.
+    secondary = sorted(found.by_budget, key=lambda one: one.finding in {"better", "worse"})
+    primary = concluded(arms["debate"][-1], [*secondary, *found.primary])
+    period = Period(
+        summary=summarise(primary, conclusions),
         period=name,
         answered_events=len(answered),
         scored_events=len(events),
         blocks=count,
-        comparisons=comparisons,
+        primary=primary,
+        primary_contrasts=tuple(found.primary),
+        keep_budget=None,
+        comparisons=found.tests,
         conclusions=tuple(conclusions),
-        contrasts=tuple(contrasts),
+        contrasts=tuple(found.by_budget),
         arms=arms,
         equity_days=book.curve_days if book else (),
     )
+    return replace(period, keep_budget=budget_to_keep(period, comparer.debate_gains))
 
 
 def _score_arm(
