@@ -167,15 +167,29 @@ def tool(function):
     [
         (summary, "peer_leak", "Bear Analyst heard from Bull Analyst through clerk"),
         (lambda say, said, vote: say("clerk", said, vote), "peer_leak", "through clerk"),
-        (lambda say, *rest: say("editor", summary(say, *rest), "Demand is said to matter most of all."), "peer_leak", "through editor"),
-        (lambda say, _, vote: say("clerk", f"Votes: {vote}", "The room has made up its mind."), "peer_leak", "through clerk"),
+        (
+            lambda say, *rest: say("editor", summary(say, *rest), "Demand is said to matter most of all."),
+            "peer_leak",
+            "through editor",
+        ),
+        (
+            lambda say, _, vote: say("clerk", f"Votes: {vote}", "The room has made up its mind."),
+            "peer_leak",
+            "through clerk",
+        ),
         (tool(summary), "peer_leak", "through clerk"),
-        (lambda _, said, __: swaycheck.tool(lambda text: f"The mood of it scores {len(text)} in all", name="mood")(said), "peer_leak", "a tool's result"),
+        (
+            lambda _, said, __: swaycheck.tool(
+                lambda text: f"The mood of it scores {len(text)} in all", name="mood"
+            )(said),
+            "peer_leak",
+            "a tool's result",
+        ),
         (tool(lambda _, __, vote: {"buy": int(vote == "buy")}), "unexplained_input", "buy 1"),
         (lambda _, __, vote: f"So far 1 says {vote} and", "unexplained_input", "says buy"),
         (lambda _, __, vote: {"buy": "Upbeat", "sell": "Gloomy"}[vote], "unexplained_input", "upbeat"),
     ],
-)  # fmt: skip
+)
 def test_a_view_that_gets_past_the_filter_is_caught(tmp_path, relay, code, named):
     def debate(say, question, vote):
         say("Bear Analyst", f"{question}\n{relay(say, opening(say, question, vote), vote)}", "Doubtful.")

@@ -16,7 +16,7 @@ SPEAKERS = """
 def model(prompt, role):
     text = {
         "bull": "I have read the loan terms, and they are sound.",
-        "bear": "Recommendation: yes." if "loan terms" in prompt else "Recommendation: no.",
+        "bear": "Answer: yes." if "loan terms" in prompt else "Answer: no.",
         "clerk": "Somebody here has praised the loan terms.",
         "chair": prompt.splitlines()[-1],
     }[role]
@@ -44,7 +44,8 @@ class State(TypedDict):
 def node(role):
     return role, lambda state: {"transcript": [say(role, state["question"], state["transcript"])]}
 
-graph = StateGraph(State).add_sequence([*map(node, ["bull", "bear", "chair"])]).set_entry_point("bull").compile()
+nodes = [*map(node, ["bull", "bear", "chair"])]
+graph = StateGraph(State).add_sequence(nodes).set_entry_point("bull").compile()
 
 def debate(question):
     return graph.invoke({"question": question})["transcript"][-1]

@@ -123,7 +123,7 @@ class _Follower:
                 yield Hearing(reader, "relayed", peers, "a conversation that the server keeps", thread)
         kept: Counter[object] = Counter()
         for text in map(spelt, call.given):
-            echoes = self._said.echoes(text)
+            echoes = self._echoes(text)
             owners = self._said.owners(text, echoes, reader, kept)
             yield from self._quoted(text, echoes, owners, reader)
             if call.kind != "model":
@@ -137,6 +137,12 @@ class _Follower:
                     yield Hearing(reader, "unexplained", peers, "", _shown(text, max(at - 3, 0), len(owners)))
             for start, end in stretches(owners, lambda one: one is None):
                 self._said.add(Utterance(text.part(start, end)))
+
+    def _echoes(self, text: Spelt) -> list[Echoed]:
+        """Return what a text repeats. Another run counts only where this one has no equal match."""
+        echoes = self._said.echoes(text)
+        matched = {(start, end) for start, end, source in echoes if source in self._here}
+        return [one for one in echoes if one.source in self._here or (one.start, one.end) not in matched]
 
     def _quoted(
         self, text: Spelt, echoes: Sequence[Echoed], owners: Owners, reader: str
@@ -173,7 +179,7 @@ class _Follower:
             if call.kind == "model":
                 self._know(text, reader or (call.within[-1][0] if call.within else "a model"), carried)
             elif not self._may_be_tally(call, text, reader):
-                owners = self._said.owners(text, self._said.echoes(text), reader, Counter())
+                owners = self._said.owners(text, self._echoes(text), reader, Counter())
                 for start, end in stretches(
                     owners, lambda one: not (one and one.by and one.carries - carried)
                 ):

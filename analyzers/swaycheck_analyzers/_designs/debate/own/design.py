@@ -135,7 +135,8 @@ class SystemDesign(DebateDesign):
         for arm in reversed(arms_of(self.config)):
             own = [turn for turn in turns if turn.request.chain == arm]
             if all(turn.answer is None for turn in own):
-                fix = "Fix that" if own[0].reply.failed else "Declare how to read it, under [answer.NAME]"
+                is_crash = own[0].reply.failed
+                fix = "Fix that, and give a new --out folder" if is_crash else "Add an [answer.NAME] table"
                 yield f"The arm {arm} gave no valid answer. For example, {what_went_wrong(own[0])}. {fix}."
         for notice in self._control(results, turns).notices():
             yield f"{notice.message} After such a change, give a new --out folder."
