@@ -41,7 +41,7 @@ def handovers_of(
         return tuple(shared(as_text(part)) for own in parts for part in own if part)
 
     def of_model(step: Step) -> Handover:
-        get = step.span.attributes.get if step.span else {}.get
+        get = (step.span.attributes if step.span else {}).get
         conversation, previous = get("gen_ai.conversation.id"), get("gen_ai.request.previous_response.id")
         return Handover(
             kind="model",

@@ -39,7 +39,8 @@ def spelt(text: str) -> Spelt:
     pieces = list(_unescaped(text))
     plain = "".join(piece for piece, _ in pieces)
     origin = [at for _, places in pieces for at in places] + [len(text)]
-    words, gaps, places, end = [], [], [], 0
+    words: list[str] = []
+    gaps, places, end = [], [], 0
     for found in _WORD.finditer(plain):
         gap = plain[end : found.start()]
         gaps.append(LINE if "\n" in gap or not words else MARK if gap.strip() else SPACE)
