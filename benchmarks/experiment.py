@@ -24,6 +24,7 @@ from swaycheck_analyzers._designs.debate.inputs.clock import Clock
 from swaycheck_analyzers._designs.debate.inputs.events import Event
 from swaycheck_analyzers._designs.debate.inputs.market import Market
 from swaycheck_analyzers._designs.debate.scoring.bill import Biller
+from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
 from swaycheck_analyzers._designs.debate.scoring.period import score_period
 from swaycheck_analyzers._designs.debate.study import DebateStudy
 from swaycheck_analyzers._read.runs.pricing import Price
@@ -198,7 +199,7 @@ def nothing_in_portfolio(draw):
 
 @dataclass(frozen=True)
 class World:
-    """A study is right if, at every budget, its verdict is among these and it credits exactly `earned`."""
+    """A study is right if its primary verdict is among these, and it credits exactly `earned`."""
 
     build: Callable
     verdicts: tuple[str, ...]
@@ -226,7 +227,7 @@ class World:
         return study, transcripts, score_period(study, "all", transcripts, biller)
 
     def is_right(self, period):
-        return all(one.verdict in self.verdicts and one.earned == self.earned for one in period.conclusions)
+        return period.primary.verdict in self.verdicts and period.primary.earned == self.earned
 
 
 WORLDS = {
@@ -239,6 +240,7 @@ WORLDS = {
     "weak_communication": World(lambda draw: communication(draw, 0.3), ("helps",), ("communication",)),
 }
 NO_EFFECT = {
+    "no_communication": World(lambda draw: communication(draw, 0), ("none_shown",)),
     "nothing_in_labels": World(nothing_in_labels, ("none_shown",)),
     "nothing_in_portfolio": World(nothing_in_portfolio, ("none_shown",)),
 }
@@ -257,7 +259,7 @@ def peers_alarm(study, transcripts, period):
         for budget in study.budgets
     }
     gaps = [right[one.arm, one.budget] * 1.0 - right[one.against, one.budget] for one in period.contrasts]
-    by_answer, alpha = np.array([one for one in gaps if one.any()]).T, 0.05 / period.comparisons
+    by_answer, alpha = np.array([one for one in gaps if one.any()]).T, 0.05 / max(period.comparisons, 1)
     by_event = by_answer.reshape(EVENTS, study.config.repeats, -1).mean(axis=1)
     bootstrap = StationaryBootstrap(2 * OVERLAP, by_event, seed=0)
     low, high = bootstrap.conf_int(lambda x: x.mean(axis=0), 1000, "percentile", size=1 - alpha)
@@ -283,16 +285,20 @@ def main():
             study, transcripts, period = world.run(seed)
             tally["right"] += world.is_right(period)
             tally["false credit"] += any(set(one.earned) - set(world.earned) for one in period.conclusions)
+            tally[advise(period)] += 1
+            tally["at both"] += all("communication" in one.earned for one in period.conclusions)
             tally["alarms"] += any(one.finding in {"better", "worse"} for one in period.contrasts)
-            main_contrast = period.contrasts[0]
+            main_contrast = period.primary_contrasts[0]
             gaps.append(main_contrast.before_bill_bps if study.market else main_contrast.forecast_gain)
             if name == "nothing_in_labels":
                 peers.update(peers_alarm(study, transcripts, period))
         if name in WORLDS:
             found = f"right in {tally['right']}, false credit in {tally['false credit']}"
+            found += f", communication credited at both budgets in {tally['at both']}"
         else:
             others = "".join(f"; {method}: {alarms}" for method, alarms in peers.items())
             found = f"a false alarm, in any contrast, in {tally['alarms']}{others}"
+        found += f". Keep in {tally['keep']}, drop in {tally['drop']}"
         seconds = time.process_time() - started
         print(
             f"{name:21} {found}. Debate over ensemble: {fmean(gaps):+.3g}. {seconds:.0f} s of CPU", flush=True

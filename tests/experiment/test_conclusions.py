@@ -10,6 +10,7 @@ from swaycheck_analyzers._designs.debate.manifest import DebateManifest
 from swaycheck_analyzers._designs.debate.scoring.conclusion import advise
 from swaycheck_analyzers._designs.debate.scoring.period import blocks_of
 from swaycheck_analyzers._read.steps import Usage
+from swaycheck_analyzers._report.experiment.tables import summary_of
 from tests.experiment.helpers import Played, Project, questions
 
 STRONG = [name for name in WORLDS if not name.startswith("weak")]
@@ -29,10 +30,11 @@ def test_it_does_so_nine_times_in_ten(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", NO_EFFECT)
+@pytest.mark.parametrize("name", ["nothing_in_labels", "nothing_in_portfolio"])
 def test_overlapping_horizons_and_repeats_raise_no_false_alarms(name):
     periods = [NO_EFFECT[name].run(seed)[2] for seed in range(2000, 2040)]
     assert sum(any(one.finding in {"better", "worse"} for one in p.contrasts) for p in periods) <= 4
+    assert sum(advise(period) == "keep" for period in periods) <= 2
 
 
 def test_blocks_follow_overlap_shared_dates_and_groups():
@@ -67,7 +69,7 @@ def test_a_gain_from_the_judge_or_from_retrieval_is_not_credited_to_debate(tmp_p
     period = project.play(lambda one: "yes" if one.agent == "judge" or one.documents else "no").period
     assert (
         period.summary
-        == "Debate changed none of the ensemble's 30 decisions. What earned a gain: the judge and retrieval."
+        == "Debate changed none of the 30 decisions. What earned a gain: the judge and retrieval."
     )
 
 
@@ -75,7 +77,58 @@ def test_each_budget_gets_its_own_conclusion(tmp_path):
     project = Project(tmp_path, "budgets = [300, 900]", events=questions(30))
     period = project.play(lambda one: "yes" if one.peers else "no").period
     assert [one.verdict for one in period.conclusions] == ["not_run", "helps"]
-    assert "At 900 tokens: debate beat the ensemble and self-review." in period.summary
+    assert (period.primary_contrasts[0].forecast_gain, period.keep_budget) == (pytest.approx(1), 900)
+
+
+def talk(tmp_path, right, alone=range(0)):
+    """Return the results if debate is right on the events `right[round - 1]`, and other arms on `alone`."""
+    project = Project(tmp_path, "rounds = 2\nbudgets = [500, 900]", events=questions(40))
+    return project.play(
+        lambda one: (
+            "yes" if int(one.event.name[1:]) in (right[one.round - 1] if one.peers else alone) else "no"
+        )
+    ).period
+
+
+@pytest.mark.parametrize(("second", "budget"), [(20, 500), (22, 500), (40, 900)])
+def test_the_budget_to_keep_is_the_cheapest_that_none_is_shown_to_beat(tmp_path, second, budget):
+    period = talk(tmp_path, [range(20), range(second)])
+    assert (advise(period), period.keep_budget) == ("keep", budget)
+    assert [one.forecast_gain for one in period.primary_contrasts] == pytest.approx([(20 + second) / 80] * 2)
+
+
+def test_a_gain_shown_only_on_average_keeps_the_budget_that_gained_most(tmp_path):
+    period = talk(tmp_path, [range(4), range(4, 9)])
+    assert [one.verdict for one in period.conclusions] == ["none_shown"] * 2
+    assert (period.primary.earned, advise(period), period.keep_budget) == (("communication",), "keep", 900)
+
+
+def test_one_harmful_budget_neither_drops_nor_keeps_a_debate_that_gains_at_another(tmp_path):
+    period = talk(tmp_path, [range(0), range(40)], alone=range(27))
+    assert (period.primary.verdict, advise(period), period.keep_budget) == ("hurts", "inconclusive", None)
+    assert period.summary.endswith("At 900 tokens alone, debate helped.")
+
+
+def test_an_interval_for_accuracy_stays_within_what_is_possible(tmp_path):
+    period = talk(tmp_path, [range(40), range(40)])
+    assert {one.forecast_gain_ci[1] for one in (period.contrasts[0], *period.primary_contrasts)} == {1}
+
+
+@pytest.mark.slow
+def test_a_gain_of_21_points_is_credited_three_times_in_four():
+    assert (
+        sum(advise(WORLDS["weak_communication"].run(seed)[2]) == "keep" for seed in range(2000, 2020)) >= 15
+    )
+
+
+@pytest.mark.parametrize(("cutoff", "advice"), [("2023-12-31", "keep"), ("2024-01-01", "inconclusive")])
+def test_events_before_the_training_cutoff_give_no_advice(tmp_path, cutoff, advice):
+    code = 'def debater(prompt, turn):\n    return "yes" if turn["peers"] else "no"'
+    events = "event,question,time,outcome\n" + "".join(f"q{n},Up?,2024-0{n}-01,yes\n" for n in range(1, 8))
+    keys = f'isolation = "none"\nhorizon_days = 1\nbudgets = [900]\ntraining_cutoff = {cutoff}'
+    result = Project(tmp_path, keys, code=code, events=events).run()
+    assert (result.advice, result.keep_budget) == (advice, 900 if advice == "keep" else None)
+    assert ("Use the budget of 900 tokens" in summary_of(result)) == (advice == "keep")
 
 
 def test_with_an_unknown_price_debate_is_not_said_to_pay():

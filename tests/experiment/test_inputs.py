@@ -72,9 +72,19 @@ def test_dated_documents_for_undated_events_are_pointed_out(tmp_path):
     assert notice.code == "events"
 
 
-def test_a_split_is_pointed_out(tmp_path):
-    (notice,) = fund(tmp_path, prices=PRICES.replace("99", "55")).load().notices
-    assert "A goes from 110 to 55 on 2024-01-16" in notice.message
+@pytest.mark.parametrize("price", ["55", "74", "1100"])
+def test_a_jump_like_a_split_is_refused_until_confirmed_which_changes_no_plan(tmp_path, price):
+    plan = fund(tmp_path).load().config.scoring_plan()
+    prices = PRICES.replace("99", price)
+    for rules in ("", "confirmed_jumps = { A = [2024-01-09], B = [2024-01-16] }"):
+        with pytest.raises(InputError, match=f"prices.csv: A goes from 110 to {price} on 2024-01-16"):
+            fund(tmp_path, rules=rules, prices=prices).load()
+    study = fund(tmp_path, rules="confirmed_jumps = { a = [2024-01-16] }", prices=prices).load()
+    assert (study.market.prices[-1, 0], study.config.scoring_plan()) == (float(price), plan)
+
+
+def test_a_split_before_the_first_event_does_no_harm(tmp_path):
+    assert len(fund(tmp_path, prices=PRICES + "2023-06-01,400,50\n").load().market.days) == 4
 
 
 def test_unsorted_events_are_put_in_order_and_a_repeated_row_counts_once(tmp_path):

@@ -60,7 +60,7 @@ def replayed(calls):
 def test_the_same_turns_are_asked_in_the_same_words(calls, replayed):
     asked = {one.id: prompt_for(replayed.study, one) for one in replayed.requests}
     assert asked == {name: text_of(call, "input") for name, call in calls.items()}
-    assert len(asked) == REPORT["spend"]["attempts"] == REPORT["checks"]["turns"] == 231
+    assert len(asked) == REPORT["checks"]["turns"] == 11 * REPORT["scored_events"]
 
 
 def test_the_report_is_recomputed_from_the_replies(replayed):

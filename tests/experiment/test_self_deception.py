@@ -181,3 +181,8 @@ def test_later_outcomes_and_rescaled_prices_are_no_change_of_plan(tmp_path):
     assert not project.run().plan_changed
     project.edit("events.csv", "A,1\n", "A,0\n")
     assert "outcomes" in warnings_of(project.run())["plan_changed"]
+
+
+def test_an_undated_event_is_not_shown_to_follow_the_training_cutoff(tmp_path):
+    study = Project(tmp_path, "training_cutoff = 2020-01-01").load()
+    assert codes(training_caveats(study, study.events, {})) == ["training_leak"]

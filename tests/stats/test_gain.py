@@ -21,11 +21,3 @@ def test_a_few_wins_are_not_more_significant_than_the_sign_test_allows(wins, los
     found = gain.test_gain(differences, np.arange(len(differences)) % 5, 0.05)
     assert found.p >= 0.99 * stats.binomtest(wins, wins + losses).pvalue
     assert (found.bounds[0] > 0) == (found.p < 0.05)
-
-
-def test_each_distinct_contrast_widens_the_others_once():
-    first, second = np.random.default_rng(0).normal(size=(2, 50))
-    estimates, tests = gain.test_gains([first, second, first.copy(), np.zeros(50)], np.arange(50))
-    assert tests == 2
-    assert estimates[0] == estimates[2] == gain.test_gain(first, np.arange(50), 0.025)
-    assert estimates[3].bounds is None

@@ -124,6 +124,12 @@ def test_an_experiment_is_scored_as_it_was_and_asks_nothing_again(release, tmp_p
     stored, ledger = read_json(study / "finished/report.json"), ledger_of(study / "finished")
     done = swaycheck("debate", "run", "study.toml", "--out", "finished", cwd=study)
     assert done.returncode == 0, done.stderr
+    # Release 0.1.0 corrected the primary contrasts too for the number of tests, so its intervals were wider.
+    del stored["comparisons"]
+    stored["contrasts"] = [
+        {key: value for key, value in one.items() if not key.endswith(("_ci", "_adjusted"))}
+        for one in stored["contrasts"]
+    ]
     assert_kept(stored, read_json(study / "finished/report.json"))
     assert ledger_of(study / "finished") == ledger
 

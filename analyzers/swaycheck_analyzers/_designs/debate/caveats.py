@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from swaycheck_analyzers._stats.layout import Floats
 MANY_INVALID: Code = "many_invalid"
 EXPOSURE_DIFFERS: Code = "exposure_differs"
 HELD_OUT_SEALED: Code = "held_out_sealed"
+TRAINING_LEAK: Code = "training_leak"
 _TOLERATED_SHARE = 0.1
 _TOLERATED_INVESTED_GAP = 0.1  # of equity
 
@@ -73,29 +75,31 @@ def training_caveats(
         for one in events
         if one.time and min(one.settles or 0, one.time.latest + DAY_SECONDS) < answered_at.get(one.name, now)
     ]
-    if study.config.simulated or not past:
+    if study.config.simulated:
         return
     remedy = "For a clean test, collect answers now and score them when the outcomes arrive."
     if cutoff is None:
+        if past:
+            yield Notice(
+                TRAINING_LEAK,
+                "The events lie in the past, so a model may know their outcomes. Declare `training_cutoff`. "
+                f"{remedy}",
+            )
+    elif early := sum(day <= cutoff for day in past) + sum(one.time is None for one in events):
         yield Notice(
-            "training_leak",
-            "The events lie in the past, so a model may know their outcomes. Declare `training_cutoff`. "
-            f"{remedy}",
-        )
-    elif early := sum(day <= cutoff for day in past):
-        yield Notice(
-            "training_leak",
-            f"{early:,} of {len(events):,} events predate the training cut-off ({cutoff}), so a model may "
-            f"know their outcomes. {remedy}",
+            TRAINING_LEAK,
+            f"{early:,} of {len(events):,} events are not dated after the training cut-off ({cutoff}), so a "
+            f"model may know their outcomes, and they can give no advice. Use later events only. {remedy}",
         )
 
 
 def _on_exposure(study: DebateStudy, period: Period) -> Iterator[Notice]:
     """Warn if the arms were not equally invested: in a rising market the bolder one wins with no skill."""
-    for one in period.contrasts:
+    compared = [(one, study.budgets.index(one.budget)) for one in period.contrasts]
+    compared += product(period.primary_contrasts, range(len(study.budgets)))
+    for one, at in compared:
         if one.against == EQUAL_WEIGHT or one.finding not in {"better", "worse"}:
             continue
-        at = study.budgets.index(one.budget)
         ours, theirs = (period.arms[name][at].portfolio for name in (one.arm, one.against))
         if ours and theirs and _may_be_exposure(one, ours, theirs, _returns(study, period)):
             yield Notice(

@@ -38,7 +38,7 @@ MEASURES = {
     "squared_error": "Squared error",
     "pair_accuracy": "Pair accuracy",
 }
-_ADVICE: dict[str, tuple[str, Tone]] = {
+ADVICE: dict[str, tuple[str, Tone]] = {
     "keep": ("Keep the debate", "good"),
     "drop": ("Drop the debate", "bad"),
     "inconclusive": ("Inconclusive", "unsure"),
@@ -105,10 +105,10 @@ def budget_name(budget: int | None) -> str:
     return "No token cap" if budget is None else f"{budget:,} tokens an event"
 
 
-def advice_of(result: Experiment) -> tuple[str, Tone]:
-    """Return the advice in words, with the budget to keep, and its tone."""
-    words, tone = _ADVICE[result.advice]
-    return words + (f" at {budget_name(result.keep_budget)}" if result.keep_budget else ""), tone
+def summary_of(result: Experiment) -> str:
+    """Return the sentences that follow the advice, with the budget to keep."""
+    budget = result.keep_budget
+    return f"Use the budget of {budget_name(budget)}. {result.summary}" if budget else result.summary
 
 
 def shown_budget(period: Period) -> int:

@@ -13,9 +13,9 @@ from swaycheck_analyzers._report.text import printable
 def print_experiment(result: Experiment, html: Path) -> None:
     """Print whether to keep the debate, one budget in full, and a line on each other budget."""
     console = open_console()
-    advice, tone = tables.advice_of(result)
+    advice, tone = tables.ADVICE[result.advice]
     label = advice.upper() + (" (simulated)" if result.simulated else "")
-    console.print(Text.assemble((f"{label}: ", f"bold {TONE_STYLES[tone]}"), (result.summary, "bold")))
+    console.print(Text.assemble((f"{label}: ", f"bold {TONE_STYLES[tone]}"), (tables.summary_of(result), "bold")))
     console.print(tables.scope_of(result, result))
     for sentence in result.primary.details[: len(result.primary_contrasts)] if result.conclusions[1:] else ():
         console.print(sentence)

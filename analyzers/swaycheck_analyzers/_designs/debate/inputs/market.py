@@ -14,6 +14,7 @@ import numpy as np
 from swaycheck_analyzers._audit.journal import Weights
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._designs.debate.config import PortfolioConfig
 from swaycheck_analyzers._designs.debate.inputs.clock import Clock, When
 from swaycheck_analyzers._designs.debate.inputs.columns import missing_column, open_table
@@ -40,7 +41,7 @@ _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
 _ROW_NUMBERS = re.compile(r"|#|index|unnamed: ?\d+|column ?\d+", re.IGNORECASE)
 _PRICE_RANGE = (1e-12, 1e15)
 _ROUNDING = 1e-3  # three weights of 0.3334 are no breach
-_SUSPECT_RATIO = 1.9  # a two-for-one split, give or take the day's move
+_SUSPECT_RATIO = 1.4  # a three-for-two split, give or take the day's move
 
 Quote = tuple[int, str, str, float | None]  # its row, column, asset and price
 
@@ -120,14 +121,32 @@ def load_market(
         notices.append(Notice("prices", f"The dates in {table.name} were out of order, and were sorted."))
     names = tuple(sorted(assets))
     whole = _whole_rows(table, [rows[key] for key in sorted(rows)], names, rules, notices)
-    market = Market(
+    return Market(
         names,
         np.array([when.earliest for when, _ in whole]),
         [when.day for when, _ in whole],
         np.array([[prices[asset] for asset in names] for _, prices in whole]),
     )
-    notices += _jumps(market)
-    return market
+
+
+def refuse_splits(path: Path, market: Market, rules: PortfolioConfig, since: float) -> None:
+    """Refuse a jump that looks like a split, after the Unix time `since`, unless the study confirms it."""
+    confirmed = {(asset_name(name), day) for name, days in rules.confirmed_jumps.items() for day in days}
+    first = market.tick_after(since)
+    moves = np.abs(np.diff(np.log(market.prices[first:]), axis=0))
+    jumps = [
+        (market.assets[column], market.days[tick + 1], *market.prices[tick : tick + 2, column])
+        for tick, column in np.argwhere(moves >= np.log(_SUSPECT_RATIO)) + np.array([first, 0])
+        if (market.assets[column], market.days[tick + 1]) not in confirmed
+    ]
+    if jumps:
+        (asset, day, before, after), *others = jumps
+        also = f" Other jumps: {some([f'{one[0]} on {one[1]}' for one in others])}." if others else ""
+        raise InputError(
+            f"{path.name}: {asset} goes from {before:g} to {after:g} on {day}, which looks like a split or a "
+            "change of unit. Use adjusted prices. If the move was real, confirm it in [portfolio]: "
+            f'confirmed_jumps = {{ "{asset}" = [{day}] }}.{also}'
+        )
 
 
 def _quotes(table: Table, columns: dict[str, str | None], wanted: Sequence[str]) -> Iterator[Quote]:
@@ -192,19 +211,6 @@ def _whole_rows(
         message = f"{len(rows) - len(whole):,} of {len(rows):,} dates lack a price. Nothing trades on them."
         notices.append(Notice("missing_prices", message))
     return whole
-
-
-def _jumps(market: Market) -> list[Notice]:
-    moves = np.abs(np.diff(np.log(market.prices), axis=0))
-    if not moves.size or moves.max() < np.log(_SUSPECT_RATIO):
-        return []
-    tick, column = np.unravel_index(moves.argmax(), moves.shape)
-    before, after = market.prices[tick : tick + 2, column]
-    message = (
-        f"{market.assets[column]} goes from {before:g} to {after:g} on {market.days[int(tick) + 1]}. If that "
-        "is a split or a change of unit, use adjusted prices: it is counted as a return."
-    )
-    return [Notice("prices", message)]
 
 
 def _price_time(rules: PortfolioConfig) -> time | None:

@@ -74,12 +74,16 @@ def conclude(
 
 
 def summarise(primary: Conclusion, conclusions: Sequence[Conclusion]) -> str:
-    """Return the primary headline, and each budget that points the other way."""
-    gained = primary.verdict in _GAINED
-    against = {"hurts"} if gained else _GAINED
-    others = [f"{one.budget:,}" for one in conclusions if one.verdict in against]
-    note = f" At {listed(others)} tokens alone, debate {'hurt' if gained else 'helped'}." if others else ""
-    return primary.headline + note
+    """Return the primary headline, and a sentence on each budget that departs from it."""
+    deeds = {"hurts": "hurt"} if primary.verdict in _GAINED else {"helps": "helped"}
+    if primary.verdict != "pays":
+        deeds["pays"] = "paid for its bill"
+    notes = [
+        f"At {one.budget:,} tokens alone, debate {deeds[one.verdict]}."
+        for one in conclusions
+        if one.verdict in deeds
+    ]
+    return " ".join([primary.headline, *notes])
 
 
 def advise(period: Period) -> Advice:
