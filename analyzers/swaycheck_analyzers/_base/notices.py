@@ -47,7 +47,7 @@ ExperimentCode = Literal[
     "many_invalid", "missing_prices", "over_budget", "over_limit", "peer_leak", "peers_not_delivered",
     "pending_events", "prices", "purged_events", "retrieval_mixed", "scored_before", "timed_out",
     "training_leak", "undated_documents", "unknown_price", "unknown_tokens", "unknown_tool_price",
-    "untraced_turns",
+    "untraced_turns", "debater_unseen", "not_frozen", "unexplained_input",
 ]  # fmt: skip
 Code = Literal[Incomplete, Uncontrolled, Dependent, Unseen, Imprecise, Remark, AuditCode, ExperimentCode]
 

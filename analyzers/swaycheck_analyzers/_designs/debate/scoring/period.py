@@ -189,7 +189,7 @@ def _activity(config: DebateConfig, name: str, decisions: Sequence[Decision]) ->
         unanswered=sum(one.answer is None for one in decisions),
         unjudged=sum(one.ruling is None for one in decisions) if name in JUDGED else 0,
         revisions=fmean(len(one.rounds) - 1 for one in decisions),
-        planned_revisions=0 if CHAIN_OF[name] == FIRST else config.rounds,
+        planned_revisions=config.rounds if CHAIN_OF[name] != FIRST and decisions[0].rounds[0] else 0,
         over_budget=fmean(one.over_budget for one in decisions),
         latency_seconds=fmean(one.seconds for one in decisions),
         longest_seconds=max(one.seconds for one in decisions),
