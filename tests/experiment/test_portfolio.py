@@ -106,7 +106,7 @@ def wandering(folder, change_from=None):
     days = pd.bdate_range("2024-01-01", periods=80)
     prices = pd.DataFrame(100 * np.exp(draw.normal(0, 0.02, (80, 3)).cumsum(axis=0)), days, list("ABC"))
     if change_from:
-        prices[change_from:] *= draw.uniform(0.7, 1.4, prices[change_from:].shape)
+        prices[change_from:] *= draw.uniform(0.9, 1.1, prices[change_from:].shape)
     events = "event,time\n" + "".join(f"{n},{day:%F}\n" for n, day in enumerate(days[:70:5]))
     table = prices.rename_axis("date").to_csv()
     project = fund(
@@ -216,7 +216,8 @@ def test_weights_over_the_limits_follow_the_declared_rule(tmp_path):
 
 @pytest.mark.parametrize(("price", "loss"), [(200, 10010), (300, 20020)])
 def test_a_ruined_portfolio_is_closed_and_stays_closed(tmp_path, price, loss):
-    project = fund(tmp_path, rules="min_weight = -1", prices=PRICES.replace("110", str(price)))
+    rules = "min_weight = -1\nconfirmed_jumps = { A = [2024-01-09, 2024-01-16] }"
+    project = fund(tmp_path, rules=rules, prices=PRICES.replace("110", str(price)))
     played = project.play(lambda one: {"A": -1 if one.peers else 0.5})
     ruined = played.arm("debate").portfolio
     assert ruined.gross == pytest.approx(-loss)

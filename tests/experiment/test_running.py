@@ -316,7 +316,7 @@ def test_the_demo_finds_what_was_planted_and_its_page_fits_a_phone(tmp_path):
     )
     report = json.loads((tmp_path / "report.json").read_text())
     assert done.stdout.startswith("KEEP THE DEBATE (simulated): ")
-    assert len(done.stdout.splitlines()) < 36
+    assert len(done.stdout.splitlines()) < 37
     assert (tmp_path / "study" / "study.toml").is_file()
     assert (report["simulated"], report["warnings"]) == (True, [])
     assert all(

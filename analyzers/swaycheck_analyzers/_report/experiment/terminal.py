@@ -15,10 +15,12 @@ def print_experiment(result: Experiment, html: Path) -> None:
     console = open_console()
     advice, tone = tables.ADVICE[result.advice]
     label = advice.upper() + (" (simulated)" if result.simulated else "")
-    console.print(Text.assemble((f"{label}: ", f"bold {TONE_STYLES[tone]}"), (tables.summary_of(result), "bold")))
+    console.print(
+        Text.assemble((f"{label}: ", f"bold {TONE_STYLES[tone]}"), (tables.summary_of(result), "bold"))
+    )
     console.print(tables.scope_of(result, result))
-    for sentence in result.primary.details[: len(result.primary_contrasts)] if result.conclusions[1:] else ():
-        console.print(sentence)
+    if result.conclusions[1:] and result.primary.details:
+        console.print(f"Averaged over the budgets. {result.primary.details[0]}")
     at = tables.shown_budget(result)
     shown = result.conclusions[at]
     console.print()
