@@ -24,6 +24,7 @@ _MOST_AGENTS = 50
 # They decide how recorded answers are scored, and change none. A folder may be scored anew under others.
 _SCORING = ("rounds", "budgets", "stopping", "horizon_days", "held_out_from", "deadline", "late")
 _NOT_IN_PLAN = ("events", "documents", "tool_prices", "training_cutoff")
+_OF_DATA = ("prices", "confirmed_jumps")  # in [portfolio], and no part of the plan
 _RULE_KEYS = {"label": "positions", "number": "scale", "probability": "scale"}  # forecast to position
 _TOLD_TO_AGENTS = ("max_weight", "min_weight", "min_cash", "over_limit")
 
@@ -52,6 +53,7 @@ class PortfolioConfig(ConfigTable, frozen=True, kw_only=True):
     min_cash: Annotated[float, Meta(ge=0, lt=1)] = 0
     over_limit: Literal["clip", "invalid"] = "clip"
     missing_prices: Literal["refuse", "skip"] = "refuse"
+    confirmed_jumps: dict[str, tuple[date, ...]] = {}  # by asset: days of real moves that look like splits
     price_time: Any = None  # a time of day, in quotes or not
     positions: dict[str, Annotated[float, Meta(ge=-1, le=1)]] = {}  # by label
     scale: Annotated[float, Meta(ge=-1e12, le=1e12)] | None = None
@@ -120,7 +122,7 @@ class DebateConfig(EngineConfig, frozen=True, kw_only=True):
     def scoring_plan(self) -> Plan:
         """Return the other keys that are declared before a result is seen."""
         written = super().plan()
-        rules = {key: value for key, value in (written["portfolio"] or {}).items() if key != "prices"}
+        rules = {key: value for key, value in (written["portfolio"] or {}).items() if key not in _OF_DATA}
         scoring = {key: written[key] for key in _SCORING}
         return scoring | ({"portfolio": rules} if rules else {})
 

@@ -17,6 +17,7 @@ from swaycheck_analyzers._designs.debate.caveats import (
     EXPOSURE_DIFFERS,
     HELD_OUT_SEALED,
     MANY_INVALID,
+    TRAINING_LEAK,
     caveats,
     training_caveats,
 )
@@ -123,9 +124,13 @@ class DebateDesign(Design[DebateManifest, Experiment]):
         notices += training_caveats(study, periods[main.period], _answered_at(turns, self.observed))
         notices += [*caveats(study, main, manifest, turns), *biller.notices(), *study.notices]
         qualifiers = [_QUALIFIERS[one.code] for one in notices if one.code in _QUALIFIERS]
+        if config.training_cutoff and any(one.code == TRAINING_LEAK for one in notices):
+            qualifiers.append("Some outcomes may be in the model's training data.")
+        if qualifiers:
+            main = replace(main, summary=" ".join([main.summary, *qualifiers]), keep_budget=None)
         spent = asdict(spend(results.attempts, biller.prices))
         return Experiment(
-            **asdict(replace(main, summary=" ".join([main.summary, *qualifiers]))),
+            **asdict(main),
             advice="inconclusive" if qualifiers else advise(main),
             name=study.name,
             simulated=config.simulated,

@@ -13,7 +13,7 @@ from swaycheck_analyzers._designs.debate.config import DebateConfig, PortfolioCo
 from swaycheck_analyzers._designs.debate.inputs.clock import DAY_SECONDS, Clock
 from swaycheck_analyzers._designs.debate.inputs.documents import DocumentStore, load_documents
 from swaycheck_analyzers._designs.debate.inputs.events import Event, load_events
-from swaycheck_analyzers._designs.debate.inputs.market import Market, asset_name, load_market
+from swaycheck_analyzers._designs.debate.inputs.market import Market, asset_name, load_market, refuse_splits
 from swaycheck_analyzers._designs.debate.own.config import SystemConfig
 from swaycheck_analyzers._designs.study_file import load_config, parse_toml
 from swaycheck_analyzers._read.files.text import read_text
@@ -72,8 +72,10 @@ def load_study(file: Path, out: Path | None = None) -> DebateStudy:
         notices += _document_notices(config, events, store)
     if config.portfolio:
         wanted = _assets(file, config, config.portfolio, events)
-        market = load_market(file.parent / config.portfolio.prices, config.portfolio, wanted, clock, notices)
+        prices = file.parent / config.portfolio.prices
+        market = load_market(prices, config.portfolio, wanted, clock, notices)
         _check_prices_reach(file, events[0], market)
+        refuse_splits(prices, market, config.portfolio, events[0].time.earliest if events[0].time else 0)
         notices += _price_gaps(events, market)
     events = _with_copies_marked(config, events, store, notices)
     return DebateStudy(config=config, events=events, store=store, market=market, file=file, notices=notices)
