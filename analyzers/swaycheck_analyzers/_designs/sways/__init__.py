@@ -1,0 +1,1 @@
+"""Built-in changes to a prompt that should not change the answer."""
