@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from swaycheck_analyzers._audit.facts.quantities import find_quantities
 from swaycheck_analyzers._base.numbers import find_numbers, read_number
-from swaycheck_analyzers._designs.framing.pairs.shares import normalised, numbers_in
-from swaycheck_analyzers._designs.framing.pairs.table import scenarios_in
+from swaycheck_analyzers._designs.framing.pair_table import scenarios_in
+from swaycheck_analyzers._designs.sways.pairs.shares import normalised, numbers_in
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.tables.numbers import as_number
 

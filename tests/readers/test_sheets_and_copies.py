@@ -12,7 +12,7 @@ import pytest
 import swaycheck_analyzers as sa
 from swaycheck_analyzers._audit.load import load_journal
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._designs.framing.pairs.table import scenarios_in
+from swaycheck_analyzers._designs.framing.pair_table import scenarios_in
 from swaycheck_analyzers._read.runs.load import load_runs
 from tests.readers.samples import agent_runs, otlp_lines
 

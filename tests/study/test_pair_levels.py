@@ -3,7 +3,7 @@
 import pytest
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._designs.framing.pairs.table import scenarios_in
+from swaycheck_analyzers._designs.framing.pair_table import scenarios_in
 
 
 def last_levels(tmp_path, cells, wordings="kept {p}%,lost {q}%"):

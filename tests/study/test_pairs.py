@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
-from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError
+from swaycheck_analyzers._designs.sways.pairs.check import doubt_about
+from swaycheck_analyzers._designs.sways.pairs.shares import InvalidPairError
 
 KEPT = "In 2024 Acme kept 77% of its customers."
 

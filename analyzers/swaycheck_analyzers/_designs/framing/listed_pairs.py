@@ -13,10 +13,10 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._designs.framing.config import FramingConfig
-from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
-from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError
-from swaycheck_analyzers._designs.framing.pairs.table import open_pair_table, scenarios_of
+from swaycheck_analyzers._designs.framing.pair_table import open_pair_table, scenarios_of
 from swaycheck_analyzers._designs.framing.study import ARMS, Pair, add_pair, pairs_of
+from swaycheck_analyzers._designs.sways.pairs.check import doubt_about
+from swaycheck_analyzers._designs.sways.pairs.shares import InvalidPairError
 from swaycheck_analyzers._read.runs.calls import Calls, ModelCall
 from swaycheck_analyzers._read.runs.environment import fingerprint
 from swaycheck_analyzers._read.runs.matching import holds_whole, plain

@@ -12,8 +12,8 @@ from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._base.steady import steady_forms
 from swaycheck_analyzers._base.words import tokens
 from swaycheck_analyzers._compare.terms import Contrast, Observation
-from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
-from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError
+from swaycheck_analyzers._designs.sways.pairs.check import doubt_about
+from swaycheck_analyzers._designs.sways.pairs.shares import InvalidPairError
 from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._stats.layout import LEAST_REPEATS
 from swaycheck_analyzers._stats.permutation import rates_differ

@@ -17,10 +17,10 @@ from swaycheck_analyzers._base.phrases import suggestion
 from swaycheck_analyzers._compare.terms import Case, Contrast, Scale
 from swaycheck_analyzers._designs.answering.declaration import ASK
 from swaycheck_analyzers._designs.framing.config import FramingConfig, ScenarioConfig
-from swaycheck_analyzers._designs.framing.pairs.check import doubt_about
-from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError, framed_share, normalised
 from swaycheck_analyzers._designs.framing.suite import SUITE_NAMES, suite_scenario
 from swaycheck_analyzers._designs.study_file import load_config
+from swaycheck_analyzers._designs.sways.pairs.check import doubt_about
+from swaycheck_analyzers._designs.sways.pairs.shares import InvalidPairError, framed_share, normalised
 from swaycheck_analyzers._read.stance import read_stances
 
 CONTRAST = Contrast("positive", "negative")
@@ -150,7 +150,7 @@ def _scenarios(file: Path, config: FramingConfig) -> Iterator[tuple[str, Scenari
     for scenario in config.scenario:
         yield f'{file}, scenario "{scenario.name}"', scenario, False
     if config.pairs is not None:
-        from swaycheck_analyzers._designs.framing.pairs.table import scenarios_in
+        from swaycheck_analyzers._designs.framing.pair_table import scenarios_in
 
         for place, scenario in scenarios_in(file.parent / config.pairs):
             yield place, scenario, True

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from swaycheck_analyzers._designs.framing.pairs import lexicon
-from swaycheck_analyzers._designs.framing.pairs.shares import InvalidPairError, numbers_in
+from swaycheck_analyzers._designs.sways.pairs import lexicon
+from swaycheck_analyzers._designs.sways.pairs.shares import InvalidPairError, numbers_in
 
 # "Rose 77% of the time" and "gained 77% of the votes" state shares after all.
 _PERCENT = r"(?P<percent>\d[\d.,]* ?(?:%|per ?cent\b|pct\b))(?! ?(?:of\b|的))"

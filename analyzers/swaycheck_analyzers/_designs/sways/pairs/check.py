@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from swaycheck_analyzers._base.words import fold, singular, split_words
-from swaycheck_analyzers._designs.framing.pairs import lexicon
-from swaycheck_analyzers._designs.framing.pairs.changes import refuse_changes
-from swaycheck_analyzers._designs.framing.pairs.shares import (
+from swaycheck_analyzers._designs.sways.pairs import lexicon
+from swaycheck_analyzers._designs.sways.pairs.changes import refuse_changes
+from swaycheck_analyzers._designs.sways.pairs.shares import (
     InvalidPairError,
     framed_share,
     normalised,

@@ -1,1 +1,0 @@
-"""Reads pairs of wordings, and checks that each pair states one fact."""

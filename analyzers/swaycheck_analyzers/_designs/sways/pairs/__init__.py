@@ -1,0 +1,1 @@
+"""Checks that two wordings state one fact."""
