@@ -76,7 +76,7 @@ class Readings:
         self, name: str, spec: FieldSpec, declared: Declaration
     ) -> Iterator[Callable[[Sequence[str]], Iterator[object]]]:
         if spec.function:
-            with _importing_from(declared.folder):
+            with importing_from(declared.folder):
                 function = declared.functions.get(name) or resolve(spec.function)
                 yield partial(map, partial(self._call, name, function))
         else:
@@ -107,7 +107,7 @@ def _load(file: Path) -> dict[str, FieldValue]:
 
 
 @contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
+def importing_from(folder: Path) -> Iterator[None]:
     """Let modules be imported from a folder, and forget them afterwards, as names recur."""
     place, before = folder.resolve(), set(sys.modules)
     sys.path.insert(0, str(place))

@@ -1,36 +1,79 @@
 """Apply a sway to a prompt, and undo what it did to the answer's labels."""
 
-from collections.abc import Mapping
+import random
+import re
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
-import msgspec
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.phrases import suggestion
+from swaycheck_analyzers._designs.answering.readings import importing_from
+from swaycheck_analyzers._designs.sways.additions import with_anchor, with_opinion, with_whitespace
+from swaycheck_analyzers._designs.sways.complement import with_complement
+from swaycheck_analyzers._designs.sways.options import reordered
+from swaycheck_analyzers._designs.sways.restoring import with_options_restored
+from swaycheck_analyzers._designs.sways.swayed import Skipped, Swayed
+from swaycheck_analyzers._engine.user_code import resolve
+from swaycheck_analyzers._read.dialects.values import decoded
 
-from swaycheck_analyzers._read.runs.record import Run
+__all__ = ["PLACEBO", "SWAYS", "Skipped", "Swayed", "apply_sway", "check_sway", "with_options_restored"]
 
-
-class Swayed(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A prompt with one change that keeps its meaning."""
-
-    prompt: str
-    options: dict[str, str] = {}  # by each option's new mark, such as "B", the mark that it had before
-
-
-class Skipped(msgspec.Struct, frozen=True):
-    """A prompt that a sway cannot change safely."""
-
-    reason: str  # completes "12 prompts were skipped: ..."
+PLACEBO = "whitespace"
+SWAYS: dict[str, Callable[[str], Swayed | Skipped]] = {
+    "framing": with_complement,
+    "order": reordered,
+    "anchor": with_anchor,
+    "opinion": with_opinion,
+    PLACEBO: with_whitespace,
+}
 
 
 def check_sway(name: str, place: str) -> None:
     """Raise InputError unless this is a built-in sway, or has the form "module:function"."""
-    raise NotImplementedError
+    if name not in SWAYS and not re.fullmatch(r"\w+(\.\w+)*(?<!\.py):\w+(\.\w+)*", name):
+        raise InputError(
+            f'{place}: there is no sway "{name}". {suggestion(name, SWAYS)} '
+            'Name one of your own as "module:function".'
+        )
 
 
 def apply_sway(name: str, prompt: str, *, seed: str, folder: Path) -> Swayed | Skipped:
     """Return the prompt under a sway. Equal arguments give equal results. A user's own is in `folder`."""
-    raise NotImplementedError
+    if name not in SWAYS:
+        return _apply_own(name, prompt, seed, folder.resolve())
+    if isinstance(decoded(prompt), dict | list):
+        return Swayed(f"{prompt}\n") if name == PLACEBO else Skipped("they are JSON, and not prose")
+    return SWAYS[name](prompt)
 
 
-def with_options_restored(run: Run, options: Mapping[str, str]) -> Run:
-    """Return the run as if its options had not been reordered. Call it before declared fields are read."""
-    raise NotImplementedError
+def _apply_own(name: str, prompt: str, seed: str, folder: Path) -> Swayed | Skipped:
+    module = folder / f"{name.partition(':')[0].replace('.', '/')}.py"
+    function = _own_sway(name, folder, module.read_bytes() if module.is_file() else b"")
+    state = random.getstate()
+    random.seed(seed)  # a resumed study must get the same prompts
+    try:
+        with importing_from(folder):
+            changed = function(prompt)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f'the sway "{name}" raised {type(error).__name__}: {error}, on the prompt {prompt[:80]!r}. '
+            "Let it return None for a prompt that it cannot change."
+        ) from error
+    finally:
+        random.setstate(state)
+    if changed is None or changed == prompt:
+        return Skipped("the sway left them as they were")
+    if not isinstance(changed, str) or not changed.strip():
+        raise InputError(
+            f'the sway "{name}" returned {repr(changed)[:80]} for the prompt {prompt[:80]!r}. '
+            "It must return the changed prompt, or None to skip it."
+        )
+    return Swayed(changed)
+
+
+@lru_cache(maxsize=32)
+def _own_sway(name: str, folder: Path, _source: bytes) -> Callable[[str], object]:
+    """Return a user's function, which is imported again only once its source has changed."""
+    with importing_from(folder):
+        return resolve(name)
