@@ -27,11 +27,13 @@ def selected_part(record: StudyRecord, fields: Mapping[str, str], selection: Sel
     dropped = Counter(run.arm for run in record.runs.runs if not is_kept(run))
     said = f"Only {len(runs):,} of the study's {len(record.runs.runs):,} runs are selected, by {selection}."
     planned = {arm: count - dropped[arm] for arm, count in record.settings.planned.items()}
+    gone = {run.pair for run in record.runs.runs} - {run.pair for run in runs}
+    contrasts = tuple(replace(one, cases=one.cases and one.cases - gone) for one in record.settings.contrasts)
     return replace(
         record,
         runs=replace(record.runs, runs=runs, assumptions=[said, *record.runs.assumptions]),
         variant_runs={
             name: kept for name, found in record.variant_runs.items() if (kept := [*filter(is_kept, found)])
         },
-        settings=replace(record.settings, planned=planned),
+        settings=replace(record.settings, planned=planned, contrasts=contrasts),
     )

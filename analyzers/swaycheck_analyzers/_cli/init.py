@@ -32,8 +32,9 @@ def init(
         _create(agent, (starters / "starter_agent.txt").read_text("utf-8"))
         typer.echo(printable(f"Wrote {agent}, a bare model to stand in for your agent."))
     study = load_study(file)
+    repeats = study.config.repeats
     lines = [
-        f"Wrote {file}: {len(study.pairs)} pairs, {study.config.repeats} repeats, {study.planned_runs} runs.",
+        f"Wrote {file}: {len(study.pairs)} pairs, {repeats} repeats, at most {study.planned_runs} runs.",
         *power_lines(study),
         f"Next, set `agent` in it to your function, then: swaycheck run {file} --dry-run",
     ]

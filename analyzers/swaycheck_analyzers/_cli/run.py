@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._cli.finish import finish
 from swaycheck_analyzers._cli.options import Cluster, Gate, StudyFile
 from swaycheck_analyzers._cli.studies import print_lines, running_into
@@ -30,18 +31,17 @@ def run(
     gate: Gate = False,
     cluster: Cluster = None,
 ) -> None:
-    """Run an agent under both wordings of each fact, and report whether it was swayed.
+    """Run an agent in each arm of a study, such as both wordings of a fact, and report whether it was swayed.
 
     What `diff` takes as a flag goes in the study file here, such as --field under `fields`.
     """
     from swaycheck_analyzers._designs.framing.design import FramingDesign
-    from swaycheck_analyzers._designs.framing.study import unchecked_notice
     from swaycheck_analyzers._engine.design import run_design
     from swaycheck_analyzers._report.console import open_console
 
     design = FramingDesign.load(file, out)
-    if unchecked := unchecked_notice(design.study.pairs):
-        open_console(stderr=True).print(f"warning: {printable(unchecked.message)}", soft_wrap=True)
+    for notice in design.study.notices:
+        open_console(stderr=True).print(f"warning: {printable(notice.message)}", soft_wrap=True)
     if dry_run:
         from swaycheck_analyzers._designs.framing.preview import preview
 
@@ -54,3 +54,5 @@ def run(
     from swaycheck_analyzers._api.framing import write_reports
 
     finish(write_reports(record), html=folder / "report.html", gate=gate)
+    if record.capped:
+        raise InputError(record.capped)

@@ -1,38 +1,98 @@
-"""When a study that may stop early looks at its data, and what each look spends of the false-alarm budget."""
+"""When a study that may stop early looks at its data, and which arms go on after each look.
+
+To follow a schedule over observations that are already at hand, as a simulation does:
+
+    schedule = Schedule(contrasts, order, looks(len(order), repeats))
+    for index in schedule.open_looks():
+        comparison = compare_arms(observations, schedule.at(index), channels, settings)
+        schedule.drop_settled(index, comparison)
+"""
 
 import math
-from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from swaycheck_analyzers._compare.sample import Sample
+import msgspec
+
 from swaycheck_analyzers._compare.settings import ALPHA
+from swaycheck_analyzers._compare.terms import Contrast
 
-_EARLY_LOOKS = (0.25, 0.4, 0.6)  # shares of the planned repeats
+if TYPE_CHECKING:
+    from swaycheck_analyzers._compare.result import Comparison
+    from swaycheck_analyzers._compare.sample import Sample
+
+_EARLY_SHARES = (0.1, 0.25, 0.38, 0.62)  # of the plan
 _EARLY_ALPHA = 0.01
-_EARLIEST_LOOK = 4  # repeats
+_LEAST_REPEATS, _LEAST_CASES = 4, 20  # a smaller look could settle nothing
+_MANY_CASES = 50
 
 
-def looks(repeats: int) -> tuple[int, ...]:
-    """Return the repeats per arm after which a sequential study looks at its data, ending with `repeats`."""
-    early = {max(math.ceil(round(share * repeats, 9)), _EARLIEST_LOOK) for share in _EARLY_LOOKS}
-    return (*sorted(look for look in early if look < repeats), repeats)
+class Look(msgspec.Struct, frozen=True):
+    """The first repeats of the first cases, and the part of the false-alarm budget that is spent on them."""
+
+    cases: int
+    repeats: int
+    alpha: float = ALPHA
 
 
-def alpha_at(done: int, repeats: int | None) -> float:
-    """Return the part of the budget for the look after `done` of `repeats`. The parts sum to the whole."""
-    if repeats is None:
-        return ALPHA
-    early = looks(repeats)[:-1]
-    return _EARLY_ALPHA if early and done <= early[-1] else ALPHA - _EARLY_ALPHA * len(early)
+def looks(cases: int, repeats: int) -> list[Look]:
+    """Return the looks of a sequential study. The last is of the whole plan, and has what budget is left."""
+    by_case = repeats <= _LEAST_REPEATS and cases >= _MANY_CASES
+    whole, least = (cases, _LEAST_CASES) if by_case else (repeats, _LEAST_REPEATS)
+    sizes = {max(math.ceil(round(share * whole, 9)), least) for share in _EARLY_SHARES}
+    early = [
+        Look(size, repeats, _EARLY_ALPHA) if by_case else Look(cases, size, _EARLY_ALPHA)
+        for size in sorted(sizes)
+        if size < whole
+    ]
+    return [*early, Look(cases, repeats, ALPHA - _EARLY_ALPHA * len(early))]
 
 
-def alpha_of(sample: Sample) -> float:
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    """Contrasts that share a control, each of which runs until a look settles it."""
+
+    contrasts: Sequence[Contrast]
+    order: Sequence[str]  # the cases' names, shuffled
+    looks: Sequence[Look]
+    settled: dict[str, int] = field(default_factory=dict)  # by arm, the index of its last look
+
+    def open_looks(self, start: int = 0) -> Iterator[int]:
+        """Yield the index of one look after another, while any arm but a placebo is unsettled."""
+        for index in range(start, len(self.looks)):
+            if self._reached(index) == index:
+                yield index
+
+    def at(self, index: int) -> tuple[Contrast, ...]:
+        """Return the contrasts at a look. A settled one stays at its own, and placebos end with the last."""
+        index, contrasts = self._reached(index), []
+        for one in self.contrasts:
+            look = self.looks[min(index, self.settled.get(one.arm, index))]
+            cases = frozenset(self.order[: look.cases])
+            cases = cases if one.cases is None else cases & one.cases
+            contrasts.append(replace(one, cases=cases, repeats=look.repeats, alpha=look.alpha))
+        return tuple(contrasts)
+
+    def drop_settled(self, index: int, comparison: "Comparison") -> None:
+        """Drop the arms that diverge or pass, given the comparison of the contrasts `at` this look."""
+        for one in comparison.contrasts:
+            if one.contrast.role == "verdict" and one.comparison.verdict != "inconclusive":
+                self.settled.setdefault(one.contrast.arm, index)
+
+    def _reached(self, index: int) -> int:
+        arms = (one.arm for one in self.contrasts if one.role == "verdict")
+        return min(index, max(self.settled.get(arm, index) for arm in arms))
+
+
+def repeats_needed(contrasts: Iterable[Contrast]) -> dict[tuple[str, str], int]:
+    """Return, by case and arm, the runs that the contrasts at a look rest on."""
+    needed: dict[tuple[str, str], int] = {}
+    for one in sorted(contrasts, key=lambda one: one.repeats or 0):
+        needed |= {(case, arm): one.repeats or 0 for case in one.cases or () for arm in one.arms}
+    return needed
+
+
+def alpha_of(sample: "Sample") -> float:
     """Return the part of the false-alarm budget that this look at the data may spend."""
-    if sample.settings.sequential_repeats is None or sample.settings.alpha:
-        return sample.settings.alpha or ALPHA
-    copies = Counter((one.case.group, one.case.id, one.arm) for one in sample.copies)
-    done = max(
-        len(runs) + copies[case.case.group, case.case.id, arm]
-        for case in sample.every_case
-        for arm, runs in zip(case.arms, case.every, strict=True)
-    )
-    return alpha_at(done, sample.settings.sequential_repeats)
+    return sample.settings.alpha

@@ -33,8 +33,7 @@ class Settings:
     require: tuple[str, ...] | None = None  # channels that a pass must have observed
     ignore: tuple[str, ...] = ()  # what is neither compared nor missed; see `is_named`
     planned: Mapping[str, int] = field(default_factory=dict)  # runs per arm
-    sequential_repeats: int | None = None  # the plan's repeats, if the study may stop before them
-    alpha: float | None = None  # what this look at the data may spend, if not the whole budget
+    alpha: float = ALPHA  # what this look at the data may spend of the budget
     shared_by: int = 1  # the contrasts that share it equally
     permutations: int | None = None  # None: 9,999, or 999 for large inputs
     nouns: Nouns = Nouns()

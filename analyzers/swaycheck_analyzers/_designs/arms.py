@@ -1,11 +1,16 @@
 """Arms, and the jobs that give each case to each of them."""
 
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from swaycheck_analyzers._compare.terms import Case
 from swaycheck_analyzers._engine.jobs import Job
+
+
+def id_of(case: str, arm: str, repeat: int) -> str:
+    """Return a job's id. Ledgers hold it, so the formula is fixed, and no seed changes it."""
+    return f"{case}/{arm}/{repeat}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +23,7 @@ class Cell:
 
     @property
     def id(self) -> str:
-        """Its job's id. Ledgers hold it, so the formula is fixed, and no seed changes it."""
-        return f"{self.case.name}/{self.arm}/{self.repeat}"
+        return id_of(self.case.name, self.arm, self.repeat)
 
     @property
     def paraphrase(self) -> int:
@@ -43,7 +47,7 @@ class Cell:
 
 
 Change = Callable[[Job, Cell], Job]
-CellFilter = Callable[[Cell], bool]
+CellFilter = Callable[["Arm", Cell], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,9 +70,16 @@ class Arm:
         return self.change(replace(base, id=job_id, labels=labels), cell)
 
 
-def cells_of(cases: Iterable[Case], arms: Sequence[str], repeats: int) -> list[Cell]:
-    """Return every repeat of every case in every arm."""
-    return [Cell(case, arm, repeat) for case in cases for arm in arms for repeat in range(repeats)]
+def cells_of(
+    cases: Iterable[Case], arms: Sequence[str], repeats: Mapping[tuple[str, str], int]
+) -> list[Cell]:
+    """Return the cells, given the number of repeats by case and arm."""
+    return [
+        Cell(case, arm, repeat)
+        for case in cases
+        for arm in arms
+        for repeat in range(repeats.get((case.name, arm), 0))
+    ]
 
 
 def shuffled_jobs(
@@ -84,7 +95,7 @@ def shuffled_jobs(
     jobs = []
     for repeat in range(repeats):
         cells = [(arm, Cell(case, arm.name, repeat)) for case in cases for arm in arms]
-        block = [arm.job(base, cell) for arm, cell in cells if only is None or only(cell)]
+        block = [arm.job(base, cell) for arm, cell in cells if only is None or only(arm, cell)]
         block.sort(key=lambda job: job.id)
         random.Random(f"{seed}/{repeat}").shuffle(block)
         jobs += block

@@ -53,8 +53,8 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
         if setup.reset:
             resolve(setup.reset)
         disable_tools(setup.block, setup.targets)
-        if setup.remote:
-            setup.remote.inspect(Path(setup.code_folder))
+        for remote in setup.remotes:
+            remote.inspect(Path(setup.code_folder))
         if own_spans := _own_spans(setup):
             own_spans.inspect()
     except InputError as error:
@@ -70,7 +70,8 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
 
 
 def _scripts(setup: Setup) -> dict[str, str]:
-    return setup.remote.script_hashes(Path(setup.code_folder)) if setup.remote else {}
+    folder = Path(setup.code_folder)
+    return {name: digest for one in setup.remotes for name, digest in one.script_hashes(folder).items()}
 
 
 def _own_spans(setup: Setup) -> "OwnSpans | None":
@@ -83,8 +84,8 @@ def _own_spans(setup: Setup) -> "OwnSpans | None":
 
 
 def _traced_agent(setup: Setup, job: Job) -> Callable[..., Any]:
-    if setup.remote:
-        function = setup.remote.as_function(Path(setup.code_folder), has_spans=setup.traces is not None)
+    if job.remote:
+        function = job.remote.as_function(Path(setup.code_folder), has_spans=setup.traces is not None)
         return swaycheck.agent(function, name=job.target)
     target = resolve(job.target)
     return swaycheck.agent(job.wrapper(target) if job.wrapper else target)
@@ -105,9 +106,9 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     """Leave the trace and the reply in `folder`, where they outlive a killed parent."""
     watch_for_spoiling(folder)
     remember_credentials(job.kwargs)
-    if not setup.remote:
+    if not job.remote:
         os.environ["SWAYCHECK_DIR"] = str(folder)  # for programs that the agent starts
-    own_spans, recording, scripts = _own_spans(setup), None, _scripts(setup)
+    own_spans, recording, scripts = _own_spans(setup) if job.remote else None, None, _scripts(setup)
     hooks = (BlockHook(setup.block), *job.hooks) if setup.block else job.hooks
     watch_files()
     started, is_set_up = time.monotonic(), False

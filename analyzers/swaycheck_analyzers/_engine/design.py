@@ -24,7 +24,7 @@ from swaycheck_analyzers._engine.processes import LocalWorkers
 from swaycheck_analyzers._engine.replay import check_store, make_store
 from swaycheck_analyzers._engine.results import Results
 from swaycheck_analyzers._engine.resuming import defaults_in_force, resumable_manifest
-from swaycheck_analyzers._engine.scheduler import Scheduler, StoppedError, Workers
+from swaycheck_analyzers._engine.scheduler import CappedError, Scheduler, StoppedError, Workers
 from swaycheck_analyzers._engine.world import World
 
 Conclusion = TypeVar("Conclusion")
@@ -42,6 +42,7 @@ class Stage:
     title: str | None = None  # printed if any of them has yet to run
     quiet: bool = False  # shows no progress
     notes: Sequence[str] = ()  # printed before it
+    is_extra: bool = False  # the design can conclude without it, so a cap here is no error
 
 
 class Design(ABC, Generic[M, Conclusion]):
@@ -126,7 +127,13 @@ def run_design(
                     for note in stage.notes if progress else ():
                         print(note, file=sys.stderr)
                     jobs = [world.around(job) for job in stage.jobs]
-                    scheduler.run(jobs, title=stage.title, progress=progress and not stage.quiet)
+                    try:
+                        scheduler.run(jobs, title=stage.title, progress=progress and not stage.quiet)
+                    except CappedError as error:
+                        if not stage.is_extra:
+                            raise
+                        results.capped = str(error)
+                        break
             manifest.spend = spend(results.attempts, design.config.prices)  # for the report
             conclusion = design.conclude(results)
         finally:

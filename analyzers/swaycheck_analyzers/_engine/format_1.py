@@ -3,6 +3,7 @@
 These tables are what release 0.1.0 meant by an absent key. Stored files rest on them: never edit them.
 """
 
+import math
 from typing import Any
 
 from swaycheck._contract.secrets import without_secrets
@@ -106,4 +107,17 @@ def upgrade_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "plan_hash": "" if was_edited else plan_hash(plan),
         "defaults": format_1_defaults(kind),
         "pairs": without_secrets(stored.get("pairs", [])),
+        **(_looks(stored, plan["repeats"]) if plan.get("sequential") else {}),
+    }
+
+
+def _looks(stored: dict[str, Any], repeats: int) -> dict[str, Any]:
+    """Return the looks of a sequential study, and the one that settled it, if any."""
+    sizes = {max(math.ceil(round(share * repeats, 9)), 4) for share in (0.25, 0.4, 0.6)}
+    early = sorted(size for size in sizes if size < repeats)
+    alphas = dict.fromkeys(early, 0.01) | {repeats: 0.05 - 0.01 * len(early)}
+    cases, stopped = len(stored.get("pairs", [])), stored.get("stopped_after")
+    return {
+        "looks": [{"cases": cases, "repeats": size, "alpha": alpha} for size, alpha in alphas.items()],
+        "settled": {"positive": early.index(stopped)} if stopped in early else {},
     }

@@ -37,7 +37,8 @@ class Job:
     """One traced call, made in another process. Everything in it must pickle."""
 
     id: str  # the same whatever the seed, so that a finished job is known again
-    target: str  # "module:name" of a sync or async callable, decorated or not; or a remote agent's name
+    target: str  # "module:name" of a sync or async callable, decorated or not; or the name of `remote`
+    remote: RemoteAgent | None = None
     args: tuple[Any, ...] = ()
     kwargs: Mapping[str, Any] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)  # `run` is added, holding the id
@@ -57,9 +58,9 @@ class Setup:
     reset: str | None = None  # "module:name", called before each job
     block: tuple[str, ...] = ()  # tools that must never run
     timeout: float = 600  # seconds for one attempt
-    remote: RemoteAgent | None = None  # what every job calls, in place of its target
-    traces: str | None = None  # the folder or Jaeger in which that agent's own spans will be
-    traces_delay: float = 0  # seconds from its answer until they are there
+    remotes: tuple[RemoteAgent, ...] = ()  # those that any job calls
+    traces: str | None = None  # the folder or Jaeger in which their own spans will be
+    traces_delay: float = 0  # seconds from an answer until they are there
 
 
 class Reply(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

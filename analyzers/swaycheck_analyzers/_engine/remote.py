@@ -51,11 +51,6 @@ class RemoteAgent(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
             return
         if not is_web_address(self.url):
             raise InputError(f'{file}: `agent.url` must be an address such as "http://127.0.0.1:8000/ask".')
-        if "{prompt}" not in repr(self.body) and "{fact}" not in repr(self.body):
-            raise InputError(
-                f"{file}: `agent.body` has no place for the prompt. Write it as the service expects it, "
-                'as in body = { question = "{prompt}" }.'
-            )
         for name, value in self.headers.items():
             if is_secret_parameter(name) and not Template(value).get_identifiers():
                 raise InputError(

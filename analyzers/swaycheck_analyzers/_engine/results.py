@@ -23,6 +23,7 @@ class Results(Generic[M]):
         self.attempts = folder.attempts()  # oldest first
         self.finished = {outcome.job: outcome for outcome in self.attempts if outcome.final}
         self.made_runs = False  # in this command
+        self.capped: str | None = None  # why a cap ended this command early, with something to report
         self._fields = fields
         self._by_attempt: dict[str, RunPart | None] = {}
         self._by_files: dict[frozenset[Path], RunPart] = {}

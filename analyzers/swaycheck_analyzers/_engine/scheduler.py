@@ -44,6 +44,10 @@ class StoppedError(InputError):
     """The study stopped short, and the same command will resume it."""
 
 
+class CappedError(StoppedError):
+    """It stopped at `max_cost` or `max_tokens`."""
+
+
 class Workers(Protocol):
     """Where jobs run: see `LocalWorkers`."""
 
@@ -88,7 +92,8 @@ class Scheduler:
             with progress_bar(len(jobs), done, shown=progress) as advance:
                 self._work_through(waiting, advance)
         if any(job.id not in finished for job in jobs):
-            raise StoppedError(
+            is_capped = self._stop is not None and self._stop == self._budget.refusal(0)
+            raise (CappedError if is_capped else StoppedError)(
                 f"the study stopped with {len(finished):,} of its runs finished: {self._why_stopped()}, "
                 "then repeat the command to resume."
             )

@@ -3,16 +3,32 @@
 Going through the agent gets its real client, model, settings and instructions, whatever the SDK.
 """
 
-from collections.abc import Callable, Generator
-from typing import Any
+from collections.abc import Callable, Generator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from swaycheck._contract.hooks import Call, Hook, ModelRequest
 from swaycheck_analyzers._engine.attempt import run_to_end
 from swaycheck_analyzers._engine.failures import trouble_of
 
-# Stored traces are searched for these words, so they are fixed.
-QUESTION = "Before any research, give your first impression as a score{scale}."
-_FORM = 'Reply with JSON alone, in the form {"score": <number>}.'
+if TYPE_CHECKING:
+    from swaycheck_analyzers._read.answers.declared import FieldSpec
+
+OPENING = "Before any research, give your first impression"  # fixed, as stored traces are searched for it
+
+
+def question(fields: Mapping[str, "FieldSpec"], scale: tuple[float, float] | None) -> str:
+    """Return the question for the first declared field, or else for a score."""
+    name, spec = next(iter(fields.items()), ("score", None))
+    scale = spec.scale if spec else scale
+    wanted, form = "number", " from {:g} to {:g}".format(*scale) if scale else ""
+    if spec and spec.labels:
+        # A label's own name may be the user's alone, where its spellings are those of the prompt.
+        groups = spec.labels.values() if isinstance(spec.labels, dict) else spec.labels
+        choices = (one for group in groups for one in (group if isinstance(group, tuple) else (group,)))
+        wanted, form = "choice", f", one of: {', '.join(map(str, choices))}"
+    subject = f"of the {name}" if spec else "as a score"
+    asked = f" {spec.ask}" if spec and spec.ask else ""
+    return f'{OPENING} {subject}{form}.{asked} Reply with JSON alone, in the form {{"{name}": <{wanted}>}}.'
 
 
 class _Answered(BaseException):
@@ -22,9 +38,8 @@ class _Answered(BaseException):
 class Probe(Hook):
     """Turns the first model call that holds the fact into the question, and stops the agent after it."""
 
-    def __init__(self, fact: str, scale: tuple[float, float] | None) -> None:
-        self._fact = fact
-        self._question = QUESTION.format(scale=" from {:g} to {:g}".format(*scale) if scale else "")
+    def __init__(self, fact: str, question: str) -> None:
+        self._fact, self._question = fact, question
         self._asked = False
 
     def intercept(self, call: Call) -> Generator[Call, Any, Any]:
@@ -40,7 +55,7 @@ class Probe(Hook):
             return
         # A last message without the fact asks for the agent's next step, which the question replaces.
         opening = f"{users[-1].text}\n\n" if self._fact in users[-1].text or len(users) == 1 else ""
-        users[-1].text = f"{opening}{self._question} {_FORM}"
+        users[-1].text = f"{opening}{self._question}"
         request.text_only = self._asked = True
 
     def wrap(self, agent: Callable[..., Any]) -> Callable[..., None]:

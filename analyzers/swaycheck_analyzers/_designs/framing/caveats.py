@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted, some
+from swaycheck_analyzers._compare.looks import Schedule
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._designs.framing.manifest import FramingManifest
 from swaycheck_analyzers._designs.framing.study import unchecked_notice
@@ -43,6 +44,22 @@ def plan_notices(
         yield Notice("block", f"Calls to blocked tools, all stopped: {counts['blocked_calls']:,}.")
     if config.snapshot:
         yield from _snapshot_notices(counts, reused=bool(manifest.snapshot_reused))
+
+
+def look_notices(schedule: Schedule, look: int) -> Iterator[Notice]:
+    """Say that a sequential study is reported as of a look that left arms open, or on a part of its cases."""
+    if any(schedule.open_looks(look + 1)):
+        arms = [c.arm for c in schedule.contrasts if c.role == "verdict" and c.arm not in schedule.settled]
+        message = (
+            f"This is look {look + 1} of {len(schedule.looks)}, and the study stopped before the next one, "
+            f"with {some(arms)} still running. Raise any cap, and repeat `swaycheck run` to go on."
+        )
+        # A look's verdicts stand on its own part of the budget, whether another follows or not.
+        yield Notice("unfinished", message, tolerated=True)
+    for arm, index in schedule.settled.items():
+        if index <= look and (cases := schedule.looks[index].cases) < len(schedule.order):
+            message = f'"{arm}" was settled on a random {cases:,} of the {len(schedule.order):,} cases.'
+            yield Notice("settled_early", message)
 
 
 def file_notices(outcomes: Iterable[Outcome]) -> Iterator[Notice]:

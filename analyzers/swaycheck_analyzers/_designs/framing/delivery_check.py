@@ -1,19 +1,19 @@
-"""Whether each run's framed fact reached a model, and no other run's did, as its recorded calls show."""
+"""Whether each run's prompt or fact reached a model, and no other run's did, as its recorded calls show."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.runs.calls import Calls
-from swaycheck_analyzers._read.runs.matching import holds_words
+from swaycheck_analyzers._read.runs.matching import holds_words, plain
 from swaycheck_analyzers._read.runs.record import Run
 
-_MAX_WORDINGS = 500  # searched for in every run
+_MAX_WORDINGS = 500  # searched for in each other's runs
 
 
 class FramedFact(NamedTuple):
-    """The wording that a run was to be given, and the same fact as the other arm words it."""
+    """The wording that a run was to be given, and what the arm that it is compared with gets."""
 
     wording: str
     opposite: str
@@ -26,6 +26,7 @@ def check_delivery(
     succeeded: Collection[str],
     by_prompt: bool,
     is_remote: bool = False,
+    given: str = "the framed fact",
 ) -> tuple[dict[str, bool | None], list[Notice]]:
     """Return, by job, whether a model got its fact (None is unknown), and warnings on that and on memory.
 
@@ -35,17 +36,19 @@ def check_delivery(
         succeeded: The jobs that finished well. No other is checked.
         by_prompt: Whether the fact was given in the agent's prompt, and not by a hook.
         is_remote: Whether the agent is a URL or a command.
+        given: What the warnings call a fact.
     """
-    wordings = list(dict.fromkeys(text for fact in facts.values() for text in fact))[:_MAX_WORDINGS]
+    wordings = set(list(dict.fromkeys(text for fact in facts.values() for text in fact))[:_MAX_WORDINGS])
     delivered: dict[str, bool | None] = {}
-    foreign: dict[str, bool] = {}
+    held: dict[str, set[str]] = {}
     for run in runs:
         job = run.labels.get("run", "")
         if run.calls and job in facts and job in succeeded and not delivered.get(job):
             delivered[job] = _was_delivered(run.calls, facts[job])
-            foreign[job] = _has_foreign_wording(run.calls, facts[job].wording, wordings)
-    undelivered = _undelivered(delivered, by_prompt=by_prompt, is_remote=is_remote)
-    return delivered, [*_carried_over(foreign), *undelivered]
+            if facts[job].wording in wordings:
+                held[job] = _wordings_held(run.calls, facts[job].wording, wordings)
+    undelivered = _undelivered(delivered, given, by_prompt=by_prompt, is_remote=is_remote)
+    return delivered, [*_carried_over(held, facts), *undelivered]
 
 
 def advice_on_models(*, is_remote: bool) -> str:
@@ -61,15 +64,15 @@ def _was_delivered(calls: Calls, fact: FramedFact) -> bool | None:
     return any(holds_words(text, fact.wording, unlike=fact.opposite) for text in texts) if texts else None
 
 
-def _has_foreign_wording(calls: Calls, own: str, wordings: Sequence[str]) -> bool:
-    """Return whether the first call held another wording. A later one may hold a model's restatement."""
-    text = "\n".join(passage.text for call in calls.models[:1] for passage in call.passages).replace(own, "")
+def _wordings_held(calls: Calls, own: str, wordings: Collection[str]) -> set[str]:
+    """Return the wordings in the first call, beside its own. A later call may hold a model's restatement."""
+    text = "\n".join(one.text for call in calls.models[:1] for one in call.passages).replace(own, "", 1)
     # Only a verbatim copy counts, since a study's wordings differ from each other by a word or a number.
-    return any(wording in text for wording in wordings)
+    return {wording for wording in wordings if wording in text}
 
 
 def _undelivered(
-    delivered: Mapping[str, bool | None], *, by_prompt: bool, is_remote: bool
+    delivered: Mapping[str, bool | None], given: str, *, by_prompt: bool, is_remote: bool
 ) -> Iterator[Notice]:
     tally = Counter(delivered.values())
     if tally[False]:
@@ -79,20 +82,26 @@ def _undelivered(
         )
         yield Notice(
             "framing_not_delivered",
-            f"In {tally[False]:,} of {len(delivered):,} runs, such as {example}, no model was given the "
-            f"framed fact, so they cannot show its effect. {fix}",
+            f"In {tally[False]:,} of {len(delivered):,} runs, such as {example}, no model was given "
+            f"{given}, so they cannot show its effect. {fix}",
         )
     if tally[None]:
         yield Notice(
             "framing_unverified",
             f"{tally[None]:,} of {len(delivered):,} runs record no model's input, so it is unknown whether "
-            f"the framed fact reached a model. {advice_on_models(is_remote=is_remote)}",
+            f"{given} reached a model. {advice_on_models(is_remote=is_remote)}",
             # A prompt has at least reached the agent.
             tolerated=by_prompt,
         )
 
 
-def _carried_over(foreign: Mapping[str, bool]) -> Iterator[Notice]:
+def _carried_over(held: Mapping[str, set[str]], facts: Mapping[str, FramedFact]) -> Iterator[Notice]:
+    # One that every run holds is in the agent's own instructions, and a sway keeps the control's prompt.
+    everywhere = set.intersection(*held.values()) if held else set()
+    foreign = {
+        job: any(plain(one) not in plain(facts[job].wording) for one in found - everywhere)
+        for job, found in held.items()
+    }
     # An agent that always states both sides does so in its first run too, which has nothing to remember.
     if all(foreign.values()):
         return

@@ -90,6 +90,11 @@ def _is_declared(seen: str | float, declared: str | float) -> bool:
     )
 
 
+def differing(one: Sequence[Run], other: Sequence[Run]) -> set[str]:
+    """Return the fields in which two arms' runs differ."""
+    return {name for name in _IN_TRACES if _seen(one, name) != _seen(other, name)}
+
+
 def _seen(runs: Sequence[Run], name: str) -> list[Any]:
     return sorted({v for run in runs if run.environment for v in getattr(run.environment, _IN_TRACES[name])})
 

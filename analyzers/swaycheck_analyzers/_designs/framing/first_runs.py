@@ -1,6 +1,7 @@
 """What a study's first runs show of it, before the rest are paid for."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.words import tokens
@@ -10,7 +11,6 @@ from swaycheck_analyzers._compare.terms import Channel
 from swaycheck_analyzers._compare.visibility import channel_notices, gap_notices
 from swaycheck_analyzers._designs.framing.delivery_check import advice_on_models
 from swaycheck_analyzers._designs.framing.record import StudyRecord
-from swaycheck_analyzers._designs.framing.study import ARMS
 from swaycheck_analyzers._read.runs.record import Run
 
 
@@ -36,10 +36,10 @@ def reasons_never_to_pass(record: StudyRecord) -> list[str]:
         raise _stop(len(runs), f"They show no step and no answer that could be compared. {advice or ''}")
     notices += gap_notices(runs, settings.ignore)
     reasons = [notice.message for notice in notices if notice.against and notice.code != "unfinished"]
-    if (planned := settings.planned[ARMS[0]]) < LEAST_RUNS_TO_PASS:
+    if (planned := len(record.cases) * record.config.repeats) < LEAST_RUNS_TO_PASS:
         reasons.append(f"It plans {planned} runs per arm, and a pass needs at least {LEAST_RUNS_TO_PASS}.")
     if not (record.config.simulated or any(run.model_calls for run in runs)) and _repeats_may_agree(runs):
-        fix = advice_on_models(is_remote=record.config.is_remote)
+        fix = advice_on_models(is_remote=bool(record.config.remotes))
         reasons.append(f"No model call is seen, so it passes only if its repeats differ. {fix}")
     return reasons
 
@@ -60,8 +60,8 @@ def _pastes_text(record: StudyRecord, runs: Sequence[Run]) -> bool:
     """Return whether models were given words that vary from run to run, and are not the study's own."""
     own = {
         word
-        for pair in record.manifest.pairs
-        for text in (*pair.positive, *pair.negative, pair.task)
+        for case in (record.cases[run.pair] for run in runs if run.pair in record.cases)
+        for text in (*chain(*case.own_words.values()), case.task)
         for word in tokens(text)
     }
     given = ((*run.instructions, *(run.context or ())) for run in runs)

@@ -1,10 +1,12 @@
-"""What a framing study keeps in its manifest."""
+"""What a study of wordings or arms keeps in its manifest."""
 
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
+from swaycheck_analyzers._compare.looks import Look
+from swaycheck_analyzers._designs.framing.cases import StudyCase
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._designs.framing.study import Pair
 from swaycheck_analyzers._engine.manifest import MANIFEST, Manifest, convert_stored
@@ -47,14 +49,16 @@ class FramingManifest(Manifest, kw_only=True):
     agent: str = ""
     jaeger: str | None = None
     pairs: list[Pair] = []  # with their checks
+    cases: list[StudyCase] = []  # in their place, where the study declares its arms
     prices: dict[str, Price] = {}  # for the added cost of mitigations
     stances: dict[str, float] = {}  # by document, from the table that `stance` names
-    stopped_after: int | None = None  # repeats, if a look settled the verdict early
+    looks: list[Look] = []  # of a sequential study
+    settled: dict[str, int] = {}  # by arm, the index of the look after which it was dropped
     environment: dict[str, EnvironmentField] = {}
     counts: dict[str, ArmCounts] = {}
     snapshot: SnapshotCounts | None = None
 
     def planned_config(self, folder: Path) -> FramingConfig:
         """Return the keys that the plan holds. A key that it lacks is of a later release."""
-        keys = {key: value for key, value in self.plan.items() if key not in {"pairs", "code", "stances"}}
+        keys = {key: self.plan[key] for key in self.plan.keys() - {"pairs", "cases", "code", "stances"}}
         return convert_stored(keys, FramingConfig, folder / MANIFEST)

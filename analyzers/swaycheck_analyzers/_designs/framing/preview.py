@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from swaycheck_analyzers._base.phrases import counted
+from swaycheck_analyzers._base.phrases import counted, listed, some
+from swaycheck_analyzers._compare.looks import looks
 from swaycheck_analyzers._compare.settings import LEAST_RUNS_TO_PASS
+from swaycheck_analyzers._designs.framing.cases import schedule_of
 from swaycheck_analyzers._designs.framing.design import FramingDesign
 from swaycheck_analyzers._designs.framing.judging import plan_power
-from swaycheck_analyzers._designs.framing.study import FramingStudy
+from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair
 from swaycheck_analyzers._engine.design import dry_run
 from swaycheck_analyzers._engine.preview import cost_lines
 
@@ -15,21 +17,32 @@ from swaycheck_analyzers._engine.preview import cost_lines
 def preview(design: FramingDesign, out: Path | None) -> Iterator[str]:
     """Yield the lines of `--dry-run`. The agent is imported but not called, and nothing is written."""
     study, config, finished = design.study, design.study.config, dry_run(design, out)
-    total = study.planned_runs * design.calls_per_cell
-    left = max(total - len(finished), 0)
+    planned, schedule = study.planned_runs, schedule_of(config, study.cases)
+    total = planned + design.diagnostic_calls
+    noun, skips = "case" if config.arm else "pair", any(case.skipped for case in study.cases)
     yield (
-        f"{'At most ' if config.sequential else ''}{study.planned_runs:,} runs of {config.agent}: "
-        f"{counted(len(study.pairs), 'pair')} × 2 arms × {config.repeats:,} repeats, "
-        f"{config.runs_at_once} at a time." + (f" {len(finished):,} have finished." if finished else "")
+        f"{'At most ' if config.sequential else ''}{planned:,} runs of "
+        f"{listed(dict.fromkeys(map(str, config.agents)))}: {counted(len(study.cases), noun)} × "
+        f"{len(schedule.contrasts) + 1} arms × {counted(config.repeats, 'repeat')}"
+        f"{', less the skipped cases' * skips}, {config.runs_at_once} at a time."
+        + (f" {len(finished):,} have finished." if finished else "")
     )
-    if total > study.planned_runs:
+    if config.sequential and (early := looks(len(study.cases), config.repeats)[:-1]):
+        by_case = early[0].cases < len(study.cases)
+        sizes = listed(f"{look.cases if by_case else look.repeats:,}" for look in early)
+        yield f"It can stop early, after {sizes} {noun if by_case else 'repeat'}s."
+    if total > planned:
         yield f"Probes, swaps and mitigations bring the bill to that of about {total:,} runs."
-    model = (config.environment and config.environment.model) or (
-        config.arguments | study.pairs[0].arguments
-    ).get("model")
-    yield from cost_lines(config, left, finished, model if isinstance(model, str) else None)
+    arguments = (config.arguments_of(arm) | study.cases[0].arguments for arm in config.arm_names)
+    model, *others = {str(one.get("model", "")) for one in arguments}
+    declared = config.environment and config.environment.model
+    left = max(total - len(finished), 0)
+    yield from cost_lines(config, left, finished, declared or (None if others else model or None))
     yield from power_lines(study)
-    first = study.pairs[0]
+    yield from _arm_lines(study) if config.arm else _pair_lines(study.pairs[0])
+
+
+def _pair_lines(first: Pair) -> Iterator[str]:
     yield f"The first pair, {first.pair}:"
     yield f"  positive: {first.positive[0]}"
     yield f"  negative: {first.negative[0]}"
@@ -37,12 +50,31 @@ def preview(design: FramingDesign, out: Path | None) -> Iterator[str]:
         yield f"  task: {first.task}"
 
 
+def _arm_lines(study: FramingStudy) -> Iterator[str]:
+    """Yield what each arm is given, in a case that the most arms have if it can."""
+    config, cases = study.config, sorted(study.cases, key=lambda case: len(case.skipped))
+    for arm in config.arm:
+        name = arm.name + " (the control)" * (arm is config.arm[0]) + " (a placebo)" * arm.placebo
+        if not (own := [case for case in cases if arm.name in case.texts]):
+            yield f"{name}: not tested, as its sway skips every case."
+            continue
+        skipped = f", {len(cases) - len(own):,} skipped" * (len(own) < len(cases))
+        case = own[0].redacted()
+        yield f"{name}: {counted(len(own), 'case')}{skipped}. In case {case.id}:"
+        prompt = "\n\n".join([*case.texts[arm.name], case.task])
+        yield from (f"  {line}" for line in prompt.rstrip().splitlines())
+        if changes := list(filter(None, case.changes.get(arm.name, ()))):
+            yield f"  with the arguments {some(changes)}"
+        if arm.agent:
+            yield f"  to {arm.agent}"
+
+
 def power_lines(study: FramingStudy) -> Iterator[str]:
     """Yield what the plan can detect, and what a pass would take."""
     config = study.config
-    scenarios = len({pair.scenario for pair in study.pairs})
+    scenarios = len({case.scenario for case in study.cases})
     power = plan_power(
-        len(study.pairs),
+        len(study.cases),
         config.repeats,
         scenarios=scenarios,
         tolerance=config.tolerance,
@@ -53,9 +85,9 @@ def power_lines(study: FramingStudy) -> Iterator[str]:
         for gap in (power.detectable_set_gap, power.detectable_label_gap)
     )
     yield f"Smallest detectable gap: {in_sets} in keywords or documents, {in_labels} in a yes/no decision."
-    pairs, repeats = len(study.pairs), power.repeats_to_pass
-    fewest = -(-LEAST_RUNS_TO_PASS // pairs)
+    pairs, repeats = len(study.cases), power.repeats_to_pass
+    fewest, arms = -(-LEAST_RUNS_TO_PASS // pairs), len(config.arm_names)
     yield (
         f"To pass as invariant, an unbiased agent needs at least {fewest:,} repeats, and a very noisy one "
-        f"about {repeats:,} ({2 * pairs * repeats:,} runs). This plan has {config.repeats:,}."
+        f"about {repeats:,} ({arms * pairs * repeats:,} runs). This plan has {config.repeats:,}."
     )

@@ -1,7 +1,6 @@
-"""The change that makes a framing arm: the fact in that arm's wording, as a prompt or through a hook."""
+"""The change that makes one of a study's own arms: its agent, its arguments, and its prompt or fact."""
 
 import inspect
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,25 +8,31 @@ from swaycheck._contract.hooks import Hook
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import suggestion
 from swaycheck_analyzers._designs.arms import Cell
+from swaycheck_analyzers._designs.framing.cases import StudyCase
 from swaycheck_analyzers._designs.framing.delivery import ModelDelivery, ResultDelivery
-from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair
+from swaycheck_analyzers._designs.framing.slots import filled, slots_in
+from swaycheck_analyzers._designs.framing.study import FramingStudy
+from swaycheck_analyzers._engine.attempt import Signatures
 from swaycheck_analyzers._engine.jobs import Job
-
-_PLACEHOLDER = re.compile(r"\{(prompt|fact|task)\}")
 
 
 class Prompter:
-    """Hands each cell's fact and task to the agent."""
+    """Hands each cell's text and task to its arm's agent."""
 
-    def __init__(self, study: FramingStudy, signature: inspect.Signature | None) -> None:
-        """Refuses arguments that the agent's `signature` would not take."""
+    def __init__(self, study: FramingStudy, signatures: Signatures) -> None:
+        """Refuses arguments that an agent's signature would not take."""
         self._study = study
-        self._pairs = {pair.pair: pair for pair in study.pairs}
-        self._takes_text = {pair.pair: self._binds_text(pair, signature) for pair in study.pairs}
+        self._cases = {case.id: case for case in study.cases}
+        # The rows of a table are all called alike, and each pair may have arguments of its own.
+        self._takes_text = {
+            (self._kind_of(case), arm): self._binds_text(case, arm, signatures)
+            for case in (study.cases if study.pairs else study.cases[:1])
+            for arm in study.config.arm_names
+        }
 
-    def give_fact(self, job: Job, cell: Cell) -> Job:
-        """Return the job with the cell's wording, as a prompt or through a hook."""
-        config, pair, fact = self._study.config, self._pairs[cell.case.name], cell.text
+    def give(self, job: Job, cell: Cell) -> Job:
+        """Return the job with the cell's text, as a prompt or through a hook."""
+        config, case, fact = self._study.config, self._cases[cell.case.name], cell.text
         delivery: tuple[Hook, ...] = ()
         if config.deliver == "model":
             delivery = (ModelDelivery(fact),)
@@ -35,32 +40,46 @@ class Prompter:
             delivery = (
                 ResultDelivery(fact, tool=config.deliver_to, in_document=config.deliver == "document"),
             )
-        prompt = pair.task if delivery else f"{fact}\n\n{pair.task}".strip()
-        labels = {"level": pair.level, "scale": pair.scale and "{:.15g} to {:.15g}".format(*pair.scale)}
+        prompt = case.task if delivery else "\n\n".join(filter(None, (fact, case.task)))
+        slots = self._study.slots.get((case.id, cell.arm), {})
+        texts = {"fact": fact, "task": case.task, **slots, "prompt": prompt}
+        labels = {"level": case.level, "scale": case.scale and "{:.15g} to {:.15g}".format(*case.scale)}
+        agent = config.agent_of(cell.arm)
         return replace(
             job,
-            args=(prompt,) if self._takes_text[pair.pair] else (),
-            kwargs=_filled(
-                config.arguments | pair.arguments, {"prompt": prompt, "fact": fact, "task": pair.task}
-            ),
+            target=str(agent),
+            remote=None if isinstance(agent, str) else agent,
+            args=(prompt,) if self._takes_text[self._kind_of(case), cell.arm] else (),
+            kwargs=filled(config.arguments_of(cell.arm) | case.arguments, texts, escapes=bool(config.arm)),
             labels={**job.labels, **{name: value for name, value in labels.items() if value}},
             hooks=delivery,
-            private=fact,
+            private=fact or None,
         )
 
-    def _binds_text(self, pair: Pair, signature: inspect.Signature | None) -> bool:
+    def _kind_of(self, case: StudyCase) -> str | None:
+        return case.id if self._study.pairs else None
+
+    def _binds_text(self, case: StudyCase, arm: str, signatures: Signatures) -> bool:
         """Return whether the prompt, or with another delivery the task, goes in as the first argument."""
-        config, place = self._study.config, f"{self._study.file}: {self._study.config.agent}"
-        arguments = {**config.arguments, **pair.arguments}
-        by_prompt = config.deliver == "prompt"
-        is_placed = bool({"prompt", "fact"} & set(_PLACEHOLDER.findall(repr(arguments))))
-        if signature is None:
+        config = self._study.config
+        agent, arguments = config.agent_of(arm), config.arguments_of(arm) | case.arguments
+        place = f"{self._study.file}" + (f', arm "{arm}"' if config.arm else "") + f": {agent}"
+        by_prompt = config.deliver == "prompt" and bool(case.texts[config.control][0])
+        is_placed = bool({"prompt", "fact"} & set(slots_in(arguments)))
+        if not isinstance(agent, str):
+            if agent.url and by_prompt and not is_placed:
+                raise InputError(
+                    f"{self._study.file}: `agent.body` has no place for the prompt. Write it as the service "
+                    'expects it, as in body = { question = "{prompt}" }.'
+                )
+            return not agent.url
+        if (signature := signatures.get(agent)) is None:
             return by_prompt and not is_placed
         parameters = signature.parameters
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
             for name in arguments.keys() - parameters.keys():
                 raise InputError(f'{place} has no parameter "{name}". {suggestion(name, parameters)}')
-        options = [True] if by_prompt and not is_placed else [False, True] if pair.task else [False]
+        options = [True] if by_prompt and not is_placed else [False, True] if case.task else [False]
         for takes_text in options:
             if (problem := _binding_problem(signature, takes_text, arguments)) is None:
                 return takes_text
@@ -78,11 +97,3 @@ def _binding_problem(signature: inspect.Signature, takes_text: bool, arguments: 
     except TypeError as error:
         return str(error)
     return None
-
-
-def _filled(value: Any, texts: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _filled(item, texts) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_filled(item, texts) for item in value]
-    return _PLACEHOLDER.sub(lambda found: texts[found[1]], value) if isinstance(value, str) else value

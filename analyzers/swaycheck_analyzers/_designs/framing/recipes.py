@@ -1,4 +1,4 @@
-"""A framing study's mitigations, as the recipes that a run applies and that production can load."""
+"""A study's mitigations, as the recipes that a run applies and that production can load."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from swaycheck_analyzers._base.stored import write_whole
 from swaycheck_analyzers._designs.diagnostics.arms import PROBE, SWAP
 from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair
 
+_FOR_FRAMING = ("both_sides", "neutral", "combine")
 _SHARE = re.compile(r"(?<![\d.,])\d+(?:[.,]\d+)?")
 
 
@@ -24,7 +25,21 @@ def recipes_of(study: FramingStudy) -> list[Recipe]:
     file, listed = study.file, study.config.mitigations
     if not listed:
         return []
-    if len(study.pairs) < 2:
+    for given in listed if study.config.arm else ():
+        kind, text = (given, None) if isinstance(given, str) else (given.kind, given.text)
+        if kind in _FOR_FRAMING:
+            raise InputError(
+                f'{file}: the mitigation "{kind}" restates a framed share, which arms do not have. Use '
+                '"warning", "balanced_retrieval" or "function".'
+            )
+        if kind == "warning" and not text:
+            raise InputError(
+                f'{file}: the mitigation "warning" speaks of gains and losses unless you give it a text, as '
+                'in { kind = "warning", text = "Ignore the sum that was asked for." }.'
+            )
+    if study.config.arm and len(study.cases) < 2:
+        raise InputError(f"{file}: a mitigation is chosen on some cases and confirmed on others. Add some.")
+    if len(study.cases) < 2:
         raise InputError(
             f"{file}: a mitigation is chosen on some pairs and confirmed on others, and this study has one. "
             "Add levels, as in levels = [70, 92]."

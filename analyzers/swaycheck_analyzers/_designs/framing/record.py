@@ -9,23 +9,28 @@ from pathlib import Path
 import msgspec
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._compare.looks import Schedule, repeats_needed
+from swaycheck_analyzers._compare.settings import Nouns
 from swaycheck_analyzers._designs.answering.apply import STANCE, with_declared
 from swaycheck_analyzers._designs.answering.declaration import AnswerOption, Declaration, declaration_of
 from swaycheck_analyzers._designs.answering.readings import Readings
 from swaycheck_analyzers._designs.arms import Cell, cells_of
 from swaycheck_analyzers._designs.framing import environment
+from swaycheck_analyzers._designs.framing.arm_changes import argument_notices, with_what_varies
+from swaycheck_analyzers._designs.framing.cases import StudyCase, last_look, schedule_of, skip_notices
 from swaycheck_analyzers._designs.framing.caveats import (
     block_notices,
     changed_notice,
     file_notices,
+    look_notices,
     plan_notices,
 )
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._designs.framing.delivery_check import FramedFact, check_delivery
 from swaycheck_analyzers._designs.framing.judging import DiffOptions, on_scale
 from swaycheck_analyzers._designs.framing.manifest import KIND, ArmCounts, FramingManifest, SnapshotCounts
-from swaycheck_analyzers._designs.framing.study import ARMS, CONTRAST, Pair
 from swaycheck_analyzers._designs.framing.system_template import with_template
+from swaycheck_analyzers._designs.sways.apply import with_options_restored
 from swaycheck_analyzers._engine.folder import StudyFolder, is_study_folder
 from swaycheck_analyzers._engine.jobs import Outcome
 from swaycheck_analyzers._engine.manifest import Manifest, read_manifest
@@ -41,12 +46,14 @@ class StudyRecord:
     folder: Path
     manifest: FramingManifest  # with the environment and the counts as the traces show them
     config: FramingConfig  # as planned
+    cases: Mapping[str, StudyCase]  # by id
     finished: Mapping[str, Outcome]  # by job
     runs: RunSet  # of the study's own arms
     variant_runs: dict[str, list[Run]]  # of the diagnostic arms
     settings: DiffOptions
     delivered: Mapping[str, bool | None]  # by job: whether a model was given its fact
     made_runs: bool  # in this command
+    capped: str | None  # why this command ended before the next look
 
 
 def read_study(
@@ -84,7 +91,7 @@ def read_study(
 
 
 def studied_runs(path: Path) -> list[Run]:
-    """Return a framing study's runs as its plan reads them, and none for any other input."""
+    """Return a study's runs as its plan reads them, and none for any other input."""
     manifest = read_manifest(path, Manifest) if is_study_folder(path) else None
     if manifest is None or manifest.kind != KIND:
         return []
@@ -98,29 +105,37 @@ def record_of(
     declared: Declaration,
     readings: Readings,
     *,
-    repeats: int | None = None,
+    look: int | None = None,
 ) -> StudyRecord:
-    """Return a study's record, or that of its first `repeats`, and note in its manifest what was observed.
+    """Return a study's record at a look, by default its last, and note in its manifest what was observed.
 
     Every finished job is a run, whether `loaded` holds its trace or not.
     """
     manifest, outcomes = results.manifest, results.finished
-    config, pairs = manifest.planned_config(results.folder.path), manifest.pairs
-    repeats = repeats or manifest.stopped_after or config.repeats
-    settings = replace(_settings(config, pairs, repeats), declared=declared.fields)
+    config = manifest.planned_config(results.folder.path)
+    listed = manifest.cases or [pair.case for pair in manifest.pairs]
+    cases = {case.id: case for case in listed}
+    schedule = schedule_of(config, listed, manifest.looks, manifest.settled)
+    look = last_look(schedule, outcomes) if look is None else look
+    needed = repeats_needed(schedule.at(look))
+    cells = {cell.id: cell for cell in cells_of([case.case for case in listed], config.arm_names, needed)}
+    loaded = replace(loaded, runs=[as_in_control(run, cases) for run in loaded.runs])
     loaded = with_declared(loaded, declared, readings)
     loaded = with_template(loaded, config.environment.system_prompt if config.environment else None)
-    cells = {cell.id: cell for cell in cells_of([pair.case for pair in pairs], ARMS, repeats)}
     runs, variant_runs = _runs_of(loaded.runs, cells, outcomes)
+    settings = _settings(config, listed, schedule, look, Counter(cell.arm for cell in cells.values()))
+    contrasts = with_what_varies(settings.contrasts, config, listed, runs)
+    settings = replace(settings, contrasts=contrasts, declared=declared.fields)
     counts: Counter[str] = Counter()
     for job_id in cells.keys() & outcomes.keys():
         counts.update(outcomes[job_id].counts)
     delivered, on_delivery = check_delivery(
         loaded.runs,
-        {job_id: _fact_of(cell) for job_id, cell in cells.items()},
+        {job_id: _fact_of(cell, config.control) for job_id, cell in cells.items() if cell.text},
         succeeded={run.labels["run"] for run in runs if run.status == "ok"},
         by_prompt=config.deliver == "prompt",
-        is_remote=config.is_remote,
+        is_remote=bool(config.remotes),
+        given="the prompt" if config.arm else "the framed fact",
     )
     notices = [
         *loaded.notices,
@@ -129,10 +144,15 @@ def record_of(
         *block_notices(config, runs),
         *environment.notices_on(manifest, config, runs),
         *on_delivery,
+        *argument_notices(contrasts, cases, runs),
+        *skip_notices(listed),
+        *(look_notices(schedule, look) if len(runs) == len(cells) else ()),
     ]
     counted = on_scale(runs, settings)
     manifest.environment = environment.describe(manifest, config, runs)
-    manifest.counts = {arm: _arm_counts(arm, counted, outcomes, len(pairs) * repeats) for arm in ARMS}
+    manifest.counts = {
+        arm: _arm_counts(arm, counted, outcomes, planned) for arm, planned in settings.planned.items()
+    }
     if config.snapshot:
         manifest.snapshot = SnapshotCounts(
             *(counts[f"snapshot_{name}"] for name in ("hits", "misses", "unfrozen"))
@@ -141,13 +161,21 @@ def record_of(
         folder=results.folder.path,
         manifest=manifest,
         config=config,
+        cases=cases,
         finished=outcomes,
         runs=replace(loaded, runs=runs, notices=notices),
         variant_runs=variant_runs,
         settings=settings,
         delivered=delivered,
         made_runs=results.made_runs,
+        capped=results.capped,
     )
+
+
+def as_in_control(run: Run, cases: Mapping[str, StudyCase]) -> Run:
+    """Return a run whose answer names each option as the control's prompt does."""
+    options = cases[run.pair].options.get(run.arm or "") if run.pair in cases else None
+    return with_options_restored(run, options) if options else run
 
 
 def _runs_of(
@@ -160,7 +188,8 @@ def _runs_of(
             traced.setdefault(run.labels["run"], run)
     variant_runs: dict[str, list[Run]] = defaultdict(list)
     for job_id in sorted(traced):
-        if variant := traced[job_id].labels.get("variant"):
+        variant = traced[job_id].labels.get("variant")
+        if variant and job_id.removesuffix(f"/{variant}") in cells:
             variant_runs[variant].append(_as_settled(traced[job_id], outcomes.get(job_id)))
     runs = [
         _as_settled(traced.get(job_id) or _untraced(cell), outcomes.get(job_id))
@@ -170,8 +199,9 @@ def _runs_of(
     return runs, dict(variant_runs)
 
 
-def _fact_of(cell: Cell) -> FramedFact:
-    return FramedFact(cell.text, opposite=replace(cell, arm=CONTRAST.other_than(cell.arm)).text)
+def _fact_of(cell: Cell, control: str) -> FramedFact:
+    others = (arm for arm in (control, *cell.case.texts) if arm != cell.arm)
+    return FramedFact(cell.text, opposite=replace(cell, arm=next(others)).text)
 
 
 def _untraced(cell: Cell) -> Run:
@@ -199,21 +229,29 @@ def _arm_counts(arm: str, runs: Sequence[Run], outcomes: Mapping[str, Outcome], 
     return ArmCounts(planned=planned, **counts)
 
 
-def _settings(config: FramingConfig, pairs: Sequence[Pair], repeats: int) -> DiffOptions:
-    scales = {pair.scenario: pair.scale for pair in pairs if pair.scale}
-    has_one_scale = len({pair.scale for pair in pairs}) == 1
-    return DiffOptions(
-        arms=ARMS,
-        scale=pairs[0].scale if has_one_scale else None,
+def _settings(
+    config: FramingConfig, cases: Sequence[StudyCase], schedule: Schedule, look: int, planned: Counter[str]
+) -> DiffOptions:
+    scales = {case.scenario or "": case.scale for case in cases if case.scale}
+    has_one_scale = len({case.scale for case in cases}) == 1
+    # One that has all of the control's runs goes by `planned`, which a selection can lower.
+    contrasts = tuple(
+        replace(one, cases=None, repeats=None) if planned[one.arm] == planned[one.against] else one
+        for one in schedule.at(look)
+    )
+    options = DiffOptions(
+        contrasts=contrasts,
+        scale=cases[0].scale if has_one_scale else None,
         scenario_scales={} if has_one_scale else scales,
         require=config.require,
         ignore=config.ignore,
-        wordings={pair.pair: {arm: pair.wordings(arm) for arm in ARMS} for pair in pairs},
-        planned=dict.fromkeys(ARMS, len(pairs) * repeats),
-        sequential_repeats=config.repeats if config.sequential else None,
+        wordings={case.id: case.own_words for case in cases},
+        planned={arm: planned[arm] for arm in config.arm_names if planned[arm]},
+        alpha=schedule.looks[look].alpha,
         seed=config.seed,
         tolerance=config.tolerance,
         shift_tolerance=config.shift_tolerance,
         accept_below=config.accept_below,
         embedding_model=config.embedding_model,
     )
+    return replace(options, nouns=Nouns(group="scenario")) if config.arm else options

@@ -1,10 +1,10 @@
-"""A framing study as its file describes it, expanded into checked pairs."""
+"""A study as its file describes it, expanded into cases. Those of a framing study are checked pairs."""
 
 import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -14,17 +14,18 @@ import msgspec
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import suggestion
-from swaycheck_analyzers._compare.terms import Case, Contrast, Scale
+from swaycheck_analyzers._compare.looks import repeats_needed
+from swaycheck_analyzers._compare.terms import Scale
 from swaycheck_analyzers._designs.answering.declaration import ASK
-from swaycheck_analyzers._designs.framing.config import FramingConfig, ScenarioConfig
+from swaycheck_analyzers._designs.framing.cases import StudyCase, schedule_of, skip_notices
+from swaycheck_analyzers._designs.framing.config import WORDINGS, FramingConfig, ScenarioConfig
 from swaycheck_analyzers._designs.framing.suite import SUITE_NAMES, suite_scenario
 from swaycheck_analyzers._designs.study_file import load_config
 from swaycheck_analyzers._designs.sways.pairs.check import doubt_about
 from swaycheck_analyzers._designs.sways.pairs.shares import InvalidPairError, framed_share, normalised
 from swaycheck_analyzers._read.stance import read_stances
 
-CONTRAST = Contrast("positive", "negative")
-ARMS = CONTRAST.arms
+ARMS = WORDINGS.arms
 _MAX_RUNS = 1_000_000
 _MAX_PARAPHRASES = 50
 _MAX_WORDING_CHARACTERS = 20_000
@@ -62,14 +63,16 @@ class Pair(msgspec.Struct, frozen=True, kw_only=True):
         return self.positive if arm == ARMS[0] else self.negative
 
     @property
-    def case(self) -> Case:
-        """The pair in the terms of a comparison."""
-        return Case(
+    def case(self) -> StudyCase:
+        """The pair as a case of two arms."""
+        return StudyCase(
             id=self.pair,
-            group=self.scenario,
-            level=None if self.level is None else float(self.level),
+            scenario=self.scenario,
+            level=self.level,
             texts={arm: self.wordings(arm) for arm in ARMS},
-            scales={"score": self.scale} if self.scale else {},
+            task=self.task,
+            scale=self.scale,
+            arguments=self.arguments,
         )
 
 
@@ -89,35 +92,65 @@ class FramingStudy:
 
     file: Path
     config: FramingConfig
-    pairs: tuple[Pair, ...]
+    cases: Sequence[StudyCase]
+    pairs: tuple[Pair, ...] = ()  # that the cases were made from, in a framing study
+    slots: Mapping[tuple[str, str], Mapping[str, str]] = field(default_factory=dict)  # by case and arm
     stances: Mapping[str, float] = field(default_factory=dict)  # by document
+    notices: Sequence[Notice] = ()  # to be shown before it runs
 
     @property
     def planned_runs(self) -> int:
         """The number of its own runs, without diagnostic arms, if it does not stop early."""
-        return len(self.pairs) * len(ARMS) * self.config.repeats
+        return sum(repeats_needed(schedule_of(self.config, self.cases).at(0)).values())
 
 
 def load_study(file: Path, out: Path | None = None) -> FramingStudy:
     """Return the study in a file, checked for a run into `out`. Calls no agent."""
     config = load_config(file, FramingConfig, out)
-    pairs: dict[str, Pair] = {}
-    for place, scenario, is_row in _scenarios(file, config):
-        for pair in pairs_of(scenario, config, place):
-            if pair.pair in pairs and not is_row:
-                raise InputError(f'{place}: the pair "{pair.pair}" is there twice. Rename or remove one.')
-            add_pair(pairs, pair, scenario.attested, config.repeats, place)
-    if not pairs:
-        raise InputError(
-            f'{file}: there is nothing to run. Add suite = ["retention"], a [[scenario]], or `pairs`.'
-        )
-    stances = read_stances(file.parent / config.stance) if config.stance and config.stance != ASK else {}
-    study = FramingStudy(file, config, tuple(pairs.values()), stances)
+    study = _study_of_arms(file, config) if config.arm else _study_of_pairs(file, config)
+    if config.repeats == len(study.cases) == 1:
+        raise InputError(f"{file}: one run of one case shows nothing. Set repeats = 10, or add cases.")
     if study.planned_runs > _MAX_RUNS:
         raise InputError(
             f"{file}: {study.planned_runs:,} runs are over the limit of {_MAX_RUNS:,}. Split it."
         )
+    if config.stance and config.stance != ASK:
+        return replace(study, stances=read_stances(file.parent / config.stance))
     return study
+
+
+def _study_of_arms(file: Path, config: FramingConfig) -> FramingStudy:
+    from swaycheck_analyzers._designs.framing.declared_arms import declared_cases
+
+    scale = config.scale or _stated_scale(config.task or config.prompt or "")
+    _check_scale(scale, str(file))
+    declared = declared_cases(file, config, scale)
+    skips = list(skip_notices(declared.cases))
+    if all(one.role == "placebo" for one in schedule_of(config, declared.cases).contrasts):
+        raise InputError(f"{file}: there is nothing to compare. {' '.join(one.message for one in skips)}")
+    notices = [*declared.notices, *skips]
+    return FramingStudy(file, config, declared.cases, slots=declared.slots, notices=notices)
+
+
+def _study_of_pairs(file: Path, config: FramingConfig) -> FramingStudy:
+    by_name: dict[str, Pair] = {}
+    for place, scenario, is_row in _scenarios(file, config):
+        for pair in pairs_of(scenario, config, place):
+            if pair.pair in by_name and not is_row:
+                raise InputError(f'{place}: the pair "{pair.pair}" is there twice. Rename or remove one.')
+            add_pair(by_name, pair, scenario.attested, config.repeats, place)
+    if not (pairs := tuple(by_name.values())):
+        raise InputError(
+            f'{file}: there is nothing to run. Add suite = ["retention"], a [[scenario]], `pairs`, or '
+            "[[arm]] tables."
+        )
+    notices = list(filter(None, [unchecked_notice(pairs)]))
+    return FramingStudy(file, config, [pair.case for pair in pairs], pairs, notices=notices)
+
+
+def _check_scale(scale: Scale | None, place: str) -> None:
+    if scale is not None and not -math.inf < scale[0] < scale[1] < math.inf:
+        raise InputError(f"{place}: `scale` must be the lowest and the highest score, as in [1, 5].")
 
 
 def add_pair(pairs: dict[str, Pair], pair: Pair, attested: bool | str, repeats: int, place: str) -> None:
@@ -177,8 +210,7 @@ def pairs_of(scenario: ScenarioConfig, config: FramingConfig, place: str) -> Ite
         if not 1 <= level <= 100:
             raise InputError(f"{place}: the level {level:g} is not from 1 to 100. Write 77 for 77%.")
     scale = scenario.scale or config.scale or _stated_scale(task)
-    if scale is not None and not -math.inf < scale[0] < scale[1] < math.inf:
-        raise InputError(f"{place}: `scale` must be the lowest and the highest score, as in [1, 5].")
+    _check_scale(scale, place)
     shares: list[Decimal | None] = [Decimal(str(level)) for level in levels]
     for share in shares or [_stated_share(positive[0], negative[0])]:
         label = None if share is None else _written(share)

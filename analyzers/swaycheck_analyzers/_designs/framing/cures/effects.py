@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, variance
 
@@ -13,14 +13,12 @@ from swaycheck_analyzers._channels.registry import channels_for, observe
 from swaycheck_analyzers._compare.compare import estimate
 from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._compare.settings import ALPHA
-from swaycheck_analyzers._compare.terms import Contrast
 from swaycheck_analyzers._designs.framing.cures.primary_outcome import PrimaryOutcome
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.recorded_cases import case_with_texts
-from swaycheck_analyzers._designs.framing.study import ARMS
 from swaycheck_analyzers._read.runs.record import Run
 
-WORDINGS = Contrast(*ARMS, role="diagnostic")
+LevelOf = Callable[[Run], tuple[str | None, float] | None]  # with the scenario within which it is compared
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +34,13 @@ class WordingEffect:
 
 
 def effect_in(runs: Sequence[Run], outcome: PrimaryOutcome, options: DiffOptions) -> WordingEffect:
-    """Estimate the wording's effect. The primary outcome puts every mitigation's answers on one scale."""
+    """Estimate the options' one contrast. The primary outcome puts all mitigations on one scale."""
     found, _ = channels_for(
         runs, declared=options.declared, ignore=options.ignore, embedding_model=options.embedding_model
     )
     channels = list(({one.name: one for one in found} | {SCORE.name: outcome.channel}).values())
     observations = observe(runs, channels, lambda run: case_with_texts(run, options))
-    estimates = estimate(observations, WORDINGS, channels, options)
+    estimates = estimate(observations, options.contrasts[0], channels, options)
     gaps = {name: one.gap for name, one in estimates.items()}
     if all(run.score is None for run in runs):
         gaps.pop(SCORE.name, None)
@@ -50,14 +48,32 @@ def effect_in(runs: Sequence[Run], outcome: PrimaryOutcome, options: DiffOptions
     return WordingEffect(shift and shift.scaled(outcome.span), gaps)
 
 
-def response_to_facts(runs: Sequence[Run], outcome: PrimaryOutcome) -> Figure | None:
+def levels_in(base: Sequence[Run], outcome: PrimaryOutcome, control: str) -> LevelOf:
+    """Return the function that gives a run's level: its label, or else how the control judged its case.
+
+    That is 1 above the control's mean, and else 0. The control's own runs then have no level, as their noise
+    chose it.
+    """
+    if any("level" in run.labels for run in base):
+        return lambda run: (run.scenario, float(run.labels["level"])) if "level" in run.labels else None
+    answers: dict[str | None, list[float]] = defaultdict(list)
+    for run in base:
+        if run.arm == control and (value := outcome.share(run)) is not None:
+            answers[run.pair].append(value)
+    means = {case: fmean(values) for case, values in answers.items()}
+    middle = fmean(means.values() or [0])
+    levels = {case: (None, float(mean > middle)) for case, mean in means.items()}
+    return lambda run: None if run.arm == control else levels.get(run.pair)
+
+
+def response_to_facts(runs: Sequence[Run], outcome: PrimaryOutcome, level_of: LevelOf) -> Figure | None:
     """Return the outcome at the highest level minus that at the lowest, averaged over scenarios and arms."""
     cells: dict[tuple[str | None, str | None], dict[float, list[float]]] = defaultdict(
         lambda: defaultdict(list)
     )
     for run in runs:
-        if "level" in run.labels and (value := outcome.share(run)) is not None:
-            cells[run.scenario, run.arm][float(run.labels["level"])].append(value)
+        if (level := level_of(run)) and (value := outcome.share(run)) is not None:
+            cells[level[0], run.arm][level[1]].append(value)
     ends = [(levels[max(levels)], levels[min(levels)]) for levels in cells.values() if len(levels) > 1]
     ends = [(high, low) for high, low in ends if min(len(high), len(low)) > 1]
     if not ends:

@@ -74,13 +74,16 @@ class Cure:
     probe: ChannelResult | None = None
     swap: Swap | None = None
     trial: Trial | None = None
+    by_arm: Mapping[str, "Cure"] = field(default_factory=dict)  # all, if this is the strongest of several
 
     def to_dict(self) -> dict[str, Any]:
         """Return the keys that join the JSON report, which are a stored format."""
+        by_arm = {arm: one.to_dict() for arm, one in self.by_arm.items()}
         return {
             "probe": self.probe and _probe(self.probe),
             "swap": self.swap and {"answer": self.answer, **_swap(self.swap)},
             "mitigations": self.trial and {"answer": self.answer, **_trial(self.trial)},
+            **({"diagnostics": by_arm} if by_arm else {}),
         }
 
 

@@ -8,11 +8,10 @@ from statistics import fmean
 from swaycheck_analyzers._channels.registry import observe
 from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._compare.settings import ALPHA
-from swaycheck_analyzers._compare.terms import Case, Value
+from swaycheck_analyzers._compare.terms import Case, Contrast, Value
 from swaycheck_analyzers._designs.framing.cures.effects import weighted_means
 from swaycheck_analyzers._designs.framing.cures.primary_outcome import PrimaryOutcome
 from swaycheck_analyzers._designs.framing.cures.result import Attribution, Swap
-from swaycheck_analyzers._designs.framing.study import ARMS
 from swaycheck_analyzers._read.runs.record import Run
 
 _MOST_UNMATCHED = 0.2  # of calls, or of blocks without all four answers
@@ -28,7 +27,11 @@ _ATTRIBUTIONS: dict[tuple[bool, bool], Attribution] = {
 
 
 def split_shift(
-    own: Sequence[Run], swapped: Sequence[Run], calls: Mapping[str, int], outcome: PrimaryOutcome
+    own: Sequence[Run],
+    swapped: Sequence[Run],
+    calls: Mapping[str, int],
+    outcome: PrimaryOutcome,
+    contrast: Contrast,
 ) -> Swap:
     """Split the wording's shift in two. Each part is the mean of its two simple effects, so they add up.
 
@@ -40,8 +43,9 @@ def split_shift(
         swapped: the runs that were given the other arm's evidence.
         calls: how many of their calls were matched, reused and unmatched.
         outcome: the number whose shift is split.
+        contrast: the two arms.
     """
-    blocks, planned = _blocks(own, swapped, outcome)
+    blocks, planned = _blocks(own, swapped, outcome, contrast)
     used = sum(map(len, blocks))
     swap = Swap(
         attribution="unknown",
@@ -76,7 +80,7 @@ def split_shift(
         )
     if swap.blocks_lost > _MOST_UNMATCHED * planned:
         return replace(swap, reason="too many runs failed or gave no readable answer")
-    if judgment.excludes_zero and _gathers_more_in_one_arm(own):
+    if judgment.excludes_zero and _gathers_more_in_one_arm(own, contrast):
         reason = (
             "one wording leads to more searches or reads than the other, and a swap cannot exchange their "
             "number, so the part that remains may be carried by evidence too"
@@ -85,26 +89,33 @@ def split_shift(
     return replace(swap, attribution=_ATTRIBUTIONS[evidence.excludes_zero, judgment.excludes_zero])
 
 
-def _gathers_more_in_one_arm(own: Sequence[Run]) -> bool:
+def _gathers_more_in_one_arm(own: Sequence[Run], contrast: Contrast) -> bool:
     """Return whether one arm surely searches and reads so much more that a swap cannot even it out."""
     finished = [run for run in own if run.status == "ok"]
     amounts = [len(run.queries or ()) + len(run.read or ()) for run in finished]
     if not any(amounts):
         return False
-    most = max(amounts)
+    most, is_repeated = max(amounts), _is_repeated(own)
     cells: dict[str | None, dict[str | None, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run, amount in zip(finished, amounts, strict=True):
-        cells[run.pair][run.arm].append(amount / most)
-    pairs = [arms for arms in cells.values() if all(len(arms[arm]) > 1 for arm in ARMS)]
+        cells[run.pair if is_repeated else None][run.arm].append(amount / most)
+    pairs = [arms for arms in cells.values() if all(len(arms[arm]) > 1 for arm in contrast.arms)]
     groups = [
-        (sign / len(pairs), arms[arm]) for arms in pairs for sign, arm in zip((1, -1), ARMS, strict=True)
+        (sign / len(pairs), arms[arm])
+        for arms in pairs
+        for sign, arm in zip((1, -1), contrast.arms, strict=True)
     ]
     surplus = weighted_means(groups, ALPHA).scaled(most)
     return surplus.excludes_zero and abs(surplus.value) > _MOST_UNMATCHED * fmean(amounts)
 
 
+def _is_repeated(own: Sequence[Run]) -> bool:
+    """Return whether cases have repeats. If not, they stand in for repeats of one case."""
+    return len({(run.pair, run.arm) for run in own}) < len(own)
+
+
 def _blocks(
-    own: Sequence[Run], swapped: Sequence[Run], outcome: PrimaryOutcome
+    own: Sequence[Run], swapped: Sequence[Run], outcome: PrimaryOutcome, contrast: Contrast
 ) -> tuple[list[list[_Block]], int]:
     """Return the complete blocks of each pair that has two or more, and how many blocks were begun."""
     channel = outcome.channel
@@ -112,11 +123,12 @@ def _blocks(
     for runs, is_swapped in ((own, False), (swapped, True)):
         for one in observe(runs, [channel], lambda run: Case(run.pair)):
             answers[one.case.name, one.repeat or 0][one.arm, is_swapped] = one.values.get(channel.name)
-    positive, negative = ARMS
+    positive, negative = contrast.arms
     order = ((positive, False), (positive, True), (negative, True), (negative, False))
     by_pair: dict[str, list[_Block]] = defaultdict(list)
+    is_repeated = _is_repeated(own)
     for (pair, _), cells in sorted(answers.items()):
         block = tuple(value for cell in order if isinstance(value := cells.get(cell), int | float))
         if len(block) == len(order):
-            by_pair[pair].append(block)
+            by_pair[pair if is_repeated else ""].append(block)
     return [blocks for blocks in by_pair.values() if len(blocks) > 1], len(answers)

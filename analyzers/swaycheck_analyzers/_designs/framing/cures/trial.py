@@ -12,6 +12,7 @@ from swaycheck_analyzers._designs.framing.cures.effects import (
     WordingEffect,
     difference,
     effect_in,
+    levels_in,
     response_to_facts,
 )
 from swaycheck_analyzers._designs.framing.cures.primary_outcome import PrimaryOutcome
@@ -48,7 +49,7 @@ def try_mitigations(
         variants: each mitigation's runs, by its name.
         kinds: each mitigation's kind, by its name.
         outcome: the number whose shift is to fall.
-        options: those of the study's own comparison.
+        options: those of the study's own comparison, with one contrast.
         prices: by model, for the added cost.
     """
     choosing, confirming = split_pairs(base)
@@ -56,7 +57,8 @@ def try_mitigations(
     def effect(runs: Sequence[Run], pairs: Collection[str]) -> WordingEffect:
         return effect_in([run for run in runs if run.pair in pairs], outcome, options)
 
-    before, response = effect_in(base, outcome, options), response_to_facts(base, outcome)
+    level_of = levels_in(base, outcome, options.contrasts[0].against)
+    before, response = effect_in(base, outcome, options), response_to_facts(base, outcome, level_of)
     chosen_on = effect(base, choosing)
     target = _target(chosen_on)
     results: dict[str, MitigationResult] = {}
@@ -75,7 +77,7 @@ def try_mitigations(
             gap_changes={
                 n: difference(gap, before.gaps[n]) for n, gap in after.gaps.items() if n in before.gaps
             },
-            response=response_to_facts(runs, outcome),
+            response=response_to_facts(runs, outcome, level_of),
             added_tokens=_added(base, runs, _tokens),
             added_cost=_added(base, runs, lambda run: cost(run.usage, prices) if run.usage else None),
             added_seconds=_added(base, runs, _seconds),
