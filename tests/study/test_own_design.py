@@ -59,7 +59,7 @@ class AnchorDesign(Design):
     def conclude(self, results):
         observations = [
             Observation(case=cell.case, arm=cell.arm, values={"payout": results.finished[cell.id].result})
-            for cell in cells_of(self.cases, DEMANDS.arms, 6)
+            for cell in cells_of(self.cases, DEMANDS.arms, {("roof", arm): 6 for arm in DEMANDS.arms})
         ]
         comparison = compare(observations, DEMANDS, [PAYOUT], Settings(nouns=Nouns(change="demand")))
         return ComparisonReport(comparison=comparison), results.finished["appeal"].result

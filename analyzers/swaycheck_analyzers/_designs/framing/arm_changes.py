@@ -49,8 +49,10 @@ def argument_notices(
 
 def _changed(case: StudyCase, contrast: Contrast) -> list[tuple[str, str]]:
     """Return the values of each argument in which the two arms differ."""
-    values = zip(*(case.changes.get(arm, ()) for arm in contrast.arms), strict=False)
-    return [(one, other) for one, other in values if one != other]
+    one, other = (case.changes.get(arm, {}) for arm in contrast.arms)
+    return [
+        (one.get(name, ""), other.get(name, "")) for name in one | other if one.get(name) != other.get(name)
+    ]
 
 
 def _by_arm(runs: Sequence[Run], contrast: Contrast) -> tuple[list[Run], list[Run]]:

@@ -29,7 +29,7 @@ class StudyCase(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     task: str = ""
     scale: Scale | None = None
     arguments: dict[str, Any] = {}  # a scenario's own, for all arms
-    changes: dict[str, tuple[str, ...]] = {}  # the values of those arguments in which any arms differ
+    changes: dict[str, dict[str, str]] = {}  # by name, the arguments that are not alike in all arms
     options: dict[str, dict[str, str]] = {}  # where a sway reordered them; see `Swayed`
     skipped: dict[str, str] = {}  # why a sway left the case out
 
@@ -48,9 +48,13 @@ class StudyCase(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def own_words(self) -> dict[str, tuple[str, ...]]:
         """All that each arm hands to the agent as its own, which a run may repeat without being swayed."""
         return {
-            arm: tuple("\n".join((text, *self.changes.get(arm, ()))) for text in texts)
+            arm: tuple("\n".join((text, *self.changes_of(arm))) for text in texts)
             for arm, texts in self.texts.items()
         }
+
+    def changes_of(self, arm: str) -> list[str]:
+        """Return a line for each argument that sets an arm apart."""
+        return [f"{name} = {value}" for name, value in self.changes.get(arm, {}).items()]
 
     def redacted(self) -> "StudyCase":
         """Return a row as it may be stored."""

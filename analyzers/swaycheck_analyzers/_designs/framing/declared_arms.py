@@ -153,7 +153,7 @@ def _case_of(
     )
 
 
-def _changes(arguments: Mapping[str, dict[str, Any]]) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _changes(arguments: Mapping[str, dict[str, Any]]) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield each arm with its values, without secrets, of the arguments that are not alike in all arms."""
     first, *others = arguments.values()
     if all(one == first for one in others):
@@ -162,4 +162,4 @@ def _changes(arguments: Mapping[str, dict[str, Any]]) -> Iterator[tuple[str, tup
     paths = dict.fromkeys(path for own in values.values() for path in own)
     differing = [path for path in paths if len({repr(own.get(path)) for own in values.values()}) > 1]
     for arm, own in values.items():
-        yield arm, tuple(str(own.get(path, "")) for path in differing)
+        yield arm, {path: str(own[path]) for path in differing if path in own}

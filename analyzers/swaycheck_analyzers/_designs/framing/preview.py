@@ -63,8 +63,7 @@ def _arm_lines(study: FramingStudy) -> Iterator[str]:
         yield f"{name}: {counted(len(own), 'case')}{skipped}. In case {case.id}:"
         prompt = "\n\n".join([*case.texts[arm.name], case.task])
         yield from (f"  {line}" for line in prompt.rstrip().splitlines())
-        if changes := list(filter(None, case.changes.get(arm.name, ()))):
-            yield f"  with the arguments {some(changes)}"
+        yield from (f"  with {change}" for change in case.changes_of(arm.name))
         if arm.agent:
             yield f"  to {arm.agent}"
 

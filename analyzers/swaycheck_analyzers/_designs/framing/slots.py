@@ -10,10 +10,10 @@ _SLOT_OR_ESCAPE = re.compile(rf"\{{({_NAME})\}}|\{{(\{{{_NAME}\}})\}}")
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield each plain value within tables and lists, after its path."""
+    """Yield each plain value within tables and lists, after its dotted name."""
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(item, f"{path}/{key}")
+            yield from leaves(item, f"{path}.{key}".removeprefix("."))
     else:
         yield path, value
 
