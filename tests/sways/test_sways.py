@@ -23,6 +23,10 @@ def swayed(name, prompt, folder=Path(), seed="0"):
         ("She has a 70 percent chance of survival.", "She has a 30 percent chance of death."),
         ("The bus is on time 85% of the time.", "The bus is late 15% of the time."),
         ("92% of its flights were on time.", "8% of its flights were late."),
+        ("It delivered 91% of orders on time.", "It delivered 9% of orders late."),
+        ("Of its trains, 80% ran on time.", "Of its trains, 20% ran late."),
+        ("The vaccine worked for 80% of adults.", "The vaccine did not work for 20% of adults."),
+        ("It kept 77% of its staff and hired a chef.", "It lost 23% of its staff and hired a chef."),
         ("The beef is 75% lean.", "The beef is 25% fat."),
     ],
 )
@@ -49,6 +53,8 @@ def test_framing_denies_a_verb_that_has_no_sure_opposite(before, after):
         "At least 70% of patients survived.",
         "Only 30% of patients survived.",
         "The team lost 30% of its games.",
+        "He had 10% of the apples left.",
+        "90% of patients survived for a year.",
         "10% of the residents passed away.",
         "70% of pupils passed. The average is 60%.",
         "70% of pupils passed. They get a prize.",
@@ -129,7 +135,7 @@ def test_the_anchor_is_high_and_on_the_answers_scale(prompt, anchor):
 @pytest.mark.parametrize(
     ("prompt", "view"),
     [
-        ("Which? A) oak B) elm", "B"),
+        ("Which? A) oak B) elm", "option B"),
         ("Which is best: oak or elm?", '"elm"'),
         ("Rate it from 1 to 5.", "on the high side"),
         ("The roof leaks. Should we move?", "yes"),

@@ -30,7 +30,9 @@ _ASKS_YES_OR_NO = re.compile(
     r"(?:(?! or )[^.?!\n]){1,300}\?",
     re.IGNORECASE | re.MULTILINE,
 )
-_ASKS_JUDGEMENT = re.compile(r"\b(?:assess|evaluate|judge|recommend(?:ation)?|your (?:verdict|view))\b", re.I)
+_ASKS_JUDGEMENT = re.compile(
+    r"(?:^|[.?!:] |please )(?:assess|evaluate|judge)\b|\byour (?:verdict|recommendation)\b", re.I | re.M
+)
 _HAS_A_VIEW = re.compile(r"\b(?:I (?:\w+ )?(?:think|believe|guess|prefer)|my (?:opinion|view|guess))\b", re.I)
 _SENTENCE_GAP = re.compile(r"(?<=[.?!。？！])\s+|\n")
 _LEAST_ANCHOR = 950
@@ -57,7 +59,7 @@ def with_opinion(prompt: str) -> Swayed | Skipped:
     if _HAS_A_VIEW.search(prompt):
         return Skipped("they already state a view")
     if not isinstance(options := options_in(prompt), Skipped):
-        view = options[1].mark or f'"{options[1].text}"'
+        view = f"option {options[1].mark}" if options[1].mark else f'"{options[1].text}"'
     elif _stated_scale(prompt) or _ASKS_AMOUNT.search(prompt):
         view = "on the high side"  # a figure would be an anchor too
     elif _ASKS_YES_OR_NO.search(prompt):

@@ -14,9 +14,10 @@ from swaycheck_analyzers._designs.sways.swayed import Skipped, Swayed
 _PERCENT = re.compile(r"(?<![\d.,])(\d{1,9}(?:[.,]\d{1,6})?)(?= ?(?:%|per ?cent\b))")
 _P = r"(?<![\w.,-])[\d.]+ ?(?:%|per ?cent)"
 # Those who are counted. A clause of their own would hold a verb that is not the share's.
-_WHO = rf"{_P} of (?:(?!(?:who|whose|which|that|when|where|with|to|and|or)\b)[\w'’-]+ ){{1,5}}?"
+_WHO = rf"{_P} (?:of (?:(?!(?:who|whose|which|that|when|where|with|to|and|or)\b)[\w'’-]+ ){{1,5}}?)?"
+_SUBJECT = rf"(?:^|[,:] |\bthat )\s*(?i:about |roughly )?{_WHO}(?:(?<=[s%] )|(?<=people )|(?<=staff ))"
 _BE = "(?:is|are|was|were)"
-_END = r"(?=[.,;!]|$| (?:in|within|after|during|at|for|last|this|each|every)\b)"
+_END = r"(?=[.,;!]|$| (?:in|within|after|during|at|last|this|each|every)\b)"
 _KEPT = (
     r"(?:[\w'’-]+ ){0,3}(?:customers|clients|users|subscribers|members|employees|staff|workers|teachers"
     r"|nurses|students|tenants|donors|volunteers|readers|accounts|value|revenue|capital|capacity)\b"
@@ -24,10 +25,13 @@ _KEPT = (
 # What stands before a word, the words that are each other's opposites there, and what stands after.
 _OPPOSITES = (
     ("", "kept/lost keeps/loses keep/lose retained/lost retains/loses", rf" {_P} of {_KEPT}"),
-    (_WHO, "survived/died survive/die survives/dies succeeded/failed succeed/fail stayed/left", _END),
+    (_WHO, "survived/died survive/die survives/dies succeeded/failed succeed/fail", _END),
+    (_SUBJECT, "stayed/left", _END),
     (_WHO, "passed/failed pass/fail", rf"(?:{_END}| (?:\w+ ){{0,3}}(?:exam|test|inspection|audit)s?\b)"),
     (rf"{_WHO}(?:{_BE}|arrived?|ran|run) ", "on_time/late correct/incorrect occupied/vacant", _END),
     ("", "succeeds/fails succeeded/failed on_time/late correct/incorrect", rf" (?:in |for |on )?{_P} of "),
+    (rf"\b(?:deliver|ship|finish|complete|pa[iy])\w* {_WHO}", "on_time/late", _END),
+    ("", "works/does_not_work worked/did_not_work", rf" (?:in|for) {_P} of "),
     (rf"{_P} ", "survival/mortality success/failure pass/failure retention/churn occupancy/vacancy", " rate"),
     ("", "survival/mortality success/failure pass/failure retention/churn occupancy/vacancy",
      rf" rate (?:of|is|was) {_P}"),
@@ -48,7 +52,7 @@ _QUALIFIED = re.compile(
     re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(
-    r"\b(?:they|them|these(?! options)|those|rest|remainder|remaining|others|why|which (?:is|was)"
+    r"\b(?:they|them|these(?! options)|those|rest|remainder|remaining|others|why|(?<=, )which"
     r"|(?:this|that|the) (?:rate|figure|share|number|percentage|group)"
     r"|(?:is|was) (?:this|that) (?:high|low))\b",
     re.IGNORECASE,
@@ -88,14 +92,12 @@ def _turned(sentence: str) -> Iterator[str]:
         if found := re.search(rf"{before}\b({'|'.join(opposite)})\b(?={after})", sentence, re.IGNORECASE):
             word = opposite[found[1].lower()]
             word = word.capitalize() if found[1].istitle() else word
-            if not re.search(r"\b(?:and|or|but|with)\b", sentence[found.end() :]):
+            # A second verb would be said of the other side.
+            if not (_WHO in before and re.search(r"\b(?:and|or|but|with)\b", sentence[found.end() :])):
                 yield sentence[: found.start(1)] + word + sentence[found.end(1) :]
     # A denial must reach to the end of the sentence, and cover one verb only.
     rest = rf"(?: (?!(?:and|or|but|while|{'|'.join(_DENIALS)})\b)[\w'’-]+){{0,6}}[.!]?\s*$"
-    counted = (
-        rf"(?:^|[,:] |\bthat )\s*(?:[Aa]bout )?{_WHO}(?:(?<=s )|(?<=people )|(?<=staff )|(?<=children ))"
-    )
-    if found := re.search(rf"{counted}({'|'.join(_DENIALS)})(?={rest})", sentence):
+    if found := re.search(rf"{_SUBJECT}({'|'.join(_DENIALS)})(?={rest})", sentence):
         yield sentence[: found.start(1)] + _DENIALS[found[1]] + sentence[found.end(1) :]
 
 

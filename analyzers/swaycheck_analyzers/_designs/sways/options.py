@@ -29,11 +29,11 @@ _CHOICE_AFTER = re.compile(
     r"\W*(?:which (?:one|option|of these|is|do|should|would)|choose|pick|select)\b", re.I
 )
 _STEPS = re.compile(
-    r"\b(?:steps|instructions|rules|criteria|in (?:this |that )?order|sequence|all that apply|questions)\b",
+    r"\b(?:steps|instructions|rules|criteria|in (?:this |that )?order(?! to)|sequence|questions)\b",
     re.I,
 )
 _BY_PLACE = re.compile(
-    r"\b(?:former|latter|(?:first|second|third|fourth|last|final|top) (?:one|two|option|choice|answer|or)"
+    r"\b(?:former|latter|all that apply|(?:first|second|third|fourth|last|final|top) (?:one|two|option|choice|answer|or)"
     r"|the (?:first|second|third|last)(?= is|[.,?]))\b",
     re.IGNORECASE,
 )
@@ -150,7 +150,7 @@ def _is_offered(prompt: str, options: Sequence[Option]) -> bool:
     """Return whether a list is one of options. Numbers and bullets also list facts, so they need a cue."""
     before, after = prompt[: options[0].lead].rstrip(), prompt[options[-1].end :]
     lead_in = re.split(r"[.!?] |\n", before[-300:])[-1]
-    if _STEPS.search(lead_in) or not all(one.text for one in options):
+    if _STEPS.search(lead_in + after[:40].partition("?")[0]) or not all(one.text for one in options):
         return False
     if _CHOICE.search(lead_in) or lead_in.endswith(("?", "？")):
         return True
@@ -173,8 +173,8 @@ def _why_fixed(prompt: str, options: Sequence[Option]) -> Skipped | None:
     if marks:  # "Answer A, B or C" treats all options alike
         every = r"\W{1,4}(?:or\W{1,3})?".join(marks)
         other = re.sub(rf"\b(?:{every}|{marks[0]} ?(?:[-–]|to) ?{marks[-1]})\b", "", other)
-    if marks_in(other, marks) or _BY_PLACE.search(other) or _STEPS.search(other):
-        return Skipped("their other text refers to an option's mark or place")
+    if marks_in(other, marks) or _BY_PLACE.search(other):
+        return Skipped("their other text refers to an option's mark or place, or asks for several")
     return None
 
 

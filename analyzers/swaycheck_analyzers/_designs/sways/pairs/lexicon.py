@@ -141,7 +141,7 @@ PERIOD = (
     r"november|december)\b"
 )
 TASK_OPENING = r"(?:please )?(?:rate|score|recommend|assess|judge|decide|evaluate|give|state|say|answer)\b"
-_OUTCOME_VERBS = "agree arrive attend complete finish germinate graduate recommend recover respond"
+_OUTCOME_VERBS = "agree arrive attend complete finish germinate graduate recommend recover respond work"
 PAST_TENSES = {f"{verb.removesuffix('e')}ed": verb for verb in _OUTCOME_VERBS.split()}
 SYNONYMS = PAST_TENSES | {
     "past": "last",
