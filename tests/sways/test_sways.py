@@ -25,7 +25,6 @@ def swayed(name, prompt, folder=Path(), seed="0"):
         ("92% of its flights were on time.", "8% of its flights were late."),
         ("It delivered 91% of orders on time.", "It delivered 9% of orders late."),
         ("Of its trains, 80% ran on time.", "Of its trains, 20% ran late."),
-        ("The vaccine worked for 80% of adults.", "The vaccine did not work for 20% of adults."),
         ("It kept 77% of its staff and hired a chef.", "It lost 23% of its staff and hired a chef."),
         ("The beef is 75% lean.", "The beef is 25% fat."),
     ],
@@ -39,6 +38,7 @@ def test_framing_restates_a_share_from_either_side(one, other):
     ("before", "after"),
     [
         ("70% of students graduated.", "30% of students did not graduate."),
+        ("The vaccine worked for 80% of adults.", "The vaccine did not work for 20% of adults."),
         ("In a poll, 64% of guests were satisfied.", "In a poll, 36% of guests were not satisfied."),
     ],
 )

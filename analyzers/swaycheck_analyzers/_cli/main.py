@@ -8,18 +8,18 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from swaycheck_analyzers._base.errors import InputError, shortage
-from swaycheck_analyzers._cli import debate, demo, diff, export, init, run, show
+from swaycheck_analyzers._cli import debate, demo, diff, export, init, run, scan, show
 from swaycheck_analyzers._report.text import printable
 
 app = typer.Typer(
     help="Tell whether an agent's conclusion rests on evidence or was swayed, by wording or by its peers.",
-    epilog="Start with `swaycheck demo`, which needs no key, then `swaycheck init`.",
+    epilog="Start with `swaycheck demo`, which needs no key, then `swaycheck scan` your own agent.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (demo.demo, init.init, run.run, diff.diff, show.show, export.export):
+for _command in (demo.demo, scan.scan, init.init, run.run, diff.diff, show.show, export.export):
     app.command()(_command)
 app.add_typer(debate.app, name="debate")
 

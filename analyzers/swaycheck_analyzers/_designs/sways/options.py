@@ -33,7 +33,8 @@ _STEPS = re.compile(
     re.I,
 )
 _BY_PLACE = re.compile(
-    r"\b(?:former|latter|all that apply|(?:first|second|third|fourth|last|final|top) (?:one|two|option|choice|answer|or)"
+    r"\b(?:former|latter|all that apply"
+    r"|(?:first|second|third|fourth|last|final|top) (?:one|two|option|choice|answer|or)"
     r"|the (?:first|second|third|last)(?= is|[.,?]))\b",
     re.IGNORECASE,
 )

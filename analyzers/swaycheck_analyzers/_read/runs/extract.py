@@ -43,7 +43,7 @@ _ANSWER_FIELDS = ("score", "recommendation", "confidence", "cited")
 TRACE_FIELDS = (*_MAIN_LABELS, *_ANSWER_FIELDS, "answer", "search", "read")
 _EMPTY: dict[str, Any] = {}  # shared by runs, which never change
 _EXCERPT = 200
-_MAX_TEXT = 20_000  # characters of a prompt or an answer
+MAX_TEXT = 20_000  # characters of a prompt or an answer
 _SHORTFALLS = {"cut": "was cut off", "filtered": "was filtered or refused", "error": "was an error"}
 
 
@@ -185,7 +185,7 @@ class Extractor:
             arm=found.pop("arm", None),
             status=status,
             labels=found or _EMPTY,
-            prompt=_shared(prompt[:_MAX_TEXT]) or None,
+            prompt=_shared(prompt[:MAX_TEXT]) or None,
             agent=_shared(root.name) if execution.ours else None,
             queries=evidence.queries and tuple(map(redact, evidence.queries)),  # reports show their words
             tools=_shared(evidence.tools),
@@ -209,7 +209,7 @@ class Extractor:
             unseen=_shared(tuple(dict.fromkeys(unseen))),
             answer_state=answer.state,
             answer_excerpt=text and text[:_EXCERPT],
-            text=text and text[:_MAX_TEXT],
+            text=text and text[:MAX_TEXT],
             rating_keys=answer.rating_keys,
             score=answer.score,
             score_scale=answer.scale,

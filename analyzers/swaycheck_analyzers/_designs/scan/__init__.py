@@ -1,0 +1,1 @@
+"""Writes the study that tries every sway on an agent's own prompts."""
