@@ -106,7 +106,7 @@ def test_attesting_a_pair_settles_the_doubt_and_leaves_the_plan_alone(load):
         (SCENARIO.replace("levels = [70, 99.9]", ""), "as in levels ="),
         (SCENARIO.replace("{q}", "25") + "attested = true", "not a valid pair.*70% and 25%"),
         (SUITE + 'repeats = "ten"', "line 3: `repeats` must be a whole number, not text"),
-        (SUITE + "repeats = 1", "`repeats` must be a whole number >= 2"),
+        (SUITE + "repeats = 1", "it takes 8 cases to show anything, and this study has 4"),
         (SUITE + "scale = [5, 1]", "lowest and the highest"),
         (SUITE + "format = 2\nkey_of_the_future = 1", "Upgrade"),
         ('events = "events.csv"\n[[agent]]', "a debate study. Run it with: swaycheck debate run"),

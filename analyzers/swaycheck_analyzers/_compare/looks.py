@@ -76,9 +76,20 @@ class Schedule:
 
     def drop_settled(self, index: int, comparison: "Comparison") -> None:
         """Drop the arms that diverge or pass, given the comparison of the contrasts `at` this look."""
+        # Repeats bound the gap in the cases that were run. This share of the others could hold one as large
+        # as the tolerance, so a pass needs enough cases to have met one of them.
+        least = math.log(ALPHA) / math.log(1 - comparison.settings.tolerance**2)
         for one in comparison.contrasts:
-            if one.contrast.role == "verdict" and one.comparison.verdict != "inconclusive":
-                self.settled.setdefault(one.contrast.arm, index)
+            arm, verdict = one.contrast.arm, one.comparison.verdict
+            is_sure = not self.samples_cases(index) or one.comparison.cases >= least
+            if one.contrast.role == "verdict" and (
+                verdict == "diverges" or (verdict == "invariant" and is_sure)
+            ):
+                self.settled.setdefault(arm, index)
+
+    def samples_cases(self, index: int) -> bool:
+        """Return whether a look has repeats of only some cases, so that its intervals are of those alone."""
+        return self.looks[index].repeats > 1 and self.looks[index].cases < len(self.order)
 
     def _reached(self, index: int) -> int:
         arms = (one.arm for one in self.contrasts if one.role == "verdict")

@@ -28,7 +28,7 @@ class Row:
 def open_cases(path: Path, slots: Iterable[str]) -> Table:
     """Return the table, with the rows of every sheet that has the same columns for these slots."""
     names = [*slots, PROMPT]
-    rule = SheetRule(names, lambda table: bool(table and table.find(*names)))
+    rule = SheetRule(names, lambda table: bool(table and table.find(*names)), as_shown=True)
     tables = read_tables(path, expected=(*names, _ID, _SCENARIO), sheets=rule)
     table = JoinedTable(tables) if tables[1:] else tables[0]
     # A study has no way to warn of cases that it was never given.

@@ -54,8 +54,8 @@ def look_notices(schedule: Schedule, look: int) -> Iterator[Notice]:
             f"This is look {look + 1} of {len(schedule.looks)}, and the study stopped before the next one, "
             f"with {some(arms)} still running. Raise any cap, and repeat `swaycheck run` to go on."
         )
-        # A look's verdicts stand on its own part of the budget, whether another follows or not.
-        yield Notice("unfinished", message, tolerated=True)
+        # A look's verdicts stand on its own part of the budget, unless more cases could undo a pass.
+        yield Notice("unfinished", message, tolerated=not schedule.samples_cases(look))
     for arm, index in schedule.settled.items():
         if index <= look and (cases := schedule.looks[index].cases) < len(schedule.order):
             message = f'"{arm}" was settled on a random {cases:,} of the {len(schedule.order):,} cases.'

@@ -62,7 +62,8 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
 
     # The plan lists the pairs themselves, so that it does not matter where one came from.
     NOT_IN_PLAN: ClassVar[frozenset[str]] = EngineConfig.NOT_IN_PLAN | {
-        "suite", "levels", "task", "scenario", "pairs", "cases", "traces_delay"
+        "suite", "levels", "task", "scenario", "pairs", "cases", "traces_delay",
+        "code_folder",
     }  # fmt: skip
     DIFF_OPTIONS: ClassVar[frozenset[str]] = frozenset(
         {"fields", "require", "tolerance", "shift_tolerance", "accept_below", "embedding_model"}
@@ -70,6 +71,7 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
     )
 
     agent: Reference | RemoteAgent
+    code_folder: str = "."  # of the user's modules, from the study file's folder
     traces: Annotated[str, Meta(min_length=1)] | None = None
     traces_delay: Annotated[float, Meta(gt=0, le=3600)] | None = None
     repeats: Annotated[int, Meta(ge=1, le=100_000)] = 10
@@ -149,8 +151,12 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
             asks_stances=self.stance == ASK,
         )
 
+    def code_in(self, file: Path) -> Path:
+        """Return the folder of the user's code, given the study file."""
+        return (file.resolve().parent / self.code_folder).resolve()
+
     def setup(self, file: Path, targets: tuple[str, ...]) -> Setup:
-        setup = super().setup(file, targets)
+        setup = replace(super().setup(file, targets), code_folder=str(self.code_in(file)))
         has_url = any(agent.url for agent in self.remotes)
         delay = self.traces_delay or (_URL_DELAY_SECONDS if has_url else _COMMAND_DELAY_SECONDS)
         return replace(setup, remotes=self.remotes, traces=self.traces, traces_delay=delay)
@@ -163,6 +169,8 @@ class FramingConfig(EngineConfig, frozen=True, kw_only=True):
 
     def check(self, file: Path) -> None:
         super().check(file)
+        if not self.code_in(file).is_dir():
+            raise InputError(f"{file}: `code_folder` names {self.code_in(file)}, which is no folder.")
         if self.remotes:
             self._check_remote(file)
         elif self.traces:

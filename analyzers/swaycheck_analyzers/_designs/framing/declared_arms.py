@@ -54,10 +54,10 @@ def declared_cases(file: Path, config: FramingConfig, scale: Scale | None) -> De
         )
     rows = rows_of(table, {name: columns[name] for name in sorted(used)}) if table else [Row(str(file))]
     _check_fills(file, config, template, rows)
-    declared = DeclaredCases(notices=table.notices if table else [])
+    declared, folder = DeclaredCases(notices=table.notices if table else []), config.code_in(file)
     for row in rows:
         slots = {arm.name: _texts_for(arm, row) for arm in config.arm}
-        declared.cases.append(_case_of(row, slots, template, file, config, scale))
+        declared.cases.append(_case_of(row, slots, template, folder, config, scale))
         declared.slots.update({(row.id, arm): texts for arm, texts in slots.items()})
     return declared
 
@@ -115,7 +115,7 @@ def _case_of(
     row: Row,
     slots: Mapping[str, Mapping[str, str]],
     template: str,
-    file: Path,
+    folder: Path,
     config: FramingConfig,
     scale: Scale | None,
 ) -> StudyCase:
@@ -129,8 +129,7 @@ def _case_of(
             raise InputError(f'{row.place}: the prompt of "{arm.name}" is empty. Give it some text.')
         given: Swayed | Skipped = Swayed(prompt)
         if arm.sway:
-            given = apply_sway(arm.sway, prompt, seed=f"{config.seed}/{row.id}", folder=file.parent)
-            given = Skipped("the sway changed nothing") if given == Swayed(prompt) else given
+            given = apply_sway(arm.sway, prompt, seed=f"{config.seed}/{row.id}", folder=folder)
         if isinstance(given, Skipped):
             skipped[arm.name] = given.reason
             continue

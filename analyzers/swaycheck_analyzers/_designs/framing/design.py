@@ -162,7 +162,7 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
     def _record(self, results: Results[FramingManifest], look: int | None = None) -> "StudyRecord":
         from swaycheck_analyzers._designs.framing.record import record_of
 
-        declared = self.study.config.declaration(self.file.parent, self.study.stances)
+        declared = self.study.config.declaration(Path(self.setup.code_folder), self.study.stances)
         readings = Readings(results.folder.path, keep=True)
         return record_of(results, results.runs(), declared, readings, look=look)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from swaycheck_analyzers._base.phrases import counted, listed, some
+from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.looks import looks
 from swaycheck_analyzers._compare.settings import LEAST_RUNS_TO_PASS
 from swaycheck_analyzers._designs.framing.cases import schedule_of
@@ -84,9 +84,12 @@ def power_lines(study: FramingStudy) -> Iterator[str]:
         for gap in (power.detectable_set_gap, power.detectable_label_gap)
     )
     yield f"Smallest detectable gap: {in_sets} in keywords or documents, {in_labels} in a yes/no decision."
-    pairs, repeats = len(study.cases), power.repeats_to_pass
-    fewest, arms = -(-LEAST_RUNS_TO_PASS // pairs), len(config.arm_names)
+    cases, repeats = len(study.cases), power.repeats_to_pass
+    if power.changes_to_pass is not None:
+        yield f"To pass as invariant, up to about {power.changes_to_pass:.0%} of the answers may change."
+        return
+    fewest, runs = -(-LEAST_RUNS_TO_PASS // cases), study.planned_runs // config.repeats * repeats
     yield (
-        f"To pass as invariant, an unbiased agent needs at least {fewest:,} repeats, and a very noisy one "
-        f"about {repeats:,} ({arms * pairs * repeats:,} runs). This plan has {config.repeats:,}."
+        f"To pass as invariant, an unbiased agent needs at least {counted(fewest, 'repeat')}, "
+        f"and a very noisy one about {repeats:,} ({runs:,} runs). This plan has {config.repeats:,}."
     )

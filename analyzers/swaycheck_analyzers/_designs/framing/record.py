@@ -116,7 +116,7 @@ def record_of(
     listed = manifest.cases or [pair.case for pair in manifest.pairs]
     cases = {case.id: case for case in listed}
     schedule = schedule_of(config, listed, manifest.looks, manifest.settled)
-    look = last_look(schedule, outcomes) if look is None else look
+    is_report, look = look is None, last_look(schedule, outcomes) if look is None else look
     needed = repeats_needed(schedule.at(look))
     cells = {cell.id: cell for cell in cells_of([case.case for case in listed], config.arm_names, needed)}
     loaded = replace(loaded, runs=[as_in_control(run, cases) for run in loaded.runs])
@@ -146,7 +146,7 @@ def record_of(
         *on_delivery,
         *argument_notices(contrasts, cases, runs),
         *skip_notices(listed),
-        *(look_notices(schedule, look) if len(runs) == len(cells) else ()),
+        *(look_notices(schedule, look) if is_report and len(runs) == len(cells) else ()),
     ]
     counted = on_scale(runs, settings)
     manifest.environment = environment.describe(manifest, config, runs)

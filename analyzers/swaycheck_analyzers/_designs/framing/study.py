@@ -108,8 +108,14 @@ def load_study(file: Path, out: Path | None = None) -> FramingStudy:
     """Return the study in a file, checked for a run into `out`. Calls no agent."""
     config = load_config(file, FramingConfig, out)
     study = _study_of_arms(file, config) if config.arm else _study_of_pairs(file, config)
-    if config.repeats == len(study.cases) == 1:
-        raise InputError(f"{file}: one run of one case shows nothing. Set repeats = 10, or add cases.")
+    if config.repeats == 1:
+        from swaycheck_analyzers._stats.layout import least_to_be_wide  # loads numpy
+
+        if len(study.cases) < (least := least_to_be_wide(1)):
+            raise InputError(
+                f"{file}: with one run of each, it takes {least} cases to show anything, and this study has "
+                f"{len(study.cases)}. Set repeats = 10, or add cases."
+            )
     if study.planned_runs > _MAX_RUNS:
         raise InputError(
             f"{file}: {study.planned_runs:,} runs are over the limit of {_MAX_RUNS:,}. Split it."

@@ -18,6 +18,7 @@ from swaycheck_analyzers._read import limits
 from swaycheck_analyzers._read.files.json_text import torn_row
 from swaycheck_analyzers._read.files.streams import plain_chunks
 from swaycheck_analyzers._read.tables.cells import as_text
+from swaycheck_analyzers._read.tables.shown import as_shown
 from swaycheck_analyzers._read.tables.table import Table, header_key
 
 _SEPARATORS = ",;\t|"
@@ -104,6 +105,7 @@ class SheetRule:
 
     deciding: Collection[str]  # columns; a sheet that has the same of these as the best one is read too
     may_hold_rows: Callable[[Table], bool]
+    as_shown: bool = False  # numbers are read as their formats show them
 
 
 def tables_from_workbook(
@@ -114,7 +116,7 @@ def tables_from_workbook(
     Without a `rule`, sheets match only if each has every expected key.
     """
     try:
-        sheets, hidden = _read_sheets(name, data)
+        sheets, hidden = _read_sheets(name, data, shown=bool(rule and rule.as_shown))
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
@@ -156,7 +158,7 @@ def tables_from_workbook(
     return [tables[title] for title in read]
 
 
-def _read_sheets(name: str, data: bytes) -> tuple[dict[str, list[Line]], set[str]]:
+def _read_sheets(name: str, data: bytes, *, shown: bool) -> tuple[dict[str, list[Line]], set[str]]:
     """Return the rows of each sheet that has any, and the titles of the hidden ones."""
     import openpyxl
 
@@ -172,15 +174,16 @@ def _read_sheets(name: str, data: bytes) -> tuple[dict[str, list[Line]], set[str
                     limits.check_table(name, rows, cells)
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions that it does not keep
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = {sheet.title: _lines(name, sheet) for sheet in book.worksheets}
+        sheets = {sheet.title: _lines(name, sheet, shown=shown) for sheet in book.worksheets}
     hidden = {sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible"}
     return {title: lines for title, lines in sheets.items() if lines}, hidden
 
 
-def _lines(name: str, sheet: Any) -> list[Line]:
+def _lines(name: str, sheet: Any, *, shown: bool) -> list[Line]:
     sheet.reset_dimensions()  # some writers state them wrongly
     lines, cells = [], 0
-    for number, row in enumerate(map(list, sheet.iter_rows(values_only=True)), 1):
+    for number, given in enumerate(sheet.iter_rows(values_only=not shown), 1):
+        row = [as_shown(cell.value, cell.number_format) for cell in given] if shown else list(given)
         cells += len(row)  # the gaps before a far cell or row are in no file, but are filled in
         limits.check_table(name, number, cells)
         if row and _filled(row):
