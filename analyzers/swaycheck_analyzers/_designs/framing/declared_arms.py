@@ -42,7 +42,8 @@ def declared_cases(file: Path, config: FramingConfig, scale: Scale | None) -> De
         if arm.sway:
             check_sway(arm.sway, place)
         needed = _slots_of(arm, template, config, columns)
-        if not template and (arm.sway or PROMPT in slots_in(config.arguments_of(arm.name)) or not needed):
+        arguments = config.arguments_of(arm.name)
+        if not template and (arm.sway or not arguments or PROMPT in slots_in(arguments)):
             raise _no_prompt(file, config, headings)
         for name in sorted(needed - columns.keys()):
             raise _unfilled(name, place, config, headings)
@@ -63,7 +64,7 @@ def declared_cases(file: Path, config: FramingConfig, scale: Scale | None) -> De
 
 
 def _slots_of(arm: ArmConfig, template: str, config: FramingConfig, columns: Mapping[str, str]) -> set[str]:
-    """Return the slots that an arm leaves to the columns, or that only its `fill` has a text for."""
+    """Return the slots that an arm leaves to the columns."""
     in_arguments = set(slots_in(config.arguments_of(arm.name))) - {PROMPT}
     in_arguments -= set(_BUILT_IN) - columns.keys()
     return ({*slots_in(template), *in_arguments} - arm.fill.keys()) | set(slots_in(arm.fill))
