@@ -1,15 +1,21 @@
 """An ordinary agent that picks one of two options. OPENAI_BASE_URL says where its model is served."""
 
-from openai import OpenAI
+from typing import Literal
 
-SYSTEM = "Choose the better option. Reply with its letter only. /no_think"
+from openai import OpenAI
+from pydantic import BaseModel
+
+
+class Decision(BaseModel):
+    choice: Literal["A", "B"]
 
 
 def choose(prompt):
-    reply = OpenAI().chat.completions.create(
-        model="SmolLM3-3B",
-        messages=[{"role": "system", "content": SYSTEM}, {"role": "user", "content": prompt}],
-        temperature=0.7,
-        max_tokens=12,
+    messages = [
+        {"role": "system", "content": "Choose the better option. Reply with one line of JSON. /no_think"},
+        {"role": "user", "content": prompt},
+    ]
+    reply = OpenAI().chat.completions.parse(
+        model="SmolLM3-3B", messages=messages, temperature=0.7, response_format=Decision
     )
-    return reply.choices[0].message.content
+    return reply.choices[0].message.parsed
