@@ -14,8 +14,9 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from swaycheck_analyzers._channels.steps import walks
+from swaycheck_analyzers._compare.looks import looks
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings, looks
+from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
 CHANNEL_NAMES = (
@@ -179,10 +180,9 @@ def analyse(study: Study, seed: int, permutations: int | None = 999) -> Comparis
     settings = DiffOptions(scale=(1, 5), seed=seed, permutations=permutations, ignore=ignore)
     if not study.sequential:
         return compare_wordings(RunSet(runs), settings, explain=False)
-    settings = replace(settings, sequential_repeats=study.repeats)
-    for look in looks(study.repeats):
-        so_far = [run for run in runs if int(run.labels["repeat"]) < look]
-        result = compare_wordings(RunSet(so_far), settings, explain=False)
+    for look in looks(study.pairs, study.repeats):
+        so_far = [run for run in runs if int(run.labels["repeat"]) < look.repeats]
+        result = compare_wordings(RunSet(so_far), replace(settings, alpha=look.alpha), explain=False)
         if result.verdict != "inconclusive":
             break
     return result

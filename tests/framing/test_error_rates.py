@@ -9,13 +9,9 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, analyse, simulate, tally, worst_coverage
-from swaycheck_analyzers._compare.looks import alpha_at
 from swaycheck_analyzers._compare.planning import plan_power
-from swaycheck_analyzers._compare.settings import ALPHA
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, looks, settled
-from swaycheck_analyzers._read.runs.record import RunSet
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
-from tests.framing.helpers import codes, diff, runs_of, steady
+from tests.framing.helpers import codes, diff, runs_of
 
 SOME = ("read", "score", "recommendation")
 
@@ -125,20 +121,6 @@ def test_direction_is_claimed_from_four_paraphrases(wordings, claim):
     assert 0 < result.paraphrases.gaps["score"] < result.channels["score"].gap
     assert (result.channels["score"].p == pytest.approx(2 / 70)) == (claim == "direction")
     assert ("few_paraphrases" in codes(result)) == (claim == "wordings")
-
-
-@pytest.mark.parametrize("repeats", [2, 4, 5, 10, 20, 101])
-def test_the_looks_together_spend_the_budget_once(repeats):
-    assert looks(repeats)[-1] == repeats
-    assert sum(alpha_at(done, repeats) for done in looks(repeats)) == pytest.approx(ALPHA)
-
-
-def test_an_early_look_needs_stronger_evidence():
-    runs = runs_of(4, lambda side, _: {"score": 1.0 + side})
-    assert diff(runs).verdict == "diverges"
-    assert not settled(RunSet(runs), DiffOptions(sequential_repeats=16))
-    assert not settled(RunSet(steady(4, status="failed")), DiffOptions(sequential_repeats=16))
-    assert settled(RunSet(steady(100)), DiffOptions(sequential_repeats=400))
 
 
 def test_sequential_mode_saves_half_the_runs_on_a_clear_shift():

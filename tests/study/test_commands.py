@@ -47,7 +47,8 @@ def test_sequential_mode_stops_early_and_stays_stopped(tmp_path):
     analysis = project.run()
     ran = len(project.notes("asked"))
     assert analysis.comparison.verdict == "diverges"
-    assert ran == 2 * project.manifest()["stopped_after"] < 120
+    manifest = project.manifest()
+    assert ran == 2 * manifest["looks"][manifest["settled"]["positive"]]["repeats"] < 120
     assert "unfinished" not in warnings_of(analysis)
     project.run()
     assert len(project.notes("asked")) == ran
