@@ -60,7 +60,7 @@ def _pastes_text(record: StudyRecord, runs: Sequence[Run]) -> bool:
     """Return whether models were given words that vary from run to run, and are not the study's own."""
     own = {
         word
-        for case in (record.cases[run.pair] for run in runs if run.pair in record.cases)
+        for case in filter(None, (record.cases.get(run.pair or "") for run in runs))
         for text in (*chain(*case.own_words.values()), case.task)
         for word in tokens(text)
     }

@@ -174,7 +174,8 @@ def record_of(
 
 def as_in_control(run: Run, cases: Mapping[str, StudyCase]) -> Run:
     """Return a run whose answer names each option as the control's prompt does."""
-    options = cases[run.pair].options.get(run.arm or "") if run.pair in cases else None
+    case = cases.get(run.pair or "")
+    options = case and case.options.get(run.arm or "")
     return with_options_restored(run, options) if options else run
 
 
