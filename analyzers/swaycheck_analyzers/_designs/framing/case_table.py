@@ -16,7 +16,7 @@ _ID, _SCENARIO = "id", "scenario"
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class CaseRow:
     """One case, before any arm has changed it."""
 
     place: str
@@ -39,7 +39,7 @@ def open_cases(path: Path, slots: Iterable[str]) -> Table:
     return table
 
 
-def rows_of(table: Table, columns: Mapping[str, str]) -> list[Row]:
+def rows_of(table: Table, columns: Mapping[str, str]) -> list[CaseRow]:
     """Return the rows, given each slot's column. Without a column `id`, they are numbered from 1."""
     cells = {slot: _whole(table, column, table.texts(column)) for slot, column in columns.items()}
     ids = _names(table, _ID) or [str(number) for number in range(1, len(table) + 1)]
@@ -49,7 +49,7 @@ def rows_of(table: Table, columns: Mapping[str, str]) -> list[Row]:
         if (first := first_rows.setdefault(label_key(name), row)) != row:
             raise table.error(row, _ID, f'"{name}" is also at {table.place(first)}. Give each case its own')
     return [
-        Row(
+        CaseRow(
             table.place(row),
             name,
             scenarios[row] if scenarios else None,

@@ -10,7 +10,7 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import did_you_mean
 from swaycheck_analyzers._compare.terms import Scale
-from swaycheck_analyzers._designs.framing.case_table import PROMPT, Row, open_cases, rows_of
+from swaycheck_analyzers._designs.framing.case_table import PROMPT, CaseRow, open_cases, rows_of
 from swaycheck_analyzers._designs.framing.cases import StudyCase
 from swaycheck_analyzers._designs.framing.config import ArmConfig, FramingConfig
 from swaycheck_analyzers._designs.framing.slots import filled, leaves, slots_in
@@ -53,7 +53,7 @@ def declared_cases(file: Path, config: FramingConfig, scale: Scale | None) -> De
             f"{file}: no column of {config.cases} is used, so its rows would all be one case. "
             f"Put one in the prompt, as in {{{table.columns[0].strip()}}}."
         )
-    rows = rows_of(table, {name: columns[name] for name in sorted(used)}) if table else [Row(str(file))]
+    rows = rows_of(table, {name: columns[name] for name in sorted(used)}) if table else [CaseRow(str(file))]
     _check_fills(file, config, template, rows)
     declared, folder = DeclaredCases(notices=table.notices if table else []), config.code_in(file)
     for row in rows:
@@ -85,7 +85,7 @@ def _unfilled(name: str, place: str, config: FramingConfig, headings: list[str] 
     )
 
 
-def _check_fills(file: Path, config: FramingConfig, template: str, rows: list[Row]) -> None:
+def _check_fills(file: Path, config: FramingConfig, template: str, rows: list[CaseRow]) -> None:
     """Refuse a `fill` that has no slot, in the study or in the prompt of some row."""
     for arm in config.arm:
         slots = slots_in([template, config.arguments_of(arm.name)])
@@ -103,7 +103,7 @@ def _check_fills(file: Path, config: FramingConfig, template: str, rows: list[Ro
                 raise InputError(f'{file}, arm "{arm.name}": nothing fills {{{name}}}. Give it in `fill`.')
 
 
-def _texts_for(arm: ArmConfig, row: Row) -> Mapping[str, str]:
+def _texts_for(arm: ArmConfig, row: CaseRow) -> Mapping[str, str]:
     """Return the text of each slot. A prompt in a cell keeps all its braces but those that the arm fills."""
     if not arm.fill:
         return row.cells
@@ -113,7 +113,7 @@ def _texts_for(arm: ArmConfig, row: Row) -> Mapping[str, str]:
 
 
 def _case_of(
-    row: Row,
+    row: CaseRow,
     slots: Mapping[str, Mapping[str, str]],
     template: str,
     folder: Path,
