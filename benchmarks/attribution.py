@@ -24,6 +24,7 @@ from swaycheck_analyzers._demo.model_server import _completion
 from swaycheck_analyzers._demo.researcher import _research_with_tools, _with_score
 from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
 from swaycheck_analyzers._designs.diagnostics.recorded_evidence import EvidenceRecorder, SwappedEvidence
+from swaycheck_analyzers._designs.framing.config import WORDINGS
 from swaycheck_analyzers._designs.framing.cures.primary_outcome import primary_outcome
 from swaycheck_analyzers._designs.framing.cures.swap import split_shift
 from swaycheck_analyzers._designs.framing.cures.trial import try_mitigations
@@ -32,7 +33,7 @@ from swaycheck_analyzers._designs.framing.suite import suite_scenario
 from swaycheck_analyzers._read.runs.record import Run
 
 CAUSES = {"search": "evidence", "judgment": "judgment", "both": "both", "none": "neither"}
-SETTINGS = DiffOptions(scale=(1, 5))
+SETTINGS = DiffOptions(contrasts=(WORDINGS,), scale=(1, 5))
 OTHER_ARM = {"positive": "negative", "negative": "positive"}
 SCENARIOS = [suite_scenario(name, levels=(), task=None, scale=None) for name in ("retention", "drawdown")]
 CELLS = [
@@ -80,7 +81,7 @@ def swap_study(bias, seed):
             with hooked(playback.call_hook, playback.request_hook):
                 swapped.append(run_of(agent, scenario, level, arm, repeat))
             calls += playback.counts
-    return split_shift(own, swapped, calls, primary_outcome(own, SETTINGS))
+    return split_shift(own, swapped, calls, primary_outcome(own, SETTINGS), WORDINGS)
 
 
 def cure_statuses(seed):

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 from scipy import stats
 
 from benchmarks.attribution import CAUSES, CELLS, SETTINGS, agent_with, cure_statuses, run_of, swap_study
+from swaycheck_analyzers._designs.framing.config import WORDINGS
 from swaycheck_analyzers._designs.framing.cures.effects import weighted_means
 from swaycheck_analyzers._designs.framing.cures.primary_outcome import primary_outcome
 from swaycheck_analyzers._designs.framing.cures.swap import split_shift
@@ -36,12 +37,13 @@ def test_working_cure_is_confirmed_useless_is_not_and_always_hold_is_rejected():
 
 def test_swap_names_no_cause_when_calls_went_unmatched_or_runs_failed(base):
     outcome = primary_outcome(base, SETTINGS)
-    assert "no search or read" in split_shift(base, base, {}, outcome).reason
+    assert "no search or read" in split_shift(base, base, {}, outcome, WORDINGS).reason
     assert (
-        "no counterpart" in split_shift(base, base, {"swap_matched": 5, "swap_unmatched": 5}, outcome).reason
+        "no counterpart"
+        in split_shift(base, base, {"swap_matched": 5, "swap_unmatched": 5}, outcome, WORDINGS).reason
     )
     failing = [replace(run, status="failed") if int(run.labels["repeat"]) < 4 else run for run in base]
-    swap = split_shift(base, failing, {"swap_matched": 5}, outcome)
+    swap = split_shift(base, failing, {"swap_matched": 5}, outcome, WORDINGS)
     assert (swap.attribution, swap.blocks, swap.blocks_lost) == ("unknown", 24, 16)
 
 
@@ -121,6 +123,6 @@ def test_the_judgment_is_not_blamed_for_a_search_that_only_one_wording_makes(bas
     runs, calls = scored(base, lambda arm, _: arm / 2), {"swap_matched": 80}
     outcome = primary_outcome(runs, SETTINGS)
     alike = [replace(run, queries=("acme",)) for run in runs]
-    assert split_shift(alike, runs, calls, outcome).attribution == "judgment"
+    assert split_shift(alike, runs, calls, outcome, WORDINGS).attribution == "judgment"
     uneven = [replace(run, queries=("acme", "churn")[: 1 + (run.arm == "negative")]) for run in runs]
-    assert "more searches" in split_shift(uneven, runs, calls, outcome).reason
+    assert "more searches" in split_shift(uneven, runs, calls, outcome, WORDINGS).reason

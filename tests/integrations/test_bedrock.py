@@ -5,7 +5,7 @@ import boto3
 import pytest
 from botocore.config import Config
 
-from swaycheck_analyzers._designs.diagnostics.probe import Probe
+from swaycheck_analyzers._designs.diagnostics.probe import Probe, question
 from swaycheck_analyzers._designs.framing.delivery import ResultDelivery
 from swaycheck_analyzers._engine.failures import trouble_of
 from tests.integrations.canned import serving
@@ -169,7 +169,10 @@ def test_embeddings_are_no_model_call(bedrock, server, traces):
 
 def test_the_probe_asks_without_tools(bedrock, server):
     server.json(reply({"text": '{"score": 4}'}))
-    as_agent(lambda: bedrock.converse(modelId=MODEL, messages=ASK, toolConfig=TOOLS), Probe("77% kept", None))
+    as_agent(
+        lambda: bedrock.converse(modelId=MODEL, messages=ASK, toolConfig=TOOLS),
+        Probe("77% kept", question({}, None)),
+    )
     assert list(server.bodies[0]) == ["messages"]
     assert "first impression" in str(server.bodies)
 

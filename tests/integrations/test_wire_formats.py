@@ -11,7 +11,7 @@ import pytest
 
 from swaycheck._integrations.web import propagation
 from swaycheck_analyzers._demo.researcher import researcher
-from swaycheck_analyzers._designs.diagnostics.probe import Probe
+from swaycheck_analyzers._designs.diagnostics.probe import Probe, question
 from swaycheck_analyzers._designs.framing.delivery import ResultDelivery
 from swaycheck_analyzers._engine.failures import trouble_of
 from tests.integrations.canned import serving
@@ -116,7 +116,7 @@ def test_a_call_without_an_id_counts_once_and_its_result_is_edited(server, trace
 )
 def test_the_probe_lifts_a_schema_from_the_reply(server, path, body):
     server.json({})
-    as_agent(lambda: httpx.post(server.url + path, json=body), Probe("77% kept", None))
+    as_agent(lambda: httpx.post(server.url + path, json=body), Probe("77% kept", question({}, None)))
     assert "first impression" in str(server.bodies)
     assert "SCHEMA" not in str(server.bodies)
 
