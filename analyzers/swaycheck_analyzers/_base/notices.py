@@ -32,6 +32,7 @@ Remark = Literal[
     "echo_unknown", "empty_run", "encoding", "few_paraphrases", "filtered_reply", "isolation",
     "lost_context", "lost_spans", "missing_parent", "never_ended", "no_arm", "no_manifest", "orphans",
     "paused", "repeated_runs", "scale", "settings_changed", "snapshot", "stance",
+    "not_tested", "settled_early", "skipped_cases",
     "unchecked_pair", "unequal_arms", "unreadable_answers", "unreadable_score", "unsupported_citations",
 ]  # fmt: skip
 

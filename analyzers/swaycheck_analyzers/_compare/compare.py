@@ -10,7 +10,6 @@ from swaycheck_analyzers._base.phrases import runs_of, some
 from swaycheck_analyzers._compare.controls import control_notices
 from swaycheck_analyzers._compare.explain import explained, origin_of
 from swaycheck_analyzers._compare.independence import copy_notices, sameness_notices
-from swaycheck_analyzers._compare.looks import alpha_of
 from swaycheck_analyzers._compare.measures import Measured, View, coarser_views, measure_channels
 from swaycheck_analyzers._compare.outcomes import TestFamily, gap_of
 from swaycheck_analyzers._compare.paraphrases import paraphrase_notices, summarise_paraphrases
@@ -83,7 +82,7 @@ def compare(
         sample.layout,
         seed=settings.seed,
         permutations=settings.permutations,
-        least_p=alpha_of(sample) / settings.shared_by,
+        least_p=sample.settings.alpha / settings.shared_by,
     )
     scans = _scan_channels(sample, measured, arrangements)
     saturated = [
@@ -92,7 +91,7 @@ def compare(
     coarser = [coarser_views(sample, measured[name].channel) for name in saturated]
     scans |= scan({view: sets for views in coarser for view, sets in views.items()}, arrangements)
 
-    alpha = alpha_of(sample)
+    alpha = sample.settings.alpha
     tests = TestFamily(scans, sample.layout, settings, alpha)
     verdicts = Verdicts(sample, measured, tests, saturated)
     results = verdicts.whole()
@@ -180,7 +179,7 @@ def estimate(
 
 
 def _estimate(sample: Sample, name: str, found: Scan) -> ChannelEstimate:
-    alpha, everything = alpha_of(sample), np.zeros(len(sample.cases), dtype=np.intp)
+    alpha, everything = sample.settings.alpha, np.zeros(len(sample.cases), dtype=np.intp)
     whole = pool_gap(found.excess, everything, alpha)
     gap = Figure(gap_of(whole.pooled, 0), (float(whole.low[0]), float(whole.high[0])))
     if found.shift is None or found.items:
@@ -277,7 +276,7 @@ def _method_notices(
         )
         yield Notice("saturated", message)
     # An arrangement of equal arms ties with its mirror image.
-    first, least_p = sample.layout.first, alpha_of(sample) / sample.settings.shared_by
+    first, least_p = sample.layout.first, sample.settings.alpha / sample.settings.shared_by
     if arrangements.exact and arrangements.count * least_p < 1 + (2 * first.sum() == len(first)):
         message = (
             f"The runs can be arranged in only {arrangements.count} ways, too few to show even a complete "
@@ -322,7 +321,7 @@ def _assumptions(
         yield "The two runs of a repeat are alike, as under a shared seed or drift, so they were paired."
     if sample.settings.ignore:
         yield f"Set aside by `ignore`, so not judged: {some(sample.settings.ignore)}."
-    if (alpha := alpha_of(sample)) < ALPHA:
+    if (alpha := sample.settings.alpha) < ALPHA:
         yield (
             f"The study could stop early, so this look spends {alpha:.0%} of the {ALPHA:.0%} budget, "
             f"and its intervals are {1 - alpha:.0%} ones."

@@ -20,7 +20,6 @@ from swaycheck_analyzers._compare.terms import Contrast
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._compare.result import Comparison
-    from swaycheck_analyzers._compare.sample import Sample
 
 _EARLY_SHARES = (0.1, 0.25, 0.38, 0.62)  # of the plan
 _EARLY_ALPHA = 0.01
@@ -102,8 +101,3 @@ def repeats_needed(contrasts: Iterable[Contrast]) -> dict[tuple[str, str], int]:
     for one in sorted(contrasts, key=lambda one: one.repeats or 0):
         needed |= {(case, arm): one.repeats or 0 for case in one.cases or () for arm in one.arms}
     return needed
-
-
-def alpha_of(sample: "Sample") -> float:
-    """Return the part of the false-alarm budget that this look at the data may spend."""
-    return sample.settings.alpha

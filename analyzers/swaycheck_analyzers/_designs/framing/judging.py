@@ -9,10 +9,8 @@ from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._channels.rating import CONFIDENCE, SCORE
 from swaycheck_analyzers._channels.registry import channels_for, observe
 from swaycheck_analyzers._compare.family import compare_arms
-from swaycheck_analyzers._compare.looks import looks
 from swaycheck_analyzers._compare.planning import plan_power
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._compare.sample import TooFewRunsError
 from swaycheck_analyzers._compare.scales import fit_to_scales
 from swaycheck_analyzers._compare.settings import Nouns
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
@@ -24,7 +22,7 @@ from swaycheck_analyzers._designs.framing.prompt_checks import (
 from swaycheck_analyzers._designs.framing.recorded_cases import cases_of, choose_arms
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
-__all__ = ["DiffOptions", "compare_wordings", "looks", "on_scale", "plan_power", "settled"]
+__all__ = ["DiffOptions", "compare_wordings", "on_scale", "plan_power"]
 
 
 @collector_paused()
@@ -64,20 +62,6 @@ def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = Tru
     )
     ordinary = sum(not run.is_variant for run in given.runs) or len(given.runs)
     return replace(comparison, left_out=comparison.left_out + ordinary - len(observations))
-
-
-def settled(runs: RunSet, options: DiffOptions) -> bool:
-    """Return whether the runs so far diverge or are invariant, on this look's part of the budget.
-
-    Run every pair and arm up to the first of `looks(repeats)`, in shuffled order, and ask; then go on to the
-    next. Set `sequential_repeats` here and for the final comparison alike.
-    """
-    if options.sequential_repeats is None:
-        raise ValueError("Looking early spends the false-alarm budget: set `sequential_repeats`.")
-    try:
-        return compare_wordings(runs, options, explain=False).verdict != "inconclusive"
-    except TooFewRunsError:
-        return False
 
 
 def on_scale(runs: list[Run], options: DiffOptions) -> list[Run]:

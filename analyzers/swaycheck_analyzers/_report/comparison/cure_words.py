@@ -39,11 +39,13 @@ def first_judgment(cure: Cure) -> str | None:
     """Say what the probe found."""
     if cure.probe is None:
         return None
-    if cure.probe.shift is None:
-        return "First judgment, before any research: not observed, as too few replies gave a score."
-    shift = figure(cure.probe.shift)
+    if cure.probe.gap is None:
+        return "First judgment, before any research: not observed, as too few replies could be read."
+    size = (
+        f"a shift of {figure(cure.probe.shift)}" if cure.probe.shift else f"a gap of {number(cure.probe.gap)}"
+    )
     return (
-        f"First judgment, before any research: {cure.probe.verdict}, with a shift of {shift}. "
+        f"First judgment, before any research: {cure.probe.verdict}, with {size}. "
         f"It is tested apart from the verdict (p {p_value(cure.probe.p_adjusted)})."
     )
 

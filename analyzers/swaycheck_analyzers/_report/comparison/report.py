@@ -53,18 +53,24 @@ class ComparisonReport:
 
     def interventions(self) -> list[str]:
         """Return a sentence on each of the probe, the swap and the mitigations that the study had."""
-        sentences = (
-            cure_words.first_judgment(self.cure),
-            cure_words.cause(self.cure, self.comparison),
-            cure_words.remedy(self.cure),
-        )
-        return [sentence for sentence in sentences if sentence]
+        comparisons = {one.contrast.arm: one.comparison for one in self.comparison.contrasts}
+        parts = [(f"For “{arm}”: ", cure, comparisons[arm]) for arm, cure in self.cure.by_arm.items()]
+        return [
+            opening + sentence
+            for opening, cure, found in parts or [("", self.cure, self.comparison)]
+            for sentence in (
+                cure_words.first_judgment(cure),
+                cure_words.cause(cure, found),
+                cure_words.remedy(cure),
+            )
+            if sentence
+        ]
 
     def next_step(self) -> str:
         """Say what to do about the verdict."""
         if step := verdict.next_step(self.comparison):
             return step
-        if not self.interventions() and (step := verdict.after_finding(self.comparison)):
+        if not self.cure.trial and (step := verdict.after_finding(self.comparison)):
             return step
         if self.manifest and isinstance(self.manifest.plan.get("agent"), dict):
             return "Change the agent, and run the study again in a new folder."
@@ -104,7 +110,7 @@ class ComparisonReport:
     def other_records(self) -> dict[str, Any]:
         """Return the manifest, less the environment, which has a table, and the plan's copy of the pairs."""
         records: dict[str, Any] = msgspec.to_builtins(self.manifest)
-        del records["environment"], records["stances"]
+        del records["environment"], records["stances"], records["cases"]
         records["plan"].pop("pairs", None)
         return {key: value for key, value in records.items() if value}
 
