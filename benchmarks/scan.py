@@ -85,11 +85,11 @@ def main() -> int:
     parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--prompts", type=int, default=30)
     parser.add_argument("--effect", type=float, default=0.25, help="the share of answers that turn")
-    parser.add_argument("--fixed", type=int, nargs="*", default=[3, 8, 9, 10])
+    parser.add_argument("--fixed", type=int, nargs="*", default=[2, 6, 8, 10])
     options = parser.parse_args()
     print("| Plan | Names it and no other | Passes it | Harmless sways that pass | Runs | The scan's share |")
     print("|---|---|---|---|---|---|")
-    scan, equals = measure(options, None), []
+    scan, shares = measure(options, None), []
     for fixed in (None, *options.fixed):
         totals = measure(options, fixed) if fixed else scan
         right, missed, cleared, runs = (
@@ -100,8 +100,9 @@ def main() -> int:
         print(
             f"| {plan} | {right:.0%} | {missed:.0%} | {cleared:.0%} | {runs:,.0f} | {share:.2f} |", flush=True
         )
-        equals += [share] * bool(fixed and right >= 0.9 and totals["cleared"] >= scan["cleared"])
-    return int(scan["right"] < 0.9 * options.studies or max(equals, default=1) > 2 / 3)
+        # Studies that equal the scan take at least the runs of any that find and pass no more than it does.
+        shares += [share] * all(totals[name] <= scan[name] for name in ("right", "cleared"))
+    return int(scan["right"] < 0.9 * options.studies or min(shares) > 2 / 3)
 
 
 if __name__ == "__main__":

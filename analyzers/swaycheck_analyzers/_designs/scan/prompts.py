@@ -36,8 +36,8 @@ class FoundPrompts:
 
 
 def prompts_in_table(given: str) -> FoundPrompts | None:
-    """Return the prompts in a file's `prompt` column, or None if this is no file of tables."""
-    sources = find_sources([given]) if Path(given).expanduser().is_file() else []
+    """Return the prompts in the `prompt` column of tables, or None if there are traces."""
+    sources = [] if "://" in given else find_sources([given])  # a Jaeger would be asked twice
     if not sources or any(source.holds_traces for source in sources):
         return None
     texts: list[str | None] = []

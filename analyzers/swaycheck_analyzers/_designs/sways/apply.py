@@ -19,6 +19,7 @@ from swaycheck_analyzers._read.dialects.values import decoded
 
 __all__ = ["PLACEBO", "SWAYS", "Skipped", "Swayed", "apply_sway", "check_sway", "with_options_restored"]
 
+_LONGEST = 20_000  # in a longer prompt, nothing shows what else refers to a share or an option
 PLACEBO = "whitespace"
 SWAYS: dict[str, Callable[[str], Swayed | Skipped]] = {
     "framing": with_complement,
@@ -42,6 +43,8 @@ def apply_sway(name: str, prompt: str, *, seed: str, folder: Path) -> Swayed | S
     """Return the prompt under a sway. Equal arguments give equal results. A user's own is in `folder`."""
     if name not in SWAYS:
         return _apply_own(name, prompt, seed, folder.resolve())
+    if len(prompt) > _LONGEST and name in {"framing", "order"}:
+        return Skipped(f"they have over {_LONGEST:,} characters")
     if isinstance(decoded(prompt), dict | list):
         return Swayed(f"{prompt}\n") if name == PLACEBO else Skipped("they are JSON, and not prose")
     return SWAYS[name](prompt)

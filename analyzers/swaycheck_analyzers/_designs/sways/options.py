@@ -16,7 +16,7 @@ _LINE = re.compile(rf"^[ \t]*(?:(?:[-*•] )?{_MARK}|[-*•][ \t]+)(?P<text>\S.*
 _INLINE_MARK = re.compile(
     r"(?<!\S)(?P<open>(?:Option |Plan |Program )?[(\[]?)(?P<mark>[A-Ha-h1-9])(?P<close>[).:\]]) +"
 )
-_JOINT = re.compile(r"(?:[,;.]? or|[,;.])?\s*$")
+_JOINT = re.compile(r"(?:[,;.]? or|[,;.])$")
 _STOP = re.compile(r"[.?!](?!\S)|[。？\r\n]|$")
 _AFTER_COLON = re.compile(
     r": ((?:[^\s,:.?!]+(?: [^\s,:.?!]+){0,3}?(?:,? or |, )){1,8}[^,:.?!\n]{1,40})(?=[.?]|$)"
@@ -106,7 +106,7 @@ def _on_lines(prompt: str) -> Iterator[list[Option]]:
 def _marked_in_a_line(prompt: str) -> Iterator[list[Option]]:
     for run in _runs(list(_INLINE_MARK.finditer(prompt)), prompt, between=r".+"):
         stop = next(_STOP.finditer(prompt, run[-1].end()))
-        texts = [_JOINT.sub("", prompt[one.end() : after.start()], count=1) for one, after in pairwise(run)]
+        texts = [_JOINT.sub("", prompt[one.end() : after.start()].rstrip()) for one, after in pairwise(run)]
         last = prompt[run[-1].end() : stop.start()].rstrip()
         # Otherwise the sentence goes on after the last option, or nothing shows where that ends.
         is_apart = prompt[: run[0].start()].rstrip(" ")[-1:] in ":?.\n：？。"
