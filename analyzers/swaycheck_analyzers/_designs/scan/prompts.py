@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
 from swaycheck._contract.secrets import MARKER, redact, remember_environment
 from swaycheck_analyzers._base.digest import digest
