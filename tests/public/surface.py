@@ -17,7 +17,8 @@ from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._cli.main import app
 from swaycheck_analyzers._designs.debate.config import DebateConfig
-from swaycheck_analyzers._designs.debate.result import Experiment
+from swaycheck_analyzers._designs.debate.own.config import SystemConfig
+from swaycheck_analyzers._designs.debate.own.design import SystemExperiment
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
@@ -103,7 +104,7 @@ def _choices(hint):
 
 
 def study_keys():
-    for kind, keys in (("framing", FramingConfig), ("debate", DebateConfig)):
+    for kind, keys in (("framing", FramingConfig), ("debate", DebateConfig), ("system", SystemConfig)):
         yield from _fields(f"study {kind} ", msgspec.inspect.type_info(keys), defaults=True)
 
 
@@ -129,7 +130,7 @@ def _fields(path, kind, *, defaults=False):
 
 def json_keys():
     yield from _fields("json audit ", msgspec.inspect.type_info(AuditResult))
-    yield from _fields("json experiment ", msgspec.inspect.type_info(Experiment))
+    yield from _fields("json experiment ", msgspec.inspect.type_info(SystemExperiment))
     yield from _keys("json show ", runs_to_dict(load_runs(RELEASES[0] / "trace.jsonl")))
     votes = run_command("debate", "votes", "--agents", 3, "--rho", 0.5, "--accuracy", 0.6, "--json", "-")
     yield from _keys("json votes ", msgspec.json.decode(votes.stdout))

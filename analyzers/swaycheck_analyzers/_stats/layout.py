@@ -12,11 +12,13 @@ Bools = NDArray[np.bool_]
 
 LEAST_REPEATS = 2  # one run shows no noise
 _LEAST_SIGNS = 6  # fewer pairs of one run in each arm can show nothing at 5%
+_MANY_PAIRS, _FEW_REPEATS = 30, 10  # here the push is much the stronger test of a common direction
 
 
 def least_to_be_wide(repeats: int) -> int:
     """Return the number of pairs from which the excess can miss a push that one run of each would show."""
-    return 4 * (repeats**2 + 1)
+    least = 4 * (repeats**2 + 1)
+    return min(least, _MANY_PAIRS) if repeats <= _FEW_REPEATS else least
 
 
 @dataclass(frozen=True)
