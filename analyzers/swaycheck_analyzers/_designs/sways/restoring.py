@@ -20,7 +20,14 @@ _CHOICE_WORD = (
 _CHOSEN = re.compile(rf"(?:(?:{_CHOICE_WORD})\w*(?: is| would be| number)?\W{{0,8}}|#)$", re.IGNORECASE)
 _NAME = re.compile(r"(\w+)[\\\"'*]* ?[:=][\s\\\"'*(\[]*$")
 _MEASURE = re.compile("score|rating|grade|confiden|certainty|stars", re.IGNORECASE)
-_GOES_ON = re.compile(r" (?!(?:is|was|would|seems|has|because|since|as|and|or|with|over)\b)[\w$\"']")
+# Words that follow an option's mark, but neither the article "a" nor a count.
+_AFTER_A_MARK = (
+    "is|isn|was|has|had|does|doesn|did|would|should|could|might|seems|looks|appears|makes|comes|gives|gets"
+    "|goes|provides|requires|meets|carries|stands|because|since|as|and|or|with|over|if|than|vs|versus"
+)
+_GOES_ON = re.compile(rf" (?!(?:{_AFTER_A_MARK})(?![\w-]))[\w$\"']")
+# These may follow a count, as in "2 offers", but not the article.
+_VERB = re.compile(r" (?:wins|beats|fits|works|offers|sounds|remains|needs|costs|matches|leads)\b")
 _REACH = 40  # characters before a mark that can say what it is
 
 
@@ -38,7 +45,8 @@ def _is_article(found: re.Match[str]) -> bool:
     before = found.string[max(found.start() - _REACH, 0) : found.start()]
     opens_sentence = not re.search(r"[\w,] $", before) and not _CHOSEN.search(before)
     is_possible = found[0] == "a" or (found[0] == "A" and opens_sentence)
-    return is_possible and _GOES_ON.match(found.string, found.end()) is not None
+    rest = found.string, found.end()
+    return is_possible and _GOES_ON.match(*rest) is not None and not _VERB.match(*rest)
 
 
 def with_options_restored(run: Run, options: Mapping[str, str]) -> Run:
