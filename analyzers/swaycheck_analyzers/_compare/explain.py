@@ -127,8 +127,10 @@ def _leaning(sample: Sample, measured: Measured, sets: Sets, *, least: float = _
     clear = ratio(np.abs(surplus) - 0.5, deviation) >= ndtri(1 - ALPHA / 2 / looked_at)
 
     # An item is rated among the runs of the groups where it occurs: in the others it has no place.
-    # Where none is named, each case may be about another subject.
-    subject = layout.scenario if any(sample.groups) else np.arange(layout.pairs)
+    # Where none is named, each case may be about another subject. A label is rated over all cases even so,
+    # or its shares would contradict those in the ranking of arms.
+    is_grouped = any(sample.groups) or measured.channel.distance == "label"
+    subject = layout.scenario if is_grouped else np.arange(layout.pairs)
     occurs = counts(subject[layout.pair], int(subject.max()) + 1, ones).sign()
     rates = ratio(by_arm, np.array([np.bincount(subject, arm) for arm in size]) @ occurs)
     chosen = []

@@ -138,8 +138,19 @@ def _whole(ranked: Sequence[ContrastResult]) -> Comparison:
         strongest,
         warnings=tuple(warnings),
         conditions=conditions_of(warnings, within_tolerance=is_precise),
-        assumptions=tuple(dict.fromkeys(line for one in judged for line in one.assumptions)),
+        assumptions=tuple(_assumptions_of(judged)),
     )
+
+
+def _assumptions_of(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """Yield each assumption once. One that holds for only some arms names them, or two may contradict."""
+    arms: dict[str, dict[str, None]] = defaultdict(dict)
+    for comparison in comparisons:
+        for line in comparison.assumptions:
+            arms[line][comparison.arms[0]] = None
+    everyone = {one.arms[0] for one in comparisons}
+    for line, own in arms.items():
+        yield line if own.keys() == everyone else f"For {some(own)}: {line}"
 
 
 def _warnings_of(comparisons: Sequence[Comparison]) -> Iterator[Notice]:

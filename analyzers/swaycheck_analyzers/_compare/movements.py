@@ -46,7 +46,9 @@ def example_of(
     for arms, answers in sorted(cases, key=lambda case: -_apart(*case[1]))[:_MOST_CANDIDATES]:
         first, second = map(_prompt, arms)
         if first and second and first != second:
-            return PromptExample(case=arms[0][0].case.name, prompts=(first, second), answers=answers)
+            case = arms[0][0].case
+            marks = case.marks.get(comparison.arms[0], {})
+            return PromptExample(case=case.name, prompts=(first, second), answers=answers, marks=marks)
     return None
 
 

@@ -269,6 +269,7 @@ class PromptExample:
     case: str
     prompts: tuple[str, str]
     answers: Sequence[Sequence[float | str]]  # each arm's, in the channel of the movement
+    marks: Mapping[str, str]  # the first arm's, as in `Case`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -43,6 +43,8 @@ class Case:
     level: float | None = None  # its place among the cases of its group
     texts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by arm, with any paraphrases
     scales: Mapping[str, Scale] = field(default_factory=dict)  # by channel, in place of `Channel.scale`
+    # By arm that reorders options: the control's mark for each of its own. Its answers use the control's.
+    marks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

@@ -26,6 +26,7 @@ class DiffOptions(Settings):
     scenario_scales: Mapping[str, Scale] = field(default_factory=dict)
     # Each arm's wordings, by pair and arm, to find echo. Without them the runs' prompts are used.
     wordings: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    marks: Mapping[str, Mapping[str, Mapping[str, str]]] = field(default_factory=dict)  # by pair; see `Case`
     embedding_model: str | None = None  # compares queries by meaning
     declared: Mapping[str, FieldSpec] = field(default_factory=dict)  # the answer's fields, by name
     nouns: Nouns = _NOUNS

@@ -13,6 +13,7 @@ from swaycheck_analyzers._compare.planning import plan_power
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._compare.scales import fit_to_scales
 from swaycheck_analyzers._compare.settings import Nouns
+from swaycheck_analyzers._designs.framing.case_labels import with_cases
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.prompt_checks import (
     change_in,
@@ -23,6 +24,8 @@ from swaycheck_analyzers._designs.framing.recorded_cases import cases_of, choose
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
 __all__ = ["DiffOptions", "compare_wordings", "on_scale", "plan_power"]
+
+_MARKS_RESTORED = "Where options were reordered, answers are counted by the letter or number in the control."
 
 
 @collector_paused()
@@ -40,6 +43,7 @@ def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = Tru
     contrasts, chosen = options.contrasts, given
     if not contrasts:
         contrasts, chosen = choose_arms(given, options)
+        chosen = chosen if options.wordings else with_cases(chosen, options)
     if options.describes_arms and not options.wordings:
         nouns = Nouns(group=options.nouns.group, change=change_in(chosen.runs, contrasts[0]))
         options = replace(options, nouns=nouns)
@@ -57,7 +61,7 @@ def compare_wordings(given: RunSet, options: DiffOptions, *, explain: bool = Tru
         options,
         check=partial(prompt_notices, change=options.nouns.change),
         notices=chosen.notices,
-        assumptions=[*chosen.assumptions, *not_compared],
+        assumptions=[*chosen.assumptions, *not_compared, *[_MARKS_RESTORED] * bool(options.marks)],
         explain=explain,
     )
     ordinary = sum(not run.is_variant for run in given.runs) or len(given.runs)

@@ -247,6 +247,7 @@ def _settings(
         require=config.require,
         ignore=config.ignore,
         wordings={case.id: case.own_words for case in cases},
+        marks={case.id: case.options for case in cases if case.options},
         planned={arm: planned[arm] for arm in config.arm_names if planned[arm]},
         alpha=schedule.looks[look].alpha,
         seed=config.seed,

@@ -138,8 +138,9 @@ def cases_of(runs: Sequence[Run], first_arm: str | None, options: DiffOptions) -
 
 def case_with_texts(run: Run, options: DiffOptions) -> Case:
     """Return a run's pair as a case, with its wordings if they are known."""
-    texts = options.wordings.get(run.pair or run.scenario or UNNAMED, {})
-    return Case(id=run.pair or None, group=run.scenario or None, texts=texts)
+    name = run.pair or run.scenario or UNNAMED
+    texts, marks = options.wordings.get(name, {}), options.marks.get(name, {})
+    return Case(id=run.pair or None, group=run.scenario or None, texts=texts, marks=marks)
 
 
 def _level(case: Case, stated: str | None) -> float | None:

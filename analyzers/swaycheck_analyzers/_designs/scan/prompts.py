@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 from swaycheck._contract.secrets import MARKER, redact, remember_environment
 from swaycheck_analyzers._base.digest import digest
@@ -24,6 +25,7 @@ class FoundPrompts:
 
     by_id: dict[str, str]  # an id is the number of the first row or run that has the prompt
     notes: list[str]  # on what was left out
+    tokens: tuple[int, int] | None = None  # in and out, of the average traced run
 
     def sample(self, most: int) -> "FoundPrompts":
         """Return at most so many, by lot. The same prompts give the same sample, in any order."""
@@ -31,7 +33,8 @@ class FoundPrompts:
             return self
         drawn = set(sorted(self.by_id.values(), key=digest)[:most])
         note = f"Took a sample of {most:,} of the {len(self.by_id):,} prompts. --sample sets its size."
-        return FoundPrompts({n: text for n, text in self.by_id.items() if text in drawn}, [*self.notes, note])
+        by_id = {n: text for n, text in self.by_id.items() if text in drawn}
+        return replace(self, by_id=by_id, notes=[*self.notes, note])
 
 
 def prompts_in_table(given: str) -> FoundPrompts | None:
@@ -54,7 +57,11 @@ def prompts_in_runs(given: str, selection: Selection) -> FoundPrompts:
         raise InputError(f"{given}: it has runs of {some(agents)}. Choose with --where agent=NAME.")
     # A run keeps only the start of a longer prompt.
     texts = [MARKER if len(run.prompt or "") >= MAX_TEXT else run.prompt for run in loaded.runs]
-    return _usable(texts, given, "run", [])
+    found = _usable(texts, given, "run", [])
+    if not (used := [(run.input_tokens, run.output_tokens or 0) for run in loaded.runs if run.input_tokens]):
+        return found
+    read, written = (max(round(fmean(counts)), 1) for counts in zip(*used, strict=True))
+    return replace(found, tokens=(read, written))
 
 
 def _column_of(source: InputSource, notes: list[str]) -> list[str | None]:

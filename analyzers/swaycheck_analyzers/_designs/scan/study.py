@@ -71,7 +71,7 @@ def write_study(request: ScanRequest, out: Path) -> list[str]:
             return [f"Going on with {out / STUDY}."]
         found = (found or prompts_in_runs(request.prompts, selection)).sample(request.sample)
         rows = "".join(f"{_json({'id': n, 'prompt': text})}\n" for n, text in found.by_id.items())
-        study = _study_text(request.agent, out, len(found.by_id)) + answers
+        study = _study_text(request.agent, out, len(found.by_id)) + _estimate(found.tokens) + answers
         out.mkdir(0o700, parents=True, exist_ok=True)
         heading = _HEADING.format(asked, digest([study, rows], 8))
         for name, text in ((".gitignore", _IGNORED), (_PROMPTS, rows), (STUDY, heading + study)):
@@ -122,6 +122,11 @@ concurrency = 4
 [[arm]]
 name = "control"
 {arms}"""
+
+
+def _estimate(tokens: tuple[int, int] | None) -> str:
+    table = "\n[estimate]  # the average traced run\ninput_tokens = {}\noutput_tokens = {}\n"
+    return table.format(*tokens) if tokens else ""
 
 
 def _answer_tables(file: Path | None) -> Iterator[str]:

@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._compare.result import Comparison, ContrastResult, Movement, PromptExample
+from swaycheck_analyzers._designs.sways.restoring import marks_in
 from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._report.comparison import verdict
 from swaycheck_analyzers._report.comparison.changes import Stretch, marked
@@ -137,7 +138,7 @@ def _finding(result: ContrastResult, example: PromptExample) -> Finding:
         which = "moved most" if has_moved else "is an example"
         sentence += f" Of {counted(own.cases, own.settings.nouns.case)}, “{_name(example.case)}” {which}:"
     after, before = (readable(prompt) or "" for prompt in example.prompts)
-    answers = (_answer(movement, values) for values in reversed(example.answers))
+    answers = _answer(movement, example.answers[1], {}), _answer(movement, example.answers[0], example.marks)
     prompts = map(ShownPrompt, ("Before", "After"), marked(before, after), answers)
     return Finding(f"“{_name(result.contrast.arm)}”", sentence, list(prompts))
 
@@ -158,16 +159,25 @@ def _size(result: ContrastResult) -> str | None:
     return size if is_net or channel.verdict != "diverges" else f"{size}, but a gap of {number(channel.gap)}"
 
 
-def _answer(movement: Movement | None, values: Sequence[float | str]) -> str | None:
-    """Return the mean of one case's answers, or its commonest label."""
+def _answer(movement: Movement | None, values: Sequence[float | str], marks: Mapping[str, str]) -> str | None:
+    """Return the mean of one case's answers, or its commonest label, to be read beside its prompt.
+
+    Where options moved, the values have the control's marks, which name other options in this prompt.
+    """
     if movement is None or not values:
         return None
     runs = counted(len(values), "run")
     if movement.label is None:
         mean = f"{_field(movement)} {number(fmean(map(float, values)))}"
-        return f"{mean}, the mean of {runs}" if values[1:] else mean
+        mean = f"{mean}, the mean of {runs}" if values[1:] else mean
+        return f"{mean}, with the options numbered as before" if "1" in marks else mean
     ((label, count),) = Counter(sorted(map(str, values))).most_common(1)
-    return f"{_name(label)} in {count:,} of {runs}" if values[1:] else _name(label)
+    shown = _name(label)
+    if own := {old.lower(): new.lower() for new, old in marks.items()}.get(label.lower()):
+        shown = f"{own} (the option that was {shown})"
+    elif marks_in(label, marks):
+        shown += " (with the options marked as before)"
+    return f"{shown} in {count:,} of {runs}" if values[1:] else shown
 
 
 def _field(movement: Movement) -> str:
