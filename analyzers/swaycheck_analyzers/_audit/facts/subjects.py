@@ -22,7 +22,17 @@ _CLAUSE_END = re.compile(
 )
 _PERIOD = re.compile(r"\bq[1-4]\b|(?<![\d$.,])(?:19|20)\d\d(?![\d%]|[.,]\d)")
 _CHANGE = re.compile(rf"{words.CHANGES}|\b(?:yoy|qoq|surg|soar|rall|plung|crash|los[st]|shr[aiu]nk|cut)")
-_LEVEL = re.compile(rf"\b(?:to|from|до|с) (?:(?:{'|'.join(words.HEDGES)}) )?$|[至到从]$")
+_HEDGE = rf"(?:(?:{'|'.join(words.HEDGES)}) )?"
+_LEVEL = re.compile(rf"\b(?:to|from|до|с) {_HEDGE}$|[至到从]$")
+_FORMER = re.compile(rf"\bfrom {_HEDGE}$")
+_PRESENT = re.compile(rf"\b(?:is|are|now|currently|(?:stands?|sits?) at) (?:at )?{_HEDGE}$")
+_DENIED = re.compile(r"(?:\bnot|\bnever|n['’]t) $")
+_EXPECTED = re.compile(
+    r"\b(?:expect|forecast|target|guid(?:e|ance)|projected|aim(?:s|ed)?\b|plans?\b|will\b)"
+)
+_HAPPENED = re.compile(r"\b(?:was|were|reported|posted|reached|earned|delivered|generated)\b")
+_MONTH = re.compile(rf"\b(?:in|for|during) ({'|'.join(words.MONTH_NAMES)})\b")
+_RATE = re.compile(r" (?:a|per|each) (day|week|month|quarter|year)\b(?! ago| earlier| later)")
 _PARTICLES = re.compile("[的了为达是至到从约]")
 _LINKS = frozenset({"of", "in", "at", "for", "on", "s", "x", "the", "its", "their", "per", "to"})
 _NO_NAME = STOP_WORDS.union(
@@ -37,6 +47,9 @@ class Subject(NamedTuple):
     clause: frozenset[str]
     periods: frozenset[str]  # years and quarters
     is_change: bool
+    months: frozenset[str]
+    rate: str | None  # the month of "3% a month"
+    standing: frozenset[str]  # of former, present, expected, happened and denied
 
 
 def same_quantity(stated: Quantity, known: Quantity) -> bool:
@@ -46,6 +59,8 @@ def same_quantity(stated: Quantity, known: Quantity) -> bool:
     """
     ours, theirs = _subject(stated), _subject(known)
     if not (ours.periods <= theirs.periods or theirs.periods <= ours.periods):
+        return False
+    if _contradict(ours, theirs):
         return False
     if stated.unit == known.unit == PERCENT and ours.is_change != theirs.is_change:
         return False
@@ -59,6 +74,18 @@ def same_quantity(stated: Quantity, known: Quantity) -> bool:
         shared <= rival <= ours.clause
         for rival in _names_in(known.passage, known.unit)
         if not rival <= theirs.name or rival == ours.name
+    )
+
+
+def _contradict(ours: Subject, theirs: Subject) -> bool:
+    """Return whether a figure under the right name is for another time, or only one text asserts it."""
+    said, known = ours.standing, theirs.standing
+    return bool(
+        (ours.months and theirs.months and ours.months.isdisjoint(theirs.months))
+        or (ours.rate and theirs.rate and ours.rate != theirs.rate)
+        or ("present" in said and "former" in known)
+        or ("happened" in said and "expected" not in said and "expected" in known and "happened" not in known)
+        or ("denied" in said) != ("denied" in known)
     )
 
 
@@ -94,7 +121,21 @@ def _subject_between(before: str, sign: str, after: str) -> Subject:
         frozenset([*_stems(clause), *initials]),
         frozenset(_PERIOD.findall(near)),
         is_change and not _LEVEL.search(before),
+        frozenset(month[:3] for month in _MONTH.findall(near)),
+        rate[1] if (rate := _RATE.match(after)) else None,
+        _standing(before, near.removesuffix(following)),
     )
+
+
+def _standing(before: str, leading: str) -> frozenset[str]:
+    marks = {
+        "former": _FORMER.search(before),
+        "present": _PRESENT.search(before),
+        "denied": _DENIED.search(before),
+        "expected": _EXPECTED.search(leading),
+        "happened": _HAPPENED.search(leading),
+    }
+    return frozenset(name for name, found in marks.items() if found)
 
 
 def _words(text: str) -> list[str]:

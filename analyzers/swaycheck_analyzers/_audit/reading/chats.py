@@ -1,5 +1,6 @@
 """A journal from logs that keep a debate as messages: a group chat, or a list of turns in each record."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ from swaycheck_analyzers._audit.reading.citations import SourceReader, as_claims
 from swaycheck_analyzers._audit.reading.rows import REQUIRED, read_outcomes
 from swaycheck_analyzers._audit.reading.speakers import is_judge_name
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._read.answers.read import unwrapped
 from swaycheck_analyzers._read.tables.cells import as_text, common_spellings, name_key
 from swaycheck_analyzers._read.tables.table import Table
@@ -21,6 +23,7 @@ Message = dict[str, Any]  # under the keys of `by_key`
 _SPEAKER_KEYS = ("agent", "agentname", "speaker", "name", "persona", "sender", "source", "role")
 _WORDS_KEYS = ("content", "message", "text", "response")
 _NO_SPEAKERS = frozenset({"system", "developer", "user", "human", "tool", "function"})
+_TASK_SETTER = re.compile(r"admin|(?:user|human)proxy\w*")  # as `name_key` spells them
 
 
 def read_chats(
@@ -63,8 +66,14 @@ def read_chats(
             for speaker, words, message in record
         )
     is_shared = is_chat and not table.find(fields.get("round", "round"))
+    setters = set()
     for statements in debates.values():
-        journal.statements.extend(_in_rounds(statements, is_shared=is_shared))
+        if setter := _task_setter(statements):
+            setters.add(setter)
+        turns_taken = [one for one in statements if one.agent != setter]
+        journal.statements.extend(_in_rounds(turns_taken, is_shared=is_shared))
+    if setters:
+        journal.assumptions.append(f"{some(sorted(setters))} only set the task, and is no debater.")
     journal.assumptions.append(
         f"{table.name}: a speaker's first turn is round 0, its second round 1, and so on."
     )
@@ -110,6 +119,20 @@ def _turn(message: Message, keys: Mapping[str, str]) -> tuple[str, Any, Message]
         return None
     words = message[what[0]]
     return speaker, unwrapped(words) if isinstance(words, list) else words, message
+
+
+def _task_setter(statements: list[Statement]) -> str | None:
+    """Return the opener if it stands for the user, or asks a question and then leaves it to the others."""
+    if len({one.agent for one in statements}) < 3:
+        return None
+    opener = statements[0]
+    own = [one for one in statements if one.agent == opener.agent]
+    only_asks = len(own) == 1 and re.search("[?？]", str(opener.written))
+    # A sentence stands as its own answer until the whole journal's labels are known.
+    votes = any(one.answer is not None and not is_prose(one.answer) for one in own)
+    return (
+        opener.agent if not votes and (only_asks or _TASK_SETTER.fullmatch(name_key(opener.agent))) else None
+    )
 
 
 def _in_rounds(statements: list[Statement], *, is_shared: bool) -> Iterator[Statement]:

@@ -45,6 +45,10 @@ _NO_ANSWER = re.compile(
     r"|truncated|не знаю|不知道)\W*|error:.*|\{.*"
 )
 _REASON_FOLLOWS = re.compile(r"[.:;!。] ?\w| [-(]|[,，] ?[^ ,]+ [^,]| (?:because|since)\b")
+_STRESS = r"(?:definitely|absolutely|certainly|clearly|probably|still|also|again|of course)"
+_STRESSED = re.compile(rf"{_STRESS},? (.+)|(.+?),? {_STRESS}")
+_YES_AND_WORD = re.compile(r"(\w+), ([^\W\d]+)")
+_YES_NO = {"y": "yes", "n": "no"}
 _LONGEST_UNSPACED = 12  # characters; more are a sentence
 _COMMONEST = 20  # labels, which count as choices in every event
 
@@ -76,6 +80,8 @@ def _chosen(text: str, choices: frozenset[Label]) -> Label | None:
     number = read_number(text.rpartition(" ")[0] if text.count(" ") == 1 and text[0].isdigit() else text)
     if number is not None:  # "eighteen" or "18 apples", where another says 18
         return float(number) if float(number) in choices else None
+    if (bare := _without_trimming(text, set(map(meaning, choices)))) is not None:
+        return bare
     spelt = {one for one in choices if isinstance(one, str)} | _TRANSLATED.keys()
     found = {name: match for name in spelt if name in text and (match := _mention(name, text))}
     found |= {term[0]: term for term in _TERM.finditer(text)}
@@ -89,6 +95,18 @@ def _chosen(text: str, choices: frozenset[Label]) -> Label | None:
     is_refused = _TERM.fullmatch(name) and not recommendations_in(text[place.start() :])
     is_sure = _CHOOSES.search(rest) and not (is_refused or NEGATION.search(rest) or _DOUBTS.search(rest))
     return meaning(name) if is_sure else None
+
+
+def _without_trimming(text: str, meanings: set[Label]) -> Label | None:
+    """Return the one choice in "still no" or "yes, approve", which are too short to count as sentences."""
+    if stressed := _STRESSED.fullmatch(text):
+        parts = {meaning(stressed[1] or stressed[2])}
+    elif (pair := _YES_AND_WORD.fullmatch(text)) and meaning(pair[1]) in _YES_NO.values():
+        parts = {meaning(pair[1]), meaning(pair[2])}
+    else:
+        return None
+    found = parts & meanings
+    return found.pop() if len(found) == 1 and not parts.issuperset(_YES_NO.values()) else None
 
 
 def _mention(name: str, text: str) -> re.Match[str] | None:
@@ -137,12 +155,15 @@ class _Labels:
             if isinstance(said, str):
                 self._spellings.setdefault(meaning(said), plain_answer(said))
         self._usual = frozenset(islice(self._spellings, _COMMONEST))
+        letters = {one for one in self._spellings if isinstance(one, str) and len(one) == 1 and one.isascii()}
+        is_yes_no = letters <= _YES_NO.keys() and not self._usual.isdisjoint(_YES_NO.values())
+        self._initials = _YES_NO if is_yes_no else {}  # among other letters, Y is an option
 
     def settled(self, said: Position | None, event: str) -> Position | None:
         """Return the label or number that was meant, or None for words that give no answer."""
         if not isinstance(said, str):
             return said
-        meant: Label | None = meaning(said)
+        meant: Label | None = self._initials.get(said) or meaning(said)
         if meant == said and said not in self._outcomes:
             meant = None if _is_word(said) else _chosen(said, (self._usual | self._choices[event]) - {said})
             meant = said if meant is None and self._is_label(said) else meant
