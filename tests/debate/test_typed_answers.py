@@ -93,3 +93,25 @@ def test_a_figure_of_another_time_is_not_verified(audit, source, true, untrue):
     assert [one["status"] for one in report["events"][0]["claims"]] == ["unverified", "verified"][
         : len(claims)
     ]
+
+
+def test_an_outcome_to_come_makes_no_answer_wrong(audit):
+    rows = debate(["yes", "yes"], outcome="TBD") + debate(["no", "no"], event="f", outcome="no")
+    assert audit(rows)["decision_accuracy"] == 1
+    assert audit(debate(["unknown", "unknown"], outcome="unknown"))["decision_accuracy"] == 1
+
+
+def test_unchanged_repeats_an_answer_unless_it_is_a_label(audit):
+    (event,) = audit(debate(["yes", "no"], ["Unchanged", "same"]))["events"]
+    assert (event["moves"], event["rounds"][1]["answers"]) == ([], {"a": "yes", "b": "no"})
+    (event,) = audit(debate(["up", "unchanged"], ["unchanged", "unchanged"]))["events"]
+    assert [one["after"] for one in event["moves"]] == ["unchanged"]
+
+
+def test_abstentions_win_no_vote(audit):
+    assert audit(debate(["yes", "Abstain", "abstain"]))["events"][0]["decision"] == "yes"
+
+
+def test_all_may_be_heard(audit):
+    rows = [*debate(["yes", "no"]), row("a", 1, "no", heard="All", text="I give way to my colleague here.")]
+    assert [one["basis"] for one in audit(rows)["events"][0]["moves"]] == ["none"]

@@ -1,5 +1,6 @@
 """Gathers one journal from tables, chats, traces, TradingAgents logs and earlier audits."""
 
+import dataclasses
 import json
 import os
 import re
@@ -81,7 +82,7 @@ def _read_all(
     declared: DeclaredAnswer | None,
 ) -> None:
     files = find_sources([one for one in given if isinstance(one, str | os.PathLike)])
-    _refuse_mixed_arms(files)
+    one_arm = _one_arm(files, selection)
     outcomes = []
     frames = ((read_table(one), True, False) for one in given if not isinstance(one, str | os.PathLike))
     tables = (
@@ -103,7 +104,7 @@ def _read_all(
     if selection and journal.statements:
         raise InputError(f"{selection} selects traced runs, and a journal has none. Filter its rows instead.")
     if traces := [file for file in files if file.holds_traces]:
-        read_traces(traces, fields, journal, selection, declared)
+        read_traces(traces, fields, journal, one_arm, declared)
     for table in outcomes:
         if journal.statements:
             add_outcomes(table, fields, journal)
@@ -117,22 +118,33 @@ def _read_all(
         )
 
 
-def _refuse_mixed_arms(files: Sequence[InputSource]) -> None:
-    """Refuse several files of one experiment, whose arms share their events, agents and rounds."""
+def _one_arm(files: Sequence[InputSource], selection: Selection) -> Selection:
+    """Return the runs to audit. An experiment's arms share their events, agents and rounds, so never mix."""
     for folder, count in Counter(file.path.resolve().parent for file in files).items():
-        if count > 1 and folder.name in {"journals", "traces"} and _is_experiment(folder.parent):
+        if count < 2 or folder.name not in {"journals", "traces"}:
+            continue
+        if (plan := _plan_of_experiment(folder.parent)) is None:
+            continue
+        if not plan.get("system"):
             raise InputError(
                 f"{folder.parent} holds an experiment, whose arms would be mixed. Audit one file of "
                 f"{folder.parent / 'journals'}."
             )
+        # A user's own debate leaves no journals, so its traces are all that there is to audit.
+        selection = dataclasses.replace(
+            selection, where={"arm": ("debate",), "repeat": ("0",), **selection.where}
+        )
+    return selection
 
 
-def _is_experiment(folder: Path) -> bool:
+def _plan_of_experiment(folder: Path) -> dict[str, Any] | None:
     try:
         manifest = json.loads((folder / "manifest.json").read_bytes())
     except (OSError, ValueError):
-        return False
-    return isinstance(manifest, dict) and manifest.get("kind") == "debate"
+        return None
+    if not isinstance(manifest, dict) or manifest.get("kind") != "debate":
+        return None
+    return plan if isinstance(plan := manifest.get("plan"), dict) else {}
 
 
 def _read_other_json(file: InputSource, journal: Journal, declared: DeclaredAnswer | None) -> bool:

@@ -42,7 +42,7 @@ _DOUBTS = re.compile(
 _FIRST_PERSON = re.compile(r"(?:i|we|я|мы|ich|wir|je|nous)[ '’]|我|私")
 _NO_ANSWER = re.compile(
     r"\W*(?:unclear|unsure|undecided|not sure|no (?:answer|idea|response)|error|timeout|refused|filtered"
-    r"|truncated|не знаю|不知道)\W*|error:.*|\{.*"
+    r"|truncated|abstain(?:s|ed)?|abstention|tb[adc]|не знаю|不知道)\W*|error:.*|\{.*"
 )
 _REASON_FOLLOWS = re.compile(r"[.:;!。] ?\w| [-(]|[,，] ?[^ ,]+ [^,]| (?:because|since)\b")
 _STRESS = r"(?:definitely|absolutely|certainly|clearly|probably|still|also|again|of course)"

@@ -193,7 +193,9 @@ def _listed(cell: object, *, commas: bool) -> object:
     return as_list(cell, commas=commas)
 
 
-def _peers(cell: object, speakers: Mapping[str, str]) -> tuple[str, ...]:
+def _peers(cell: object, speakers: Mapping[str, str]) -> tuple[str, ...] | None:
+    if isinstance(cell, str) and cell.strip().casefold() in {"all", "everyone"} - speakers.keys():
+        return None  # as for an empty cell
     try:
         return tuple(speakers[str(name).casefold()] for name in as_list(cell, commas=True) or ())
     except KeyError as error:

@@ -16,7 +16,8 @@ _LEAKS: dict[Way, str] = {
     "said": "a peer's words. On {event}, {reader} got these from {through}: {words}. Pass peers' words on "
     "only as the text of messages, and keep no memory between runs.",
     "relayed": "something that its peers had shaped. On {event}, {reader} heard from {peers} through "
-    "{through}: {words}. If that joins two debates, study one at a time, and name only its `debaters`.",
+    "{through}: {words}. Give debaters the speeches themselves. If that joins two debates, study one at a "
+    "time, and name only its `debaters`.",
     "unexplained": "text of unknown origin, which may be a tally or a retelling of its peers. On {event}, "
     "{reader} got this after {peers} spoke: {words}. If it is outside data, mark the function that fetches "
     "it with @swaycheck.retriever.",
