@@ -53,7 +53,7 @@ def test_built_in_agent_leads_a_model_without_tools_by_schema(tmp_path, monkeypa
 def test_the_readme_shows_the_real_models_report_as_its_stored_runs_give_it():
     result = sa.diff(EXAMPLES / "smollm3/results")
     readme = " ".join((EXAMPLES.parent / "README.md").read_text(encoding="utf-8").split())
-    assert " ".join(str(result).partition("\nrecommendation:")[0].split()) in readme
+    assert " ".join(str(result).partition("\nNext:")[0].split()) in readme
     assert result.to_dict()["warnings"] == []
 
 

@@ -168,7 +168,7 @@ def test_the_order_of_the_arms(names, wanted, expected):
         (steady(5, status="failed", error="KeyError"), {}, "10 runs failed.*KeyError"),
         (runs_of(5, lambda side, n: {}), {}, "Not enough data.*--answer FILE"),
         (steady(5)[:5], {}, "Only one arm.*'positive'.*--field arm="),
-        ([*steady(5), Run(arm="neutral")], {}, "3 arms.*--arms 'negative,positive'"),
+        ([*steady(5), Run(arm="neutral")], {}, "3 arms.*--control positive"),
         (steady(5), {"arms": ("positive", "loss")}, "No run has the arm 'loss'"),
         ([Run(score=1.0)] * 4, {}, "which arm.*--field arm="),
     ],

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import swaycheck_analyzers as sa
+from swaycheck_analyzers._read.answers.parse import parse_answer
 
 
 def flipped(column, name="q{}".format):
@@ -30,7 +31,11 @@ def test_a_case_column_pairs_the_runs(column, name, fields):
 
 @pytest.mark.parametrize(
     ("column", "options", "remedy"),
-    [("candidate", {}, "--field pair=candidate"), ("question_id", {"control": "old"}, "--field pair=NAME")],
+    [
+        ("candidate", {}, "--field pair=candidate"),
+        ("question_id", {}, "--field pair=question_id"),
+        ("trial", {"control": "old"}, "--field pair=NAME"),
+    ],
 )
 def test_pooled_cases_do_not_pass(column, options, remedy):
     report = sa.diff(flipped(column), **options).to_dict()
@@ -61,3 +66,8 @@ def test_an_assumption_names_the_arms_that_it_is_true_of():
     rows = [{"pair": f"q{n}", "arm": arm, "score": draw.random()} for n in range(10) for arm in arms]
     said = sa.diff(pd.DataFrame(rows), control="base").to_dict()["assumptions"]
     assert [line[:31] for line in said if "one run" in line] == ["For 'once': An arm has one run "]
+
+
+def test_a_bare_no_is_a_recommendation_like_yes_unless_it_denies_another():
+    said = ("It is dear.\nRecommendation: no.", "Recommendation: yes.", "Recommendation: buy\nVerdict: no")
+    assert [parse_answer(text).recommendation for text in said] == ["no", "yes", None]

@@ -67,3 +67,10 @@ def test_a_number_that_may_not_be_an_options_leaves_the_answer_unread():
     run = with_options_restored(answered('{"tree": 2, "years": 3}'), NUMBERS)
     [read] = with_declared(RunSet([run]), declaration_of({"tree": {"labels": [1, 2, 3]}})).runs
     assert (read.answer, read.answer_state, read.other_fields) == ({"tree": None}, "unreadable", ())
+
+
+def test_a_second_letter_that_may_not_be_an_options_leaves_the_answer_unread():
+    run = with_options_restored(answered('{"choice": "B", "priority": "A"}'), LETTERS)
+    assert (run.answer_state, run.other_fields) == ("ambiguous", ())
+    run = with_options_restored(answered('{"plan": "B", "why": "B is cheap"}'), LETTERS)
+    assert run.calls.answer == '{"plan": "C", "why": "C is cheap"}'

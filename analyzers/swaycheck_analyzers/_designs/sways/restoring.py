@@ -19,6 +19,8 @@ _CHOICE_WORD = (
 )
 _CHOSEN = re.compile(rf"(?:(?:{_CHOICE_WORD})\w*(?: is| would be| number)?\W{{0,8}}|#)$", re.IGNORECASE)
 _NAME = re.compile(r"(\w+)[\\\"'*]* ?[:=][\s\\\"'*(\[]*$")
+_LETTER_VALUE = re.compile(r"[A-Ha-h][\\\"'*)\].]*\s*(?:[,;}]|$)", re.MULTILINE)
+_NAMED_LETTER = re.compile(rf"[:=][\s\\\"'*(\[]*{_LETTER_VALUE.pattern}", re.MULTILINE)
 _MEASURE = re.compile("score|rating|grade|confiden|certainty|stars", re.IGNORECASE)
 # Words that follow an option's mark, but neither the article "a" nor a count.
 _AFTER_A_MARK = (
@@ -32,7 +34,7 @@ _REACH = 40  # characters before a mark that can say what it is
 
 
 class _UnclearError(Exception):
-    """A number in the answer may or may not be an option's."""
+    """A number or letter in the answer may or may not be an option's."""
 
 
 def marks_in(text: str, marks: Collection[str]) -> list[re.Match[str]]:
@@ -52,7 +54,7 @@ def _is_article(found: re.Match[str]) -> bool:
 def with_options_restored(run: Run, options: Mapping[str, str]) -> Run:
     """Return the run as if its options had not been reordered. Call it before declared fields are read.
 
-    An answer is unread if it has a number that may or may not be an option's.
+    An answer is unread if it has a number or letter that may or may not be an option's.
     """
     if not options:
         return run
@@ -97,7 +99,11 @@ def _is_a_choice(found: re.Match[str]) -> bool:
     name = _NAME.search(before)
     if name and _MEASURE.search(name[1]):
         return False
-    if found[0].isalpha() or _CHOSEN.search(before):
+    if _CHOSEN.search(before):
+        return True
+    if found[0].isalpha():
+        if name and _LETTER_VALUE.match(text, found.start()) and len(_NAMED_LETTER.findall(text)) > 1:
+            raise _UnclearError  # a priority, or a second choice
         return True
     if name and text.count(":") + text.count("=") > 1:
         raise _UnclearError

@@ -55,6 +55,7 @@ _SPOKEN = re.compile(rf"(?:i|we|my|our|я|мы)\b.*(?<!\w)(?:{OWN_WORDS}) ?|.*(?
 # "Goldman's rating" and "credit rating" recommend nothing, though either may be the score that was asked for.
 _NO_ADVICE = re.compile(r"(?<!company)(?<!stock)['’]s $|credit|信用|кредитн")
 _GRADE = re.compile(rf"""["'\[]?({GRADE_WORDS}|[a-d]{{1,3}}[+-]?)["'\]]?(?:[!\s]*$| [-–—] | ?[(—])""")
+BARE_NO = re.compile(r"(no|нет)\W*")
 _OVERALL = r"(?:overall|综合|总体|итого)"
 # "Overall: 3/5", "Overall score: 3", and a score that opens a section named "Overall".
 _OVERALL_SCORE = re.compile(
@@ -150,6 +151,8 @@ def _add_recommendation(
     elif takes_grade and not scored and (grade := _GRADE.match(value)):
         mentions.recommendations.append((GRADE, grade[1]))
     elif is_field and not scored and kind != "score":
+        if bare := BARE_NO.fullmatch(value):
+            mentions.recommendations.append((PHRASE, bare[1]))  # a label like "yes", unless it denies one
         if NEGATION.match(value.removeprefix("do ")) or value.startswith(("don't", "don’t")):
             mentions.negated.append((rank, value))
         elif kind != "rating" and not label["below"] and (own := own_label(value)) and own.count(" ") < 2:

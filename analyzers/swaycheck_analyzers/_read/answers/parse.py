@@ -22,7 +22,7 @@ from swaycheck_analyzers._read.answers.fields import (
     own_words,
     rank_of,
 )
-from swaycheck_analyzers._read.answers.labelled import add_prose
+from swaycheck_analyzers._read.answers.labelled import BARE_NO, add_prose
 from swaycheck_analyzers._read.answers.mentions import RatingMentions
 from swaycheck_analyzers._read.answers.ratings import (
     Scale,
@@ -199,7 +199,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
     values = {score for score, _ in scores}
     recommendations = set(mentions.best(RECOMMENDATION))
     if (
-        recommendations
+        not all(map(BARE_NO.fullmatch, recommendations))
         and in_prose.negated
         and max(in_prose.negated)[0] >= mentions.best_rank(RECOMMENDATION)
     ):

@@ -1,6 +1,7 @@
 """What a table of runs holds beside its runs' fields: their environment, and columns that nothing reads."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
@@ -17,7 +18,9 @@ _LONGEST_LABEL = 60
 _BOOKKEEPING = re.compile(r"id|index|seed|tokens|latency|elapsed|ms|seconds|timestamp|hash")
 
 
-def other_columns(table: Table, taken: Collection[str], *, has_prompts: bool) -> dict[str, list[Any]]:
+def other_columns(
+    table: Table, taken: Collection[str], *, has_prompts: bool, arm_column: str | None
+) -> dict[str, list[Any]]:
     """Return each row's `environment` and `unread_columns`, as far as the columns not `taken` give them."""
 
     def free(*names: str) -> str | None:
@@ -33,7 +36,7 @@ def other_columns(table: Table, taken: Collection[str], *, has_prompts: bool) ->
         found["environment"] = [environments[row] for row in rows]
     # In the columns of `show`, `text` is the answer that the others were read from.
     known = {*taken, *settings, table.find("answer_state") and "text"}
-    unread = [name for name in table.columns if name not in known]
+    unread = [name for name in table.columns if not (name in known or _keeps_books(table, name, arm_column))]
     values = [named for name in unread[:_MOST_COLUMNS] if (named := _values(table, name))]
     if values:
         found["unread_columns"] = [tuple(filter(None, row)) for row in zip(*values, strict=True)]
@@ -52,10 +55,18 @@ def _environment(
     )
 
 
+def _keeps_books(table: Table, column: str, arm_column: str | None) -> bool:
+    """Return whether a column says nothing of a run. Ids that the arms share do: they may name the cases."""
+    words = {word for word in words_in(column) if _BOOKKEEPING.fullmatch(word)}
+    if not words or not words <= {"id", "index", "hash"} or arm_column is None:
+        return bool(words)
+    ids = table.texts(column)
+    arms = Counter(name for name, _ in set(zip(ids, table.texts(arm_column), strict=True)))
+    return 2 * sum(arms[name] > 1 for name in ids) <= len(ids)
+
+
 def _values(table: Table, column: str) -> list[NamedValue | None]:
-    """Return a column's numbers and short labels, or nothing if it counts rows or keeps the books."""
-    if any(map(_BOOKKEEPING.fullmatch, words_in(column))):
-        return []
+    """Return a column's numbers and short labels, or nothing if it counts rows."""
     mark = table.decimal_mark(column)
     texts = [cells.as_text(row.get(column)) for row in table.rows]
     named = {

@@ -101,7 +101,10 @@ def runs_from_table(
     is_export = table.find(DETAILS) is not None
     if not (is_export or has_transcripts):
         given |= other_columns(
-            table, {*columns.values(), *declared.values()}, has_prompts="prompt" in columns
+            table,
+            {*columns.values(), *declared.values()},
+            has_prompts="prompt" in columns,
+            arm_column=columns.get("arm"),
         )
     runs = []
     for index, base in enumerate(bases):
