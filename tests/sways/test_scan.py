@@ -116,17 +116,18 @@ import re
 
 def ask(prompt):
     first, second = re.search(r"A\\) (.*) B\\) (.*)", prompt).groups()
-    return {"by_content": "AB"[first > second], "by_place": "A"}
+    return {"choice_by_content": "AB"[first > second], "choice_by_place": "A"}
 
 def by_content(answer):
-    return answer["by_content"]
+    return answer["choice_by_content"]
 """
 
 
 @pytest.mark.slow
 def test_a_scan_tells_a_liking_for_a_place_from_a_liking_for_an_option():
     Path("mine.py").write_text(AGENT)
-    Path("answer.toml").write_text('[answer.by_content]\nlabels = ["A", "B"]\nfunction = "mine:by_content"')
+    field = '[answer.choice_by_content]\nlabels = ["A", "B"]\nfunction = "mine:by_content"'
+    Path("answer.toml").write_text(field)
     Path("prompts.csv").write_text("\n".join((EXAMPLE / "prompts.csv").read_text().splitlines()[:11]))
     scan = ("scan", "mine:ask", "prompts.csv", "--out", "out", "--answer", "answer.toml")
     assert "At most 600 runs" in command(*scan, "--dry-run").stdout
@@ -140,7 +141,7 @@ def test_a_scan_tells_a_liking_for_a_place_from_a_liking_for_an_option():
         for one in json.loads(Path("out/report.json").read_text())["contrasts"]
     }
     assert found == {
-        "order": ["answer.by_place"],
+        "order": ["answer.choice_by_place"],
         "framing": [],
         "anchor": [],
         "opinion": [],
