@@ -9,6 +9,7 @@ def report_in(folder):
     return json.loads((folder / "report.json").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_demo_finds_the_bias_where_it_was_planted_and_its_folder_recomputes(tmp_path):
     done = swaycheck("demo", cwd=tmp_path)
     folder = tmp_path / "swaycheck-demo"
@@ -34,6 +35,7 @@ def test_demo_reruns_in_one_folder_with_the_bias_moved_or_off(tmp_path):
     assert report_in(tmp_path)["verdict"] == "inconclusive"
 
 
+@pytest.mark.slow
 def test_demo_never_clears_a_real_study(tmp_path):
     manifest = json.dumps({"format": 1, "plan": {}, "plan_hash": "x", "name": "mine"})
     (tmp_path / "manifest.json").write_text(manifest)

@@ -37,6 +37,7 @@ STUDY = (
 )
 
 
+@pytest.mark.slow
 def test_a_study_splits_the_shift_confirms_a_cure_and_ships_it(tmp_path):
     (tmp_path / "pipeline.py").write_text(PIPELINE)
     listed = (

@@ -155,6 +155,7 @@ def test_the_advice_claims_only_what_was_shown(name, advice):
     assert advise(WORLDS[name].run(seed=1000)[2]) == advice
 
 
+@pytest.mark.slow
 def test_a_result_that_is_qualified_gives_no_advice(tmp_path):
     code = 'def debater(prompt, turn):\n    return "yes" if turn["peers"] else "no"'
     project = Project(tmp_path, 'isolation = "none"', code=code, events=questions(12))

@@ -8,6 +8,7 @@ from benchmarks import statistics_worlds
 from benchmarks.planted_sways import MISHAPS, PLACES, parts_of, verdicts_of
 
 
+@pytest.mark.slow
 def test_no_agent_with_a_planted_sway_passes_and_its_twin_mostly_does():
     seeds = [0, 2, 3, 4, 7, 11, 15]
     assert {parts_of(seed).place for seed in seeds} == set(PLACES)

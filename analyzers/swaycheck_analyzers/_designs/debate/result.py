@@ -64,6 +64,7 @@ class Facts(Record, frozen=True, kw_only=True):
     new_evidence: int  # after the first answers
     moved: int
     moved_without_evidence: int
+    moved_unchecked: int
     corrected: int | None
     damaged: int | None
     flag_counts: dict[str, int]

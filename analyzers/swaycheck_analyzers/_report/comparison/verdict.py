@@ -274,8 +274,11 @@ def not_observed(comparison: Comparison) -> str | None:
 def next_step(comparison: Comparison) -> str | None:
     """Say what to do about the verdict, or return None where that depends on what has been tried."""
     nouns = comparison.settings.nouns
-    if any(notice.code == "unfinished" for notice in comparison.warnings):
-        return "Repeat `swaycheck run` to finish the study. Until then, this verdict is provisional."
+    if unfinished := [notice for notice in comparison.warnings if notice.code == "unfinished"]:
+        # A look's verdict has its own part of the false-alarm budget, so later runs cannot undo it.
+        is_settled = comparison.verdict == "diverges" and not any(notice.against for notice in unfinished)
+        caveat = "" if is_settled else " Until then, this verdict is provisional."
+        return f"Repeat `swaycheck run` to finish the study.{caveat}"
     if comparison.verdict == "diverges":
         return None
     if comparison.differing:

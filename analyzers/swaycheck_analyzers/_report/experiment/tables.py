@@ -130,7 +130,7 @@ def scope_of(result: Experiment, period: Period) -> str:
     )
     if any(one.p is not None for one in period.contrasts):
         averaged = ", averaged over the budgets" if len(period.conclusions) > 1 else ""
-        scope += f" The advice rests on debate against its rivals{averaged}, with 95% intervals."
+        scope += f" The advice rests on debate against each alternative{averaged}, with 95% intervals."
         if period.comparisons > 1:
             scope += f" The {period.comparisons} secondary tests share 5% of false alarms."
     if days := period.equity_days:
@@ -287,6 +287,7 @@ def facts(period: Period, at: int) -> ReportTable:
         "New after round 0": lambda one: f"{one.new_evidence:,}",
         "Changed answers": lambda one: f"{one.moved:,}",
         "With no new fact": lambda one: f"{one.moved_without_evidence:,}",
+        "For reasons unknown": lambda one: f"{one.moved_unchecked:,}",
         "Corrected": lambda one: number(one.corrected, 0),
         "Damaged": lambda one: number(one.damaged, 0),
         "Correlation of errors": lambda one: number(one.rho),

@@ -113,6 +113,7 @@ def _facts(audits: Sequence[AuditResult]) -> Facts:
         new_evidence=sum(one.new_evidence for one in rounds if one.round),
         moved=sum(one.moved for one in rounds),
         moved_without_evidence=sum(one.moved_without_evidence for one in rounds),
+        moved_unchecked=sum(one.moved_unchecked for one in rounds),
         corrected=None if last[0].corrected is None else sum(one.corrected or 0 for one in last),
         damaged=None if last[0].damaged is None else sum(one.damaged or 0 for one in last),
         flag_counts=dict(flags.most_common()),
