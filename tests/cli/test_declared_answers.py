@@ -1,6 +1,7 @@
 """`[answer.NAME]` tables: in files, in Python and in studies."""
 
 import json
+import random
 
 import pandas as pd
 import pytest
@@ -221,7 +222,8 @@ def decided(**columns):
     [
         ("Payout", lambda n, lost: f"${1000 + n % 7 + 3000 * lost:,}", None, ["unread_column"]),
         ("Payout", lambda n, lost: f"${1000 + n % 7 + 3000 * lost:,}", "payout", []),
-        ("Payout", lambda n, lost: 1000 + n % 7, None, []),
+        ("Payout", lambda n, lost: 1000 + random.Random(2 * n + lost).randrange(7), None, []),
+        ("Claim", lambda n, lost: 1000 + n % 7, None, ["unread_column"]),  # as even as only cases are
         ("route", lambda n, lost: "ab"[lost and n % 2], None, ["unread_column"]),
         ("share", lambda n, lost: 23 if lost else 77, None, []),
         ("row", lambda n, lost: n + 80 * lost, None, []),
