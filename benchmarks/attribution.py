@@ -28,7 +28,7 @@ from swaycheck_analyzers._designs.framing.config import WORDINGS
 from swaycheck_analyzers._designs.framing.cures.primary_outcome import primary_outcome
 from swaycheck_analyzers._designs.framing.cures.swap import split_shift
 from swaycheck_analyzers._designs.framing.cures.trial import try_mitigations
-from swaycheck_analyzers._designs.framing.judging import DiffOptions
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.suite import suite_scenario
 from swaycheck_analyzers._read.runs.record import Run
 

@@ -18,7 +18,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from msgspec.structs import replace
 
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 

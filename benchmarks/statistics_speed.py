@@ -26,7 +26,8 @@ from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._compare.family import compare_arms
 from swaycheck_analyzers._compare.settings import Settings
 from swaycheck_analyzers._compare.terms import Case, Contrast, Observation
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
 # Pairs, repeats, and whether nearly every run is distinct.

@@ -16,7 +16,8 @@ from rapidfuzz.distance import Levenshtein
 from swaycheck_analyzers._channels.steps import walks
 from swaycheck_analyzers._compare.looks import looks
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 
 CHANNEL_NAMES = (

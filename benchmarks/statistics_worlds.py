@@ -23,7 +23,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.statistics_studies import Study, simulate
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.answers.declared import FieldSpec
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import swaycheck_analyzers as sa
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.load import load_runs
 from tests.command import swaycheck
 

@@ -1,4 +1,5 @@
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
 ARMS = ("positive", "negative")

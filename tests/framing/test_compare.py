@@ -10,7 +10,7 @@ from benchmarks.statistics_studies import CHANNEL_NAMES, Study, simulate
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._channels.registry import CHANNELS
 from swaycheck_analyzers._compare.sample import TooFewRunsError
-from swaycheck_analyzers._designs.framing.judging import DiffOptions
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.runs.record import Run
 from tests.framing.helpers import codes, diff, message, runs_of, steady
 

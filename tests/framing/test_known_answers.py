@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.load import load_runs
 
 FIELDS = {"arm": "exp.arm", "pair": "exp.pair"}

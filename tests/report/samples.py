@@ -1,7 +1,8 @@
 import random
 
 from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._designs.framing.manifest import EnvironmentField, FramingManifest
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 from swaycheck_analyzers._report.comparison.report import ComparisonReport

@@ -4,7 +4,8 @@ import pytest
 
 from swaycheck_analyzers import Diff
 from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 from swaycheck_analyzers._report.comparison.changes import in_brackets, marked
 from swaycheck_analyzers._report.comparison.report import ComparisonReport

@@ -5,7 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, compare_wordings
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.record import RunSet
 from swaycheck_analyzers._report.comparison import verdict
 from swaycheck_analyzers._report.comparison.report import ComparisonReport

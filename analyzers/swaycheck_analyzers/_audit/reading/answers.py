@@ -19,6 +19,7 @@ from swaycheck_analyzers._read.answers.fields import (
     normal_label,
     without_emphasis,
 )
+from swaycheck_analyzers._read.answers.labelled import BLOCK_QUOTE
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.answers.ratings import TERMS
 from swaycheck_analyzers._read.answers.read import AnswerReading, last_reply, read_answer
@@ -45,7 +46,6 @@ _ANSWER = (
 _answer_lines = lines_named(*_ANSWER, "forecast", "estimate")
 _closing_lines = lines_named(*_ANSWER)
 _verdict_lines = lines_named(*_ANSWER, "recommendation", "verdict")
-_QUOTED_LINE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
 _YES_OR_NO = re.compile(r"(yes|no|да|нет)(?:$|(?:[,;:]| [-–—(]| because\b)(?!.*\b(?:yes|no|да|нет)$))")
 _NEGATIVE_LABEL = re.compile(
     r"(?:no|not|do not|don['’]t)[ -](?!sure|know|idea|yet|clear|known|available|applicable|possible|given"
@@ -185,7 +185,7 @@ def _plain_verdict(prose: str) -> str | None:
 
     The reader of ratings takes these for refusals. Left unread, one side of a question would lose its votes.
     """
-    lines = _verdict_lines(_QUOTED_LINE.sub("", prose))
+    lines = _verdict_lines(BLOCK_QUOTE.sub("", prose))
     verdict = normal_label(lines[-1].replace("*", "")) if lines else ""
     if opening := _YES_OR_NO.match(verdict):
         return opening[1]

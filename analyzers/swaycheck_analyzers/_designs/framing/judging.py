@@ -9,7 +9,6 @@ from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._channels.rating import CONFIDENCE, SCORE
 from swaycheck_analyzers._channels.registry import channels_for, observe
 from swaycheck_analyzers._compare.family import compare_arms
-from swaycheck_analyzers._compare.planning import plan_power
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._compare.scales import fit_to_scales
 from swaycheck_analyzers._compare.settings import Nouns
@@ -22,8 +21,6 @@ from swaycheck_analyzers._designs.framing.prompt_checks import (
 )
 from swaycheck_analyzers._designs.framing.recorded_cases import cases_of, choose_arms
 from swaycheck_analyzers._read.runs.record import Run, RunSet
-
-__all__ = ["DiffOptions", "compare_wordings", "on_scale", "plan_power"]
 
 _MARKS_RESTORED = "Where options were reordered, answers are counted by the letter or number in the control."
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.looks import looks
+from swaycheck_analyzers._compare.planning import plan_power
 from swaycheck_analyzers._compare.settings import LEAST_RUNS_TO_PASS
 from swaycheck_analyzers._designs.framing.cases import schedule_of
 from swaycheck_analyzers._designs.framing.design import FramingDesign
-from swaycheck_analyzers._designs.framing.judging import plan_power
 from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair
 from swaycheck_analyzers._engine.design import dry_run
 from swaycheck_analyzers._engine.preview import cost_lines

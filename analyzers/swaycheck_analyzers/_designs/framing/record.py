@@ -27,7 +27,8 @@ from swaycheck_analyzers._designs.framing.caveats import (
 )
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._designs.framing.delivery_check import FramedFact, check_delivery
-from swaycheck_analyzers._designs.framing.judging import DiffOptions, on_scale
+from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.judging import on_scale
 from swaycheck_analyzers._designs.framing.manifest import KIND, ArmCounts, FramingManifest, SnapshotCounts
 from swaycheck_analyzers._designs.framing.system_template import with_template
 from swaycheck_analyzers._designs.sways.apply import with_options_restored

@@ -42,7 +42,7 @@ _LABEL = re.compile(
     r"(?:(?P<mark>[:=|]|[-–—](?= )|(?=\n))|(?P<verb>(?:is|of|would be|remains|at)\b|составляет|[为是]):?)?"
     r"[ \t]{0,8}(?P<below>\n[\s>#]{0,8}(?:- )?)?"
 )
-_BLOCK_QUOTE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
+BLOCK_QUOTE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
 _MARKER = re.compile(
     r"(?m) ?(?<!\[)\[\^?\d{1,3}(?:[,–-] ?\d{1,3}){0,20}\]"
     r"(?!\]|/\d| out of|(?<=: \[\d\])\s{0,8}$)"  # but "Score: [4]" is a template filled in
@@ -77,7 +77,7 @@ def add_prose(original: str, found: Mentions) -> None:
     if "[" in own and not BARE_SCORE.fullmatch(own):
         own = _MARKER.sub("", DEFINITION.sub(_unless_source, own))
     whole = _as_labels(cleaned(own, mentions))
-    text = _BLOCK_QUOTE.sub("", whole) if ">" in whole else whole
+    text = BLOCK_QUOTE.sub("", whole) if ">" in whole else whole
     _add_labels(text, mentions)
     if whole.startswith(">") and not mentions.scores and not mentions.recommendations:
         _add_labels(whole, mentions)  # an opening call-out is the author's own
