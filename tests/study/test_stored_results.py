@@ -117,7 +117,7 @@ def test_a_run_gets_the_recorded_result_with_the_secret_of_its_own_call(shape):
 
 
 @pytest.mark.parametrize(
-    "media", [PICTURE, gzip.compress(b"password=hunter22"), b"%PDF-1.4 and so on, in text"]
+    "media", [PICTURE, gzip.compress(b"password=hunter22", mtime=0), b"%PDF-1.4 and so on, in text"]
 )
 @pytest.mark.parametrize("shape", [Slotted, lambda media: HttpReply(200, {}, media)])
 def test_only_the_same_media_fills_a_gap(shape, media):
