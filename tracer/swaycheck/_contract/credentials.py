@@ -7,7 +7,9 @@ for first, and the rules are tried only where there is one.
 import functools
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
+from swaycheck._contract.columns import values_below
 from swaycheck._contract.media import blobs_in
 from swaycheck._contract.urls import KEY_TAG
 
@@ -109,8 +111,12 @@ _RULES = (
 # After a name: a sign that gives it a value, or the end of a quoted name that stands beside one.
 _GIVEN = (
     r"""(?=(?: provided| is)?[\\"'*]{0,9}(?:\s|\\+t){0,40}+[:=]|>|-----|\\*["'][,}\s]|(?:\s|\\+n)+value:"""
-    r"| is [^ ]{0,64}\d|(?<=password) (?:'|[^ ]{0,64}\d)|%3d)"
+    r"| is [^ ]{0,64}\d|(?<=password) (?:'|[^ ]{0,64}\d)|%3d"
+    # Or the end of a column's heading, unless the name is a common word of prose.
+    r"""|(?<! token)(?<![^i] key)(?<! pass)(?:\\*")? *(?:[,;|\t\r\n]|\\+[trn]))"""
 )
+_COLUMN = re.compile(rf"(?i)\w*?(?:{SURE_NAME}|secret|pwd) *\Z".encode())
+_NO_VALUE = re.compile(rf"(?i)(?:[:-]*|{NO_SECRET}) *".encode())
 _HINTED = rf"""[\w-]{{1,20}}+(?=[\\"']{{0,8}} ?[:=] ?[\\"']{{0,8}}{RANDOM_VALUE})"""
 # Each sign ends where the rules are tried. It is looked for only if the text holds the words before it.
 _SIGNS = (
@@ -192,6 +198,7 @@ def _compiled_rules() -> tuple[tuple[re.Pattern[bytes], re.Pattern[bytes]], ...]
 def credentials_in(data: bytes) -> list[tuple[int, int]]:
     """Return the start and end of each credential that a name or a shape gives away."""
     found: list[tuple[int, int]] = []
+    in_columns: list[tuple[int, int]] = []
     done = 0
     for sign in sorted(signs_in(data)):
         if sign < done and found[-1][0] < sign:
@@ -201,4 +208,8 @@ def credentials_in(data: bytes) -> list[tuple[int, int]]:
             if near and before.search(data, max(sign - _BEFORE_SIGN, 0), sign):
                 found.append((after.match(data, sign) or near).span("secret"))
                 done = found[-1][1]
-    return sorted(found)
+        if _COLUMN.search(data, max(sign - _BEFORE_SIGN, 0), sign):
+            # A repeated heading begins another table, which its own sign finds.
+            cells = takewhile(lambda cell: not _COLUMN.match(data, *cell), values_below(data, sign))
+            in_columns += (cell for cell in cells if not _NO_VALUE.fullmatch(data, *cell))
+    return sorted(found + in_columns)

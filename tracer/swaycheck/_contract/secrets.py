@@ -40,6 +40,7 @@ _SECRET_WHEN_SENT = re.compile(
 # Twelve letters and digits that are not a word.
 _RANDOM_RUN = r"(?=[A-Za-z0-9]{12})[A-Za-z0-9]+?[A-Z0-9]"
 _RANDOM_VALUE = re.compile(RANDOM_VALUE, re.IGNORECASE)
+_COLOUR = re.compile(r"(?:\x1b|\\+(?:u001b|x1b))\[[\d;]*m")
 
 _known: tuple[str, ...] = ()
 
@@ -82,6 +83,8 @@ def remember_environment() -> None:
 
 def suspect(data: bytes) -> bool:
     """Return whether UTF-8 text or JSON may hold a credential or media. If not, nothing would be redacted."""
+    if b"\x1b" in data or b"1b[" in data:
+        data = _COLOUR.sub("", data.decode("latin-1")).encode("latin-1")
     for _ in signs_in(data):
         return True
     return bool(_known) and holds_known_secret(data.decode("latin-1"))
@@ -91,6 +94,9 @@ def redact(text: str) -> str:
     """Return the text with a marker for each credential and each piece of media. JSON in it stays valid."""
     if not suspect(text.encode(errors="surrogatepass")):
         return text
+    # A terminal's colours may stand between a name and its value. They go only if they hide something.
+    if (plain := _COLOUR.sub("", text)) != text and (redacted := redact(plain)) != plain:
+        return redacted
     for secret in sorted(_known, key=len, reverse=True):
         text = text.replace(secret, MARKER)
     data = tag_page_keys(without_media(text)).encode(errors="surrogatepass")
