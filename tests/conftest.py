@@ -22,6 +22,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Bytes may hold the time, as gzip's do, and the workers must collect the same ids.
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

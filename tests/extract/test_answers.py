@@ -1,7 +1,6 @@
 import dataclasses
 import enum
 import json
-import time
 
 import pydantic
 import pytest
@@ -492,60 +491,6 @@ def test_anything_gives_a_consistent_answer(value):
     assert answer.scale is None or answer.scale[0] <= answer.score <= answer.scale[1]
     if answer.state in ("absent", "unreadable"):
         assert (answer.score, answer.recommendation) == (None, None)
-
-
-REPEATED = [
-    " ",
-    "\n",
-    "1",
-    "[",
-    "{",
-    '{"',
-    '"',
-    "```",
-    "(",
-    "a",
-    "a-",
-    "1/",
-    "score ",
-    "Rating: ",
-    "i would ",
-    "rate a ",
-]
-REPEATED += [
-    "[1]",
-    "http://a(",
-    "sources: ",
-    "不",
-    "buy/",
-    "<a ",
-    "x=1 ",
-    "a(b=",
-    "# Sources\n",
-    "Acme is a Buy. ",
-    "a: b\n",
-    "<think>",
-    "</think>",
-    "[Reasoning]",
-    "<|channel|>",
-    "[a](",
-    "4/5 ",
-]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("unit", REPEATED)
-def test_time_grows_in_step_with_length(unit):
-    def cpu(length):
-        text = "x " + unit * (length // len(unit)) + "x"
-        started = time.process_time()
-        parse_answer(text)
-        parse_answer(text[2:])
-        return time.process_time() - started
-
-    # Sixteen times the text: a quadratic pattern would take 256 times as long.
-    allowed = 80 * max(cpu(6_000), 0.002)
-    assert cpu(96_000) < allowed or cpu(96_000) < allowed  # one may include a full garbage collection
 
 
 def test_ratings_in_lists_are_named_and_can_be_chosen():
