@@ -126,9 +126,13 @@ def test_events_before_the_training_cutoff_give_no_advice(tmp_path, cutoff, advi
     code = 'def debater(prompt, turn):\n    return "yes" if turn["peers"] else "no"'
     events = "event,question,time,outcome\n" + "".join(f"q{n},Up?,2024-0{n}-01,yes\n" for n in range(1, 8))
     keys = f'isolation = "none"\nhorizon_days = 1\nbudgets = [900]\ntraining_cutoff = {cutoff}'
-    result = Project(tmp_path, keys, code=code, events=events).run()
+    project = Project(tmp_path, keys, code=code, events=events)
+    result = project.run()
     assert (result.advice, result.keep_budget) == (advice, 900 if advice == "keep" else None)
     assert ("Use the budget of 900 tokens" in summary_of(result)) == (advice == "keep")
+
+    project.edit("study.toml", "training_cutoff", "#training_cutoff")
+    assert project.run().plan_changed == (advice != "keep")
 
 
 def test_with_an_unknown_price_debate_is_not_said_to_pay():

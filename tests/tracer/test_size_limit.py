@@ -215,3 +215,11 @@ def test_a_damaged_mark_bars_a_pass_and_a_newer_one_is_refused(traces):
     (traces.folder / LOSSES_FILE).write_text('{"format": 2}')
     with pytest.raises(InputError, match="newer swaycheck"):
         losses(traces)
+
+
+def test_an_audit_says_that_debates_were_lost(traces):
+    bull, bear = (swaycheck.agent(lambda _, side=side: side, name=side) for side in ("buy", "sell"))
+    debate = swaycheck.agent(lambda question: [bull(question), bear(question)], name="desk")
+    for number in range(60):
+        debate(f"{number} " + "word " * 400)
+    assert "pruned" in {warning["code"] for warning in sa.audit(traces.folder).to_dict()["warnings"]}

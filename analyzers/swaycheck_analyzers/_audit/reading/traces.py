@@ -25,6 +25,7 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.files import sources as files
+from swaycheck_analyzers._read.runs.losses import loss_notices
 from swaycheck_analyzers._read.runs.selection import Selection
 from swaycheck_analyzers._read.steps import Execution
 from swaycheck_analyzers._read.tables.cells import as_structure, as_text
@@ -52,6 +53,7 @@ def read_traces(
         raise selection.nothing_selected()
     if selection:
         journal.assumptions.append(f"Only the runs that {selection} selects are audited.")
+    journal.notices.extend(loss_notices(sources, (), fields, selection))
     events = _turns_by_event(runs, fields)
     if not any(sum(not turn.leads for turn in turns) > 1 for turns in events.values()):
         raise InputError(

@@ -28,6 +28,7 @@ from swaycheck_analyzers._designs.debate.study import DebateStudy, Periods
 HISTORY_FORMAT = 1
 PLAN_CHANGED: Code = "plan_changed"
 _HISTORY_FILE = "scored.json"
+_BEFORE_CUTOFF = "before_cutoff"
 _INPUT_NAMES = {
     "outcomes": "outcomes",
     "groups": "groups",
@@ -76,7 +77,8 @@ def _scoring(
     """Return the record of one look. What is unknown is left out, so that supplying it later is no change."""
     settled = [one for one in events if is_settled(study, one)]
     keyed = {digest([one.name, _day(one)]): one for one in settled}
-    study_id = manifest.study_id
+    study_id, cutoff = manifest.study_id, study.config.training_cutoff
+    early = {key: "" for key, one in keyed.items() if cutoff and (not one.time or one.time.day <= cutoff)}
     return Scoring(
         at=datetime.now(UTC).isoformat(timespec="seconds"),
         study_id=study_id,
@@ -95,6 +97,7 @@ def _scoring(
                 for key, one in keyed.items()
                 if one.name in bills
             },
+            **({_BEFORE_CUTOFF: early} if early else {}),
         },
     )
 
@@ -187,6 +190,9 @@ def _changes(before: Scoring, now: Scoring) -> list[str]:
         after = now.inputs[name]
         if any(after.get(key, value) != value for key, value in before.inputs.get(name, {}).items()):
             changed.append(words)
+    cleared = before.inputs.get(_BEFORE_CUTOFF, {}).keys() - now.inputs.get(_BEFORE_CUTOFF, {}).keys()
+    if cleared.intersection(now.events):
+        changed.append("training_cutoff")
     if before.period == now.period and not set(before.events) <= set(now.events):
         changed.append("events removed or renamed")
     return changed
