@@ -9,6 +9,7 @@ import msgspec
 from markupsafe import Markup
 
 from swaycheck._contract.secrets import redact_data
+from swaycheck_analyzers._base.identity import UNKNOWN, Identity
 from swaycheck_analyzers._compare.result import ChannelResult, Comparison, GroupResult, Paraphrases, rounded
 from swaycheck_analyzers._compare.terms import UNNAMED
 from swaycheck_analyzers._designs.framing.cures.result import NOTHING_TRIED, Cure
@@ -44,6 +45,7 @@ class ComparisonReport:
 
     comparison: Comparison
     cure: Cure = NOTHING_TRIED
+    identity: Identity = UNKNOWN
     command: str | None = None  # recomputes it
     manifest: "FramingManifest | None" = None  # of the study that made the runs
     asked: Sequence["AskedPair"] = ()
