@@ -19,6 +19,7 @@ from swaycheck_analyzers._audit.result import AuditResult, Basis, EventAudit, Ev
 from swaycheck_analyzers._audit.summary import check_states, summarise
 from swaycheck_analyzers._audit.times import day_of
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.identity import identity_of
 from swaycheck_analyzers._base.memory import collector_paused
 from swaycheck_analyzers._base.notices import Code
 from swaycheck_analyzers._read.runs.pricing import Price
@@ -54,6 +55,12 @@ def audit_journal(
     return AuditResult(
         summary=summarise(rounds, audits, contact_seen=contact_seen),
         checks=check_states(audits, contact_seen=contact_seen),
+        identity=identity_of(
+            agents=(one.agent for one in journal.statements),
+            models=(used.model for one in journal.statements for used in one.usage or ()),
+            starts_ns=journal.starts_ns,
+            commits=journal.commits,
+        ),
         simulated=journal.simulated,
         warnings=(*journal.notices, *caveats.notices()),
         assumptions=(*journal.assumptions, *caveats.assumptions),

@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from swaycheck_analyzers._base.identity import Commit
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.steps import Usage
 
@@ -70,6 +71,8 @@ class Journal:
     assumptions: list[str] = field(default_factory=list)
     frozen: dict[str, dict[str, str]] = field(default_factory=dict)  # earlier hashes, by event and agent
     simulated: bool = False
+    starts_ns: list[int] = field(default_factory=list)  # of each traced debate, as are the commits
+    commits: list[Commit] = field(default_factory=list)
     states_format: bool = False  # so its writer knew what round 0 means
     _named: Counter[str] = field(default_factory=Counter)
 

@@ -10,6 +10,7 @@ from swaycheck_analyzers._audit.facts.claims import Status
 from swaycheck_analyzers._audit.journal import Position, Weights
 from swaycheck_analyzers._audit.lineage import Link
 from swaycheck_analyzers._audit.positions import Kind, distance
+from swaycheck_analyzers._base.identity import Identity
 from swaycheck_analyzers._base.notices import Notice
 
 AUDIT_FORMAT = 1
@@ -173,6 +174,7 @@ class AuditResult(Record, frozen=True, kw_only=True):
     format: int = AUDIT_FORMAT
     summary: str
     checks: AuditChecks
+    identity: Identity
     simulated: bool
     warnings: tuple[Notice, ...]
     assumptions: tuple[str, ...]

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.identity import Commit
 from swaycheck_analyzers._base.stored import refuse_newer, write_whole
 from swaycheck_analyzers._engine.format_1 import upgrade_from_format_1
 from swaycheck_analyzers._engine.plan import Plan
@@ -42,6 +43,10 @@ class Manifest(msgspec.Struct, kw_only=True):
     versions: Versions | None = None
     earlier_versions: list[Versions] = []
     started: list[str] = []  # the time of each command
+    commits: list[Commit] = []  # each state of the agent's code in which runs were made
+    # These two are paths from the study's folder, so they hold when the project moves or is cloned.
+    study_file: str | None = None
+    code_folder: str | None = None
     spend: StudySpend | None = None
     file_hashes: dict[str, list[str]] = {}  # by environment field: each content that its files have had
     reset_overlaps: bool = False  # runs went side by side, though a reset hook clears what they share

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._report import plots, text
+from swaycheck_analyzers._report.identity import identity_lines
 
 
 def _without_controls(value: Any) -> Any:
@@ -30,6 +31,7 @@ def _environment() -> Environment:
     )
     for function in (
         counted,
+        identity_lines,
         text.interval,
         listed,
         text.number,

@@ -22,9 +22,11 @@ from swaycheck_analyzers._audit.reading.tradingagents import is_its_graph, read_
 from swaycheck_analyzers._audit.reading.turns import TracedTurn, turns_of
 from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.identity import Commit
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.answers.parse import parse_answer
 from swaycheck_analyzers._read.files import sources as files
+from swaycheck_analyzers._read.runs.labels import revision_of
 from swaycheck_analyzers._read.runs.selection import Selection
 from swaycheck_analyzers._read.steps import Execution
 from swaycheck_analyzers._read.tables.cells import as_structure, as_text
@@ -66,6 +68,8 @@ def read_traces(
         message = "Some turns have no prompt on record, so whether they had read a peer is unknown."
         journal.notices.append(Notice("contact_unobserved", message))
     journal.simulated |= any(as_text(turn.label("simulated")) == "true" for turn in every_turn)
+    journal.starts_ns += [one.steps[0].start_ns for one in runs]
+    journal.commits += [Commit(revision_of(one)) for one in runs]
     reader = _StatementReader(fields, declared)
     for name, turns in events.items():
         if is_its_graph(turns):

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.identity import identity_of
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._designs.debate.arms import Transcript, hold_rounds
@@ -133,6 +134,15 @@ class DebateDesign(Design[DebateManifest, Experiment]):
             **asdict(main),
             advice="inconclusive" if qualifiers else advise(main),
             name=study.name,
+            identity=identity_of(
+                agents=(
+                    f"{name} ({one.function})" if one.function else name
+                    for name, one in config.speakers.items()
+                ),
+                models=(used.model for turn in turns for used in turn.reply.usage),
+                starts_ns=(one.start_ns for one in self.observed.values()),
+                commits=manifest.commits,
+            ),
             simulated=config.simulated,
             measure=MEASURES[config.answers],
             currency=config.currency,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from swaycheck_analyzers._audit.result import Interval, Record, report_json
+from swaycheck_analyzers._base.identity import Identity
 from swaycheck_analyzers._base.notices import Notice
 
 EXPERIMENT_FORMAT = 1
@@ -184,6 +185,7 @@ class Experiment(Period, frozen=True, kw_only=True):
     format: int = EXPERIMENT_FORMAT
     advice: Advice
     name: str
+    identity: Identity
     simulated: bool
     measure: Measure
     currency: str | None  # None: that of the study's own prices

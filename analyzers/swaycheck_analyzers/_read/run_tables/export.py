@@ -26,7 +26,7 @@ DETAIL_KEYS = (
     *("other_fields", "usage", "response_ids", "environment", "start_ns", "end_ns", "error"),
     *("agent", "stances", "arguments", "instructions", "context", "maybe_explained", "unseen"),
     *("answer_is_structured", "answer", "reply_hashes"),
-    *("options", "argument_groups", "results", "long_fields", "unread_columns"),
+    *("options", "argument_groups", "results", "long_fields", "unread_columns", "revision"),
 )
 _BLANK = Run()
 

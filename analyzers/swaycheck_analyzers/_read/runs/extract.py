@@ -230,6 +230,7 @@ class Extractor:
             start_ns=root.start_ns or None,
             end_ns=root.end_ns or None,
             error=error,
+            revision=_shared(labels.revision_of(execution)),
             calls=self._with_calls(calls) if calls and callable(self._with_calls) else calls,
         )
 

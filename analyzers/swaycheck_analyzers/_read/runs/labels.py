@@ -13,6 +13,7 @@ from swaycheck_analyzers._read.steps import Execution
 _MAX_CANDIDATES = 500
 _MAX_LABEL = 60
 _SPANS_SEARCHED = 4  # for candidates, from the root down
+_REVISION_KEYS = ("vcs.ref.head.revision", "vcs.repository.ref.revision", "service.version")
 _TECHNICAL = (
     "gen_ai.usage.",
     "gen_ai.response.",
@@ -66,6 +67,16 @@ def find(execution: Execution, name: str, above: Sequence[Span] = ()) -> Any:
         if (found := attribute(span, name)) is not None:
             return found
     return execution.spans[0].resource.get(name) if execution.spans else None
+
+
+def revision_of(execution: Execution) -> str | None:
+    """Return the commit, or else the version, in the resource of the service that ran the agent."""
+    # Where a study calls a service, the first span is the study's own.
+    for span in execution.spans[:2]:
+        if names.STEPS_ELSEWHERE not in span.attributes:
+            stated = (label_text(span.resource[key]) for key in _REVISION_KEYS if key in span.resource)
+            return next(filter(None, stated), None)
+    return None
 
 
 def label_text(value: Any) -> str | None:

@@ -95,6 +95,7 @@ class Run(msgspec.Struct, frozen=True, gc=False):
     start_ns: int | None = None
     end_ns: int | None = None
     error: str | None = None
+    revision: str | None = None  # the commit or version that its service states
     calls: Calls | None = None  # kept only if asked for, as it holds every text of the run
 
     @property

@@ -10,6 +10,7 @@ from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._base.phrases import counted
 from swaycheck_analyzers._report.audit import tables
 from swaycheck_analyzers._report.console import open_console, print_notes, print_table
+from swaycheck_analyzers._report.identity import print_identity
 from swaycheck_analyzers._report.table import Column, ReportTable, Row
 from swaycheck_analyzers._report.text import shorten
 
@@ -21,7 +22,9 @@ def print_audit(audit: AuditResult) -> None:
     console = open_console()
     if audit.simulated:
         console.print(Text("Simulated: this says nothing about any real model.", style="yellow"))
-    console.print(Text(audit.summary, style="bold"), end="\n\n")
+    console.print(Text(audit.summary, style="bold"))
+    print_identity(console, audit.identity)
+    console.print()
     findings = [Row([title, state or "", text]) for title, state, text in tables.findings(audit)]
     print_table(console, ReportTable("Findings", [Column("", "text")] * 3, findings))
     _print_rounds(console, audit)

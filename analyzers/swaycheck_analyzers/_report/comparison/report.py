@@ -87,6 +87,7 @@ class ComparisonReport:
             **self.comparison.to_dict(),
             "paraphrases": paraphrases and _paraphrases(paraphrases),
             **self.cure.to_dict(),
+            "identity": msgspec.json.decode(msgspec.json.encode(self.identity)),
             "simulated": self.simulated,
         }
         return dict(redact_data(report))
@@ -110,9 +111,10 @@ class ComparisonReport:
         )
 
     def other_records(self) -> dict[str, Any]:
-        """Return the manifest, less the environment, which has a table, and the plan's copy of the pairs."""
+        """Return the manifest, less its paths and the parts that have tables of their own."""
         records: dict[str, Any] = msgspec.to_builtins(self.manifest)
         del records["environment"], records["stances"], records["cases"]
+        del records["study_file"], records["code_folder"]
         records["plan"].pop("pairs", None)
         return {key: value for key, value in records.items() if value}
 

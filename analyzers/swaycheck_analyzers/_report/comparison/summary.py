@@ -18,6 +18,7 @@ from swaycheck_analyzers._report.console import (
     print_table,
     warning_line,
 )
+from swaycheck_analyzers._report.identity import identity_lines, print_identity
 from swaycheck_analyzers._report.table import ReportTable, TableCell
 from swaycheck_analyzers._report.text import number, p_value, percent, printable, shorten
 
@@ -59,6 +60,7 @@ def print_summary(report: ComparisonReport, console: Console) -> None:
         console.print(printable(line))
     _print_conditions(comparison, console)
     _print_notes(comparison, console)
+    print_identity(console, report.identity)
     console.print(Text.assemble(("Next: ", "bold"), report.next_step()))
 
 
@@ -67,7 +69,7 @@ def to_markdown(report: ComparisonReport) -> str:
     comparison = report.comparison
     blocks = [
         f"### swaycheck: {comparison.verdict}",
-        escape(verdict.subject(comparison) or ""),
+        *map(escape, identity_lines(report.identity)),
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
         f"**{escape(verdict.headline(comparison))}**",
         *(_contrast_blocks(comparison) if comparison.contrasts[1:] else ()),

@@ -177,15 +177,6 @@ def leading_shift(comparison: Comparison) -> str | None:
     return f"{figures}, not significant after adjusting for all tests."
 
 
-def subject(comparison: Comparison) -> str | None:
-    """Name the agent, its models and the day, to tell one report from another."""
-    origin = comparison.origin
-    if origin is None:
-        return None
-    parts = [shorten(listed(names), 80) for names in (origin.agents, origin.models) if names]
-    return " · ".join([*parts, f"{origin.period[1]:%Y-%m-%d}"] if origin.period else parts) or None
-
-
 def tolerances(comparison: Comparison) -> str | None:
     """Say what a pass allowed for. Without that, "within the tolerance" says nothing."""
     if comparison.verdict != "invariant":

@@ -7,6 +7,7 @@ from rich.text import Text
 from swaycheck_analyzers._designs.debate.result import Experiment
 from swaycheck_analyzers._report.console import TONE_STYLES, open_console, print_notes, print_table
 from swaycheck_analyzers._report.experiment import tables
+from swaycheck_analyzers._report.identity import print_identity
 from swaycheck_analyzers._report.text import printable
 
 
@@ -37,4 +38,5 @@ def print_experiment(result: Experiment, html: Path) -> None:
         if other is not shown and other.details:
             console.print(f"{tables.budget_name(other.budget)}. {other.details[0]}")
     print_notes(console, result.warnings)
+    print_identity(console, result.identity)
     console.print(f"Report: {printable(str(html))}", soft_wrap=True)
