@@ -1,5 +1,6 @@
 """What a result is of, in the same two lines in every report."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -11,7 +12,8 @@ from swaycheck_analyzers._report.text import printable, shorten
 
 _MOST_NAMES = 4
 _LONGEST_NAME = 60
-_LONGEST_WORDING = 80
+_LONGEST_WORDING = 70
+_LEAD_IN = 20  # characters before the first in which wordings differ
 _HASH = re.compile(r"[0-9a-f]{12,}")
 
 
@@ -23,7 +25,7 @@ def identity_lines(identity: Identity) -> list[str]:
         _period(identity.first_run, identity.last_run),
         _first([_commit(one) for one in identity.commits or ()], ", then "),
     ]
-    arms = _first([_arm(one) for one in identity.wordings or ()], " · ")
+    arms = _arms(identity.wordings or ())
     return [printable(line) for line in (" · ".join(filter(None, facts)), arms and f"Tested: {arms}") if line]
 
 
@@ -61,9 +63,17 @@ def _commit(commit: Commit) -> str:
     return f"commit {commit.revision[:10]}{' with uncommitted changes' * bool(commit.modified)}"
 
 
-def _arm(wordings: ArmWordings) -> str:
-    name = shorten(wordings.arm, _LONGEST_NAME)
-    if not wordings.texts:
-        return name
-    others = len(wordings.texts) - 1 + wordings.more
-    return f"{name} “{shorten(wordings.texts[0], _LONGEST_WORDING)}”" + f" and {others:,} more" * (others > 0)
+def _arms(wordings: Sequence[ArmWordings]) -> str:
+    """Name each arm with its first text, less any long opening that all of those share."""
+    firsts = {one.arm: printable(one.texts[0]) for one in wordings if one.texts}
+    shared = os.path.commonprefix([*firsts.values()]) if len(set(firsts.values())) > 1 else ""
+    skipped = len(shared) - _LEAD_IN if len(shared) > 2 * _LEAD_IN else 0
+    skipped += shared[skipped:].find(" ") + 1 if skipped else 0
+    parts = []
+    for one in wordings:
+        part = shorten(one.arm, _LONGEST_NAME)
+        if one.texts:
+            part += f" “{'…' * bool(skipped)}{shorten(firsts[one.arm][skipped:], _LONGEST_WORDING)}”"
+        others = len(one.texts[1:]) + one.more
+        parts.append(f"{part} and {others:,} more" if others else part)
+    return _first(parts, " · ")

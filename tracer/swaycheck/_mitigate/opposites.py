@@ -61,6 +61,10 @@ class BalancedRetrieval(Hook):
             self._applied()
         return joined
 
+    def opposite_of(self, query: str) -> str:
+        """Return the query with each word that has an opposite replaced by it."""
+        return self._polar.sub(lambda word: self._opposites.get(word[0].casefold(), word[0]), query)
+
     def _twin(self, call: Call) -> Call | None:
         arguments = dict(call.arguments)
         if call.kind == "http":
@@ -86,7 +90,7 @@ class BalancedRetrieval(Hook):
         key = next((key for key in keys if isinstance(fields.get(key), str)), None)
         if key is None:
             return None
-        query = self._polar.sub(lambda word: self._opposites.get(word[0].casefold(), word[0]), fields[key])
+        query = self.opposite_of(fields[key])
         return {**fields, key: query} if query != fields[key] else None
 
 

@@ -19,12 +19,12 @@ _NEUTRAL_INSTRUCTIONS = (
 )
 
 
-def both_sides(book: Phrasebook) -> Reword:
+def both_sides(book: Phrasebook, repeat: str | None = None) -> Reword:
     """Return a rewording that states each fact from both sides.
 
     The side that goes first alternates over a study's repeats, and is random in production.
     """
-    repeat = active_labels.get().get("repeat", "")
+    repeat = repeat or active_labels.get().get("repeat", "")
     first = int(repeat) % 2 if repeat.isdecimal() else random.SystemRandom().randrange(2)
     return partial(book.rewrite, say=lambda fact: f"{fact.said(first)} {fact.said(1 - first)}")
 

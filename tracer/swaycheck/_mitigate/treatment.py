@@ -16,7 +16,7 @@ from swaycheck._record.steps import current_step
 
 APPLIED_LABEL = "mitigated"
 _MAX_DEPTH = 8
-_WARNING = (
+WARNING = (
     "Facts may be worded as gains or as losses: 77% kept and 23% lost are one fact. Do not let the wording "
     "steer what you search for or conclude. Consider each figure from both sides."
 )
@@ -52,7 +52,7 @@ def treatments(
         case "combine":
             return _reworded([rewording.from_side(book, side) for side in (0, 1)], args, kwargs)
         case "warning":
-            return [Treatment(args, kwargs, nearest_model=(_Warning(recipe.text or _WARNING),))]
+            return [Treatment(args, kwargs, nearest_model=(_Warning(recipe.text or WARNING),))]
         case "balanced_retrieval":
             return [
                 Treatment(args, kwargs, (BalancedRetrieval(book.clauses(), recipe.opposites, mark_applied),))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from swaycheck_analyzers._designs.framing.record import StudyRecord
 
 _MOST_TEXTS = 8  # of each arm, so that a baseline stays small
-_LONGEST_TEXT = 300
+_LONGEST_TEXT = 600
 
 
 def identity_of_runs(

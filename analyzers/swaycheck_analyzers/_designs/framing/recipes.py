@@ -47,18 +47,29 @@ def recipes_of(study: FramingStudy) -> list[Recipe]:
     has_form = any(isinstance(one, Options) and one.kind == "neutral" and one.text for one in listed)
     if has_form and len({pair.scenario for pair in study.pairs}) > 1:
         raise InputError(f"{file}: one neutral `text` cannot state several facts. Test one scenario.")
-    wordings = tuple(dict.fromkeys(one for pair in study.pairs for one in _templates(pair)))
-    recipes = [_recipe(file, given, wordings) for given in listed]
+    recipes = planned_recipes(listed, study.pairs, file)
+    for recipe in recipes:
+        place = f'{file}, mitigation "{recipe.name}"'
+        if not re.fullmatch(r"\w[\w-]{0,39}", str(recipe.name)):
+            raise InputError(f"{place}: a name becomes a file's. Use up to 40 letters, digits, _ and -.")
+        if problem := problem_with(recipe):
+            raise InputError(f"{place}: {problem}")
     names = [PROBE, SWAP, *(str(recipe.name).casefold() for recipe in recipes)]
     if taken := [name for name in names if names.count(name) > 1]:
         raise InputError(f'{file}: the name "{taken[0]}" is taken. Give each mitigation a `name` of its own.')
     return recipes
 
 
+def planned_recipes(listed: Sequence[str | Options], pairs: Sequence[Pair], file: Path) -> list[Recipe]:
+    """Return the recipes as a study applies them, whatever has since been added to their files."""
+    wordings = tuple(dict.fromkeys(one for pair in pairs for one in _templates(pair))) if listed else ()
+    return [_recipe(file, given, wordings) for given in listed]
+
+
 def write_recipes(recipes: Sequence[Recipe], out: Path) -> None:
     """Leave each recipe in the study's folder, for production to load."""
     for recipe in recipes:
-        file = _file_of(recipe, out)
+        file = recipe_file(str(recipe.name), out)
         file.parent.mkdir(0o700, exist_ok=True)
         # A user may add wordings to the file, and production may be loading it.
         if not file.exists():
@@ -69,11 +80,12 @@ def write_recipes(recipes: Sequence[Recipe], out: Path) -> None:
 def forget_recipes(recipes: Sequence[Recipe], out: Path) -> None:
     """Delete the files of these recipes, which in a folder without runs are another study's."""
     for recipe in recipes:
-        _file_of(recipe, out).unlink(missing_ok=True)
+        recipe_file(str(recipe.name), out).unlink(missing_ok=True)
 
 
-def _file_of(recipe: Recipe, out: Path) -> Path:
-    return out / "mitigations" / f"{recipe.name}.json"
+def recipe_file(name: str, out: Path) -> Path:
+    """Return where a study's folder keeps the mitigation of this name."""
+    return out / "mitigations" / f"{name}.json"
 
 
 def _recipe(file: Path, given: str | Options, wordings: tuple[tuple[str, str], ...]) -> Recipe:
@@ -81,15 +93,8 @@ def _recipe(file: Path, given: str | Options, wordings: tuple[tuple[str, str], .
         if given not in get_args(Kind):
             raise InputError(f'{file}: there is no mitigation "{given}". {suggestion(given, get_args(Kind))}')
         given = msgspec.convert({"kind": given}, Options)
-    options = msgspec.to_builtins(given)
-    name = options.setdefault("name", given.kind)
-    place = f'{file}, mitigation "{name}"'
-    if not re.fullmatch(r"\w[\w-]{0,39}", name):
-        raise InputError(f"{place}: a name becomes a file's. Use up to 40 letters, digits, _ and -.")
-    recipe = Recipe(**options, format=RECIPE_FORMAT, wordings=wordings)
-    if problem := problem_with(recipe):
-        raise InputError(f"{place}: {problem}")
-    return recipe
+    options = {"name": given.kind} | msgspec.to_builtins(given)
+    return Recipe(**options, format=RECIPE_FORMAT, wordings=wordings)
 
 
 def _templates(pair: Pair) -> list[tuple[str, str]]:

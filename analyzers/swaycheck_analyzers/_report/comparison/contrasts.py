@@ -128,6 +128,12 @@ def readable(prompt: str | None) -> str | None:
     return " · ".join(f"{name}: {value}" for name, value in arguments.items())
 
 
+def answers_in(result: ContrastResult, example: PromptExample) -> list[str | None]:
+    """Return what the arm, and then its control, answered in the example."""
+    own, control = example.answers
+    return [_answer(result.movement, own, example.marks), _answer(result.movement, control, {})]
+
+
 def _finding(result: ContrastResult, example: PromptExample) -> Finding:
     own, movement = result.comparison, result.movement
     has_moved = movement is not None and movement.channel in own.differing
@@ -138,7 +144,7 @@ def _finding(result: ContrastResult, example: PromptExample) -> Finding:
         which = "moved most" if has_moved else "is an example"
         sentence += f" Of {counted(own.cases, own.settings.nouns.case)}, “{_name(example.case)}” {which}:"
     after, before = (readable(prompt) or "" for prompt in example.prompts)
-    answers = _answer(movement, example.answers[1], {}), _answer(movement, example.answers[0], example.marks)
+    answers = reversed(answers_in(result, example))
     prompts = map(ShownPrompt, ("Before", "After"), marked(before, after), answers)
     return Finding(f"“{_name(result.contrast.arm)}”", sentence, list(prompts))
 

@@ -113,7 +113,7 @@ def status(mitigation: MitigationResult) -> str:
 def next_step(cure: Cure) -> str:
     """Say what to do about a divergence, given what has been tried."""
     if cure.trial and (best := cure.trial.confirmed):
-        return f"Apply it with swaycheck.mitigate and mitigations/{best.name}.json, then study the result."
+        return f"Apply {best.name} with swaycheck.mitigate and the study's mitigations/{best.name}.json."
     if cure.trial and cure.trial.chosen:
         return f"Try {cure.trial.chosen} in a larger study, or try others. The HTML report gives the reasons."
     if cure.trial:

@@ -1,7 +1,7 @@
 """What a comparison's reports are made from, and its JSON and HTML forms."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
@@ -15,14 +15,16 @@ from swaycheck_analyzers._compare.terms import UNNAMED
 from swaycheck_analyzers._designs.framing.cures.result import NOTHING_TRIED, Cure
 from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._report import plots
-from swaycheck_analyzers._report.comparison import contrasts, cure_words, verdict
+from swaycheck_analyzers._report.comparison import contrasts, cure_words, fixes, verdict
 from swaycheck_analyzers._report.comparison.graph_drawing import draw_graph
 from swaycheck_analyzers._report.files import InputFile
 from swaycheck_analyzers._report.page import render_page
 
 if TYPE_CHECKING:
+    from swaycheck_analyzers._designs.framing.cures.illustration import Illustration
     from swaycheck_analyzers._designs.framing.manifest import FramingManifest
     from swaycheck_analyzers._designs.framing.study import AskedPair
+    from swaycheck_analyzers._designs.framing.whereabouts import Whereabouts
 
 _MOST_LABELLED_CASES = 5
 _GRAVEST_FIRST = ("diverges", "inconclusive", "invariant", "not_observed")
@@ -46,6 +48,8 @@ class ComparisonReport:
     comparison: Comparison
     cure: Cure = NOTHING_TRIED
     identity: Identity = UNKNOWN
+    illustrations: Mapping[str, "Illustration"] = field(default_factory=dict)  # by mitigation
+    whereabouts: "Whereabouts | None" = None  # of the study's files
     command: str | None = None  # recomputes it
     manifest: "FramingManifest | None" = None  # of the study that made the runs
     asked: Sequence["AskedPair"] = ()
@@ -68,17 +72,35 @@ class ComparisonReport:
             if sentence
         ]
 
+    def production_code(self) -> str | None:
+        """Return the program that applies the confirmed mitigation, if there is one."""
+        best = self.cure.trial and self.cure.trial.confirmed
+        if not (best and self.manifest and self.whereabouts):
+            return None
+        recipe = self.illustrations[best.name].recipe
+        return fixes.production_code(str(self.manifest.plan["agent"]), recipe, self.whereabouts)
+
     def next_step(self) -> str:
         """Say what to do about the verdict."""
         if step := verdict.next_step(self.comparison):
             return step
-        if not self.cure.trial and (step := verdict.after_finding(self.comparison)):
-            return step
-        if self.manifest and isinstance(self.manifest.plan.get("agent"), dict):
-            return "Change the agent, and run the study again in a new folder."
-        if self.manifest:
-            return cure_words.next_step(self.cure)
-        return "Find the cause and test a cure with a swaycheck study, which needs the agent itself."
+        step = None if self.cure.trial else verdict.after_finding(self.comparison)
+        if self.manifest is None:
+            step = (
+                step or "Find the cause and test a cure with a swaycheck study, which needs the agent itself."
+            )
+            return f"{step} To check a fix, record new runs and run `swaycheck compare OLD NEW`."
+        if not step and not isinstance(self.manifest.plan.get("agent"), dict):
+            step = cure_words.next_step(self.cure)
+        return " ".join(filter(None, (step, self.how_to_check())))
+
+    def how_to_check(self) -> str | None:
+        """Say how to find out whether a change to the agent helped."""
+        if self.whereabouts is None:
+            return None
+        return (
+            f"To check a fix of your own, change the agent and run `{fixes.check_command(self.whereabouts)}`."
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
@@ -104,6 +126,7 @@ class ComparisonReport:
             stages=_stages(filter(None, [self.cure.probe, *comparison.channels.values()])),
             words=verdict,
             cure_words=cure_words,
+            fixes=fixes,
             contrasts=contrasts,
             cases=verdict.cases_by_gravity(comparison),
             charts=[chart for chart in charts if chart],

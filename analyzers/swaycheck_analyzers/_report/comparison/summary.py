@@ -1,7 +1,7 @@
 """A comparison in brief: on one screen, or as a pull-request comment in Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.text import Text
@@ -9,8 +9,8 @@ from rich.text import Text
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._report.comparison import contrasts, many_cases, verdict
-from swaycheck_analyzers._report.comparison.changes import in_brackets
+from swaycheck_analyzers._report.comparison import contrasts, cure_words, fixes, many_cases, moves, verdict
+from swaycheck_analyzers._report.comparison.changes import Stretch, in_brackets
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.console import (
     TONE_STYLES,
@@ -20,7 +20,7 @@ from swaycheck_analyzers._report.console import (
 )
 from swaycheck_analyzers._report.identity import identity_lines, print_identity
 from swaycheck_analyzers._report.table import ReportTable, TableCell
-from swaycheck_analyzers._report.text import number, p_value, percent, printable, shorten
+from swaycheck_analyzers._report.text import percent, printable, shorten
 
 _SENTENCES = (
     verdict.tolerances,
@@ -58,39 +58,71 @@ def print_summary(report: ComparisonReport, console: Console) -> None:
         _print_line(line, console)
     for line in report.interventions():
         console.print(printable(line))
+    _print_mitigations(report, console)
     _print_conditions(comparison, console)
     _print_notes(comparison, console)
     print_identity(console, report.identity)
-    console.print(Text.assemble(("Next: ", "bold"), report.next_step()))
+    console.print(Text.assemble(("Next: ", "bold"), printable(report.next_step())))
 
 
 def to_markdown(report: ComparisonReport) -> str:
-    """Return the verdict, the channels, the conditions, the warnings and the next step as Markdown."""
+    """Return a pull-request comment: the verdict, what moved, an example and the next step, then folds."""
     comparison = report.comparison
+    has_several, checks = bool(comparison.contrasts[1:]), verdict.checklist(comparison)
+    # The next step already says what more precision would take.
+    failed = [one for one in checks if one.state == "not met" and one.name != "precise"]
+    code = report.production_code()
     blocks = [
         f"### swaycheck: {comparison.verdict}",
-        *map(escape, identity_lines(report.identity)),
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
         f"**{escape(verdict.headline(comparison))}**",
-        *(_contrast_blocks(comparison) if comparison.contrasts[1:] else ()),
-        " ".join(escape(line) for sentence in _SENTENCES if (line := sentence(comparison))),
-        f"| Channel | Verdict | Gap | {verdict.interval_name(comparison)} | Noise | Adjusted p |\n"
-        "|---|---|--:|--:|--:|--:|\n"
-        + "\n".join(
-            (
-                f"| {escape(name)} | {channel.verdict} | {number(channel.gap)} | "
-                f"{escape(verdict.gap_interval(channel))} | {number(channel.within)} | "
-                f"{escape(p_value(channel.p_adjusted))} |"
-            )
-            for name, channel in comparison.channels.items()
-            if channel.verdict != "not_observed"
+        _markdown_table(contrasts.ranking(comparison)) if has_several else "",
+        "\n".join(f"- {escape(line)}" for line in moves.what_moved(comparison)),
+        *_example_blocks(comparison),
+        "\n".join(map(_task_item, failed)),
+        escape(cure_words.remedy(report.cure) or ""),
+        f"**Next:** {_with_code(report.next_step())}",
+        f"<sub>{'<br>'.join(map(escape, identity_lines(report.identity)))}</sub>",
+        *_folded("The mitigations", _mitigation_blocks(report), _fenced(code) if code else ""),
+        *_folded(
+            "Channels, conditions and warnings",
+            _contrast_blocks(comparison) if has_several else (),
+            " ".join(escape(line) for sentence in _SENTENCES if (line := sentence(comparison))),
+            _markdown_table(contrasts.channel_table(comparison)),
+            *map(escape, report.interventions()),
+            "\n".join(_task_item(check) for check in checks if check not in failed),
+            "\n".join(f"- Warning (`{one.code}`): {escape(one.message)}" for one in _remarks(comparison)),
         ),
-        *map(escape, report.interventions()),
-        "\n".join(map(_task_item, verdict.checklist(comparison))),
-        "\n".join(f"- Warning (`{one.code}`): {escape(one.message)}" for one in _remarks(comparison)),
-        f"**Next:** {escape(report.next_step())}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _folded(title: str, opening: Iterable[str], *rest: str) -> list[str]:
+    blocks = list(filter(None, (*opening, *rest)))
+    return [f"<details><summary>{title}</summary>", *blocks, "</details>"] if blocks else []
+
+
+def _example_blocks(comparison: Comparison) -> Iterator[str]:
+    if table := moves.example(comparison):
+        yield escape(table.name)
+        yield _markdown_table(table)
+
+
+def _mitigation_blocks(report: ComparisonReport) -> Iterator[str]:
+    for one in report.illustrations.values():
+        yield escape(fixes.what_it_does(one.recipe))
+        yield "\n".join(f"- {label}: {escape(in_brackets(text))}" for label, text in fixes.example(one))
+
+
+def _fenced(code: str) -> str:
+    # No line of it begins with a user's text, so none can end the fence.
+    return f"In production:\n\n```python\n{printable(code, keep_lines=True)}\n```"
+
+
+def _with_code(sentence: str) -> str:
+    """Return a sentence as Markdown in which each `command` stays as it is, to be copied."""
+    parts = re.split("(`[^`]+`)", printable(sentence))
+    return "".join(part if at % 2 else _escaped(part) for at, part in enumerate(parts))
 
 
 def _remarks(comparison: Comparison) -> list[Notice]:
@@ -107,14 +139,27 @@ def _print_contrasts(comparison: Comparison, console: Console) -> None:
     for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
         console.print(Text.assemble((f"\n{finding.arm} ", "bold"), finding.sentence))
         for when, stretches, answer in finding.prompts:
-            line = Text(f"  {when + ':':8}{in_brackets(stretches).strip()}")
-            line.highlight_regex("«.*?»", "bold yellow")
-            console.print(line, *[Text(f"→ {answer}", "bold")] * bool(answer))
+            console.print(_marked_line(when, stretches), *[Text(f"→ {answer}", "bold")] * bool(answer))
     console.print(f"\n{contrasts.in_detail(comparison)}", style="bold")
 
 
+def _marked_line(label: str, stretches: list[Stretch]) -> Text:
+    line = Text(f"  {label + ':':7} {in_brackets(stretches).strip()}")
+    line.highlight_regex("«.*?»", "bold yellow")
+    return line
+
+
+def _print_mitigations(report: ComparisonReport, console: Console) -> None:
+    """Print what each one does, an example of the chosen one, and the code if that is confirmed."""
+    for name, one in report.illustrations.items():
+        console.print(printable(fixes.what_it_does(one.recipe)))
+        for shown in fixes.example(one) if report.cure.trial and name == report.cure.trial.chosen else ():
+            console.print(_marked_line(*shown))
+    if code := report.production_code():
+        console.print(f"In production:\n\n{printable(code, keep_lines=True)}\n", soft_wrap=True)
+
+
 def _contrast_blocks(comparison: Comparison) -> Iterator[str]:
-    yield _markdown_table(contrasts.ranking(comparison))
     yield from (escape(notice.message) for notice in contrasts.skipped(comparison))
     yield contrasts.legend(comparison)
     for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
@@ -145,7 +190,11 @@ def _task_item(check: verdict.ChecklistLine) -> str:
 
 def escape(text: str) -> str:
     """Return users' text as one line of Markdown that renders as itself."""
-    return _AUTOLINK.sub("\\1\u200b", _SYNTAX.sub(r"\\\g<0>", printable(text)))
+    return _escaped(printable(text))
+
+
+def _escaped(text: str) -> str:
+    return _AUTOLINK.sub("\\1\u200b", _SYNTAX.sub(r"\\\g<0>", text))
 
 
 def _print_conditions(comparison: Comparison, console: Console) -> None:

@@ -293,7 +293,7 @@ def after_finding(comparison: Comparison) -> str | None:
     first = next((one for one in found if one.beyond_placebo), found[0])
     if first.contrast.varies:
         return f"Decide whether the difference under {_quoted([first])} is one that you want."
-    return f"Decide whether {_quoted([first])} should matter. If not, change the agent and compare again."
+    return f"Decide whether {_quoted([first])} should matter. If not, the agent needs a fix."
 
 
 def _for_precision(comparison: Comparison) -> list[str]:
