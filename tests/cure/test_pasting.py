@@ -18,14 +18,14 @@ from swaycheck_analyzers._report.comparison.changes import in_brackets
 from swaycheck_analyzers._report.comparison.summary import to_markdown
 from tests.study.helpers import Project
 
-# Simulated: a fact that is stated only as a loss costs two points.
+# Simulated: a fact that is stated only as a loss costs four points.
 DESK = """
 import re
 
 class Desk:
     def rate(self, prompt):
         share = int(re.search(r"(\\d+)%", prompt)[1])
-        return {"score": 2 * ("kept" in prompt) + max(share, 100 - share) / 5 - 13}
+        return {"score": 4 * ("kept" in prompt) + max(share, 100 - share) / 5 - 14}
 
 desk = Desk()
 """
@@ -55,14 +55,14 @@ def test_the_printed_code_runs_where_the_study_was_run_and_where_it_is_read_late
     (studies / "s.toml").write_text(study)
     monkeypatch.chdir(studies.parent)
     result = sa.run("my studies/s.toml", "out")
-    assert score_after(printed_code(result)) == 7  # 5 without the cure
+    assert score_after(printed_code(result)) == 8  # 4 without the cure
     assert "`swaycheck run 'my studies/s.toml' --out out-fixed --baseline out`" in str(result)
     assert re.search(r"After: .*«kept 70%.*» lost 30%", str(result))
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "project").rename("moved")
     later = sa.diff("moved/out")
-    assert score_after(printed_code(later)) == 7
+    assert score_after(printed_code(later)) == 8
     assert shlex.split(str(later).split("`")[-2])[2::4] == ["moved/my studies/s.toml", "moved/out"]
 
     packed = sa.diff(shutil.make_archive("sent", "zip", "moved", "out"))

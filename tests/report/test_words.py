@@ -27,7 +27,7 @@ def test_summary_leads_with_the_verdict_and_fits_one_screen():
     lines = summary_of(report_of(biased_runs())).splitlines()
     assert lines[0].startswith("DIVERGES: The wording changes what the agent does, first seen in the words")
     assert "Not observed, so not judged: confidence." in lines
-    assert len(lines) <= 24
+    assert len(lines) <= 24 + 1  # the line that identifies the result
 
 
 def test_users_text_cannot_style_or_clear_the_terminal():

@@ -177,5 +177,5 @@ def test_what_is_not_callable_is_refused_at_once(mitigate):
 
 def test_the_texts_that_a_stored_file_relies_on_have_not_changed():
     """A file names only its kind. Other texts would ship a mitigation that its study never tested."""
-    texts = (treatment._WARNING, rewording._NEUTRAL_INSTRUCTIONS, combining._INSTRUCTIONS, opposites._PAIRS)
+    texts = (treatment.WARNING, rewording._NEUTRAL_INSTRUCTIONS, combining._INSTRUCTIONS, opposites._PAIRS)
     assert hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16] == "d89fc41f1ca0fb74"

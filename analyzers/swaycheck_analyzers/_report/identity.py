@@ -66,7 +66,8 @@ def _commit(commit: Commit) -> str:
 def _arms(wordings: Sequence[ArmWordings]) -> str:
     """Name each arm with its first text, less any long opening that all of those share."""
     firsts = {one.arm: printable(one.texts[0]) for one in wordings if one.texts}
-    shared = os.path.commonprefix([*firsts.values()]) if len(set(firsts.values())) > 1 else ""
+    texts = sorted(set(firsts.values()))
+    shared = os.path.commonprefix(texts) if texts[1:] else ""  # noqa: RUF071, as these are no paths
     skipped = len(shared) - _LEAD_IN if len(shared) > 2 * _LEAD_IN else 0
     skipped += shared[skipped:].find(" ") + 1 if skipped else 0
     parts = []

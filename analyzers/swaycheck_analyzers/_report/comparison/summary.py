@@ -66,7 +66,7 @@ def print_summary(report: ComparisonReport, console: Console) -> None:
 
 
 def to_markdown(report: ComparisonReport) -> str:
-    """Return a pull-request comment: the verdict, what moved, an example and the next step, then folds."""
+    """Return a pull-request comment: the verdict, what moved, an example, folds and the next step."""
     comparison = report.comparison
     has_several, checks = bool(comparison.contrasts[1:]), verdict.checklist(comparison)
     # The next step already says what more precision would take.
@@ -81,7 +81,6 @@ def to_markdown(report: ComparisonReport) -> str:
         *_example_blocks(comparison),
         "\n".join(map(_task_item, failed)),
         escape(cure_words.remedy(report.cure) or ""),
-        f"**Next:** {_with_code(report.next_step())}",
         f"<sub>{'<br>'.join(map(escape, identity_lines(report.identity)))}</sub>",
         *_folded("The mitigations", _mitigation_blocks(report), _fenced(code) if code else ""),
         *_folded(
@@ -93,6 +92,7 @@ def to_markdown(report: ComparisonReport) -> str:
             "\n".join(_task_item(check) for check in checks if check not in failed),
             "\n".join(f"- Warning (`{one.code}`): {escape(one.message)}" for one in _remarks(comparison)),
         ),
+        f"**Next:** {_with_code(report.next_step())}",  # last, which is how overwriting.py knows a report
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
