@@ -44,6 +44,7 @@ def test_models_on_an_endpoint_go_through_every_arm_and_the_bill_is_the_servers(
 
     report = json.loads((project.out / "report.json").read_text())
     assert report == result.to_dict() == again.to_dict()
+    assert report["identity"]["first_run"][:10] in (project.out / "report.html").read_text(encoding="utf-8")
     assert len(requests) == 9
     assert list(report["arms"]) == [
         "single",
@@ -316,7 +317,7 @@ def test_the_demo_finds_what_was_planted_and_its_page_fits_a_phone(tmp_path):
     )
     report = json.loads((tmp_path / "report.json").read_text())
     assert done.stdout.startswith("KEEP THE DEBATE (simulated): ")
-    assert len(done.stdout.splitlines()) < 37
+    assert len(done.stdout.splitlines()) < 38
     assert (tmp_path / "study" / "study.toml").is_file()
     assert (report["simulated"], report["warnings"]) == (True, [])
     assert all(

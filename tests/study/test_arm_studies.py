@@ -101,6 +101,8 @@ pattern = 'Plan (\w)'"""
     for name in ("agent.py", "cases.csv"):
         (tmp_path / name).unlink()
     assert sa.diff(out).to_dict() == report
+    assert all(" = " in text for arm in report["identity"]["wordings"] for text in arm["texts"])
+    assert any(arm["texts"] for arm in report["identity"]["wordings"])
     assert list(verdicts(sa.diff(out, arms=["age", "control"]).to_dict())) == ["age"]
 
 

@@ -26,7 +26,7 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
 ]
 FAULTS = Path(__file__).with_name("faults")
-VARYING = {"spend", "latency_ms", "latency_seconds", "longest_seconds"}
+VARYING = {"spend", "latency_ms", "latency_seconds", "longest_seconds", "first_run", "last_run"}
 CALLED = """
 def called():
     with (HERE / "calls").open("a") as file:

@@ -46,11 +46,14 @@ def _debate(out: Path) -> None:
 
 
 def _framing(out: Path, bias: Bias) -> None:
-    from swaycheck_analyzers._api.framing import run
+    from swaycheck_analyzers._api.framing import write_reports
     from swaycheck_analyzers._demo.demo import FRAMING_STUDY, demo_study
     from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
+    from swaycheck_analyzers._designs.framing.design import FramingDesign
+    from swaycheck_analyzers._engine.design import run_design
 
     typer.echo(f"Running the built-in agent on a simulated model with {PLANTED[bias]}.", err=True)
     with demo_study(FRAMING_STUDY, SimulatedAnalyst(bias), out) as study:
-        result = run(study, out)
-    finish(result, html=out / "report.html", gate=False)
+        record = run_design(FramingDesign.load(study, out), out)
+    # Only now, so that the report names no temporary study file.
+    finish(write_reports(record), html=out / "report.html", gate=False)
