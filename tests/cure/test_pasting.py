@@ -74,7 +74,7 @@ def test_the_printed_code_runs_where_the_study_was_run_and_where_it_is_read_late
     ("agent", "lines"),
     [
         ("app.agents:rate", ["from app.agents import rate", "", 'rate = swaycheck.mitigate(rate, "m.json")']),
-        ("__main__:rate", ["", 'rate = swaycheck.mitigate(rate, "m.json")']),
+        ("given:rate", ["", 'rate = swaycheck.mitigate(rate, "m.json")']),
     ],
 )
 def test_a_function_keeps_its_name(agent, lines):

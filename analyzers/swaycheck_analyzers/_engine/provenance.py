@@ -21,7 +21,7 @@ def note_provenance(
 ) -> None:
     """Enter it in the manifest before these jobs run. A command that makes no run adds no commit."""
     manifest, out = results.manifest, results.folder.path.resolve()
-    manifest.study_file = os.path.relpath(file.resolve(), out)
+    manifest.study_file = os.path.relpath(file.resolve(), out) if file.is_file() else None
     manifest.code_folder = os.path.relpath(setup.code_folder, out)
     if results.made_runs or all(job.id in results.finished for job in jobs):
         return

@@ -63,7 +63,7 @@ def production_code(agent: str, recipe: Recipe, where: "Whereabouts") -> str | N
     lines = ["import swaycheck"]
     if (code := where.code_folder) and code.resolve() != Path.cwd() and _holds(code, agent, recipe.function):
         lines = ["import sys", "", f"sys.path.insert(0, {_literal(code)})", "", *lines]
-    if module != "__main__":  # a notebook's own function is there already
+    if module != "given":  # a function that was handed over as an object is at hand already
         lines.append(f"from {module} import {name}")
     call = f"swaycheck.mitigate({path}, {_literal(file)})"
     return "\n".join(
