@@ -183,12 +183,18 @@ def _study_diff(
     jaeger: str | None,
 ) -> Diff:
     from swaycheck_analyzers._designs.framing.analysis import analyse
+    from swaycheck_analyzers._designs.framing.cures.illustration import illustrate
+    from swaycheck_analyzers._designs.framing.identity import identity_of_study
     from swaycheck_analyzers._designs.framing.study import AskedPair
+    from swaycheck_analyzers._designs.framing.whereabouts import whereabouts_of
 
     study, manifest = analyse(record, settings), record.manifest
     report = ComparisonReport(
         comparison=study.comparison,
         cure=study.cure,
+        identity=identity_of_study(record, study.comparison),
+        illustrations=illustrate(record),
+        whereabouts=whereabouts_of(record),
         command=command,
         manifest=manifest,
         asked=[*map(AskedPair, manifest.pairs)],

@@ -58,6 +58,7 @@ def diff_of_recorded(
         *(os.fspath(one) for one in (answer, stance) if isinstance(one, str | os.PathLike) and one != ASK),
     ]
     # Only now, so that numpy and scipy add nothing to the memory that reading needs.
+    from swaycheck_analyzers._designs.framing.identity import identity_of_runs
     from swaycheck_analyzers._designs.framing.judging import compare_wordings
 
     runs = [run for run in loaded.runs if not run.is_variant]
@@ -72,6 +73,7 @@ def diff_of_recorded(
     )
     report = ComparisonReport(
         comparison=dataclasses.replace(comparison, left_out=comparison.left_out + left_out),
+        identity=identity_of_runs(runs, comparison, wordings.values()),
         command=command,
         asked=asked,
         files=[*map(InputFile.of, files)],

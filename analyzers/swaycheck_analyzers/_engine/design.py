@@ -21,6 +21,7 @@ from swaycheck_analyzers._engine.manifest import M, Versions, write_manifest
 from swaycheck_analyzers._engine.plan import Plan, plan_hash
 from swaycheck_analyzers._engine.privacy import make_part
 from swaycheck_analyzers._engine.processes import LocalWorkers
+from swaycheck_analyzers._engine.provenance import note_provenance
 from swaycheck_analyzers._engine.replay import check_store, make_store
 from swaycheck_analyzers._engine.results import Results
 from swaycheck_analyzers._engine.resuming import defaults_in_force, resumable_manifest
@@ -123,6 +124,7 @@ def run_design(
         try:
             with world.watched(results), closing(design.stages(results)) as stages:
                 for stage in stages:
+                    note_provenance(results, stage.jobs, design.file, design.setup, inspection)
                     write_manifest(out, manifest)
                     for note in stage.notes if progress else ():
                         print(note, file=sys.stderr)
