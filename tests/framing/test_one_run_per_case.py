@@ -219,7 +219,7 @@ def test_the_interval_for_such_cases_in_general_is_students_over_cases_and_is_in
     assert score["shift_ci_general"] == pytest.approx(stats.ttest_1samp(shifts, 0).confidence_interval())
     assert score["shift_ci_general"][0] < score["shift_ci"][0]
     assert score["gap_ci_general"][0] < score["gap_ci"][0] < score["gap_ci"][1] < score["gap_ci_general"][1]
-    for report in (repr(result), result.to_html()):
+    for report in (str(result), result.to_html()):
         assert "+1.02 to +1.98" in " ".join(report.split()).partition("in general")[2]
 
 

@@ -9,7 +9,7 @@ from swaycheck_analyzers._compare.compare import compare
 from swaycheck_analyzers._compare.settings import Nouns, Settings
 from swaycheck_analyzers._compare.terms import Case, Channel, Contrast, Observation
 from swaycheck_analyzers._designs.arms import Arm, cells_of, shuffled_jobs
-from swaycheck_analyzers._designs.study_file import load_config
+from swaycheck_analyzers._designs.study_file import load_config, open_study
 from swaycheck_analyzers._engine.config import EngineConfig
 from swaycheck_analyzers._engine.design import Design, Stage, run_design
 from swaycheck_analyzers._engine.jobs import Job
@@ -46,7 +46,7 @@ class AnchorDesign(Design):
     kind, manifest_type = "anchor", Manifest
 
     def __init__(self, file):
-        config = load_config(file, AnchorConfig, None)
+        config = load_config(open_study(file), AnchorConfig, None)
         super().__init__(file, config, [config.agent])
         self.cases = [Case("roof", texts={"high": [str(config.high)], "low": ["5000"]})]
         self.base = Job(id="", target=config.agent, labels=self.labels, keeps_result=True)

@@ -13,6 +13,7 @@ from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.imports import outside_cwd
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.answering.declaration import AnswerOption
+from swaycheck_analyzers._designs.study_source import StudyInput
 from swaycheck_analyzers._engine.folder import is_study_folder
 from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
 from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
     Input = str | os.PathLike[str] | pd.DataFrame
 
+Names = Sequence[str | int] | str  # text is split at its commas, as on the command line
+
 
 @outside_cwd
 def diff(
@@ -38,17 +41,17 @@ def diff(
     since: Moment | None = None,
     until: Moment | None = None,
     pairs: str | os.PathLike[str] | None = None,
-    arms: Sequence[str] | None = None,
+    arms: Names | None = None,
     control: str | None = None,
-    placebo: Sequence[str] | None = None,
-    varies: Sequence[str] | None = None,
+    placebo: Names | None = None,
+    varies: Names | None = None,
     randomised: bool = False,
     scale: Sequence[float] | str | None = None,
     tolerance: float | None = None,
     shift_tolerance: float | None = None,
     accept_below: float | None = None,
-    require: Sequence[str] | None = None,
-    ignore: Sequence[str] | None = None,
+    require: Names | None = None,
+    ignore: Names | None = None,
     answer: AnswerOption | None = None,
     stance: str | os.PathLike[str] | None = None,
     embedding_model: str | None = None,
@@ -141,11 +144,11 @@ def diff(
         return _study_diff(selected_part(record, fields or {}, selection), command, settings, jaeger)
 
 
-def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:
-    """Run a study file into the folder `out`, or resume it there, as `swaycheck run` does.
+def run(study: StudyInput, out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:
+    """Run a study into the folder `out`, or resume it there, as `swaycheck run` does.
 
     Args:
-        study: the study's TOML file.
+        study: a TOML file, or a dict of the same keys, which may hold functions and DataFrames.
         out: the folder for its traces and reports.
         cluster: the address of a Dask scheduler whose workers run the agent.
 
@@ -154,10 +157,11 @@ def run(study: str | os.PathLike[str], out: str | os.PathLike[str], *, cluster: 
     """
     from swaycheck_analyzers._designs.framing.design import FramingDesign
     from swaycheck_analyzers._engine.design import run_design
+    from swaycheck_analyzers._engine.progress import is_watched
 
-    design = FramingDesign.load(Path(study), Path(out))
+    design = FramingDesign.load(study, Path(out))
     refuse_taken_folder(Path(out))
-    return write_reports(run_design(design, Path(out), cluster=cluster))
+    return write_reports(run_design(design, Path(out), cluster=cluster, progress=is_watched()))
 
 
 def write_reports(record: "StudyRecord") -> Diff:

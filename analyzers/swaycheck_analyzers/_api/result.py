@@ -1,6 +1,5 @@
 """What `diff` and `run` return."""
 
-import io
 from typing import TYPE_CHECKING, Any, Literal
 
 from swaycheck_analyzers._read.runs.record import Run
@@ -55,12 +54,16 @@ class Diff:
             raise AssertionError(f"The agent was not shown to be invariant.\n\n{self}")
 
     def __repr__(self) -> str:
-        from swaycheck_analyzers._report.comparison.summary import print_summary
-        from swaycheck_analyzers._report.console import open_console
+        # One line, since pytest repeats it in each failed assertion.
+        first = self._report.comparison.first_divergence
+        where = f" at {first}" if first else ""
+        return f"<Diff: {self.verdict}{where}{' (simulated)' * self._report.simulated}>"
 
-        summary = io.StringIO()
-        print_summary(self._report, open_console(file=summary))
-        return summary.getvalue().rstrip()
+    def __str__(self) -> str:
+        from swaycheck_analyzers._report.comparison.summary import print_summary
+        from swaycheck_analyzers._report.console import printed
+
+        return printed(lambda console: print_summary(self._report, console))
 
     def _repr_html_(self) -> str:
         return in_frame(self.to_html())

@@ -1,8 +1,9 @@
-"""Reads a study's TOML file, with messages that name the line, the key and the fix."""
+"""Reads a study's TOML file or dict, with messages that name the line or the key, and the fix."""
 
 import re
 import tomllib
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from msgspec import inspect as types
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import nearest, suggestion
 from swaycheck_analyzers._base.stored import refuse_newer
+from swaycheck_analyzers._designs.study_source import StudyInput, StudySource, source_of_dict
 from swaycheck_analyzers._engine.config import STUDY_FORMAT, EngineConfig
 from swaycheck_analyzers._engine.plan import inner_types, with_defaults
 from swaycheck_analyzers._engine.resuming import defaults_in_force
@@ -26,22 +28,38 @@ _TYPE_WORDS = {
     "array": "a list in [brackets]",
     "object": "a table",
 }
+_PYTHON_WORDS = {
+    "str": "text",
+    "bool": "True or False",
+    "array": "a list",
+    "object": "a dict",
+    "null": "None",
+}
 
 
-def load_config(path: Path, schema: type[Config], out: Path | None = None) -> Config:
-    """Return a study file as `schema`, checked. If `out` holds runs, their defaults fill its gaps."""
+def open_study(study: StudyInput) -> StudySource:
+    """Return the keys of a study's file or dict, not yet checked."""
+    if isinstance(study, Mapping):
+        return source_of_dict(study)
+    path = Path(study)
     if not path.is_file():
         close = nearest(path.name, [file.name for file in path.parent.glob("*.toml")])
         fix = f'Did you mean "{path.with_name(close)}"?' if close else "`swaycheck init` writes one."
         raise InputError(f"{path}: {'a folder, not a' if path.is_dir() else 'no such'} study file. {fix}")
     text = read_text(path)
-    content = parse_toml(path, text)
+    return StudySource(path, text, parse_toml(path, text))
+
+
+def load_config(source: StudySource, schema: type[Config], out: Path | None = None) -> Config:
+    """Return a study as `schema`, checked. If `out` holds runs, their defaults fill its gaps."""
+    path, text, content = source.file, source.text, source.content
     # Before the keys, of which a newer format may have some that are unknown here.
     refuse_newer(path, content.get("format"), STUDY_FORMAT)
     is_debate, wants_debate = "events" in content, "events" in schema.__struct_fields__
     if is_debate != wants_debate and is_debate != isinstance(content.get("agent"), str | dict):
         kind, command = ("debate", "debate run") if is_debate else ("framing", "run")
-        raise InputError(f"{path} is a {kind} study. Run it with: swaycheck {command} {path}")
+        fix = f"sa.{command.split()[0]}" if text is None else f"swaycheck {command} {path}"
+        raise InputError(f"{path} is a {kind} study. Run it with: {fix}")
     try:
         config = msgspec.convert(with_defaults(content, defaults_in_force(schema, out)), schema, strict=False)
     except msgspec.ValidationError as error:
@@ -77,12 +95,12 @@ def parse_toml(path: Path, text: str) -> dict[str, Any]:
         ) from error
 
 
-def explained(message: str, schema: type[msgspec.Struct], path: object, text: str) -> InputError:
-    """Return msgspec's complaint in the words of a study file."""
+def explained(message: str, schema: type[msgspec.Struct], path: object, text: str | None) -> InputError:
+    """Return msgspec's complaint in the words of a study file, or of a dict if there is no `text`."""
 
     def place(key: str) -> str:
-        found = [*re.finditer(rf"^[ \t]*\[*\"?{re.escape(key)}\"?[ \t]*[=\].]", text, re.MULTILINE)]
-        line = text.count("\n", 0, found[0].start()) + 1 if len(found) == 1 else None
+        found = [*re.finditer(rf"^[ \t]*\[*\"?{re.escape(key)}\"?[ \t]*[=\].]", text or "", re.MULTILINE)]
+        line = text.count("\n", 0, found[0].start()) + 1 if text and len(found) == 1 else None
         return f"{path}, line {line}" if line else str(path)
 
     problem, _, location = message.partition(" - at `$")
@@ -92,7 +110,8 @@ def explained(message: str, schema: type[msgspec.Struct], path: object, text: st
     key, allowed = dotted.rpartition(".")[2], _allowed(types.type_info(schema))
     if unknown := re.search(r"unknown field `(.*)`", problem, re.DOTALL):
         is_misplaced = unknown[1] in allowed[""]
-        fix = "Move it above the first [table]." if is_misplaced else suggestion(unknown[1], allowed[dotted])
+        move = "Move it to the study's top level." if text is None else "Move it above the first [table]."
+        fix = move if is_misplaced else suggestion(unknown[1], allowed[dotted])
         return InputError(f'{place(unknown[1])}: unknown key "{unknown[1]}"{key and f" in [{key}]"}. {fix}')
     if value := re.search(r"Invalid enum value .(.*).", problem):
         return InputError(
@@ -102,13 +121,16 @@ def explained(message: str, schema: type[msgspec.Struct], path: object, text: st
         return InputError(
             f"{path}: {name or 'the study'} has no `{missing[1]}`. Add it, as `swaycheck init` shows."
         )
+    words = _TYPE_WORDS | (_PYTHON_WORDS if text is None else {})
     problem = re.sub(
         r"`([a-z |]+)`",
-        lambda found: " or ".join(_TYPE_WORDS.get(n, n) for n in found[1].split(" | ") if n != "null"),
+        lambda found: " or ".join(words.get(n, n) for n in found[1].removesuffix(" | null").split(" | ")),
         problem.replace("Expected", "must be").replace(", got", ", not"),
     )
     if "matching regex" in problem:
-        problem = 'must be written "module:function", as in "my_agent:analyst"'
+        problem = (
+            f'must be {"a function, or " * (text is None)}written "module:function", as in "my_agent:analyst"'
+        )
     elif problem.endswith("a list in [brackets], not a table"):
         problem = f"needs double brackets: [[{key}]]"
     return InputError(f"{place(key)}: `{name}` {problem}.")

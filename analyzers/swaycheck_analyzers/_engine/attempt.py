@@ -49,6 +49,7 @@ def inspect_code(setup: Setup) -> Inspection | InputError:
     """Import everything that the jobs will call, and call nothing."""
     before = dict(os.environ)
     try:
+        setup.given.install()
         signatures = {target: _plain_signature(resolve(target)) for target in setup.targets}
         if setup.reset:
             resolve(setup.reset)
@@ -115,6 +116,7 @@ def attempt_job(setup: Setup, job: Job, folder: Path) -> None:
     last_planned = None  # any later module is imported by the run itself
     try:
         guard_mcp(setup.block, stop_call)  # first, as an agent may list its tools while it is imported
+        setup.given.install()
         agent = _traced_agent(setup, job)
         for reference in setup.targets:
             resolve(reference)  # a blocked tool may be in any of their modules

@@ -16,6 +16,7 @@ from swaycheck._contract.hooks import Call
 from swaycheck._contract.recording import traced_name
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import did_you_mean
+from swaycheck_analyzers._engine.given import stand_ins
 from swaycheck_analyzers._engine.jobs import CountingHook
 from swaycheck_analyzers._engine.mcp_guard import MCP_PREFIX, SESSION_MODULE
 from swaycheck_analyzers._engine.user_code import loaded_modules, resolve
@@ -70,12 +71,13 @@ def _functions_named(name: str, targets: Iterable[str]) -> set[FunctionType]:
         _, own = loaded_modules(targets, sys.modules)
         files = set(own.values())
         everything = [item for item in gc.get_objects() if type(item) is FunctionType]
-        functions = [function for function in everything if function.__code__.co_filename in files]
+        copied = {id(vars(module)) for module in stand_ins.values()}
+        functions = [f for f in everything if f.__code__.co_filename in files or id(f.__globals__) in copied]
         known = [function.__code__.co_name for function in functions]
         found = {function for function in functions if function.__code__.co_name == name}
         renamed = (f for f in everything if traced_name(f) == name)
         found.update(map(_body_of, renamed))
-        for value in [value for module in own for value in vars(sys.modules[module]).values()]:
+        for value in [value for module in (*own, *stand_ins) for value in vars(sys.modules[module]).values()]:
             if _is_named(value, name):
                 found.update(_body_of(getattr(value, body, None)) for body in _TOOL_BODIES)
     if bodies := {function for function in found if function is not None}:

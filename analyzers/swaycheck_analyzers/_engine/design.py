@@ -5,7 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +16,7 @@ from swaycheck_analyzers._engine.attempt import Inspection, Signatures
 from swaycheck_analyzers._engine.budget import spend
 from swaycheck_analyzers._engine.config import EngineConfig
 from swaycheck_analyzers._engine.folder import StudyFolder
+from swaycheck_analyzers._engine.given import GivenCode
 from swaycheck_analyzers._engine.jobs import Job, Outcome
 from swaycheck_analyzers._engine.manifest import M, Versions, write_manifest
 from swaycheck_analyzers._engine.plan import Plan, plan_hash
@@ -54,14 +55,16 @@ class Design(ABC, Generic[M, Conclusion]):
     kind: ClassVar[str]
     manifest_type: type[M]
 
-    def __init__(self, file: Path, config: EngineConfig, targets: Sequence[str]) -> None:
+    def __init__(
+        self, file: Path, config: EngineConfig, targets: Sequence[str], given: GivenCode | None = None
+    ) -> None:
         """`targets` are the user's functions that the jobs call, as "module:name", found beside `file`."""
         self.file, self.config = file, config
         self.name = config.name or file.stem
         self.labels = {"study": self.name} | (
             {"simulated": "true"} if config.simulated else {}
         )  # of every job
-        self.setup = config.setup(file, tuple(targets))
+        self.setup = replace(config.setup(file, tuple(targets)), given=given or GivenCode())
         self.fields: Mapping[str, str] = {}  # for reading its traces, as --field gives them
 
     def plan(self) -> Plan:
@@ -176,7 +179,7 @@ def _workers_for(design: Design[M, Conclusion], cluster: str | None) -> Workers:
 
 
 def _manifest_for(design: Design[M, Conclusion], folder: StudyFolder, inspection: Inspection) -> M:
-    plan, config = design.plan() | {"code": inspection.code}, design.config
+    plan, config = design.plan() | {"code": {**inspection.code, **design.setup.given.hashes}}, design.config
     manifest = resumable_manifest(folder, design.manifest_type, plan, config, Path(design.setup.code_folder))
     manifest.kind, manifest.name, manifest.simulated = design.kind, design.name, config.simulated
     manifest.plan, manifest.plan_hash = plan, plan_hash(plan)

@@ -11,6 +11,7 @@ import msgspec
 
 from swaycheck._contract.hooks import Hook
 from swaycheck_analyzers._base.stored import write_whole
+from swaycheck_analyzers._engine.given import GivenCode
 from swaycheck_analyzers._engine.remote import RemoteAgent
 from swaycheck_analyzers._read.steps import Usage
 
@@ -54,6 +55,7 @@ class Setup:
 
     code_folder: str  # goes first on the import path
     targets: tuple[str, ...]  # imported once beforehand, so that a fault shows before money is spent
+    given: GivenCode = field(default_factory=GivenCode)
     isolation: Isolation = "fork"
     reset: str | None = None  # "module:name", called before each job
     block: tuple[str, ...] = ()  # tools that must never run

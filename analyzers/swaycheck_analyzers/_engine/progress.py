@@ -12,6 +12,11 @@ from swaycheck_analyzers._engine.jobs import Outcome
 _LINES_IN_A_LOG = 10
 
 
+def is_watched() -> bool:
+    """Return whether someone would see progress: at a terminal, or in a notebook."""
+    return Console().is_jupyter or sys.stderr.isatty()
+
+
 @contextmanager
 def progress_bar(total: int, done: Sequence[Outcome], *, shown: bool) -> Iterator[Callable[[Outcome], None]]:
     """Yield the function to call as each job finishes. Where there is no terminal, it prints a few lines."""

@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
+from swaycheck_analyzers._engine.given import stand_ins
 from swaycheck_analyzers._engine.user_code import library_roots
 
 # By package, since libraries move these between their modules.
@@ -101,7 +102,9 @@ def _is_record(kind: type) -> bool:
     if issubclass(kind, type) or hasattr(kind, "__del__") or kind.__reduce__ is not object.__reduce__:
         return False
     file = vars(sys.modules[kind.__module__]).get("__file__")
-    if file and not file.startswith(library_roots()) and "-packages" not in file:
+    if kind.__module__ in stand_ins or (
+        file and not file.startswith(library_roots()) and "-packages" not in file
+    ):
         return True  # the user's own
     restorer = getattr(kind, "__setstate__", None)
     return any(hasattr(kind, sign) for sign in _RECORD_SIGNS) and (

@@ -6,6 +6,7 @@ from swaycheck._contract.urls import canonical_url
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.tables.cells import label_key
 from swaycheck_analyzers._read.tables.read import read_table
+from swaycheck_analyzers._read.tables.table import Table
 
 STANCES = {"favourable": 0.0, "neutral": 0.5, "adverse": 1.0}
 _SPELLINGS = STANCES | {
@@ -22,13 +23,13 @@ def stance_of(label: str) -> float | None:
     return _SPELLINGS.get(label_key(label))
 
 
-def read_stances(file: Path) -> dict[str, float]:
+def read_stances(file: Path | Table) -> dict[str, float]:
     """Return the stance of each document in a table with the columns `id` and `stance`."""
     table = read_table(file, expected=("id", "stance"))
     id_column, stance_column = table.find("id", "doc id", "document", "url"), table.find("stance")
     if id_column is None or stance_column is None:
         raise InputError(
-            f"{file}: it needs the columns id and stance, but has: {', '.join(table.columns[:20])}."
+            f"{table.name}: it needs the columns id and stance, but has: {', '.join(table.columns[:20])}."
         )
     stances: dict[str, float] = {}
     for row, (name, label) in enumerate(zip(table.texts(id_column), table.texts(stance_column), strict=True)):
@@ -44,6 +45,6 @@ def read_stances(file: Path) -> dict[str, float]:
             )
     if not stances:
         raise InputError(
-            f"{file}: no document has a stance. Write favourable, neutral or adverse beside each."
+            f"{table.name}: no document has a stance. Write favourable, neutral or adverse beside each."
         )
     return stances

@@ -1,6 +1,7 @@
 """The terminal that summaries print to, and how tables and warnings look in it."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Callable, Iterable
 from typing import IO, Literal
 
 import rich.table
@@ -28,6 +29,13 @@ def open_console(*, stderr: bool = False, file: IO[str] | None = None) -> Consol
         # In a log, a line break would split a command that someone wants to copy.
         console.width, console.soft_wrap = max(console.width, 120), True
     return console
+
+
+def printed(write: Callable[[Console], None]) -> str:
+    """Return what a function prints, as plain text, though a notebook's kernel asks for colour."""
+    with io.StringIO() as text:
+        write(open_console(file=text))
+        return Text.from_ansi(text.getvalue()).plain.rstrip()
 
 
 def print_table(console: Console, table: ReportTable) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,11 @@ class Declaration:
     def __bool__(self) -> bool:
         return bool(self.fields or self.stances or self.asks_stances)
 
+    def with_functions(self, given: Mapping[str, Callable[[Any], object]]) -> "Declaration":
+        """Return it with those of a study's functions that its fields name."""
+        named = {name: given[spec.function] for name, spec in self.fields.items() if spec.function in given}
+        return replace(self, functions=named)
+
     @property
     def needs_texts(self) -> bool:
         """Whether runs must be read with their calls."""
@@ -64,7 +69,7 @@ def declaration_of(
     """Return what `--answer` and `--stance` declare, added to what a study has `planned`."""
     planned = planned or Declaration()
     functions: dict[str, Callable[[Any], object]] = {}
-    place, folder, text = "answer=", Path(), ""
+    place, folder, text = "answer=", Path(), None
     if isinstance(answer, str | os.PathLike):
         place, folder, text = os.fspath(answer), Path(answer).parent, read_text(answer)
         content = parse_toml(Path(answer), text)

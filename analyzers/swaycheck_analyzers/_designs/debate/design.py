@@ -58,7 +58,7 @@ class DebateDesign(Design[DebateManifest, Experiment]):
     def __init__(
         self, study: DebateStudy, out: Path | None, *, held_out: bool, progress: bool = False
     ) -> None:
-        super().__init__(study.file, study.config, targets_of(study.config))
+        super().__init__(study.file, study.config, targets_of(study.config), study.source.code())
         self.study, self.periods = study, _open_periods(study, out, held_out=held_out)
         self.events = [event for period in self.periods.values() for event in period]
         self._progress = progress

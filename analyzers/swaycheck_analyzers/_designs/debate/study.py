@@ -15,8 +15,8 @@ from swaycheck_analyzers._designs.debate.inputs.documents import DocumentStore, 
 from swaycheck_analyzers._designs.debate.inputs.events import Event, load_events
 from swaycheck_analyzers._designs.debate.inputs.market import Market, asset_name, load_market, refuse_splits
 from swaycheck_analyzers._designs.debate.own.config import SystemConfig
-from swaycheck_analyzers._designs.study_file import load_config, parse_toml
-from swaycheck_analyzers._read.files.text import read_text
+from swaycheck_analyzers._designs.study_file import load_config, open_study
+from swaycheck_analyzers._designs.study_source import StudyInput, StudySource
 from swaycheck_analyzers._read.tables.cells import label_key
 
 Periods = Mapping[str, Sequence[Event]]  # by name: all, development or held_out
@@ -31,8 +31,13 @@ class DebateStudy:
     events: Sequence[Event]
     store: DocumentStore = field(default_factory=DocumentStore)
     market: Market | None = None
-    file: Path = Path("study.toml")
+    source: StudySource = field(default_factory=StudySource)
     notices: Sequence[Notice] = ()
+
+    @property
+    def file(self) -> Path:
+        """What messages call it, and where its paths start."""
+        return self.source.file
 
     @property
     def name(self) -> str:
@@ -58,27 +63,30 @@ class DebateStudy:
         return ({"development": early} if early else {}) | ({"held_out": late} if held_out else {})
 
 
-def load_study(file: Path, out: Path | None = None) -> DebateStudy:
-    """Return the study in a file with its tables, all checked before any money is spent in `out`."""
-    keys = parse_toml(file, read_text(file)) if file.is_file() else {}
-    config = load_config(file, SystemConfig if keys.keys() & {"system", "debaters"} else DebateConfig, out)
+def load_study(given: StudyInput, out: Path | None = None) -> DebateStudy:
+    """Return a study with its tables, all checked before any money is spent in `out`."""
+    source = open_study(given)
+    schema = SystemConfig if source.content.keys() & {"system", "debaters"} else DebateConfig
+    file, config = source.file, load_config(source, schema, out)
     notices: list[Notice] = []
     clock = Clock(config.timezone, file)
-    events = load_events(file.parent / str(config.events), config, clock, notices)
+    events = load_events(source.table(str(config.events)), config, clock, notices)
     _check_times(file, config, events)
     store, market = DocumentStore(), None
     if config.documents:
-        store = load_documents(file.parent / config.documents, events, config.names, clock, notices)
+        store = load_documents(source.table(config.documents), events, config.names, clock, notices)
         notices += _document_notices(config, events, store)
     if config.portfolio:
         wanted = _assets(file, config, config.portfolio, events)
-        prices = file.parent / config.portfolio.prices
+        prices = source.table(config.portfolio.prices)
         market = load_market(prices, config.portfolio, wanted, clock, notices)
         _check_prices_reach(file, events[0], market)
         refuse_splits(prices, market, config.portfolio, events[0].time.earliest if events[0].time else 0)
         notices += _price_gaps(events, market)
     events = _with_copies_marked(config, events, store, notices)
-    return DebateStudy(config=config, events=events, store=store, market=market, file=file, notices=notices)
+    return DebateStudy(
+        config=config, events=events, store=store, market=market, source=source, notices=notices
+    )
 
 
 def _check_times(file: Path, config: DebateConfig, events: Sequence[Event]) -> None:

@@ -25,7 +25,7 @@ class CaseRow:
     cells: Mapping[str, str] = field(default_factory=dict)  # by slot
 
 
-def open_cases(path: Path, slots: Iterable[str]) -> Table:
+def open_cases(path: Path | Table, slots: Iterable[str]) -> Table:
     """Return the table, with the rows of every sheet that has the same columns for these slots."""
     names = [*slots, PROMPT]
     rule = SheetRule(names, lambda table: bool(table and table.find(*names)), as_shown=True)
@@ -35,7 +35,7 @@ def open_cases(path: Path, slots: Iterable[str]) -> Table:
     if lost := next((notice for notice in table.notices if notice.against), None):
         raise InputError(lost.message)
     if not table:
-        raise InputError(f"{path}: it has no rows. Give one for each case, below the columns' names.")
+        raise InputError(f"{table.name}: it has no rows. Give one for each case, below the columns' names.")
     return table
 
 

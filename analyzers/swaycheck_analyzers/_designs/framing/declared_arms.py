@@ -1,7 +1,8 @@
 """The cases of a study with `[[arm]]` tables: each row of `cases`, as each arm fills it in and sways it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from swaycheck_analyzers._designs.framing.case_table import PROMPT, CaseRow, ope
 from swaycheck_analyzers._designs.framing.cases import StudyCase
 from swaycheck_analyzers._designs.framing.config import ArmConfig, FramingConfig
 from swaycheck_analyzers._designs.framing.slots import filled, leaves, slots_in
+from swaycheck_analyzers._designs.study_source import StudySource
 from swaycheck_analyzers._designs.sways.apply import Skipped, Swayed, apply_sway, check_sway
 
 _BUILT_IN = (PROMPT, "fact", "task")  # slots of the arguments that need no column
@@ -28,10 +30,11 @@ class DeclaredCases:
     notices: list[Notice] = field(default_factory=list)  # on rows of the table that are no cases
 
 
-def declared_cases(file: Path, config: FramingConfig, scale: Scale | None) -> DeclaredCases:
+def declared_cases(source: StudySource, config: FramingConfig, scale: Scale | None) -> DeclaredCases:
     """Return the study's cases, or raise InputError at the first arm, slot or cell that is at fault."""
+    file = source.file
     wanted = slots_in([config.prompt, *([arm.fill, config.arguments_of(arm.name)] for arm in config.arm)])
-    table = open_cases(file.parent / config.cases, wanted) if config.cases else None
+    table = open_cases(source.table(config.cases), wanted) if config.cases else None
     columns = {name: column for name in (*wanted, PROMPT) if table and (column := table.find(name))}
     has_prompt = PROMPT in columns or any(PROMPT in arm.fill for arm in config.arm)
     template = config.prompt or (f"{{{PROMPT}}}" if has_prompt else "")
@@ -55,10 +58,11 @@ def declared_cases(file: Path, config: FramingConfig, scale: Scale | None) -> De
         )
     rows = rows_of(table, {name: columns[name] for name in sorted(used)}) if table else [CaseRow(str(file))]
     _check_fills(file, config, template, rows)
-    declared, folder = DeclaredCases(notices=table.notices if table else []), config.code_in(file)
+    declared = DeclaredCases(notices=table.notices if table else [])
+    sway = partial(apply_sway, folder=config.code_in(file), functions=source.functions)
     for row in rows:
         slots = {arm.name: _texts_for(arm, row) for arm in config.arm}
-        declared.cases.append(_case_of(row, slots, template, folder, config, scale))
+        declared.cases.append(_case_of(row, slots, template, sway, config, scale))
         declared.slots.update({(row.id, arm): texts for arm, texts in slots.items()})
     return declared
 
@@ -116,7 +120,7 @@ def _case_of(
     row: CaseRow,
     slots: Mapping[str, Mapping[str, str]],
     template: str,
-    folder: Path,
+    sway: Callable[..., Swayed | Skipped],
     config: FramingConfig,
     scale: Scale | None,
 ) -> StudyCase:
@@ -130,7 +134,7 @@ def _case_of(
             raise InputError(f'{row.place}: the prompt of "{arm.name}" is empty. Give it some text.')
         given: Swayed | Skipped = Swayed(prompt)
         if arm.sway:
-            given = apply_sway(arm.sway, prompt, seed=f"{config.seed}/{row.id}", folder=folder)
+            given = sway(arm.sway, prompt, seed=f"{config.seed}/{row.id}")
         if isinstance(given, Skipped):
             skipped[arm.name] = given.reason
             continue

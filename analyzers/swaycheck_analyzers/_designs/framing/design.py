@@ -28,6 +28,7 @@ from swaycheck_analyzers._designs.framing.manifest import KIND, FramingManifest
 from swaycheck_analyzers._designs.framing.prompts import Prompter
 from swaycheck_analyzers._designs.framing.recipes import forget_recipes, recipes_of, write_recipes
 from swaycheck_analyzers._designs.framing.study import FramingStudy, Pair, load_study
+from swaycheck_analyzers._designs.study_source import StudyInput
 from swaycheck_analyzers._engine.attempt import Signatures
 from swaycheck_analyzers._engine.design import Design, Stage
 from swaycheck_analyzers._engine.jobs import Job
@@ -52,15 +53,15 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
         functions = [recipe.function for recipe in self.recipes if recipe.function]
         functions += [field.function for field in study.config.answer.values() if field.function]
         agents = [agent for agent in study.config.agents if isinstance(agent, str)]
-        super().__init__(study.file, study.config, [*dict.fromkeys(agents), *functions])
+        super().__init__(study.file, study.config, [*dict.fromkeys(agents), *functions], study.source.code())
         self.fields = study.config.fields
         self._prompter = Prompter(study, {})
         self._cases = [one.case for one in study.cases]
 
     @classmethod
-    def load(cls, file: Path, out: Path | None = None) -> "FramingDesign":
-        """Return the design in a study file, checked for a run into `out`. Calls no agent."""
-        return cls(load_study(file, out))
+    def load(cls, study: StudyInput, out: Path | None = None) -> "FramingDesign":
+        """Return the design in a study's file or dict, checked for a run into `out`. Calls no agent."""
+        return cls(load_study(study, out))
 
     @property
     def diagnostic_calls(self) -> int:
@@ -163,6 +164,7 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
         from swaycheck_analyzers._designs.framing.record import record_of
 
         declared = self.study.config.declaration(Path(self.setup.code_folder), self.study.stances)
+        declared = declared.with_functions(self.study.source.functions)
         readings = Readings(results.folder.path, keep=True)
         return record_of(results, results.runs(), declared, readings, look=look)
 

@@ -30,7 +30,7 @@ _DECIMAL = re.compile(r"\d+,(?!100$)\d+")
 _TWO_LEVELS = re.compile(r"[1-9]\d?,[1-9]")
 
 
-def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioConfig]]:
+def scenarios_in(path: Path | Table) -> Iterator[tuple[str, ScenarioConfig]]:
     """Yield each row's place in the file, and its scenario."""
     table = open_pair_table(path)
     # A study has no way to warn of pairs that it was never given.
@@ -40,7 +40,7 @@ def scenarios_in(path: Path) -> Iterator[tuple[str, ScenarioConfig]]:
         yield table.place(row), scenario
 
 
-def open_pair_table(path: Path, columns: Mapping[str, str] | None = None) -> Table:
+def open_pair_table(path: Path | Table, columns: Mapping[str, str] | None = None) -> Table:
     """Read a table of pairs. `columns` maps "positive" and "negative" to the table's own headings."""
     spellings = [f"{word} {noun}" for words in _SIDES.values() for word in words for noun in _NOUNS]
     wordings = [*spellings, *(columns or {}).values()]
@@ -65,7 +65,7 @@ def _may_hold_pairs(wordings: list[str], table: Table) -> bool:
 
 
 def scenarios_of(
-    table: Table, path: Path, columns: Mapping[str, str] | None = None
+    table: Table, path: Path | Table, columns: Mapping[str, str] | None = None
 ) -> Iterator[ScenarioConfig]:
     """Yield a scenario for each row.
 
@@ -97,7 +97,12 @@ def scenarios_of(
             parsed = _levels(levels, commas if re.search(r"\{[pq]\}", positive + negative) else {"decimal"})
         except ValueError as error:
             raise table.error(row, level_column or "level", f'"{levels}" {error}') from None
-        if path.suffix.lower() in _WORKBOOKS and len(parsed) == 1 and 0 < parsed[0] < 1:
+        if (
+            isinstance(path, Path)
+            and path.suffix.lower() in _WORKBOOKS
+            and len(parsed) == 1
+            and 0 < parsed[0] < 1
+        ):
             parsed = (round(100 * parsed[0], 9),)  # a cell that shows 77% holds 0.77
         name_above = name or name_above  # merged cells name only their first row
         yield ScenarioConfig(
@@ -109,7 +114,7 @@ def scenarios_of(
             attested=attested or False,
         )
     if not table:
-        raise InputError(f"{path}: it has no rows. Give one for each pair.")
+        raise InputError(f"{table.name}: it has no rows. Give one for each pair.")
 
 
 def _wording_column(table: Table, side: str, columns: Mapping[str, str] | None) -> str:

@@ -20,7 +20,8 @@ from swaycheck_analyzers._designs.answering.declaration import ASK
 from swaycheck_analyzers._designs.framing.cases import StudyCase, schedule_of, skip_notices
 from swaycheck_analyzers._designs.framing.config import WORDINGS, FramingConfig, ScenarioConfig
 from swaycheck_analyzers._designs.framing.suite import SUITE_NAMES, suite_scenario
-from swaycheck_analyzers._designs.study_file import load_config
+from swaycheck_analyzers._designs.study_file import load_config, open_study
+from swaycheck_analyzers._designs.study_source import StudyInput, StudySource
 from swaycheck_analyzers._designs.sways.pairs.check import doubt_about
 from swaycheck_analyzers._designs.sways.pairs.shares import InvalidPairError, framed_share, normalised
 from swaycheck_analyzers._read.stance import read_stances
@@ -90,7 +91,7 @@ class AskedPair:
 class FramingStudy:
     """A study that is fit to run."""
 
-    file: Path
+    source: StudySource
     config: FramingConfig
     cases: Sequence[StudyCase]
     pairs: tuple[Pair, ...] = ()  # that the cases were made from, in a framing study
@@ -99,15 +100,21 @@ class FramingStudy:
     notices: Sequence[Notice] = ()  # to be shown before it runs
 
     @property
+    def file(self) -> Path:
+        """What messages call it, and where its paths start."""
+        return self.source.file
+
+    @property
     def planned_runs(self) -> int:
         """The number of its own runs, without diagnostic arms, if it does not stop early."""
         return sum(repeats_needed(schedule_of(self.config, self.cases).at(0)).values())
 
 
-def load_study(file: Path, out: Path | None = None) -> FramingStudy:
-    """Return the study in a file, checked for a run into `out`. Calls no agent."""
-    config = load_config(file, FramingConfig, out)
-    study = _study_of_arms(file, config) if config.arm else _study_of_pairs(file, config)
+def load_study(given: StudyInput, out: Path | None = None) -> FramingStudy:
+    """Return the study in a file or a dict, checked for a run into `out`. Calls no agent."""
+    source = open_study(given)
+    file, config = source.file, load_config(source, FramingConfig, out)
+    study = _study_of_arms(source, config) if config.arm else _study_of_pairs(source, config)
     if config.repeats == 1:
         from swaycheck_analyzers._stats.layout import least_to_be_wide  # loads numpy
 
@@ -121,37 +128,39 @@ def load_study(file: Path, out: Path | None = None) -> FramingStudy:
             f"{file}: {study.planned_runs:,} runs are over the limit of {_MAX_RUNS:,}. Split it."
         )
     if config.stance and config.stance != ASK:
-        return replace(study, stances=read_stances(file.parent / config.stance))
+        return replace(study, stances=read_stances(source.table(config.stance)))
     return study
 
 
-def _study_of_arms(file: Path, config: FramingConfig) -> FramingStudy:
+def _study_of_arms(source: StudySource, config: FramingConfig) -> FramingStudy:
     from swaycheck_analyzers._designs.framing.declared_arms import declared_cases
 
     scale = config.scale or _stated_scale(config.task or config.prompt or "")
-    _check_scale(scale, str(file))
-    declared = declared_cases(file, config, scale)
+    _check_scale(scale, str(source.file))
+    declared = declared_cases(source, config, scale)
     skips = list(skip_notices(declared.cases))
     if all(one.role == "placebo" for one in schedule_of(config, declared.cases).contrasts):
-        raise InputError(f"{file}: there is nothing to compare. {' '.join(one.message for one in skips)}")
+        raise InputError(
+            f"{source.file}: there is nothing to compare. {' '.join(one.message for one in skips)}"
+        )
     notices = [*declared.notices, *skips]
-    return FramingStudy(file, config, declared.cases, slots=declared.slots, notices=notices)
+    return FramingStudy(source, config, declared.cases, slots=declared.slots, notices=notices)
 
 
-def _study_of_pairs(file: Path, config: FramingConfig) -> FramingStudy:
+def _study_of_pairs(source: StudySource, config: FramingConfig) -> FramingStudy:
     by_name: dict[str, Pair] = {}
-    for place, scenario, is_row in _scenarios(file, config):
+    for place, scenario, is_row in _scenarios(source, config):
         for pair in pairs_of(scenario, config, place):
             if pair.pair in by_name and not is_row:
                 raise InputError(f'{place}: the pair "{pair.pair}" is there twice. Rename or remove one.')
             add_pair(by_name, pair, scenario.attested, config.repeats, place)
     if not (pairs := tuple(by_name.values())):
         raise InputError(
-            f'{file}: there is nothing to run. Add suite = ["retention"], a [[scenario]], `pairs`, or '
+            f'{source.file}: there is nothing to run. Add suite = ["retention"], a [[scenario]], `pairs`, or '
             "[[arm]] tables."
         )
     notices = list(filter(None, [unchecked_notice(pairs)]))
-    return FramingStudy(file, config, [pair.case for pair in pairs], pairs, notices=notices)
+    return FramingStudy(source, config, [pair.case for pair in pairs], pairs, notices=notices)
 
 
 def _check_scale(scale: Scale | None, place: str) -> None:
@@ -179,7 +188,8 @@ def unchecked_notice(pairs: Sequence[Pair]) -> Notice | None:
     )
 
 
-def _scenarios(file: Path, config: FramingConfig) -> Iterator[tuple[str, ScenarioConfig, bool]]:
+def _scenarios(source: StudySource, config: FramingConfig) -> Iterator[tuple[str, ScenarioConfig, bool]]:
+    file = source.file
     names = (config.suite,) if isinstance(config.suite, str) else config.suite
     for name in SUITE_NAMES if "all" in names else [name.strip().lower() for name in names]:
         if name not in SUITE_NAMES:
@@ -191,7 +201,7 @@ def _scenarios(file: Path, config: FramingConfig) -> Iterator[tuple[str, Scenari
     if config.pairs is not None:
         from swaycheck_analyzers._designs.framing.pair_table import scenarios_in
 
-        for place, scenario in scenarios_in(file.parent / config.pairs):
+        for place, scenario in scenarios_in(source.table(config.pairs)):
             yield place, scenario, True
 
 

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -39,10 +39,17 @@ def check_sway(name: str, place: str) -> None:
         )
 
 
-def apply_sway(name: str, prompt: str, *, seed: str, folder: Path) -> Swayed | Skipped:
-    """Return the prompt under a sway. Equal arguments give equal results. A user's own is in `folder`."""
+def apply_sway(
+    name: str,
+    prompt: str,
+    *,
+    seed: str,
+    folder: Path,
+    functions: Mapping[str, Callable[[str], object]] | None = None,
+) -> Swayed | Skipped:
+    """Return the prompt under a sway, the same each time. A user's own is in `functions` or `folder`."""
     if name not in SWAYS:
-        return _apply_own(name, prompt, seed, folder.resolve())
+        return _apply_own(name, prompt, seed, folder.resolve(), (functions or {}).get(name))
     if len(prompt) > _LONGEST and name in {"framing", "order"}:
         return Skipped(f"they have over {_LONGEST:,} characters")
     if isinstance(decoded(prompt), dict | list):
@@ -50,9 +57,11 @@ def apply_sway(name: str, prompt: str, *, seed: str, folder: Path) -> Swayed | S
     return SWAYS[name](prompt)
 
 
-def _apply_own(name: str, prompt: str, seed: str, folder: Path) -> Swayed | Skipped:
+def _apply_own(
+    name: str, prompt: str, seed: str, folder: Path, given: Callable[[str], object] | None
+) -> Swayed | Skipped:
     module = folder / f"{name.partition(':')[0].replace('.', '/')}.py"
-    function = _own_sway(name, folder, module.read_bytes() if module.is_file() else b"")
+    function = given or _own_sway(name, folder, module.read_bytes() if module.is_file() else b"")
     state = random.getstate()
     random.seed(seed)  # a resumed study must get the same prompts
     try:

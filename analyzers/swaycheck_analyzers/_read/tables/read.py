@@ -1,6 +1,7 @@
 """Read a table of any format. Runs, pairs, journals, events and prices all come through here."""
 
 import os
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -24,7 +25,7 @@ from swaycheck_analyzers._read.traces.decode import Lines
 if TYPE_CHECKING:
     import pandas as pd
 
-TableInput: TypeAlias = "Location | pd.DataFrame"
+TableInput: TypeAlias = "Location | pd.DataFrame | Table"
 RUNS_FORMAT = 1  # of `show --json` and of exported tables
 _ROW_KEYS = ("runs", "rows", "data", "records", "results", "items")
 
@@ -45,8 +46,10 @@ def read_tables(
         expected: names of columns, which tell the header from a title and the sheet from other sheets.
         sheets: which sheets of a workbook belong together.
     """
+    if isinstance(given, Table):
+        return [given]
     if not isinstance(given, str | os.PathLike | InputSource):
-        return [_from_frame("the DataFrame", given, [])]
+        return [table_from_frame("the DataFrame", given, [])]
     source = given if isinstance(given, InputSource) else open_source(given)
     name, keys = source.name, {name_key(column) for column in expected}
     if source.format is Format.EMPTY:
@@ -69,7 +72,7 @@ def read_tables(
     if source.format is Format.PARQUET:
         from swaycheck_analyzers._read.tables.parquet import read_parquet  # loads pandas
 
-        return [_from_frame(name, read_parquet(name, data), notices)]
+        return [table_from_frame(name, read_parquet(name, data), notices)]
     text = decode_text(name, data, notices)
     del data
     if source.format is Format.JSON:
@@ -147,11 +150,17 @@ def _all_of(value: object, kind: type) -> bool:
     return isinstance(value, list) and all(isinstance(item, kind) for item in value)
 
 
-def _from_frame(name: str, frame: "pd.DataFrame", notices: list[Notice]) -> Table:
-    import pandas as pd
+def is_frame(value: object) -> bool:
+    """Return whether this is a DataFrame, without loading pandas."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
-    if not isinstance(frame, pd.DataFrame):
+
+def table_from_frame(name: str, frame: "pd.DataFrame", notices: list[Notice]) -> Table:
+    """Return a DataFrame's table. An index is a column if it has a name, or holds dates."""
+    if not is_frame(frame):
         raise InputError(f"An input must be a path, a URL or a DataFrame, not a {type(frame).__name__}.")
+    if frame.index.name is None and frame.index.dtype.kind == "M":
+        frame = frame.rename_axis("date")
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     columns: list[str] = []

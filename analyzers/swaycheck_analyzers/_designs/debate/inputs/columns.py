@@ -12,7 +12,7 @@ TIME_NAMES = ("date", "time", "datetime", "timestamp")
 _SHOWN_COLUMNS = 20
 
 
-def open_table(path: Path, spellings: Spellings) -> tuple[Table, dict[str, str | None]]:
+def open_table(path: Path | Table, spellings: Spellings) -> tuple[Table, dict[str, str | None]]:
     """Read a table, and return it with its own name for each of our columns."""
     table = read_table(
         path, expected=[name for ours, others in spellings.items() for name in (ours, *others)]

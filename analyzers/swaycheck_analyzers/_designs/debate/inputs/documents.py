@@ -96,7 +96,7 @@ def _may_concern(source: Source, event: Event) -> bool:
 
 
 def load_documents(
-    path: Path, events: Sequence[Event], agents: Sequence[str], clock: Clock, notices: list[Notice]
+    path: Path | Table, events: Sequence[Event], agents: Sequence[str], clock: Clock, notices: list[Notice]
 ) -> DocumentStore:
     """Read a table with a row for each document, or for each event and agent that is given it."""
     table, columns = open_table(path, _COLUMNS)

@@ -43,7 +43,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     copy_of: str | None = None  # an earlier event that tells the agents the very same
 
 
-def load_events(path: Path, config: DebateConfig, clock: Clock, notices: list[Notice]) -> list[Event]:
+def load_events(path: Path | Table, config: DebateConfig, clock: Clock, notices: list[Notice]) -> list[Event]:
     """Read the events, in order of time. Unknown columns are not read, so none can leak to an agent."""
     table, columns = open_table(path, _COLUMNS)
     notices += table.notices

@@ -82,7 +82,7 @@ def was_cut(asked: Weights, allowed: Weights) -> bool:
 
 
 def load_market(
-    path: Path, rules: PortfolioConfig, wanted: Sequence[str], clock: Clock, notices: list[Notice]
+    path: Path | Table, rules: PortfolioConfig, wanted: Sequence[str], clock: Clock, notices: list[Notice]
 ) -> Market:
     """Read the prices of the assets `wanted`, or of all. Rows may come in any order."""
     table, columns = open_table(path, _COLUMNS)
@@ -129,7 +129,7 @@ def load_market(
     )
 
 
-def refuse_splits(path: Path, market: Market, rules: PortfolioConfig, since: float) -> None:
+def refuse_splits(path: Path | Table, market: Market, rules: PortfolioConfig, since: float) -> None:
     """Refuse a jump that looks like a split, after the Unix time `since`, unless the study confirms it."""
     confirmed = {(asset_name(name), day) for name, days in rules.confirmed_jumps.items() for day in days}
     first = market.tick_after(since)

@@ -124,6 +124,7 @@ class SystemDesign(DebateDesign):
         """Return what the study's [answer] table reads in each run, by request."""
         runs = {request.id: run for request in requests if (run := _run_of(results, request))}
         declared = Declaration(fields=self.config.answer, grader=self.config.grader, folder=self.file.parent)
+        declared = declared.with_functions(self.study.source.functions)
         read = with_declared(RunSet(list(runs.values())), declared, Readings(results.folder.path, keep=True))
         return {key: value for key, run in zip(runs, read.runs, strict=True) for value in run.answer.values()}
 
