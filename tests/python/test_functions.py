@@ -11,7 +11,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
 
 import numpy as np
 import pandas as pd
@@ -198,3 +198,19 @@ def test_a_debate_of_functions_runs_on_dask(tmp_path, monkeypatch):
     study["agent"][1] = lambda p: "yes"
     with pytest.raises(sa.InputError, match=r"code\.given:lambda_2: was"):
         sa.debate(study, "out")
+
+
+def test_a_library_s_marker_is_not_copied_and_a_used_object_hashes_as_before():
+    class Desk:
+        @functools.cached_property
+        def notes(self):
+            return [1]
+
+        def ask(self):
+            return self.notes
+
+    desk = Desk()
+    before = given_code({"agent": desk.ask}, ()).hashes
+    desk.ask()
+    assert given_code({"agent": desk.ask}, ()).hashes == before
+    assert pickle.loads(given_code({"agent": [MISSING].copy}, ()).pickled)["agent"]()[0] is MISSING

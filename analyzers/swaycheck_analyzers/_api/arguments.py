@@ -54,7 +54,7 @@ def checked(function: Callable[..., Any]) -> Callable[..., Any]:
             return function(**given)
         except InputError as error:
             error.args = (_with_argument(str(error), given),)
-            raise error.with_traceback(None) from error.__cause__
+            raise error.with_traceback(None) from None
         except OSError as error:
             if error.filename is None:
                 raise

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import pkgutil
 import random
 import ssl
 import sys
@@ -16,8 +17,10 @@ import cloudpickle
 from swaycheck_analyzers._engine.given import globals_of
 from swaycheck_analyzers._engine.user_code import loaded_modules
 
-CACHED: Any = type(functools.cache(len))
-_LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
+_CACHED: Any = type(functools.cache(len))
+_MADE_ANEW: dict[type, Callable[[], object]] = {
+    type(make()): make for make in (threading.Lock, threading.RLock, threading.local)
+}
 
 
 def is_importable(name: str | None) -> bool:
@@ -52,9 +55,9 @@ def renewed(thing: Any) -> tuple[Any, ...] | None:
     """Return how a run makes its own lock, cache, random stream or connection pool, as `__reduce__` would."""
     kind = type(thing)
     package = str(kind.__module__).partition(".")[0]
-    if kind in _LOCKS:
-        return _LOCKS[kind], ()
-    if kind is CACHED and not reference_to(thing):
+    if kind in _MADE_ANEW:
+        return _MADE_ANEW[kind], ()
+    if kind is _CACHED and not reference_to(thing):
         return _cached, (thing.__wrapped__, thing.cache_parameters())
     # A copied stream would give every run the same draws.
     if kind is random.Random or (package, kind.__name__) == ("numpy", "RandomState"):
@@ -86,8 +89,29 @@ def _function(file: str, module: str, importable: bool, code: CodeType, *others:
     return FunctionType(code.replace(co_filename=file), globals_of(module, importable), *others)
 
 
+def _is_irreplaceable(thing: Any) -> bool:
+    """Return whether a module's object has no use as a copy: a marker such as `MISSING`, or a connection."""
+    if callable(thing) or isinstance(thing, ModuleType):
+        return False
+    try:
+        return bool(thing.__reduce_ex__(4)[1:] == ((type(thing),), None, None, None))
+    except Exception:  # each type refuses in its own way
+        return True
+
+
 class _Copier(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._names = {
+            id(value): (name, key)
+            for name, module in reversed(sys.modules.copy().items())
+            if type(module) is ModuleType and name != "builtins" and is_importable(name)
+            for key, value in vars(module).copy().items()
+        }
+
     def reducer_override(self, thing: Any) -> Any:
+        if id(thing) in self._names and _is_irreplaceable(thing):
+            return pkgutil.resolve_name, (":".join(self._names[id(thing)]),)
         reduced = renewed(thing) or super().reducer_override(thing)
         if reduced is NotImplemented or not isinstance(thing, FunctionType) or not (home := home_of(thing)):
             return reduced

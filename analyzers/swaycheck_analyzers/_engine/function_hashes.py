@@ -5,6 +5,7 @@ A pickle's own bytes are not: they hold line numbers, the order of sets, and wha
 
 import dis
 import hashlib
+import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -134,9 +135,14 @@ class _Hasher:
 
 
 def _without_cached(kind: type, state: object) -> object:
+    """Return an object's state without its cached properties, which appear as it is used."""
     if type(state) is not dict:
         return state
-    return {k: v for k, v in state.items() if not isinstance(getattr(kind, str(k), None), cached_property)}
+    return {
+        name: _without_cached(kind, value) if name == "__dict__" else value  # where pydantic keeps them
+        for name, value in state.items()
+        if not isinstance(inspect.getattr_static(kind, str(name), None), cached_property)
+    }
 
 
 def _is_library(module: str | None) -> bool:
