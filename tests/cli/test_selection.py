@@ -152,7 +152,7 @@ def test_an_audit_takes_only_the_selected_debates(folder):
     [
         ({"where": {"regoin": "eu"}}, "32 of them for showing no such value, and none is left"),
         ({"where": {"region": None}}, "give it a value"),
-        ({"where": "region=eu"}, "must map names to values"),
+        ({"where": "region=eu"}, "`where` must be a dict"),
         ({"since": "last week"}, "--since last week: give a date"),
         ({"since": "9" * 30 + "d"}, "give a date"),
         ({"since": "1d", "until": date(2020, 1, 1)}, "is not before"),

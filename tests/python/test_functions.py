@@ -75,7 +75,7 @@ def test_an_edit_changes_the_hash_of_what_was_edited(old, new, name):
 def test_what_cannot_be_copied_is_named_before_anything_is_written(tmp_path):
     ledger = sqlite3.connect(":memory:")
     with pytest.raises(sa.InputError, match=r"`lambda` uses `ledger`, with a Connection .* Create it inside"):
-        sa.run(STUDY | {"agent": lambda prompt: ledger.execute(prompt)}, tmp_path / "out")
+        sa.run(STUDY | {"agent": lambda prompt: ledger.execute(prompt).fetchall()}, tmp_path / "out")
     ledger.close()
     assert not (tmp_path / "out").exists()
 

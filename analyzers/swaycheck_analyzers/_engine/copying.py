@@ -39,9 +39,9 @@ def reference_to(thing: Any) -> str | None:
     module, name = getattr(thing, "__module__", None), getattr(thing, "__qualname__", "")
     if not is_importable(module):
         return None
-    found = functools.reduce(
-        lambda o, part: getattr(o, part, None), name.split("."), sys.modules[str(module)]
-    )
+    found: object = sys.modules[str(module)]
+    for part in name.split("."):
+        found = getattr(found, part, None)
     return f"{module}:{name}" if found is thing else None
 
 

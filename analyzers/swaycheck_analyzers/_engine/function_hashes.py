@@ -98,13 +98,9 @@ class _Hasher:
                     self.add(function.__module__, name, function.__globals__[name])
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
         held = [self._variable(name, cell.cell_contents) for name, cell in cells.items() if _is_filled(cell)]
-        own = (
-            code.co_qualname if _is_library(home) else code,
-            function.__defaults__,
-            function.__kwdefaults__,
-        )
-        attributes = {name: one for name, one in vars(function).items() if not name.startswith("__")}
-        return [held, self._hash((own, attributes)), _schema_of(function)]
+        # A library's wrapper may keep counts on itself, and its code changes with its release.
+        own = code.co_qualname if _is_library(home) else (code, vars(function))
+        return [held, self._hash((own, function.__defaults__, function.__kwdefaults__)), _schema_of(function)]
 
     def _class(self, kind: type) -> object:
         members = {
@@ -142,7 +138,7 @@ def _without_cached(kind: type, state: object) -> object:
         name: _without_cached(kind, value) if name == "__dict__" else value  # where pydantic keeps them
         for name, value in state.items()
         if not isinstance(inspect.getattr_static(kind, str(name), None), cached_property)
-    }
+    } or None
 
 
 def _is_library(module: str | None) -> bool:

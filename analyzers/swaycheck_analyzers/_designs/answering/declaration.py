@@ -36,7 +36,9 @@ class Declaration:
 
     def with_functions(self, given: Mapping[str, Callable[[Any], object]]) -> "Declaration":
         """Return it with those of a study's functions that its fields name."""
-        named = {name: given[spec.function] for name, spec in self.fields.items() if spec.function in given}
+        named = {
+            name: found for name, spec in self.fields.items() if (found := given.get(spec.function or ""))
+        }
         return replace(self, functions=named)
 
     @property

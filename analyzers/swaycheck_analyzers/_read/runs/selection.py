@@ -104,8 +104,6 @@ EVERY_RUN = Selection()
 
 def selection_of(where: Where | None, since: Moment | None, until: Moment | None) -> Selection:
     """Return the selection that the options ask for, and refuse one that makes no sense."""
-    if not isinstance(where, Mapping | None):
-        raise InputError('where must map names to values, as in where={"model": "gpt-5"}.')
     wanted = {str(key): _values(key, given) for key, given in (where or {}).items()}
     selection = Selection(wanted, _moment("--since", since), _moment("--until", until))
     if selection.since and selection.until and selection.since >= selection.until:
