@@ -25,8 +25,11 @@ def test_the_notebook_runs_and_shows_its_reports(tmp_path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     shown = {one.data["text/plain"]: one.data.get("text/html") for one in outputs if "data" in one}
     assert shown["<Diff: diverges at score (simulated)>"].startswith("<iframe")
+    assert [text for text in shown if text.startswith("<Compared")] == [
+        "<Compared: better in score (simulated)>"
+    ]
     printed = "".join(one.get("text", "") for one in outputs)
-    assert "63/64 runs" in printed
+    assert "90/96 runs" in printed
     assert "Nothing was run" in printed
     assert "again: diverges" in printed
     assert "\x1b" not in printed
