@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._compare.change.bias import Bias
 from swaycheck_analyzers._compare.conditions import Conditions, Verdict
 from swaycheck_analyzers._compare.settings import ALPHA, ROUNDING, Settings
 from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation, Scale
@@ -327,6 +328,7 @@ class Comparison:
     exact: bool = False  # every arrangement was counted
     alpha: float = ALPHA  # of this look at the data; less than 0.05 in sequential mode
     contrasts: tuple[ContrastResult, ...] = ()  # where this is the strongest: all, ranked, placebos last
+    bias: Bias | None = None  # for a comparison with a baseline; only under `Settings.keep_bias`
 
     @property
     def bars(self) -> tuple[Notice, ...]:

@@ -37,6 +37,7 @@ class Settings:
     shared_by: int = 1  # the contrasts that share it equally
     permutations: int | None = None  # None: 9,999, or 999 for large inputs
     nouns: Nouns = Nouns()
+    keep_bias: bool = False  # whether to fill in `Comparison.bias`
 
     def __post_init__(self) -> None:
         for name in ("tolerance", "shift_tolerance", "accept_below"):
