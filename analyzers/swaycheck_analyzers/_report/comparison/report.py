@@ -9,6 +9,7 @@ import msgspec
 from markupsafe import Markup
 
 from swaycheck._contract.secrets import redact_data
+from swaycheck_analyzers._base.identity import UNKNOWN, Identity
 from swaycheck_analyzers._compare.result import ChannelResult, Comparison, GroupResult, Paraphrases, rounded
 from swaycheck_analyzers._compare.terms import UNNAMED
 from swaycheck_analyzers._designs.framing.cures.result import NOTHING_TRIED, Cure
@@ -44,6 +45,7 @@ class ComparisonReport:
 
     comparison: Comparison
     cure: Cure = NOTHING_TRIED
+    identity: Identity = UNKNOWN
     command: str | None = None  # recomputes it
     manifest: "FramingManifest | None" = None  # of the study that made the runs
     asked: Sequence["AskedPair"] = ()
@@ -85,6 +87,7 @@ class ComparisonReport:
             **self.comparison.to_dict(),
             "paraphrases": paraphrases and _paraphrases(paraphrases),
             **self.cure.to_dict(),
+            "identity": msgspec.json.decode(msgspec.json.encode(self.identity)),
             "simulated": self.simulated,
         }
         return dict(redact_data(report))
@@ -108,9 +111,10 @@ class ComparisonReport:
         )
 
     def other_records(self) -> dict[str, Any]:
-        """Return the manifest, less the environment, which has a table, and the plan's copy of the pairs."""
+        """Return the manifest, less its paths and the parts that have tables of their own."""
         records: dict[str, Any] = msgspec.to_builtins(self.manifest)
         del records["environment"], records["stances"], records["cases"]
+        del records["study_file"], records["code_folder"]
         records["plan"].pop("pairs", None)
         return {key: value for key, value in records.items() if value}
 
