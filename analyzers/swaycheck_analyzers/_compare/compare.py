@@ -7,6 +7,7 @@ import numpy as np
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
+from swaycheck_analyzers._compare.change.keeping import bias_of, contrast_bias
 from swaycheck_analyzers._compare.controls import control_notices
 from swaycheck_analyzers._compare.explain import explained, origin_of
 from swaycheck_analyzers._compare.independence import copy_notices, sameness_notices
@@ -150,6 +151,9 @@ def compare(
         exact=arrangements.exact,
         alpha=alpha,
     )
+    if settings.keep_bias:
+        kept = contrast_bias(sample, measured, scans, validity, randomised=contrast.randomised)
+        comparison = replace(comparison, bias=bias_of(comparison, kept, saturated))
     return explained(comparison, sample, measured, scans.values()) if explain else comparison
 
 
@@ -221,7 +225,7 @@ def nothing_compared(
     """Report that one arm's runs fail, or that the runs are copies, although nothing can be compared."""
     warnings = _merged(*validity.notices(), *copy_notices(grouped, settled=False), *notices, *grouped.notices)
     verdict, conditions = judge((), warnings)
-    return Comparison(
+    comparison = Comparison(
         verdict=verdict,
         conditions=conditions,
         first_divergence=None,
@@ -242,6 +246,7 @@ def nothing_compared(
         failures=validity.failures,
         origin=origin_of(grouped),
     )
+    return replace(comparison, bias=bias_of(comparison)) if grouped.settings.keep_bias else comparison
 
 
 def _scan_channels(

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+import msgspec
+
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._compare.compare import compare, nothing_compared
@@ -133,12 +135,14 @@ def _whole(ranked: Sequence[ContrastResult]) -> Comparison:
         return strongest
     judged = [one.comparison for one in ranked if one.contrast.role == "verdict"]
     warnings = sorted(_warnings_of(judged), key=lambda notice: not notice.against)
+    kept = [contrast for one in judged if one.bias for contrast in one.bias.contrasts]
     is_precise = all(one.conditions["precise"].met for one in judged)
     return replace(
         strongest,
         warnings=tuple(warnings),
         conditions=conditions_of(warnings, within_tolerance=is_precise),
         assumptions=tuple(_assumptions_of(judged)),
+        bias=strongest.bias and msgspec.structs.replace(strongest.bias, contrasts=kept),
     )
 
 

@@ -59,7 +59,7 @@ def plan_power(
         _repeats_for_gap(2 * _LABEL.variance, pairs, tolerance),
         _repeats_for_shift(2 * _NUMBER.variance, pairs, shift_tolerance),
         _repeats_for_item(pairs, tolerance),
-        _least_repeats(pairs, min(tolerance, shift_tolerance)),
+        least_repeats(pairs, min(tolerance, shift_tolerance)),
     )
     return Power(
         _detectable(_SET, pairs, repeats, critical),
@@ -105,14 +105,14 @@ def fresh_study(
             variance = float(pooled.variance[0]) * repeats * seen
             for_noise = _repeats_for_shift(variance if variance < math.inf else 0, seen, tolerance)
         too_wide = max(-result.low[0], result.high[0]) > tolerance
-        needed = max(needed, for_noise, _least_repeats(seen, tolerance), 2 * repeats * too_wide)
+        needed = max(needed, for_noise, least_repeats(seen, tolerance), 2 * repeats * too_wide)
     if not needed:
         return None
     size = math.ceil(round(needed, 6))
     return FreshStudy(pairs=pairs, repeats=size, runs=2 * pairs * size)
 
 
-def _least_repeats(pairs: int, tolerance: float) -> float:
+def least_repeats(pairs: int, tolerance: float) -> float:
     """Return the repeats that even an agent without noise needs, to rule out a rare behaviour."""
     unseen = math.log(ALPHA) / math.log(1 - tolerance / 2)  # its bound is up to twice its rate
     return max(max(LEAST_RUNS_TO_PASS, unseen) / pairs, LEAST_REPEATS + 1)

@@ -31,6 +31,7 @@ class Validity:
         comparable = np.array([grouped.compares(case) for case in cases], dtype=np.bool_)
         self.counts = _totals(states, grouped)
         self.compared = _totals(states[comparable], grouped)  # in those cases alone that could be compared
+        self.by_case = states[comparable].sum(axis=1)  # the runs of both arms in each of `_STATES`
 
         valid, failed, incomplete, unreadable = states.T.astype(np.float64)  # by arm and case
         broken = failed + incomplete

@@ -25,19 +25,19 @@ class Gap:
     most_changed: Floats  # its upper limit
 
 
-def pool_gap(excess: Excess, group: Ints, alpha: float) -> Gap:
+def pool_gap(excess: Excess, group: Ints, alpha: float, push: tuple[Floats, Floats] | None = None) -> Gap:
     """Return each group's gap.
 
     The gap of single pairs cannot be estimated, but it lies between their net push and their mean change. It
     is given as the push, from that one's lower limit to the other's upper limit. In a mixture, the squares of
-    both kinds' gaps are averaged.
+    both kinds' gaps are averaged. `push` gives the push and its lower limit, where the excess has none.
     """
     single, pooled = excess.single, pool(excess, group)
     repeated, count = pooled, np.bincount(group, single).astype(np.float64)
     net = least = most = np.zeros(len(count))
-    if excess.push and single.any():
+    if single.any():
         repeated = pool(replace(excess, runs=excess.runs * ~single, varied=excess.varied * ~single), group)
-        net, least = excess.push.net(single, group, alpha)
+        net, least = excess.push.net(single, group, alpha) if excess.push else push or (net, least)
         most = np.maximum(_upper_limit(excess.changed, single, group, alpha), net)
     share = ratio(count, pooled.pairs)
 

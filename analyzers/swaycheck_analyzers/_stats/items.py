@@ -66,10 +66,16 @@ class ItemCounts:
         variance = hits * (runs - hits) * first * second / (runs**2 * (runs - 1))
         return self.hits[0] - hits * first / runs, variance
 
-    def differences(self, pools: Ints) -> Differences:
-        """Return each item's difference, averaged over the pairs of each pool. `pools` is by pair."""
+    def shares(self) -> tuple[Floats, Floats]:
+        """Return, by entry, the item's share of each arm's runs, and the variance of their difference."""
         sizes = self.sizes[:, self.pair]
         shares = self.hits / sizes
+        noise = ratio(shares * (1 - shares), sizes - 1).sum(axis=0)
+        return shares, np.where(sizes.min(axis=0) > 1, noise, (shares[0] - shares[1]) ** 2)
+
+    def differences(self, pools: Ints) -> Differences:
+        """Return each item's difference, averaged over the pairs of each pool. `pools` is by pair."""
+        shares, noise = self.shares()
         keys, entry = np.unique(pools[self.pair] * self.items + self.item, return_inverse=True)
         pool, item = np.divmod(keys, max(self.items, 1))
         pairs = np.bincount(pools, self.sizes[0] > 0)
@@ -78,8 +84,6 @@ class ItemCounts:
             return np.bincount(entry, values, len(keys)).astype(np.float64)
 
         surplus, variance = map(total, self.moments())
-        noise = ratio(shares * (1 - shares), sizes - 1).sum(axis=0)
-        noise = np.where(sizes.min(axis=0) > 1, noise, (shares[0] - shares[1]) ** 2)
         return Differences(
             pools=len(pairs),
             pool=pool,

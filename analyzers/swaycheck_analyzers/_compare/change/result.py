@@ -49,7 +49,7 @@ class SizeToPass:
     cases: int
     repeats: int  # per arm of each case
     runs: int  # on one side
-    baseline_too: bool  # the baseline is too small for any new study, so both sides need this size
+    baseline_too: bool  # the baseline is too small to pass against, so both sides need this size
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,7 +60,7 @@ class Change:
     contrasts: tuple[ContrastChange, ...]  # the gravest first; none if the sides share no arms or cases
     only_old: tuple[str, ...] = ()  # cases
     only_new: tuple[str, ...] = ()
-    reworded: tuple[str, ...] = ()  # cases of one name but with other wordings, which are not compared
+    reworded: tuple[str, ...] = ()  # cases of one name whose arms now differ in other words; not compared
     warnings: tuple[Notice, ...] = ()  # each gives its remedy; those with `against` withhold a pass
     size_to_pass: SizeToPass | None = None  # only if inconclusive, and more runs could help
 
