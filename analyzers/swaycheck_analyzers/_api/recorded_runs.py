@@ -11,6 +11,7 @@ from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.answering.apply import load_declared
 from swaycheck_analyzers._designs.answering.declaration import ASK, AnswerOption, declaration_of
+from swaycheck_analyzers._designs.framing.baseline.place import refuse_baseline
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._read.runs.selection import Selection
@@ -33,6 +34,8 @@ def diff_of_recorded(
     notices: Sequence[Notice] = (),
 ) -> Diff:
     """Read and compare runs, with the arguments of `diff`. `notices` come from unpacking the inputs."""
+    for one in inputs:
+        refuse_baseline(one)
     declared = declaration_of(answer, stance)
     options = DiffOptions(**settings, declared=declared.fields)
     if pairs:
@@ -68,7 +71,7 @@ def diff_of_recorded(
     ]
     comparison = compare_wordings(
         dataclasses.replace(loaded, runs=runs, notices=notices),
-        dataclasses.replace(options, wordings=wordings),
+        dataclasses.replace(options, wordings=wordings, keep_bias=True),
     )
     report = ComparisonReport(
         comparison=dataclasses.replace(comparison, left_out=comparison.left_out + left_out),

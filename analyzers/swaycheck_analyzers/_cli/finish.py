@@ -1,4 +1,4 @@
-"""How the framing commands end: the summary, where the report is, and the exit code."""
+"""How the framing commands end: the reports, the summary and the exit code."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,21 +6,52 @@ from typing import TYPE_CHECKING
 import typer
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._report.text import printable
+from swaycheck_analyzers._base.output import is_stdout
+from swaycheck_analyzers._cli.options import write_text
+from swaycheck_analyzers._report.text import json_text, printable
 
 if TYPE_CHECKING:
+    from swaycheck_analyzers._api.compared import Compared
     from swaycheck_analyzers._api.result import Diff
 
-_GATE_EXIT_CODES = {"invariant": 0, "diverges": 1, "inconclusive": 3}
+_GATE_EXIT_CODES = {"invariant": 0, "no_worse": 0, "better": 0, "diverges": 1, "worse": 1, "inconclusive": 3}
 
 
-def finish(result: "Diff", *, html: Path | None, gate: bool, stderr: bool = False) -> None:
+def write_and_finish(
+    result: "Diff | Compared",
+    json_file: Path | None,
+    html_file: Path | None,
+    markdown: Path | None,
+    *others: Path | None,
+    gate: bool,
+) -> None:
+    """Write the reports that were asked for, and finish. `others` are outputs that were written already."""
+    from swaycheck_analyzers._api.result import Diff
+    from swaycheck_analyzers._report.comparison.summary import to_markdown
+
+    if json_file:
+        write_text(json_file, json_text(result.to_dict()))
+    if html_file:
+        write_text(html_file, result.to_html())
+    if markdown:
+        write_text(
+            markdown, to_markdown(result._report) if isinstance(result, Diff) else result.to_markdown()
+        )
+    piped = any(map(is_stdout, (json_file, html_file, markdown, *others)))
+    finish(result, html=None if is_stdout(html_file) else html_file, gate=gate, stderr=piped)
+
+
+def finish(result: "Diff | Compared", *, html: Path | None, gate: bool, stderr: bool = False) -> None:
     """Print the summary. With `gate`, the verdict becomes the exit code."""
+    from swaycheck_analyzers._api.result import Diff
     from swaycheck_analyzers._report.comparison.summary import print_summary
     from swaycheck_analyzers._report.console import open_console
 
     console = open_console(stderr=stderr)
-    print_summary(result._report, console)
+    if isinstance(result, Diff):
+        print_summary(result._report, console)
+    else:
+        result._print(console)
     if html:
         console.print(f"Report: {printable(str(html))}", soft_wrap=True)
     if gate and result._stale:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from swaycheck_analyzers._base.errors import InputError, shortage
-from swaycheck_analyzers._cli import debate, demo, diff, export, init, run, scan, show
+from swaycheck_analyzers._cli import compare, debate, demo, diff, export, init, run, scan, show
 from swaycheck_analyzers._report.text import printable
 
 app = typer.Typer(
@@ -19,7 +19,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (demo.demo, scan.scan, init.init, run.run, diff.diff, show.show, export.export):
+for _command in (
+    demo.demo,
+    scan.scan,
+    init.init,
+    run.run,
+    diff.diff,
+    compare.compare,
+    show.show,
+    export.export,
+):
     app.command()(_command)
 app.add_typer(debate.app, name="debate")
 

@@ -24,6 +24,15 @@ def run(
             "Needed except with --dry-run.",
         ),
     ] = None,
+    *,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OLD",
+            help="Say whether the bias grew since this earlier study or baseline file, in change.html, .json "
+            "and .md. --gate then exits 0 if it is no worse, 1 if it is worse, 3 if that is not settled.",
+        ),
+    ] = None,
     dry_run: Annotated[
         bool,
         typer.Option("--dry-run", help="Show the runs, their cost and what they can detect; call no agent."),
@@ -39,20 +48,30 @@ def run(
     from swaycheck_analyzers._engine.design import run_design
     from swaycheck_analyzers._report.console import open_console
 
-    design = FramingDesign.load(file, out)
+    design, old = FramingDesign.load(file, out), None
     for notice in design.study.notices:
         open_console(stderr=True).print(f"warning: {printable(notice.message)}", soft_wrap=True)
+    sizing: list[str] = []
+    if baseline is not None:
+        from swaycheck_analyzers._api.baselines import plan_against
+        from swaycheck_analyzers._api.framing import diff
+
+        design, old, sizing = plan_against(baseline, design, out, read=diff)
     if dry_run:
         from swaycheck_analyzers._designs.framing.preview import preview
 
-        print_lines(preview(design, out))
+        print_lines(preview(design, out, sizing))
         return
     with running_into(out) as folder:
-        refuse_taken_folder(folder)
+        refuse_taken_folder(folder, with_change=old is not None)
+        for line in sizing:
+            typer.echo(printable(line), err=True)
         record = run_design(design, folder, cluster=cluster, progress=True)
 
+    from swaycheck_analyzers._api.baselines import leave_baseline
     from swaycheck_analyzers._api.framing import write_reports
 
-    finish(write_reports(record), html=folder / "report.html", gate=gate)
+    result = leave_baseline(write_reports(record), folder, old)
+    finish(result, html=folder / ("change.html" if old else "report.html"), gate=gate)
     if record.capped:
         raise InputError(record.capped)

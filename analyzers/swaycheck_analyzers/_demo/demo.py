@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._demo.model_server import Model, serving
+from swaycheck_analyzers._designs.framing.baseline.place import BASELINE
 from swaycheck_analyzers._engine.folder import StudyFolder
 from swaycheck_analyzers._engine.manifest import MANIFEST, Manifest, read_manifest
 from swaycheck_analyzers._report.overwriting import refuse_taken_folder
@@ -49,7 +50,7 @@ def _clear_earlier_demo(out: Path) -> None:
     with folder.locked():
         for name in ("traces", "attempts", "logs", "work"):
             shutil.rmtree(out / name, ignore_errors=True)
-        for name in ("ledger.jsonl", MANIFEST):
+        for name in (BASELINE, "ledger.jsonl", MANIFEST):
             (out / name).unlink(missing_ok=True)
 
 

@@ -7,7 +7,10 @@ from pathlib import Path
 from swaycheck_analyzers._base.stored import DRAFTS, write_whole
 
 _RAW_PARTS = ("traces", "logs", "attempts", "work", "snapshot", "evidence", "journals")
-_OTHER_PARTS = ("manifest.json", "ledger.jsonl", "answers.json", "report.json", "report.html", "report.md")
+_OTHER_PARTS = (
+    *("manifest.json", "ledger.jsonl", "answers.json", "baseline.json"),
+    *(f"{name}.{kind}" for name in ("report", "change") for kind in ("json", "html", "md")),
+)
 _IGNORE = ".gitignore"
 _OWN_NAMES = frozenset({*_RAW_PARTS, *_OTHER_PARTS, _IGNORE, ".lock", "mitigations", "study"})
 

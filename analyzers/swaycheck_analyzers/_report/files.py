@@ -45,8 +45,12 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 def save_reports(folder: Path, data: Mapping[str, object], pages: Mapping[str, str], *, kept: str) -> None:
     """Write `data` as report.json and each page by its name. An error says that the `kept` are safe."""
-    reports = {"report.json": json_text(data), **pages}
-    for name, content in reports.items():
+    save_files(folder, {"report.json": json_text(data), **pages}, kept=kept)
+
+
+def save_files(folder: Path, texts: Mapping[str, str], *, kept: str) -> None:
+    """Write each text under its name. An error says that the `kept` are safe."""
+    for name, content in texts.items():
         try:
             write_output(folder / name, content.encode(errors="replace"))
         except OSError as error:

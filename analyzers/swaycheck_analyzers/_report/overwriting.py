@@ -7,10 +7,12 @@ from pathlib import Path
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.output import is_stdout, is_stream
+from swaycheck_analyzers._designs.framing.baseline.place import BASELINE, is_baseline
 
 _REPORTS = ("report.json", "report.html", "report.md")
+_CHANGE_REPORTS = ("change.json", "change.html", "change.md")
 # What a study adds to its folder, besides its reports and the engine's own files.
-_STUDY_NAMES = ("answers.json", "journals", "mitigations")
+_STUDY_NAMES = ("answers.json", BASELINE, "journals", "mitigations")
 _END_BYTES = 1 << 16
 # How outputs begin, in every release. Those of the second kind can be read back as inputs.
 _REPORT = re.compile(
@@ -23,11 +25,16 @@ _DATA = re.compile(
 )
 
 
-def refuse_overwriting(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
-    """Raise InputError if an output would replace an input, another output, or someone else's file."""
+def refuse_overwriting(
+    inputs: Iterable[str | Path | None], *outputs: Path | None, baseline: Path | None = None
+) -> None:
+    """Raise InputError if an output would replace an input, another output, or someone else's file.
+
+    `baseline` is one more output, and the only one that may replace a baseline.
+    """
     names = ["/dev/stdin" if one == "-" else os.fspath(one) for one in inputs if one]
     written: set[str] = set()
-    for path in filter(None, outputs):
+    for path in filter(None, (*outputs, baseline)):
         place = "-" if is_stdout(path) else os.path.realpath(path)
         if place in written and place != os.devnull:
             raise InputError(f"{path} is named for two outputs. Give each its own file.")
@@ -38,6 +45,10 @@ def refuse_overwriting(inputs: Iterable[str | Path | None], *outputs: Path | Non
         is_report = _REPORT.match(head) and _REPORT_END.search(tail)  # not one that was added to
         if any(_is_same(name, path) or (not is_report and _is_found_in(name, path)) for name in names):
             raise InputError(f"{path} is an input, and would be overwritten. Name another file to write.")
+        if is_baseline(path):
+            if path == baseline:
+                continue
+            raise InputError(f"{path} is a baseline, and would be overwritten. Name another file to write.")
         is_table = head.startswith(b"PAR1") and b"swaycheck_details" in tail
         if not (is_report or is_table or _DATA.match(head)):
             raise InputError(
@@ -46,11 +57,13 @@ def refuse_overwriting(inputs: Iterable[str | Path | None], *outputs: Path | Non
             )
 
 
-def refuse_taken_folder(out: Path) -> None:
+def refuse_taken_folder(out: Path, *, with_change: bool = False) -> None:
     """Raise InputError if a study in this folder would replace files that are not its own."""
     from swaycheck_analyzers._engine.folder import is_study_folder
 
-    refuse_overwriting([], *(out / name for name in _REPORTS))
+    refuse_overwriting(
+        [], *(out / name for name in _REPORTS + _CHANGE_REPORTS * with_change), baseline=out / BASELINE
+    )
     for path in () if is_study_folder(out) else (out / name for name in _STUDY_NAMES):
         if any(path.glob("*")) or path.is_file():
             raise InputError(f"{out} already holds {path.name}, which is no study's. Use a new folder.")

@@ -36,7 +36,7 @@ def analyse(record: StudyRecord, overrides: Mapping[str, Any] | None = None) -> 
     if changed := [name for name in names if getattr(settings, name) != getattr(planned, name)]:
         runs = dataclasses.replace(runs, notices=[*runs.notices, changed_notice(changed)])
     record = dataclasses.replace(record, runs=runs, settings=settings)
-    comparison = compare_wordings(runs, settings)
+    comparison = compare_wordings(runs, dataclasses.replace(settings, keep_bias=True))
     return Analysis(record=record, comparison=comparison, cure=analyse_cure(record, comparison.arms[0]))
 
 

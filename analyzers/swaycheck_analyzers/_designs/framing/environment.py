@@ -28,7 +28,7 @@ def describe(
     manifest: FramingManifest, config: FramingConfig, runs: Sequence[Run]
 ) -> dict[str, EnvironmentField]:
     """Return each of the nine fields: as observed, else as declared, else unknown."""
-    observed: dict[str, Any] = {name: _seen(runs, name) for name in _IN_TRACES}
+    observed: dict[str, Any] = in_traces(runs)
     observed["tools"] = observed["tools"] or sorted({tool for run in runs for tool in run.tools or ()})
     observed["run_time"] = _span_of(runs)
     if manifest.snapshot_hash:
@@ -93,6 +93,11 @@ def _is_declared(seen: str | float, declared: str | float) -> bool:
 def differing(one: Sequence[Run], other: Sequence[Run]) -> set[str]:
     """Return the fields in which two arms' runs differ."""
     return {name for name in _IN_TRACES if _seen(one, name) != _seen(other, name)}
+
+
+def in_traces(runs: Sequence[Run]) -> dict[str, list[Any]]:
+    """Return the values of each field that model calls can show."""
+    return {name: _seen(runs, name) for name in _IN_TRACES}
 
 
 def _seen(runs: Sequence[Run], name: str) -> list[Any]:

@@ -1,6 +1,6 @@
 """What a study would cost and what it could show, before anything is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from swaycheck_analyzers._base.phrases import counted, listed
@@ -14,8 +14,11 @@ from swaycheck_analyzers._engine.design import dry_run
 from swaycheck_analyzers._engine.preview import cost_lines
 
 
-def preview(design: FramingDesign, out: Path | None) -> Iterator[str]:
-    """Yield the lines of `--dry-run`. The agent is imported but not called, and nothing is written."""
+def preview(design: FramingDesign, out: Path | None, sizing: Sequence[str] = ()) -> Iterator[str]:
+    """Yield the lines of `--dry-run`. The agent is imported but not called, and nothing is written.
+
+    `sizing` says what a pass against a baseline takes, in place of what `invariant` does.
+    """
     study, config, finished = design.study, design.study.config, dry_run(design, out)
     planned, schedule = study.planned_runs, schedule_of(config, study.cases)
     total = planned + design.diagnostic_calls
@@ -38,7 +41,7 @@ def preview(design: FramingDesign, out: Path | None) -> Iterator[str]:
     declared = config.environment and config.environment.model
     left = max(total - len(finished), 0)
     yield from cost_lines(config, left, finished, declared or (None if others else model or None))
-    yield from power_lines(study)
+    yield from sizing or power_lines(study)
     yield from _arm_lines(study) if config.arm else _pair_lines(study.pairs[0])
 
 

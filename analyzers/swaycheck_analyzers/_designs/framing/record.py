@@ -17,6 +17,7 @@ from swaycheck_analyzers._designs.answering.readings import Readings
 from swaycheck_analyzers._designs.arms import Cell, cells_of
 from swaycheck_analyzers._designs.framing import environment
 from swaycheck_analyzers._designs.framing.arm_changes import argument_notices, with_what_varies
+from swaycheck_analyzers._designs.framing.baseline.place import refuse_baseline
 from swaycheck_analyzers._designs.framing.cases import StudyCase, last_look, schedule_of, skip_notices
 from swaycheck_analyzers._designs.framing.caveats import (
     block_notices,
@@ -74,6 +75,7 @@ def read_study(
     config = manifest.planned_config(path)
     planned = config.fields
     if not folder.traces.is_dir() or not any(folder.traces.iterdir()):
+        refuse_baseline(path)
         raise InputError(f"{path}: no run has finished yet. Repeat `swaycheck run` to resume the study.")
     fields = planned | dict(fields or {})
     as_planned = config.declaration(path, manifest.stances)

@@ -157,7 +157,7 @@ def file_list(names: list[str]) -> str:
 
 def open_source(location: Location) -> InputSource:
     """Return the source for one file, for an archive's only file, or for standard input as `-`."""
-    source = _open_file(os.fspath(location))
+    source = open_file(os.fspath(location))
     if source.format not in ARCHIVE_FORMATS:
         return source
     folder = unpack(source.name, source.path, source.format, [])
@@ -178,7 +178,7 @@ def archives_as_folders(inputs: list[Any], notices: list[Notice]) -> Iterator[li
     def replaced(given: Any) -> Any:
         name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
         is_file = name == "-" or os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113
-        if not is_file or (source := _open_file(name)).format not in ARCHIVE_FORMATS:
+        if not is_file or (source := open_file(name)).format not in ARCHIVE_FORMATS:
             return given
         if (key := source.path.resolve()) not in folders:
             folders[key] = unpack(source.name, source.path, source.format, notices)
@@ -220,7 +220,7 @@ class _InputFinder:
         if re.search(r"[*?[]", name) and not os.path.lexists(path):
             matches = map(Path, sorted(glob.glob(path, recursive=True)))  # noqa: PTH207 (absolute patterns)
             return self._listed(name, [file for match in matches for file in _files_in(match)])
-        source = _open_file(name)
+        source = open_file(name)
         return self._members(source) if source.format in ARCHIVE_FORMATS else [source]
 
     def _members(self, archive: InputSource) -> list[InputSource]:
@@ -273,7 +273,8 @@ def _shadowed(member: InputSource, namesakes: list[InputSource]) -> Notice:
     return Notice("skipped_file", message, tolerated=not member.may_be_table)
 
 
-def _open_file(name: str) -> InputSource:
+def open_file(name: str) -> InputSource:
+    """Return the source for a file as it is. A pipe is copied once, so that it can be opened again."""
     if name == "-":
         return _standard_input(sys.stdin)
     try:

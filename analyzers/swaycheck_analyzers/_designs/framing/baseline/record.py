@@ -26,7 +26,7 @@ class SystemPrompt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return "\n".join([*self.lines, *rest * (LEFT_OUT in self.lines)])
 
 
-class Baseline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Baseline(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """One side of a comparison. It holds no run's prompt, answer or tool result."""
 
     identity: Identity
@@ -35,6 +35,7 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     environment: dict[str, Any]
     system_prompt: SystemPrompt | None
     bias: Bias
+    private_names: frozenset[str] = frozenset()  # of cases and arms; its file has their fingerprints
 
 
 @dataclass(frozen=True, slots=True)
