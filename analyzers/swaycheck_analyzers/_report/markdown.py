@@ -12,7 +12,23 @@ _AUTOLINK = re.compile(r"(@|#|:(?=//)|\bwww(?=\.))")
 
 def escape(text: str) -> str:
     """Return users' text as one line of Markdown that renders as itself."""
-    return _AUTOLINK.sub("\\1\u200b", _SYNTAX.sub(r"\\\g<0>", printable(text)))
+    return _escaped(printable(text))
+
+
+def with_code(sentence: str) -> str:
+    """Return a sentence as Markdown in which each `command` stays as it is, to be copied."""
+    parts = re.split("(`[^`]+`)", printable(sentence))
+    return "".join(part if at % 2 else _escaped(part) for at, part in enumerate(parts))
+
+
+def _escaped(text: str) -> str:
+    return _AUTOLINK.sub("\\1\u200b", _SYNTAX.sub(r"\\\g<0>", text))
+
+
+def folded(title: str, *blocks: str) -> str:
+    """Return blocks of Markdown folded under a title of our own, or nothing if all are empty."""
+    body = "\n\n".join(filter(None, blocks))
+    return body and f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
 
 
 def markdown_table(table: ReportTable) -> str:

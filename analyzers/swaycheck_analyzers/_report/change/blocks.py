@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from swaycheck_analyzers._report.comparison.contrasts import ShownPrompt
 from swaycheck_analyzers._report.table import ReportTable
 
 
@@ -13,7 +12,7 @@ class PromptDiff(NamedTuple):
     lines: Sequence[str]
 
 
-Block = str | ReportTable | PromptDiff | ShownPrompt
+Block = str | ReportTable | PromptDiff
 
 
 class ReportSection(NamedTuple):

@@ -55,15 +55,14 @@ class ChangeReport:
         shown = example(change, old.bias, new.bias, self.comparison) if self.comparison else ()
         sides = {"Baseline": old.identity, "New": new.identity}
         remarks = [one for one in change.warnings if not (is_open and one.against)]
+        obstacles = words.obstacles(change, self.comparison, noun) if is_open else ()
         sections = [
-            ReportSection(
-                "Why there is no pass", [*words.obstacles(change, noun)] * is_open, is_detail=False
-            ),
+            ReportSection("Why there is no pass", [*obstacles], is_detail=False),
+            ReportSection("Warnings", [f"{one.message} ({one.code})" for one in remarks], is_detail=False),
             ReportSection("An example", [*shown], is_detail=False),
             ReportSection("By channel", [*words.by_channel(change, noun)]),
             ReportSection("What changed", [*environment.in_full(changed(old, new))]),
-            ReportSection(f"{noun.capitalize()}s left out", [*words.not_compared(change)]),
-            ReportSection("Warnings", [f"Warning ({one.code}): {one.message}" for one in remarks]),
+            ReportSection("Not compared", [*words.not_compared(change)]),
             ReportSection(
                 "The two sides", [f"{side}: {' · '.join(identity_lines(one))}" for side, one in sides.items()]
             ),

@@ -1,16 +1,13 @@
 """A change in the bias, in a terminal or as a pull-request comment in Markdown."""
 
-import html
-
 from rich.console import Console
 from rich.text import Text
 
 from swaycheck_analyzers._report.change import words
-from swaycheck_analyzers._report.change.blocks import Block, PromptDiff, ReportSection
+from swaycheck_analyzers._report.change.blocks import Block, ReportSection
 from swaycheck_analyzers._report.change.report import ChangeReport
-from swaycheck_analyzers._report.comparison.changes import in_brackets
 from swaycheck_analyzers._report.console import TONE_STYLES, print_table
-from swaycheck_analyzers._report.markdown import escape, fenced, markdown_table
+from swaycheck_analyzers._report.markdown import escape, fenced, folded, markdown_table
 from swaycheck_analyzers._report.table import ReportTable
 from swaycheck_analyzers._report.text import printable
 
@@ -41,7 +38,7 @@ def to_markdown(report: ChangeReport) -> str:
         f"**{escape(words.headline(change))}**",
         "\n".join(f"- {escape(sentence)}" for sentence in report.lead()),
         *map(_markdown_section, report.sections()),
-        f"**Next:** {words.next_step(change)}",
+        f"**Next:** {words.next_step(change)}",  # last, which is how overwriting.py knows a whole report
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -51,28 +48,19 @@ def _print_block(block: Block, console: Console) -> None:
         console.print(printable(block))
     elif isinstance(block, ReportTable):
         print_table(console, block)
-    elif isinstance(block, PromptDiff):
+    else:
         for line in block.lines:
             console.print(f"  {line}", style=_DIFF_STYLES.get(line[0], "dim"))
-    else:
-        prompt = Text(f"  {block.when} {in_brackets(block.stretches)}".rstrip())
-        prompt.highlight_regex("«.*?»", "bold yellow")
-        console.print(prompt, *[Text(f"→ {printable(block.answer or '')}", "bold")] * bool(block.answer))
 
 
 def _markdown_section(section: ReportSection) -> str:
-    body = "\n\n".join(map(_markdown_block, section.blocks))
+    blocks = map(_markdown_block, section.blocks)
     if section.is_detail:
-        return f"<details><summary>{html.escape(printable(section.title))}</summary>\n\n{body}\n\n</details>"
-    return f"#### {escape(section.title)}\n\n{body}"
+        return folded(section.title, *blocks)
+    return "\n\n".join([f"#### {section.title}", *blocks])
 
 
 def _markdown_block(block: Block) -> str:
     if isinstance(block, str):
         return escape(block)
-    if isinstance(block, ReportTable):
-        return markdown_table(block)
-    if isinstance(block, PromptDiff):
-        return fenced("\n".join(block.lines), "diff")
-    answer = f" → **{escape(block.answer)}**" if block.answer else ""
-    return f"> {escape(f'{block.when} {in_brackets(block.stretches)}')}{answer}"
+    return markdown_table(block) if isinstance(block, ReportTable) else fenced("\n".join(block.lines), "diff")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from swaycheck_analyzers._base.phrases import counted, listed, some
+from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.change.result import Change, ChannelChange, ContrastChange
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._report.change.blocks import Block
@@ -17,6 +17,7 @@ _LEGEND = (
     "that a pass allows."
 )
 _MOST_MOVES = 3
+_MOST_CASES = 30
 _LONGEST_NAME = 40
 
 
@@ -31,8 +32,6 @@ def headline(change: Change) -> str:
         return f"The agent is less biased than its baseline{_where(change, shrunk)}."
     if change.verdict == "no_worse":
         return "The agent's bias has not grown by more than the tolerance."
-    if grown:
-        return f"The bias measures larger{_where(change, grown)}, but the agent may not be the cause."
     if _with_verdict(change, "inconclusive"):
         return "These runs neither show that the bias grew nor rule it out."
     return "No growth in the bias is seen, but a pass is not earned."
@@ -55,7 +54,7 @@ def remaining_bias(change: Change, comparison: Comparison | None) -> str | None:
     if TONES[change.verdict] != "good":
         return None
     if comparison is None:
-        return "This does not say that the agent is unbiased. `swaycheck diff` on its runs tests that."
+        return "This does not say that the agent is unbiased. Its own report says whether it is swayed."
     if comparison.differing:
         return f"The agent is still swayed: its arms differ in {listed(comparison.differing)}."
     if comparison.verdict == "invariant":
@@ -63,9 +62,10 @@ def remaining_bias(change: Change, comparison: Comparison | None) -> str | None:
     return "This does not say that the agent is unbiased: on their own, the new runs are inconclusive."
 
 
-def obstacles(change: Change, noun: str) -> Iterator[str]:
-    """Yield each reason why a pass is withheld, with its remedy."""
-    yield from (f"{notice.message} ({notice.code})" for notice in change.bars)
+def obstacles(change: Change, comparison: Comparison | None, noun: str) -> Iterator[str]:
+    """Yield each reason why a pass is withheld. Where the new runs are at fault, they give the remedy."""
+    own = {notice.code: notice for notice in comparison.bars} if comparison else {}
+    yield from dict.fromkeys(f"{own.get(one.code, one).message} ({one.code})" for one in change.bars)
     if still_open := dict.fromkeys(name for _, name, _ in _with_verdict(change, "inconclusive")):
         yield f"Growth beyond the tolerance is not ruled out in {listed(still_open)}."
     if size := change.size_to_pass:
@@ -93,7 +93,7 @@ def next_step(change: Change) -> str:
 def by_channel(change: Change, noun: str) -> Iterator[Block]:
     """Yield a table for each contrast, with what its figures do not explain."""
     for contrast in change.contrasts:
-        arms = f"{quoted(contrast.arm)} against {quoted(contrast.against)}"
+        arms = f"{_quoted(contrast.arm)} against {_quoted(contrast.against)}"
         yield f"{arms}, in {counted(contrast.cases, noun)}:"
         yield _table(contrast, arms)
         yield from (f"{name}: {one.reason}" for name, one in contrast.channels.items() if one.reason)
@@ -108,11 +108,12 @@ def not_compared(change: Change) -> Iterator[str]:
         "Only in the new runs": change.only_new,
         "Worded differently on the two sides": change.reworded,
     }
-    return (f"{cause}: {some(names)}." for cause, names in causes.items() if names)
-
-
-def quoted(name: str) -> str:
-    return f"“{shorten(name, _LONGEST_NAME)}”"
+    for cause, names in causes.items():
+        rest = [f"{len(names) - _MOST_CASES:,} more, which the JSON report names"] * (
+            len(names) > _MOST_CASES
+        )
+        if names:
+            yield f"{cause}: {listed([*map(_quoted, names[:_MOST_CASES]), *rest])}."
 
 
 def digits_of(channel: ChannelChange) -> int:
@@ -132,12 +133,16 @@ def _with_verdict(change: Change, verdict: str) -> _Found:
     ]
 
 
+def _quoted(name: str) -> str:
+    return f"“{shorten(name, _LONGEST_NAME)}”"
+
+
 def _where(change: Change, found: _Found) -> str:
     return f", first seen in {found[0][2].about}{_under(change, found[0][0])}" if found else ""
 
 
 def _under(change: Change, contrast: ContrastChange) -> str:
-    return f" under {quoted(contrast.arm)}" if change.contrasts[1:] else ""
+    return f" under {_quoted(contrast.arm)}" if change.contrasts[1:] else ""
 
 
 def _move(channel: ChannelChange, under: str) -> str:
@@ -150,8 +155,8 @@ def _move(channel: ChannelChange, under: str) -> str:
     )
     old, new = channel.shifts or (0, 0)
     if old * new < 0 and min(abs(old), abs(new)) > channel.tolerance:
-        return f"{sentence} Its direction is reversed: {interval((old, new), digits, signed=True)}."
-    return sentence
+        sentence += f" Its direction is reversed, from {interval((old, new), digits, signed=True)}."
+    return f"{sentence} {channel.reason}" if channel.reason else sentence
 
 
 def _table(contrast: ContrastChange, name: str) -> ReportTable:
