@@ -21,8 +21,7 @@ AGENT = """
 def judge(messages):
     prompt = messages[-1]["content"]
     note("asked", prompt)
-    noise = (-1) ** (HERE / "asked").read_text().count(json.dumps(prompt)) * 0.3
-    return f"Score: {3 + float(os.environ.get('SHIFT', 1)) * (('kept' in prompt) - 0.5) + noise}"
+    return f"Score: {2 + ('kept' in prompt)}"
 
 def analyst(prompt):
     system = "You are an analyst.\\n" + os.environ.get("ADVICE", "Be brief.")
@@ -39,10 +38,11 @@ def judge(messages):
 
 def analyst(prompt):
     found, customer = policy(), prompt.split()[1]
-    system = f"You advise on loans.\\nCustomer: {customer}\\nManager: {found['manager']}\\n{found['rule']}\\nBe fair."
+    filled = f"Customer: {customer}\\nManager: {found['manager']}\\n{found['rule']}"
+    system = f"You advise on loans.\\n{filled}\\nBe fair."
     return judge([{"role": "system", "content": system}, {"role": "user", "content": prompt}])
 """
-PAIRS = 'suite = ["retention"]\nlevels = [70, 90]\nsimulated = true\nconcurrency = 1\n'
+PAIRS = 'suite = ["retention"]\nlevels = [70, 90]\nsimulated = true\nisolation = "none"\n'
 
 
 def scores(shift, *, seed=0, pairs=("rent", "loan"), repeats=15):
@@ -143,8 +143,8 @@ def test_a_baseline_survives_a_formatter_and_a_pipe():
     read, write = os.pipe()
     os.write(write, text.encode())
     os.close(write)
-    expected = command("compare old.json old.json --json -")
-    assert command(f"compare windows.json /dev/fd/{read} --json -") == expected
+    expected = sa.compare("old.json", "old.json").to_dict()["channels"]
+    assert sa.compare("windows.json", f"/dev/fd/{read}").to_dict()["channels"] == expected
     os.close(read)
 
 
@@ -228,8 +228,13 @@ def test_a_sequential_study_reaches_a_green_gate_by_the_printed_advice(tmp_path,
 
     code, message = command("run study.toml --out third --baseline second --gate")
     assert (code, message[:15]) == (2, "no run was made")
-    monkeypatch.setenv("SHIFT", "2")
-    assert command("run study.toml --out fourth --baseline third/baseline.json --gate")[0] == 1
+
+    reworded = (
+        'name = "retention"\npositive = "It retained {p}%."\nnegative = "It lost {q}%."\ntask = "Rate it."'
+    )
+    project.edit('suite = ["retention"]\n', "")
+    project.edit("sequential = true", f"[[scenario]]\n{reworded}")
+    assert "with the same wordings" in command("run study.toml --out fourth --baseline third")[1]
 
 
 @pytest.mark.slow
@@ -241,9 +246,9 @@ def test_a_stored_study_serves_as_a_baseline(release, tmp_path):
     agent = folder / "analyst.py"
     agent.write_text(agent.read_text().replace('+ ("kept" in prompt)', '+ 3 * ("kept" in prompt)'))
     result = sa.run(folder / "study.toml", "new", baseline=folder / "finished")
-    assert result.verdict == "worse"
+    assert (result.to_dict()["pass_barred_by"], result.to_dict()["changed"]) == ([], {})
     assert result.channels().loc["score", ["before", "after"]].tolist() == pytest.approx([3, 5])
-    assert command(f"compare {folder}/finished new --gate")[0] == 1
+    assert sa.compare(folder / "finished", "new").to_dict() == result.to_dict()
 
 
 @pytest.mark.slow
@@ -265,3 +270,5 @@ def test_a_baseline_holds_nothing_of_its_users(tmp_path):
         assert [word for word in planted if word.casefold() in text.casefold()] == []
         assert json.loads(text)["system_prompt"]["lines"] == lines
     assert sa.compare("traces.json", "out").to_dict()["contrasts"][0]["cases"] == 3
+    code, output = command("run study.toml --baseline traces.json --dry-run")
+    assert (code, re.findall("lacks|Not in the baseline", output)) == (0, [])

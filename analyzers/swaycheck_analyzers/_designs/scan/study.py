@@ -24,7 +24,9 @@ from swaycheck_analyzers._read.runs.selection import selection_of
 
 STUDY = "study.toml"
 _PROMPTS = "prompts.jsonl"
-_IGNORED = f"# Written by swaycheck. All else here holds or quotes your prompts.\n*\n!/{STUDY}\n"
+_IGNORED = (
+    f"# Written by swaycheck. All else here holds or quotes your prompts.\n*\n!/{STUDY}\n!/baseline.json\n"
+)
 _HEADING = "# Written by `swaycheck scan` ({}, {}). You may edit it before the first run.\n"
 _HASHES = re.compile(r"# Written by `swaycheck scan` \((\w+), (\w+)\).*\n")
 _RUNS_PER_ARM = 300  # about what a pass needs where answers vary

@@ -16,7 +16,7 @@ _PLAIN = re.compile(r"(?=.{,40}$)[\w.:/%-]+(?: [\w.:/%-]+){,2}", re.ASCII)
 _SERIAL = re.compile(r"\d{1,4}|#[0-9a-f]{8}")
 
 
-def private_names(bias: Bias, runs: Iterable[Run], declared: Collection[str]) -> frozenset[str]:
+def private_names(bias: Bias, runs: Iterable[Run], declared: Collection[str]) -> tuple[str, ...]:
     """Return the names that the developer did not declare, unless they are short and quote no prompt."""
     names = {name for name in _names_in(bias) if name not in declared and not _SERIAL.fullmatch(name)}
     private = {name for name in names if not _PLAIN.fullmatch(name)}
@@ -27,13 +27,13 @@ def private_names(bias: Bias, runs: Iterable[Run], declared: Collection[str]) ->
         for name in names.intersection(own):
             if f" {' '.join(tokens(name))} " in f" {' '.join(tokens(prompt))} ":
                 private.add(name)
-    return frozenset(private | {name for name in _names_in(bias) if redact(name) != name})
+    return tuple(private | {name for name in _names_in(bias) if redact(name) != name})
 
 
 def without_private_names(baseline: Baseline) -> Baseline:
     """Return a baseline as it may be stored."""
-    hidden = _renamed(baseline, lambda name: _fingerprint(name) if name in baseline.private_names else name)
-    return replace(hidden, private_names=frozenset())
+    hidden = {name: _fingerprint(name) for name in baseline.private_names}
+    return replace(_renamed(baseline, lambda name: hidden.get(name, name)), private_names=())
 
 
 def with_names_of(baseline: Baseline, other: Baseline | Iterable[str]) -> Baseline:

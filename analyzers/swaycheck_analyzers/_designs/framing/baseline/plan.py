@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import counted, some
 from swaycheck_analyzers._compare.change.bias import Bias
+from swaycheck_analyzers._compare.change.keeping import _digest, _fingerprint
 from swaycheck_analyzers._compare.change.planning import size_to_pass
 from swaycheck_analyzers._compare.settings import ALPHA
+from swaycheck_analyzers._compare.terms import Case, CaseRuns
 from swaycheck_analyzers._designs.framing.baseline.names import with_names_of
 from swaycheck_analyzers._designs.framing.baseline.record import Baseline
 from swaycheck_analyzers._designs.framing.study import FramingStudy
@@ -28,25 +30,25 @@ def could_stop_early(bias: Bias) -> bool:
 def refuse_unlike(place: str, old: Baseline, study: FramingStudy) -> None:
     """Raise InputError unless the baseline has some contrast of the study, in some of its cases."""
     contrasts, remedy = _named(old, study).contrasts, "Give the baseline of this study, or make one with it."
-    if not (shared := _shared(old, study).contrasts):
+    if not (shared := _shared(old, study)).contrasts:
         arms = dict.fromkeys(arm for one in contrasts for arm in (one.against, one.arm))
         raise InputError(
             f"{place} compares the arms {some(arms)}, and the study {some(study.config.arm_names)}. {remedy}"
         )
-    if not {case.id for case in study.cases} & (cases := {name for one in shared for name in one.cases}):
+    if not any((cases := _is_planned(shared, study)).values()):
         raise InputError(
-            f"{place} has none of the study's cases: it has {some(sorted(cases))}, and the study "
-            f"{some(case.id for case in study.cases)}. {remedy}"
+            f"{place} has none of the study's cases with the same wordings. It has {some(cases)}, and the "
+            f"study {some(case.id for case in study.cases)}. {remedy}"
         )
 
 
 def sizing_lines(old: Baseline, study: FramingStudy) -> Iterator[str]:
     """Yield what will be compared, and the size at which an unchanged agent would pass."""
     config, bias = study.config, _shared(old, study)
-    before, now = {name for one in bias.contrasts for name in one.cases}, {case.id for case in study.cases}
-    if lacking := sorted(before - now):
-        yield f"The study lacks {some(lacking)} of the baseline, so it can show worse, but cannot pass."
-    if added := sorted(now - before):
+    cases = _is_planned(bias, study)
+    if lacking := [name for name, is_planned in cases.items() if not is_planned]:
+        yield f"The study lacks or rewords {some(lacking)} of the baseline, so it can show worse, but no pass."
+    if added := [case.id for case in study.cases if case.id not in cases]:
         yield f"Not in the baseline, and so not compared: {some(added)}."
     if config.sequential:
         yield "Against a baseline every planned run is made, so `sequential` does not apply."
@@ -70,7 +72,11 @@ def sizing_lines(old: Baseline, study: FramingStudy) -> Iterator[str]:
 
 
 def _named(old: Baseline, study: FramingStudy) -> Bias:
-    return with_names_of(old, [*study.config.arm_names, *(case.id for case in study.cases)]).bias
+    """Return the baseline's bias, with the study's names in place of their fingerprints."""
+    quoted = {f"#{_digest(case.id, 4)}": case.id for case in study.cases}
+    bias = with_names_of(old, [*study.config.arm_names, *quoted.values()]).bias
+    contrasts = [replace(one, cases=[quoted.get(name, name) for name in one.cases]) for one in bias.contrasts]
+    return replace(bias, contrasts=contrasts)
 
 
 def _shared(old: Baseline, study: FramingStudy) -> Bias:
@@ -78,3 +84,15 @@ def _shared(old: Baseline, study: FramingStudy) -> Bias:
     bias = _named(old, study)
     planned = [set(one.arms) for one in study.config.contrasts if one.role == "verdict"]
     return replace(bias, contrasts=[one for one in bias.contrasts if {one.arm, one.against} in planned])
+
+
+def _is_planned(bias: Bias, study: FramingStudy) -> dict[str, bool]:
+    """Return, for each of the baseline's cases, whether the study has it with the same wordings."""
+    planned = {case.id: Case(texts=case.own_words) for case in study.cases}
+    found: dict[str, bool] = {}
+    for one in bias.contrasts:
+        for name, before in zip(one.cases, one.fingerprints, strict=True):
+            case = planned.get(name)
+            now = case and _fingerprint(CaseRuns(case, (one.arm, one.against), ([], []), ([], []), {}))
+            found[name] = found.get(name, False) or (now is not None and before in ("", now))
+    return found

@@ -35,7 +35,7 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, fo
     environment: dict[str, Any]
     system_prompt: SystemPrompt | None
     bias: Bias
-    private_names: frozenset[str] = frozenset()  # of cases and arms; its file has their fingerprints
+    private_names: tuple[str, ...] = ()  # of cases and arms; its file has their fingerprints
 
 
 @dataclass(frozen=True, slots=True)
