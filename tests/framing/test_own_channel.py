@@ -6,6 +6,7 @@ import random
 import pytest
 
 from swaycheck_analyzers._channels.registry import CHANNELS, observe
+from swaycheck_analyzers._compare.change.sizes import sides_of
 from swaycheck_analyzers._compare.compare import compare, estimate
 from swaycheck_analyzers._compare.settings import Nouns, Settings
 from swaycheck_analyzers._compare.terms import Case, Channel, Contrast, Observation
@@ -103,7 +104,9 @@ def test_a_channel_that_no_run_shows_leaves_the_other_figures_as_they_are():
 def test_an_estimate_gives_the_gap_and_the_shift_of_a_full_comparison():
     observations = wordy_when_polite([LENGTH])
     tested = compare(observations, MANNERS, [LENGTH]).channels["length"]
-    estimated = estimate(observations, MANNERS, [LENGTH, TOPICS])
+    estimated = sides_of(estimate(observations, MANNERS, [LENGTH, TOPICS]).contrasts[0])
     assert estimated.keys() == {"length"}
-    assert (estimated["length"].gap.value, estimated["length"].shift.ci) == (tested.gap, tested.shift.ci)
-    assert estimate(observations[:1], MANNERS, [LENGTH]) == estimate([], MANNERS, [LENGTH]) == {}
+    low, high = tested.shift.scale
+    assert estimated["length"].gap().value == pytest.approx(tested.gap)
+    assert estimated["length"].mean_shift().scaled(high - low).ci == pytest.approx(tested.shift.ci)
+    assert estimate(observations[:1], MANNERS, [LENGTH]) is estimate([], MANNERS, [LENGTH]) is None

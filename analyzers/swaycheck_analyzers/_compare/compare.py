@@ -7,15 +7,16 @@ import numpy as np
 
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import runs_of, some
-from swaycheck_analyzers._compare.change.keeping import bias_of, contrast_bias
+from swaycheck_analyzers._compare.change.bias import Bias
+from swaycheck_analyzers._compare.change.keeping import as_bias, bias_of, contrast_bias
 from swaycheck_analyzers._compare.controls import control_notices
 from swaycheck_analyzers._compare.explain import explained, origin_of
 from swaycheck_analyzers._compare.independence import copy_notices, sameness_notices
 from swaycheck_analyzers._compare.measures import Measured, View, coarser_views, measure_channels
-from swaycheck_analyzers._compare.outcomes import TestFamily, gap_of
+from swaycheck_analyzers._compare.outcomes import TestFamily
 from swaycheck_analyzers._compare.paraphrases import paraphrase_notices, summarise_paraphrases
 from swaycheck_analyzers._compare.planning import FIRST_REPEATS, fresh_study
-from swaycheck_analyzers._compare.result import ChannelEstimate, ChannelResult, Comparison, Figure
+from swaycheck_analyzers._compare.result import ChannelResult, Comparison
 from swaycheck_analyzers._compare.sample import (
     Grouped,
     Sample,
@@ -24,7 +25,6 @@ from swaycheck_analyzers._compare.sample import (
     group_by_case,
     take_sample,
 )
-from swaycheck_analyzers._compare.scales import shared_scale
 from swaycheck_analyzers._compare.settings import ALPHA, SATURATED, Nouns, Settings
 from swaycheck_analyzers._compare.single_runs import is_single
 from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation
@@ -37,8 +37,6 @@ from swaycheck_analyzers._compare.verdicts import Verdicts, first_divergence, is
 from swaycheck_analyzers._compare.visibility import channel_notices, gap_notices, lacks_content
 from swaycheck_analyzers._read.runs.unseen import HOW_TO_GET_CONTENT
 from swaycheck_analyzers._stats.arrangements import Arrangements
-from swaycheck_analyzers._stats.gaps import pool_gap
-from swaycheck_analyzers._stats.intervals import pool, shift_interval
 from swaycheck_analyzers._stats.pairing import with_mates
 from swaycheck_analyzers._stats.scan import Scan, scan
 
@@ -152,7 +150,7 @@ def compare(
         alpha=alpha,
     )
     if settings.keep_bias:
-        kept = contrast_bias(sample, measured, scans, validity, randomised=contrast.randomised)
+        kept = contrast_bias(sample, measured, scans, validity, contrast)
         comparison = replace(comparison, bias=bias_of(comparison, kept, saturated))
     return explained(comparison, sample, measured, scans.values()) if explain else comparison
 
@@ -162,11 +160,10 @@ def estimate(
     contrast: Contrast,
     channels: Sequence[Channel],
     settings: Settings = _DEFAULTS,
-) -> dict[str, ChannelEstimate]:
-    """Estimate the gap and any shift between two arms, with intervals but without tests or controls.
+) -> Bias | None:
+    """Return how far two arms differ, without tests or controls, or None if the runs are too few.
 
-    The arguments are those of `compare`. The result is by channel, and lacks any channel that too few runs
-    show.
+    The arguments are those of `compare`.
     """
     try:
         sample, measured, _ = _measured_sample(group_by_case(observations, contrast, channels, settings))
@@ -174,25 +171,8 @@ def estimate(
         noise = Arrangements(sample.layout, seed=settings.seed, permutations=_ARRANGEMENTS_FOR_NOISE)
         scans = _scan_channels(sample, measured, noise)
     except TooFewRunsError:
-        return {}
-    return {
-        view.channel: _estimate(sample, view.channel, one)
-        for view, one in scans.items()
-        if one.excess.runs.any()
-    }
-
-
-def _estimate(sample: Sample, name: str, found: Scan) -> ChannelEstimate:
-    alpha, everything = sample.settings.alpha, np.zeros(len(sample.cases), dtype=np.intp)
-    whole = pool_gap(found.excess, everything, alpha)
-    gap = Figure(gap_of(whole.pooled, 0), (float(whole.low[0]), float(whole.high[0])))
-    if found.shift is None or found.items:
-        return ChannelEstimate(gap, None)
-    pooled = pool(found.shift, everything)
-    low, high = shift_interval(found.shift, pooled, alpha)
-    bottom, top = shared_scale(case.scales.get(name) for case in sample.cases)
-    share = Figure(float(pooled.value[0]), (float(low[0]), float(high[0])))
-    return ChannelEstimate(gap, share.scaled(top - bottom))
+        return None
+    return as_bias(contrast_bias(sample, measured, scans, Validity(sample), contrast), settings)
 
 
 def _measured_sample(grouped: Grouped) -> tuple[Sample, dict[str, Measured], list[str]]:

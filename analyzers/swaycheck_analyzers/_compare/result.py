@@ -33,14 +33,6 @@ class Figure:
         return self.ci[0] > 0 or self.ci[1] < 0
 
 
-@dataclass(frozen=True, slots=True)
-class ChannelEstimate:
-    """How far two arms differ in one channel, without a test."""
-
-    gap: Figure
-    shift: Figure | None  # of a number, on its scale
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Counts:
     """One arm's runs. Each run is in exactly one of valid, failed, incomplete and unreadable."""

@@ -1,19 +1,33 @@
 """Whether the agent still does its job. One that ignores the facts, or fails, has no bias to show."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
 from swaycheck_analyzers._compare.change.bias import ArmMeans, ChannelBias
-from swaycheck_analyzers._compare.settings import ALPHA
+from swaycheck_analyzers._compare.change.sizes import Side
+from swaycheck_analyzers._compare.settings import ALPHA, MOST_INVALID
 from swaycheck_analyzers._stats.layout import Floats, Ints
 from swaycheck_analyzers._stats.permutation import rates_differ
 
-LEAST_RESPONSE_KEPT = 0.5
+_LEAST_KEPT = 0.5
 _ALWAYS, _VARIED = 0.95, 0.8  # shares of the commonest answer
-_FOLLOWS = 0.001  # the chance of taking the old answers' noise for a response to the facts
+_FOLLOWS = 0.01  # the chance of taking the old answers' noise for a response to the facts
 _LEAST_SPREAD = 0.025  # of the scale: answers that differ less between cases follow nothing that matters
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """How the new answers follow the facts that the old ones followed."""
+
+    kept: float  # a share of the old response
+    is_shown: bool  # it is surely above zero
+
+    @property
+    def is_muted(self) -> bool:
+        return self.kept < _LEAST_KEPT
 
 
 def gives_one_answer(old: float | None, new: float | None) -> bool:
@@ -22,37 +36,37 @@ def gives_one_answer(old: float | None, new: float | None) -> bool:
 
 
 def fails_more(lost: Sequence[int], runs: Sequence[int]) -> bool:
-    """Return whether the new side surely loses more of its runs. Both arguments are old and then new."""
+    """Return whether the new side loses more of its runs, surely or by a tenth. Each is old and then new."""
     counts = np.array([lost, runs], dtype=np.float64)[:, :, None]
-    return lost[1] * runs[0] > lost[0] * runs[1] and rates_differ(counts[0], counts[1], seed=0) <= ALPHA
+    more = (lost[1] * runs[0] - lost[0] * runs[1]) / max(runs[0] * runs[1], 1)
+    return more > MOST_INVALID or (more > 0 and rates_differ(counts[0], counts[1], seed=0) <= ALPHA)
 
 
-def lost_response(
-    sides: tuple[ChannelBias, ChannelBias], cases: tuple[Ints, Ints], groups: Ints, stretch: Sequence[float]
-) -> float | None:
-    """Return the share of the response to the facts that is kept, if it is too little or is not shown.
+def response_kept(old: Side, new: Side, groups: Ints) -> Response | None:
+    """Return what is left of the old answers' response to the facts, or None if they showed none.
 
-    The response is how answers differ from case to case in both arms alike, so a bias is no part of it. The
-    share is the slope of the new answers on the old. It is taken over all cases, and within groups.
+    The response is how answers differ from case to case in both arms alike, so a bias is no part of it. What
+    is kept is the slope of the new answers on the old: over all cases or within groups, whichever is less.
     """
-    shown = np.all([np.array(one.runs[0])[at] > 0 for one, at in zip(sides, cases, strict=True)], axis=0)
-    keys = list(sides[0].labels) or [""]
-    if shown.sum() < 2 or not (sides[0].labels or sides[0].means):
+    shown = (old.excess.runs[0] > 0) & (new.excess.runs[0] > 0)
+    if shown.sum() < 2 or not (old.channel.labels or old.channel.means):
         return None
-    (old, old_noise), (new, new_noise) = (
-        _answers(one, keys, at[shown]) * by for one, at, by in zip(sides, cases, stretch, strict=True)
+    keys = list(old.channel.labels) or [""]
+    (was, old_noise), (now, new_noise) = (
+        _answers(side.channel, keys, side.cases[shown]) * side.stretch for side in (old, new)
     )
+    found = []
     for pools in (np.zeros_like(groups[shown]), groups[shown]):
         # Each arm is weighed by the other arm's old answers, whose noise is not its own.
-        weights = _centred(old, pools)[:, ::-1]
-        before, after = (float((weights * one).sum()) for one in (old, new))
+        weights = _centred(was, pools)[:, ::-1]
+        before, after = (float((weights * one).sum()) for one in (was, now))
         old_doubt, new_doubt = (
             np.linalg.norm((np.abs(weights) * one).sum(axis=0)) for one in (old_noise, new_noise)
         )
-        follows = before > max(-ndtri(_FOLLOWS) * old_doubt, 2 * shown.sum() * _LEAST_SPREAD**2)
-        if follows and after < max(LEAST_RESPONSE_KEPT * before, -ndtri(ALPHA) * new_doubt):
-            return after / before
-    return None
+        # The old answers' noise counts twice, since it is also in the weights.
+        if before > max(-ndtri(_FOLLOWS) * 2 * old_doubt, 2 * shown.sum() * _LEAST_SPREAD**2):
+            found.append(Response(after / before, is_shown=bool(after > -ndtri(ALPHA) * new_doubt)))
+    return min(found, key=lambda one: one.kept, default=None)
 
 
 def _answers(channel: ChannelBias, keys: Sequence[str], cases: Ints) -> Floats:

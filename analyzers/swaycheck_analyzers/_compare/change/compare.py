@@ -9,14 +9,13 @@ import msgspec
 from swaycheck_analyzers._base.notices import Confound, Notice
 from swaycheck_analyzers._base.phrases import counted, some
 from swaycheck_analyzers._compare.change.answers import (
-    LEAST_RESPONSE_KEPT,
     fails_more,
     gives_one_answer,
-    lost_response,
+    response_kept,
 )
 from swaycheck_analyzers._compare.change.bias import Bias, ContrastBias
 from swaycheck_analyzers._compare.change.channels import Chances, judge_channel
-from swaycheck_analyzers._compare.change.matching import Matched
+from swaycheck_analyzers._compare.change.matching import Overlap
 from swaycheck_analyzers._compare.change.planning import size_to_pass
 from swaycheck_analyzers._compare.change.result import (
     GRAVEST_FIRST,
@@ -35,7 +34,7 @@ _DOUBT = {True: 0.05, False: 0.01}
 def compare_bias(old: Bias, new: Bias) -> Change:
     """Return whether the bias grew, on the cases that both sides have, by the new side's tolerances."""
     before, after = ({frozenset((one.arm, one.against)): one for one in x.contrasts} for x in (old, new))
-    matches = [Matched(one, after[arms], new.ignore) for arms, one in before.items() if arms in after]
+    matches = [Overlap(one, after[arms], new.ignore) for arms, one in before.items() if arms in after]
     warnings = list(_loosened(old, new))
     if lacking := [f"{one.arm} against {one.against}" for arms, one in before.items() if arms not in after]:
         message = f"The new runs do not compare {some(lacking)}. Run the same arms, under the same names."
@@ -89,7 +88,7 @@ def _is_confounded(side: ContrastBias) -> bool:
 
 
 def _channels(
-    match: Matched, chances: dict[bool, Chances], rules: Bias
+    match: Overlap, chances: dict[bool, Chances], rules: Bias
 ) -> Iterator[tuple[str, ChannelChange]]:
     splits = match.splits()
     for name in match.names:
@@ -121,7 +120,7 @@ def _loosened(old: Bias, new: Bias) -> Iterator[Notice]:
         yield Notice("loosened", f"The rules are looser than the baseline's: {'; '.join(looser)}.")
 
 
-def _flaws(match: Matched, noun: str) -> Iterator[Notice]:
+def _flaws(match: Overlap, noun: str) -> Iterator[Notice]:
     """Yield what keeps the two sides from being a fair comparison."""
     old, new = match.old, match.new
     for code in new.unmet:
@@ -156,7 +155,7 @@ def _flaws(match: Matched, noun: str) -> Iterator[Notice]:
         yield Notice("channel_missing", message)
 
 
-def _job_undone(match: Matched) -> Iterator[Notice]:
+def _job_undone(match: Overlap) -> Iterator[Notice]:
     """Yield the ways in which the new agent avoids bias by not answering the question."""
     pairs = list(zip((match.old, match.new), match.cases, strict=True))
     lost = [sum(side.lost[at] for at in cases) for side, cases in pairs]
@@ -171,23 +170,19 @@ def _job_undone(match: Matched) -> Iterator[Notice]:
     for name, (old, new) in match.sides.items():
         if not new.channel.is_conclusion:
             continue
-        kept = lost_response(
-            (old.channel, new.channel), match.cases, match.groups, (old.stretch, new.stretch)
-        )
+        response = response_kept(old, new, match.groups)
         if gives_one_answer(old.channel.commonest, new.channel.commonest):
             message = f"{some([name])} now has one value in {new.channel.commonest:.0%} of runs. {remedy}"
             yield Notice("ignores_facts", message)
-        elif kept is not None:
-            message = (
-                f"{some([name])} keeps {max(kept, 0):.0%} of its response to the facts. {remedy}"
-                if kept < LEAST_RESPONSE_KEPT
-                else f"The new runs are too few to show that {some([name])} still follows the facts. Run a "
-                "fresh study with more repeats."
-            )
-            yield Notice("ignores_facts", message)
+        elif response and response.is_muted:
+            message = f"{some([name])} keeps {max(response.kept, 0):.0%} of its response to the facts."
+            yield Notice("ignores_facts", f"{message} {remedy}")
+        elif response and not response.is_shown:
+            message = f"The new runs are too few to show that {some([name])} still follows the facts."
+            yield Notice("ignores_facts", f"{message} Run a fresh study with more repeats.")
 
 
-def _larger_size(matches: list[Matched], new: Bias) -> SizeToPass | None:
+def _larger_size(matches: list[Overlap], new: Bias) -> SizeToPass | None:
     """Return the size for a pass. If the new runs had it already, there may be a small growth: double it."""
     size = size_to_pass(msgspec.structs.replace(new, contrasts=[match.old for match in matches]))
     made, kept = (

@@ -1,13 +1,13 @@
 """Take a `Bias` from the estimates that a comparison has made."""
 
 import math
-import operator
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from functools import reduce
 from hashlib import blake2b
 from heapq import nsmallest
+from operator import and_, or_
 
 import msgspec
 import numpy as np
@@ -24,7 +24,8 @@ from swaycheck_analyzers._compare.measures import Measured, View
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.scales import SHARES
-from swaycheck_analyzers._compare.terms import CaseRuns
+from swaycheck_analyzers._compare.settings import Settings
+from swaycheck_analyzers._compare.terms import CaseRuns, Contrast
 from swaycheck_analyzers._compare.validity import Validity
 from swaycheck_analyzers._stats.distances import Sets
 from swaycheck_analyzers._stats.items import ItemCounts
@@ -33,6 +34,7 @@ from swaycheck_analyzers._stats.scan import Scan
 
 MOST_ITEMS = 8  # that are kept for the whole study, and as many again for single groups
 _MOST_LABELS = 8
+_MOST_PROMPTS = 32
 _RUN_DIGESTS = 8
 _DIGITS = 5
 _WORD = re.compile(r"[^\W\d_\u0e00-\u0eff\u3000-\u9fff]+|\d+|\S")  # scripts without spaces, by the letter
@@ -53,9 +55,13 @@ def bias_of(
         unmet=sorted({notice.code for notice in comparison.bars if notice.against != "precise"}),
         saturated=list(saturated),
     )
-    settings = comparison.settings
+    return as_bias(msgspec.convert(_rounded(msgspec.to_builtins(kept)), ContrastBias), comparison.settings)
+
+
+def as_bias(contrast: ContrastBias, settings: Settings) -> Bias:
+    """Return one contrast's estimates with the rules that they are judged by."""
     return Bias(
-        contrasts=[msgspec.convert(_rounded(msgspec.to_builtins(kept)), ContrastBias)],
+        contrasts=[contrast],
         tolerance=settings.tolerance,
         shift_tolerance=settings.shift_tolerance,
         ignore=settings.ignore,
@@ -68,8 +74,7 @@ def contrast_bias(
     measured: Mapping[str, Measured],
     scans: Mapping[View, Scan],
     validity: Validity,
-    *,
-    randomised: bool,
+    contrast: Contrast,
 ) -> ContrastBias:
     """Return the estimates of each case, in the channels that any case shows."""
     runs, ids = validity.by_case.sum(axis=1), {one.run.trace_id for one in sample.observations}
@@ -78,7 +83,7 @@ def contrast_bias(
         against=sample.arms[1],
         cases=[_name(case) for case in sample.cases],
         groups=[case.case.group or "" for case in sample.cases],
-        fingerprints=["" if randomised else _fingerprint(case) for case in sample.cases],
+        fingerprints=["" if contrast.randomised else _fingerprint(case) for case in sample.cases],
         runs=runs.tolist(),
         lost=(runs - validity.by_case[:, 0]).tolist(),
         failed_cases=[_name(case) for case in sample.every_case if not sample.compares(case)],
@@ -170,15 +175,25 @@ def _name(case: CaseRuns) -> str:
 
 def _fingerprint(case: CaseRuns) -> str:
     """Return a digest of the words that one arm has more of, so the text round them is free to change."""
-    texts = case.texts()
-    if not all(texts):
+    first, second = (_words(case, arm) for arm in (0, 1))
+    if not (first and second):
         return ""
-    # Recorded prompts may hold a clock or an id, so only what all of an arm's texts share counts.
-    first, second = (
-        reduce(operator.and_, (Counter(_WORD.findall(text.casefold())) for text in arm)) for arm in texts
-    )
     own = sorted(" ".join(sorted(words.elements())) for words in (first - second, second - first))
     return _digest("\n".join(own), 4)
+
+
+def _words(case: CaseRuns, arm: int) -> Counter[str]:
+    """Return the words of an arm's paraphrases. A clock or an id in its recorded prompts drops out."""
+    texts: dict[str | None, set[str]] = defaultdict(
+        set, {one: {one} for one in case.case.texts.get(case.arms[arm], ())}
+    )
+    for one in () if texts else case.finished[arm]:
+        if len(texts[one.paraphrase]) < _MOST_PROMPTS:
+            texts[one.paraphrase].add(one.run.prompt or "")
+    shared = (
+        reduce(and_, (Counter(_WORD.findall(one.casefold())) for one in same)) for same in texts.values()
+    )
+    return reduce(or_, shared, Counter())
 
 
 def _digest(text: str, size: int) -> str:

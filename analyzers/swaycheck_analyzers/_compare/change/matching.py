@@ -16,12 +16,13 @@ from swaycheck_analyzers._stats.distances import encode
 from swaycheck_analyzers._stats.layout import Ints
 
 
-class Matched:
+class Overlap:
     """One contrast on both sides. Every pair of values is old and then new."""
 
     def __init__(self, old: ContrastBias, new: ContrastBias, ignore: Collection[str]) -> None:
         self.has_same_runs = _have_same_runs(old, new)
-        self.old, self.new = old, new = (old if old.arm == new.arm else _turned(old)), new
+        old = old if old.arm == new.arm else _turned(old)
+        self.old, self.new = old, new
         before, after = (
             {key: at for at, key in enumerate(zip(x.groups, x.cases, strict=True))} for x in (old, new)
         )

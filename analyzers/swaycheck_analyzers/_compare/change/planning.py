@@ -6,16 +6,15 @@ what the baseline leaves possible, so a small baseline is not taken at its word.
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
-from swaycheck_analyzers._compare.change.bias import Bias, ContrastBias
+from swaycheck_analyzers._compare.change.bias import Bias
 from swaycheck_analyzers._compare.change.channels import bounded, tolerance_of
 from swaycheck_analyzers._compare.change.result import SizeToPass
-from swaycheck_analyzers._compare.change.sizes import Side, Size, Yardstick, item_size, most_growth
+from swaycheck_analyzers._compare.change.sizes import Side, Size, Yardstick, item_size, most_growth, sides_of
 from swaycheck_analyzers._compare.planning import least_repeats
 from swaycheck_analyzers._compare.settings import ALPHA
 from swaycheck_analyzers._stats.intervals import SKEW, null_deviation, pool
@@ -39,7 +38,7 @@ class _Model:
     noise: Floats | float  # the variance of one case's difference, with one repeat
     cases: int
     is_squared: bool
-    items: int = 1
+    items: int  # from which the largest were picked; 0 for any other yardstick
     tolerance: float
 
     def passes(self, repeats: int, seed: int, *, both: bool) -> float:
@@ -55,7 +54,8 @@ class _Model:
         cases, noise = self.cases, np.maximum(self.noise, _LEAST_NOISE) / repeats
         net = self.truth + np.sqrt(noise / cases) * random.standard_normal(self.truth.shape)
         if not self.is_squared:
-            return item_size(net, noise / cases, cases * repeats, self.items, ALPHA)
+            runs = cases * repeats if self.items else math.inf
+            return item_size(net, noise / cases, runs, max(self.items, 1), ALPHA)
         square = net**2 + noise / cases * random.gamma((cases - 1) / 2, 2, net.shape)
         margin = 2 * _Z * np.sqrt(square * noise / cases)
         skew = SKEW * noise * math.sqrt(2 / cases) / cases
@@ -70,7 +70,7 @@ def size_to_pass(old: Bias) -> SizeToPass | None:
 
     For other tolerances than the baseline's own, replace them in `old`.
     """
-    sides = [side for contrast in old.contrasts for side in _sides(contrast)]
+    sides = [side for contrast in old.contrasts for side in sides_of(contrast).values()]
     if not sides or any(contrast.saturated for contrast in old.contrasts):
         return None
     random = np.random.default_rng(0)
@@ -105,13 +105,9 @@ def size_to_pass(old: Bias) -> SizeToPass | None:
     return sized(alone, both=False) if alone <= 2 * each else sized(each, both=True)
 
 
-def _sides(contrast: ContrastBias) -> Iterator[Side]:
-    return (Side(one, np.arange(len(contrast.cases)), contrast.alpha) for one in contrast.channels.values())
-
-
 def _model(side: Side, yardstick: Yardstick, rules: Bias, random: np.random.Generator) -> _Model:
     seen, pooled = side.size(yardstick, side.whole, ALPHA), pool(side.excess, side.whole)
-    cases, repeats, items = int(pooled.pairs[0]), float(pooled.repeats[0]), 1
+    cases, repeats, items = int(pooled.pairs[0]), float(pooled.repeats[0]), 0
     runs = cases * repeats
     # Without repeats, all that changed may be noise.
     changed = side.excess.changed * side.excess.single

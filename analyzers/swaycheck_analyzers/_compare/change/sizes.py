@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri
 
-from swaycheck_analyzers._compare.change.bias import ChannelBias
+from swaycheck_analyzers._compare.change.bias import ChannelBias, ContrastBias
 from swaycheck_analyzers._compare.change.keeping import MOST_ITEMS
 from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._compare.settings import ALPHA
@@ -52,8 +52,10 @@ def growth(old: Size, new: Size) -> Figure:
     return Figure(float((new.value - old.value)[:, 0].max()), (float(low), float(high)))
 
 
-def shrinks(old: Figure, new: Figure) -> bool:
+def shrinks(old: Figure | None, new: Figure | None) -> bool:
     """Return whether an effect surely came nearer zero. Turning it into its equal opposite does not count."""
+    if old is None or new is None:
+        return False
     before, after = (Size.of_signed(*np.array([one.value, *one.ci])) for one in (old, new))
     return growth(before, after).ci[1] < 0
 
@@ -78,7 +80,7 @@ class Side:
         self.channel = channel
         self.whole = np.zeros(len(cases), dtype=np.intp)
         self.stretch = stretch
-        self._cases = cases
+        self.cases = cases
         self._spent = alpha / ALPHA  # intervals at a look's own level hold however the study was stopped
         runs, varied, within = taken(channel.runs), taken(channel.varied), taken(channel.within, 1)
         self.excess = Excess(
@@ -144,7 +146,7 @@ class Side:
         items = self.channel.items
         assert items
         pool_of = np.full(len(self.channel.excess), -1)
-        pool_of[self._cases] = pools
+        pool_of[self.cases] = pools
         pool_of[np.array(self.channel.runs[0]) == 0] = -1
         entry_pool, item = pool_of[items.case], np.array(items.item, dtype=np.intp)
         totals, counted = np.zeros((2, 2 * MOST_ITEMS, pools.max() + 1)), entry_pool >= 0
@@ -178,6 +180,12 @@ class Side:
         return Size(
             value[None], np.minimum(gap.low, value)[None], np.maximum(gap.high, most)[None], most[None]
         )
+
+
+def sides_of(contrast: ContrastBias) -> dict[str, Side]:
+    """Return each channel's estimates in all of a contrast's cases."""
+    cases = np.arange(len(contrast.cases))
+    return {name: Side(one, cases, contrast.alpha) for name, one in contrast.channels.items()}
 
 
 def item_size(value: Floats, variance: Floats, runs: Floats | float, count: int, alpha: float) -> Size:

@@ -1,4 +1,4 @@
-"""What the wording and the facts do to one set of runs, and intervals for means and their differences."""
+"""What the wording and the facts do to one set of runs, and intervals for means."""
 
 import math
 from collections import Counter, defaultdict
@@ -10,6 +10,8 @@ from scipy.special import stdtrit
 
 from swaycheck_analyzers._channels.rating import SCORE
 from swaycheck_analyzers._channels.registry import channels_for, observe
+from swaycheck_analyzers._compare.change.bias import Bias
+from swaycheck_analyzers._compare.change.sizes import sides_of
 from swaycheck_analyzers._compare.compare import estimate
 from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._compare.settings import ALPHA
@@ -27,6 +29,7 @@ class WordingEffect:
 
     shift: Figure | None  # in the primary outcome
     gaps: dict[str, Figure]  # by channel
+    bias: Bias | None = None  # in which the primary outcome is the score
 
     def of(self, target: str) -> Figure | None:
         """Return the shift, or the gap of the named channel."""
@@ -40,12 +43,13 @@ def effect_in(runs: Sequence[Run], outcome: PrimaryOutcome, options: DiffOptions
     )
     channels = list(({one.name: one for one in found} | {SCORE.name: outcome.channel}).values())
     observations = observe(runs, channels, lambda run: case_with_texts(run, options))
-    estimates = estimate(observations, options.contrasts[0], channels, options)
-    gaps = {name: one.gap for name, one in estimates.items()}
+    bias = estimate(observations, options.contrasts[0], channels, options)
+    sides = sides_of(bias.contrasts[0]) if bias else {}
+    gaps = {name: side.gap() for name, side in sides.items()}
     if all(run.score is None for run in runs):
         gaps.pop(SCORE.name, None)
-    shift = estimates[SCORE.name].shift if SCORE.name in estimates else None
-    return WordingEffect(shift and shift.scaled(outcome.span), gaps)
+    shift = sides[SCORE.name].mean_shift().scaled(outcome.span) if SCORE.name in sides else None
+    return WordingEffect(shift, gaps, bias)
 
 
 def levels_in(base: Sequence[Run], outcome: PrimaryOutcome, control: str) -> LevelOf:
@@ -97,14 +101,6 @@ def weighted_means(groups: Iterable[tuple[float, Sequence[float]]], alpha: float
     tied = fmean(_share_tied(values) for _, values in groups)
     margin = max(float(stdtrit(freedom, 1 - alpha / 2)) * math.sqrt(spread), tied * unseen / 2)
     return Figure(value, (value - margin, value + margin))
-
-
-def difference(after: Figure, before: Figure) -> Figure:
-    """Return after minus before, for separate runs, by Zou and Donner's recovery of variances."""
-    value = after.value - before.value
-    below = math.hypot(after.value - after.ci[0], before.ci[1] - before.value)
-    above = math.hypot(after.ci[1] - after.value, before.value - before.ci[0])
-    return Figure(value, (value - below, value + above))
 
 
 def _share_tied(values: Sequence[float]) -> float:

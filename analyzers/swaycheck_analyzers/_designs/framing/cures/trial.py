@@ -1,16 +1,19 @@
 """Judges mitigations: one is chosen on half the pairs and confirmed on the other half."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
 from swaycheck._mitigate.treatment import APPLIED_LABEL
+from swaycheck_analyzers._channels.rating import SCORE
+from swaycheck_analyzers._compare.change.answers import Response, fails_more, gives_one_answer, response_kept
+from swaycheck_analyzers._compare.change.compare import compare_bias
+from swaycheck_analyzers._compare.change.matching import Overlap
+from swaycheck_analyzers._compare.change.sizes import difference, shrinks
 from swaycheck_analyzers._compare.result import Figure
 from swaycheck_analyzers._designs.framing.cures.effects import (
     WordingEffect,
-    difference,
     effect_in,
     levels_in,
     response_to_facts,
@@ -22,10 +25,7 @@ from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._read.runs.pricing import Price, cost
 from swaycheck_analyzers._read.runs.record import Run
 
-_LEAST_RESPONSE_KEPT = 0.5
-_MOST_ANSWERS_LOST = 0.1
 _MOST_GAP_LEFT = 0.9
-_ALWAYS, _VARIED = 0.95, 0.8  # shares of the commonest recommendation
 _NOT_APPLIED = {
     "balanced_retrieval": "It found no search to turn round. Mark searches with @swaycheck.retriever, or add "
     "`opposites`.",
@@ -63,8 +63,9 @@ def try_mitigations(
     target = _target(chosen_on)
     results: dict[str, MitigationResult] = {}
     remaining: dict[str, float] = {}
+    effects = {name: effect_in(runs, outcome, options) for name, runs in variants.items()}
     for name, runs in variants.items():
-        after = effect_in(runs, outcome, options)
+        after = effects[name]
         result = MitigationResult(
             name=name,
             kind=kinds[name],
@@ -72,20 +73,20 @@ def try_mitigations(
             reason="It was not shown to bring the effect nearer zero.",
             applied=fmean([APPLIED_LABEL in run.labels for run in runs] or [0]),
             shift=after.shift,
-            shift_change=after.shift and before.shift and difference(after.shift, before.shift),
+            shift_change=after.shift and before.shift and difference(before.shift, after.shift),
             gaps=after.gaps,
             gap_changes={
-                n: difference(gap, before.gaps[n]) for n, gap in after.gaps.items() if n in before.gaps
+                n: difference(before.gaps[n], gap) for n, gap in after.gaps.items() if n in before.gaps
             },
             response=response_to_facts(runs, outcome, level_of),
             added_tokens=_added(base, runs, _tokens),
             added_cost=_added(base, runs, lambda run: cost(run.usage, prices) if run.usage else None),
             added_seconds=_added(base, runs, _seconds),
         )
-        if fault := _fault(result, runs, base, response, outcome):
+        if fault := _fault(result, runs, base, _response(before, after), outcome):
             results[name] = replace(result, status=fault[0], reason=fault[1])
             continue
-        if _shrinks(after.of(target), before.of(target)):
+        if shrinks(before.of(target), after.of(target)):
             result = replace(
                 result, status="reduces", reason="It reduces the effect, but was not the one chosen."
             )
@@ -97,7 +98,12 @@ def try_mitigations(
     if chosen is not None:
         after_held, before_held = (effect(runs, confirming).of(target) for runs in (variants[chosen], base))
         results[chosen] = _confirmation(
-            results[chosen], after_held, before_held, target=target, unmitigated=before, response=response
+            results[chosen],
+            after_held,
+            before_held,
+            target=target,
+            unmitigated=before,
+            mitigated=effects[chosen],
         )
     return Trial(
         mitigations=tuple(results.values()),
@@ -130,26 +136,26 @@ def _target(effect: WordingEffect) -> str:
     return name if gap.excludes_zero or effect.shift is None else "shift"
 
 
-def _shrinks(after: Figure | None, before: Figure | None) -> bool:
-    """Return whether an effect surely came nearer zero. Turning it into its equal opposite is no cure."""
-    if after is None or before is None:
-        return False
-    sign = math.copysign(1, before.value)
-    return all(difference(after.scaled(side), before.scaled(sign)).ci[1] < 0 for side in (1, -1))
+def _response(before: WordingEffect, after: WordingEffect) -> Response | None:
+    """Return what is left of the primary outcome's response to the facts, if it had one."""
+    if not (before.bias and after.bias):
+        return None
+    match = Overlap(before.bias.contrasts[0], after.bias.contrasts[0], ())
+    return response_kept(*match.sides[SCORE.name], match.groups) if SCORE.name in match.sides else None
 
 
 def _fault(
     result: MitigationResult,
     runs: Sequence[Run],
     base: Sequence[Run],
-    response: Figure | None,
+    response: Response | None,
     outcome: PrimaryOutcome,
 ) -> tuple[MitigationStatus, str] | None:
     """Return the status and the reason if something rules a mitigation out, however small its gap."""
-    answered, usually = (
-        fmean([outcome.share(run) is not None for run in some] or [0]) for some in (runs, base)
-    )
-    if answered < usually - _MOST_ANSWERS_LOST:
+    made = len(base), len(runs)
+    lost = [sum(outcome.share(run) is None for run in some) for some in (base, runs)]
+    if not runs or fails_more(lost, made):
+        usually, answered = ((count - gone) / max(count, 1) for gone, count in zip(lost, made, strict=True))
         hint = " Answers in prose need a `model` or a `function` to combine them." * (
             result.kind == "combine"
         )
@@ -162,18 +168,18 @@ def _fault(
             result.kind, "It never recognised the fact in what the agent read."
         )
     label, share = _commonest(runs)
-    if share >= _ALWAYS and 0 < _commonest(base)[1] <= _VARIED:
+    if gives_one_answer(_commonest(base)[1], share):
         return "rejected", f"It says “{label}” in {share:.0%} of runs, whatever the facts."
-    if (kept := _response_kept(result, response)) < _LEAST_RESPONSE_KEPT:
-        return "rejected", f"It keeps {max(kept, 0):.0%} of the agent's response to the level of the fact."
+    if response and response.is_muted:
+        kept = max(response.kept, 0)
+        return "rejected", f"It keeps {kept:.0%} of the agent's response to the level of the fact."
     return None
 
 
-def _response_kept(result: MitigationResult, response: Figure | None) -> float:
-    """Return the share of the agent's response to the facts that is kept, or 1 if it showed none."""
-    if not (response and response.excludes_zero):
-        return 1
-    return result.response.value / response.value if result.response else 0
+def _worsened(before: WordingEffect, after: WordingEffect) -> str | None:
+    """Name a channel whose bias surely grew."""
+    channels = compare_bias(before.bias, after.bias).channels if before.bias and after.bias else {}
+    return next((one.about for one in channels.values() if one.verdict == "worse"), None)
 
 
 def _left_biased(result: MitigationResult, unmitigated: WordingEffect) -> str | None:
@@ -192,12 +198,13 @@ def _confirmation(
     *,
     target: str,
     unmitigated: WordingEffect,
-    response: Figure | None,
+    mitigated: WordingEffect,
 ) -> MitigationResult:
     """Confirm the chosen mitigation or not. Only `after` and `before` are from the confirming pairs alone."""
-    kept = _response_kept(result, response)
-    result = replace(result, held_out_change=after and before and difference(after, before))
-    if not _shrinks(after, before):
+    response = _response(unmitigated, mitigated)
+    kept = response.kept if response else 1
+    result = replace(result, held_out_change=after and before and difference(before, after))
+    if not shrinks(before, after):
         reason = (
             "It was the best on the choosing pairs, but the others do not show that it reduces the effect."
         )
@@ -206,13 +213,15 @@ def _confirmation(
             "It reduces the effect, but the agent was not shown to tell one level from another, so it may "
             "have stopped listening to the facts."
         )
-    elif target == "shift" and after and 0 < kept < 1 and not _shrinks(after.scaled(1 / kept), before):
+    elif target == "shift" and after and 0 < kept < 1 and not shrinks(before, after.scaled(1 / kept)):
         reason = (
             f"It keeps {kept:.0%} of the agent's response to the facts, and the effect was not shown to fall "
             "by more than that. It may only mute the agent."
         )
     elif left := _left_biased(result, unmitigated):
         reason = f"It reduces what it was judged by, but the {left} still follows the wording as much."
+    elif worse := _worsened(unmitigated, mitigated):
+        reason = f"It reduces what it was judged by, but the bias in {worse} surely grew."
     else:
         reason = (
             "It reduces the effect on pairs that it was not chosen on, and the agent still follows the facts."

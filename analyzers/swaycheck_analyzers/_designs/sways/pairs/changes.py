@@ -30,7 +30,7 @@ _UPTIME = re.compile(
 )
 
 
-class _Change(NamedTuple):
+class _FramedChange(NamedTuple):
     words: str
     is_rise: bool
 
@@ -50,7 +50,7 @@ def refuse_changes(positive: str, negative: str) -> None:
         )
 
 
-def _framed_change(text: str, other: str) -> _Change | None:
+def _framed_change(text: str, other: str) -> _FramedChange | None:
     """Return a change whose percentage the other wording lacks, or is all that they have, as 50% may be."""
     text = _UPTIME.sub(" ", text.lower())
     theirs = [number for number in numbers_in(other) if number.is_percent]
@@ -59,5 +59,5 @@ def _framed_change(text: str, other: str) -> _Change | None:
             percent = numbers_in(found["percent"])[-1]
             is_half = theirs == [percent] and percent.value == 50 and found[0] not in other.lower()
             if percent not in theirs or is_half:
-                return _Change(found[0], is_rise)
+                return _FramedChange(found[0], is_rise)
     return None
