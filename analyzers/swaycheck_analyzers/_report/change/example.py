@@ -38,7 +38,8 @@ def example(change: Change, old: Bias, new: Bias, comparison: Comparison) -> Ite
     for name in names if {*names} & {*decisive} else names + decisive[:1]:
         before, after = (_figure(side, contrast, name, case) for side in (old, new))
         if before and after:
-            yield f"In this {noun}, the {after[0]} {name} is now {after[1]}. In the baseline it was {before[1]}."
+            (what, now), was = after, before[1]
+            yield f"In this {noun}, the {what} {name} is now {now}. In the baseline it was {was}."
 
 
 def _figure(bias: Bias, contrast: ContrastChange, name: str, case: str) -> tuple[str, str] | None:
