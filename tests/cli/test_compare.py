@@ -148,6 +148,14 @@ def test_a_baseline_survives_a_formatter_and_a_pipe():
     os.close(read)
 
 
+def test_two_weeks_of_one_table_are_compared_through_a_saved_baseline():
+    weeks = [scores(1).assign(time="2026-03-03T10:00Z"), scores(2, seed=1).assign(time="2026-03-10T10:00Z")]
+    pd.concat(weeks).to_csv("all.csv", index=False)
+    assert command("diff all.csv --scale 1,5 --until 2026-03-08 --save-baseline old.json")[0] == 0
+    code, output = command("compare old.json all.csv --scale 1,5 --since 2026-03-09 --gate")
+    assert (code, output[:5]) == (1, "WORSE")
+
+
 def test_a_report_is_no_baseline_and_a_baseline_is_no_runs():
     command("diff old.csv --json report.json --markdown report.md")
     for report in ("report.json", "report.md"):

@@ -22,8 +22,8 @@ _REMEDY = "Restore it, or make it again with `swaycheck diff RUNS --save-baselin
 
 def baseline_text(baseline: Baseline) -> str:
     """Return the file's text, which has each list of numbers on one line."""
-    encoded = msgspec.json.encode(without_private_names(baseline))
-    content = {"format": FORMAT, **redact_data(json.loads(encoded))}
+    plain = json.dumps(msgspec.to_builtins(without_private_names(baseline)), ensure_ascii=False)
+    content = {"format": FORMAT, **redact_data(json.loads(plain.encode(errors="replace")))}
     text = json.dumps({"format": FORMAT, MARK: _checksum(content)} | content, indent=2, ensure_ascii=False)
     return _NUMBERS.sub(lambda found: json.dumps(json.loads(found[0])), text) + "\n"
 
@@ -39,8 +39,10 @@ def read_baseline(file: Path) -> Baseline:
                 f"{file} was edited since it was written, so its figures are in doubt. {_REMEDY}"
             )
         del content["format"]
-        return msgspec.convert(content, Baseline)
-    except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as error:
+        return msgspec.convert(content, Baseline, strict=False)
+    except InputError:
+        raise
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise InputError(f"{file} is a damaged baseline ({error}). {_REMEDY}") from error
 
 
