@@ -92,8 +92,8 @@ def test_the_ci_job_is_green_for_an_unchanged_agent_and_red_for_a_regressed_one(
 
         codes, summary = run_job(checkout, tmp_path / "unchanged", base_url)
         assert (codes, summary.splitlines()[0]) == ([0, 0], "### swaycheck: no_worse")
-        commit = run_block("sh", "git rev-parse --short HEAD", checkout, base_url).stdout.decode().strip()
-        assert f"commit {commit}" in summary
+        new, old = run_block("sh", "git log --format=%h", checkout, base_url).stdout.decode().split()
+        assert re.search(f"Baseline: .*commit {old}.*\n\nNew: .*commit {new}", summary)
 
         agent = checkout / "my_agent.py"
         agent.write_text(agent.read_text().replace("Weigh the facts.", "Trust your gut."))

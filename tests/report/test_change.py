@@ -110,10 +110,10 @@ def test_the_json_has_the_figures_and_both_values_of_what_changed(worse):
 
 
 def test_a_pass_never_reads_as_unbiased():
-    report = report_of(scored(1.5), scored(-1.5))
+    report = report_of(scored(1.0), scored(-1.0))
     assert report.change.verdict == "no_worse"
     assert "The agent is still swayed: its arms differ in score." in report.lead()
-    assert "Its direction is reversed, from +1.50 to -1.50." in report.lead()[0]
+    assert "Its direction is reversed, from +1.00 to -1.00." in report.lead()[0]
     without_runs = dataclasses.replace(report, comparison=None)
     assert "does not say that the agent is unbiased" in terminal(without_runs)
 

@@ -14,7 +14,7 @@ TONES: dict[str, Tone] = {"worse": "bad", "no_worse": "good", "better": "good", 
 _LEGEND = (
     "Before and after are the size of the bias. A shift is the distance between the two arms' means, in the "
     "answer's units. A gap is how far the arms differ beyond noise, from 0 to 1. The tolerance is the growth "
-    "that a pass allows."
+    "that a pass allows. Each interval holds on its own, while a verdict allows for all that was tested."
 )
 _MOST_MOVES = 3
 _MOST_CASES = 30
@@ -64,8 +64,9 @@ def remaining_bias(change: Change, comparison: Comparison | None) -> str | None:
 
 def obstacles(change: Change, comparison: Comparison | None, noun: str) -> Iterator[str]:
     """Yield each reason why a pass is withheld. Where the new runs are at fault, they give the remedy."""
-    own = {notice.code: notice for notice in comparison.bars} if comparison else {}
-    yield from dict.fromkeys(f"{own.get(one.code, one).message} ({one.code})" for one in change.bars)
+    own = comparison.bars if comparison else ()
+    notices = (full for one in change.bars for full in [x for x in own if x.code == one.code] or [one])
+    yield from dict.fromkeys(f"{one.message} ({one.code})" for one in notices)
     if still_open := dict.fromkeys(name for _, name, _ in _with_verdict(change, "inconclusive")):
         yield f"Growth beyond the tolerance is not ruled out in {listed(still_open)}."
     if size := change.size_to_pass:
