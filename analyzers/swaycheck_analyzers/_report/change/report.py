@@ -59,7 +59,7 @@ class ChangeReport:
         sections = [
             ReportSection("Why there is no pass", [*obstacles], is_detail=False),
             ReportSection("Warnings", [f"{one.message} ({one.code})" for one in remarks], is_detail=False),
-            ReportSection("An example", [*shown], is_detail=False),
+            ReportSection("A closer look", [*shown], is_detail=False),
             ReportSection("By channel", [*words.by_channel(change, noun)]),
             ReportSection("What changed", [*environment.in_full(changed(old, new))]),
             ReportSection("Not compared", [*words.not_compared(change)]),

@@ -84,7 +84,7 @@ def next_step(change: Change) -> str:
         return "To keep the gain, make a new baseline of this agent."
     if change.verdict == "no_worse":
         return "Keep the baseline: renewing it after each pass lets the bias creep up."
-    steps = ["Follow the remedies above."] * bool(change.bars)
+    steps = ["Follow the remedies under “Why there is no pass”."] * bool(change.bars)
     if size := change.size_to_pass:
         first = ", first for a new baseline of the old agent" * size.baseline_too
         steps.append(f"Run the study with `repeats = {size.repeats}` in a new folder{first}.")
