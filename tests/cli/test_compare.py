@@ -127,7 +127,7 @@ def test_a_wrong_argument_is_named(arguments, options, said):
         (lambda text: text.replace('"shift_tolerance": 0.1', '"shift_tolerance": 0.9'), "was edited"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "newer swaycheck"),
         (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> main\n", "damaged"),
-        (lambda text: f"[{text}]", "damaged"),
+        (lambda text: re.sub(".*swaycheck_baseline.*", "", text), "was edited"),
     ],
 )
 def test_a_baseline_that_is_not_as_it_was_written_gives_no_verdict(edit, said):
@@ -149,7 +149,10 @@ def test_a_baseline_survives_a_formatter_and_a_pipe():
 
 
 def test_two_weeks_of_one_table_are_compared_through_a_saved_baseline():
-    weeks = [scores(1).assign(time="2026-03-03T10:00Z"), scores(2, seed=1).assign(time="2026-03-10T10:00Z")]
+    weeks = [
+        scores(1).assign(started="2026-03-03T10:00Z"),
+        scores(2, seed=1).assign(started="2026-03-10T10:00Z"),
+    ]
     pd.concat(weeks).to_csv("all.csv", index=False)
     assert command("diff all.csv --scale 1,5 --until 2026-03-08 --save-baseline old.json")[0] == 0
     code, output = command("compare old.json all.csv --scale 1,5 --since 2026-03-09 --gate")

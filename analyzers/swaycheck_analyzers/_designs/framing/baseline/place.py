@@ -9,7 +9,8 @@ from swaycheck_analyzers._base.errors import InputError
 BASELINE = "baseline.json"  # in a study's folder
 MARK = "swaycheck_baseline"  # the key of the file's checksum
 _LOOKED_AT = 4096  # bytes, at each end: a tool may have sorted the keys
-_MARK = re.compile(rf'(?<!\\)"{MARK}"\s*:'.encode())
+# The checksum's key, or, if that was deleted, how the file ends.
+_MARK = re.compile(rf'(?<!\\)"{MARK}"\s*:|\n    "shift_tolerance":[^{{}}]*\}}\s*\}}\s*\Z'.encode())
 _REPORT = re.compile(
     rb'\W*"format": ?\d+,\s*"verdict":|### swaycheck: |<!doctype html>.*swaycheck</title>', re.DOTALL
 )

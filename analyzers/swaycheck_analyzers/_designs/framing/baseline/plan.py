@@ -47,7 +47,7 @@ def sizing_lines(old: Baseline, study: FramingStudy) -> Iterator[str]:
     config, bias = study.config, _shared(old, study)
     cases = _is_planned(bias, study)
     if lacking := [name for name, is_planned in cases.items() if not is_planned]:
-        yield f"The study lacks or rewords {some(lacking)} of the baseline, so it can show worse, but no pass."
+        yield f"The study lacks or rewords {some(lacking)} of the baseline, so it cannot pass."
     if added := [case.id for case in study.cases if case.id not in cases]:
         yield f"Not in the baseline, and so not compared: {some(added)}."
     if config.sequential:
