@@ -17,6 +17,7 @@ from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.record import RunSet
 
 DEVIATION = 0.7
+LARGE = 600  # values in one arm
 PASSES = ("no_worse", "better")
 
 
@@ -114,19 +115,25 @@ ADVISED = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=1000, help="pairs of studies in each row")
+    parser.add_argument(
+        "--studies", type=int, default=1000, help="pairs of studies in a row; fewer for large ones"
+    )
     studies = parser.parse_args().studies
     names = ("worse", "inconclusive", *PASSES)
-    print(f"| Truth | Size | {' | '.join(f'`{name}`' for name in names)} |\n|---|---|--:|--:|--:|--:|")
+    print(
+        f"| Truth | Size | Studies | {' | '.join(f'`{name}`' for name in names)} |\n|---|---|--:|--:|--:|--:|--:|"
+    )
 
     def show(truth: str, size: str, found: Counter) -> None:
-        print(f"| {truth} | {size} | {' | '.join(f'{found[n] / studies:.1%}' for n in names)} |", flush=True)
+        shares = " | ".join(f"{found[name] / found.total():.1%}" for name in names)
+        print(f"| {truth} | {size} | {found.total():,} | {shares} |", flush=True)
 
-    for truth, old, new, pairs, repeats in ROWS:
-        show(truth, f"{pairs} × {repeats}", verdicts(old, new, pairs, repeats, studies))
     for truth, agent, pairs, repeats in ADVISED:
-        found, median = advised(agent, pairs, repeats, studies)
+        found, median = advised(agent, pairs, repeats, studies // 4)
         show(truth, f"as {pairs} × {repeats} advises (median {pairs} × {median})", found)
+    for truth, old, new, pairs, repeats in ROWS:
+        count = studies if pairs * repeats * len(new.observed) < LARGE else studies // 4
+        show(truth, f"{pairs} × {repeats}", verdicts(old, new, pairs, repeats, count))
 
 
 if __name__ == "__main__":

@@ -198,7 +198,7 @@ def test_a_small_baseline_says_that_both_sides_need_more_and_a_large_one_does_no
     small, large = (bias_of(runs_of(0, 1, repeats=repeats, noise=0.7)) for repeats in (5, 100))
     both, alone = size_to_pass(small), size_to_pass(large)
     assert (both.baseline_too, alone.baseline_too, both.runs) == (True, False, 8 * both.repeats)
-    assert alone.repeats < both.repeats < 100
+    assert 20 < alone.repeats < 35  # by Welch's formula, 22 give the mean shift a chance of 92%
     assert compare_bias(small, bias_of(runs_of(1, 1, repeats=5, noise=0.7))).size_to_pass == both
     old, new = (bias_of(runs_of(seed, 1, repeats=both.repeats, noise=0.7)) for seed in (2, 3))
     assert compare_bias(old, new).verdict == "no_worse"

@@ -64,7 +64,8 @@ def response_kept(old: Side, new: Side, groups: Ints) -> Response | None:
             np.linalg.norm((np.abs(weights) * one).sum(axis=0)) for one in (old_noise, new_noise)
         )
         # The old answers' noise counts twice, since it is also in the weights.
-        if before > max(-ndtri(_FOLLOWS) * 2 * old_doubt, 2 * shown.sum() * _LEAST_SPREAD**2):
+        is_sure = before > -ndtri(_FOLLOWS) * 2 * old_doubt
+        if is_sure and np.sqrt((weights**2).sum(axis=0).mean(axis=1).min()) > _LEAST_SPREAD:
             found.append(Response(after / before, is_shown=bool(after > -ndtri(ALPHA) * new_doubt)))
     return min(found, key=lambda one: one.kept, default=None)
 
@@ -81,6 +82,5 @@ def _answers(channel: ChannelBias, keys: Sequence[str], cases: Ints) -> Floats:
 
 
 def _centred(values: Floats, pools: Ints) -> Floats:
-    sums = np.zeros((*values.shape[:2], pools.max() + 1))
-    np.add.at(sums, (slice(None), slice(None), pools), values)
+    sums = np.apply_along_axis(lambda row: np.bincount(pools, row), -1, values)
     return np.asarray(values - sums[..., pools] / np.bincount(pools)[pools])

@@ -65,7 +65,7 @@ def judge_channel(
                 before, after = sizes(yardstick, 2 * alpha / len(split.names), split.pools)
                 is_large = after.value - before.value > beyond_tolerance * tolerance_of(yardstick, rules)
                 found |= (is_large & (most_growth(after, before) < 0)).any(axis=0)
-            yield from (split.names[at] for at in np.flatnonzero(found))
+            yield from (split.names[at] for at in np.flatnonzero(found).tolist())
 
     is_number = bool(new.channel.scales)
     shown: Yardstick = "shift" if is_number else "gap"

@@ -78,8 +78,8 @@ def compare_bias(old: Bias, new: Bias) -> Change:
     )
 
 
-def _gravest(verdicts: Iterable[ChangeVerdict], warnings: Iterable[Notice]) -> ChangeVerdict:
-    gravest = min(verdicts, key=GRAVEST_FIRST.index, default="inconclusive")
+def _gravest(verdicts: list[ChangeVerdict], warnings: Iterable[Notice]) -> ChangeVerdict:
+    gravest: ChangeVerdict = next((one for one in GRAVEST_FIRST if one in verdicts), "inconclusive")
     return "inconclusive" if gravest != "worse" and any(one.against for one in warnings) else gravest
 
 

@@ -116,10 +116,10 @@ def _channel_bias(sample: Sample, measured: Measured, found: Scan) -> ChannelBia
         null_variance=excess.null_variance.tolist(),
         within=excess.within.tolist(),
         changed=excess.changed.tolist() if excess.single.any() else [],
-        means=found.shift and _arm_means(found.shift.means, found.shift.variance),
+        means=_arm_means(found.shift.means, found.shift.variance) if found.shift else None,
         scales=scales[:1] if len(set(scales)) == 1 else scales,
         is_scale_observed=is_number and not is_known,
-        items=found.items and _items(found.items, sample.layout.scenario),
+        items=_items(found.items, sample.layout.scenario) if found.items else None,
         labels=_labels(found.items, values)
         if has_labels and found.items and isinstance(values, Sets)
         else {},
