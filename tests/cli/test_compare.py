@@ -102,7 +102,9 @@ def test_python_takes_frames_results_and_files_alike():
     assert "<iframe" in from_file._repr_html_()
     with pytest.raises(AssertionError, match="WORSE: The agent is more biased"):
         from_file.assert_no_worse()
-    sa.compare(new, "old.json").assert_no_worse()
+    looser = sa.compare("old.json", "old.json", shift_tolerance=0.3).to_dict()
+    assert looser["changed"] == {"shift_tolerance": {"before": 0.1, "after": 0.3}}
+    assert looser["channels"]["score"]["tolerance"] == pytest.approx(1.2)
 
 
 @pytest.mark.parametrize(
@@ -149,9 +151,10 @@ def test_a_baseline_survives_a_formatter_and_a_pipe():
 
 
 def test_two_weeks_of_one_table_are_compared_through_a_saved_baseline():
+    starts = (pd.Timestamp(day).value for day in ("2026-03-03", "2026-03-10"))
     weeks = [
-        scores(1).assign(started="2026-03-03T10:00Z"),
-        scores(2, seed=1).assign(started="2026-03-10T10:00Z"),
+        scores(week, seed=week).assign(swaycheck_details=json.dumps({"format": 1, "start_ns": start}))
+        for week, start in enumerate(starts, 1)
     ]
     pd.concat(weeks).to_csv("all.csv", index=False)
     assert command("diff all.csv --scale 1,5 --until 2026-03-08 --save-baseline old.json")[0] == 0
