@@ -5,12 +5,14 @@ from swaycheck_analyzers._base.imports import call_outside_cwd
 
 TYPE_CHECKING = False  # `typing` could come from the current folder
 if TYPE_CHECKING:
+    from swaycheck_analyzers._api.compare import compare
+    from swaycheck_analyzers._api.compared import Compared
     from swaycheck_analyzers._api.debate import Audit, audit
     from swaycheck_analyzers._api.experiment import Debate, debate
     from swaycheck_analyzers._api.framing import diff, run
     from swaycheck_analyzers._api.result import Diff
 
-__all__ = ["Audit", "Debate", "Diff", "InputError", "audit", "debate", "diff", "run"]
+__all__ = ["Audit", "Compared", "Debate", "Diff", "InputError", "audit", "compare", "debate", "diff", "run"]
 
 # Loaded on first use, since `--help` and every worker process import this package.
 _HOMES = {
@@ -21,6 +23,8 @@ _HOMES = {
     "run": "framing",
     "Debate": "experiment",
     "debate": "experiment",
+    "Compared": "compared",
+    "compare": "compare",
 }
 
 if not TYPE_CHECKING:

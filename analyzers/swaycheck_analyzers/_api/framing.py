@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
+from swaycheck_analyzers._api.compared import Compared
 from swaycheck_analyzers._api.options import checked_settings, command_for, flag
 from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
 from swaycheck_analyzers._api.result import Diff
@@ -144,24 +145,41 @@ def diff(
         return _study_diff(selected_part(record, fields or {}, selection), command, settings, jaeger)
 
 
-def run(study: StudyInput, out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff:
+@overload
+def run(study: StudyInput, out: str | os.PathLike[str], *, cluster: str | None = None) -> Diff: ...
+@overload
+def run(
+    study: StudyInput, out: str | os.PathLike[str], *, baseline: "Diff | Input", cluster: str | None = None
+) -> Compared: ...
+def run(
+    study: StudyInput,
+    out: str | os.PathLike[str],
+    *,
+    baseline: "Diff | Input | None" = None,
+    cluster: str | None = None,
+) -> Diff | Compared:
     """Run a study into the folder `out`, or resume it there, as `swaycheck run` does.
 
     Args:
         study: a TOML file, or a dict of the same keys, which may hold functions and DataFrames.
         out: the folder for its traces and reports.
+        baseline: an earlier result, study or baseline file. The result is then that of `compare`.
         cluster: the address of a Dask scheduler whose workers run the agent.
 
     Raises:
         InputError: if the study cannot be run, or stopped at a cap and can be resumed.
     """
+    from swaycheck_analyzers._api.baselines import leave_baseline, plan_against
     from swaycheck_analyzers._designs.framing.design import FramingDesign
     from swaycheck_analyzers._engine.design import run_design
     from swaycheck_analyzers._engine.progress import is_watched
 
-    design = FramingDesign.load(study, Path(out))
-    refuse_taken_folder(Path(out))
-    return write_reports(run_design(design, Path(out), cluster=cluster, progress=is_watched()))
+    design, old = FramingDesign.load(study, Path(out)), None
+    if baseline is not None:
+        design, old, _ = plan_against(baseline, design, Path(out), read=diff)
+    refuse_taken_folder(Path(out), with_change=old is not None)
+    record = run_design(design, Path(out), cluster=cluster, progress=is_watched())
+    return leave_baseline(write_reports(record), Path(out), old)
 
 
 def write_reports(record: "StudyRecord") -> Diff:

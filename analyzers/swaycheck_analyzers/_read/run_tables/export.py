@@ -27,6 +27,7 @@ DETAIL_KEYS = (
     *("agent", "stances", "arguments", "instructions", "context", "maybe_explained", "unseen"),
     *("answer_is_structured", "answer", "reply_hashes"),
     *("options", "argument_groups", "results", "long_fields", "unread_columns", "revision"),
+    "system_lines",
 )
 _BLANK = Run()
 

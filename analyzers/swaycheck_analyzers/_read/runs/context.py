@@ -30,6 +30,7 @@ class Context(NamedTuple):
     instructions: Passages  # the first call's system prompt
     unexplained: Passages
     maybe_explained: Passages  # short ones that a reply or a result also holds
+    system_lines: tuple[str | None, ...]  # `instructions` as written; None for a line from a tool's result
 
 
 class _Role(msgspec.Struct, gc=False):
@@ -56,12 +57,14 @@ def context_of(models: list[Step], actions: list[Action], asked: str) -> Context
             which words are the arm's own.
     """
     first = models[0].input_messages
-    instructions = passages_in("\n".join([one.text for one in first if one.role in _INSTRUCTING]))
+    system = "\n".join([one.text for one in first if one.role in _INSTRUCTING])
     met = {asked, "", *(one.text for one in first if one.role in _INSTRUCTING)}
     call_ids = {action.call_id for action in actions if action.result is not None}
     unexplained: dict[str, None] = {}
     doubtful: dict[str, None] = {}
     sources = _Sources(models, actions)
+    sources.reach(0)
+    lines = sources.without_quotes(_lines_of(system))
     for index, model in enumerate(models):
         if not (index and _only_adds_a_turn(models[index - 1], model)):
             for message in model.input_messages:
@@ -75,7 +78,7 @@ def context_of(models: list[Step], actions: list[Action], asked: str) -> Context
                     elif len(tokens(passage)) <= _SHORT and passage not in unexplained:
                         doubtful[passage] = None
         met.update([message.text for message in model.output_messages])
-    return Context(instructions, _shared(tuple(unexplained)), _shared(tuple(doubtful)))
+    return Context(passages_in(system), _shared(tuple(unexplained)), _shared(tuple(doubtful)), lines)
 
 
 def results_of(actions: list[Action], models: list[Step]) -> tuple[tuple[str, str], ...]:
@@ -99,6 +102,11 @@ def results_of(actions: list[Action], models: list[Step]) -> tuple[tuple[str, st
 @lru_cache(maxsize=4096)
 def _shared(passages: Passages) -> Passages:
     return passages
+
+
+@lru_cache(maxsize=4096)
+def _lines_of(text: str) -> tuple[str, ...]:
+    return tuple(map(sys.intern, text.strip().splitlines()))
 
 
 def _only_adds_a_turn(before: Step, after: Step) -> bool:
@@ -155,6 +163,15 @@ class _Sources:
                 words = tokens(unescaped(as_text(value)))
                 self._text += " ".join(words) + " | "
                 self._triples.update(zip(words, words[1:], words[2:], strict=False))
+
+    def without_quotes(self, lines: tuple[str, ...]) -> tuple[str | None, ...]:
+        """Return the lines, with None for each in which a source explains a passage of several words."""
+        if not self._taken:
+            return lines
+        return tuple(
+            None if any(tokens(part)[1:] and self.explain(part) for part in passages_in(line)) else line
+            for line in lines
+        )
 
     def explain(self, passage: str) -> bool:
         """Return whether a source holds the passage, or most of it."""

@@ -205,6 +205,7 @@ class Extractor:
             argument_groups=groups_of(acting) if acting else (),
             results=results_of(acting, models) if acting and models else (),
             instructions=context.instructions if context else (),
+            system_lines=context.system_lines if context else (),
             context=context.unexplained if context and models[0].input_messages else None,
             maybe_explained=context.maybe_explained if context else (),
             unseen=_shared(tuple(dict.fromkeys(unseen))),

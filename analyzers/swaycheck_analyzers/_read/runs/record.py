@@ -69,6 +69,7 @@ class Run(msgspec.Struct, frozen=True, gc=False):
     instructions: tuple[str, ...] = ()
     context: tuple[str, ...] | None = None
     maybe_explained: tuple[str, ...] = ()
+    system_lines: tuple[str | None, ...] = ()
     unseen: tuple[str, ...] = ()  # what it did out of sight, under the names that `ignore` takes
 
     answer_state: AnswerState = "absent"

@@ -112,7 +112,7 @@ def _are_of_several_cases(runs: Sequence[Run]) -> bool:
 
 def _own_lines(runs: Sequence[Run], *, is_study: bool) -> tuple[str, ...]:
     """Return the lines that every run has, and that neither a tool nor the agent's caller supplied."""
-    versions = {run.instructions for run in runs}
+    versions = {run.system_lines for run in runs}
     asked = [] if is_study else [part for part in passages_in(runs[0].prompt or "") if tokens(part)[1:]]
     common = set.intersection(*map(set, versions))
     own = {line for line in common if line is not None and not any(part in line for part in asked)}
