@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._compare.change.bias import Bias
 from swaycheck_analyzers._compare.conditions import Conditions, Verdict
 from swaycheck_analyzers._compare.settings import ALPHA, ROUNDING, Settings
 from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation, Scale
@@ -30,14 +31,6 @@ class Figure:
     @property
     def excludes_zero(self) -> bool:
         return self.ci[0] > 0 or self.ci[1] < 0
-
-
-@dataclass(frozen=True, slots=True)
-class ChannelEstimate:
-    """How far two arms differ in one channel, without a test."""
-
-    gap: Figure
-    shift: Figure | None  # of a number, on its scale
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -327,6 +320,7 @@ class Comparison:
     exact: bool = False  # every arrangement was counted
     alpha: float = ALPHA  # of this look at the data; less than 0.05 in sequential mode
     contrasts: tuple[ContrastResult, ...] = ()  # where this is the strongest: all, ranked, placebos last
+    bias: Bias | None = None  # for a comparison with a baseline; only under `Settings.keep_bias`
 
     @property
     def bars(self) -> tuple[Notice, ...]:
