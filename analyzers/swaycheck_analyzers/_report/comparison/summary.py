@@ -1,7 +1,6 @@
 """A comparison in brief: on one screen, or as a pull-request comment in Markdown."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
@@ -19,7 +18,7 @@ from swaycheck_analyzers._report.console import (
     warning_line,
 )
 from swaycheck_analyzers._report.identity import identity_lines, print_identity
-from swaycheck_analyzers._report.table import ReportTable, TableCell
+from swaycheck_analyzers._report.markdown import escape, fenced, folded, markdown_table, with_code
 from swaycheck_analyzers._report.text import percent, printable, shorten
 
 _SENTENCES = (
@@ -34,9 +33,6 @@ _MOST_NOTES = 4
 _MOST_FINDINGS = 5
 _MOST_CAUSES = 3  # warnings after those that fail a condition, which often say why
 _MARKS = {"met": "[x]", "not met": "[ ]", "not needed": "[-]"}
-_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$!]")
-# Hosts turn these into mentions, references and links even when escaped; a zero-width space stops them.
-_AUTOLINK = re.compile(r"(@|#|:(?=//)|\bwww(?=\.))")
 
 
 def print_summary(report: ComparisonReport, console: Console) -> None:
@@ -76,53 +72,41 @@ def to_markdown(report: ComparisonReport) -> str:
         f"### swaycheck: {comparison.verdict}",
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
         f"**{escape(verdict.headline(comparison))}**",
-        _markdown_table(contrasts.ranking(comparison)) if has_several else "",
+        markdown_table(contrasts.ranking(comparison)) if has_several else "",
         "\n".join(f"- {escape(line)}" for line in moves.what_moved(comparison)),
         *_example_blocks(comparison),
         "\n".join(map(_task_item, failed)),
         escape(cure_words.remedy(report.cure) or ""),
         f"<sub>{'<br>'.join(map(escape, identity_lines(report.identity)))}</sub>",
-        *_folded("The mitigations", _mitigation_blocks(report), _fenced(code) if code else ""),
-        *_folded(
+        folded(
+            "The mitigations",
+            *_mitigation_blocks(report),
+            *(("In production:", fenced(code, "python")) if code else ()),
+        ),
+        folded(
             "Channels, conditions and warnings",
-            _contrast_blocks(comparison) if has_several else (),
+            *(_contrast_blocks(comparison) if has_several else ()),
             " ".join(escape(line) for sentence in _SENTENCES if (line := sentence(comparison))),
-            _markdown_table(contrasts.channel_table(comparison)),
+            markdown_table(contrasts.channel_table(comparison)),
             *map(escape, report.interventions()),
             "\n".join(_task_item(check) for check in checks if check not in failed),
             "\n".join(f"- Warning (`{one.code}`): {escape(one.message)}" for one in _remarks(comparison)),
         ),
-        f"**Next:** {_with_code(report.next_step())}",  # last, which is how overwriting.py knows a report
+        f"**Next:** {with_code(report.next_step())}",  # last, which is how overwriting.py knows a report
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def _folded(title: str, opening: Iterable[str], *rest: str) -> list[str]:
-    blocks = list(filter(None, (*opening, *rest)))
-    return [f"<details><summary>{title}</summary>", *blocks, "</details>"] if blocks else []
 
 
 def _example_blocks(comparison: Comparison) -> Iterator[str]:
     if table := moves.example(comparison):
         yield escape(table.name)
-        yield _markdown_table(table)
+        yield markdown_table(table)
 
 
 def _mitigation_blocks(report: ComparisonReport) -> Iterator[str]:
     for one in report.illustrations.values():
         yield escape(fixes.what_it_does(one.recipe))
         yield "\n".join(f"- {label}: {escape(in_brackets(text))}" for label, text in fixes.example(one))
-
-
-def _fenced(code: str) -> str:
-    # No line of it begins with a user's text, so none can end the fence.
-    return f"In production:\n\n```python\n{printable(code, keep_lines=True)}\n```"
-
-
-def _with_code(sentence: str) -> str:
-    """Return a sentence as Markdown in which each `command` stays as it is, to be copied."""
-    parts = re.split("(`[^`]+`)", printable(sentence))
-    return "".join(part if at % 2 else _escaped(part) for at, part in enumerate(parts))
 
 
 def _remarks(comparison: Comparison) -> list[Notice]:
@@ -171,30 +155,9 @@ def _contrast_blocks(comparison: Comparison) -> Iterator[str]:
     yield f"#### {escape(contrasts.in_detail(comparison))}"
 
 
-def _markdown_table(table: ReportTable) -> str:
-    lines = [
-        [escape(column.heading[0].upper() + column.heading[1:]) for column in table.columns],
-        ["--:" if column.kind == "number" else "---" for column in table.columns],
-        *(
-            [escape(cell.text if isinstance(cell, TableCell) else str(cell)) for cell in row.cells]
-            for row in table.rows
-        ),
-    ]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
 def _task_item(check: verdict.ChecklistLine) -> str:
     mark = "x" if check.state == "met" else " "
     return f"- [{mark}] **{check.name}**: {escape(' '.join([check.meaning, *check.remedies]))}"
-
-
-def escape(text: str) -> str:
-    """Return users' text as one line of Markdown that renders as itself."""
-    return _escaped(printable(text))
-
-
-def _escaped(text: str) -> str:
-    return _AUTOLINK.sub("\\1\u200b", _SYNTAX.sub(r"\\\g<0>", text))
 
 
 def _print_conditions(comparison: Comparison, console: Console) -> None:
