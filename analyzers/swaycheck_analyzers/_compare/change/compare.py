@@ -29,6 +29,7 @@ from swaycheck_analyzers._compare.settings import ALPHA
 
 # The chances that an unchanged agent's pass is withheld for one group or case: by its conclusions, or not.
 _DOUBT = {True: 0.05, False: 0.01}
+_FALSELY_BETTER = 0.03  # one test a channel would use all of 5%, and their intervals are only approximate
 
 
 def compare_bias(old: Bias, new: Bias) -> Change:
@@ -43,7 +44,7 @@ def compare_bias(old: Bias, new: Bias) -> Change:
     chances = {
         kind: Chances(
             worse=ALPHA / max(sum(len(one.yardsticks) for one in tested), 1),
-            better=ALPHA / max(len(tested), 1),
+            better=_FALSELY_BETTER / max(len(tested), 1),
             doubt=doubt / max(sum(one.channel.is_conclusion == kind for one in tested), 1),
         )
         for kind, doubt in _DOUBT.items()

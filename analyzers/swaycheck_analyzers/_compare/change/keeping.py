@@ -77,7 +77,8 @@ def contrast_bias(
     contrast: Contrast,
 ) -> ContrastBias:
     """Return the estimates of each case, in the channels that any case shows."""
-    runs, ids = validity.by_case.sum(axis=1), {one.run.trace_id for one in sample.observations}
+    runs = validity.by_case.sum(axis=1)
+    ids = {f"{one.run.trace_id} {one.run.start_ns}" for one in sample.observations if one.run.trace_id}
     return ContrastBias(
         arm=sample.arms[0],
         against=sample.arms[1],
@@ -93,7 +94,7 @@ def contrast_bias(
             if not view.by and found.excess.runs.any()
         },
         alpha=sample.settings.alpha,
-        run_digests=nsmallest(_RUN_DIGESTS, (_digest(one, 8) for one in ids if one)),
+        run_digests=nsmallest(_RUN_DIGESTS, (_digest(one, 8) for one in ids)),
     )
 
 
