@@ -11,19 +11,19 @@ ConditionName = Literal["complete", "controlled", "independent", "seen", "precis
 Incomplete = Literal[
     "coverage_differs", "failed_calls", "failure_rates_differ", "invalid_pair", "invalid_runs",
     "pair_not_run", "pair_unlisted", "pairs_left_out", "pruned", "skipped_file", "table", "torn_file",
-    "torn_line", "unfinished", "unlabelled_runs",
+    "torn_line", "unfinished", "unlabelled_runs", "cases_missing", "fails_more",
 ]  # fmt: skip
 # Something but the arm's own change goes with the arms, so a difference is no finding either.
 Confound = Literal["agents_pooled", "confounded", "pairs_pooled", "prompts_differ", "studies_pooled"]
 Uncontrolled = Literal[
     Confound, "arms_not_interleaved", "carried_history", "carried_over_fact", "declared_environment",
     "environment_changed", "framing_not_delivered", "framing_unverified", "plan_changed", "same_prompt",
-    "snapshot_marked", "wrong_wording",
+    "snapshot_marked", "wrong_wording", "baseline_confounded", "scales_differ",
 ]  # fmt: skip
-Dependent = Literal["cached_repeats", "constant_answer", "identical_repeats"]
+Dependent = Literal["cached_repeats", "constant_answer", "identical_repeats", "ignores_facts", "same_runs"]
 Unseen = Literal[
     "answer_guessed", "no_conclusion", "no_content", "required_unobserved", "truncated", "unknown_field",
-    "unknown_tool", "unread_column", "unread_reply", "unseen_steps",
+    "unknown_tool", "unread_column", "unread_reply", "unseen_steps", "channel_missing",
 ]  # fmt: skip
 Imprecise = Literal["saturated", "too_few_runs", "unsettled"]
 # A run that one of these spoils is counted as invalid, which is what `complete` goes by.
@@ -32,7 +32,7 @@ Remark = Literal[
     "echo_unknown", "empty_run", "encoding", "few_paraphrases", "filtered_reply", "isolation",
     "lost_context", "lost_spans", "missing_parent", "never_ended", "no_arm", "no_manifest", "orphans",
     "paused", "repeated_runs", "scale", "settings_changed", "snapshot", "stance",
-    "not_tested", "settled_early", "skipped_cases",
+    "not_tested", "settled_early", "skipped_cases", "baseline_flawed", "loosened",
     "unchecked_pair", "unequal_arms", "unreadable_answers", "unreadable_score", "unsupported_citations",
 ]  # fmt: skip
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from swaycheck._mitigate.recipe import Recipe
+from swaycheck_analyzers._engine.given import MODULE
 from swaycheck_analyzers._report.comparison.changes import Stretch, marked
 from swaycheck_analyzers._report.text import shorten
 
@@ -55,15 +56,16 @@ def example(illustration: "Illustration") -> list[ShownText]:
 
 
 def production_code(agent: str, recipe: Recipe, where: "Whereabouts") -> str | None:
-    """Return a program that applies the recipe to "module:name", or None without the recipe's file."""
-    if (file := where.recipes.get(str(recipe.name))) is None:
+    """Return a program that applies the recipe to "module:name", or None if none could."""
+    is_copied = (recipe.function or "").startswith(f"{MODULE}:")  # so nothing could import it
+    if is_copied or (file := where.recipes.get(str(recipe.name))) is None:
         return None
     module, _, path = agent.partition(":")
     name, _, method = path.partition(".")
     lines = ["import swaycheck"]
     if (code := where.code_folder) and code.resolve() != Path.cwd() and _holds(code, agent, recipe.function):
         lines = ["import sys", "", f"sys.path.insert(0, {_literal(code)})", "", *lines]
-    if module != "given":  # a function that was handed over as an object is at hand already
+    if module != MODULE:  # a function that was handed over as an object is at hand already
         lines.append(f"from {module} import {name}")
     call = f"swaycheck.mitigate({path}, {_literal(file)})"
     return "\n".join(
