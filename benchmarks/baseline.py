@@ -120,9 +120,8 @@ def main() -> None:
     )
     studies = parser.parse_args().studies
     names = ("worse", "inconclusive", *PASSES)
-    print(
-        f"| Truth | Size | Studies | {' | '.join(f'`{name}`' for name in names)} |\n|---|---|--:|--:|--:|--:|--:|"
-    )
+    print(f"| Truth | Size | Studies | {' | '.join(f'`{name}`' for name in names)} |")
+    print("|---|---|--:|--:|--:|--:|--:|")
 
     def show(truth: str, size: str, found: Counter) -> None:
         shares = " | ".join(f"{found[name] / found.total():.1%}" for name in names)
