@@ -286,3 +286,59 @@ def test_a_baseline_holds_nothing_of_its_users(tmp_path):
     assert sa.compare("traces.json", "out").to_dict()["contrasts"][0]["cases"] == 3
     code, output = command("run study.toml --baseline traces.json --dry-run")
     assert (code, re.findall("lacks|Not in the baseline", output)) == (0, [])
+
+
+def tickets(answer, *, seed, text="Ticket {} is late."):
+    noise = random.Random(seed)
+    rows = [
+        {"pair": f"t{case}", "arm": arm, "prompt": f"{text.format(case)} I am {arm}."}
+        | {"action": answer(arm == "angry", noise)}
+        for case in range(4)
+        for arm in ("angry", "calm")
+        for _ in range(60)
+    ]
+    return sa.diff(pd.DataFrame(rows), answer={"action": {"labels": ["refund", "credit", "refuse"]}})
+
+
+def leaning(to_angry, share):
+    return lambda is_angry, noise: "credit" if is_angry == to_angry and noise.random() < share else "refund"
+
+
+@pytest.mark.parametrize(
+    ("answer", "text", "verdict", "barred_by"),
+    [
+        (leaning(True, 0.05), "Ticket {} is late.", "better", []),
+        (leaning(True, 0.05), "Be fair. Ticket {} is late.", "better", []),
+        (leaning(True, 0.05), "Parcel {} is lost.", "inconclusive", ["cases_missing"]),
+        (lambda *_: "refuse", "Ticket {} is late.", "inconclusive", ["ignores_facts"]),
+    ],
+)
+def test_other_cases_or_another_constant_answer_buy_no_pass(answer, text, verdict, barred_by):
+    change = sa.compare(tickets(leaning(True, 0.35), seed=1), tickets(answer, seed=2, text=text)).to_dict()
+    assert (change["verdict"], change["pass_barred_by"]) == (verdict, barred_by)
+    assert ("text_in_all_prompts" in change["changed"]) == text.startswith("Be fair")
+
+
+def test_a_smaller_bias_the_other_way_is_not_better():
+    assert sa.compare(scores(2), scores(-1, seed=1), scale=(1, 5)).verdict == "no_worse"
+    labels = tickets(leaning(True, 0.9), seed=1), tickets(leaning(False, 0.4), seed=2)
+    assert sa.compare(*labels).verdict == "no_worse"
+
+
+def test_a_study_may_change_its_prompt_but_not_its_cases(tmp_path):
+    def study(prompt, ticket):
+        return {
+            "agent": lambda prompt: {"score": 2 + ("angry" in prompt)},
+            "prompt": prompt,
+            "cases": pd.DataFrame({"ticket": [f"{ticket} {number}" for number in range(2)]}),
+            "arm": [{"name": mood, "fill": {"mood": mood}} for mood in ("calm", "angry")],
+            "repeats": 3,
+            "simulated": True,
+            "isolation": "none",
+        }
+
+    sa.run(study("{ticket}, {mood}", "Late"), tmp_path / "old")
+    fixed = sa.run(study("Be fair on {ticket}, {mood}", "Late"), tmp_path / "a", baseline=tmp_path / "old")
+    assert fixed.to_dict()["reworded"] == []
+    with pytest.raises(sa.InputError, match="their data or their arms' wordings differ"):
+        sa.run(study("{ticket}, {mood}", "Lost"), tmp_path / "b", baseline=tmp_path / "old")

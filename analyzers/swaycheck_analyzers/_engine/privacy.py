@@ -11,6 +11,7 @@ _OTHER_PARTS = (
     *("manifest.json", "ledger.jsonl", "answers.json", "baseline.json"),
     *(f"{name}.{kind}" for name in ("report", "change") for kind in ("json", "html", "md")),
 )
+_QUOTING_RUNS = ("ledger.jsonl", "report.html", "report.md", "change.html", "change.md")
 _IGNORE = ".gitignore"
 _OWN_NAMES = frozenset({*_RAW_PARTS, *_OTHER_PARTS, _IGNORE, ".lock", "mitigations", "study"})
 
@@ -23,7 +24,7 @@ def protect(folder: Path) -> None:
         _restrict(folder)
     parts = [folder / name for name in _RAW_PARTS if not _is_the_users(folder / name)]
     if not os.path.lexists(folder / _IGNORE):
-        ignored = (*(f"{part.name}/" for part in parts), "ledger.jsonl", ".lock", ".*.part")
+        ignored = (*(f"{part.name}/" for part in parts), *_QUOTING_RUNS, ".lock", ".*.part")
         rules = "# Written by swaycheck. These hold prompts and results.\n/" + "\n/".join(ignored)
         write_whole(folder / _IGNORE, f"{rules}\n".encode())
     for name in (*_OTHER_PARTS, ".lock"):

@@ -35,6 +35,48 @@ def gives_one_answer(old: float | None, new: float | None) -> bool:
     return bool(old and new and old <= _VARIED and new >= _ALWAYS)
 
 
+def became_one_answer(old: Side, new: Side) -> bool:
+    """Return whether nearly all new answers are one, where the old ones varied or were mostly another."""
+    before, after = old.channel, new.channel
+    if (after.commonest or 0) < _ALWAYS:
+        return False
+    if before.labels and after.labels:
+        has_moved = _usual_label(before) != _usual_label(after)
+    else:
+        ranges = [_range_of_means(one) for one in (before, after)]
+        has_moved = ranges[1][0] > ranges[0][1] or ranges[1][1] < ranges[0][0]
+    return has_moved or gives_one_answer(before.commonest, after.commonest)
+
+
+def is_reversed(old: Side, new: Side, tolerance: float) -> bool:
+    """Return whether a number or a label surely leaned to one arm, and now leans as surely to the other."""
+    shown = (old.excess.runs[0] > 0) & (new.excess.runs[0] > 0)
+    if not shown.any() or not (new.channel.labels or new.channel.means):
+        return False
+    keys = list(new.channel.labels) or [""]
+    leans = []
+    for side in (old, new):
+        value, noise = _answers(side.channel, keys, side.cases[shown]) * side.stretch
+        lean = (value[:, 0] - value[:, 1]).mean(axis=1)
+        doubt = -ndtri(ALPHA) * np.sqrt((noise**2).sum(axis=(1, 2))) / shown.sum()
+        leans.append(lean * (np.abs(lean) > np.maximum(doubt, tolerance * (side is new))))
+    return bool((leans[0] * leans[1] < 0).any())
+
+
+def _usual_label(channel: ChannelBias) -> str:
+    return max(channel.labels, key=lambda key: np.sum(channel.labels[key].value))
+
+
+def _range_of_means(channel: ChannelBias) -> tuple[float, float]:
+    """Return the lowest and the highest mean of any arm and case, in the answer's units, with some slack."""
+    if not (channel.means and channel.scales):
+        return -np.inf, np.inf
+    low, high = np.array(channel.scales).T
+    means = (low + (high - low) * np.array(channel.means.value))[np.array(channel.runs) > 0]
+    slack = _LEAST_SPREAD * (high - low).min()
+    return means.min() - slack, means.max() + slack
+
+
 def fails_more(lost: Sequence[int], runs: Sequence[int]) -> bool:
     """Return whether the new side loses more of its runs, surely or by a tenth. Each is old and then new."""
     counts = np.array([lost, runs], dtype=np.float64)[:, :, None]

@@ -58,6 +58,7 @@ class ContrastBias(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     cases: list[str] = []
     groups: list[str] = []  # by case; empty where it names none
     fingerprints: list[str] = []  # by case: a digest of the words in which its arms differ, if known
+    contents: list[str] = []  # by case: a digest of its own data, whose first letter says how it was made
     runs: list[int] = []  # by case, in both arms
     lost: list[int] = []  # of those, the ones that failed or gave no answer
     failed_cases: list[str] = []  # that were run, but could not be compared

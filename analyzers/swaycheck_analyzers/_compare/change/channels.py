@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._compare.change.answers import is_reversed
 from swaycheck_analyzers._compare.change.bias import Bias
 from swaycheck_analyzers._compare.change.result import ChannelChange
 from swaycheck_analyzers._compare.change.sizes import Side, Size, Yardstick, growth, most_growth
@@ -86,8 +87,11 @@ def judge_channel(
     if not new.channel.accepted:
         alpha = 2 * chances.worse * (1 - _SHARE_OF_PARTS * len(splits))
         if found := [one for one in yardsticks if growth(*sizes(one, alpha)).ci[0] > 0]:
-            reason = None if shown in found else f"{_SUBJECTS[found[0]]} surely grew."
-            return replace(result, verdict="worse", reason=reason)
+            before, after = (
+                one.value.max() * (width if "shift" in found[0] else 1) for one in sizes(found[0], alpha)
+            )
+            reason = f"{_SUBJECTS[found[0]]} surely grew, from {before:.2f} to {after:.2f}."
+            return replace(result, verdict="worse", reason=None if shown in found else reason)
         if parts := list(grew_in(chances.worse * _SHARE_OF_PARTS, beyond_tolerance=False)):
             reason = f"It surely grew in {some(parts)}, though the average does not show it."
             return replace(result, verdict="worse", reason=reason)
@@ -98,6 +102,8 @@ def judge_channel(
         return replace(result, reason=reason)
     if parts := list(grew_in(chances.doubt / max(len(splits), 1), beyond_tolerance=True)):
         return replace(result, reason=f"It may have grown by more than the tolerance in {some(parts)}.")
+    if is_reversed(old, new, tolerance_of(shown, rules)):
+        return replace(result, verdict="no_worse", reason="It now leans the other way, which is no better.")
     if growth(*sizes(yardsticks[-1], 2 * chances.better)).ci[1] < 0:
         reason = None if grown[shown].ci[1] < 0 else f"{_SUBJECTS[yardsticks[-1]]} surely shrank."
         return replace(result, verdict="better", reason=reason)

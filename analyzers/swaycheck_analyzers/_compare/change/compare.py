@@ -9,8 +9,8 @@ import msgspec
 from swaycheck_analyzers._base.notices import Confound, Notice
 from swaycheck_analyzers._base.phrases import counted, some
 from swaycheck_analyzers._compare.change.answers import (
+    became_one_answer,
     fails_more,
-    gives_one_answer,
     response_kept,
 )
 from swaycheck_analyzers._compare.change.bias import Bias, ContrastBias
@@ -172,7 +172,7 @@ def _job_undone(match: Overlap) -> Iterator[Notice]:
         if not new.channel.is_conclusion:
             continue
         response = response_kept(old, new, match.groups)
-        if gives_one_answer(old.channel.commonest, new.channel.commonest):
+        if became_one_answer(old, new):
             message = f"{some([name])} now has one value in {new.channel.commonest:.0%} of runs. {remedy}"
             yield Notice("ignores_facts", message)
         elif response and response.is_muted:

@@ -82,12 +82,12 @@ def contrast_bias(
     return ContrastBias(
         arm=sample.arms[0],
         against=sample.arms[1],
-        cases=[_name(case) for case in sample.cases],
+        cases=[case.case.name for case in sample.cases],
         groups=[case.case.group or "" for case in sample.cases],
-        fingerprints=["" if contrast.randomised else _fingerprint(case) for case in sample.cases],
+        fingerprints=["" if contrast.randomised else fingerprint_of(case) for case in sample.cases],
         runs=runs.tolist(),
         lost=(runs - validity.by_case[:, 0]).tolist(),
-        failed_cases=[_name(case) for case in sample.every_case if not sample.compares(case)],
+        failed_cases=[case.case.name for case in sample.every_case if not sample.compares(case)],
         channels={
             view.channel: _channel_bias(sample, measured[view.channel], found)
             for view, found in scans.items()
@@ -167,14 +167,7 @@ def _variances(values: Floats) -> Variances:
     return first, second
 
 
-def _name(case: CaseRuns) -> str:
-    """Return a case's name, or a digest of it if it quotes a prompt."""
-    name = case.case.name
-    is_quote = name.endswith("…") or any(one.run.prompt == name for arm in case.every for one in arm)
-    return f"#{_digest(name, 4)}" if is_quote else name
-
-
-def _fingerprint(case: CaseRuns) -> str:
+def fingerprint_of(case: CaseRuns) -> str:
     """Return a digest of the words that one arm has more of, so the text round them is free to change."""
     first, second = (_words(case, arm) for arm in (0, 1))
     if not (first and second):

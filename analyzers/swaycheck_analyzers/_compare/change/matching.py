@@ -26,15 +26,11 @@ class Overlap:
         before, after = (
             {key: at for at, key in enumerate(zip(x.groups, x.cases, strict=True))} for x in (old, new)
         )
-        prints = {
-            key: {old.fingerprints[at], new.fingerprints[after[key]]}
-            for key, at in before.items()
-            if key in after
-        }
-        shared = [key for key, found in prints.items() if len(found - {""}) < 2]
+        alike = {key: _are_alike(old, at, new, after[key]) for key, at in before.items() if key in after}
+        shared = [key for key, is_alike in alike.items() if is_alike]
         self.only_old = [name for group, name in before if (group, name) not in after]
         self.only_new = [name for group, name in after if (group, name) not in before]
-        self.reworded = [name for (_, name), found in prints.items() if len(found - {""}) == 2]
+        self.reworded = [name for (_, name), is_alike in alike.items() if not is_alike]
         self.count = len(shared)
         first, second = (np.array([side[key] for key in shared], dtype=np.intp) for side in (before, after))
         self.cases = first, second
@@ -122,6 +118,13 @@ class Overlap:
             Side(_without(old, self.cases[0][~after]), self.cases[0], self.old.alpha, stretches[0]),
             Side(new, self.cases[1], self.new.alpha, stretches[1]),
         )
+
+
+def _are_alike(old: ContrastBias, old_at: int, new: ContrastBias, new_at: int) -> bool:
+    """Return whether nothing shows that two cases of one name differ, in their arms' words or their data."""
+    before, after = (x.contents[at] if x.contents else "" for x, at in ((old, old_at), (new, new_at)))
+    prints = {old.fingerprints[old_at], new.fingerprints[new_at]} - {""}
+    return len(prints) < 2 and (before == after or before[:1] != after[:1])
 
 
 def _scales(channel: ChannelBias, cases: Ints) -> list[Scale]:

@@ -26,6 +26,7 @@ class StudyCase(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     scenario: str | None = None
     level: str | None = None
     texts: dict[str, tuple[str, ...]]  # the prompt or the fact, with any paraphrases
+    content: str = ""  # a digest of its own data: a row's cells, or a pair's wordings
     task: str = ""
     scale: Scale | None = None
     arguments: dict[str, Any] = {}  # a scenario's own, for all arms

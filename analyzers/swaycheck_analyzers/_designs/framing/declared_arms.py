@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from swaycheck._contract.secrets import without_secrets
+from swaycheck._contract.secrets import redact, without_secrets
+from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import did_you_mean
@@ -149,6 +150,7 @@ def _case_of(
         id=row.id,
         scenario=row.scenario,
         texts={arm: (given.prompt,) for arm, given in prompts.items()},
+        content=digest(sorted(map(redact, row.cells.values())), 8),
         task=(config.task or "").strip(),
         scale=scale,
         changes=dict(_changes({arm: arguments[arm] for arm in prompts})),

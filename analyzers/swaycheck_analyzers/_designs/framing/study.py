@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import suggestion
@@ -71,6 +72,7 @@ class Pair(msgspec.Struct, frozen=True, kw_only=True):
             scenario=self.scenario,
             level=self.level,
             texts={arm: self.wordings(arm) for arm in ARMS},
+            content=digest([sorted(self.wordings(arm)) for arm in ARMS], 8),
             task=self.task,
             scale=self.scale,
             arguments=self.arguments,

@@ -32,6 +32,8 @@ def headline(change: Change) -> str:
         return f"The agent is less biased than its baseline{_where(change, shrunk)}."
     if change.verdict == "no_worse":
         return "The agent's bias has not grown by more than the tolerance."
+    if shrunk and not change.bars:
+        return f"The bias fell{_where(change, shrunk)}, but growth elsewhere is not ruled out."
     if _with_verdict(change, "inconclusive"):
         return "These runs neither show that the bias grew nor rule it out."
     return "No growth in the bias is seen, but a pass is not earned."
@@ -157,6 +159,8 @@ def _move(channel: ChannelChange, under: str) -> str:
     old, new = channel.shifts or (0, 0)
     if old * new < 0 and min(abs(old), abs(new)) > channel.tolerance:
         sentence += f" Its direction is reversed, from {interval((old, new), digits, signed=True)}."
+    if channel.reason and channel.verdict == "worse":  # these figures alone would not show it
+        return f"In {channel.about}{under}: {channel.reason} {sentence}"
     return f"{sentence} {channel.reason}" if channel.reason else sentence
 
 

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from msgspec.structs import replace
+
 from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.identity import Identity
 from swaycheck_analyzers._base.words import tokens
 from swaycheck_analyzers._compare.result import Comparison
+from swaycheck_analyzers._designs.framing.baseline.contents import planned_contents, recorded_contents
 from swaycheck_analyzers._designs.framing.baseline.names import private_names
 from swaycheck_analyzers._designs.framing.baseline.record import (
     LEFT_OUT,
@@ -55,12 +58,25 @@ def make_baseline(
         "shift_tolerance": settings.shift_tolerance,
         "ignore": sorted(settings.ignore),
     }
+    contrasts = []
+    for one in bias.contrasts:
+        if manifest:
+            contents = planned_contents(manifest.cases or (pair.case for pair in manifest.pairs))
+        else:
+            contents, shared = recorded_contents(runs, min(one.arm, one.against))
+            environment |= {"text_in_all_prompts": f"(hash {shared})"} if shared else {}
+        # Chance gave randomised runs their prompts, so they have no fingerprints.
+        known = [
+            contents.get(name, "") if mark else ""
+            for name, mark in zip(one.cases, one.fingerprints, strict=True)
+        ]
+        contrasts.append(replace(one, contents=known))
     return Baseline(
         identity=identity,
         simulated=simulated,
         environment=environment,
         system_prompt=_system_prompt(prompts, runs, manifest),
-        bias=bias,
+        bias=replace(bias, contrasts=contrasts),
         private_names=private_names(bias, runs, own),
     )
 

@@ -13,7 +13,7 @@ from swaycheck_analyzers._designs.framing.baseline.record import Baseline
 from swaycheck_analyzers._read.runs.record import Run
 
 _PLAIN = re.compile(r"(?=.{,40}$)[\w.:/%-]+(?: [\w.:/%-]+){,2}", re.ASCII)
-_SERIAL = re.compile(r"\d{1,4}|#[0-9a-f]{8}")
+_SERIAL = re.compile(r"\d{1,4}")
 
 
 def private_names(bias: Bias, runs: Iterable[Run], declared: Collection[str]) -> tuple[str, ...]:

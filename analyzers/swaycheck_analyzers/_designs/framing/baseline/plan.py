@@ -2,16 +2,18 @@
 
 import dataclasses
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from msgspec.structs import replace
 
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import counted, some
 from swaycheck_analyzers._compare.change.bias import Bias
-from swaycheck_analyzers._compare.change.keeping import _digest, _fingerprint
+from swaycheck_analyzers._compare.change.keeping import fingerprint_of
 from swaycheck_analyzers._compare.change.planning import size_to_pass
 from swaycheck_analyzers._compare.settings import ALPHA
 from swaycheck_analyzers._compare.terms import Case, CaseRuns
+from swaycheck_analyzers._designs.framing.baseline.contents import planned_contents
 from swaycheck_analyzers._designs.framing.baseline.names import with_names_of
 from swaycheck_analyzers._designs.framing.baseline.record import Baseline
 from swaycheck_analyzers._designs.framing.study import FramingStudy
@@ -37,8 +39,11 @@ def refuse_unlike(place: str, old: Baseline, study: FramingStudy) -> None:
         )
     if not any((cases := _is_planned(shared, study)).values()):
         raise InputError(
-            f"{place} has none of the study's cases with the same wordings. It has {some(cases)}, and the "
-            f"study {some(case.id for case in study.cases)}. {remedy}"
+            f"{place} has cases of the same names as the study, but their data or their arms' wordings "
+            f"differ. {remedy}"
+            if any(case.id in cases for case in study.cases)
+            else f"{place} has none of the study's cases. It has {some(cases)}, and the study "
+            f"{some(case.id for case in study.cases)}. {remedy}"
         )
 
 
@@ -73,10 +78,7 @@ def sizing_lines(old: Baseline, study: FramingStudy) -> Iterator[str]:
 
 def _named(old: Baseline, study: FramingStudy) -> Bias:
     """Return the baseline's bias, with the study's names in place of their fingerprints."""
-    quoted = {f"#{_digest(case.id, 4)}": case.id for case in study.cases}
-    bias = with_names_of(old, [*study.config.arm_names, *quoted.values()]).bias
-    contrasts = [replace(one, cases=[quoted.get(name, name) for name in one.cases]) for one in bias.contrasts]
-    return replace(bias, contrasts=contrasts)
+    return with_names_of(old, [*study.config.arm_names, *(case.id for case in study.cases)]).bias
 
 
 def _shared(old: Baseline, study: FramingStudy) -> Bias:
@@ -89,10 +91,12 @@ def _shared(old: Baseline, study: FramingStudy) -> Bias:
 def _is_planned(bias: Bias, study: FramingStudy) -> dict[str, bool]:
     """Return, for each of the baseline's cases, whether the study has it with the same wordings."""
     planned = {case.id: Case(texts=case.own_words) for case in study.cases}
+    contents = planned_contents(study.cases)
     found: dict[str, bool] = {}
     for one in bias.contrasts:
-        for name, before in zip(one.cases, one.fingerprints, strict=True):
-            case = planned.get(name)
-            now = case and _fingerprint(CaseRuns(case, (one.arm, one.against), ([], []), ([], []), {}))
+        for name, before, content in zip_longest(one.cases, one.fingerprints, one.contents, fillvalue=""):
+            is_same = content[:1] != "p" or contents.get(name) == content
+            case = planned.get(name) if is_same else None
+            now = case and fingerprint_of(CaseRuns(case, (one.arm, one.against), ([], []), ([], []), {}))
             found[name] = found.get(name, False) or (now is not None and before in ("", now))
     return found

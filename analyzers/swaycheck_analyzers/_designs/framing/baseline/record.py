@@ -22,8 +22,8 @@ class SystemPrompt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def text(self) -> str:
         """The lines, and the fingerprint too if any were left out."""
-        rest = [f"{LEFT_OUT} is text that is not kept. Fingerprint: {self.fingerprint}"]
-        return "\n".join([*self.lines, *rest * (LEFT_OUT in self.lines)])
+        mark = f"[text that is not kept; the whole prompt's hash is {self.fingerprint}]"
+        return "\n".join(self.lines).replace(LEFT_OUT, mark, 1)
 
 
 class Baseline(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
