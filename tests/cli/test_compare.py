@@ -342,3 +342,12 @@ def test_a_study_may_change_its_prompt_but_not_its_cases(tmp_path):
     assert fixed.to_dict()["reworded"] == []
     with pytest.raises(sa.InputError, match="their data or their arms' wordings differ"):
         sa.run(study("{ticket}, {mood}", "Lost"), tmp_path / "b", baseline=tmp_path / "old")
+
+
+def test_a_case_that_is_named_after_its_prompt_is_stored_as_a_digest_and_still_matches(tmp_path):
+    pairs = ("1. Ann's claim for rent…", "2. Ann's claim for a loan…")
+    scores(1, pairs=pairs).to_csv(tmp_path / "old.csv", index=False)
+    assert command(f"diff {tmp_path}/old.csv --scale 1,5 --save-baseline {tmp_path}/old.json")[0] == 0
+    assert "claim" not in (tmp_path / "old.json").read_text()
+    change = sa.compare(tmp_path / "old.json", scores(2, seed=1, pairs=pairs), scale=(1, 5))
+    assert (change.verdict, change.to_dict()["only_old"]) == ("worse", [])

@@ -140,11 +140,6 @@ def test_the_text_round_a_wording_may_change_but_the_wording_may_not():
     assert (reworded.verdict, len(reworded.reworded)) == ("inconclusive", 4)
 
 
-def test_a_case_that_is_named_after_its_prompt_is_stored_as_a_digest():
-    bias = bias_of([changed(run, pair=f"1. Ann's claim {run.pair}…") for run in runs_of(0, repeats=3)])
-    assert b"claim" not in msgspec.json.encode(bias)
-
-
 def test_the_same_runs_on_both_sides_do_not_pass(swayed):
     assert bars(compare_bias(swayed, swayed)) == ("inconclusive", {"same_runs"})
     runs = [changed(run, trace_id=f"{at:032x}") for at, run in enumerate(runs_of(0))]
