@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections import Counter
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -48,8 +49,17 @@ def ledger_of(folder):
     return [json.loads(line) for line in (folder / "ledger.jsonl").read_text().splitlines()]
 
 
-def test_the_first_release_is_among_those_stored():
-    assert RELEASES[0].name == "0.1.0"
+def test_the_first_release_and_this_one_are_among_those_stored():
+    assert (RELEASES[0].name, RELEASES[-1].name) == ("0.1.0", version("swaycheck"))
+
+
+@pytest.mark.parametrize("later", RELEASES[1:], ids=lambda release: release.name)
+def test_a_baseline_file_still_measures_what_its_runs_do(later, tmp_path):
+    folder = unpacked(later, "study", tmp_path) / "finished"
+    change = sa.compare(folder / "baseline.json", folder).to_dict()
+    assert (change["changed"], change["reworded"], change["only_old"]) == ({}, [], [])
+    assert change["channels"]
+    assert all(one["before"] == pytest.approx(one["after"]) for one in change["channels"].values())
 
 
 @pytest.mark.parametrize("name", ["trace.jsonl", "runs.csv", "runs.json"])
@@ -62,7 +72,7 @@ def test_a_journal_gives_the_audit_that_it_gave_and_matches_its_frozen_answers(r
     stored = read_json(release / "audit.json")
     for old, new in zip([stored, *stored["events"]], [now, *now["events"]], strict=True):
         for before, after in zip(old["rounds"], new["rounds"], strict=True):
-            if after["tied"]:  # 0.1.0 drew a winner
+            if after["tied"] and release == RELEASES[0]:  # which drew a winner
                 del before["vote" if "vote" in before else "vote_accuracy"]
     assert_kept(stored, now)
     assert "first_answer_changed" not in now["flag_counts"]
@@ -129,12 +139,12 @@ def test_an_experiment_is_scored_as_it_was_and_asks_nothing_again(release, tmp_p
     stored, ledger = read_json(study / "finished/report.json"), ledger_of(study / "finished")
     done = swaycheck("debate", "run", "study.toml", "--out", "finished", cwd=study)
     assert done.returncode == 0, done.stderr
-    # Release 0.1.0 corrected the primary contrasts too for the number of tests, so its intervals were wider.
-    del stored["comparisons"]
-    stored["contrasts"] = [
-        {key: value for key, value in one.items() if not key.endswith(("_ci", "_adjusted"))}
-        for one in stored["contrasts"]
-    ]
+    if release == RELEASES[0]:  # it corrected the primary contrasts too, so its intervals were wider
+        del stored["comparisons"]
+        stored["contrasts"] = [
+            {key: value for key, value in one.items() if not key.endswith(("_ci", "_adjusted"))}
+            for one in stored["contrasts"]
+        ]
     assert_kept(stored, read_json(study / "finished/report.json"))
     assert ledger_of(study / "finished") == ledger
 
