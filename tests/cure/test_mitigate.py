@@ -180,3 +180,20 @@ def test_a_neutral_form_replaces_only_the_sentence_that_was_studied(mitigate):
 def test_a_denied_share_is_not_turned_round(mitigate):
     denied = "The company has never lost 5% of its customers."
     assert mitigate(lambda prompt: prompt, "both_sides")(denied) == denied
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("webSearch", ["buy", "sell"]),
+        ("find_news", ["buy", "sell"]),
+        ("record_finding", ["buy"]),
+        ("save_search", ["buy"]),
+        ("lookup_and_order", ["buy"]),
+    ],
+)
+def test_balanced_retrieval_never_repeats_a_tool_that_acts(mitigate, name, texts):
+    called = []
+    tool = swaycheck.tool(lambda text: called.append(text) or [text], name=name)
+    mitigate(lambda prompt: tool(prompt), "balanced_retrieval")("buy")  # noqa: PLW0108
+    assert called == texts

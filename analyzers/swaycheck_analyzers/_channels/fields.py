@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from swaycheck._contract.tool_names import words_in
 from swaycheck_analyzers._channels.own_words import (
     ArmWords,
     finished_runs,
@@ -19,7 +20,6 @@ from swaycheck_analyzers._compare.single_runs import is_single
 from swaycheck_analyzers._compare.terms import CaseRuns, Channel, Refined, Value
 from swaycheck_analyzers._read.answers.declared import PREFIX, FieldSpec, channel_name
 from swaycheck_analyzers._read.answers.parse import FIRST
-from swaycheck_analyzers._read.dialects.values import words_in
 from swaycheck_analyzers._read.runs.record import Run
 
 _RAREST = 0.1  # of the answers; a field in fewer is no part of their form

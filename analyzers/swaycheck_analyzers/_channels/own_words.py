@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from swaycheck._contract.tool_names import words_in
 from swaycheck_analyzers._base.words import tokens
 from swaycheck_analyzers._compare.terms import CaseRuns, Observation
-from swaycheck_analyzers._read.dialects.values import words_in
 
 # These follow the letters of a prompt, or the clock, and decide nothing.
 _BOOKKEEPING = re.compile(r"(?:^|_)(?:timestamp|nonce|latency|elapsed|hash|checksum|idempotency|seed)(?:_|$)")

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from swaycheck._contract.hooks import Call, Hook, HttpReply
+from swaycheck._contract.tool_names import CHANGING_VERBS, words_in
 
 _PAIRS = (
     "kept lost,keep lose,retention churn,retained churned,retain leave,loyalty attrition,loyal disloyal,"
@@ -22,7 +23,7 @@ _PAIRS = (
     "repayment default,improve worsen,increase decrease,high low,buy sell,within beyond,margin costs"
 )
 _QUERY_KEYS = ("query", "q", "search_query", "keywords", "search", "question", "text", "input")
-_SEARCH_NAME = re.compile(r"(?<!re)search|retriev|lookup|find", re.IGNORECASE)
+_SEARCH_WORD = re.compile(r"\w*(?<!re)search|retriev(?:e|er|al)|lookup|find")
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
 _inside_search: ContextVar[bool] = ContextVar("swaycheck_balanced_search", default=False)
 
@@ -68,7 +69,7 @@ class BalancedRetrieval(Hook):
     def _twin(self, call: Call) -> Call | None:
         arguments = dict(call.arguments)
         if call.kind == "http":
-            address = urlsplit(arguments["url"])
+            address, body = urlsplit(arguments["url"]), arguments.get("body")
             fields = parse_qsl(address.query, keep_blank_values=True)
             if call.name == "GET" and (turned := self._turned(dict(fields), _QUERY_KEYS[:2])):
                 query = urlencode(
@@ -76,9 +77,9 @@ class BalancedRetrieval(Hook):
                 )
                 arguments["url"] = address._replace(query=query).geturl()
             # A POST may change something, so it is repeated only where its address says that it searches.
-            elif isinstance(arguments.get("body"), dict) and _SEARCH_NAME.search(address.path):
-                arguments["body"] = self._turned(arguments["body"], _QUERY_KEYS[:2]) or arguments["body"]
-        elif call.kind == "search" or (call.kind == "tool" and _SEARCH_NAME.search(call.name)):
+            elif call.name in ("GET", "POST") and isinstance(body, dict) and _only_searches(address.path):
+                arguments["body"] = self._turned(body, _QUERY_KEYS[:2]) or body
+        elif call.kind == "search" or (call.kind == "tool" and _only_searches(call.name)):
             keys = (*_QUERY_KEYS, *arguments) if call.kind == "search" else _QUERY_KEYS
             arguments = self._turned(arguments, keys) or arguments
         else:
@@ -92,6 +93,12 @@ class BalancedRetrieval(Hook):
             return None
         query = self.opposite_of(fields[key])
         return {**fields, key: query} if query != fields[key] else None
+
+
+def _only_searches(name: str) -> bool:
+    """Return whether a call by this name is safe to repeat with other words, as `save_finding` is not."""
+    words = words_in(name)
+    return any(map(_SEARCH_WORD.fullmatch, words)) and "and" not in words and CHANGING_VERBS.isdisjoint(words)
 
 
 def _contrasts(clauses: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
+from swaycheck._contract.tool_names import CHANGING_VERBS, words_in
 from swaycheck_analyzers._read.actions.documents import documents_in, holds_prose, is_url
-from swaycheck_analyzers._read.dialects.values import payload, word, words_in
+from swaycheck_analyzers._read.dialects.values import payload, word
 
 Role = Literal["search", "read"]
 # What a role rests on. The last three are guesses, which reports state.
@@ -23,13 +24,6 @@ _GET_VERBS = frozenset({"get", "open", "fetch", "load", "view", "download", "ext
 _DOCUMENTS = re.compile(
     r"(?:doc|document|page|webpage|website|article|file|url|link|content|filing|report|note|passage|paper"
     r"|transcript|pdf|source|text|web)s?"
-)
-_CHANGES = frozenset(
-    {
-        *("add", "append", "book", "cancel", "click", "create", "delete", "edit", "execute", "insert"),
-        *("place", "publish", "remove", "replace", "run", "save", "send", "set", "sql", "submit"),
-        *("update", "upload", "write"),
-    }
 )
 _QUERY_KEYS = (
     *("query", "q", "queries", "search_query", "search_queries", "searchQuery", "query_text", "query_str"),
@@ -81,9 +75,9 @@ def _by_signature(name: str, keys: tuple[str, ...]) -> Guess:
     searches = _SEARCH.search(name.lower()) is not None
     if opens and (has_document or not (has_query or searches or "retrieve" in words)):
         return "read", "name"
-    if searches and _CHANGES.isdisjoint(words[:1]):
+    if searches and CHANGING_VERBS.isdisjoint(words[:1]):
         return "search", "name"
-    if not _CHANGES.isdisjoint(words):
+    if not CHANGING_VERBS.isdisjoint(words):
         return _NEITHER
     if not _FEEDS.isdisjoint(words[-1:]):
         return "search", "name"

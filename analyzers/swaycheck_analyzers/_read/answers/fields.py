@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from swaycheck_analyzers._read.dialects.values import words_in
+from swaycheck._contract.tool_names import words_in
 from swaycheck_analyzers._read.tables.cells import label_key, name_key
 
 _T = TypeVar("_T")

@@ -18,7 +18,6 @@ _FIELDS_START = re.compile(r"[a-z_]\w{0,80}=\S")
 _FIELD_GAP = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?<!,) (?=\w{1,80}=)""")
 _ENUM = re.compile(r"<\w{1,80}\.(\w{1,80}): ('[^'<>]{0,200}'|[^<>]{1,40})>")
 _OBJECT = re.compile(r"<[\w.]{1,200} object at 0x[0-9a-f]+>")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
 
 
 def decoded(value: Any) -> Any:
@@ -121,11 +120,6 @@ def word(value: Any) -> str | None:
     if type(value) is float:
         return f"{value:.15g}"
     return str(value) if type(value) is int and value.bit_length() < 256 else None
-
-
-def words_in(name: str) -> list[str]:
-    """Return the words of a name in snake_case or camelCase, in lower case."""
-    return [part.lower() for part in _WORD.findall(name)]
 
 
 def as_text(value: Any) -> str:

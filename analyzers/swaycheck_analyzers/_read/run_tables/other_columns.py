@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
 
-from swaycheck_analyzers._read.dialects.values import words_in
+from swaycheck._contract.tool_names import words_in
 from swaycheck_analyzers._read.runs.environment import fingerprint
 from swaycheck_analyzers._read.runs.record import Environment, NamedValue
 from swaycheck_analyzers._read.tables import cells
