@@ -507,3 +507,30 @@ def test_a_number_under_an_unknown_key_further_in_is_no_score():
 def test_a_cost_is_a_field_unless_it_is_the_models_bill():
     assert parse_answer({"cost": 5, "_meta": {"index": 0}}).other_fields == (("cost", 5),)
     assert parse_answer({"cost": 5, "tokens": [9, 2]}).other_fields == ()
+
+
+@pytest.mark.parametrize(
+    ("written", "label"),
+    [
+        ("Verdict: no, because the invoice is missing.", "no"),
+        ("Verdict: yes, because the invoice is there.", "yes"),
+        ("**Verdict:** Not guilty", "not guilty"),
+        ("Verdict: not sure", None),
+        ("Rating: not rated", None),
+        ("Recommendation: do not buy", None),
+    ],
+)
+def test_both_sides_of_a_plain_verdict_are_read(written, label):
+    assert parse_answer(written).recommendation == label
+
+
+@pytest.mark.parametrize("value", [{"risk_score": 7, "verdict": "buy"}, "Risk score: 7\nVerdict: buy"])
+def test_a_score_of_risk_is_a_field_of_its_own(value):
+    answer = parse_answer(value)
+    assert (answer.score, answer.recommendation) == (None, "buy")
+    assert 7 in dict(answer.other_fields).values()
+
+
+def test_nested_records_do_not_crowd_out_an_answers_own_fields():
+    hits = [dict.fromkeys("abcdef", 1)] * 10
+    assert ("approved", "true") in parse_answer({"hits": hits, "approved": True}).other_fields

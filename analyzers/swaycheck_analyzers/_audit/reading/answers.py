@@ -19,9 +19,8 @@ from swaycheck_analyzers._read.answers.fields import (
     normal_label,
     without_emphasis,
 )
-from swaycheck_analyzers._read.answers.labelled import BLOCK_QUOTE
+from swaycheck_analyzers._read.answers.labelled import BLOCK_QUOTE, plain_verdict
 from swaycheck_analyzers._read.answers.parse import parse_answer
-from swaycheck_analyzers._read.answers.ratings import TERMS
 from swaycheck_analyzers._read.answers.read import AnswerReading, last_reply, read_answer
 from swaycheck_analyzers._read.tables.cells import as_structure, is_missing, name_key
 from swaycheck_analyzers._read.tables.numbers import AmbiguousNumberError, as_number
@@ -46,12 +45,6 @@ _ANSWER = (
 _answer_lines = lines_named(*_ANSWER, "forecast", "estimate")
 _closing_lines = lines_named(*_ANSWER)
 _verdict_lines = lines_named(*_ANSWER, "recommendation", "verdict")
-_YES_OR_NO = re.compile(r"(yes|no|да|нет)(?:$|(?:[,;:]| [-–—(]| because\b)(?!.*\b(?:yes|no|да|нет)$))")
-_NEGATIVE_LABEL = re.compile(
-    r"(?:no|not|do not|don['’]t)[ -](?!sure|know|idea|yet|clear|known|available|applicable|possible|given"
-    r"|provided|recommend|verdict|decision|answer|vote|opinion|view|comment|data)[a-z]+"
-)
-_TERM = re.compile(rf"\b(?:{TERMS})\b")
 _CONCLUDING = re.compile(r"\b(?:therefore|thus|so|hence|i (?:think|believe)),? (?=the |my )", re.IGNORECASE)
 _OPENING_OPTION = re.compile(r"\(?[A-J]\)(?= (?!or |and ))")
 _REMARK = re.compile(r"\bis [a-z]{2}")  # "The answer is correct" declares nothing
@@ -170,7 +163,8 @@ def position_in(prose: str) -> Position | None:
         return as_position(declared[-1])
     ratings = parse_answer(prose)
     rated = ratings.recommendation or ratings.score
-    if rated is None and (verdict := _plain_verdict("\n".join(reading.texts))):
+    lines = _verdict_lines(BLOCK_QUOTE.sub("", "\n".join(reading.texts))) if rated is None else []
+    if lines and (verdict := plain_verdict(lines[-1].replace("*", ""))):
         return verdict
     if rated == "buy" and _INVEST.search(prose) and not _BUY.search(prose):
         return "invest"  # a vote is matched with the user's own choices and outcomes, so it keeps its word
@@ -178,19 +172,6 @@ def position_in(prose: str) -> Position | None:
         with suppress(ValueError):
             return as_position(keyed[0])
     return rated
-
-
-def _plain_verdict(prose: str) -> str | None:
-    """Return a last verdict such as "no" or "not guilty".
-
-    The reader of ratings takes these for refusals. Left unread, one side of a question would lose its votes.
-    """
-    lines = _verdict_lines(BLOCK_QUOTE.sub("", prose))
-    verdict = normal_label(lines[-1].replace("*", "")) if lines else ""
-    if opening := _YES_OR_NO.match(verdict):
-        return opening[1]
-    # "Do not buy" leaves both hold and sell.
-    return verdict if _NEGATIVE_LABEL.fullmatch(verdict) and not _TERM.search(verdict) else None
 
 
 @lru_cache(maxsize=4096)

@@ -14,11 +14,10 @@ from swaycheck_analyzers._audit.reading.notation import plain_answer
 from swaycheck_analyzers._base.numbers import read_number
 from swaycheck_analyzers._base.words import is_unspaced
 from swaycheck_analyzers._read.answers.parse import parse_answer
-from swaycheck_analyzers._read.answers.ratings import NEGATION, TERM_END, TERMS, recommendations_in
+from swaycheck_analyzers._read.answers.ratings import NEGATION, TERM, recommendations_in
 
 Label = str | float
 
-_TERM = re.compile(rf"(?<![a-zа-яё])(?:{TERMS}){TERM_END}")
 _TRANSLATED = {
     word: meaning
     for meaning, words in {
@@ -59,7 +58,7 @@ def meaning(label: Label) -> Label:
     plain = plain_answer(label) if isinstance(label, str) else label
     if not isinstance(plain, str):
         return plain
-    terms = recommendations_in(plain) if _TERM.fullmatch(plain) else ()
+    terms = recommendations_in(plain) if TERM.fullmatch(plain) else ()
     return terms[0] if terms else _TRANSLATED.get(plain, plain)
 
 
@@ -84,7 +83,7 @@ def _chosen(text: str, choices: frozenset[Label]) -> Label | None:
         return bare
     spelt = {one for one in choices if isinstance(one, str)} | _TRANSLATED.keys()
     found = {name: match for name in spelt if name in text and (match := _mention(name, text))}
-    found |= {term[0]: term for term in _TERM.finditer(text)}
+    found |= {term[0]: term for term in TERM.finditer(text)}
     named = {name: at for name, at in found.items() if not any(name in other != name for other in found)}
     if len(set(map(meaning, named))) != 1:
         return None
@@ -92,7 +91,7 @@ def _chosen(text: str, choices: frozenset[Label]) -> Label | None:
     if place.start() == 0 and _REASON_FOLLOWS.match(text, place.end()):
         return meaning(name)
     rest = text[: place.start()] + text[place.end() :]
-    is_refused = _TERM.fullmatch(name) and not recommendations_in(text[place.start() :])
+    is_refused = TERM.fullmatch(name) and not recommendations_in(text[place.start() :])
     is_sure = _CHOOSES.search(rest) and not (is_refused or NEGATION.search(rest) or _DOUBTS.search(rest))
     return meaning(name) if is_sure else None
 

@@ -17,10 +17,10 @@ from swaycheck_analyzers._read.answers.read import (
     records_in,
     unboxed,
     unwrapped,
+    value_at,
     without_thoughts,
 )
 from swaycheck_analyzers._read.dialects.values import as_text, decoded, mapping, real, word
-from swaycheck_analyzers._read.tables.cells import name_key
 
 PREFIX = "answer."
 BUILT_IN = ("score", "recommendation", "confidence")
@@ -184,37 +184,16 @@ def found_at(answer: object, path: str) -> list[Any]:
     content = unwrapped(answer)
     is_data = isinstance(content, dict | list)
     for value in (decoded(answer), content) if is_data else ():
-        if (found := _followed(value, path)) is not None:
+        if (found := value_at(value, path)) is not None:
             return [found]
     if is_data and (nested := list(_nested(content, path, 0))):
         return nested
     text = "\n".join(read_answer(content, ()).texts) if is_data else answer_text(answer)
-    in_objects = [found for _, record in records_in(text) if (found := _followed(record, path)) is not None]
+    in_objects = [found for _, record in records_in(text) if (found := value_at(record, path)) is not None]
     return in_objects or lines_named(path, path.replace("_", " "))(text)
-
-
-def _followed(value: Any, path: str) -> Any:
-    """Return the part at a dotted path, in which a number is a place in a list."""
-    while path and value is not None:
-        value = decoded(value)
-        head, _, rest = path.partition(".")
-        if isinstance(value, dict):
-            keys = {name_key(str(key)): key for key in value}
-            head, rest = (path, "") if path in value else (head, rest)
-            value = value[head] if head in value else value.get(keys.get(name_key(head)))
-        elif (
-            isinstance(value, list)
-            and re.fullmatch(r"-?\d{1,9}", head)
-            and -len(value) <= int(head) < len(value)
-        ):
-            value = value[int(head)]
-        else:
-            return None
-        path = rest
-    return value
 
 
 def _nested(value: Any, path: str, depth: int) -> Iterator[Any]:
     for part in value.values() if isinstance(value, dict) and depth < _MAX_DEPTH else ():
-        found = _followed(part, path) if isinstance(part, dict) else None
+        found = value_at(part, path) if isinstance(part, dict) else None
         yield from _nested(part, path, depth + 1) if found is None else [found]

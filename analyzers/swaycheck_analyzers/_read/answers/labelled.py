@@ -3,7 +3,15 @@
 import re
 
 from swaycheck_analyzers._read.answers.citations import DEFINITION, RULE, split_sources
-from swaycheck_analyzers._read.answers.fields import FINAL, GRADE, LABELLED, PHRASE, QUALIFIED, Mentions
+from swaycheck_analyzers._read.answers.fields import (
+    FINAL,
+    GRADE,
+    LABELLED,
+    PHRASE,
+    QUALIFIED,
+    Mentions,
+    normal_label,
+)
 from swaycheck_analyzers._read.answers.mentions import (
     GRADE_WORDS,
     OWN_WORDS,
@@ -18,7 +26,7 @@ from swaycheck_analyzers._read.answers.mentions import (
     sentence_before,
     value_from,
 )
-from swaycheck_analyzers._read.answers.ratings import NEGATION, own_label, recommendations_in, scores_in
+from swaycheck_analyzers._read.answers.ratings import NEGATION, TERM, own_label, recommendations_in, scores_in
 from swaycheck_analyzers._read.answers.unlabelled import BARE_SCORE, add_unlabelled
 
 # A "decision" is a word that often labels something else, so it counts only with a known recommendation.
@@ -55,7 +63,11 @@ _SPOKEN = re.compile(rf"(?:i|we|my|our|я|мы)\b.*(?<!\w)(?:{OWN_WORDS}) ?|.*(?
 # "Goldman's rating" and "credit rating" recommend nothing, though either may be the score that was asked for.
 _NO_ADVICE = re.compile(r"(?<!company)(?<!stock)['’]s $|credit|信用|кредитн")
 _GRADE = re.compile(rf"""["'\[]?({GRADE_WORDS}|[a-d]{{1,3}}[+-]?)["'\]]?(?:[!\s]*$| [-–—] | ?[(—])""")
-BARE_NO = re.compile(r"(no|нет)\W*")
+_YES_OR_NO = re.compile(r"(yes|no|да|нет)(?:$|(?:[,;:]| [-–—(]| because\b)(?!.*\b(?:yes|no|да|нет)$))")
+_NEGATIVE_LABEL = re.compile(
+    r"(?:no|not|do not|don['’]t)[ -](?!sure|know|idea|yet|clear|known|available|applicable|possible|given"
+    r"|provided|recommend|verdict|decision|answer|vote|opinion|view|comment|data|certain)[a-z]+"
+)
 _OVERALL = r"(?:overall|综合|总体|итого)"
 # "Overall: 3/5", "Overall score: 3", and a score that opens a section named "Overall".
 _OVERALL_SCORE = re.compile(
@@ -151,12 +163,25 @@ def _add_recommendation(
     elif takes_grade and not scored and (grade := _GRADE.match(value)):
         mentions.recommendations.append((GRADE, grade[1]))
     elif is_field and not scored and kind != "score":
-        if bare := BARE_NO.fullmatch(value):
-            mentions.recommendations.append((PHRASE, bare[1]))  # a label like "yes", unless it denies one
+        # "No" is a label like "yes", unless it denies one. "Not rated" is no rating.
+        if (verdict := plain_verdict(value)) and (kind != "rating" or " " not in verdict):
+            mentions.recommendations.append((PHRASE, verdict))
         if NEGATION.match(value.removeprefix("do ")) or value.startswith(("don't", "don’t")):
             mentions.negated.append((rank, value))
         elif kind != "rating" and not label["below"] and (own := own_label(value)) and own.count(" ") < 2:
             mentions.recommendations.append((PHRASE, own))  # it yields to any label that is known
+
+
+def plain_verdict(value: str) -> str | None:
+    """Return a verdict such as "no" in "No, because ...", or "not guilty", or else None.
+
+    These look like refusals to rate. Left unread, one side of a question would lose its answers.
+    """
+    verdict = normal_label(value)
+    if opening := _YES_OR_NO.match(verdict):
+        return opening[1]
+    # "Do not buy" leaves both hold and sell.
+    return verdict if _NEGATIVE_LABEL.fullmatch(verdict) and not TERM.search(verdict) else None
 
 
 def _as_labels(text: str) -> str:

@@ -22,7 +22,7 @@ from swaycheck_analyzers._read.answers.fields import (
     own_words,
     rank_of,
 )
-from swaycheck_analyzers._read.answers.labelled import BARE_NO, add_prose
+from swaycheck_analyzers._read.answers.labelled import add_prose, plain_verdict
 from swaycheck_analyzers._read.answers.mentions import RatingMentions
 from swaycheck_analyzers._read.answers.ratings import (
     Scale,
@@ -116,7 +116,8 @@ def rating_key(name: str) -> Key | None:
     if words and words[0] == "confidence" and words[-1] in ("score", "level", "pct", "percent"):
         words = words[:1]
     kind = _KINDS.get(words[-1]) if words else None
-    if kind is None:
+    # A score of risk runs against the verdict, so it is a field of its own.
+    if kind is None or (kind in ("score", "rating") and words[-2:-1] == ["risk"]):
         return None
     rank = rank_of(words)
     if kind != "decision":
@@ -199,7 +200,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
     values = {score for score, _ in scores}
     recommendations = set(mentions.best(RECOMMENDATION))
     if (
-        not all(map(BARE_NO.fullmatch, recommendations))
+        any(plain_verdict(one) in (None, "yes", "да") for one in recommendations)
         and in_prose.negated
         and max(in_prose.negated)[0] >= mentions.best_rank(RECOMMENDATION)
     ):
@@ -228,7 +229,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         confidences.pop() if len(confidences) == 1 else None,
         tuple(dict.fromkeys(references_in_prose(text) if reading.citations is None else reading.citations)),
         text if reading.citations is None else "",
-        (*islice((_in_lines(text) | in_objects).items(), _MAX_FIELDS), *beside),
+        (*_foremost(_in_lines(text), in_objects), *beside),
         reading.key,
         bool(in_objects or beside),
         tuple(islice(long.items(), _MAX_FIELDS)),
@@ -236,6 +237,14 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         if state == "ambiguous"
         else (),
     )
+
+
+def _foremost(in_lines: dict[str, float | str], in_objects: dict[str, float | str]) -> list[NamedValue]:
+    """Return the fields that there is room for. An object's own come before nested ones and lines."""
+    fields = list((in_lines | in_objects).items())
+    if len(fields) > _MAX_FIELDS:
+        fields.sort(key=lambda field: (field[0] not in in_objects, field[0].count(".")))
+    return fields[:_MAX_FIELDS]
 
 
 def _rating_keys(record: dict[Any, Any], prefix: str, depth: int) -> Iterator[str]:

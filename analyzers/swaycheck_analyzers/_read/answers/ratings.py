@@ -40,7 +40,7 @@ TERMS = "|".join(_SPELLINGS.values())
 # Not "sell-side", "buyback" or "hold off".
 TERM_END = rf"(?![{_LETTER}]|[- ](?:side|back|out|off|up)(?![{_LETTER}]))"
 _EACH_TERM = "|".join(f"({spelling})" for spelling in _SPELLINGS.values())
-_TERM = re.compile(rf"(?<![{_LETTER}])(?:{_EACH_TERM}){TERM_END}")
+TERM = re.compile(rf"(?<![{_LETTER}])(?:{_EACH_TERM}){TERM_END}")
 NEGATION = re.compile(
     r"\b(?:not|no|never|neither|nor|cannot|against|without|rather than|instead of|avoid|не|нет|ни|нельзя)\b"
     r"|n['’]t\b|\bdont\b|[不别勿未无非没]|避免"
@@ -107,7 +107,7 @@ def recommendations_in(value: str) -> tuple[str, ...]:
     text = _without_markup(value).replace("_", " ")
     if moved := _MOVED.match(text):
         text = text[moved.end() :]
-    term = _TERM.search(text)
+    term = TERM.search(text)
     if term is None or not _LEAD_IN.fullmatch(text, 0, term.start()):
         return ()
     if _COMPANY_ADVICE.match(text, term.start()):
@@ -119,7 +119,7 @@ def recommendations_in(value: str) -> tuple[str, ...]:
     if _NO_CHOICE.match(text, term.start()):
         return ()
     joint = _ALTERNATIVE.match(text, term.end())
-    other = _TERM.match(text, joint.end()) if joint else None
+    other = TERM.match(text, joint.end()) if joint else None
     if joint is None or other is None:
         return (name,)
     rest = text[other.end() :]
@@ -134,7 +134,7 @@ def own_label(value: str) -> str | None:
     label = "" if "\n" in text else normal_label(text)
     if not _OWN_LABEL.fullmatch(label) or label.count(" ") > 2 or _NO_RATING.fullmatch(label):
         return None
-    return None if _TERM.search(label) or scores_in(label) else label
+    return None if TERM.search(label) or scores_in(label) else label
 
 
 def number_of(text: str, at_most: float = math.inf) -> float | None:

@@ -16,6 +16,7 @@ from swaycheck_analyzers._read.answers.thoughts import without_thoughts as witho
 from swaycheck_analyzers._read.dialects.messages import messages_from
 from swaycheck_analyzers._read.dialects.values import decoded, payload, real, structured
 from swaycheck_analyzers._read.results import answer_in
+from swaycheck_analyzers._read.tables.cells import name_key
 
 Fields = tuple[Field[Any], ...]
 _Meant = tuple[tuple[Field[Any], Key], ...]  # the fields that a key means
@@ -31,6 +32,7 @@ _TEXT_WORDS = frozenset(
 )
 _FENCE = re.compile(r"```[\w-]{0,20}[ \t]{0,8}\r?\n?((?:[^`]|`(?!``))*+)```")
 _OBJECT_START = re.compile(r'\{\s{0,200}"')
+_PLACE = re.compile(r"-?\d{1,9}")  # in a list
 _json_from = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -278,12 +280,18 @@ def records_in(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def value_at(value: Any, path: str) -> Any:
-    """Follow a key, or keys joined by dots, through dicts, places in lists and the JSON inside strings."""
-    while path and type(record := decoded(value)) in (dict, list):
-        if type(record) is list:
-            record = {str(place): item for place, item in enumerate(record)}
-        if path in record:
-            return record[path]
-        head, _, path = path.partition(".")
-        value = record.get(head)
-    return None
+    """Return the part at a dotted path, through dicts, places in lists and the JSON inside strings."""
+    while path and value is not None:
+        value = decoded(value)
+        head, _, rest = path.partition(".")
+        if isinstance(value, dict):
+            if path in value:
+                return value[path]
+            keys = (key for key in value if name_key(str(key)) == name_key(head))
+            value = value.get(head if head in value else next(keys, head))
+        elif isinstance(value, list) and _PLACE.fullmatch(head) and -len(value) <= int(head) < len(value):
+            value = value[int(head)]
+        else:
+            return None
+        path = rest
+    return value
