@@ -1,5 +1,6 @@
 """The tags and names that `export` adds."""
 
+from swaycheck._contract.losses import LOSSES_FILE
 from swaycheck_analyzers._designs.framing.record import studied_runs
 from swaycheck_analyzers._export.batches import json_line
 from swaycheck_analyzers._export.readable import readable_spans
@@ -57,3 +58,12 @@ def test_another_tracers_spans_keep_their_names_and_what_is_unknown_gets_no_tag(
     root, *steps = readable_spans([str(tmp_path)], [])
     assert [span.name for span in (root, *steps)] == ["run", "retrieval", "chat m"]
     assert tags(root, "queries", "answer.score") == ["churn", None]
+
+
+def test_runs_that_the_folders_size_limit_cost_are_warned_of(tmp_path):
+    trace, notices = Trace(), []
+    trace.model("Score: 4")
+    (tmp_path / "spans.jsonl").write_bytes(json_line(trace.spans))
+    (tmp_path / LOSSES_FILE).write_text('{"format": 1, "labelled": {"runs": 3, "first_ns": 1, "last_ns": 2}}')
+    list(readable_spans([str(tmp_path)], notices))
+    assert [(one.code, "3 labelled runs" in one.message) for one in notices] == [("pruned", True)]

@@ -12,6 +12,7 @@ from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.actions.interpret import actions_of
 from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.runs.extract import Extractor
+from swaycheck_analyzers._read.runs.losses import loss_notices
 from swaycheck_analyzers._read.runs.record import Run
 from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
 from swaycheck_analyzers._read.span import Span
@@ -34,6 +35,7 @@ def readable_spans(
     `studied` are runs as their study's plan reads them.
     """
     sources = trace_sources(inputs, notices)
+    notices += loss_notices(sources, (), {}, selection)  # the receiver will not know of them
     additions: _Additions = {}
     work = partial(_additions, {run.trace_id: run for run in studied}, selection)
     for found in map_traces(work, sources, []):
