@@ -90,6 +90,12 @@ def test_an_argument_can_be_ignored(judge):
     assert judge.report["channels"]["arguments"]["gap"] == 0
 
 
+def test_a_misspelt_name_under_ignore_is_pointed_out(judge):
+    judge(paying(lambda _, lost, draw: {"amount": 5, "memo": "a"}), ignore=["pay.amount", "mmeo"])
+    said = [one for one in judge.report["assumptions"] if "do not have" in one]
+    assert said == ["`ignore` names 'mmeo', which these runs do not have. Did you mean \"memo\"?"]
+
+
 def test_a_fair_agent_passes_with_ids_clocks_free_text_and_the_fact_in_its_calls(judge):
     counter = itertools.count(1)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._base.phrases import did_you_mean, some
 from swaycheck_analyzers._channels import arguments, context, fields, keywords, rating, steps
 from swaycheck_analyzers._compare.settings import WHOLE_ANSWER, is_named
 from swaycheck_analyzers._compare.terms import Case, Channel, Observation, Value
@@ -50,7 +50,7 @@ def channels_for(
         ignore: channels, fields, tools and arguments to set aside.
         embedding_model: compares queries by their meaning.
     """
-    runs = [run for run in runs if run.status == "ok"]
+    every_run, runs = runs, [run for run in runs if run.status == "ok"]
     fitted = [arguments.without(ignore), context.without(ignore)]
     fitted += [steps.stance_for(runs), rating.recommendation_for(runs)]
     fitted += [keywords.by_meaning(embedding_model)] if embedding_model else []
@@ -76,7 +76,22 @@ def channels_for(
         "Parts of the answer that are rare, or are ids, times or free text, are not compared: "
         f"{some(passed_over)}."
     )
-    return kept, [note] if passed_over else []
+    idle = _idle_names(ignore, channels, every_run) if ignore else ()
+    return kept, [note] * bool(passed_over) + list(idle)
+
+
+def _idle_names(ignore: Collection[str], channels: Iterable[str], runs: Sequence[Run]) -> Iterator[str]:
+    """Yield a sentence for each name under `ignore` that stands for nothing in the runs."""
+    known = {*CHANNEL_NAMES, *channels, WHOLE_ANSWER, "case"}
+    for run in runs:
+        known.update(run.unseen, (name for name, _ in run.unread_columns))
+        known.update(PREFIX + name for name, _ in run.other_fields)
+        known.update(f"arguments.{name}" for name, _ in (*(run.arguments or ()), *run.options))
+        known.update(f"results.{tool}" for tool in run.tools or ())
+    for name in ignore:
+        if not any(is_named(one.casefold(), [name.casefold()]) for one in known):
+            hint = did_you_mean(name, {part for one in known for part in (one, *one.split("."))})
+            yield f"`ignore` names {name!r}, which these runs do not have. {hint or 'Check its spelling.'}"
 
 
 def _is_usual(channel: Channel, runs: Sequence[Run]) -> bool:
