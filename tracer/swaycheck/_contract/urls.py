@@ -45,9 +45,6 @@ def is_frozen_credential(name: str) -> bool:
     return _FROZEN_CREDENTIAL.fullmatch(name.lower()) is not None
 
 
-is_credential = is_frozen_credential
-
-
 def tag_page_keys(text: str) -> str:
     """Put a short checksum in place of each `key` that may select a page, since it may yet be a secret."""
     return _PAGE_KEY.sub(_tag, text)

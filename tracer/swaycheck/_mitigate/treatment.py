@@ -12,7 +12,7 @@ from swaycheck._mitigate import rewording
 from swaycheck._mitigate.facts import Phrasebook
 from swaycheck._mitigate.opposites import BalancedRetrieval
 from swaycheck._mitigate.recipe import Recipe
-from swaycheck._record.steps import current_step
+from swaycheck._record.steps import current_root
 
 APPLIED_LABEL = "mitigated"
 _MAX_DEPTH = 8
@@ -64,10 +64,7 @@ def treatments(
 
 def mark_applied() -> None:
     """Label the run, so that one in which the mitigation found nothing to act on can be told apart."""
-    step = current_step()
-    while step is not None and step.parent is not None:
-        step = step.parent
-    if step is not None:
+    if step := current_root():
         step.set(names.LABEL_PREFIX + APPLIED_LABEL, "true")
 
 

@@ -16,7 +16,7 @@ from swaycheck._record.guard import guarded, warn_once
 from swaycheck._record.labels import as_labels, current_labels
 from swaycheck._record.otlp import encode_line
 from swaycheck._record.settings import read_settings
-from swaycheck._record.steps import LiveRun, LiveStep, clean_name, current_step, new_trace_id
+from swaycheck._record.steps import LiveRun, LiveStep, clean_name, current_root, current_step, new_trace_id
 from swaycheck._record.values import dump
 
 if TYPE_CHECKING:
@@ -99,9 +99,9 @@ def nearest_agent(step: LiveStep | None) -> AgentStep | None:
 
 
 @guarded
-def start_agent(name: str, given: object, *, parent: LiveStep | None = None) -> AgentStep | None:
+def start_agent(name: str, given: object) -> AgentStep | None:
     """Start a sub-agent, or a run if none is under way. None means that tracing is off."""
-    parent = parent or current_step()
+    parent = current_step()
     run = parent.run if parent else _new_run()
     if run is None:
         return None
@@ -188,9 +188,7 @@ def _write_start_record(root: AgentStep, *, starts_run: bool) -> None:
 @guarded
 def label_run(values: Mapping[str, object]) -> None:
     """Add labels to the root of the run under way."""
-    root = current_step()
-    while root is not None and root.parent is not None:
-        root = root.parent
+    root = current_root()
     if not isinstance(root, AgentStep):
         return
     if root.ended:

@@ -214,14 +214,13 @@ def start_model(
     *,
     operation: str = "chat",
     provisional: bool = False,
-    parent: LiveStep | None = None,
     step_class: type[ModelStep] = ModelStep,
 ) -> ModelStep | None:
     """Start a model call. A layer that may be calling an SDK that we trace starts a provisional one.
 
     None means that there is nothing to record: no run is under way, or an outer layer has this call.
     """
-    parent = parent or current_step()
+    parent = current_step()
     outer = None
     if isinstance(parent, ModelStep):
         if not parent.provisional and not parent.ended:

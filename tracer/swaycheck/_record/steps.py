@@ -295,6 +295,14 @@ def current_step() -> LiveStep | None:
     return step if step is not None and (step.run.open or step.is_in_live_agent()) else None
 
 
+def current_root() -> LiveStep | None:
+    """Return the outermost step of the run under way, or None outside a run."""
+    step = current_step()
+    while step is not None and step.parent is not None:
+        step = step.parent
+    return step
+
+
 @contextmanager
 def outside_run() -> Iterator[None]:
     """Record nothing that is called inside the block."""

@@ -50,9 +50,9 @@ def start_tool(
 
 
 @guarded
-def start_retrieval(name: str, query: object, *, parent: LiveStep | None = None) -> LiveStep | None:
+def start_retrieval(name: str, query: object) -> LiveStep | None:
     """Start a search. Give it its documents with `set_content("gen_ai.retrieval.documents", ...)`."""
-    parent = _outside_provisional(parent or current_step())
+    parent = _outside_provisional(current_step())
     if parent is None:
         return None
     step = LiveStep(parent.run, parent, "retrieval", "retrieval", clean_name(name))
@@ -65,9 +65,9 @@ def start_retrieval(name: str, query: object, *, parent: LiveStep | None = None)
 
 
 @guarded
-def start_node(name: str, *, parent: LiveStep | None = None) -> LiveStep | None:
+def start_node(name: str) -> LiveStep | None:
     """Start a named stage of a framework's graph, which only groups the steps inside it."""
-    parent = _outside_provisional(parent or current_step())
+    parent = _outside_provisional(current_step())
     if parent is None:
         return None
     step = LiveStep(parent.run, parent, "node", "invoke_workflow", clean_name(name))
