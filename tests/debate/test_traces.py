@@ -61,6 +61,22 @@ def flagged(event):
     return [(one["code"], one["round"], one["agent"]) for one in event["flags"]]
 
 
+def test_a_debate_that_lost_a_turn_or_a_file_is_not_called_clear(ask, tmp_path):
+    @swaycheck.agent
+    def panel():
+        for name in OPINIONS:
+            swaycheck.agent(ask, name=name)(name)
+
+    panel()
+    assert audit_files(tmp_path)["checks"]["herding"] == "clear"
+    (file,) = tmp_path.glob("*.jsonl")
+    file.write_text("".join(line for line in file.read_text().splitlines(True) if "sceptic" not in line))
+    (tmp_path / "outcomes.csv").write_text("event,outcome\ne,buy\n")
+    report = audit_files(tmp_path)
+    assert report["checks"]["herding"] == "unchecked"
+    assert {"incomplete_traces", "skipped_file"} <= set(codes(report["warnings"]))
+
+
 def test_the_example_is_audited_from_its_traces_alone(base_url, tmp_path):
     environment = os.environ | {
         "OPENAI_BASE_URL": base_url,

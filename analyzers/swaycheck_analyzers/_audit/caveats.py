@@ -13,18 +13,25 @@ _MESSAGES: dict[Code, str] = {
     "unscored_outcome": "An outcome is not in the answers' terms, and was not scored. Give the answer that "
     "would have been right, such as buy for a positive return",
     "foreign_outcomes": "No answer in the journal equals any outcome. Check that both use the same words",
-    "mixed_answers": "Answers are of several kinds; ρ and disagreement cover only the commonest",
+    "mixed_answers": "The answers mix labels, numbers and weights. Disagreement and the correlation of "
+    "errors are measured for the commonest kind only",
     "tied_vote": "The final vote was tied, so there is no decision",
-    "no_outcomes": "No outcomes, so no ρ and no n_eff: agreement does not show that errors are dependent",
-    "no_correlation": "ρ needs at least 3 events with outcomes, and two agents whose errors vary across them",
-    "few_events": "ρ rests on fewer than 30 events. Read its interval, not the estimate",
+    "no_outcomes": "The journal gives no outcomes, so whether the agents make the same mistakes could not be "
+    "measured. Add an `outcome` column with each event's right answer",
+    "no_correlation": "Whether the agents make the same mistakes could not be measured. That takes at least "
+    "3 events with outcomes, and two agents whose errors vary across them",
+    "few_events": "The correlation of the agents' errors (ρ) rests on fewer than 30 events. Go by its "
+    "confidence interval, not by the estimate",
     "one_date": "All events share one date, so the intervals say nothing about other dates",
-    "no_sources": "The journal lists no sources, so inputs could not be compared",
-    "no_claims": "There are no claims and no prose, so herding could not be checked",
+    "no_sources": "The journal lists no sources, so whether the agents read the same documents could not be "
+    "checked. Add a `sources` column",
+    "no_claims": "The journal gives no reasons, so whether an agent changed its answer only to follow its "
+    "peers could not be checked. Add a `text` or `claims` column",
     "source_without_text": "A source has no text, so its copies and its figures could not be checked",
     "source_id_reused": "One source id has several texts in an event, which may be one document "
     "or several. Give each document an id of its own",
-    "unclear_time": "A source may be late, but a missing hour or time zone leaves that open",
+    "unclear_time": "A source may have been published after the decision was due. Give both times with "
+    "their hour and time zone",
     "unclear_entity": "A source names its company in a way that may or may not be the event's",
     "first_answers_missing": "Events of the earlier audit are not in this journal",
 }

@@ -81,7 +81,7 @@ def _read_all(
     selection: Selection,
     declared: DeclaredAnswer | None,
 ) -> None:
-    files = find_sources([one for one in given if isinstance(one, str | os.PathLike)])
+    files = find_sources([one for one in given if isinstance(one, str | os.PathLike)], journal.notices)
     one_arm = _one_arm(files, selection)
     outcomes = []
     frames = ((read_table(one), True, False) for one in given if not isinstance(one, str | os.PathLike))

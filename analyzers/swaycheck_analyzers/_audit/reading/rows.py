@@ -106,7 +106,8 @@ def read_rows(
     used = {*event_columns, *column.values(), table.find("format"), table.find("simulated")}
     if unused := [name.strip() for name in table.columns if name not in used and name.strip()]:
         journal.assumptions.append(
-            f"{table.name}: the columns {some(unused)} were not read. --field names one."
+            f"{table.name}: the columns {some(unused)} were not read. To read one, name it, as in "
+            "--field text=COLUMN."
         )
     journal.notices.extend([*table.notices, *reader.notices(table.name)])
 

@@ -66,8 +66,8 @@ def read_traces(
         message = f"{gaps:,} of the traces are incomplete, so turns, sources or tokens may be missing."
         journal.notices.append(Notice("incomplete_traces", message))
     every_turn = [turn for turns in events.values() for turn in turns]
-    if any(not turn.instructions and not turn.leads for turn in every_turn):
-        message = "Some turns have no prompt on record, so whether they had read a peer is unknown."
+    if gaps or any(not turn.instructions and not turn.leads for turn in every_turn):
+        message = "Some turns or their prompts are not on record, so who had read a peer is unknown."
         journal.notices.append(Notice("contact_unobserved", message))
     journal.simulated |= any(as_text(turn.label("simulated")) == "true" for turn in every_turn)
     journal.starts_ns += [one.steps[0].start_ns for one in runs]

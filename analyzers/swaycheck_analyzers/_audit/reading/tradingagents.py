@@ -12,6 +12,7 @@ from swaycheck_analyzers._audit.reading.turns import TracedTurn
 from swaycheck_analyzers._audit.times import as_time_or_day
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._read.answers.parse import parse_answer
+from swaycheck_analyzers._read.dialects.values import mapping
 from swaycheck_analyzers._read.tables.cells import as_text
 
 Turn = tuple[str, str | None]  # a speaker and its words
@@ -42,7 +43,7 @@ def states_in(document: object) -> list[dict[str, Any]]:
 
 def read_state(state: dict[str, Any], place: str, journal: Journal, declared: DeclaredAnswer | None) -> None:
     """Add the statements of one decision in a state log."""
-    research, risk = (_part(state, key) for key in ("investment_debate_state", "risk_debate_state"))
+    research, risk = (mapping(state.get(key)) for key in ("investment_debate_state", "risk_debate_state"))
     plan = as_text(state.get("investment_plan") or research.get("judge_decision"))
     proposal = as_text(state.get("trader_investment_decision") or state.get("trader_investment_plan"))
     turns = [
@@ -141,11 +142,6 @@ def _statements(
             written=text,
         )
         rounds[agent] = number
-
-
-def _part(state: dict[str, Any], key: str) -> dict[str, Any]:
-    part = state.get(key)
-    return part if isinstance(part, dict) else {}
 
 
 def _turns_in(history: str | None) -> Iterable[Turn]:
