@@ -12,6 +12,7 @@ Incomplete = Literal[
     "coverage_differs", "failed_calls", "failure_rates_differ", "invalid_pair", "invalid_runs",
     "pair_not_run", "pair_unlisted", "pairs_left_out", "pruned", "skipped_file", "table", "torn_file",
     "torn_line", "unfinished", "unlabelled_runs", "cases_missing", "fails_more",
+    "lost_context", "orphans",
 ]  # fmt: skip
 # Something but the arm's own change goes with the arms, so a difference is no finding either.
 Confound = Literal["agents_pooled", "confounded", "pairs_pooled", "prompts_differ", "studies_pooled"]
@@ -30,7 +31,7 @@ Imprecise = Literal["saturated", "too_few_runs", "unsettled"]
 Remark = Literal[
     "ambiguous_answers", "block", "cancelled", "cut_reply", "dropped_attributes", "earlier_turns",
     "echo_unknown", "empty_run", "encoding", "few_paraphrases", "filtered_reply", "isolation",
-    "lost_context", "lost_spans", "missing_parent", "never_ended", "no_arm", "no_manifest", "orphans",
+    "lost_spans", "missing_parent", "never_ended", "no_arm", "no_manifest",
     "paused", "repeated_runs", "scale", "settings_changed", "snapshot", "stance",
     "not_tested", "settled_early", "skipped_cases", "baseline_flawed", "loosened",
     "unchecked_pair", "unequal_arms", "unreadable_answers", "unreadable_score", "unsupported_citations",
