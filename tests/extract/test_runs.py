@@ -471,3 +471,14 @@ def test_damaged_spans_never_raise(stack, seed):
     extractor = Extractor({"arm": "test.arm"})
     for run in finish(extractor.runs(spans), extractor.findings).runs:
         assert all(node.parent < place for place, node in enumerate(run.outline or ()))
+
+
+@pytest.mark.parametrize(("parent", "code"), [("f" * 16, "orphans"), (None, "lost_context")])
+@pytest.mark.parametrize(("lost", "against"), [(1, None), (2, "complete")])
+def test_many_losses_that_no_run_shows_prevent_a_pass(parent, code, lost, against):
+    strays = [Trace() for _ in range(lost)]
+    for stray in strays:
+        stray.spans = [stray.model("Score: 1", parent_id=parent)]
+    found = read(*strays, *(searching() for _ in range(20)))
+    assert {run.status for run in found.runs} == {"ok"}
+    assert [(notice.code, notice.against) for notice in found.notices] == [(code, against)]

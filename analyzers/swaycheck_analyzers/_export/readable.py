@@ -10,7 +10,6 @@ from swaycheck._contract.secrets import redact
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.gather import Action
 from swaycheck_analyzers._read.actions.interpret import actions_of
-from swaycheck_analyzers._read.assemble import executions
 from swaycheck_analyzers._read.runs.extract import Extractor
 from swaycheck_analyzers._read.runs.losses import loss_notices
 from swaycheck_analyzers._read.runs.record import Run
@@ -56,11 +55,9 @@ def _additions(
         if not spans or (selection and not selection.executions_in(spans)):
             continue
         added = additions[spans[0].trace_id] = {}
-        runs = {run.start_ns: studied.get(run.trace_id, run) for run in extractor.runs(spans)}
-        for execution in executions(spans):
-            root = execution.spans[0]
-            if run := runs.get(root.start_ns):
-                added[root.span_id] = _root_name(root, run), _run_tags(run)
+        for execution, run in extractor.executed(spans):
+            root, planned = execution.spans[0], studied.get(run.trace_id, run)
+            added[root.span_id] = _root_name(root, planned), _run_tags(planned)
             for action in actions_of(execution.steps):
                 if span := action.step and action.step.span:
                     added[span.span_id] = _described(span, action)

@@ -79,9 +79,13 @@ class Extractor:
 
     def runs(self, spans: list[Span]) -> list[Run]:
         """Return the runs in all the spans of one trace, which may be repeated and in any order."""
+        return [run for _, run in self.executed(spans)]
+
+    def executed(self, spans: list[Span]) -> list[tuple[Execution, Run]]:
+        """Return the same runs, each after the steps that it was read from."""
         orphans: list[Span] = []
         found = executions(spans, arm_of=self._arm_of, orphans=orphans)
-        runs = [run for execution in found if (run := self._traced_run(execution, spans))]
+        runs = [(one, run) for one in found if (run := self._traced_run(one, spans))]
         is_left_out = self._selection and found and not runs
         if orphans and not is_left_out and self._selection.covers(orphans[0].start_ns):
             self.findings.note("missing_parent" if runs else "orphans", orphans[0].trace_id)

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from swaycheck_analyzers._base.notices import Code, Notice
 from swaycheck_analyzers._base.phrases import nearest, some
-from swaycheck_analyzers._read.answers.keys import meaning
+from swaycheck_analyzers._read.answers.parse import rating_key
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 from swaycheck_analyzers._read.runs.unseen import HOW_TO_GET_CONTENT
 
 MAX_ARMS = 8  # an attribute with more values than this is no arm
 _RATED_SHARE = 0.2  # with this share of answers rated, the agent is one that rates
 _FAILED_CALLS_SHARE = 0.1  # of runs; more rule out a pass, as that many failed runs do
+_UNPLACED_SHARE = 0.05  # of runs; losses of unknown arm, which could be a tenth of one of two arms
 _SHOWN = 8
 _NAME_THE_KEY = (
     "Say what an answer looks like in an [answer.NAME] table, or name its key with --field score=KEY."
@@ -106,15 +107,17 @@ class Findings:
 def finish(runs: list[Run], findings: Findings) -> RunSet:
     """Settle what depends on other runs, and return all the runs with their warnings and assumptions."""
     problems = {code: set(trace_ids) for code, trace_ids in findings.problems.items()}
+    unplaced: dict[Code, int] = {"orphans": len(problems.get("orphans", ()))}  # losses that no run shows
     if findings.bare or findings.blank:
-        runs = _without_strays(runs, findings, problems)
+        runs, unplaced["lost_context"] = _without_strays(runs, findings, problems)
         lone = findings.bare & {trace_id for trace_id, _ in findings.unselected}
         runs = [run for run in runs if run.trace_id not in lone]
     if "orphans" in problems:
         runs = _with_split_traces_incomplete(runs, problems["orphans"])
     runs = _with_unrated_as_unreadable(runs)
+    allowed = _UNPLACED_SHARE * (len(runs) + len(findings.unselected))
     notices = [
-        Notice(code, f"{_subject(problems[code])} {what}", tolerated=True)  # each run says what it lacks
+        Notice(code, f"{_subject(problems[code])} {what}", tolerated=unplaced.get(code, 0) <= allowed)
         for code, what in _PROBLEMS.items()
         if problems.get(code)
     ]
@@ -126,8 +129,13 @@ def finish(runs: list[Run], findings: Findings) -> RunSet:
     return RunSet(runs, notices, _assumptions(findings))
 
 
-def _without_strays(runs: list[Run], findings: Findings, problems: dict[Code, set[str]]) -> list[Run]:
-    """Drop lone calls, unless nothing else is a run, and mark the runs that lost them as incomplete."""
+def _without_strays(
+    runs: list[Run], findings: Findings, problems: dict[Code, set[str]]
+) -> tuple[list[Run], int]:
+    """Drop lone calls, unless nothing else is a run, and mark the runs that lost them as incomplete.
+
+    Also return how many of the calls could be any of several runs'.
+    """
     strays = sorted((run.start_ns or 0, run.trace_id or "") for run in runs if run.trace_id in findings.bare)
     others = [run for run in runs if run.trace_id not in findings.bare]
     spans = [
@@ -140,10 +148,11 @@ def _without_strays(runs: list[Run], findings: Findings, problems: dict[Code, se
             changes[first] += 1
             changes[last] -= 1
     # With several runs under way, a call cannot be put down to one of them.
-    depth, sole = 0, [0]
+    depth, sole, unplaced = 0, [0], 0
     for change in changes:
         depth += change
         sole.append(sole[-1] + (depth == 1))
+        unplaced += depth > 1
     kept = []
     for run, (first, last) in zip(others, spans, strict=True):
         if run.trace_id not in findings.blank or first < last:
@@ -151,9 +160,9 @@ def _without_strays(runs: list[Run], findings: Findings, problems: dict[Code, se
                 replace(run, status="incomplete") if sole[last] > sole[first] and run.status == "ok" else run
             )
     if not kept:
-        return [run for run in runs if run.trace_id in findings.bare]
+        return [run for run in runs if run.trace_id in findings.bare], 0
     problems["lost_context"] = {trace_id for _, trace_id in strays}
-    return kept
+    return kept, unplaced
 
 
 def _with_split_traces_incomplete(runs: list[Run], orphans: set[str]) -> list[Run]:
@@ -217,7 +226,8 @@ def _answer_notices(runs: list[Run]) -> list[Notice]:
                     ": the last reply has no text. The agent may have stopped at a tool call, or lost a span."
                 )
             names = {name for run in affected for name, _ in run.other_fields}
-            rated = sorted(name for name in names if meaning(name.rpartition(".")[2])[0] in _SCORE_KINDS)
+            kinds = {name: key.kind for name in names if (key := rating_key(name.rpartition(".")[2]))}
+            rated = sorted(name for name, kind in kinds.items() if kind in _SCORE_KINDS)
             if keys := sorted({key for run in affected for key in run.rating_keys}):
                 message += f" They have {some(keys)}. Name a label's key with --field recommendation=KEY."
             elif rated:
