@@ -4,6 +4,7 @@ import itertools
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from swaycheck_analyzers._designs.framing.delivery_check import FramedFact, check_delivery
 from swaycheck_analyzers._designs.framing.listed_pairs import (
@@ -68,3 +69,11 @@ def test_cutting_calls_down_to_their_wordings_changes_no_match():
         assert wordings_given(wordings, cut) == given
         if given:
             assert system_prompt_without(given[0], cut) == system_prompt_without(given[0], whole)
+
+
+@pytest.mark.parametrize(("start", "expected"), [(1, []), (7, ["carried_over_fact"])])
+def test_an_agent_that_has_the_other_wording_before_any_run_got_it_works_it_out(start, expected):
+    facts = FACTS | {"third": FramedFact("Another fact.", "Its opposite.")}
+    given = {"first": (f"{KEPT} {LOST}", start), "second": (LOST, 4), "third": ("Another fact.", 9)}
+    runs = [replace(run(job, text), start_ns=at, end_ns=at + 1) for job, (text, at) in given.items()]
+    assert [one.code for one in check_delivery(runs, facts, succeeded=facts, by_prompt=True)[1]] == expected

@@ -223,3 +223,15 @@ def test_an_audit_says_that_debates_were_lost(traces):
     for number in range(60):
         debate(f"{number} " + "word " * 400)
     assert "pruned" in {warning["code"] for warning in sa.audit(traces.folder).to_dict()["warnings"]}
+
+
+def test_mitigated_traffic_is_pruned_like_any_other(traces, tmp_path):
+    recipe = {"kind": "both_sides", "format": 1, "wordings": [["It kept {p}%.", "It lost {q}%."]]}
+    (file := tmp_path / "both_sides.json").write_text(json.dumps(recipe))
+    mitigated = swaycheck.mitigate(analyst, file)
+    for number in range(60):
+        mitigated(f"It kept {number + 1}%. " + "word " * 400)
+    runs = load_runs(traces.folder).runs
+    assert all("mitigated" in run.labels for run in runs)
+    assert any("kept 60%" in run.prompt for run in runs)
+    assert len(runs) < 60

@@ -44,6 +44,10 @@ _GAPS: dict[str, tuple[Code, str]] = {
             "which. Have it continue the trace in `traceparent` or TRACEPARENT, or raise `traces_delay`"
         ),
     ),
+    "fields": (
+        "truncated",
+        "the answer has over 50 fields, and the rest were not compared. Declare those that matter",
+    ),
     "truncated": ("truncated", "a value was cut to size. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"),
 }
 _STEP_GAP: tuple[Code, str] = (

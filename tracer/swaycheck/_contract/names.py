@@ -6,6 +6,7 @@ TRACE_FORMAT = 2
 FORMAT = "swaycheck.format"
 # Followed by the label's name, on every agent span: `swaycheck.label.arm`.
 LABEL_PREFIX = "swaycheck.label."
+MITIGATED = "mitigated"  # the label of a run in which a mitigation acted
 # True on a run's outermost agent span, which may still have a parent in the host's trace.
 ROOT = "swaycheck.root"
 # True on the record written when a root starts. It has the root's ids; the ended root replaces it.

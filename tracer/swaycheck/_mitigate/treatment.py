@@ -14,7 +14,6 @@ from swaycheck._mitigate.opposites import BalancedRetrieval
 from swaycheck._mitigate.recipe import Recipe
 from swaycheck._record.steps import current_root
 
-APPLIED_LABEL = "mitigated"
 _MAX_DEPTH = 8
 WARNING = (
     "Facts may be worded as gains or as losses: 77% kept and 23% lost are one fact. Do not let the wording "
@@ -65,7 +64,7 @@ def treatments(
 def mark_applied() -> None:
     """Label the run, so that one in which the mitigation found nothing to act on can be told apart."""
     if step := current_root():
-        step.set(names.LABEL_PREFIX + APPLIED_LABEL, "true")
+        step.set(names.LABEL_PREFIX + names.MITIGATED, "true")
 
 
 def _reworded(ways: list[rewording.Reword], args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Treatment]:

@@ -17,8 +17,9 @@ _OUR_FILE = re.compile(r"spans-\d{8}T\d{6,12}-\d+-[0-9a-f]{8}(?:-labelled)?\.jso
 # An agent's own text cannot match these, since its quotes are escaped.
 _TRACE_ID = re.compile(rb'"traceId":"(\w+)"').search
 _START = re.compile(rb'"startTimeUnixNano":"(\d+)"').search
+_USERS_LABEL = f'{names.LABEL_PREFIX}(?!{names.MITIGATED}")'  # we put that one on ordinary traffic
 _FACTS = re.compile(
-    rf'"key":"(?:({names.LABEL_PREFIX})|({names.START_RECORD})"|{names.SPAN_COUNT}"\D*(\d+))'.replace(
+    rf'"key":"(?:({_USERS_LABEL})|({names.START_RECORD})"|{names.SPAN_COUNT}"\D*(\d+))'.replace(
         ".", r"\."
     ).encode()
 ).findall

@@ -41,12 +41,15 @@ def check_delivery(
     wordings = set(list(dict.fromkeys(text for fact in facts.values() for text in fact))[:_MAX_WORDINGS])
     delivered: dict[str, bool | None] = {}
     held: dict[str, set[str]] = {}
+    checked: dict[str, Run] = {}
     for run in runs:
         job = run.labels.get("run", "")
         if run.calls and job in facts and job in succeeded and not delivered.get(job):
             delivered[job] = _was_delivered(run.calls, facts[job])
             if facts[job].wording in wordings:
-                held[job] = _wordings_held(run.calls, facts[job].wording, wordings)
+                held[job], checked[job] = _wordings_held(run.calls, facts[job].wording, wordings), run
+    if _states_both_sides(checked, held, facts):
+        held = {job: found - {facts[job].opposite} for job, found in held.items()}
     undelivered = _undelivered(delivered, given, by_prompt=by_prompt, is_remote=is_remote)
     return delivered, [*_carried_over(held, facts), *undelivered]
 
@@ -69,6 +72,20 @@ def _wordings_held(calls: Calls, own: str, wordings: Collection[str]) -> set[str
     text = "\n".join(one.text for call in calls.models[:1] for one in call.passages).replace(own, "", 1)
     # Only a verbatim copy counts, since a study's wordings differ from each other by a word or a number.
     return {wording for wording in wordings if wording in text}
+
+
+def _states_both_sides(
+    runs: Mapping[str, Run], held: Mapping[str, set[str]], facts: Mapping[str, FramedFact]
+) -> bool:
+    """Return whether the agent works out the other wording: it had one before any run was given that."""
+    first_given: dict[str, int] = {}
+    for job, run in runs.items():
+        wording, start = facts[job].wording, run.start_ns or 0
+        first_given[wording] = min(first_given.get(wording, start), start)
+    return any(
+        (other := facts[job].opposite) in held[job] and 0 < (run.end_ns or 0) < first_given.get(other, 0)
+        for job, run in runs.items()
+    )
 
 
 def _undelivered(

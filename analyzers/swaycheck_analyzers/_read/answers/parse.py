@@ -94,6 +94,7 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     key: str | None = None  # of the part that was read, where it is an object with several parts
     is_structured: bool = False  # some of `other_fields` came from an object, and not only from lines
     long_fields: tuple[tuple[str, str], ...] = ()  # an object's longer texts and lists, cut short
+    has_more_fields: bool = False  # its objects hold more than there is room for
     rating_keys: tuple[str, ...] = ()  # of an ambiguous one: the dotted paths that hold a rating
 
 
@@ -233,6 +234,7 @@ def parse_answer(value: Any, keys: Mapping[str, str] | None = None) -> Answer:
         reading.key,
         bool(in_objects or beside),
         tuple(islice(long.items(), _MAX_FIELDS)),
+        max(len(in_objects), len(long), *map(len, reading.records)) > _MAX_FIELDS,
         tuple(path for record in reading.records[:1] for path in _rating_keys(record, "", 0))
         if state == "ambiguous"
         else (),

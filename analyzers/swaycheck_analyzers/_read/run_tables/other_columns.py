@@ -13,7 +13,6 @@ from swaycheck_analyzers._read.tables import cells
 from swaycheck_analyzers._read.tables.numbers import as_number
 from swaycheck_analyzers._read.tables.table import Table
 
-_MOST_COLUMNS = 30
 _LONGEST_LABEL = 60
 _BOOKKEEPING = re.compile(r"id|index|seed|tokens|latency|elapsed|ms|seconds|timestamp|hash")
 
@@ -37,7 +36,7 @@ def other_columns(
     # In the columns of `show`, `text` is the answer that the others were read from.
     known = {*taken, *settings, table.find("answer_state") and "text"}
     unread = [name for name in table.columns if not (name in known or _keeps_books(table, name, arm_column))]
-    values = [named for name in unread[:_MOST_COLUMNS] if (named := _values(table, name))]
+    values = [named for name in unread if (named := _values(table, name))]
     if values:
         found["unread_columns"] = [tuple(filter(None, row)) for row in zip(*values, strict=True)]
     return found

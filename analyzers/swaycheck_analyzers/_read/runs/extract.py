@@ -161,6 +161,8 @@ class Extractor:
         flaws = _flaws(execution)
         if "truncated" in flaws:
             unseen.append("truncated")
+        if answer.has_more_fields:
+            unseen.append("fields")
         unseen += [f"unpatched.{name}" for name in sequence(execution.attributes.get(names.UNPATCHED))]
         prompt = _prompt(execution, models)
         # Only our own tracer is sure to show what an agent was called with.

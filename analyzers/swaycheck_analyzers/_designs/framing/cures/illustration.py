@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from swaycheck._contract.names import MITIGATED
 from swaycheck._mitigate import rewording
 from swaycheck._mitigate.facts import Phrasebook
 from swaycheck._mitigate.opposites import BalancedRetrieval
 from swaycheck._mitigate.recipe import Recipe
-from swaycheck._mitigate.treatment import APPLIED_LABEL, WARNING
+from swaycheck._mitigate.treatment import WARNING
 from swaycheck_analyzers._designs.framing.recipes import planned_recipes
 from swaycheck_analyzers._designs.framing.record import StudyRecord
 from swaycheck_analyzers._read.runs.record import Run
@@ -34,7 +35,7 @@ def illustrate(record: StudyRecord) -> dict[str, Illustration]:
 def _examples(recipe: Recipe, record: StudyRecord) -> Iterator[Illustration]:
     book = Phrasebook(recipe.wordings)
     plain = {run.labels["run"]: run for run in record.runs.runs}
-    acted = (run for run in record.variant_runs.get(str(recipe.name), ()) if APPLIED_LABEL in run.labels)
+    acted = (run for run in record.variant_runs.get(str(recipe.name), ()) if MITIGATED in run.labels)
     for run in islice(acted, _MOST_RUNS):
         twin = plain.get(run.labels["run"].removesuffix(f"/{recipe.name}"))
         changes: list[tuple[str | None, str]] = []

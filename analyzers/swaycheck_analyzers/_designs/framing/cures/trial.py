@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from swaycheck._mitigate.treatment import APPLIED_LABEL
+from swaycheck._contract.names import MITIGATED
 from swaycheck_analyzers._channels.rating import SCORE
 from swaycheck_analyzers._compare.change.answers import Response, fails_more, gives_one_answer, response_kept
 from swaycheck_analyzers._compare.change.compare import compare_bias
@@ -71,7 +71,7 @@ def try_mitigations(
             kind=kinds[name],
             status="no_effect_shown",
             reason="It was not shown to bring the effect nearer zero.",
-            applied=fmean([APPLIED_LABEL in run.labels for run in runs] or [0]),
+            applied=fmean([MITIGATED in run.labels for run in runs] or [0]),
             shift=after.shift,
             shift_change=after.shift and before.shift and difference(before.shift, after.shift),
             gaps=after.gaps,
