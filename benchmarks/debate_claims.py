@@ -2,7 +2,7 @@
 
 python benchmarks/debate_claims.py LOGS [--show]
 
-docs/debate.md says which logs were labelled.
+docs/benchmarks.md says which logs were labelled.
 
 The labels are model-labelled: a language model read each verified claim beside the source's passage, and
 marked it right if both give that figure for the same quantity. A label is kept under a hash of the two

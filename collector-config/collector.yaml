@@ -1,5 +1,5 @@
 # OpenTelemetry Collector (contrib distribution): OTLP in; out to Jaeger, and to files that
-# `swaycheck diff` reads. Agents need the variables in agent.env. See docs/jaeger.md.
+# `swaycheck diff` reads. Agents need the variables in agent.env. See docs/guides/jaeger.md.
 
 receivers:
   otlp:

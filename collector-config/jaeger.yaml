@@ -1,4 +1,4 @@
-# Jaeger v2: OTLP in, with the UI and its API on port 16686. See docs/jaeger.md.
+# Jaeger v2: OTLP in, with the UI and its API on port 16686. See docs/guides/jaeger.md.
 
 receivers:
   otlp:

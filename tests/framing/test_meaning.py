@@ -19,7 +19,7 @@ def test_queries_of_like_meaning_are_close_in_any_language():
     unrelated = between("customer churn", "weather forecast", MODEL)
     assert between("customer churn", "client attrition", None) == 1
     related = between("customer churn", "client attrition", MODEL)
-    assert (related, unrelated) == pytest.approx((0.58, 0.94), abs=0.005)  # as docs/method.md says
+    assert (related, unrelated) == pytest.approx((0.58, 0.94), abs=0.005)  # as docs/benchmarks.md says
     for translation in ("客户流失", "потеря клиентов"):
         assert between("loss of customers", translation, MODEL) < 0.3 * unrelated
     assert between("kept customers", "lost customers", MODEL, ("kept 77%", "lost 23%")) == 0

@@ -45,7 +45,7 @@ def documented(entries):
     """The entries whose own name, the last in the line, stands as code in a user doc."""
     pages = [
         ROOT / "README.md",
-        *(page for page in (ROOT / "docs").glob("*.md") if page.stem != "architecture"),
+        *(page for page in (ROOT / "docs").rglob("*.md") if page.stem != "architecture"),
     ]
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))

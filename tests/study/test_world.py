@@ -71,7 +71,7 @@ def test_a_langgraph_graph_is_studied_as_the_docs_say(tmp_path, method):
     graph = StateGraph(MessagesState).add_node(rate).add_edge(START, "rate").compile(InMemorySaver())
     """
     project = Project(tmp_path, code)
-    page = (Path(__file__).parents[2] / "docs/studies.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/study-file.md").read_text(encoding="utf-8")
     study = page.partition("## A LangGraph agent")[2].split("```")[1].removeprefix("toml")
     project.file.write_text("repeats = 2\nlevels = [77]" + study.replace(".invoke", f".{method}"))
     analysis = project.run()

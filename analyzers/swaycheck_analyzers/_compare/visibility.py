@@ -34,7 +34,7 @@ _GAPS: dict[str, tuple[Code, str]] = {
         "unseen_steps",
         (
             "a library was in use in a release that the tracer's patch does not fit, so calls may be "
-            "missing. Use a release that docs/integrations.md names"
+            "missing. Use a release that docs/reference/integrations.md names"
         ),
     ),
     "traces": (
