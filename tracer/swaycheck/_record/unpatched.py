@@ -12,5 +12,6 @@ def note_unpatched(module: str, missing: str) -> None:
     warn_once(
         f"unpatched {library}",
         f"this release of {library} cannot be traced whole ({missing}), so some of its calls may go "
-        "unrecorded, and these runs cannot pass `seen`. See docs/reference/integrations.md for the releases tested.",
+        "unrecorded, and these runs cannot pass `seen`. "
+        "See docs/reference/integrations.md for the releases tested.",
     )
