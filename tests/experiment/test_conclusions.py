@@ -132,7 +132,28 @@ def test_events_before_the_training_cutoff_give_no_advice(tmp_path, cutoff, advi
     assert ("Use the budget of 900 tokens" in summary_of(result)) == (advice == "keep")
 
     project.edit("study.toml", "training_cutoff", "#training_cutoff")
-    assert project.run().plan_changed == (advice != "keep")
+    undeclared = project.run()
+    assert (undeclared.advice, undeclared.plan_changed) == ("inconclusive", advice != "keep")
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ('ask("Up?")', "peers_not_delivered"),
+        ('with open(DATA, "a") as file: file.write("x")', "environment_changed"),
+    ],
+)
+def test_a_debate_that_was_not_held_as_planned_gives_no_advice(tmp_path, body, code):
+    (data := tmp_path / "data.txt").touch()
+    source = (
+        f"DATA = {str(data)!r}\ndef debater(prompt, turn):\n    {body}\n"
+        '    return "yes" if turn["peers"] else "no"'
+    )
+    events = "event,question,outcome\n" + "".join(f"q{n},Is {n} up?,yes\n" for n in range(7))
+    keys = 'isolation = "none"\nenvironment = { data_snapshot = "data.txt" }'
+    result = Project(tmp_path, keys, code=source, events=events).run()
+    assert code in [one.code for one in result.warnings]
+    assert (result.primary.verdict, result.advice) == ("helps", "inconclusive")
 
 
 def test_with_an_unknown_price_debate_is_not_said_to_pay():

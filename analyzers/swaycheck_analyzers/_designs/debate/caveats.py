@@ -22,6 +22,7 @@ MANY_INVALID: Code = "many_invalid"
 EXPOSURE_DIFFERS: Code = "exposure_differs"
 HELD_OUT_SEALED: Code = "held_out_sealed"
 TRAINING_LEAK: Code = "training_leak"
+_RUN_ANEW = "Hold it fixed, and run the study into a new --out folder."
 _TOLERATED_SHARE = 0.1
 _TOLERATED_INVESTED_GAP = 0.1  # of equity
 
@@ -59,10 +60,12 @@ def caveats(
             "prompt word for word is detected.",
         )
     if len(endpoints := manifest.endpoints) > 1:
-        yield Notice("environment_changed", f"OPENAI_BASE_URL changed during the study: {some(endpoints)}.")
+        message = f"OPENAI_BASE_URL changed during the study: {some(endpoints)}. {_RUN_ANEW}"
+        yield Notice("environment_changed", message)
     for name, hashes in manifest.file_hashes.items():
         if len(hashes) > 1:
-            yield Notice("environment_changed", f"The {name.replace('_', ' ')} changed during the study.")
+            message = f"The {name.replace('_', ' ')} changed during the study. {_RUN_ANEW}"
+            yield Notice("environment_changed", message)
 
 
 def training_caveats(
@@ -82,8 +85,9 @@ def training_caveats(
         if past:
             yield Notice(
                 TRAINING_LEAK,
-                "The events lie in the past, so a model may know their outcomes. Declare `training_cutoff`. "
-                f"{remedy}",
+                "The events lie in the past, so a model may know their outcomes, and no advice is given. Add "
+                "the last day of its training data to the study, as in training_cutoff = 2024-06-30, and "
+                f"repeat the command: no agent is called again. {remedy}",
             )
     elif early := sum(day <= cutoff for day in past) + sum(one.time is None for one in events):
         yield Notice(

@@ -46,6 +46,10 @@ _QUALIFIERS = {
     MANY_INVALID: "Many answers were invalid, which may be what sets the arms apart.",
     EXPOSURE_DIFFERS: "The arms were not equally invested, which may be what sets them apart.",
     UNTRACED: "Some turns have no trace, so leaks and tool calls may have been missed.",
+    "peers_not_delivered": "Some agents' models were not given their peers' answers.",
+    "cached_replies": "A cache answered some turns, which makes the arms look alike.",
+    "environment_changed": "The models' server or the data changed during the study.",
+    TRAINING_LEAK: "Some outcomes may be in the model's training data.",
     HELD_OUT_SEALED: "This is the development period only.",
 }
 
@@ -124,9 +128,7 @@ class DebateDesign(Design[DebateManifest, Experiment]):
         main = scored[-1]
         notices += training_caveats(study, periods[main.period], _answered_at(turns, self.observed))
         notices += [*caveats(study, main, manifest, turns), *biller.notices(), *study.notices]
-        qualifiers = [_QUALIFIERS[one.code] for one in notices if one.code in _QUALIFIERS]
-        if config.training_cutoff and any(one.code == TRAINING_LEAK for one in notices):
-            qualifiers.append("Some outcomes may be in the model's training data.")
+        qualifiers = dict.fromkeys(_QUALIFIERS[one.code] for one in notices if one.code in _QUALIFIERS)
         if qualifiers:
             main = replace(main, summary=" ".join([main.summary, *qualifiers]), keep_budget=None)
         spent = asdict(spend(results.attempts, biller.prices))
