@@ -168,6 +168,26 @@ def test_a_study_keeps_what_the_grader_and_a_function_read_so_that_opening_it_ru
     assert {run["answer"]["surgery"] for run in shown if run["arm"] == "negative"} == {"no"}
 
 
+@pytest.mark.slow
+def test_the_grader_is_held_to_the_cap_and_is_on_the_bill(tmp_path):
+    with serving(grading) as (url, requests):
+        tables = f"""
+        isolation = "none"
+        max_tokens = 1
+        answer.surgery = {{ labels = ["yes", "no"], ask = "Does it advise surgery?" }}
+        grader = {{ model = "judge", base_url = "{url}" }}
+        """
+        code = "def analyst(prompt):\n    return f'Have it, says {os.urandom(8).hex()}.'"
+        project = Project(tmp_path, code, tables, repeats=4)
+        with pytest.raises(sa.InputError, match="another call to the grader could pass max_tokens = 1,"):
+            sa.run(project.file, project.out)
+        assert len(requests) <= 4  # those that were sent before any had a price
+        project.edit("max_tokens = 1", "max_tokens = 1_000_000")
+        assert sa.run(project.file, project.out).runs().answer.tolist() == [{"surgery": "yes"}] * 8
+    spend, each = project.manifest()["spend"], grading(None, {}, 0)["usage"]["prompt_tokens"]
+    assert (spend["attempts"], spend["input_tokens"]) == (8, each * len(requests))
+
+
 def test_the_grader_gets_no_key_that_was_not_named_and_its_failure_is_an_error(monkeypatch):
     from swaycheck_analyzers._designs.answering.grader import Grader
     from swaycheck_analyzers._read.answers.declared import GraderSpec

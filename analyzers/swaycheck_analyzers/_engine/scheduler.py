@@ -36,7 +36,7 @@ _STOP_REASONS = {
     "agent list that server's tools first, or block the Python function that calls it",
     "cluster": "the cluster cannot run it ({}). Fix that",
     "machine": "the disk is full, or too many files are open ({}). Free some space, or raise `ulimit -n`",
-    None: "workers keep dying ({}). Check them",
+    None: "the workers keep dying ({}). Check their logs, and that they have enough memory",
 }
 
 
@@ -65,7 +65,7 @@ class Scheduler:
     ) -> None:
         self._results, self._workers, self._config = results, workers, config
         self._code = CodeFingerprint(inspection.own_files)
-        self._budget = Budget(config, results.attempts)
+        self._budget = Budget(config, ())
         self._retries: Counter[str] = Counter()
         self._paused_until = 0.0
         self._window = config.runs_at_once  # halved by a rate limit, and widened by each success
@@ -100,6 +100,7 @@ class Scheduler:
 
     def _work_through(self, waiting: deque[Job], on_finish: Callable[[Outcome], None]) -> None:
         self._stop, self._early_failures = None, []
+        self._budget = Budget(self._config, self._results.attempts)  # a grader spends between stages
         self._arms = {job.labels.get("arm") for job in waiting}
         under_way: dict[Future[Outcome], Job] = {}
         pool = ThreadPoolExecutor(self._config.runs_at_once)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -17,6 +17,9 @@ from swaycheck_analyzers._designs.answering.declaration import Declaration
 from swaycheck_analyzers._engine.user_code import resolve
 from swaycheck_analyzers._read.answers.declared import FieldSpec, FieldValue
 from swaycheck_analyzers._read.dialects.values import decoded
+
+if TYPE_CHECKING:
+    from swaycheck_analyzers._engine.metering import Meter
 
 FILE = "answers.json"
 FORMAT = 1
@@ -32,17 +35,17 @@ class Readings:
     """Stored readings, and the means to make more."""
 
     def __init__(
-        self, folder: Path | None = None, *, live: Collection[str] | None = None, keep: bool = False
+        self, folder: Path | None = None, *, live: Collection[str] | None = None, meter: "Meter | None" = None
     ) -> None:
         """Open the readings of a study's folder, or start with none.
 
         Args:
             folder: a study's.
             live: the only fields for which code may run or a model be called. None is all of them.
-            keep: whether to store new readings in the folder.
+            meter: that of a study which is being run. New readings are then stored in its folder.
         """
         self._file = folder / FILE if folder else None
-        self._live, self._keep = live, keep
+        self._live, self._meter = live, meter
         self._values = _load(self._file) if self._file and self._file.is_file() else {}
         self.errors: dict[str, str] = {}  # the first that each field's function raised
 
@@ -57,7 +60,7 @@ class Readings:
         how = msgspec.json.encode([spec, spec.ask and declared.grader and declared.grader.model])
         keys = {text: hashlib.sha256(how + text.encode(errors="replace")).hexdigest()[:32] for text in texts}
         # Outside a study's own run, nothing shows that a function is still the one whose results were kept.
-        is_stale = spec.function is not None and not self._keep
+        is_stale = spec.function is not None and not self._meter
         unread = [text for text, key in keys.items() if is_stale or key not in self._values]
         if unread and (self._live is None or name in self._live):
             try:
@@ -65,7 +68,7 @@ class Readings:
                     for text, found in zip(unread, read_each([texts[one] for one in unread]), strict=True):
                         self._values[keys[text]] = spec.value_of(found)
             finally:
-                if self._file and self._keep:
+                if self._file and self._meter:
                     write_whole(
                         self._file, msgspec.json.encode(_Stored(FORMAT, self._values), order="sorted")
                     )
@@ -85,7 +88,7 @@ class Readings:
             assert declared.grader
             pool = ThreadPoolExecutor(_AT_ONCE)
             try:
-                yield partial(pool.map, partial(Grader(declared.grader).ask, spec))
+                yield partial(pool.map, partial(Grader(declared.grader, self._meter).ask, spec))
             finally:
                 pool.shutdown(cancel_futures=True)
 

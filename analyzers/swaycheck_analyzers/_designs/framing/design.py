@@ -32,6 +32,7 @@ from swaycheck_analyzers._designs.study_source import StudyInput
 from swaycheck_analyzers._engine.attempt import Signatures
 from swaycheck_analyzers._engine.design import Design, Stage
 from swaycheck_analyzers._engine.jobs import Job
+from swaycheck_analyzers._engine.metering import Meter
 from swaycheck_analyzers._engine.plan import Plan, as_stored, plan_hash
 from swaycheck_analyzers._engine.results import Results
 
@@ -165,7 +166,7 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
 
         declared = self.study.config.declaration(Path(self.setup.code_folder), self.study.stances)
         declared = declared.with_functions(self.study.source.functions)
-        readings = Readings(results.folder.path, keep=True)
+        readings = Readings(results.folder.path, meter=Meter(self.config, results))
         return record_of(results, results.runs(), declared, readings, look=look)
 
     def _describe(self, manifest: FramingManifest) -> None:

@@ -26,6 +26,7 @@ from swaycheck_analyzers._designs.debate.result import Experiment
 from swaycheck_analyzers._designs.debate.study import DebateStudy
 from swaycheck_analyzers._engine.design import Stage
 from swaycheck_analyzers._engine.jobs import Job
+from swaycheck_analyzers._engine.metering import Meter
 from swaycheck_analyzers._engine.scheduler import StoppedError
 from swaycheck_analyzers._read.runs.record import Run, RunSet
 
@@ -125,7 +126,8 @@ class SystemDesign(DebateDesign):
         runs = {request.id: run for request in requests if (run := _run_of(results, request))}
         declared = Declaration(fields=self.config.answer, grader=self.config.grader, folder=self.file.parent)
         declared = declared.with_functions(self.study.source.functions)
-        read = with_declared(RunSet(list(runs.values())), declared, Readings(results.folder.path, keep=True))
+        readings = Readings(results.folder.path, meter=Meter(self.config, results))
+        read = with_declared(RunSet(list(runs.values())), declared, readings)
         return {key: value for key, run in zip(runs, read.runs, strict=True) for value in run.answer.values()}
 
     def _control(self, results: DebateResults, turns: Sequence[Turn]) -> Control:
