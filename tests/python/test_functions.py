@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import importlib
 import json
 import os
 import pickle
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import time
 from dataclasses import MISSING, dataclass
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,7 @@ import swaycheck_analyzers as sa
 from swaycheck_analyzers._demo.model_server import serving
 from swaycheck_analyzers._designs.framing.design import FramingDesign
 from swaycheck_analyzers._engine.function_hashes import given_code
+from swaycheck_analyzers._engine.patches import refuse_patches
 
 CASES = pd.DataFrame({"firm": ["Acme", "Birch"]})
 ARMS = [{"name": name, "fill": {"news": name}} for name in ("good", "bad")]
@@ -214,3 +217,61 @@ def test_a_library_s_marker_is_not_copied_and_a_used_object_hashes_as_before():
     desk.ask()
     assert given_code({"agent": desk.ask}, ()).hashes == before
     assert pickle.loads(given_code({"agent": [MISSING].copy}, ()).pickled)["agent"]()[0] is MISSING
+
+
+DESK = """
+import dataclasses, enum, os, time
+MODEL: str = "a"
+OPTIONS, STARTED = {}, time.time()
+SETTINGS = {"temperature": 0.2}
+STATS = {"calls": 0}
+TOTAL = 0
+LOW = -1
+
+class Side(enum.Enum):
+    BUY = "buy"
+
+@dataclasses.dataclass
+class Desk:
+    tone: str = "dry"
+    asked = 0
+
+    def search(self):
+        return []
+
+def analyst(prompt):
+    global TOTAL
+    TOTAL += 1
+    STATS["calls"] += 1
+    Desk.asked += 1
+    return {"score": 3}
+"""
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    (tmp_path / "patched_desk.py").write_text(DESK)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("patched_desk")
+    del sys.modules["patched_desk"]
+
+
+def test_a_change_in_memory_that_no_run_would_see_is_refused(desk, tmp_path, monkeypatch):
+    monkeypatch.setattr(desk, "MODEL", "b")
+    with pytest.raises(sa.InputError, match=r"changed patched_desk.MODEL, but each run imports .*desk\.py"):
+        sa.run({**STUDY, "agent": desk.analyst}, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_each_kind_of_patch_is_named_and_a_module_s_own_changes_are_none(desk, monkeypatch):
+    desk.analyst("Rate it.")
+    refuse_patches(["patched_desk"])
+    monkeypatch.setitem(desk.SETTINGS, "temperature", 1)
+    monkeypatch.setattr(desk, "time", Mock())
+    monkeypatch.setattr(desk, "LOW", 0)
+    monkeypatch.setattr(desk.Desk, "tone", "wet")
+    monkeypatch.setattr(desk.Desk, "search", lambda _: ["good news"])
+    with pytest.raises(sa.InputError) as refusal:
+        refuse_patches(["patched_desk"])
+    named = re.findall(r"patched_desk\.([\w.]+)", str(refusal.value).partition(", but")[0])
+    assert sorted(named) == ["Desk.search", "Desk.tone", "LOW", "SETTINGS", "time"]

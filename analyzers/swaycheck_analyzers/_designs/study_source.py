@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, time
 from functools import partial
 from pathlib import Path
@@ -53,7 +53,8 @@ class StudySource:
             for name, function in self.functions.items()
             if name.startswith(f"{MODULE}:")
         }
-        return given_code(copied, tuple(one for one in folders if not one.startswith(library_roots())))
+        code = given_code(copied, tuple(one for one in folders if not one.startswith(library_roots())))
+        return replace(code, has_objects=bool(self.functions))
 
 
 def source_of_dict(study: Mapping[str, Any]) -> StudySource:

@@ -110,6 +110,10 @@ def run_design(
     with _stopping_at_shortages(), ExitStack() as stack:
         workers = stack.enter_context(closing(_workers_for(design, cluster)))
         inspection = workers.inspect()
+        if design.setup.given.has_objects:
+            from swaycheck_analyzers._engine.patches import refuse_patches  # loads cloudpickle
+
+            refuse_patches(inspection.own_files)
         design.prepare(inspection.signatures)
         stack.enter_context(folder.locked())
         manifest = _manifest_for(design, folder, inspection)

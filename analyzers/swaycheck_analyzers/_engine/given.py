@@ -25,6 +25,7 @@ class GivenCode:
     import_path: tuple[str, ...] = ()
     pickled: bytes = field(default=b"", repr=False)  # the functions by name, and all that they use
     hashes: Mapping[str, str] = field(default_factory=dict)  # of each of those
+    has_objects: bool = False  # some function was given as such, and not by its name
     python: tuple[int, int] = sys.version_info[:2]
 
     def install(self) -> None:
