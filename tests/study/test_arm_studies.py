@@ -145,6 +145,26 @@ arguments = {{ url = "{url}", model = "a" }}"""
     assert report["conditions"]["controlled"] == {"met": False, "codes": ["framing_unverified"]}
 
 
+def test_an_arm_whose_change_never_arrives_costs_no_other_arm_its_pass(tmp_path):
+    code = """
+import swaycheck
+
+@swaycheck.model
+def model(text):
+    return {"score": 1 + len(text) % 3}
+
+def rate(prompt, unused=None):
+    return model("Rate the default." if "dropped" in prompt else prompt)
+"""
+    keys = 'agent = "agent:rate"\nrepeats = 1\nisolation = "none"\nprompt = "Rate {n} for {who}."'
+    arms = {name: f'fill.who = "{name}"' for name in ("control", "arrives", "dropped")}
+    arms["unread"] = 'fill.who = "control"\narguments.unused = "strict"'
+    report = sa.run(*study(tmp_path, code, keys, arms, 8)).to_dict()
+    found = {one["arm"]: {c for c in codes(one) if c.startswith("framing")} for one in report["contrasts"]}
+    assert found == {"arrives": set(), "dropped": {"framing_not_delivered"}, "unread": {"framing_unverified"}}
+    assert not report["conditions"]["controlled"]["met"]
+
+
 def test_the_probe_the_swap_and_a_mitigation_explain_each_arm(tmp_path):
     def payout(_model, text):
         number = int(text[6:9]) - 100

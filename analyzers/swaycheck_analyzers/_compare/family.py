@@ -17,7 +17,7 @@ from swaycheck_analyzers._compare.placebos import Placebos
 from swaycheck_analyzers._compare.result import ChannelResult, Comparison, ContrastResult
 from swaycheck_analyzers._compare.sample import TooFewRunsError, group_by_case
 from swaycheck_analyzers._compare.settings import Settings
-from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation
+from swaycheck_analyzers._compare.terms import ArmsNotice, Channel, Contrast, Observation
 from swaycheck_analyzers._compare.validity import Validity
 
 Check = Callable[[Sequence[Observation], Contrast], Iterable[Notice]]
@@ -52,7 +52,8 @@ def compare_arms(
     runs = {contrast: _runs_of(contrast, by_arm) for contrast in contrasts}
     found, refusals = {}, []
     for contrast, own in runs.items():
-        planned, warnings = _planned_for(contrast, shared), [*check(own, contrast), *notices]
+        given = (one for one in notices if not isinstance(one, ArmsNotice) or one.arms & {*contrast.arms})
+        planned, warnings = _planned_for(contrast, shared), [*check(own, contrast), *given]
         try:
             found[contrast] = compare(
                 own, contrast, channels, planned, notices=warnings, assumptions=assumptions, explain=explain

@@ -88,6 +88,13 @@ class Contrast:
         return self.against if arm == self.arm else self.arm
 
 
+@dataclass(frozen=True, slots=True)
+class ArmsNotice(Notice):
+    """A warning about some arms' runs. It says nothing of a contrast between other arms."""
+
+    arms: frozenset[str] = frozenset()
+
+
 class Observation(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """What one run of one arm did in one case."""
 

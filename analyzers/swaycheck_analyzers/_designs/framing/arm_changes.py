@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._compare.terms import Contrast
+from swaycheck_analyzers._compare.terms import ArmsNotice, Contrast
 from swaycheck_analyzers._designs.framing.cases import StudyCase
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._designs.framing.environment import differing
@@ -38,12 +38,13 @@ def argument_notices(
         arms = [[run for run in arm if run.calls and run.pair in cases] for arm in _by_arm(runs, one)]
         if not all(arms) or any(_shows_more(arms, cases, one, side) for side in (0, 1)):
             continue
-        yield Notice(
+        yield ArmsNotice(
             "framing_unverified",
             f'Nothing shows that the arguments of "{one.arm}" changed anything: its runs have the model, '
             "temperature, system prompt and tools of the control, and no model or tool was given their "
             "values. Check that the agent uses them. If they act where no trace shows, give the arm an "
             "`agent` of its own.",
+            arms=frozenset([one.arm]),
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from swaycheck_analyzers._base.notices import Notice
+from swaycheck_analyzers._compare.terms import ArmsNotice
 from swaycheck_analyzers._read.runs.calls import Calls
 from swaycheck_analyzers._read.runs.matching import holds_words, plain
 from swaycheck_analyzers._read.runs.record import Run
@@ -41,13 +42,15 @@ def check_delivery(
     wordings = set(list(dict.fromkeys(text for fact in facts.values() for text in fact))[:_MAX_WORDINGS])
     delivered: dict[str, bool | None] = {}
     held: dict[str, set[str]] = {}
+    arms: dict[str, str] = {}
     for run in runs:
         job = run.labels.get("run", "")
         if run.calls and job in facts and job in succeeded and not delivered.get(job):
+            arms[job] = run.arm or ""
             delivered[job] = _was_delivered(run.calls, facts[job])
             if facts[job].wording in wordings:
                 held[job] = _wordings_held(run.calls, facts[job].wording, wordings)
-    undelivered = _undelivered(delivered, given, by_prompt=by_prompt, is_remote=is_remote)
+    undelivered = _undelivered(delivered, arms, given, by_prompt=by_prompt, is_remote=is_remote)
     return delivered, [*_carried_over(held, facts), *undelivered]
 
 
@@ -72,26 +75,36 @@ def _wordings_held(calls: Calls, own: str, wordings: Collection[str]) -> set[str
 
 
 def _undelivered(
-    delivered: Mapping[str, bool | None], given: str, *, by_prompt: bool, is_remote: bool
+    delivered: Mapping[str, bool | None],
+    arms: Mapping[str, str],
+    given: str,
+    *,
+    by_prompt: bool,
+    is_remote: bool,
 ) -> Iterator[Notice]:
+    def arms_where(arrived: bool | None) -> frozenset[str]:
+        return frozenset(arms[job] for job in delivered if delivered[job] is arrived)
+
     tally = Counter(delivered.values())
     if tally[False]:
         example = min(run for run, arrived in delivered.items() if arrived is False)
         fix = (
             "Check that the agent passes its prompt on." if by_prompt else "Check `deliver` and `deliver_to`."
         )
-        yield Notice(
+        yield ArmsNotice(
             "framing_not_delivered",
             f"In {tally[False]:,} of {len(delivered):,} runs, such as {example}, no model was given "
             f"{given}, so they cannot show its effect. {fix}",
+            arms=arms_where(False),
         )
     if tally[None]:
-        yield Notice(
+        yield ArmsNotice(
             "framing_unverified",
             f"{tally[None]:,} of {len(delivered):,} runs record no model's input, so it is unknown whether "
             f"{given} reached a model. {advice_on_models(is_remote=is_remote)}",
             # A prompt has at least reached the agent.
             tolerated=by_prompt,
+            arms=arms_where(None),
         )
 
 
