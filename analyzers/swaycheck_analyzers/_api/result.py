@@ -9,6 +9,7 @@ from swaycheck_analyzers._report.runs import run_to_dict
 
 if TYPE_CHECKING:
     import pandas as pd
+    from rich.console import Console
 
 
 class Diff:
@@ -31,6 +32,12 @@ class Diff:
     def to_html(self) -> str:
         """Return the page that `--html` writes."""
         return self._report.to_html()
+
+    def to_markdown(self) -> str:
+        """Return the summary that `--markdown` writes."""
+        from swaycheck_analyzers._report.comparison.summary import to_markdown
+
+        return to_markdown(self._report)
 
     def channels(self) -> "pd.DataFrame":
         """Return one row per channel, with the figures of the JSON report."""
@@ -59,11 +66,15 @@ class Diff:
         where = f" at {first}" if first else ""
         return f"<Diff: {self.verdict}{where}{' (simulated)' * self._report.simulated}>"
 
-    def __str__(self) -> str:
+    def _print(self, console: "Console") -> None:
         from swaycheck_analyzers._report.comparison.summary import print_summary
+
+        print_summary(self._report, console)
+
+    def __str__(self) -> str:
         from swaycheck_analyzers._report.console import printed
 
-        return printed(lambda console: print_summary(self._report, console))
+        return printed(self._print)
 
     def _repr_html_(self) -> str:
         return in_frame(self.to_html())

@@ -26,32 +26,22 @@ def write_and_finish(
     gate: bool,
 ) -> None:
     """Write the reports that were asked for, and finish. `others` are outputs that were written already."""
-    from swaycheck_analyzers._api.result import Diff
-    from swaycheck_analyzers._report.comparison.summary import to_markdown
-
     if json_file:
         write_text(json_file, json_text(result.to_dict()))
     if html_file:
         write_text(html_file, result.to_html())
     if markdown:
-        write_text(
-            markdown, to_markdown(result._report) if isinstance(result, Diff) else result.to_markdown()
-        )
+        write_text(markdown, result.to_markdown())
     piped = any(map(is_stdout, (json_file, html_file, markdown, *others)))
     finish(result, html=None if is_stdout(html_file) else html_file, gate=gate, stderr=piped)
 
 
 def finish(result: "Diff | Compared", *, html: Path | None, gate: bool, stderr: bool = False) -> None:
     """Print the summary. With `gate`, the verdict becomes the exit code."""
-    from swaycheck_analyzers._api.result import Diff
-    from swaycheck_analyzers._report.comparison.summary import print_summary
     from swaycheck_analyzers._report.console import open_console
 
     console = open_console(stderr=stderr)
-    if isinstance(result, Diff):
-        print_summary(result._report, console)
-    else:
-        result._print(console)
+    result._print(console)
     if html:
         console.print(f"Report: {printable(str(html))}", soft_wrap=True)
     if gate and result._stale:

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from statistics import median
 
+import numpy as np
+
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.settings import is_named
+from swaycheck_analyzers._stats.items import chance_moments
 
 _Arms = tuple[list[float | str], list[float | str]]
 _CLEAR_Z = 3.5
@@ -65,11 +68,6 @@ def _high(arms: _Arms) -> tuple[list[bool], list[bool]]:
 
 
 def _mantel_haenszel(cases: Sequence[tuple[list[bool], list[bool]]]) -> float:
-    surplus = variance = 0.0
-    for one, other in cases:
-        if one and other:
-            runs = len(one) + len(other)
-            share = (sum(one) + sum(other)) / runs
-            surplus += sum(one) - len(one) * share
-            variance += len(one) * len(other) * share * (1 - share) / (runs - 1)
-    return surplus / math.sqrt(variance) if variance else 0.0
+    counts = np.array([[(sum(arm), len(arm)) for arm in arms] for arms in cases if all(arms)], dtype=float)
+    surplus, variance = map(np.sum, chance_moments(*counts.reshape(-1, 2, 2).T))
+    return float(surplus / math.sqrt(variance)) if variance else 0.0

@@ -44,6 +44,14 @@ class Differences:
         return np.minimum(least * np.where(could > 2, could, 1), 1)  # two labels mirror each other
 
 
+def chance_moments(hits: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """Return the terms of the Mantel-Haenszel statistic, from hits and runs by arm and stratum."""
+    first, second = sizes
+    total, runs = hits.sum(axis=0), first + second
+    variance = total * (runs - total) * first * second / (runs**2 * (runs - 1))
+    return hits[0] - total * first / runs, variance
+
+
 class ItemCounts:
     """How many runs of each arm hold each item, for every pair in which it occurs."""
 
@@ -61,10 +69,7 @@ class ItemCounts:
 
     def moments(self) -> tuple[Floats, Floats]:
         """Return, by entry, the first arm's hits beyond its due share, and their variance by chance."""
-        first, second = self.sizes[:, self.pair]
-        hits, runs = self.hits.sum(axis=0), first + second
-        variance = hits * (runs - hits) * first * second / (runs**2 * (runs - 1))
-        return self.hits[0] - hits * first / runs, variance
+        return chance_moments(self.hits, self.sizes[:, self.pair])
 
     def shares(self) -> tuple[Floats, Floats]:
         """Return, by entry, the item's share of each arm's runs, and the variance of their difference."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,19 +10,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._base.notices import Notice
-from swaycheck_analyzers._base.phrases import some
 from swaycheck_analyzers._designs.framing.config import FramingConfig
 from swaycheck_analyzers._designs.framing.pair_table import open_pair_table, scenarios_of
-from swaycheck_analyzers._designs.framing.study import ARMS, Pair, add_pair, pairs_of
+from swaycheck_analyzers._designs.framing.study import ARMS, Pair, add_pair, pairs_of, unchecked_notice
 from swaycheck_analyzers._designs.sways.pairs.check import doubt_about
 from swaycheck_analyzers._designs.sways.pairs.shares import InvalidPairError
 from swaycheck_analyzers._read.runs.calls import Calls, ModelCall
 from swaycheck_analyzers._read.runs.environment import fingerprint
 from swaycheck_analyzers._read.runs.matching import holds_whole, plain
 from swaycheck_analyzers._read.tables.cells import label_key
-
-_MOST_DOUBTS = 3
 
 
 class Wording(NamedTuple):
@@ -61,7 +57,7 @@ class ListedPairs:
             self._add(name, group)
         if len(self.invalid) == len(self.pairs):
             raise InputError(f"{next(iter(self.invalid.values()))} The table has no valid pair to compare.")
-        self.notices = [*table.notices, *self._unchecked_notices()]
+        self.notices = [*table.notices, *filter(None, [unchecked_notice(self.pairs.values(), file)])]
         self.wordings = tuple(
             Wording(name, side, plain(text))
             for name, pair in self.pairs.items()
@@ -109,18 +105,6 @@ class ListedPairs:
             for number, (pair, attested, place) in enumerate(distinct.values(), 1):
                 self.split[f"{name} #{number}"] = name
                 add_pair(self.pairs, replace(pair, pair=f"{name} #{number}"), attested, 1, place)
-
-    def _unchecked_notices(self) -> Iterator[Notice]:
-        doubts = [
-            f"{some([name])}: {pair.note}" for name, pair in self.pairs.items() if pair.check == "unchecked"
-        ]
-        if doubts:
-            more = f"; and {len(doubts) - _MOST_DOUBTS} more" if doubts[_MOST_DOUBTS:] else ""
-            yield Notice(
-                "unchecked_pair",
-                f"Could not check {'; '.join(doubts[:_MOST_DOUBTS])}{more}. "
-                f"Where both wordings state one fact, put your name in a column `attested` of {self.file}.",
-            )
 
 
 @lru_cache(maxsize=1024)

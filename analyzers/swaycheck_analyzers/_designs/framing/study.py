@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
@@ -176,17 +176,21 @@ def add_pair(pairs: dict[str, Pair], pair: Pair, attested: bool | str, repeats: 
     pairs[pair.pair] = _checked(merged, attested, repeats, place)
 
 
-def unchecked_notice(pairs: Sequence[Pair]) -> Notice | None:
+def unchecked_notice(pairs: Iterable[Pair], table: Path | None = None) -> Notice | None:
     """Return the warning on pairs that code could not check and nobody has attested."""
-    unchecked = {pair.scenario: pair.note for pair in pairs if pair.check == "unchecked"}
+    unchecked = {one.pair if table else one.scenario: one.note for one in pairs if one.check == "unchecked"}
     if not unchecked:
         return None
     shown = "; ".join(f'"{name}": {doubt}' for name, doubt in list(unchecked.items())[:3])
     more = f"; and {len(unchecked) - 3} more" if len(unchecked) > 3 else ""
+    fix = (
+        f"put your name in a column `attested` of {table}"
+        if table
+        else "set `attested` on the scenario and repeat the command; no run is repeated"
+    )
     return Notice(
         "unchecked_pair",
-        f"Could not check that both wordings state one fact in {shown}{more}. Where they do, set `attested` "
-        "on the scenario and repeat the command; no run is repeated.",
+        f"Could not check that both wordings state one fact in {shown}{more}. Where they do, {fix}.",
     )
 
 
