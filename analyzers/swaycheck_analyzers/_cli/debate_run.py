@@ -21,11 +21,18 @@ def run(
         bool, typer.Option("--dry-run", help="Show the runs, their cost and the first prompt; call no agent.")
     ] = False,
     held_out: Annotated[
-        bool, typer.Option("--held-out", help="Also run and score the held-out period. This is recorded.")
+        bool,
+        typer.Option(
+            "--held-out", help="Also run and score the events from `held_out_from` on. This is recorded."
+        ),
     ] = False,
     cluster: Cluster = None,
 ) -> None:
-    """Test whether debate is worth its bill: against simpler arms, or your own system without contact."""
+    """Test whether a debate between agents is worth its cost.
+
+    It is compared with one agent, a vote and self-review. A debate system of your own is compared with the
+    same system when its agents cannot hear each other.
+    """
     if dry_run:
         from swaycheck_analyzers._api.experiment import design_of
         from swaycheck_analyzers._designs.debate.preview import preview

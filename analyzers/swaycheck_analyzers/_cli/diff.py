@@ -20,7 +20,10 @@ def diff(
     html_file: options.HtmlFile = None,
     markdown: options.MarkdownFile = None,
     save_baseline: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a small baseline, for `swaycheck compare`.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Save this result in a small file, for a later `swaycheck compare`."
+        ),
     ] = None,
     gate: options.Gate = False,
     **given: Any,

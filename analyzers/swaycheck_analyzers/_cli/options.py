@@ -60,7 +60,7 @@ MarkdownFile = Annotated[
     Path | None, typer.Option("--markdown", metavar="FILE", help="Write a summary for a pull request.")
 ]
 Gate = Annotated[
-    bool, typer.Option("--gate", help="Exit 0 if invariant, 1 if it diverges, 3 if inconclusive.")
+    bool, typer.Option("--gate", help="For CI: exit 0 if invariant, 1 if it diverges, 3 if inconclusive.")
 ]
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study.", show_default=False)]
 Cluster = Annotated[

@@ -126,11 +126,15 @@ def _flaws(match: Overlap, noun: str) -> Iterator[Notice]:
     old, new = match.old, match.new
     for code in new.unmet:
         message = (
-            f"The new runs do not meet a condition (`{code}`). `swaycheck diff` on them gives the remedy."
+            f"The new runs have the warning `{code}`, which prevents a pass. Run `swaycheck diff` on them to "
+            "see its cause and remedy."
         )
         yield Notice(code, message)
     if old.unmet:
-        message = f"The baseline did not meet a condition ({some(old.unmet)}). Fix that and record a new one."
+        message = (
+            f"The baseline was recorded with warnings ({some(old.unmet)}), so its figures may be off. Fix "
+            "their cause, and record a new one."
+        )
         yield Notice("baseline_confounded" if _is_confounded(old) else "baseline_flawed", message)
     if match.has_same_runs:
         yield Notice("same_runs", "Both sides hold the same runs. Run the changed agent into a new folder.")

@@ -19,7 +19,9 @@ from swaycheck_analyzers._read.runs.record import Run
 def changed_notice(names: Sequence[str]) -> Notice:
     """Return the warning on settings that were chosen once the runs could be seen."""
     return Notice(
-        "settings_changed", f"Set after the runs, and not as the study planned: {', '.join(names)}."
+        "settings_changed",
+        "Settings that are chosen once the runs are known can be fitted to them, so confirm this verdict in "
+        f"a new study. These differ from the study's plan: {', '.join(names)}.",
     )
 
 
@@ -36,9 +38,16 @@ def plan_notices(
         message = f"{counted(missing, 'planned run')} did not finish. Repeat `swaycheck run` to resume."
         yield Notice("unfinished", message)
     if config.isolation == "none":
-        yield Notice("isolation", "Isolation was off, so a run could see what earlier ones left in memory.")
+        message = (
+            'With isolation = "none", a run could see what earlier ones left in memory. Remove that key to '
+            "give each run a new process."
+        )
+        yield Notice("isolation", message)
     if manifest.reset_overlaps:
-        message = "Runs went side by side, so the reset hook of one could clear, or leave, another's state."
+        message = (
+            "Runs went side by side, so the reset hook of one could clear, or leave, another's state. Set "
+            "concurrency = 1 to prevent that."
+        )
         yield Notice("isolation", message)
     if counts["blocked_calls"]:
         yield Notice("block", f"Calls to blocked tools, all stopped: {counts['blocked_calls']:,}.")
@@ -89,7 +98,11 @@ def _snapshot_notices(counts: Counter[str], *, reused: bool) -> Iterator[Notice]
         )
         yield Notice("snapshot", message)
     if misses and reused:
-        yield Notice("snapshot", f"{misses:,} of {calls:,} calls were not in the earlier snapshot.")
+        yield Notice(
+            "snapshot",
+            f"{misses:,} of {calls:,} calls were not in the earlier snapshot. Such a call is made anew, or "
+            'with on_miss = "fail" its run fails.',
+        )
     if unfrozen := counts["snapshot_unfrozen"]:
         yield Notice(
             "snapshot",
