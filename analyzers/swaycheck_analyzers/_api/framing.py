@@ -1,6 +1,7 @@
 """From runs, or from a study, to a framing verdict."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,6 @@ from swaycheck_analyzers._engine.folder import is_study_folder
 from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
 from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
-from swaycheck_analyzers._report.comparison.summary import to_markdown
 from swaycheck_analyzers._report.files import InputFile, save_reports
 from swaycheck_analyzers._report.overwriting import refuse_taken_folder
 
@@ -176,7 +176,9 @@ def run(
 
     design, old = FramingDesign.load(study, Path(out)), None
     if baseline is not None:
-        design, old, _ = plan_against(baseline, design, Path(out), read=diff)
+        design, old, sizing = plan_against(baseline, design, Path(out), read=diff)
+        if is_watched():
+            print(*sizing, sep="\n", file=sys.stderr)
     refuse_taken_folder(Path(out), with_change=old is not None)
     record = run_design(design, Path(out), cluster=cluster, progress=is_watched())
     return leave_baseline(write_reports(record), Path(out), old)
@@ -193,7 +195,7 @@ def write_reports(record: "StudyRecord") -> Diff:
             f"no run was made: the study in {folder} had finished, so its verdict is not of the agent as it "
             f"is now. Give a new --out folder, or judge the old runs with `swaycheck diff {folder}`."
         )
-    pages = {"report.html": result.to_html(), "report.md": to_markdown(result._report)}
+    pages = {"report.html": result.to_html(), "report.md": result.to_markdown()}
     save_reports(folder, result.to_dict(), pages, kept="runs")
     return result
 
