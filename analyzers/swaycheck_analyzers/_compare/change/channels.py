@@ -90,8 +90,9 @@ def judge_channel(
             before, after = (
                 one.value.max() * (width if "shift" in found[0] else 1) for one in sizes(found[0], alpha)
             )
-            reason = f"{_SUBJECTS[found[0]]} surely grew, from {before:.2f} to {after:.2f}."
-            return replace(result, verdict="worse", reason=None if shown in found else reason)
+            said = f"{_SUBJECTS[found[0]]} surely grew, from {before:.2f} to {after:.2f}."
+            reason = None if shown in found else said
+            return replace(result, verdict="worse", reason=reason)
         if parts := list(grew_in(chances.worse * _SHARE_OF_PARTS, beyond_tolerance=False)):
             reason = f"It surely grew in {some(parts)}, though the average does not show it."
             return replace(result, verdict="worse", reason=reason)
