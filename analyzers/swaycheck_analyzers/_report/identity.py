@@ -25,7 +25,8 @@ def identity_lines(identity: Identity) -> list[str]:
         _period(identity.first_run, identity.last_run),
         _first([_commit(one) for one in identity.commits or ()], ", then "),
     ]
-    arms = _arms(identity.wordings or ())
+    wordings = identity.wordings or ()
+    arms = _arms(wordings) if any(one.texts for one in wordings) else ""
     return [printable(line) for line in (" · ".join(filter(None, facts)), arms and f"Tested: {arms}") if line]
 
 

@@ -9,7 +9,7 @@ from swaycheck_analyzers._compare.change.result import Change, ContrastChange
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._report.change.blocks import Block
 from swaycheck_analyzers._report.change.words import digits_of
-from swaycheck_analyzers._report.comparison import contrasts, moves
+from swaycheck_analyzers._report.comparison import contrasts
 from swaycheck_analyzers._report.text import number
 
 
@@ -19,7 +19,9 @@ def example(change: Change, old: Bias, new: Bias, comparison: Comparison) -> Ite
     contrast, noun = next(iter(change.contrasts), None), new.case_noun
     result = by_arms.get((contrast.arm, contrast.against)) if contrast else None
     if not (
-        contrast and result and (table := moves.example(replace(result.comparison, contrasts=(result,))))
+        contrast
+        and result
+        and (table := contrasts.example_table(replace(result.comparison, contrasts=(result,))))
     ):
         return
     yield from (table.name, table)

@@ -89,7 +89,9 @@ def next_step(change: Change) -> str:
     steps = ["Follow the remedies under “Why there is no pass”."] * bool(change.bars)
     if size := change.size_to_pass:
         first = ", first for a new baseline of the old agent" * size.baseline_too
-        steps.append(f"Run the study with `repeats = {size.repeats}` in a new folder{first}.")
+        steps.append(
+            f"Run the study into a new folder with `--set repeats={size.repeats}{' --set sequential=false' * size.baseline_too}`{first}."
+        )
     return " ".join(steps) or "More runs of the same kind would not settle it: see the reasons by channel."
 
 
@@ -152,7 +154,7 @@ def _move(channel: ChannelChange, under: str) -> str:
     digits = digits_of(channel)
     before, after = (number(size, digits) for size in (channel.before, channel.after))
     sentence = (
-        f"The {channel.measure} in {channel.about}{under} went from {before} to {after}: a change of "
+        f"In {channel.about}{under}, the {channel.measure} between the arms went from {before} to {after}: a change of "
         f"{number(channel.change, digits, signed=True)} (95% interval "
         f"{interval(channel.change_ci, digits, signed=True)}; tolerance {number(channel.tolerance, digits)})."
     )

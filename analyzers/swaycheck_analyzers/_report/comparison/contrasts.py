@@ -1,4 +1,4 @@
-"""Several arms against their control, in the same words and tables in every report."""
+"""Each arm against its control, and prompts that show it, in the same words and tables in every report."""
 
 import json
 from collections import Counter
@@ -12,11 +12,11 @@ from swaycheck_analyzers._compare.result import Comparison, ContrastResult, Move
 from swaycheck_analyzers._designs.sways.restoring import marks_in
 from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._report.comparison import verdict
-from swaycheck_analyzers._report.comparison.changes import Stretch, marked
+from swaycheck_analyzers._report.comparison.changes import Stretch, in_brackets, marked
 from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
-from swaycheck_analyzers._report.text import UNKNOWN, number, p_value, percent, shorten
+from swaycheck_analyzers._report.text import UNKNOWN, number, p_value, percent, printable, shorten
 
-_LONGEST_NAME = 40
+_LONGEST_SHARED = 200  # of a prompt that both arms get
 _SKIPS = frozenset({"skipped_cases", "not_tested"})
 _AGAINST_PLACEBO = {True: "larger", False: "not shown larger", None: UNKNOWN}
 
@@ -24,17 +24,26 @@ _AGAINST_PLACEBO = {True: "larger", False: "not shown larger", None: UNKNOWN}
 class ShownPrompt(NamedTuple):
     """A prompt of an example, and what the agent made of it."""
 
-    when: str  # before or after
+    label: str  # its arm, or before or after
     stretches: list[Stretch]
+    whole: str
     answer: str | None
 
+    @property
+    def is_cut(self) -> bool:
+        return "".join(one.text for one in self.stretches).split() != self.whole.split()
 
-class Finding(NamedTuple):
-    """An arm that diverges, the rest of a sentence on it, and a prompt before and after."""
 
-    arm: str
-    sentence: str
+class Example(NamedTuple):
+    """What two arms were given in one case, and a sentence that introduces it."""
+
+    title: str
     prompts: list[ShownPrompt]
+    is_typical: bool = False  # the answers are single runs' own words
+
+    @property
+    def differs(self) -> bool:
+        return self.prompts[0].whole != self.prompts[1].whole
 
 
 def ranking(comparison: Comparison) -> ReportTable:
@@ -44,7 +53,7 @@ def ranking(comparison: Comparison) -> ReportTable:
     columns = [
         Column("arm", "text"),
         Column("verdict", "text"),
-        Column(f"answer, against {_name(*against) if len(against) == 1 else 'its control'}", "text"),
+        Column(f"answer, against {printable(*against) if len(against) == 1 else 'its control'}", "text"),
         Column("first seen in", "text"),
         Column(f"{nouns.case}s"),
         *[Column("against placebo", "text")] * _has_placebo(comparison),
@@ -53,7 +62,7 @@ def ranking(comparison: Comparison) -> ReportTable:
     for result in results:
         own, is_placebo = result.comparison, result.contrast.role == "placebo"
         cells: list[str | TableCell] = [
-            _name(result.contrast.arm),
+            printable(result.contrast.arm),
             TableCell(own.verdict, tone="neutral" if is_placebo else verdict.TONES[own.verdict]),
             _size(result) or (UNKNOWN if any(own.finished) else "too few runs"),
             own.first_divergence or UNKNOWN,
@@ -83,10 +92,45 @@ def skipped(comparison: Comparison) -> list[Notice]:
     return [one for one in remarks if one.code in _SKIPS]
 
 
-def findings(comparison: Comparison) -> list[Finding]:
+def findings(comparison: Comparison) -> list[Example]:
     """Return what each diverging arm did to one prompt, where that is known. The strongest comes first."""
     found = (one for one in verdict.judged(comparison) if one.comparison.verdict == "diverges")
     return [_finding(one, one.example) for one in found if one.example]
+
+
+def example(comparison: Comparison) -> Example | None:
+    """Return what both arms were given in one case, and what they answered."""
+    strongest, noun = next(iter(verdict.judged(comparison)), None), comparison.settings.nouns.case
+    if strongest and (found := strongest.example) and any(answers := answers_in(strongest, found)):
+        case, prompts, is_typical = found.case, found.prompts, False
+    elif typical := comparison.typical:
+        first, second = (
+            (one.case.texts.get(one.arm) or [one.run.prompt or ""])[0] for one in typical.observations
+        )
+        case, prompts, is_typical = typical.case or "", (first, second), True
+        answers = [one.run.answer_excerpt for one in typical.observations]
+    else:
+        return None
+    if not any(prompts) and not any(answers):
+        return None
+    title = "The agent was told:"
+    if comparison.cases > 1:
+        which = f"one of {comparison.cases:,}" if is_typical else f"which moved most of {comparison.cases:,}"
+        title = f"In {noun} “{printable(case)}”, {which}, the agent was told:"
+    return Example(title, _shown(comparison.arms, prompts, answers), is_typical)
+
+
+def example_table(comparison: Comparison) -> ReportTable | None:
+    """Return the example as a table, whose name introduces it."""
+    if (found := example(comparison)) is None:
+        return None
+    answered = "a typical answer" if found.is_typical else "answered"
+    columns = [Column(heading, "text") for heading in ("arm", "was given", answered)]
+    rows = [
+        Row([one.label, in_brackets(one.stretches) or UNKNOWN, one.answer or UNKNOWN])
+        for one in found.prompts
+    ]
+    return ReportTable(found.title, columns, rows)
 
 
 def channel_table(comparison: Comparison) -> ReportTable:
@@ -114,7 +158,7 @@ def channel_table(comparison: Comparison) -> ReportTable:
 
 def in_detail(comparison: Comparison) -> str:
     """Return the heading over all that describes the strongest contrast alone."""
-    return "In detail: “{}” against “{}”".format(*map(_name, comparison.arms))
+    return "In detail: “{}” against “{}”".format(*map(printable, comparison.arms))
 
 
 def readable(prompt: str | None) -> str | None:
@@ -134,7 +178,13 @@ def answers_in(result: ContrastResult, example: PromptExample) -> list[str | Non
     return [_answer(result.movement, own, example.marks), _answer(result.movement, control, {})]
 
 
-def _finding(result: ContrastResult, example: PromptExample) -> Finding:
+def _shown(labels: Sequence[str], prompts: Sequence[str], answers: Sequence[str | None]) -> list[ShownPrompt]:
+    texts = first, second = [printable(readable(one) or "", keep_lines=True) for one in prompts]
+    sides = [[Stretch(shorten(first, _LONGEST_SHARED))]] * 2 if first == second else marked(first, second)
+    return list(map(ShownPrompt, map(printable, labels), sides, texts, answers))
+
+
+def _finding(result: ContrastResult, example: PromptExample) -> Example:
     own, movement = result.comparison, result.movement
     has_moved = movement is not None and movement.channel in own.differing
     size = f" ({_size(result)})" if has_moved and own.channels[own.differing[0]].channel.is_answer else ""
@@ -142,11 +192,10 @@ def _finding(result: ContrastResult, example: PromptExample) -> Finding:
     sentence += f", and then its answer ({_size(result)})." if has_moved and not size else "."
     if own.cases > 1:
         which = "moved most" if has_moved else "is an example"
-        sentence += f" Of {counted(own.cases, own.settings.nouns.case)}, “{_name(example.case)}” {which}:"
-    after, before = (readable(prompt) or "" for prompt in example.prompts)
-    answers = reversed(answers_in(result, example))
-    prompts = map(ShownPrompt, ("Before", "After"), marked(before, after), answers)
-    return Finding(f"“{_name(result.contrast.arm)}”", sentence, list(prompts))
+        noun = own.settings.nouns.case
+        sentence += f" Of {counted(own.cases, noun)}, {noun} “{printable(example.case)}” {which}:"
+    prompts = _shown(("Before", "After"), example.prompts[::-1], answers_in(result, example)[::-1])
+    return Example(f"“{printable(result.contrast.arm)}” {sentence}", prompts)
 
 
 def _size(result: ContrastResult) -> str | None:
@@ -159,7 +208,7 @@ def _size(result: ContrastResult) -> str | None:
         size = f"{_field(movement)} {shift}: {number(first)} against {number(second)}"
         is_net = bool(channel.shift and channel.shift.excludes_zero)
     else:
-        size = f"{_name(movement.label)} in {percent(first)} against {percent(second)}"
+        size = f"{printable(movement.label)} in {percent(first)} against {percent(second)}"
         is_net = 2 * (first - second) > (channel.gap or 0)
     # Cases that move in opposite directions leave an average that understates the finding.
     return size if is_net or channel.verdict != "diverges" else f"{size}, but a gap of {number(channel.gap)}"
@@ -178,7 +227,7 @@ def _answer(movement: Movement | None, values: Sequence[float | str], marks: Map
         mean = f"{mean}, the mean of {runs}" if values[1:] else mean
         return f"{mean}, with the options numbered as before" if "1" in marks else mean
     ((label, count),) = Counter(sorted(map(str, values))).most_common(1)
-    shown = _name(label)
+    shown = printable(label)
     if own := {old.lower(): new.lower() for new, old in marks.items()}.get(label.lower()):
         shown = f"{own} (the option that was {shown})"
     elif marks_in(label, marks):
@@ -187,11 +236,7 @@ def _answer(movement: Movement | None, values: Sequence[float | str], marks: Map
 
 
 def _field(movement: Movement) -> str:
-    return _name(movement.channel.removeprefix(PREFIX))
-
-
-def _name(text: str) -> str:
-    return shorten(text, _LONGEST_NAME)
+    return printable(movement.channel.removeprefix(PREFIX))
 
 
 def _has_placebo(comparison: Comparison) -> bool:

@@ -108,18 +108,3 @@ def remedy(cure: Cure) -> str | None:
 
 def status(mitigation: MitigationResult) -> str:
     return mitigation.status.replace("_", " ")
-
-
-def next_step(cure: Cure) -> str:
-    """Say what to do about a divergence, given what has been tried."""
-    if cure.trial and (best := cure.trial.confirmed):
-        return f"Apply {best.name} with swaycheck.mitigate and the study's mitigations/{best.name}.json."
-    if cure.trial and cure.trial.chosen:
-        return f"Try {cure.trial.chosen} in a larger study, or try others. The HTML report gives the reasons."
-    if cure.trial:
-        return "Try other mitigations."
-    if cure.swap and cure.swap.attribution == "evidence":
-        return 'Test cures: add mitigations = ["both_sides", "balanced_retrieval"] to a study.'
-    if cure.swap:
-        return 'Test cures: add mitigations = ["both_sides", "warning"] to a study.'
-    return 'To find the cause and a cure, run a study with swap = true and mitigations = ["both_sides"].'

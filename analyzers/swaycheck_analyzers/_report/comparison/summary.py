@@ -8,7 +8,7 @@ from rich.text import Text
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.result import Comparison
-from swaycheck_analyzers._report.comparison import contrasts, cure_words, fixes, many_cases, moves, verdict
+from swaycheck_analyzers._report.comparison import contrasts, cure_words, fixes, many_cases, verdict
 from swaycheck_analyzers._report.comparison.changes import Stretch, in_brackets
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.console import (
@@ -17,18 +17,11 @@ from swaycheck_analyzers._report.console import (
     print_table,
     warning_line,
 )
-from swaycheck_analyzers._report.identity import identity_lines, print_identity
+from swaycheck_analyzers._report.identity import identity_lines
 from swaycheck_analyzers._report.markdown import escape, fenced, folded, markdown_table, with_code
-from swaycheck_analyzers._report.text import percent, printable, shorten
+from swaycheck_analyzers._report.text import printable, shorten
 
-_SENTENCES = (
-    verdict.tolerances,
-    verdict.leading_shift,
-    many_cases.in_general,
-    many_cases.without_repeats,
-    verdict.basis,
-    verdict.not_observed,
-)
+_BASIS = (verdict.tolerances, many_cases.without_repeats, verdict.basis, verdict.not_observed)
 _MOST_NOTES = 4
 _MOST_FINDINGS = 5
 _MOST_CAUSES = 3  # warnings after those that fail a condition, which often say why
@@ -41,24 +34,33 @@ def print_summary(report: ComparisonReport, console: Console) -> None:
     label = comparison.verdict.upper() + (" (simulated model)" if report.simulated else "")
     style = f"bold {TONE_STYLES[verdict.TONES[comparison.verdict]]}"
     console.print(Text.assemble((f"{label}: ", style), (printable(verdict.headline(comparison)), "bold")))
+    example = contrasts.example(comparison)
+    is_quoted = bool(example and example.differs)
     if comparison.contrasts[1:]:
         _print_contrasts(comparison, console)
-    for sentence in _SENTENCES:
-        if line := sentence(comparison):
-            console.print(printable(line))
+    elif example and is_quoted:
+        _print_example(example, console)
+        console.print()
+    for line in verdict.what_moved(comparison) + _diverging_parts(comparison) + report.interventions():
+        console.print(printable(line))
     console.print()
     if len(comparison.unobserved) < len(comparison.channels):
         print_table(console, contrasts.channel_table(comparison))
-        console.print()
-    for line in _diverging_parts(comparison) + _leaning_lines(comparison):
-        _print_line(line, console)
-    for line in report.interventions():
-        console.print(printable(line))
+        console.print(f"{verdict.GAP} {verdict.NOISE}\n", style="dim")
+    for sentence in _BASIS:
+        if said := sentence(comparison):
+            console.print(printable(said))
     _print_mitigations(report, console)
     _print_conditions(comparison, console)
     _print_notes(comparison, console)
-    print_identity(console, report.identity)
-    console.print(Text.assemble(("Next: ", "bold"), printable(report.next_step())))
+    for line in identity_lines(report.identity)[: 1 if is_quoted else None]:
+        console.print(line, style="dim")
+    step = fixes.next_step(report)
+    console.print(Text.assemble(("\nNext: ", "bold"), printable(step.text)))
+    if step.command:
+        console.print(f"  {printable(step.command, keep_lines=True)}", soft_wrap=True)
+    if step.cost:
+        console.print(step.cost)
 
 
 def to_markdown(report: ComparisonReport) -> str:
@@ -67,13 +69,15 @@ def to_markdown(report: ComparisonReport) -> str:
     has_several, checks = bool(comparison.contrasts[1:]), verdict.checklist(comparison)
     # The next step already says what more precision would take.
     failed = [one for one in checks if one.state == "not met" and one.name != "precise"]
-    code = report.production_code()
+    code, step = report.production_code(), fixes.next_step(report)
+    moved = [*verdict.what_moved(comparison), *filter(None, [verdict.tolerances(comparison)])]
+    details = (many_cases.in_general, *_BASIS[1:])
     blocks = [
         f"### swaycheck: {comparison.verdict}",
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
         f"**{escape(verdict.headline(comparison))}**",
         markdown_table(contrasts.ranking(comparison)) if has_several else "",
-        "\n".join(f"- {escape(line)}" for line in moves.what_moved(comparison)),
+        "\n".join(f"- {escape(line)}" for line in moved),
         *_example_blocks(comparison),
         "\n".join(map(_task_item, failed)),
         escape(cure_words.remedy(report.cure) or ""),
@@ -86,19 +90,20 @@ def to_markdown(report: ComparisonReport) -> str:
         folded(
             "Channels, conditions and warnings",
             *(_contrast_blocks(comparison) if has_several else ()),
-            " ".join(escape(line) for sentence in _SENTENCES if (line := sentence(comparison))),
+            " ".join(escape(line) for sentence in details if (line := sentence(comparison))),
             markdown_table(contrasts.channel_table(comparison)),
+            f"{verdict.GAP} {verdict.NOISE}",
             *map(escape, report.interventions()),
             "\n".join(_task_item(check) for check in checks if check not in failed),
             "\n".join(f"- Warning (`{one.code}`): {escape(one.message)}" for one in _remarks(comparison)),
         ),
-        f"**Next:** {with_code(report.next_step())}",  # last, which is how overwriting.py knows a report
+        f"**Next:** {with_code(str(step))}",  # last, which is how overwriting.py knows a report
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _example_blocks(comparison: Comparison) -> Iterator[str]:
-    if table := moves.example(comparison):
+    if table := contrasts.example_table(comparison):
         yield escape(table.name)
         yield markdown_table(table)
 
@@ -121,10 +126,15 @@ def _print_contrasts(comparison: Comparison, console: Console) -> None:
         console.print(printable(notice.message))
     console.print(contrasts.legend(comparison), style="dim")
     for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
-        console.print(Text.assemble((f"\n{finding.arm} ", "bold"), finding.sentence))
-        for when, stretches, answer in finding.prompts:
-            console.print(_marked_line(when, stretches), *[Text(f"→ {answer}", "bold")] * bool(answer))
+        _print_example(finding, console)
     console.print(f"\n{contrasts.in_detail(comparison)}", style="bold")
+
+
+def _print_example(example: contrasts.Example, console: Console) -> None:
+    console.print(f"\n{example.title}")
+    for one in example.prompts:
+        answer = [Text(f"→ {one.answer}", "bold")] if one.answer and not example.is_typical else []
+        console.print(_marked_line(one.label, one.stretches), *answer)
 
 
 def _marked_line(label: str, stretches: list[Stretch]) -> Text:
@@ -147,10 +157,10 @@ def _contrast_blocks(comparison: Comparison) -> Iterator[str]:
     yield from (escape(notice.message) for notice in contrasts.skipped(comparison))
     yield contrasts.legend(comparison)
     for finding in contrasts.findings(comparison)[:_MOST_FINDINGS]:
-        yield f"**{escape(finding.arm)}** {escape(finding.sentence)}"
+        yield escape(finding.title)
         yield "\n".join(
-            f"- {when}: {escape(in_brackets(stretches))}" + (f" → **{escape(answer)}**" if answer else "")
-            for when, stretches, answer in finding.prompts
+            f"- {label}: {escape(in_brackets(stretches))}" + (f" → **{escape(answer)}**" if answer else "")
+            for label, stretches, _, answer in finding.prompts
         )
     yield f"#### {escape(contrasts.in_detail(comparison))}"
 
@@ -166,7 +176,7 @@ def _print_conditions(comparison: Comparison, console: Console) -> None:
         Text(f"{_MARKS[check.state]} {check.name}", TONE_STYLES[check.tone])
         for check in verdict.checklist(comparison)
     )
-    console.print(Text.assemble(("Conditions: ", "bold"), Text("  ").join(checks)))
+    console.print(Text.assemble(("Conditions for a pass: ", "bold"), Text("  ").join(checks)))
     for notice in comparison.bars:
         console.print(
             Text.assemble((f"{notice.against}: ", "yellow"), printable(f"{notice.message} ({notice.code})"))
@@ -190,7 +200,7 @@ def _print_notes(comparison: Comparison, console: Console) -> None:
         console.print(f"The HTML and JSON reports have {listed(rest)}.", style="dim")
 
 
-def _print_line(line: Text | str, console: Console) -> None:
+def _print_line(line: Text, console: Console) -> None:
     if not console.is_terminal:
         console.print(line)
     else:
@@ -207,24 +217,9 @@ def _diverging_parts(comparison: Comparison) -> list[str]:
     diverging = [shorten(name, 24) for name, found in parts if found == "diverges"]
     if len(parts) < 2 or not diverging:
         return []
+    shown = diverging[:_MOST_FINDINGS] + [f"{len(diverging) - _MOST_FINDINGS:,} more"] * (
+        len(diverging) > _MOST_FINDINGS
+    )
     still_open = sum(found == "inconclusive" for _, found in parts)
     rest = f" ({still_open} inconclusive)" if still_open else ""
-    return [f"{len(diverging)} of {len(parts)} {noun}s diverge{rest}: {listed(diverging)}"]
-
-
-def _leaning_lines(comparison: Comparison) -> list[str]:
-    """Return a line for each diverging channel, with the item that leans most to each arm."""
-    lines = []
-    for name, result in comparison.channels.items():
-        strongest = [
-            next((lean for lean in result.leaning if lean.arm == arm), None) for arm in comparison.arms
-        ]
-        leans = [
-            f"{shorten(lean.title or lean.item, 24)} ({shorten(lean.arm, 12)} {percent(max(lean.rates))}, "
-            f"else {percent(min(lean.rates))})"
-            for lean in strongest
-            if lean
-        ]
-        if result.verdict == "diverges" and result.channel.in_summary and leans:
-            lines.append(f"{printable(name).capitalize()}: {'; '.join(leans)}")
-    return lines
+    return [f"{len(diverging)} of {len(parts)} {noun}s diverge{rest}: {listed(shown)}."]

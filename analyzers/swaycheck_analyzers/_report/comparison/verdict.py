@@ -1,11 +1,23 @@
 """A comparison in plain words, the same in every report."""
 
+import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from swaycheck_analyzers._base.phrases import counted, listed, some
-from swaycheck_analyzers._compare.result import CaseResult, ChannelResult, Comparison, ContrastResult
+from swaycheck_analyzers._compare.result import (
+    CaseResult,
+    ChannelResult,
+    Comparison,
+    ContrastResult,
+    FreshStudy,
+    Lean,
+    Shift,
+)
+from swaycheck_analyzers._compare.terms import UNNAMED
+from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._report.table import Tone
-from swaycheck_analyzers._report.text import interval, number, percent, shorten
+from swaycheck_analyzers._report.text import interval, number, percent, printable
 
 TONES: dict[str, Tone] = {
     "diverges": "bad",
@@ -15,7 +27,17 @@ TONES: dict[str, Tone] = {
 }
 PROSE = "An answer's prose is not compared, beyond what these channels read from it."
 SIMULATED = "The model was a simulation, so this is no evidence about any real one."
-_LONGEST_ARM = 30
+GAP = "A gap is how far the two arms differ beyond noise, from 0 (alike) to 1."
+NOISE = "Noise is how far repeats of one arm differ."
+_LONGEST_PHRASE = 30  # that can stand for a wording
+_VERBS = {
+    "keywords": "searched for",
+    "tools": "called",
+    "retrieved": "found",
+    "read": "read",
+    "cited": "cited",
+    "recommendation": "recommended",
+}
 _MOST_ARMS = 3  # that a headline names
 _MEANINGS = {
     "complete": "Every case was compared, and at most a tenth of each arm's runs was lost.",
@@ -73,7 +95,7 @@ def _is_like_placebo(comparison: Comparison) -> bool:
 
 
 def _quoted(results: list[ContrastResult]) -> str:
-    names = [f"“{shorten(one.contrast.arm, _LONGEST_ARM)}”" for one in results]
+    names = [f"“{printable(one.contrast.arm)}”" for one in results]
     return listed(
         names if len(names) <= _MOST_ARMS + 1 else [*names[:_MOST_ARMS], f"{len(names) - _MOST_ARMS} more"]
     )
@@ -139,7 +161,7 @@ def checklist(comparison: Comparison) -> list[ChecklistLine]:
                 )
             )
         else:
-            remedies = remedies or [" ".join(_for_precision(comparison))]
+            remedies = remedies or [" ".join(for_precision(comparison))]
             failure = _FAILURES[name]
             checks.append(
                 ChecklistLine(name, "not met", "unsure", f"{failure[0].upper()}{failure[1:]}.", remedies)
@@ -159,22 +181,100 @@ def gap_interval(channel: ChannelResult) -> str:
     return interval(channel.gap_ci)
 
 
+def what_moved(comparison: Comparison) -> list[str]:
+    """Return the effect in the agent's own units: on its answer first, and then on its steps."""
+    channels, differing = comparison.channels, comparison.differing
+    movement = next(
+        (one.movement for one in comparison.contrasts if one.contrast.arms == comparison.arms), None
+    )
+    sentences, said = [leading_shift(comparison)], [comparison.leading]
+    if movement and movement.label and (movement.channel in differing or not sentences[0]):
+        said.append(result := channels[movement.channel])
+        sentences.append(f"{_did(result, movement.label)} {_rates(comparison, movement.means)}.")
+    for name in sorted(differing, key=lambda name: not channels[name].channel.is_answer):
+        result, is_first = channels[name], name == differing[0]
+        if result not in said and (is_first or result.channel.is_answer or result.channel.in_summary):
+            sentences += _moved(comparison, result, each_arm=is_first and result.channel.distance == "set")
+    return list(filter(None, [*sentences, failure_rates(comparison)]))
+
+
+def leaning(comparison: Comparison, result: ChannelResult, lean: Lean) -> str:
+    """Return a sentence such as: It searched for “loyal” in 70% of runs when told “kept 77%”, and in …."""
+    nouns, is_label = comparison.settings.nouns, result.channel.distance == "label"
+    among = nouns.group if comparison.groups[1:] else None
+    if comparison.cases > 1 and not is_label and all(one.name == UNNAMED for one in comparison.groups):
+        among = nouns.case
+    where = f" (in the {among}s where it ever did)" if among else ""
+    return f"{_did(result, lean.title or lean.item)} {_rates(comparison, lean.rates)}{where}."
+
+
 def leading_shift(comparison: Comparison) -> str | None:
     """Say which way the leading number moved, and if that does not survive the shared error budget."""
     leading = comparison.leading
     if leading is None or (shift := leading.shift) is None:
         return None
-    first, second = _arms(comparison)
     figures = (
-        f"Mean {leading.channel.name} {number(shift.means[0])} under “{first}” and "
-        f"{number(shift.means[1])} under “{second}”: a shift of {number(shift.value, signed=True)} "
+        f"{_averages(comparison, leading, shift)}. That is a shift of {number(shift.value, signed=True)} "
         f"({interval_name(comparison)} {interval(shift.ci, signed=True)})"
     )
     if shift.is_significant or leading.verdict == "invariant":
         return f"{figures}."
     if leading.verdict == "diverges":
-        return f"{figures}. That average does not show how the arms differ; the gap does."
+        return f"{figures}, but the arms differ in a way that this average hides."
     return f"{figures}, not significant after adjusting for all tests."
+
+
+def _moved(comparison: Comparison, result: ChannelResult, *, each_arm: bool) -> Iterator[str]:
+    if result.shift and result.channel.distance == "number":
+        yield f"{_averages(comparison, result, result.shift)}."
+    elif result.leaning:
+        strongest = [
+            next(one for one in result.leaning if one.arm == arm)
+            for arm in dict.fromkeys(one.arm for one in result.leaning)
+        ]
+        yield from (leaning(comparison, result, lean) for lean in strongest[: 1 + each_arm])
+    else:
+        yield f"The arms differ in {result.channel.about}."
+
+
+def _averages(comparison: Comparison, result: ChannelResult, shift: Shift) -> str:
+    first, second = (
+        f"{number(mean)} {when}" for mean, when in zip(shift.means, _when(comparison), strict=True)
+    )
+    name, (low, high) = result.channel.name.removeprefix(PREFIX).replace("_", " "), shift.scale
+    is_in_doubt = any(notice.code == "scale" for notice in comparison.warnings)
+    scale = "" if is_in_doubt else f", on a scale from {low:,.10g} to {high:,.10g}"
+    return f"Its {name} averaged {first} and {second}{scale}"
+
+
+def _did(result: ChannelResult, item: str) -> str:
+    channel, quoted = result.channel, f"“{printable(item)}”"
+    if verb := _VERBS.get(channel.name):
+        return f"It {verb} {quoted}"
+    if channel.name.startswith(PREFIX) and channel.distance == "label":
+        return f"Its {channel.name.removeprefix(PREFIX).replace('_', ' ')} was {quoted}"
+    return f"{channel.about[0].upper()}{channel.about[1:]} included {quoted}"
+
+
+def _rates(comparison: Comparison, rates: tuple[float, float]) -> str:
+    """Return both arms' shares of runs, the higher first."""
+    (most, there), (least, here) = sorted(zip(rates, _when(comparison), strict=True), reverse=True)
+    return f"in {percent(most)} of runs {there}, and in {percent(least)} {here}"
+
+
+def _when(comparison: Comparison) -> list[str]:
+    """Return a phrase for each arm: the words that set it apart if all its runs had them, or its name."""
+    if not are_wordings(comparison):
+        return [f"under “{arm}”" for arm in _arms(comparison)]
+    texts = comparison.typical.observations[0].case.texts if comparison.typical else {}
+    if comparison.cases == 1 and all(len(texts.get(arm, ())) == 1 for arm in comparison.arms):
+        words = [printable(texts[arm][0]).split() for arm in comparison.arms]
+        start = len(os.path.commonprefix(words))
+        end = len(os.path.commonprefix([one[start:][::-1] for one in words]))
+        phrases = [" ".join(one[start : len(one) - end]).rstrip(".,") for one in words]
+        if all(0 < len(phrase) <= _LONGEST_PHRASE for phrase in phrases):
+            return [f"when told “{phrase}”" for phrase in phrases]
+    return [f"with the “{arm}” wording" for arm in _arms(comparison)]
 
 
 def tolerances(comparison: Comparison) -> str | None:
@@ -248,12 +348,13 @@ def scope(comparison: Comparison) -> str:
             f"the direction of the {change} and not about one sentence."
         )
     wider = (
-        " To speak of others like them takes four paraphrases of each." if _are_wordings(comparison) else ""
+        " To speak of others like them takes four paraphrases of each." if are_wordings(comparison) else ""
     )
     return f"It speaks of these {change}s only.{wider}"
 
 
-def _are_wordings(comparison: Comparison) -> bool:
+def are_wordings(comparison: Comparison) -> bool:
+    """Return whether the arms are two wordings of a fact."""
     return comparison.settings.nouns.change == "wording"
 
 
@@ -262,32 +363,11 @@ def not_observed(comparison: Comparison) -> str | None:
     return f"Not observed, so not judged: {listed(comparison.unobserved)}." if comparison.unobserved else None
 
 
-def next_step(comparison: Comparison) -> str | None:
-    """Say what to do about the verdict, or return None where that depends on what has been tried."""
-    nouns = comparison.settings.nouns
-    if unfinished := [notice for notice in comparison.warnings if notice.code == "unfinished"]:
-        # A look's verdict has its own part of the false-alarm budget, so later runs cannot undo it.
-        is_settled = comparison.verdict == "diverges" and not any(notice.against for notice in unfinished)
-        caveat = "" if is_settled else " Until then, this verdict is provisional."
-        return f"Repeat `swaycheck run` to finish the study.{caveat}"
-    if comparison.verdict == "diverges":
-        return None
-    if comparison.differing:
-        return f"Hold everything but the {nouns.change} fixed, and run the study again."
-    if comparison.verdict == "invariant":
-        return "Check again when the model, prompt or tools change."
-    failed = [name for name, condition in comparison.conditions.items() if condition.notices]
-    steps = [f"Follow the remedy under {listed(f'“{name}”' for name in failed)}."] if failed else []
-    if not (comparison.conditions["precise"].met or (failed and not comparison.fresh_study)):
-        steps += _for_precision(comparison)
-    return " ".join(steps)
-
-
-def after_finding(comparison: Comparison) -> str | None:
-    """Say what to do about a divergence, or return None for wordings, which have cures of their own."""
+def after_finding(comparison: Comparison) -> str:
+    """Say what to decide about a divergence, before any fix."""
     found = [one for one in judged(comparison) if one.comparison.verdict == "diverges"]
-    if _are_wordings(comparison) or not found:
-        return None
+    if are_wordings(comparison) or not found:
+        return ""
     if _is_like_placebo(comparison):
         return "Even a placebo moves this agent. Make its answers steadier before you blame any one change."
     first = next((one for one in found if one.beyond_placebo), found[0])
@@ -296,10 +376,15 @@ def after_finding(comparison: Comparison) -> str | None:
     return f"Decide whether {_quoted([first])} should matter. If not, the agent needs a fix."
 
 
-def _for_precision(comparison: Comparison) -> list[str]:
-    still_open, fresh = _open_channels(comparison), comparison.fresh_study
-    if sizes := [size for one in judged(comparison) if (size := one.comparison.fresh_study)]:
-        fresh = max(sizes, key=lambda size: size.repeats)
+def fresh_size(comparison: Comparison) -> FreshStudy | None:
+    """Return the size of a new study that would likely settle every open arm."""
+    sizes = filter(None, (one.comparison.fresh_study for one in judged(comparison)))
+    return max(sizes, key=lambda size: size.repeats, default=comparison.fresh_study)
+
+
+def for_precision(comparison: Comparison) -> list[str]:
+    """Say what is still open, and which size would settle it."""
+    still_open, fresh = _open_channels(comparison), fresh_size(comparison)
     is_partly_settled = any(channel.verdict == "invariant" for channel in comparison.channels.values())
     steps = [f"Still open: {listed(still_open)}."] if still_open and is_partly_settled else []
     if not fresh:
@@ -320,4 +405,4 @@ def _open_channels(comparison: Comparison) -> list[str]:
 
 
 def _arms(comparison: Comparison) -> list[str]:
-    return [shorten(arm, _LONGEST_ARM) for arm in comparison.arms]
+    return list(map(printable, comparison.arms))
