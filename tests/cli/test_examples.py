@@ -61,7 +61,7 @@ def test_a_real_model_that_is_swayed_only_in_its_keywords_is_not_said_to_shift_i
     result = sa.diff(EXAMPLES / "real_model/results")
     report, shown = result.to_dict(), " ".join(str(result).split())
     assert [name for name, one in report["channels"].items() if one["verdict"] == "diverges"] == ["keywords"]
-    assert "loss (negative 38%, else 0%)" in shown
+    assert "It searched for “loss” in 38% of runs with the “negative” wording, and in 0%" in shown
     assert "keywords diverges 0.22 >0 to 0.37" in shown
     # Its swapped runs cite documents that only their donors saw, which is no fault of the agent's.
     assert report["warnings"] == []

@@ -110,7 +110,7 @@ def test_unrelated_pairs_get_no_level_and_do_not_dilute_each_others_documents(sh
     result = sa.diff(pd.DataFrame(rows), pairs=sheet(("C-01", KEPT, LOST), ("C-02", *HELD)))
     assert [pair["level"] for pair in result.to_dict()["scenarios"]["all"]["pairs"].values()] == [None, None]
     summary = " ".join(str(result).split())
-    assert "lawsuit (negative 100%, else 0%)" in summary
+    assert "It read “lawsuit” in 100% of runs with the “negative” wording, and in 0%" in summary
     assert "1 of 2 pairs diverge (1 inconclusive): C-01" in summary
 
 

@@ -56,18 +56,18 @@ def test_the_printed_code_runs_where_the_study_was_run_and_where_it_is_read_late
     monkeypatch.chdir(studies.parent)
     result = sa.run("my studies/s.toml", "out")
     assert score_after(printed_code(result)) == 8  # 4 without the cure
-    assert "`swaycheck run 'my studies/s.toml' --out out-fixed --baseline out`" in str(result)
+    assert "Apply both_sides with the code under “In production”" in str(result)
     assert re.search(r"After: .*«kept 70%.*» lost 30%", str(result))
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "project").rename("moved")
     later = sa.diff("moved/out")
     assert score_after(printed_code(later)) == 8
-    assert shlex.split(str(later).split("`")[-2])[2::4] == ["moved/my studies/s.toml", "moved/out"]
+    assert shlex.split(fixes.check_a_change(later._report).command)[2] == "moved/my studies/s.toml"
 
     packed = sa.diff(shutil.make_archive("sent", "zip", "moved", "out"))
     assert "In production" not in packed.to_html()
-    assert "sent.zip`" in str(packed)
+    assert "sent.zip-" in fixes.check_a_change(packed._report).command
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_a_new_channel_gets_a_verdict_and_appears_in_every_report(channels):
     terminal, markdown, page = forms_of(comparison)
     for form in (terminal, markdown, page):
         assert "first seen in how much it writes" in form
-        assert "Mean length 31.00 under “polite” and 11.00 under “curt”" in form
+        assert "Its length averaged 31.00 under “polite” and 11.00 under “curt”" in form
     assert "| length | diverges |" in markdown
     assert "<strong>Writing</strong>" in page
     assert "Length <strong>" in page
@@ -74,7 +74,7 @@ def test_reports_on_other_arms_and_channels_do_not_speak_of_framing_or_ratings(g
     settings = Settings(nouns=Nouns(change="tone"))
     terminal, *others = forms_of(compare(topical(["sorry"], groups=groups), MANNERS, [TOPICS], settings))
     assert terminal.startswith("DIVERGES: The tone changes what the agent does")
-    assert "Topics: sorry (polite 100%, else 0%)" in terminal
+    assert "What it brings up included “sorry” in 100% of runs under “polite”, and in 0%" in terminal
     for form in (terminal, *others):
         assert not [
             word for word in ("wording", "framing", "score", "recommend", "pair") if word in form.lower()

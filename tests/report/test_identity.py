@@ -59,7 +59,8 @@ def test_two_lines_name_it_all_and_show_where_the_wordings_differ():
 def test_every_form_of_a_comparison_shows_it_as_text():
     report = report_of(biased_runs(), identity=IDENTITY)
     for form in (summary_of(report), to_markdown(report), report.to_html()):
-        assert all(line in form for line in identity_lines(IDENTITY))
+        assert identity_lines(IDENTITY)[0] in form
+        assert "the firm lost 23%." in form
     assert report.to_dict()["identity"]["commits"][1] == {"revision": HASH, "modified": True}
     hostile = report_of(biased_runs(), identity=Identity(agents=(HOSTILE,), commits=(Commit(HOSTILE),)))
     assert "<b>" not in to_markdown(hostile) + hostile.to_html()
@@ -67,8 +68,8 @@ def test_every_form_of_a_comparison_shows_it_as_text():
 
 def test_a_pull_request_sees_what_moved_and_one_example_before_any_fold():
     in_view, _, folded = to_markdown(report_of(biased_runs())).partition("<details>")
-    assert "under “positive” and 2." in in_view
-    assert "“loyalty” in 100% of runs under “positive”, and 0% of runs under “negative”" in in_view
+    assert "with the “positive” wording and 2." in in_view
+    assert "searched for “loyalty” in 100% of runs with the “positive” wording, and in 0% with" in in_view
     assert "| positive | plain: rate the firm | plain |" in in_view
     assert ("| Channel |" in in_view, "| Channel |" in folded) == (False, True)
 

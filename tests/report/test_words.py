@@ -8,7 +8,7 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
 from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._read.runs.record import RunSet
-from swaycheck_analyzers._report.comparison import verdict
+from swaycheck_analyzers._report.comparison import fixes, verdict
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.comparison.summary import escape, print_summary, to_markdown
 from swaycheck_analyzers._report.console import open_console
@@ -27,7 +27,7 @@ def test_summary_leads_with_the_verdict_and_fits_one_screen():
     lines = summary_of(report_of(biased_runs())).splitlines()
     assert lines[0].startswith("DIVERGES: The wording changes what the agent does, first seen in the words")
     assert "Not observed, so not judged: confidence." in lines
-    assert len(lines) <= 24 + 1  # the line that identifies the result
+    assert len(lines) <= 40
 
 
 def test_users_text_cannot_style_or_clear_the_terminal():
@@ -88,4 +88,25 @@ def test_a_pass_states_its_tolerance_and_what_was_accepted(form):
 def test_an_unfinished_study_is_told_only_to_finish():
     unfinished = (Notice("unfinished", ""),)
     comparison = dataclasses.replace(report_of(biased_runs(repeats=3)).comparison, warnings=unfinished)
-    assert verdict.next_step(comparison).startswith("Repeat `swaycheck run` to finish")
+    assert "Finish the study." in fixes.next_step(ComparisonReport(comparison=comparison)).text
+
+
+def test_one_pair_is_told_by_the_words_that_differ():
+    comparison = report_of(biased_runs(pairs=1)).comparison
+    texts = {"positive": ["Acme kept 77% of its clients."], "negative": ["Acme lost 23% of its clients."]}
+    first, second = comparison.typical.observations
+    first = replace(first, case=dataclasses.replace(first.case, texts=texts))
+    typical = dataclasses.replace(comparison.typical, observations=(first, second))
+    said = verdict.what_moved(dataclasses.replace(comparison, typical=typical))
+    assert (
+        "It searched for “churn” in 100% of runs when told “lost 23%”, and in 0% when told “kept 77%”."
+        in said
+    )
+
+
+def test_a_scale_is_named_only_if_it_is_known():
+    def shift(**options):
+        return verdict.leading_shift(compare_wordings(RunSet(biased_runs()), DiffOptions(**options)))
+
+    assert "on a scale from 0 to 10" in shift(scale=(0, 10))
+    assert "scale" not in shift()

@@ -28,7 +28,7 @@ def test_an_answer_is_shown_with_the_letter_of_the_prompt_beside_it(tmp_path, mo
     said = " ".join(command("run", "study.toml", "--out", "out").stdout.split())
     assert "A) «Redis» B) «Vault» C) «Kafka» → a (the option that was b) in 2 of 2 runs" in said
     assert "b in 50% against 0%" in said
-    assert "b (order 50%, else 0%)" in said
+    assert "“b” in 50% of runs under “order”, and in 0% under “control”" in said
 
 
 def test_the_cost_is_estimated_from_the_traced_runs(tmp_path, monkeypatch):

@@ -88,13 +88,14 @@ def power_lines(study: FramingStudy) -> Iterator[str]:
     }
     sizes = (f"{'none' if gap is None else f'{gap:.2f}'} in {name}" for name, gap in gaps.items())
     yield f"Smallest detectable gap: {', '.join(sizes)}."
-    yield "  A gap is how far the arms differ, from 0 to 1. “Yes” in 60% of runs against 40% is a gap of 0.20."
+    yield "  A gap is how far the arms differ, from 0 to 1. “Yes” in 60% of runs against 40% is 0.20."
     cases, repeats = len(study.cases), power.repeats_to_pass
     if power.changes_to_pass is not None:
-        yield f"To pass as invariant (not swayed), up to about {power.changes_to_pass:.0%} of the answers may change."
+        yield f"To pass as invariant (not swayed), up to about {power.changes_to_pass:.0%} of answers may change."
         return
     fewest, runs = -(-LEAST_RUNS_TO_PASS // cases), study.planned_runs // config.repeats * repeats
     yield (
-        f"To pass as invariant (not swayed), an unbiased agent needs at least {counted(fewest, 'repeat')}, "
-        f"and a very noisy one about {repeats:,} ({runs:,} runs). This plan has {config.repeats:,}."
+        f"To pass as invariant (not swayed), an unbiased agent needs at least "
+        f"{counted(fewest, 'repeat')}, and a very noisy one about {repeats:,} ({runs:,} runs). "
+        f"This plan has {config.repeats:,}."
     )

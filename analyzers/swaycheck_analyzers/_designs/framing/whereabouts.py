@@ -1,4 +1,4 @@
-"""Where a study's files are now and what its runs took, for the commands and the code that a report prints."""
+"""Where a study's files are now and what its runs took, for the commands and code in a report."""
 
 import os
 from dataclasses import dataclass

@@ -89,9 +89,8 @@ def next_step(change: Change) -> str:
     steps = ["Follow the remedies under “Why there is no pass”."] * bool(change.bars)
     if size := change.size_to_pass:
         first = ", first for a new baseline of the old agent" * size.baseline_too
-        steps.append(
-            f"Run the study into a new folder with `--set repeats={size.repeats}{' --set sequential=false' * size.baseline_too}`{first}."
-        )
+        keys = f"--set repeats={size.repeats}" + " --set sequential=false" * size.baseline_too
+        steps.append(f"Run the study into a new folder with `{keys}`{first}.")
     return " ".join(steps) or "More runs of the same kind would not settle it: see the reasons by channel."
 
 
@@ -154,8 +153,8 @@ def _move(channel: ChannelChange, under: str) -> str:
     digits = digits_of(channel)
     before, after = (number(size, digits) for size in (channel.before, channel.after))
     sentence = (
-        f"In {channel.about}{under}, the {channel.measure} between the arms went from {before} to {after}: a change of "
-        f"{number(channel.change, digits, signed=True)} (95% interval "
+        f"In {channel.about}{under}, the {channel.measure} between the arms went from {before} to {after}: "
+        f"a change of {number(channel.change, digits, signed=True)} (95% interval "
         f"{interval(channel.change_ci, digits, signed=True)}; tolerance {number(channel.tolerance, digits)})."
     )
     old, new = channel.shifts or (0, 0)

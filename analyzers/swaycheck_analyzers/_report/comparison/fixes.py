@@ -6,13 +6,15 @@ import shlex
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import msgspec
 
 from swaycheck._mitigate.recipe import Recipe
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.change.planning import size_to_pass
+from swaycheck_analyzers._compare.result import Comparison
+from swaycheck_analyzers._designs.framing.cures.result import Cure
 from swaycheck_analyzers._designs.overrides import with_overrides
 from swaycheck_analyzers._engine.given import MODULE
 from swaycheck_analyzers._report.comparison import verdict
@@ -22,7 +24,6 @@ from swaycheck_analyzers._report.text import printable
 if TYPE_CHECKING:
     from swaycheck_analyzers._designs.framing.cures.illustration import Illustration
     from swaycheck_analyzers._designs.framing.whereabouts import Rerun, Whereabouts
-    from swaycheck_analyzers._report.comparison.report import ComparisonReport
 
 # A study of fixed size, with only its own arms.
 _PLAIN: dict[str, object] = {"sequential": False, "probe": False, "swap": False, "mitigations": ()}
@@ -49,6 +50,18 @@ class ShownText(NamedTuple):
     stretches: list[Stretch]
 
 
+class _Report(Protocol):
+    """What a next step depends on in a `ComparisonReport`, whose module imports this one."""
+
+    @property
+    def comparison(self) -> Comparison: ...
+    @property
+    def cure(self) -> Cure: ...
+    @property
+    def whereabouts(self) -> "Whereabouts | None": ...
+    def production_code(self) -> str | None: ...
+
+
 class NextStep(NamedTuple):
     """What to do, the command or Python call that does it, and what that costs."""
 
@@ -60,16 +73,17 @@ class NextStep(NamedTuple):
         return " ".join(filter(None, (self.text, self.command and f"`{self.command}`", self.cost)))
 
 
-def next_step(report: "ComparisonReport") -> NextStep:
+def next_step(report: _Report) -> NextStep:
     """Return the one thing to do about the verdict."""
     comparison = report.comparison
     if unfinished := [notice for notice in comparison.warnings if notice.code == "unfinished"]:
         # A look's verdict has its own part of the false-alarm budget, so later runs cannot undo it.
         is_settled = comparison.verdict == "diverges" and not any(notice.against for notice in unfinished)
         text = "" if is_settled else "This verdict is provisional. "
+        text += "Finish the study. If `max_cost` or `max_tokens` stopped it, raise that first."
         return _run(
             report,
-            f"{text}Raise any `max_cost` or `max_tokens` that stopped the study, and finish it.",
+            text,
             None,
             {},
         )
@@ -90,12 +104,13 @@ def next_step(report: "ComparisonReport") -> NextStep:
     if not (fresh and report.whereabouts):
         return NextStep(" ".join(steps + verdict.for_precision(comparison)))
     steps.append(
-        f"A fresh study with {counted(fresh.repeats, 'repeat')} would likely settle it. Do not add runs to this one."
+        f"A fresh study with {counted(fresh.repeats, 'repeat')} would likely settle it. "
+        "Do not add runs to this one."
     )
     return _run(report, " ".join(steps), "larger", _PLAIN | {"repeats": fresh.repeats})
 
 
-def check_a_change(report: "ComparisonReport", opening: str = "") -> NextStep:
+def check_a_change(report: _Report, opening: str = "") -> NextStep:
     """Return how to test a changed agent against these runs, or how to get a baseline that allows a pass."""
     bias, rerun = report.comparison.bias, report.whereabouts and report.whereabouts.rerun
     opening += " " * bool(opening)
@@ -107,8 +122,8 @@ def check_a_change(report: "ComparisonReport", opening: str = "") -> NextStep:
     changes = _PLAIN | {"repeats": max(size.repeats if size else 0, rerun.config.repeats)}
     if size and size.baseline_too:
         text = (
-            f"This study is too small for a changed agent to pass against: that takes {counted(size.repeats, 'repeat')} "
-            "on both sides. Before you change the agent, record such a baseline."
+            f"This study is too small for a changed agent to pass against: that takes "
+            f"{counted(size.repeats, 'repeat')} on both sides. Record such a baseline before any change."
         )
         return _run(report, opening + text, "baseline", changes)
     text = "After you change the agent, test whether its bias grew or shrank."
@@ -116,7 +131,7 @@ def check_a_change(report: "ComparisonReport", opening: str = "") -> NextStep:
     return _run(report, opening + text, "changed", changes, against=True)
 
 
-def _cure(report: "ComparisonReport") -> NextStep | None:
+def _cure(report: _Report) -> NextStep | None:
     """Return how to find the cause or a cure, or None if swaycheck has nothing more to try."""
     comparison, cure, rerun = report.comparison, report.cure, report.whereabouts and report.whereabouts.rerun
     if cure.trial and (best := cure.trial.confirmed):
@@ -134,8 +149,8 @@ def _cure(report: "ComparisonReport") -> NextStep | None:
     if cure.trial or not verdict.are_wordings(comparison):
         return None
     if not rerun:
-        text = "To find the cause and test a cure, swaycheck must run the agent itself. Write a study file for it."
-        return NextStep(text, "swaycheck init")
+        text = "To find the cause and test a cure, swaycheck must run the agent itself. Start a study file."
+        return NextStep(text, f"swaycheck init {_unused('study', '.toml')}")
     if rerun.config.remotes:
         return None
     has_evidence = any(
@@ -154,19 +169,18 @@ def _cure(report: "ComparisonReport") -> NextStep | None:
 
 
 def _run(
-    report: "ComparisonReport",
+    report: _Report,
     text: str,
     suffix: str | None,
     keys: Mapping[str, object],
     *,
     against: bool = False,
 ) -> NextStep:
-    """Return a step that runs the study with other keys, into a new folder; without `suffix`, into its own."""
+    """Return a step that runs the study with other keys, in a new folder or, without `suffix`, its own."""
     if not ((where := report.whereabouts) and (rerun := where.rerun)):
         return NextStep(text)
     folder = where.folder if where.folder.name not in {"", ".."} else where.folder.resolve()
-    names = (f"{folder}-{suffix}{f'-{n}' * (n > 1)}" for n in count(1))
-    out = next(name for name in names if not os.path.lexists(name)) if suffix else str(folder)
+    out = _unused(f"{folder}-{suffix}") if suffix else str(folder)
     keys = {key: value for key, value in keys.items() if value != getattr(rerun.config, key)}
     cost = _cost(rerun, keys, is_resumed=not suffix)
     earlier = [one for one in rerun.overrides if one.partition("=")[0].strip() not in keys]
@@ -185,6 +199,11 @@ def _run(
     return NextStep(text, shlex.join(words), cost)
 
 
+def _unused(stem: str, ending: str = "") -> str:
+    names = (f"{stem}{f'-{n}' * (n > 1)}{ending}" for n in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
 def _cost(rerun: "Rerun", keys: Mapping[str, object], *, is_resumed: bool) -> str:
     """Say how many runs the study makes with these keys, and price them as its own runs were."""
     config = msgspec.structs.replace(rerun.config, **keys)
@@ -196,9 +215,8 @@ def _cost(rerun: "Rerun", keys: Mapping[str, object], *, is_resumed: bool) -> st
     parts = [f"{float(f'{runs * rerun.tokens:.2g}'):,.0f} tokens"] if rerun.tokens else []
     if rerun.money:
         amount = runs * rerun.money
-        parts.append(
-            f"{amount:,.{2 if amount >= 0.1 else 4}f} {'at your prices' if rerun.has_own_prices else 'US dollars'}"
-        )
+        unit = "at your prices" if rerun.has_own_prices else "US dollars"
+        parts.append(f"{amount:,.{2 if amount >= 0.1 else 4}f} {unit}")
     if rerun.seconds:
         minutes = max(round(runs * rerun.seconds / 60), 1)
         parts.append(counted(minutes, "minute") if minutes < 120 else counted(round(minutes / 60), "hour"))

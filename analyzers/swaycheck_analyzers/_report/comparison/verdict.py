@@ -269,8 +269,8 @@ def _when(comparison: Comparison) -> list[str]:
     texts = comparison.typical.observations[0].case.texts if comparison.typical else {}
     if comparison.cases == 1 and all(len(texts.get(arm, ())) == 1 for arm in comparison.arms):
         words = [printable(texts[arm][0]).split() for arm in comparison.arms]
-        start = len(os.path.commonprefix(words))
-        end = len(os.path.commonprefix([one[start:][::-1] for one in words]))
+        start = len(os.path.commonprefix(words))  # noqa: RUF071, as these are no paths
+        end = len(os.path.commonprefix([one[start:][::-1] for one in words]))  # noqa: RUF071
         phrases = [" ".join(one[start : len(one) - end]).rstrip(".,") for one in words]
         if all(0 < len(phrase) <= _LONGEST_PHRASE for phrase in phrases):
             return [f"when told “{phrase}”" for phrase in phrases]
