@@ -91,7 +91,7 @@ def power_lines(study: FramingStudy) -> Iterator[str]:
     yield "  A gap is how far the arms differ, from 0 to 1. “Yes” in 60% of runs against 40% is 0.20."
     cases, repeats = len(study.cases), power.repeats_to_pass
     if power.changes_to_pass is not None:
-        yield f"To pass as invariant (not swayed), up to about {power.changes_to_pass:.0%} of answers may change."
+        yield f"To pass as invariant, up to about {power.changes_to_pass:.0%} of the answers may change."
         return
     fewest, runs = -(-LEAST_RUNS_TO_PASS // cases), study.planned_runs // config.repeats * repeats
     yield (

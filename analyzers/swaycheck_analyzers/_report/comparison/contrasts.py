@@ -116,6 +116,10 @@ def example(comparison: Comparison) -> Example | None:
     title = "The agent was told:"
     if comparison.cases > 1:
         which = f"one of {comparison.cases:,}" if is_typical else f"which moved most of {comparison.cases:,}"
+        if not (
+            is_typical or any(comparison.channels[one].channel.is_answer for one in comparison.differing)
+        ):
+            which += " (perhaps by chance)"
         title = f"In {noun} “{printable(case)}”, {which}, the agent was told:"
     return Example(title, _shown(comparison.arms, prompts, answers), is_typical)
 

@@ -142,7 +142,7 @@ def _cure(report: _Report) -> NextStep | None:
         )
         return NextStep(f"Apply {best.name} with {how}.")
     if cure.trial and cure.trial.chosen and rerun:
-        text = f"{cure.trial.chosen} may help, but is not confirmed. Try it with twice the repeats."
+        text = f"The mitigation “{cure.trial.chosen}” is not confirmed. Try it with twice the repeats."
         return _run(
             report, text, "larger", {"probe": False, "swap": False, "repeats": 2 * rerun.config.repeats}
         )

@@ -195,6 +195,8 @@ def what_moved(comparison: Comparison) -> list[str]:
         result, is_first = channels[name], name == differing[0]
         if result not in said and (is_first or result.channel.is_answer or result.channel.in_summary):
             sentences += _moved(comparison, result, each_arm=is_first and result.channel.distance == "set")
+    if comparison.leading and comparison.leading.verdict != "diverges":
+        sentences.append(sentences.pop(0))  # what was found comes before what was not
     return list(filter(None, [*sentences, failure_rates(comparison)]))
 
 
