@@ -162,7 +162,7 @@ def _number_items(
 
 ARGUMENTS = Channel(
     name="arguments",
-    stage="Search",
+    stage="Steps",
     about="what it passes to its tools",
     distance="set",
     refine=_refine,

@@ -83,7 +83,7 @@ def _stretches(
 
 CONTEXT = Channel(
     name="context",
-    stage="Retrieval",
+    stage="Model input",
     about="the text that its model is given",
     distance="set",
     refine=_refine,

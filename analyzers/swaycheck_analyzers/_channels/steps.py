@@ -90,7 +90,7 @@ def _stance(run: Run, of: str = "read") -> float | None:
 
 TOOLS = Channel(
     name="tools",
-    stage="Search",
+    stage="Steps",
     about="the tools it uses",
     distance="set",
     read=attrgetter("tools"),
@@ -99,7 +99,7 @@ TOOLS = Channel(
 )
 # It reads no value from a single run, since the walks of all runs must share their symbols.
 GRAPH = Channel(
-    name="graph", stage="Search", about="the steps it takes", distance="sequence", refine=_as_walks
+    name="graph", stage="Steps", about="the steps it takes", distance="sequence", refine=_as_walks
 )
 RETRIEVED = _documents(
     "retrieved",

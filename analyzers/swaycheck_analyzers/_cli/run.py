@@ -33,6 +33,14 @@ def run(
             "and .md. --gate then exits 0 if it is no worse, 1 if it is worse, 3 if that is not settled.",
         ),
     ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a key of the study file for this command, as in --set repeats=20. Repeatable.",
+        ),
+    ] = None,
     dry_run: Annotated[
         bool,
         typer.Option("--dry-run", help="Show the runs, their cost and what they can detect; call no agent."),
@@ -48,7 +56,7 @@ def run(
     from swaycheck_analyzers._engine.design import run_design
     from swaycheck_analyzers._report.console import open_console
 
-    design, old = FramingDesign.load(file, out), None
+    design, old = FramingDesign.load(file, out, overrides or ()), None
     for notice in design.study.notices:
         open_console(stderr=True).print(f"warning: {printable(notice.message)}", soft_wrap=True)
     sizing: list[str] = []

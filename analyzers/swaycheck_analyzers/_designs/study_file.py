@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from msgspec import inspect as types
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import nearest, suggestion
 from swaycheck_analyzers._base.stored import refuse_newer
+from swaycheck_analyzers._designs.overrides import with_overrides
 from swaycheck_analyzers._designs.study_source import StudyInput, StudySource, source_of_dict
 from swaycheck_analyzers._engine.config import STUDY_FORMAT, EngineConfig
 from swaycheck_analyzers._engine.plan import inner_types, with_defaults
@@ -37,7 +38,7 @@ _PYTHON_WORDS = {
 }
 
 
-def open_study(study: StudyInput) -> StudySource:
+def open_study(study: StudyInput, overrides: Sequence[str] = ()) -> StudySource:
     """Return the keys of a study's file or dict, not yet checked."""
     if isinstance(study, Mapping):
         return source_of_dict(study)
@@ -47,7 +48,8 @@ def open_study(study: StudyInput) -> StudySource:
         fix = f'Did you mean "{path.with_name(close)}"?' if close else "`swaycheck init` writes one."
         raise InputError(f"{path}: {'a folder, not a' if path.is_dir() else 'no such'} study file. {fix}")
     text = read_text(path)
-    return StudySource(path, text, parse_toml(path, text))
+    content = with_overrides(parse_toml(path, text), overrides)
+    return StudySource(path, text, content, overrides=tuple(overrides))
 
 
 def load_config(source: StudySource, schema: type[Config], out: Path | None = None) -> Config:
@@ -63,6 +65,8 @@ def load_config(source: StudySource, schema: type[Config], out: Path | None = No
     try:
         config = msgspec.convert(with_defaults(content, defaults_in_force(schema, out)), schema, strict=False)
     except msgspec.ValidationError as error:
+        if source.overrides:  # the fault may be in no line of the file
+            raise explained(str(error), schema, Path(f"{path} with --set"), "") from error
         raise explained(str(error), schema, path, text) from error
     config.check(path)
     return config

@@ -35,6 +35,7 @@ class StudySource:
     content: dict[str, Any] = field(default_factory=dict)
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
+    overrides: tuple[str, ...] = ()  # lines of TOML that `content` has in place of the file's
 
     def table(self, name: str) -> Path | Table:
         """Return the DataFrame's table or the file that a key names."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from swaycheck._contract.secrets import redact
 from swaycheck._mitigate.applying import mitigated
 from swaycheck_analyzers._compare.looks import Schedule, looks, repeats_needed
 from swaycheck_analyzers._compare.terms import Contrast
@@ -59,9 +60,11 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
         self._cases = [one.case for one in study.cases]
 
     @classmethod
-    def load(cls, study: StudyInput, out: Path | None = None) -> "FramingDesign":
+    def load(
+        cls, study: StudyInput, out: Path | None = None, overrides: Sequence[str] = ()
+    ) -> "FramingDesign":
         """Return the design in a study's file or dict, checked for a run into `out`. Calls no agent."""
-        return cls(load_study(study, out))
+        return cls(load_study(study, out, overrides))
 
     @property
     def diagnostic_calls(self) -> int:
@@ -175,6 +178,7 @@ class FramingDesign(Design[FramingManifest, "StudyRecord"]):
             as_stored(config.jaeger),
             config.prices,
         )
+        manifest.overrides = list(map(redact, self.study.source.overrides))
         manifest.stances = dict(self.study.stances)
         manifest.pairs = msgspec.convert(as_stored(self.study.pairs), list[Pair])
         manifest.cases = [case.redacted() for case in self.study.cases] if config.arm else []

@@ -48,6 +48,7 @@ class FramingManifest(Manifest, kw_only=True):
 
     agent: str = ""
     jaeger: str | None = None
+    overrides: list[str] = []  # of the study file's keys, as given to --set
     pairs: list[Pair] = []  # with their checks
     cases: list[StudyCase] = []  # in their place, where the study declares its arms
     prices: dict[str, Price] = {}  # for the added cost of mitigations

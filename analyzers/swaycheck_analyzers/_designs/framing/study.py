@@ -112,9 +112,9 @@ class FramingStudy:
         return sum(repeats_needed(schedule_of(self.config, self.cases).at(0)).values())
 
 
-def load_study(given: StudyInput, out: Path | None = None) -> FramingStudy:
+def load_study(given: StudyInput, out: Path | None = None, overrides: Sequence[str] = ()) -> FramingStudy:
     """Return the study in a file or a dict, checked for a run into `out`. Calls no agent."""
-    source = open_study(given)
+    source = open_study(given, overrides)
     file, config = source.file, load_config(source, FramingConfig, out)
     study = _study_of_arms(source, config) if config.arm else _study_of_pairs(source, config)
     if config.repeats == 1:

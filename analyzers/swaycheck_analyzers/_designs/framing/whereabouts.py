@@ -71,6 +71,7 @@ def _rerun(record: StudyRecord) -> Rerun:
         config=record.config,
         is_dict=manifest.study_file is None and manifest.code_folder is not None,
         has_shares=bool(planned_recipes(["both_sides"], manifest.pairs, record.folder)[0].wordings),
+        overrides=tuple(manifest.overrides),
         cases=len(record.cases),
         runs_per_repeat=sum(len(case.texts) for case in record.cases.values()),
         finished=finished,

@@ -80,28 +80,6 @@ class ComparisonReport:
         recipe = self.illustrations[best.name].recipe
         return fixes.production_code(str(self.manifest.plan["agent"]), recipe, self.whereabouts)
 
-    def next_step(self) -> str:
-        """Say what to do about the verdict."""
-        if step := verdict.next_step(self.comparison):
-            return step
-        step = None if self.cure.trial else verdict.after_finding(self.comparison)
-        if self.manifest is None:
-            step = (
-                step or "Find the cause and test a cure with a swaycheck study, which needs the agent itself."
-            )
-            return f"{step} To check a fix, record new runs and run `swaycheck compare OLD NEW`."
-        if not step and not isinstance(self.manifest.plan.get("agent"), dict):
-            step = cure_words.next_step(self.cure)
-        return " ".join(filter(None, (step, self.how_to_check())))
-
-    def how_to_check(self) -> str | None:
-        """Say how to find out whether a change to the agent helped."""
-        if self.whereabouts is None:
-            return None
-        return (
-            f"To check a fix of your own, change the agent and run `{fixes.check_command(self.whereabouts)}`."
-        )
-
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON report."""
         paraphrases = self.comparison.paraphrases

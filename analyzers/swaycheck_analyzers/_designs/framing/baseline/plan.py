@@ -21,7 +21,9 @@ from swaycheck_analyzers._designs.framing.study import FramingStudy
 
 def fixed_size(study: FramingStudy) -> FramingStudy:
     """Return a study that does not stop early. To know that the arms differ is not yet to know how much."""
-    return dataclasses.replace(study, config=replace(study.config, sequential=False))
+    overrides = (*study.source.overrides, *["sequential=false"] * study.config.sequential)
+    source = dataclasses.replace(study.source, overrides=overrides)
+    return dataclasses.replace(study, source=source, config=replace(study.config, sequential=False))
 
 
 def could_stop_early(bias: Bias) -> bool:
