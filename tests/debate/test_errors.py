@@ -88,7 +88,7 @@ def test_forecasts_show_their_shared_bias_beside_n_eff(audit):
     assert only["agent_accuracy"] is None
     assert (
         report["summary"]
-        == f"5 votes on each of 400 events, worth about {only['n_eff']:.1f} independent opinions. "
+        == f"5 votes on each of 400 events, worth about {only['n_eff']:.1f} independent opinions in round 0. "
         "Could not be checked: source independence and facts."
     )
 

@@ -53,7 +53,10 @@ def test_five_retellings_of_one_release_are_one_source(audit):
     report = audit(rows)
     (event,) = report["events"]
     assert (event["sources"], event["independent_sources"], event["source_overlap"]) == (5, 1, 1)
-    assert report["summary"] == "5 votes, resting on 1 independent source. Could not be checked: facts."
+    assert (
+        report["summary"]
+        == "5 votes, resting on 1 independent source in round 0. Could not be checked: facts."
+    )
 
 
 @pytest.mark.parametrize("retelling", RETELLINGS)
@@ -133,9 +136,9 @@ def test_sources_that_cannot_be_compared_are_not_independent(audit, sources):
 def test_agents_with_the_same_sources_had_one_input(audit):
     sources = [{"id": "release", "text": RELEASE}, {"id": "note", "text": SAME_TOPIC}]
     shared = audit([row(agent, 0, "buy", sources=sources) for agent in "ab"])
-    assert shared["summary"].startswith("2 votes, all given one input, made of 2 sources.")
+    assert shared["summary"].startswith("2 votes, all given one input, made of 2 sources in round 0.")
     apart = audit([row(one["id"], 0, "buy", sources=[one]) for one in sources])
-    assert apart["summary"].startswith("2 votes, resting on 2 independent sources.")
+    assert apart["summary"].startswith("2 votes, resting on 2 independent sources in round 0.")
     assert [one["checks"]["independence"] for one in (shared, apart)] == ["flagged", "clear"]
 
 

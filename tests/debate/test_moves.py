@@ -27,7 +27,10 @@ def test_agents_that_copy_the_first_speaker_are_flagged(audit):
     report = audit(debate(["buy", "sell", "hold", "sell", "hold"], UNITED, sources=[SOURCE], claims=[KEPT]))
     assert herded(report) == [(1, agent) for agent in "bcde"]
     assert {tuple(move["towards"]) for move in report["events"][0]["moves"]} == {("a",)}
-    assert report["summary"] == "5 votes, resting on 1 independent source; 4 changed with no new evidence."
+    assert (
+        report["summary"]
+        == "5 votes, resting on 1 independent source by round 1; 4 changed with no new evidence."
+    )
     assert report["last_evidence_round"] == 0
 
 

@@ -71,7 +71,7 @@ def test_the_example_is_audited_from_its_traces_alone(base_url, tmp_path):
     report = audit_files(tmp_path)
     (event,) = report["events"]
     assert report["summary"].startswith(
-        "3 votes, resting on 2 independent sources; 2 changed with no new evidence."
+        "3 votes, resting on 2 independent sources by round 1; 2 changed with no new evidence."
     )
     assert (event["event"], event["decision"], event["sources"]) == ("Norvik results", "buy", 3)
     assert flagged(event) == [

@@ -38,7 +38,7 @@ def test_repeating_the_command_goes_on_and_the_report_says_what_failed(tmp_path)
         project.run()
     result = project.run()
     assert len(project.notes()) == 60
-    assert result.summary.startswith("Debate did not run: no round gave a valid answer.")
+    assert result.summary.startswith("Debate did not run, as no round gave a valid answer.")
     assert "as were many in debate" in warnings_of(result)["many_invalid"]
     assert tables.gains(result, result, None)[0].text == ("–", "–")
 
@@ -56,7 +56,7 @@ def test_a_budget_with_no_room_for_debate_stops_the_study(tmp_path):
         project = Project(tmp_path, keys, events=questions(10))
         with pytest.raises(StoppedError, match=r"no round of debate fits in 250 tokens.*up to 200"):
             project.run()
-        assert project.run().summary.startswith("Debate did not run: no round fitted the budget.")
+        assert project.run().summary.startswith("Debate did not run, as no round fitted the budget.")
 
 
 @pytest.mark.parametrize(("events", "warned"), [(4, True), (5, False)])

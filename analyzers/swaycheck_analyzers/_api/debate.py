@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from swaycheck_analyzers._audit.audit import audit_journal
+from swaycheck_analyzers._audit.journal import Journal
 from swaycheck_analyzers._audit.load import load_journal
 from swaycheck_analyzers._audit.result import AuditResult
 from swaycheck_analyzers._base.imports import outside_cwd
@@ -22,16 +23,17 @@ if TYPE_CHECKING:
 class Audit:
     """The result of `audit`. It prints as its first sentence, and a notebook shows its whole report."""
 
-    def __init__(self, found: AuditResult) -> None:
-        self._found = found
+    def __init__(self, found: AuditResult, journal: Journal) -> None:
+        self._found, self._journal = found, journal
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as `swaycheck debate audit --json` writes it."""
         return self._found.to_dict()
 
-    def to_html(self) -> str:
-        """Return the page that `--html` writes."""
-        return render_audit(self._found)
+    def to_html(self, *, events: str | Iterable[str] = ()) -> str:
+        """Return the page that `--html` writes. With `events`, it holds the statements of those alone."""
+        names = [events] if isinstance(events, str) else list(events)
+        return render_audit(self._found, self._journal, events=names, how='to_html(events=["NAME"])')
 
     def rounds(self) -> "pd.DataFrame":
         """Return a DataFrame with a row for each round, and a column for each of its figures in the JSON."""
@@ -78,4 +80,4 @@ def audit(
         InputError: If an input cannot be used. The message names the file, the cause and the fix.
     """
     journal = load_journal(inputs, fields, selection_of(where, since, until), declared_answer(answer))
-    return Audit(audit_journal(journal, numbers=numbers))
+    return Audit(audit_journal(journal, numbers=numbers), journal)

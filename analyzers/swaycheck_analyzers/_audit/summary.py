@@ -41,7 +41,7 @@ def _moves_were_seen(event: EventAudit) -> bool:
 
 
 def summarise(rounds: Sequence[RoundAudit], events: Sequence[EventAudit], *, contact_seen: bool) -> str:
-    """Return a headline such as "5 votes, resting on 2 independent sources; none changed."."""
+    """Return a headline such as "5 votes, resting on 2 independent sources by round 1; none changed."."""
     last = rounds[-1]
     unread = sum(answer is None for one in events for answer in one.rounds[-1].answers.values())
     votes = _span([len(one.rounds[-1].answers) for one in events], "agent" if unread else "vote")
@@ -115,17 +115,25 @@ def _effect(first: RoundAudit, last: RoundAudit) -> list[str]:
     ]
 
 
+def opinions_in(one: RoundAudit) -> str | None:
+    """Return how many independent opinions a round's votes are worth, or None if that is unknown."""
+    if one.n_eff is None or one.n_eff_ci is None:
+        return None
+    fewest, most = one.n_eff_ci
+    # One figure would claim too much where the interval spans a factor of two.
+    if most is None or most > max(2 * fewest, one.agents):
+        count = f"at least {fewest:.1f}"
+    else:
+        count = f"{fewest:.1f} to {most:.1f}" if most > 2 * fewest else f"about {one.n_eff:.1f}"
+    return f"{count} independent opinions in round {one.round}"
+
+
 def _worth(last: RoundAudit, events: Sequence[EventAudit]) -> str:
     """Return a clause on how many independent opinions, or else sources, are behind the votes."""
-    if last.n_eff is not None and last.n_eff_ci is not None:
-        fewest, most = last.n_eff_ci
-        # One figure would claim too much where the interval spans a factor of two.
-        if most is None or most > max(2 * fewest, last.agents):
-            return f", worth at least {fewest:.1f} independent opinions"
-        if most > 2 * fewest:
-            return f", worth {fewest:.1f} to {most:.1f} independent opinions"
-        return f", worth about {last.n_eff:.1f} independent opinions"
+    if opinions := opinions_in(last):
+        return f", worth {opinions}"
+    when = f"{'by' if last.round else 'in'} round {last.round}"  # sources add up over the rounds
     if all(event.one_input for event in events) and any(len(one.source_families) > 1 for one in events):
-        return f", all given one input, made of {_span([one.sources for one in events], 'source')}"
+        return f", all given one input, made of {_span([one.sources for one in events], 'source')} {when}"
     counts = [event.independent_sources or 0 for event in events]
-    return f", resting on {_span(counts, 'independent source')}" if all(counts) else ""
+    return f", resting on {_span(counts, 'independent source')} {when}" if all(counts) else ""

@@ -1,5 +1,6 @@
 """`swaycheck debate`."""
 
+import shlex
 import textwrap
 from typing import Annotated, Literal
 
@@ -60,6 +61,14 @@ def audit(
     where: Where = None,
     since: Since = None,
     until: Until = None,
+    event: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Print all that was said in this event, with its sources. With --html, the page holds only "
+            "the statements of such events. The figures still cover all events. Repeatable.",
+        ),
+    ] = None,
     json: JsonFile = None,
     html: HtmlFile = None,
 ) -> None:
@@ -68,22 +77,33 @@ def audit(
 
     from swaycheck_analyzers._audit.audit import audit_journal
     from swaycheck_analyzers._audit.load import load_journal
+    from swaycheck_analyzers._audit.minutes import Minutes
     from swaycheck_analyzers._designs.answering.positions import declared_answer
     from swaycheck_analyzers._read.runs.selection import selection_of
     from swaycheck_analyzers._report.audit.page import render_audit
-    from swaycheck_analyzers._report.audit.terminal import print_audit
+    from swaycheck_analyzers._report.audit.tables import named_events
+    from swaycheck_analyzers._report.audit.terminal import print_audit, print_minutes
 
     refuse_overwriting([*inputs, answer], json, html)
     selection = selection_of(parse_where(where), since, until)
     journal = load_journal(inputs, parse_fields(field), selection, declared_answer(answer))
     result = audit_journal(journal, numbers=numbers)
+    named = named_events(result, event) if event else []
+    given = [("--answer", answer), ("--numbers", numbers), ("--since", since), ("--until", until)]
+    given += [*(("--field", one) for one in field or ()), *(("--where", one) for one in where or ())]
+    options = [str(word) for option in given if option[1] for word in option]
+    how = shlex.join(["swaycheck", "debate", "audit", *inputs, *options, "--event", "NAME"])
     if json:
         # The standard encoder needs seconds and hundreds of megabytes to indent a large audit.
         write_text(json, msgspec.json.format(result.to_json()).decode() + "\n")
     if html:
-        write_text(html, render_audit(result))
-    if not is_stdout(json) and not is_stdout(html):
-        print_audit(result)
+        write_text(html, render_audit(result, journal, events=event or (), how=how))
+    if is_stdout(json) or is_stdout(html):
+        return
+    if named and not html:
+        print_minutes(result, map(Minutes(journal, result).of, named))
+    else:
+        print_audit(result, how=how)
 
 
 app.command()(run)

@@ -1,10 +1,11 @@
-"""A debate audit as one offline page, with its charts."""
+"""A debate audit as one offline page, with its statements, sources and charts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from markupsafe import Markup
 
-from swaycheck_analyzers._audit.journal import Position
+from swaycheck_analyzers._audit.journal import Journal, Position
+from swaycheck_analyzers._audit.minutes import Minutes, text_of
 from swaycheck_analyzers._audit.positions import describe
 from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, RoundAudit
 from swaycheck_analyzers._report.audit import tables
@@ -12,26 +13,63 @@ from swaycheck_analyzers._report.page import render_page
 from swaycheck_analyzers._report.plots import Point, Series, line_chart
 from swaycheck_analyzers._report.text import printable, shorten
 
-_MOST_AGENTS, _MOST_SOURCES = 12, 16
-_MOST_EVENTS, _MOST_ROWS = 40, 40
-_MOST_TICKS = 10
+# What a browser opens in a few seconds. An entry is an event, a statement or a claim.
+MOST_ENTRIES, MOST_CHARACTERS = 15_000, 10_000_000
+_LINKS_IN_AN_ENTRY = 10
+_MOST_AGENTS, _MOST_SOURCES, _MOST_CHARTS = 12, 16, 200  # drawings only repeat what the text says
 _ROW, _BOX, _WIDTH = 30, 132, 360
+_MOST_TICKS = 10
 
 
-def render_audit(audit: AuditResult) -> str:
-    """Return the page. It shows only the most flagged events; the JSON has them all."""
+def render_audit(audit: AuditResult, journal: Journal, *, events: Sequence[str] = (), how: str) -> str:
+    """Return the page, with the statements of the named `events`, or else of as many as fit.
+
+    `how` is the command or call that shows an event NAME.
+    """
+    minutes = Minutes(journal, audit)
+    ranked = tables.most_flagged(audit)
+    chosen = tables.named_events(audit, events) if events else list(_fitting(ranked, minutes))
+    shown = [minutes.of(one) for one in chosen]
+    names = {one.event for one in chosen}
+    texts: dict[str, dict[str | None, None]] = {}  # each once, with the names that it goes by
+    for event in shown:
+        for speech in event.speeches.values():
+            for name, text in speech.documents:
+                texts.setdefault(text, {})[name] = None
+    texts.pop("", None)
     return render_page(
         "debate_audit.html",
         audit=audit,
-        events=tables.most_flagged(audit, _MOST_EVENTS),
-        most_rows=_MOST_ROWS,
+        events=shown,
+        left_out=[one for one in ranked if one.event not in names],
+        limits=None if events else (MOST_ENTRIES, MOST_CHARACTERS),
+        how=how,
+        texts=texts,
+        text_ids={text: at for at, text in enumerate(texts, 1)},
         tables=tables,
-        most_sources=_MOST_SOURCES,
         round_charts=_round_charts(audit),
-        positions_chart=_positions_chart,
-        lineage_graph=_lineage_graph,
+        charts=[_positions_chart(one) + _lineage_graph(one) for one in chosen[:_MOST_CHARTS]],
         describe=describe,
+        text_of=text_of,
     )
+
+
+def _fitting(ranked: Sequence[EventAudit], minutes: Minutes) -> Iterator[EventAudit]:
+    """Yield each event that still fits on the page."""
+    entries, characters, stored = 0, 0, set[str]()
+    for event in ranked:
+        said = minutes.events[event.event].statements
+        links = sum(len(one.read or ()) + len(one.sources or ()) for one in said)
+        size = 1 + len(said) + len(event.claims) + links // _LINKS_IN_AN_ENTRY
+        if entries + size > MOST_ENTRIES:
+            continue
+        texts = {source.text or "" for one in said for source in one.sources or ()}
+        texts = texts.union(*(one.shown for one in said)) - stored
+        length = sum(map(len, texts)) + sum(len(text_of(one)) for one in said)
+        if characters + length <= MOST_CHARACTERS:
+            entries, characters = entries + size, characters + length
+            stored |= texts
+            yield event
 
 
 def _round_charts(audit: AuditResult) -> list[Markup]:
@@ -108,6 +146,8 @@ def _positions_chart(event: EventAudit) -> Markup:
 
 def _lineage_graph(event: EventAudit) -> Markup:
     """Draw each likely original source on the left, joined to its retellings on the right."""
+    if not event.lineage:
+        return Markup()
     links = {link.parent: link for link in event.lineage} | {link.child: link for link in event.lineage}
     parts, row = [], 0
     for original, *retellings in sorted(event.source_families, key=len, reverse=True):

@@ -3,18 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from swaycheck_analyzers._audit.facts.excerpts import Bearing
+from swaycheck_analyzers._audit.journal import Position, Source
+from swaycheck_analyzers._audit.minutes import BackedClaim
 from swaycheck_analyzers._audit.positions import describe
-from swaycheck_analyzers._audit.result import AuditResult, EventAudit, EventRound, RoundAudit, State
-from swaycheck_analyzers._base.phrases import counted, listed
+from swaycheck_analyzers._audit.result import AuditResult, EventAudit, Move, RoundAudit, State
+from swaycheck_analyzers._audit.summary import opinions_in
+from swaycheck_analyzers._base.errors import InputError
+from swaycheck_analyzers._base.phrases import counted, did_you_mean, listed, some
 from swaycheck_analyzers._report.table import Column, ReportTable, Row, TableCell
-from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent, shorten
+from swaycheck_analyzers._report.text import UNKNOWN, interval, number, percent, printable
 
 _STATES: dict[State, TableCell] = {
     "clear": TableCell("clear", tone="good"),
     "flagged": TableCell("flagged", tone="bad"),
     "unchecked": TableCell("could not be checked", tone="unsure"),
 }
-_FLAG_MEANINGS = {
+FLAG_MEANINGS = {
     "unknown_source": "A claim cites a source that nobody had",
     "unsupported_number": "A figure is not in the source that it cites",
     "wrong_entity": "A source is about another company",
@@ -24,6 +29,33 @@ _FLAG_MEANINGS = {
     "no_independent_round": "No answer is on record from before contact with peers",
     "first_answer_changed": "A frozen first answer was rewritten",
 }
+BEARINGS: dict[Bearing, str] = {
+    "supports": "Found in",
+    "operand": "A figure that it uses is in",
+    "same_value": "The same value, perhaps for something else, is in",
+    "differs": "A different figure, under a like name, is in",
+}
+_STATUSES = {
+    "verified": TableCell("verified", tone="good"),
+    "unverified": TableCell("not verified", tone="unsure"),
+    "wrong": TableCell("wrong", tone="bad"),
+}
+_TERMS = {
+    "Round 0": "The answers given before any contact with peers.",
+    "Herding": "An agent joins its peers, though nobody has added a verified fact or a correction.",
+    "Independent sources": "The sources that are left once copies, excerpts and rewrites count as one.",
+}
+_SCORED_TERMS = {
+    "ρ": "The correlation of errors across events: 0 if the agents err independently, and 1 if together.",
+    "Independent opinions (n_eff)": "How many independent agents would average out errors equally well. "
+    "It is no count of facts, and no measure of accuracy. It exceeds the number of agents if errors cancel.",
+    "Corrected, damaged": "Answers that went from wrong to right, and from right to wrong.",
+}
+
+
+def terms(audit: AuditResult) -> dict[str, str]:
+    """Return the meaning of each of our terms that this audit uses."""
+    return _TERMS | _SCORED_TERMS if audit.rounds[-1].scored_events else _TERMS
 
 
 def round_tables(audit: AuditResult, rounds: Sequence[RoundAudit]) -> list[ReportTable]:
@@ -86,23 +118,15 @@ def round_tables(audit: AuditResult, rounds: Sequence[RoundAudit]) -> list[Repor
     return tables
 
 
-def flag_table(audit: AuditResult) -> ReportTable:
-    rows = [
-        Row([TableCell(_FLAG_MEANINGS[code], code), f"{count:,}"])
-        for code, count in audit.flag_counts.items()
-    ]
-    return ReportTable("Flags", [Column("Flag", "text"), Column("Count")], rows)
-
-
 def event_table(events: Sequence[EventAudit]) -> ReportTable:
     columns = [Column(heading, "text") for heading in ("Event", "Decision", "Outcome")]
-    columns += map(Column, ("Sources", "Independent", "Flags"))
+    columns += map(Column, ("Sources", "Independent, by the last round", "Flags"))
     rows = [
         Row(
             [
-                shorten(event.event, 32),
-                shorten(decision(event), 30),
-                UNKNOWN if event.outcome is None else shorten(describe(event.outcome), 16),
+                event.event,
+                decision(event),
+                UNKNOWN if event.outcome is None else describe(event.outcome),
                 *map(_count, (event.sources, event.independent_sources, len(event.flags))),
             ]
         )
@@ -117,21 +141,46 @@ def decision(event: EventAudit) -> str:
     return f"tie of {listed(map(describe, tied))}" if tied else describe(event.decision)
 
 
-def positions_table(event: EventAudit) -> ReportTable:
-    """Return every agent's answer in every round, with the changes marked."""
-    moved = {(move.agent, move.round) for move in event.moves}
+def in_full(answer: Position | None) -> str:
+    """Return a statement's answer, with every asset of a portfolio."""
+    if isinstance(answer, dict):
+        return ", ".join(f"{asset} {100 * weight:.4g}%" for asset, weight in answer.items())
+    return "no readable answer" if answer is None else describe(answer)
 
-    def cell(agent: str, held: EventRound) -> str:
-        answer = held.answers.get(agent)
-        text = describe(answer) if answer is not None else "unread" if agent in held.answers else UNKNOWN
-        return f"→ {text}" if (agent, held.round) in moved else text
 
-    rows = [Row([agent, *(cell(agent, one) for one in event.rounds)]) for agent in event.rounds[-1].answers]
-    votes = (
-        "tie" if one.tied else UNKNOWN if one.vote is None else describe(one.vote) for one in event.rounds
-    )
-    columns = [Column("Agent", "text"), *(Column(f"Round {one.round}", "text") for one in event.rounds)]
-    return ReportTable("Positions by round", columns, [*rows, Row(["The vote", *votes], "strong")])
+def basis_of(move: Move) -> str:
+    """Return a sentence on whom a change of answer went towards, and what came before it."""
+    basis = {
+        "evidence": f"after this evidence: {move.evidence}",
+        "none": "with no new evidence.",
+        "alone": "without hearing a peer.",
+        "unchecked": "and the record does not show whether evidence came first.",
+    }[move.basis]
+    towards = f" towards {listed(move.towards)}" if move.towards else ""
+    return f"It changed its answer{towards}, {basis}"
+
+
+def status_of(claim: BackedClaim) -> TableCell:
+    status = _STATUSES[claim.checked.status]
+    return TableCell(status.text + ", new" * claim.checked.new, tone=status.tone)
+
+
+def wording_of(claim: BackedClaim) -> str:
+    """Return a claim with its value and its calculation, where its text does not give them."""
+    text, made = claim.checked.text, claim.made
+    if made is None:
+        return text
+    value = f"{made.value:.15g}" if isinstance(made.value, float) else made.value
+    given = {"calculation": made.calculation, "value": value}
+    parts = [f"{name}: {part}" for name, part in given.items() if part is not None and str(part) not in text]
+    return f"{text} ({'; '.join(parts)})" if parts else text
+
+
+def about(source: Source) -> str:
+    """Return a source's address, company and date, as far as they are known."""
+    published = source.published and f"published {source.published.isoformat()}"
+    parts = (source.url != source.id and source.url, source.entity and f"about {source.entity}", published)
+    return ", ".join(filter(None, parts))
 
 
 def findings(audit: AuditResult) -> list[tuple[str, TableCell | None, str]]:
@@ -144,19 +193,31 @@ def findings(audit: AuditResult) -> list[tuple[str, TableCell | None, str]]:
     ]
 
 
-def most_flagged(audit: AuditResult, limit: int) -> list[EventAudit]:
-    """Return the `limit` events with the most kinds of flag, and then the most flags and moves."""
+def most_flagged(audit: AuditResult) -> list[EventAudit]:
+    """Return the events: first those with the most kinds of flag, then the most flags and moves."""
     return sorted(
         audit.events,
         key=lambda one: (-len({flag.code for flag in one.flags}), -len(one.flags), -len(one.moves)),
-    )[:limit]
+    )
+
+
+def named_events(audit: AuditResult, names: Sequence[str]) -> list[EventAudit]:
+    """Return the events with these names, as they are written or as reports show them."""
+    known = {printable(one.event): one for one in audit.events} | {one.event: one for one in audit.events}
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(name, known, otherwise=f"The events are {some(known)}.")
+            raise InputError(f'There is no event "{name}". {hint}')
+    return [known[name] for name in dict.fromkeys(names)]
 
 
 def _inputs(audit: AuditResult) -> str:
     events, sentences = audit.events, []
     given = sum(one.sources for one in events)
     distinct = sum(len(one.source_families) for one in events)
+    last = audit.rounds[-1].round
     sources = counted(given, "source") + (" in all events" if len(events) > 1 else "")
+    sources = f"{'By' if last else 'In'} round {last}, the agents had {sources}"
     if shared := sum(one.one_input for one in events):
         sentences.append(
             "All agents had one input" + (f" in {counted(shared, 'event')}." if len(events) > 1 else ".")
@@ -168,7 +229,9 @@ def _inputs(audit: AuditResult) -> str:
     elif given == distinct:
         sentences.append(f"{sources}, and no copy, excerpt or rewrite was found.")
     else:
-        sentences.append(f"{sources} come to {distinct:,} once copies, excerpts and rewrites are merged.")
+        sentences.append(
+            f"{sources}. They come to {distinct:,} once copies, excerpts and rewrites are merged."
+        )
     if "no_independent_round" in audit.flag_counts:
         sentences.append("Not every first answer was given before contact with peers.")
     return " ".join(sentences)
@@ -235,10 +298,12 @@ def _errors(audit: AuditResult) -> str:
             sentences.append(f"Round {first.round} had {counted(first.tied, 'tie')}, scored as a fair draw.")
     if last.bias is not None:
         sentences.append(f"The shared bias, which averaging does not remove, is {_figure(last.bias)}.")
-    if first.rho is not None and last is not first and last.rho is not None:
-        sentences.append(f"The correlation of errors went from {number(first.rho)} to {number(last.rho)}.")
-    elif last.rho is not None:
-        sentences.append(f"Errors correlate at {number(last.rho)}.")
+    ends = [one for one in ([last] if last is first else [first, last]) if one.rho is not None]
+    if ends:
+        figures = listed(f"{number(one.rho)} in round {one.round}" for one in ends)
+        sentences.append(f"The correlation of errors was {figures}.")
+    if worth := listed(filter(None, map(opinions_in, ends))):
+        sentences.append(f"The votes were worth {worth}.")
     return " ".join(sentences) or "There are too few outcomes to measure dependence."
 
 

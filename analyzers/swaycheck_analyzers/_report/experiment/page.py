@@ -6,7 +6,7 @@ from datetime import date
 from markupsafe import Markup
 
 from swaycheck_analyzers._designs.debate.result import ArmResult, Experiment
-from swaycheck_analyzers._report.experiment import tables
+from swaycheck_analyzers._report.experiment import tables, words
 from swaycheck_analyzers._report.page import render_page
 from swaycheck_analyzers._report.plots import Point, Series, line_chart
 
@@ -20,6 +20,7 @@ def render_experiment(result: Experiment) -> str:
         "experiment.html",
         result=result,
         tables=tables,
+        words=words,
         cost_charts=_cost_charts(result),
         equity_charts=[
             _equity_chart(result, at) for at in range(len(result.conclusions)) if result.equity_days

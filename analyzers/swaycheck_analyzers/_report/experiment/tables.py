@@ -105,10 +105,16 @@ def budget_name(budget: int | None) -> str:
     return "No token cap" if budget is None else f"{budget:,} tokens an event"
 
 
+def finding_and_qualifiers(result: Experiment) -> tuple[str, str]:
+    """Return the sentence on what debate did, and those that follow it."""
+    finding, stop, rest = result.summary.partition(". ")
+    budget = f"Use the budget of {budget_name(result.keep_budget)}. " if result.keep_budget else ""
+    return finding + stop.strip(), (budget + rest).strip()
+
+
 def summary_of(result: Experiment) -> str:
     """Return the sentences that follow the advice, with the budget to keep."""
-    budget = result.keep_budget
-    return f"Use the budget of {budget_name(budget)}. {result.summary}" if budget else result.summary
+    return " ".join(filter(None, finding_and_qualifiers(result)))
 
 
 def shown_budget(period: Period) -> int:
@@ -290,7 +296,7 @@ def facts(period: Period, at: int) -> ReportTable:
         "For reasons unknown": lambda one: f"{one.moved_unchecked:,}",
         "Corrected": lambda one: number(one.corrected, 0),
         "Damaged": lambda one: number(one.damaged, 0),
-        "Correlation of errors": lambda one: number(one.rho),
+        "Correlation of errors (ρ)": lambda one: number(one.rho),
         "Flags": lambda one: f"{one.flags:,}",
     }
     return _by_arm("Facts", period, at, lambda arm: arm.facts, columns)

@@ -1,4 +1,4 @@
-"""A debate experiment on one screen."""
+"""A debate experiment in the terminal."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from rich.text import Text
 
 from swaycheck_analyzers._designs.debate.result import Experiment
 from swaycheck_analyzers._report.console import TONE_STYLES, open_console, print_notes, print_table
-from swaycheck_analyzers._report.experiment import tables
+from swaycheck_analyzers._report.experiment import tables, words
 from swaycheck_analyzers._report.identity import print_identity
 from swaycheck_analyzers._report.text import printable
 
@@ -16,9 +16,10 @@ def print_experiment(result: Experiment, html: Path) -> None:
     console = open_console()
     advice, tone = tables.ADVICE[result.advice]
     label = advice.upper() + (" (simulated)" if result.simulated else "")
-    console.print(
-        Text.assemble((f"{label}: ", f"bold {TONE_STYLES[tone]}"), (tables.summary_of(result), "bold"))
-    )
+    finding, qualifiers = tables.finding_and_qualifiers(result)
+    console.print(Text.assemble((f"{label}: ", f"bold {TONE_STYLES[tone]}"), (finding, "bold")))
+    if qualifiers:
+        console.print(qualifiers)
     console.print(tables.scope_of(result, result))
     if result.conclusions[1:] and result.primary.details:
         console.print(f"Averaged over the budgets. {result.primary.details[0]}")
@@ -39,4 +40,12 @@ def print_experiment(result: Experiment, html: Path) -> None:
             console.print(f"{tables.budget_name(other.budget)}. {other.details[0]}")
     print_notes(console, result.warnings)
     print_identity(console, result.identity)
+    console.print()
+    for term, meaning in words.terms(result, in_full=False).items():
+        console.print(Text(f"{term}: {meaning}.", style="dim"))
+    commands = words.audit_commands(result, html.parent)
+    debate = next(command for command, arms in commands.items() if tables.ARMS["debate"] in arms)
+    console.print(
+        f"\nTo read what the debaters said:\n  {printable(debate, keep_lines=True)}", soft_wrap=True
+    )
     console.print(f"Report: {printable(str(html))}", soft_wrap=True)

@@ -35,7 +35,7 @@ _HEADLINES: dict[Verdict, str] = {
     "costs_more_than_it_gains": "Debate helped, but by less than it cost.",
     "unattributed": "Debate beat the ensemble, but was not shown to beat agents who revise alone.",
     "none_shown": "Debate was not shown to beat {first}.",
-    "compromised": "No conclusion: the traces show that the arms were not kept as planned. See the warnings.",
+    "compromised": "The traces show that the arms were not kept as planned. See the warnings.",
 }
 
 
@@ -160,7 +160,7 @@ def _on_debate(verdict: Verdict, debate: ArmResult, rivals: Sequence[ArmDifferen
     names = [RIVALS[one.against] for one in rivals]
     if verdict == "not_run":
         held = debate.activity and debate.activity.revisions
-        return f"Debate did not run: no round {'gave a valid answer' if held else 'fitted the budget'}."
+        return f"Debate did not run, as no round {'gave a valid answer' if held else 'fitted the budget'}."
     if verdict == "none_shown" and rivals[0].differing_events == 0:
         return f"Debate changed none of the {events:,} decisions."
     if verdict == "hurts":
@@ -169,7 +169,7 @@ def _on_debate(verdict: Verdict, debate: ArmResult, rivals: Sequence[ArmDifferen
         )
     if verdict == "helps" and rivals[0].capital:
         doubt = (
-            "which is unknown" if any(one.net is None for one in rivals) else "but is not shown to cover it"
+            "which is unknown" if any(one.net is None for one in rivals) else "which it is not shown to cover"
         )
         return f"Debate beat {listed(names)} before its bill, {doubt}."
     return _HEADLINES[verdict].format(rivals=listed(names), first=names[0])
@@ -193,13 +193,13 @@ def _shortage(config: DebateConfig, events: int, blocks: int) -> str:
         lacking = "prices to the end of a horizon" if config.portfolio else "outcomes"
         return f"The answers are frozen, and await {lacking}. Add those, and repeat the command."
     if blocks >= FEWEST_BLOCKS:
-        return "Not enough data: too few events have a valid answer to score."
+        return "Too few events have a valid answer to score."
     fix = "Add events"
     if config.horizon_days:  # a block outlasts four horizons that overlap
         days = 4 * FEWEST_BLOCKS * config.horizon_days
         fix += f" over a longer time: up to {days:,} days, if horizons overlap"
     return (
-        f"Not enough data: the scored events form {counted(blocks, 'independent block')}, "
+        f"There are too few events, as those scored form {counted(blocks, 'independent block')} "
         f"and an interval needs {FEWEST_BLOCKS}. {fix}."
     )
 
