@@ -80,7 +80,7 @@ def render_page(template: str, **context: Any) -> str:
 
 
 def in_frame(page: str) -> str:
-    """Wrap a page in a frame for a notebook cell, which keeps its styles and scripts away from the notebook."""
+    """Wrap a page in a frame for a notebook cell, which keeps its styles and scripts to itself."""
     # Without a base of its own, a link to a section would load the notebook into the frame.
     page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     return (

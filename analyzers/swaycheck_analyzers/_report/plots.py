@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
+from rich.cells import cell_len
 
-from swaycheck_analyzers._report.text import shorten
+from swaycheck_analyzers._report.text import printable
 
 SERIES_STYLES = 8  # classes s0 to s7 in the style sheet
 _MARKERS = (
@@ -16,8 +17,10 @@ _MARKERS = (
     "M0-5l5 5-5 5-5-5z",
     "M0 5l4.8-8.5h-9.6z",
 )
-_WIDTH, _HEIGHT = 360, 220
-_LEFT, _RIGHT, _TOP, _BOTTOM = 50, 16, 10, 40
+_WIDTH, _HEIGHT = 360, 200
+_RIGHT, _TOP, _BOTTOM = 22, 10, 20
+_CELL = 8  # the width allowed for a letter of a tick's label; a Chinese character takes two
+_LONGEST_TICK = 8  # in cells
 _MOST_MARKED_POINTS = 24
 
 
@@ -87,36 +90,53 @@ def line_chart(
     y_range: tuple[float, float] | None = None,
     side_by_side: bool = True,
 ) -> Markup:
-    """Draw a chart with a caption and a legend. Ticks are chosen from the data unless given."""
+    """Draw a chart with a caption and a legend. Ticks are chosen from the data unless given.
+
+    Only the ticks' labels are SVG, which cannot wrap. Long ones become letters, explained below the chart.
+    """
     points = [point for one in series for point in one.points]
     if not points:
         return Markup()
     xs = [point.x for point in points]
     ys = list(y_range or (y for point in points for y in (point.y, *(point.bounds or ()))))
     x_ticks, y_ticks = x_ticks or _ticks(xs), y_ticks or _ticks(ys)
-    to_x = _scale([*xs, *(x for x, _ in x_ticks)], _LEFT + 12, _WIDTH - _RIGHT - 12)
+    names = {}
+    if any(cell_len(label) > _LONGEST_TICK for _, label in x_ticks):
+        names = {chr(ord("A") + at): label for at, (_, label) in enumerate(x_ticks)}
+        x_ticks = [(x, letter) for (x, _), letter in zip(x_ticks, names, strict=True)]
+    left = 5 + _CELL * max(3, *(cell_len(label) for _, label in y_ticks))
+    to_x = _scale([*xs, *(x for x, _ in x_ticks)], left + 12, _WIDTH - _RIGHT - 12)
     to_y = _scale([*ys, *(y for y, _ in y_ticks)], _HEIGHT - _BOTTOM - 6, _TOP)
 
     parts = []
     for y, label in y_ticks:
-        parts.append(Markup(f'<path class="grid" d="M{_LEFT} {to_y(y)}H{_WIDTH - _RIGHT}"/>'))
-        parts.append(_text(_LEFT - 5, to_y(y) + 4, shorten(label, 7), "end"))
-    parts += [_text(to_x(x), _HEIGHT - _BOTTOM + 14, shorten(label, 12), "middle") for x, label in x_ticks]
-    parts.append(_text((_LEFT + _WIDTH - _RIGHT) / 2, _HEIGHT - 6, x_label, "middle"))
-    side_label = _text(-(_HEIGHT - _BOTTOM + _TOP) / 2, 10, y_label, "middle")
-    parts.append(Markup('<g transform="rotate(-90)">{}</g>').format(side_label))
+        parts.append(Markup(f'<path class="grid" d="M{left} {to_y(y)}H{_WIDTH - _RIGHT}"/>'))
+        parts.append(_text(left - 5, to_y(y) + 4, label, "end"))
+    taken = -math.inf
+    for x, label in sorted(x_ticks):
+        reach = _CELL * cell_len(label) / 2
+        if to_x(x) - reach >= taken:  # on a number line, a tick too near the last can go without a label
+            parts.append(_text(to_x(x), _HEIGHT - 6, label, "middle"))
+            taken = to_x(x) + reach + 2
     for index, one in enumerate(series):
         # Side by side, so that equal values do not hide each other.
         nudge = (index - (len(series) - 1) / 2) * min(7, 20 / len(series)) * side_by_side
         parts.append(_draw_series(one, index, to_x, to_y, nudge))
-    legend = Markup(" ").join(
-        Markup("<span>{} {}</span>").format(key(index), shorten(one.name, 40))
-        for index, one in enumerate(series)
-    )
+    legend = [*names.items(), *((key(index), one.name) for index, one in enumerate(series))]
     return Markup(
-        '<figure class="chart"><figcaption>{0}</figcaption><svg viewBox="0 0 {1} {2}" role="img" '
-        'aria-label="{0}: {3} against {4}">{5}</svg><div class="legend">{6}</div></figure>'
-    ).format(shorten(title, 120), _WIDTH, _HEIGHT, y_label, x_label, Markup().join(parts), legend)
+        '<figure class="chart"><figcaption>{0}</figcaption><small>↑ {1}</small>'
+        '<svg viewBox="0 0 {3} {4}" role="img" aria-label="{1} against {2}">{5}</svg>'
+        '<small class="across">{2} →</small><div class="legend">{6}</div></figure>'
+    ).format(
+        *map(printable, (title, y_label, x_label)),
+        _WIDTH,
+        _HEIGHT,
+        Markup().join(parts),
+        Markup(" ").join(
+            Markup("<span><strong>{}</strong> {}</span>").format(mark, printable(name))
+            for mark, name in legend
+        ),
+    )
 
 
 def _draw_series(
@@ -135,7 +155,7 @@ def _draw_series(
 
 
 def _text(x: float, y: float, content: str, anchor: str) -> Markup:
-    return Markup('<text x="{}" y="{}" text-anchor="{}">{}</text>').format(x, y, anchor, content)
+    return Markup('<text x="{}" y="{}" text-anchor="{}">{}</text>').format(x, y, anchor, printable(content))
 
 
 def _scale(values: Sequence[float], start: float, end: float) -> Callable[[float], float]:
