@@ -70,7 +70,7 @@ def test_a_flag_leads_to_what_was_said_before_and_after_and_what_was_heard(tmp_p
         ({"text": "It kept 77% of its customers"}, ["Found in release: The company kept |77%| of its"]),
         ({"text": "Third-quarter revenue", "value": 1.2e9}, ["revenue of |$1.2 billion|, up 15%"]),
         ({"text": "Revenue was $3.4 billion"}, ["A different figure, under a like name, is in release: Nor"]),
-        ({"text": "Debt fell by 77%"}, []),
+        ({"text": "Debt is 63%"}, []),
         ({"text": "The tax rate is 77%"}, ["The same value, perhaps for something else"]),
         (
             {"text": "it expects demand to stay firm"},

@@ -259,4 +259,4 @@ def test_the_page_has_every_round_agent_and_label(tmp_path):
     page = sa.audit(save(tmp_path / "journal.jsonl", rows)).to_html()
     assert page.count(f">{label}<") == 14 * (15 + 1)
     assert all(f">agent {seat}<" in page for seat in range(15))
-    assert all(page.count(f">Round {number}<") == 2 for number in range(14))
+    assert all(page.count(f">Round {number}</th>") == 2 for number in range(14))

@@ -10,7 +10,7 @@ from swaycheck_analyzers._report.experiment.words import audit_commands, headlin
 from tests.experiment.helpers import Project, questions
 from tests.experiment.test_own_debate import project
 
-REASONER = 'def debater(**_):\n    return {"answer": "yes", "reason": "The loan terms are sound."}\n'
+REASONER = 'def debater(prompt):\n    return {"answer": "yes", "reason": "The loan terms are sound."}\n'
 
 
 class Result:
