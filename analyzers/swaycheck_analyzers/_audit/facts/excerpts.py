@@ -1,5 +1,6 @@
 """Finds the sentences of the sources that bear on a claim that has been checked."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -24,6 +25,7 @@ from swaycheck_analyzers._audit.journal import Claim
 # A sentence supports the figure, holds an operand, has the value under another name, or has another value.
 Bearing = Literal["supports", "operand", "same_value", "differs"]
 _SENTENCE_END = re.compile(r"\n|[。！？]|[.!?][\"”)*]*(?= +[^\sa-zа-я\d])")
+_MOST_COMPARED = 50  # figures
 _REACH = 300  # characters on each side of a figure
 
 
@@ -84,12 +86,11 @@ class ExcerptFinder:
 
     def _nearest(self, figure: Quantity, documents: Sequence[Document]) -> Iterator[Excerpt]:
         texts = [self._figures(one.text) for one in documents]
-        alike = (one for text in texts for one in text.in_order if one.unit == figure.unit and one.is_salient)
         if known := supporting_figure(figure, texts):
             yield self._excerpt(known, "supports", documents)
         elif known := next(equal_figures(figure, texts), None):
             yield self._excerpt(known, "same_value", documents)
-        elif known := next((one for one in alike if same_quantity(figure, one)), None):
+        elif known := next((one for one in _alike(figure, texts) if same_quantity(figure, one)), None):
             yield self._excerpt(known, "differs", documents)
 
     def _excerpt(self, figure: Quantity, bearing: Bearing, documents: Sequence[Document]) -> Excerpt:
@@ -104,6 +105,15 @@ class ExcerptFinder:
             start = max((to + min(start - at, size) for at, to, size in blocks if at <= start), default=0)
             end = min(to + max(end - at, 0) for at, to, size in blocks if end <= at + size)
         return _sentence(document, bearing, text, start, end)
+
+
+def _alike(figure: Quantity, texts: Sequence[Figures]) -> list[Quantity]:
+    """Return the nearest measurements in a figure's unit, so that a long text costs little."""
+    value, near = figure.value, list[Quantity]()
+    for text in texts:
+        near += text.between(0, value)[-_MOST_COMPARED:] + text.between(value, math.inf)[:_MOST_COMPARED]
+    alike = (one for one in near if one.unit == figure.unit and one.is_salient)
+    return sorted(alike, key=lambda one: abs(one.value - value))[:_MOST_COMPARED]
 
 
 def _matching_blocks(plain: str, text: str) -> list[tuple[int, int, int]]:
