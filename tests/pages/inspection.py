@@ -19,7 +19,7 @@ SET_FOLDS = "open => document.querySelectorAll('details').forEach(fold => fold.o
 FOCUS = """() => {
     const element = document.activeElement, { outlineStyle, clipPath } = getComputedStyle(element);
     const isShown = outlineStyle !== "none" && clipPath === "none";
-    return element === document.body ? null : [[...document.all].indexOf(element), isShown, element.localName];
+    if (element !== document.body) return [[...document.all].indexOf(element), isShown, element.localName];
 }"""
 
 

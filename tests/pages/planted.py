@@ -1,4 +1,4 @@
-"""Makes each kind of page from inputs whose every name and text is long, Chinese, Russian and full of HTML."""
+"""Makes each kind of page from inputs whose names and texts are long, Chinese, Russian and full of HTML."""
 
 from contextlib import chdir
 
@@ -45,7 +45,7 @@ def study_page(folder, study, code, **constants):
 
 ANALYST = """
 def search(query):
-    return [{"id": T["address"][query], "title": T["title"][query], "text": "Facts.", "worth": T["worth"][query]}]
+    return [{field: T[field][query] for field in ("id", "title", "worth")} | {"text": "Facts."}]
 
 async def analyst(prompt):
     is_glad = "kept" in prompt
@@ -74,7 +74,7 @@ def framing(folder, texts):
         tools=[texts.name("badtool"), texts.name("goodtool")],
         search=texts.name("search"),
         answer=texts.prose("answer"),
-        address=dict(zip(queries, map(texts.address, ("badurl", "goodurl")), strict=True)),
+        id=dict(zip(queries, map(texts.address, ("badurl", "goodurl")), strict=True)),
         title=dict(zip(queries, map(texts.name, ("badtitle", "goodtitle")), strict=True)),
         worth=dict(zip(queries, (0, 1), strict=True)),
     )
@@ -137,7 +137,7 @@ def model(prompt, text):
 
 def debater(prompt, turn):
     model(prompt, "Noted.")
-    return {"answer": "yes" if turn["peers"] or turn["agent"] == T["names"][0] else "no", "reason": "Because."}
+    return "yes" if turn["peers"] or turn["agent"] == T["names"][0] else "no"
 
 def debate(question):
     first = swaycheck.agent(lambda *told: model(*told)["text"], name=T["names"][0])

@@ -36,14 +36,16 @@ def test_long_foreign_and_html_laden_text_can_be_read_whole(browser, tmp_path, m
 
 BROKEN = """<!doctype html><link rel="icon" href="data:,">
 <style>
-  @media (prefers-color-scheme: dark) { :root { color-scheme: dark; background: #fff; color: #000; } #dim { color: #999; } }
+  @media (prefers-color-scheme: dark) {
+    :root { color-scheme: dark; background: #fff; color: #000; } #dim { color: #999; }
+  }
   @media print { #screen { display: none; } }
 </style>
 <svg id="labels"><text y="20">查询上市公司年度</text><text x="60" y="22">Выручка</text></svg>
 <p id="dim">Dim in the dark theme</p>
 <p id="wide" style="width: 600px; text-align: right">Too wide for a phone</p>
 <p id="cut" style="width: 50px; overflow: hidden; white-space: nowrap">Cut by its own box</p>
-<div id="scrolls" style="overflow: auto"><p style="width: 900px; text-align: right">Too wide for paper</p></div>
+<div id="scrolls" style="overflow: auto"><p style="width: 900px; text-align: right">Lost on paper</p></div>
 <details><summary>Fold</summary><p id="folded" style="width: 20px">Unbreakable</p></details>
 <p id="screen">zqscreen</p> <p id="late" hidden>zqlate</p> <p hidden>zqnever</p>
 <planted></planted> <a href="#nowhere" style="outline: none; color: #000">Link</a>
