@@ -1,6 +1,7 @@
 """From a flag, a reader reaches what was said, what was heard, and the sentence behind each figure."""
 
 import html
+import json
 import re
 import shlex
 from pathlib import Path
@@ -164,3 +165,18 @@ def test_a_search_narrows_the_events_and_a_flags_link_brings_one_back(tmp_path):
         assert page.locator(".event:visible > summary strong").all_inner_texts() == ["south"]
         page.get_by_text("north, round 1, b").click()
         assert "You sound sure." in page.locator("article:target:visible").inner_text()
+
+
+def test_a_chat_shows_each_message_and_links_to_those_before_it(tmp_path):
+    turns = [
+        ("Ann", "Orders are up. Answer: buy"),
+        ("Bob", "Too dear. Answer: sell"),
+        ("Ann", "Fine. Answer: sell"),
+    ]
+    file = tmp_path / "chat.json"
+    file.write_text(
+        json.dumps([{"role": "assistant", "name": name, "content": text} for name, text in turns])
+    )
+    page = sa.audit(file).to_html()
+    assert all(text in page for _, text in turns)
+    assert "Too dear." in follow(page, page, "Bob in round 0")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from swaycheck_analyzers._audit.caveats import Caveats
 from swaycheck_analyzers._audit.events import DebatedEvent, Numbers, group_events
-from swaycheck_analyzers._audit.facts.excerpts import Document, Excerpt, ExcerptFinder
+from swaycheck_analyzers._audit.facts.excerpts import Excerpt, ExcerptFinder, GivenText
 from swaycheck_analyzers._audit.facts.sources import EventSources, catalogue
 from swaycheck_analyzers._audit.journal import Claim, Journal, Source, Statement
 from swaycheck_analyzers._audit.result import AuditResult, CheckedClaim, EventAudit, Flag, Move
@@ -29,7 +29,7 @@ class BackedClaim(NamedTuple):
 
     checked: CheckedClaim
     made: Claim | None  # None for a figure or an equation in prose
-    cited: list[Document]
+    cited: list[GivenText]
     excerpts: list[Excerpt]
 
 
@@ -41,7 +41,7 @@ class Speech:
     statement: Statement
     text: str
     heard: list[Heard] | None  # None: unknown
-    documents: list[Document]  # that came with this statement
+    documents: list[GivenText]  # that came with this statement
     replaced: list[Statement]  # other rows of the same agent and round
     earlier: Statement | None
     later: Statement | None = None
@@ -55,7 +55,7 @@ class EventMinutes(NamedTuple):
 
     audit: EventAudit
     speeches: dict[tuple[str, int], Speech]
-    sources: list[tuple[Source, list[Document]]]
+    sources: list[tuple[Source, list[GivenText]]]
 
 
 class Minutes:
@@ -72,7 +72,7 @@ class Minutes:
     def of(self, audit: EventAudit) -> EventMinutes:
         event = self.events[audit.event]
         sources = EventSources(event, self._catalogue, Caveats())
-        documents = {name: [Document(name, text) for text in texts] for name, texts in sources.texts.items()}
+        documents = {name: [GivenText(name, text) for text in texts] for name, texts in sources.texts.items()}
         speeches = {(one.statement.agent, one.statement.round): one for one in _speeches(event, documents)}
         for row in self._rows[event.name]:
             kept = speeches[row.agent, row.round]
@@ -91,14 +91,14 @@ class Minutes:
         audit: EventAudit,
         speeches: dict[tuple[str, int], Speech],
         sources: EventSources,
-        documents: dict[str, list[Document]],
+        documents: dict[str, list[GivenText]],
     ) -> None:
         checked = defaultdict(list)
         for claim in audit.claims:
             checked[claim.agent, claim.round].append(claim)
         barred: set[str | None] = set()
-        held: dict[str, dict[Document, None]] = defaultdict(dict)
-        everyones: dict[Document, None] = {}
+        held: dict[str, dict[GivenText, None]] = defaultdict(dict)
+        everyones: dict[GivenText, None] = {}
         for turn, speech in speeches.items():
             said = speech.statement
             barred.update(one.id for one in said.sources or () if any(sources.faults(one, said)))
@@ -108,7 +108,7 @@ class Minutes:
             # The audit lists a statement's claims first, and then what it found in the prose.
             for claim, made in zip_longest(checked[turn], said.claims):
                 cited = [one for name in _cited(made, sources) for one in documents[name]]
-                searched: Iterable[Document] = held[said.agent]
+                searched: Iterable[GivenText] = held[said.agent]
                 if made and made.source and not made.calculation:
                     searched = cited
                 elif made and made.source:
@@ -119,7 +119,7 @@ class Minutes:
                 speech.claims.append(BackedClaim(claim, made, cited, list(dict.fromkeys(excerpts))))
 
     def _excerpts(
-        self, claim: CheckedClaim, made: Claim | None, said: Statement, documents: Sequence[Document]
+        self, claim: CheckedClaim, made: Claim | None, said: Statement, documents: Sequence[GivenText]
     ) -> list[Excerpt]:
         if made is None:
             return self._finder.of_prose(claim.text, said.text or "", documents)
@@ -142,12 +142,12 @@ def _cited(claim: Claim | None, sources: EventSources) -> list[str]:
     return [name for part in parts if (name := sources.find(part))]
 
 
-def _speeches(event: DebatedEvent, documents: dict[str, list[Document]]) -> Iterator[Speech]:
+def _speeches(event: DebatedEvent, documents: dict[str, list[GivenText]]) -> Iterator[Speech]:
     spoken: dict[str, list[Speech]] = defaultdict(list)
     for number, said in enumerate(event.statements, 1):
         own = spoken[said.agent]
         had = [
-            one for source in said.sources or () for one in documents[source.id] or [Document(source.id, "")]
+            one for source in said.sources or () for one in documents[source.id] or [GivenText(source.id, "")]
         ]
         speech = Speech(
             number,
@@ -156,7 +156,7 @@ def _speeches(event: DebatedEvent, documents: dict[str, list[Document]]) -> Iter
             heard=None
             if said.read is None
             else [one for peer in said.read for one in _heard(peer, spoken[peer], said.round)],
-            documents=list(dict.fromkeys([*had, *(Document(None, text) for text in said.shown)])),
+            documents=list(dict.fromkeys([*had, *(GivenText(None, text) for text in said.shown)])),
             replaced=[],
             earlier=own[-1].statement if own else None,
         )

@@ -29,7 +29,7 @@ _MOST_COMPARED = 50  # figures
 _REACH = 300  # characters on each side of a figure
 
 
-class Document(NamedTuple):
+class GivenText(NamedTuple):
     """A source's text, or with no name, something that an agent was told."""
 
     name: str | None
@@ -39,7 +39,7 @@ class Document(NamedTuple):
 class Excerpt(NamedTuple):
     """A sentence of a document, in three parts of which the figure is the second."""
 
-    document: Document
+    document: GivenText
     bearing: Bearing
     before: str
     marked: str
@@ -53,7 +53,7 @@ class ExcerptFinder:
         self._figures = cache(lambda text: Figures(redact(text)))
         self._blocks = cache(_matching_blocks)
 
-    def of_claim(self, claim: Claim, documents: Sequence[Document], *, verified: bool) -> list[Excerpt]:
+    def of_claim(self, claim: Claim, documents: Sequence[GivenText], *, verified: bool) -> list[Excerpt]:
         """Return the sentences behind a claim's operands, figures or quotation."""
         texts = [self._figures(one.text) for one in documents]
         calculation = parse_calculation(claim.calculation) if claim.calculation else None
@@ -77,14 +77,14 @@ class ExcerptFinder:
             )
         ]
 
-    def of_prose(self, written: str, prose: str, documents: Sequence[Document]) -> list[Excerpt]:
+    def of_prose(self, written: str, prose: str, documents: Sequence[GivenText]) -> list[Excerpt]:
         """Return the sentences behind an equation or a figure that is `written` in some prose."""
         figures = (one for one in find_quantities(prose) if one.text == written and not one.disowned)
         if figure := next(figures, None):
             return list(self._nearest(figure, documents))
         return self.of_claim(Claim(calculation=written), documents, verified=False)
 
-    def _nearest(self, figure: Quantity, documents: Sequence[Document]) -> Iterator[Excerpt]:
+    def _nearest(self, figure: Quantity, documents: Sequence[GivenText]) -> Iterator[Excerpt]:
         texts = [self._figures(one.text) for one in documents]
         if known := supporting_figure(figure, texts):
             yield self._excerpt(known, "supports", documents)
@@ -93,7 +93,7 @@ class ExcerptFinder:
         elif known := next((one for one in _alike(figure, texts) if same_quantity(figure, one)), None):
             yield self._excerpt(known, "differs", documents)
 
-    def _excerpt(self, figure: Quantity, bearing: Bearing, documents: Sequence[Document]) -> Excerpt:
+    def _excerpt(self, figure: Quantity, bearing: Bearing, documents: Sequence[GivenText]) -> Excerpt:
         document = next(
             one for one in documents if figure in self._figures(one.text).by_digits.get(figure.digits, ())
         )
@@ -121,7 +121,7 @@ def _matching_blocks(plain: str, text: str) -> list[tuple[int, int, int]]:
     return [(one.a, one.b, one.size) for one in edits.as_matching_blocks()]
 
 
-def _quoted(wording: str, documents: Sequence[Document]) -> list[Excerpt]:
+def _quoted(wording: str, documents: Sequence[GivenText]) -> list[Excerpt]:
     pattern = re.compile(r"[\W_]+".join(map(re.escape, wording.split())), re.IGNORECASE)
     for document in documents:
         if found := pattern.search(text := redact(document.text)):
@@ -129,7 +129,7 @@ def _quoted(wording: str, documents: Sequence[Document]) -> list[Excerpt]:
     return []
 
 
-def _sentence(document: Document, bearing: Bearing, text: str, start: int, end: int) -> Excerpt:
+def _sentence(document: GivenText, bearing: Bearing, text: str, start: int, end: int) -> Excerpt:
     lead = text[max(start - _REACH, 0) : start]
     # A sentence ends before a capital, which may be the first letter of the marked part.
     ends = [one.end() for one in _SENTENCE_END.finditer(lead + "A")]

@@ -178,8 +178,11 @@ def wording_of(claim: BackedClaim) -> str:
 
 def about(source: Source) -> str:
     """Return a source's address, company and date, as far as they are known."""
-    published = source.published and f"published {source.published.isoformat()}"
-    parts = (source.url != source.id and source.url, source.entity and f"about {source.entity}", published)
+    parts = (
+        None if source.url == source.id else source.url,
+        f"about {source.entity}" if source.entity else None,
+        f"published {source.published.isoformat()}" if source.published else None,
+    )
     return ", ".join(filter(None, parts))
 
 
