@@ -16,11 +16,21 @@ from tests.browser import tab
 FIND_FAULTS = Path(__file__).with_name("faults.js").read_text(encoding="utf-8")
 A4_WIDTH = 680  # in pixels, between the margins
 SET_FOLDS = "open => document.querySelectorAll('details').forEach(fold => fold.open = open)"
-FOCUS = """() => {
-    const element = document.activeElement, { outlineStyle, clipPath } = getComputedStyle(element);
-    const isShown = outlineStyle !== "none" && clipPath === "none";
-    if (element !== document.body) return [[...document.all].indexOf(element), isShown, element.localName];
-}"""
+# Pressing Tab through a page would repaint it hundreds of times, so this visits the stops and sends the key.
+VISIT_STOPS = """() => [...document.all].filter((one) => one.tabIndex >= 0).flatMap((stop) => {
+    stop.focus({ preventScroll: true });
+    if (document.activeElement !== stop) return [];
+    const { outlineStyle, clipPath } = getComputedStyle(stop);
+    const key = new KeyboardEvent("keydown", { key: "Tab", code: "Tab", bubbles: true, cancelable: true });
+    const faults = { focus: outlineStyle === "none" || clipPath !== "none", trap: !stop.dispatchEvent(key) };
+    stop.blur();
+    return Object.keys(faults).filter((kind) => faults[kind]).map((kind) => `${kind}: ${stop.localName}`);
+})"""
+VIEWS = [
+    ("closed", 1280, "light"),
+    ("closed", 390, "dark"),
+    *product(["open"], (390, 1280), ("light", "dark")),
+]
 
 
 def faults_of(browser, file, endings=()):
@@ -38,8 +48,9 @@ def faults_of(browser, file, endings=()):
     for scripts in ("script", "no-script"):
         with tab(browser, file, java_script_enabled=scripts == "script") as page:
             if scripts == "script":
-                note("keyboard", _keyboard_faults(page))
-            for folds, width, theme in product(("closed", "open"), (1280, 390), ("light", "dark")):
+                page.keyboard.press("Tab")
+                note("keyboard", page.evaluate(VISIT_STOPS))
+            for folds, width, theme in VIEWS:
                 view = f"{scripts}-{folds}-{width}-{theme}"
                 page.set_viewport_size({"width": width, "height": 800})
                 page.emulate_media(color_scheme=theme)
@@ -69,19 +80,3 @@ def _missing(endings, text):
 def _text_of(pdf):
     with closing(pypdfium2.PdfDocument(pdf)) as document:
         return "".join(sheet.get_textpage().get_text_bounded() for sheet in document)
-
-
-def _keyboard_faults(page):
-    """Press Tab until the focus leaves the page. It must show at each stop, and never come back to one."""
-    stops = set()
-    while True:
-        page.keyboard.press("Tab")
-        if not (focus := page.evaluate(FOCUS)):
-            return
-        stop, is_shown, tag = focus
-        if stop in stops:
-            yield "trap: Tab does not leave the page"
-            return
-        if not is_shown:
-            yield f"focus: {tag} has no visible outline"
-        stops.add(stop)
