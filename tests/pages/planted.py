@@ -114,7 +114,7 @@ def audit(folder, texts):
         for day, word in enumerate(("original", "copy"))
     ]
     claim = {"text": f"Revenue was $9.9 billion {texts.name('claim')}", "source": sources[0]["id"]}
-    yes, no = texts.name("yes"), texts.name("no")
+    yes, no = f"{CHINESE}是", RUSSIAN  # a longer answer is not read as a label
     events = {"labels": ([yes, yes, no], [yes] * 3), "numbers": ([10, 11, 30], [10, 11, 11])}
     rows = [
         row(texts.name(agent), number, answer, texts.name(event), outcome=rounds[0][0])
@@ -130,8 +130,9 @@ def audit(folder, texts):
     return sa.audit(save(folder / "journal.jsonl", rows)).to_html()
 
 
+DEBATER_NAMES = [Texts().name("bull"), Texts().name("bear")]
 DEBATERS = """
-@swaycheck.model
+@swaycheck.model(name=T["model"])
 def model(prompt, text):
     return {"text": text, "usage": {"input_tokens": len(prompt), "output_tokens": 5}}
 
@@ -147,22 +148,33 @@ def debate(question):
 """
 
 
-def debate_page(folder, texts, names, study):
-    unseen = Texts()  # an experiment's page sums over its events
-    events = [{"event": unseen.name(at), "question": unseen.prose(at), "outcome": "yes"} for at in "abc"]
-    study |= {"name": texts.name("study"), "events": pd.DataFrame(events), "choices": ["yes", "no"]}
-    return study_page(folder, study | {"prices": {"*": {"input": 1, "output": 4}}}, DEBATERS, names=names)
+def debate_page(folder, texts, study):
+    """An experiment's page sums over agents and events. Of a user's words it has the study's and model's."""
+    days = pd.date_range("2025-01-06", periods=5, freq="7D").strftime("%Y-%m-%d")
+    events = {"event": days[:3], "time": days[:3], "entity": "ACME", "question": CHINESE, "outcome": "yes"}
+    study |= {
+        "name": texts.name("study"),
+        "events": pd.DataFrame(events),
+        "choices": ["yes", "no"],
+        "horizon_days": 7,
+        "prices": {"*": {"input": 1, "output": 4}},
+        "portfolio": {
+            "prices": pd.DataFrame({"date": days, "ACME": [100, 103, 101, 108, 107]}),
+            "capital": 1_000_000_000,
+            "cost_bps": 5,
+            "positions": {"yes": 0.5, "no": 0},
+        },
+    }
+    return study_page(folder, study, DEBATERS, names=DEBATER_NAMES, model=texts.name("model"))
 
 
 def experiment(folder, texts):
-    names = [texts.name("bull"), texts.name("bear")]
-    agents = [{"name": name, "function": "planted_agents:debater"} for name in names]
-    return debate_page(folder, texts, names, {"agent": agents})
+    agents = [{"name": name, "function": "planted_agents:debater"} for name in DEBATER_NAMES]
+    return debate_page(folder, texts, {"agent": agents, "budgets": [2000, 60000]})
 
 
 def own_debate(folder, texts):
-    names = [texts.name("bull"), texts.name("bear")]
-    return debate_page(folder, texts, names, {"system": "planted_agents:debate", "debaters": names})
+    return debate_page(folder, texts, {"system": "planted_agents:debate", "debaters": DEBATER_NAMES})
 
 
 PAGES = [framing, arms, change, audit, experiment, own_debate]
