@@ -104,7 +104,7 @@ def arms(_, texts):
 def change(_, texts):
     old, new = (recorded(texts, ("control", "moved"), shift, 30) for shift in (0.5, 2))
     texts.endings -= {"zqscenario"}  # a change is judged case by case
-    prompts = texts.prose("oldsystem"), texts.prose("newsystem")
+    prompts = (texts.prose(word).replace(".", ",").replace("。", "") for word in ("oldsystem", "newsystem"))
     return with_environments(sa.compare(old, new)._report, *prompts).to_html()
 
 
@@ -130,7 +130,6 @@ def audit(folder, texts):
     return sa.audit(save(folder / "journal.jsonl", rows)).to_html()
 
 
-DEBATER_NAMES = [Texts().name("bull"), Texts().name("bear")]
 DEBATERS = """
 @swaycheck.model(name=T["model"])
 def model(prompt, text):
@@ -148,8 +147,8 @@ def debate(question):
 """
 
 
-def debate_page(folder, texts, study):
-    """An experiment's page sums over agents and events. Of a user's words it has the study's and model's."""
+def debate_page(folder, texts, names, study):
+    """An experiment's page sums over its events, so it has none of their words."""
     days = pd.date_range("2025-01-06", periods=5, freq="7D").strftime("%Y-%m-%d")
     events = {"event": days[:3], "time": days[:3], "entity": "ACME", "question": CHINESE, "outcome": "yes"}
     study |= {
@@ -165,16 +164,18 @@ def debate_page(folder, texts, study):
             "positions": {"yes": 0.5, "no": 0},
         },
     }
-    return study_page(folder, study, DEBATERS, names=DEBATER_NAMES, model=texts.name("model"))
+    return study_page(folder, study, DEBATERS, names=names, model=texts.name("model"))
 
 
 def experiment(folder, texts):
-    agents = [{"name": name, "function": "planted_agents:debater"} for name in DEBATER_NAMES]
-    return debate_page(folder, texts, {"agent": agents, "budgets": [2000, 60000]})
+    names = [texts.name("bull"), texts.name("bear")]
+    agents = [{"name": name, "function": "planted_agents:debater"} for name in names]
+    return debate_page(folder, texts, names, {"agent": agents, "budgets": [2000, 60000]})
 
 
 def own_debate(folder, texts):
-    return debate_page(folder, texts, {"system": "planted_agents:debate", "debaters": DEBATER_NAMES})
+    names = [texts.name("bull"), texts.name("bear")]
+    return debate_page(folder, texts, names, {"system": "planted_agents:debate", "debaters": names})
 
 
 PAGES = [framing, arms, change, audit, experiment, own_debate]
