@@ -60,7 +60,7 @@ def check_claim(
         shown: everything that its speaker had.
         said: earlier claims, whose figures this one may quote in order to dispute them.
     """
-    value = _stated_value(claim)
+    value = stated_value(claim)
     if claim.calculation and (calculation := parse_calculation(claim.calculation)) is None:
         return Check("unverified", "its calculation is not plain arithmetic")
     if claim.calculation and calculation and len(calculation.operands) > 1:
@@ -71,7 +71,7 @@ def check_claim(
     texts = cited if claim.source else shown
     if not texts:
         return Check("unverified", "there is no source text to check it against")
-    in_text = _asserted_figures(claim.text)
+    in_text = asserted_figures(claim.text)
     if value is None and not in_text:
         return _check_quotation(claim.text, texts)
     where = claim.source or "what the speaker was shown"
@@ -100,14 +100,14 @@ def other_quantity(figure: Quantity, where: str) -> Check:
     return Check("unverified", f"{figure.text} is in {where}, but is not named there as the same quantity")
 
 
-def _asserted_figures(text: str) -> list[Quantity]:
+def asserted_figures(text: str) -> list[Quantity]:
     """Return the measurements that a text reports as fact, or failing those its counts."""
     found = [one for one in find_quantities(text) if not one.disowned]
     salient = [one for one in found if one.is_salient]
     return salient or [one for one in found if one.counts and 1 < one.digits < 32 and one.text in text]
 
 
-def _stated_value(claim: Claim) -> Quantity | None:
+def stated_value(claim: Claim) -> Quantity | None:
     """Return the claim's `value`, in the unit that its text gives it."""
     if claim.value is None:
         return None
@@ -184,17 +184,17 @@ def _check_calculation(
         reason = f"{expression} is {calculation.results[-1]:,.8g}, not {result.text}"
         return Check("wrong", reason, "bad_arithmetic", results=calculation.results)
     texts = [*cited, *shown]
-    operands = [(one, _find_operand(one, texts)) for one in calculation.operands]
+    operands = [(one, find_operand(one, texts)) for one in calculation.operands]
     is_rate = result.unit in {PERCENT, POINTS}
     mixed_up = is_rate and _percent_for_points(result, calculation, [found or one for one, found in operands])
     # "A gross margin of 40% less costs of 28% leaves 12%" is a level, and rightly in percent.
     if mixed_up and (result.unit == POINTS or result.direction or _CHANGE.search(claim.text)):
         return Check("wrong", f"{expression} gives {mixed_up}", "bad_arithmetic")
-    if unsourced := [one for one, known in operands if not known and not _is_constant(one)]:
+    if unsourced := [one for one, known in operands if not known and not is_constant(one)]:
         invented = [one for one in unsourced if cited and not _may_be_meant(one, texts)]
         reason = f"the arithmetic is right, but {(invented or unsourced)[0].text} is in no source"
         return Check("wrong", reason, "unsupported_number") if invented else Check("unverified", reason)
-    if not any(known and (known.is_salient or not _is_constant(one)) for one, known in operands):
+    if not any(known and (known.is_salient or not is_constant(one)) for one, known in operands):
         return Check("unverified", "the arithmetic is right, but uses no figure from a source")
     # 1200 × 1 only cites 1200 again.
     restated = next((known for one, known in operands if known and _restates(one, calculation)), None)
@@ -237,21 +237,21 @@ def _is_rounding(exact: float, stated: Quantity) -> bool:
     return cut_short or (stated.hedged and gap <= 0.05 * exact)
 
 
-def _find_operand(operand: Quantity, texts: Sequence[Figures]) -> Quantity | None:
+def find_operand(operand: Quantity, texts: Sequence[Figures]) -> Quantity | None:
     """Look up an operand, which may be written bare: 1.2 or 1200 for $1.2bn, 1.12 for a rise of 12%."""
     forms = [operand]
     if not operand.unit and operand.scale == 1:
         for text in texts:
             if found := text.by_digits.get(operand.digits):
                 return found[0]
-        if not _is_constant(operand):
+        if not is_constant(operand):
             forms += [replace(operand, scale=scale) for scale in _SCALES]
             if operand.digits < 2:
                 forms.append(Quantity(round(abs(operand.digits - 1) * 100, 9), unit=PERCENT))
     return next((known for form in forms for known in equal_figures(form, texts)), None)
 
 
-def _is_constant(operand: Quantity) -> bool:
+def is_constant(operand: Quantity) -> bool:
     if operand.unit == PERCENT:
         return operand.digits == 100
     value = operand.value

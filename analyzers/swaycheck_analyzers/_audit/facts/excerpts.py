@@ -11,11 +11,11 @@ from rapidfuzz.distance import Levenshtein
 from swaycheck._contract.secrets import redact
 from swaycheck_analyzers._audit.facts.calculations import parse_calculation
 from swaycheck_analyzers._audit.facts.claims import (
-    _asserted_figures,
-    _find_operand,
-    _is_constant,
-    _stated_value,
+    asserted_figures,
     check_claim,
+    find_operand,
+    is_constant,
+    stated_value,
 )
 from swaycheck_analyzers._audit.facts.figure_index import Figures, equal_figures, supporting_figure
 from swaycheck_analyzers._audit.facts.quantities import Quantity, find_quantities
@@ -58,14 +58,14 @@ class ExcerptFinder:
         texts = [self._figures(one.text) for one in documents]
         calculation = parse_calculation(claim.calculation) if claim.calculation else None
         if calculation and len(calculation.operands) > 1:
-            found = ((one, _find_operand(one, texts)) for one in calculation.operands)
+            found = ((one, find_operand(one, texts)) for one in calculation.operands)
             return [
                 self._excerpt(known, "operand", documents)
                 for one, known in found
-                if known and (known.is_salient or not _is_constant(one))
+                if known and (known.is_salient or not is_constant(one))
             ]
         if not verified:
-            stated = dict.fromkeys(filter(None, (_stated_value(claim), *_asserted_figures(claim.text))))
+            stated = dict.fromkeys(filter(None, (stated_value(claim), *asserted_figures(claim.text))))
             return [one for figure in stated for one in self._nearest(figure, documents)]
         return [
             excerpt
