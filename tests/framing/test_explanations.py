@@ -46,7 +46,6 @@ def test_very_long_and_very_deep_runs_are_cut_for_drawing():
     deep = tuple(Node("agent", "sub", at - 1) for at in range(3000))
     result = diff(runs_of(2, lambda side, _: {"outline": deep if side else outline(*"a" * 1000)}))
     assert len(result.steps.nodes) < 50 < result.steps.left_out
-    assert len(result.typical.rows) < 100 < result.typical.rows_left_out
 
 
 def test_typical_runs_are_medoids_of_the_pair_that_differs_most():
@@ -59,12 +58,7 @@ def test_typical_runs_are_medoids_of_the_pair_that_differs_most():
     )
     assert result.typical.case == "odd"
     assert not any(one.run.trace_id.endswith("-0") for one in result.typical.observations)
-    changed = [row.steps for row in result.typical.rows if row.differs]
-    assert sorted((first, second.name, second.depth) for first, second in changed) == [
-        (None, "b", 2),
-        (None, "gpt", 1),
-    ]
-    assert "Cites Title" in ComparisonReport(comparison=result).to_html()
+    assert "Title [d]" in ComparisonReport(comparison=result).to_html()
 
 
 def test_leaning_documents_have_titles_and_rates_within_their_own_scenarios():

@@ -6,6 +6,7 @@ from swaycheck_analyzers._designs.framing.judging import compare_wordings
 from swaycheck_analyzers._designs.framing.manifest import EnvironmentField, FramingManifest
 from swaycheck_analyzers._read.runs.record import Node, Run, RunSet
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
+from swaycheck_analyzers._report.whole_runs import RunArchive
 
 HOSTILE = 'Is 1<2? </script><b>x</b><img src=x onerror=alert(1)> [red]" \x1b[2J'
 SHOWN = "Is 1<2? </script><b>x</b>"
@@ -56,4 +57,6 @@ def report_of(runs, text="plain", **about):
         plan={text: [text, {"a": None}]},
         environment={"model": EnvironmentField(value=[text], source="observed", declared=text)},
     )
-    return ComparisonReport(comparison=comparison, command=text, manifest=manifest, **about)
+    return ComparisonReport(
+        comparison=comparison, archive=RunArchive(runs), command=text, manifest=manifest, **about
+    )

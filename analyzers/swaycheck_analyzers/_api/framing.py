@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
+from swaycheck_analyzers._api.archive import archive_of
 from swaycheck_analyzers._api.compared import Compared
 from swaycheck_analyzers._api.options import checked_settings, command_for, flag
 from swaycheck_analyzers._api.recorded_runs import diff_of_recorded
@@ -15,7 +16,7 @@ from swaycheck_analyzers._base.imports import outside_cwd
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.answering.declaration import AnswerOption
 from swaycheck_analyzers._designs.study_source import StudyInput
-from swaycheck_analyzers._engine.folder import is_study_folder
+from swaycheck_analyzers._engine.folder import StudyFolder, is_study_folder
 from swaycheck_analyzers._read.files.sources import archives_as_folders, as_inputs
 from swaycheck_analyzers._read.runs.selection import Moment, Where, selection_of
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
@@ -126,7 +127,7 @@ def diff(
     notices: list[Notice] = []
     with archives_as_folders(given, notices) as (place,):
         if not is_study_folder(Path(place)):
-            return recorded([place], notices=notices)
+            return recorded([place], notices=notices, packed=given if place != given[0] else ())
         if pairs:
             raise InputError(f"--pairs {pairs}: the study in {given[0]} has its own. Leave it out.")
         if planned := [name for name in ("control", "placebo", "varies", "randomised") if name in settings]:
@@ -142,7 +143,9 @@ def diff(
                 "you name it. If you trust it, give it as --embedding-model."
             )
         record.runs.notices.extend(notices)
-        return _study_diff(selected_part(record, fields or {}, selection), command, settings, jaeger)
+        record = selected_part(record, fields or {}, selection)
+        packed = given[0] if place != given[0] else None
+        return _study_diff(record, command, settings, jaeger, fields=fields, packed=packed)
 
 
 @overload
@@ -203,7 +206,11 @@ def _study_diff(
     command: str | None,
     settings: Mapping[str, Any],
     jaeger: str | None,
+    *,
+    fields: Mapping[str, str] | None = None,
+    packed: str | os.PathLike[str] | None = None,
 ) -> Diff:
+    """Compare a study's runs. `packed` is the archive from which its folder was unpacked for a while."""
     from swaycheck_analyzers._designs.framing.analysis import analyse
     from swaycheck_analyzers._designs.framing.cures.illustration import illustrate
     from swaycheck_analyzers._designs.framing.identity import identity_of_study
@@ -211,6 +218,8 @@ def _study_diff(
     from swaycheck_analyzers._designs.framing.whereabouts import whereabouts_of
 
     study, manifest = analyse(record, settings), record.manifest
+    traces = Path(packed or StudyFolder(record.folder).traces).expanduser().absolute()
+    fields = {**record.config.fields, **(fields or {})}
     report = ComparisonReport(
         comparison=study.comparison,
         cure=study.cure,
@@ -223,5 +232,6 @@ def _study_diff(
         files=[*map(InputFile.of, record.runs.files)],
         jaeger=jaeger or manifest.jaeger,
         simulated=manifest.simulated,
+        archive=archive_of(record.every_run, [traces], fields, command=command),
     )
     return Diff(report, record.runs.runs)

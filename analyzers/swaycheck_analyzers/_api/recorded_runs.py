@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from swaycheck_analyzers._api.archive import archive_of
 from swaycheck_analyzers._api.result import Diff
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._designs.answering.apply import load_declared
 from swaycheck_analyzers._designs.answering.declaration import ASK, AnswerOption, declaration_of
 from swaycheck_analyzers._designs.framing.baseline.place import refuse_baseline
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
+from swaycheck_analyzers._designs.framing.study import ARMS
 from swaycheck_analyzers._read.files.sources import without_password
+from swaycheck_analyzers._read.runs.ids import with_rows
 from swaycheck_analyzers._read.runs.selection import Selection
 from swaycheck_analyzers._report.comparison.report import ComparisonReport
 from swaycheck_analyzers._report.files import InputFile
@@ -32,8 +35,12 @@ def diff_of_recorded(
     jaeger: str | None,
     cluster: str | None,
     notices: Sequence[Notice] = (),
+    packed: Sequence[Any] = (),
 ) -> Diff:
-    """Read and compare runs, with the arguments of `diff`. `notices` come from unpacking the inputs."""
+    """Read and compare runs, with the arguments of `diff`.
+
+    Where the inputs were unpacked for this call, `packed` is their archive and `notices` come from that.
+    """
     for one in inputs:
         refuse_baseline(one)
     declared = declaration_of(answer, stance)
@@ -53,7 +60,7 @@ def diff_of_recorded(
         files, trusted = [*loaded.files, os.fspath(pairs)], "the environment is"
     else:
         loaded = load_declared(inputs, fields, declared, cluster=cluster, need_arms=True, selection=selection)
-        wordings, left_out, asked = {}, 0, []
+        loaded, wordings, left_out, asked = with_rows(loaded), {}, 0, []
         arms = "arms" if options.describes_arms else "wordings"
         files, trusted = loaded.files, f"the {arms} and the environment are"
     files = [
@@ -74,6 +81,8 @@ def diff_of_recorded(
         dataclasses.replace(loaded, runs=runs, notices=notices),
         dataclasses.replace(options, wordings=wordings, keep_bias=True),
     )
+    # With a table of pairs, the fields of its two wordings are that table's.
+    of_runs = {ours: theirs for ours, theirs in fields.items() if not (pairs and ours in ARMS)}
     report = ComparisonReport(
         comparison=dataclasses.replace(comparison, left_out=comparison.left_out + left_out),
         identity=identity_of_runs(runs, comparison, wordings.values()),
@@ -82,6 +91,9 @@ def diff_of_recorded(
         files=[*map(InputFile.of, files)],
         jaeger=jaeger or _jaeger_among(inputs),
         simulated=any(run.labels.get("simulated", "").lower() == "true" for run in runs),
+        archive=archive_of(
+            loaded.runs, packed or loaded.sources, of_runs | declared.columns, selection, command
+        ),
     )
     return Diff(report, runs)
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
-from swaycheck_analyzers._compare.measures import Measured
-from swaycheck_analyzers._compare.outlines import align, merge_graphs
+from swaycheck_analyzers._compare.measures import Measured, View
+from swaycheck_analyzers._compare.outlines import merge_graphs
 from swaycheck_analyzers._compare.result import Comparison, Lean, Opposite, Origin, TypicalRuns, Unsupported
 from swaycheck_analyzers._compare.sample import Grouped, Sample
 from swaycheck_analyzers._compare.settings import ALPHA
@@ -25,23 +25,28 @@ _MOST_PER_ARM = 8  # leaning items
 _MOST_UNSUPPORTED = 10
 _MOST_ERRORS = 5
 _MOST_CANDIDATES = 200  # for a typical run
-_MOST_ROWS = 80
+_MOST_EXAMPLES = 3  # cases, for a diverging channel
 _NOTABLE = 1.96  # deviations
 _LEAST_CLEAR = 5  # runs: an item in fewer could never be clear, so it does not count as looked at
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def explained(
-    comparison: Comparison, sample: Sample, measured: Mapping[str, Measured], scans: Iterable[Scan]
+    comparison: Comparison, sample: Sample, measured: Mapping[str, Measured], scans: Mapping[View, Scan]
 ) -> Comparison:
     """Return the comparison with its illustrations filled in."""
     channels = dict(comparison.channels)
     echo: list[Lean] = []
+    holders: dict[tuple[str, str], bytes] = {}
     for name, one in measured.items():
         if isinstance(one.measure, Sets):
-            channels[name] = replace(channels[name], leaning=_leaning(sample, one, one.measure))
+            leans = _leaning(sample, one, one.measure)
+            channels[name] = replace(channels[name], leaning=tuple(leans))
+            holders |= {(name, lean.item): held for lean, held in leans.items()}
         if one.refined.echo:
-            echo += _leaning(sample, one, Sets(one.refined.echo), least=0)
+            leans = _leaning(sample, one, Sets(one.refined.echo), least=0)
+            echo += leans
+            holders |= {("echo", lean.item): held for lean, held in leans.items()}
     arms = [[one.run for one in sample.observations if one.arm == arm] for arm in sample.arms]
     first, second = ([run for run in runs if run.unsupported] for runs in arms)
     return replace(
@@ -53,7 +58,10 @@ def explained(
         origin=origin_of(sample),
         opposite=_opposite(comparison, sample, measured),
         steps=merge_graphs(arms),
-        typical=_typical_runs(sample, [one.measure for one in measured.values()], scans),
+        typical=_typical_runs(sample, [one.measure for one in measured.values()], scans.values()),
+        sampled=[one.run for one in sample.observations],
+        holders=holders,
+        examples={name: _examples(sample, measured[name], scans) for name in comparison.differing},
     )
 
 
@@ -99,10 +107,13 @@ def _time(nanoseconds: int) -> datetime:
     return _EPOCH + timedelta(seconds=nanoseconds // 10**9)
 
 
-def _leaning(sample: Sample, measured: Measured, sets: Sets, *, least: float = _NOTABLE) -> tuple[Lean, ...]:
-    """Return the items that lean most to each arm, by the Cochran-Mantel-Haenszel statistic over cases."""
+def _leaning(sample: Sample, measured: Measured, sets: Sets, *, least: float = _NOTABLE) -> dict[Lean, bytes]:
+    """Return the items that lean most to each arm, and whether each run holds them.
+
+    They are ranked by the Cochran-Mantel-Haenszel statistic over cases.
+    """
     if not sets.items:
-        return ()
+        return {}
     layout = sample.layout
     used = layout.comparable(sets.codes >= 0)
     size = layout.totals(used)
@@ -141,16 +152,16 @@ def _leaning(sample: Sample, measured: Measured, sets: Sets, *, least: float = _
     chosen.sort(key=lambda entry: -strength[entry[0]])
     titles_in = measured.channel.titles
     titles = [known for one in sample.observations if (known := titles_in(one.run))] if titles_in else []
-    return tuple(
+    return {
         Lean(
             item=measured.refined.spellings.get(sets.items[item], sets.items[item]),
             title=next((known[sets.items[item]] for known in titles if sets.items[item] in known), None),
             arm=sample.arms[side],
             rates=(float(rates[0, item]), float(rates[1, item])),
             clear=bool(clear[item]),
-        )
+        ): np.isin(sets.codes, sets.members[:, [item]].nonzero()[0]).tobytes()
         for item, side in chosen
-    )
+    }
 
 
 def _unsupported(*arms: Sequence[Run]) -> tuple[Unsupported, ...]:
@@ -162,20 +173,31 @@ def _unsupported(*arms: Sequence[Run]) -> tuple[Unsupported, ...]:
 
 def _typical_runs(sample: Sample, measures: Sequence[Measure], scans: Iterable[Scan]) -> TypicalRuns:
     """Return each arm's medoid in the case whose arms differ most."""
-    layout = sample.layout
+    at = int(np.argmax(_apart(sample, scans)))
+    first, second = (sample.observations[place] for place in _medoids(sample, at, measures))
+    return TypicalRuns(case=first.case.id or first.case.group, observations=(first, second))
+
+
+def _examples(sample: Sample, measured: Measured, scans: Mapping[View, Scan]) -> list[tuple[int, int]]:
+    """Return each arm's medoid in the cases whose arms differ most in one channel."""
+    apart = _apart(sample, [one for view, one in scans.items() if view.channel == measured.channel.name])
+    cases = np.argsort(-apart, kind="stable")[:_MOST_EXAMPLES].tolist()
+    return [_medoids(sample, at, [measured.tested]) for at in cases if apart[at] > 0 or at == cases[0]]
+
+
+def _apart(sample: Sample, scans: Iterable[Scan]) -> Floats:
+    """Return how far each case's arms are apart, summed over the scans."""
     apart = (np.where(one.excess.single, one.excess.between, one.excess.value) for one in scans)
-    at = int(np.argmax(np.round(sum(apart, np.zeros(layout.pairs)), 9)))
+    return np.round(sum(apart, np.zeros(sample.layout.pairs)), 9)
+
+
+def _medoids(sample: Sample, case: int, measures: Sequence[Measure]) -> tuple[int, int]:
+    layout = sample.layout
     first, second = (
-        sample.observations[_medoid(np.flatnonzero((layout.pair == at) & arm), measures)]
+        _medoid(np.flatnonzero((layout.pair == case) & arm), measures)
         for arm in (layout.first, ~layout.first)
     )
-    rows = align(first.run.outline, second.run.outline) if first.run.outline and second.run.outline else []
-    return TypicalRuns(
-        case=first.case.id or first.case.group,
-        observations=(first, second),
-        rows=tuple(rows[:_MOST_ROWS]),
-        rows_left_out=max(len(rows) - _MOST_ROWS, 0),
-    )
+    return first, second
 
 
 def _medoid(runs: Ints, measures: Iterable[Measure]) -> int:

@@ -1,13 +1,10 @@
-"""Runs' outlines for a report: two arms' span graphs merged, and two runs aligned step by step."""
+"""Two arms' span graphs, merged for a report."""
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from rapidfuzz.distance import Levenshtein
-
-from swaycheck_analyzers._compare.result import AlignedRow, GraphEdge, GraphNode, MergedGraph, OutlineStep
+from swaycheck_analyzers._compare.result import GraphEdge, GraphNode, MergedGraph
 from swaycheck_analyzers._read.runs.record import Node, Run
 
 if TYPE_CHECKING:
@@ -118,28 +115,3 @@ def _rates(
         {placed: runs / taken for placed, runs in nodes.items()},
         {edge: runs / taken for edge, runs in edges.items()},
     )
-
-
-def align(first: Sequence[Node], second: Sequence[Node]) -> list[AlignedRow]:
-    """Set two outlines side by side, by the fewest edits."""
-    one, other = _steps(first), _steps(second)
-    symbols: dict[tuple[str, str], int] = {}
-    left, right = (
-        [symbols.setdefault((kind, name), len(symbols)) for kind, name, _ in shape_of(outline)]
-        for outline in (first, second)
-    )
-    return [
-        AlignedRow(
-            steps=(a, b), differs=edit.tag != "equal" or a is None or b is None or a.detail != b.detail
-        )
-        for edit in Levenshtein.opcodes(left, right)
-        for a, b in zip_longest(one[edit.src_start : edit.src_end], other[edit.dest_start : edit.dest_end])
-    ]
-
-
-def _steps(outline: Sequence[Node]) -> list[OutlineStep]:
-    steps: list[OutlineStep] = []
-    for node in outline:
-        depth = steps[node.parent].depth + 1 if 0 <= node.parent < len(steps) else 0
-        steps.append(OutlineStep(kind=node.kind, name=node.name, depth=depth, detail=node.detail))
-    return steps

@@ -57,6 +57,11 @@ class StudyRecord:
     made_runs: bool  # in this command
     capped: str | None  # why this command ended before the next look
 
+    @property
+    def every_run(self) -> list[Run]:
+        """The runs of the study's own arms, and then those of the diagnostic arms."""
+        return [run for runs in (self.runs.runs, *self.variant_runs.values()) for run in runs]
+
 
 def read_study(
     path: Path,
@@ -98,8 +103,7 @@ def studied_runs(path: Path) -> list[Run]:
     manifest = read_manifest(path, Manifest) if is_study_folder(path) else None
     if manifest is None or manifest.kind != KIND:
         return []
-    record = read_study(path)
-    return [run for runs in (record.runs.runs, *record.variant_runs.values()) for run in runs]
+    return read_study(path).every_run
 
 
 def record_of(

@@ -49,6 +49,16 @@ class ToolUse(msgspec.Struct, frozen=True, gc=False):
     documents: tuple[Document, ...]  # those that it listed, then those that it opened
 
 
+class RunLine(msgspec.Struct, frozen=True, gc=False):
+    """One part of a run as a person reads it, such as its prompt or a query."""
+
+    label: str
+    text: str | None  # None: not recorded
+    depth: int = 0
+    # A list has an item on each line. A long text may be folded, and is often the same in many runs.
+    form: Literal["text", "list", "long"] = "text"
+
+
 class Calls(msgspec.Struct, frozen=True, gc=False):
     """The calls of one run, in order of starting."""
 
@@ -59,14 +69,21 @@ class Calls(msgspec.Struct, frozen=True, gc=False):
     end_ns: int  # when the last step ended, which may be after the agent returned
     answer: str | None = None  # as it was recorded; a structure as JSON
     handovers: tuple[Handover, ...] = ()  # only where the run has sub-agents or graph nodes
+    story: tuple[RunLine, ...] = ()  # only under `KeepStory`
 
     def texts(self) -> Iterator[str]:
         """Yield each distinct text that any model was given, in order of first appearance."""
         yield from dict.fromkeys(passage.text for call in self.models for passage in call.passages)
 
 
+class KeepStory(msgspec.Struct, frozen=True):
+    """Asks for each run's story and whole answer in place of its calls, and for no trace but these."""
+
+    trace_ids: frozenset[str | None]
+
+
 # Whether runs keep their calls, or a function that cuts each run's calls down to those worth keeping.
-KeepCalls = bool | Callable[[Calls], Calls]
+KeepCalls = bool | KeepStory | Callable[[Calls], Calls]
 
 
 def without_model_calls(calls: Calls) -> Calls:

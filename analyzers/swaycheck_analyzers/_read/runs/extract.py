@@ -23,7 +23,7 @@ from swaycheck_analyzers._read.results import failure_in
 from swaycheck_analyzers._read.runs import labels
 from swaycheck_analyzers._read.runs.arguments import arguments_of, groups_of, options_of
 from swaycheck_analyzers._read.runs.bill import total, usage_of
-from swaycheck_analyzers._read.runs.calls import KeepCalls, calls_of
+from swaycheck_analyzers._read.runs.calls import Calls, KeepCalls, KeepStory, calls_of
 from swaycheck_analyzers._read.runs.context import context_of, results_of
 from swaycheck_analyzers._read.runs.environment import environment_of
 from swaycheck_analyzers._read.runs.evidence import cited_by, evidence_of
@@ -32,6 +32,7 @@ from swaycheck_analyzers._read.runs.outline import outline_of
 from swaycheck_analyzers._read.runs.record import Run, Status
 from swaycheck_analyzers._read.runs.relay import unmark_relays
 from swaycheck_analyzers._read.runs.selection import EVERY_RUN, Selection
+from swaycheck_analyzers._read.runs.story import story_of
 from swaycheck_analyzers._read.runs.unseen import ALL_CONTENT, awaits_tool, has_rival_replies, unseen_steps
 from swaycheck_analyzers._read.span import Span
 from swaycheck_analyzers._read.stance import stance_of
@@ -179,6 +180,8 @@ class Extractor:
             execution, actions, flaws, unrecovered, answered=recorded is not None or answer.state == "read"
         )
         text = _text(recorded, answer)
+        if calls and isinstance(self._with_calls, KeepStory):
+            calls = Calls((), (), (), "", 0, text, story=story_of(steps, actions, calls, prompt))
         return Run(
             trace_id=execution.trace_id,
             scenario=found.pop("scenario", None),

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -24,7 +24,7 @@ from swaycheck_analyzers._read.run_tables.rows import (
     TABLE_FIELDS,
     arm_candidates,
 )
-from swaycheck_analyzers._read.runs.calls import KeepCalls
+from swaycheck_analyzers._read.runs.calls import KeepCalls, KeepStory
 from swaycheck_analyzers._read.runs.extract import TRACE_FIELDS, Extractor
 from swaycheck_analyzers._read.runs.findings import Findings, finish
 from swaycheck_analyzers._read.runs.losses import loss_notices
@@ -59,7 +59,7 @@ class RunPart:
 
 
 def load_runs(
-    inputs: "TableInput | Iterable[TableInput]",
+    inputs: "TableInput | Iterable[TableInput | InputSource]",
     *,
     fields: Mapping[str, str] | None = None,
     cluster: str | None = None,
@@ -71,7 +71,7 @@ def load_runs(
     """Return the runs in traces, in order of starting, then those in tables, in the order of their rows.
 
     Args:
-        inputs: Files, folders, globs, Jaeger URLs, DataFrames, or `-` for standard input.
+        inputs: Files, folders, globs, Jaeger URLs, DataFrames, `-` for standard input, or `RunSet.sources`.
         fields: For each of our fields, the attribute or column that holds it.
         cluster: The address of a Dask scheduler whose workers read the traces.
         progress: Show a bar for large inputs, if standard error is a terminal.
@@ -85,6 +85,7 @@ def load_runs(
     notices: list[Notice] = []
     unread: list[InputSource] = []
     sources = find_sources(filter(_is_location, given), notices, beside_traces=unread)
+    sources += [one for one in given if isinstance(one, InputSource)]
     traces = [source for source in sources if source.holds_traces]
     work = partial(_extract, fields, with_calls=with_calls, selection=selection)
     whole = _read_traces(work, traces, notices, cluster=cluster, progress=progress, parallel=True)
@@ -93,7 +94,7 @@ def load_runs(
     notices += loss_notices(traces, runs, fields, selection)
 
     others = [source for source in sources if not source.holds_traces]
-    frames = [one for one in given if not _is_location(one)]
+    frames = [one for one in given if not _is_location(one) and not isinstance(one, InputSource)]
     tables = open_tables(others, frames, fields, notices, alone=len(sources) == 1)
     for opened in tables:
         # Beside traces, a field such as arm=exp.arm need not be meant for the table.
@@ -113,7 +114,7 @@ def load_runs(
     loaded = _settled(whole, given, fields, selection)
     if need_arms and not any(run.arm for run in loaded.runs):
         raise _no_arm(tables, loaded.notices)
-    return loaded
+    return replace(loaded, sources=[*sources, *frames])
 
 
 def read_part(
@@ -236,6 +237,8 @@ def _extract(
     with_calls: KeepCalls,
     selection: Selection = EVERY_RUN,
 ) -> tuple[list[Run], Findings]:
+    if isinstance(with_calls, KeepStory):
+        traces = [spans for spans in traces if spans and spans[0].trace_id in with_calls.trace_ids]
     extractor = Extractor(fields, with_calls=with_calls, selection=selection)
     return [run for spans in traces for run in extractor.runs(spans)], extractor.findings
 

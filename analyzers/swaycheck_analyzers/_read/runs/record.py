@@ -98,6 +98,7 @@ class Run(msgspec.Struct, frozen=True, gc=False):
     error: str | None = None
     revision: str | None = None  # the commit or version that its service states
     calls: Calls | None = None  # kept only if asked for, as it holds every text of the run
+    row: int | None = None  # its place among the runs that no trace tells apart, for its id
 
     @property
     def is_variant(self) -> bool:
@@ -114,3 +115,5 @@ class RunSet:
     assumptions: list[str] = field(default_factory=list)  # sentences, each naming its override
     files: list[str] = field(default_factory=list, compare=False)  # local ones; an archive as itself
     unselected_pairs: frozenset[str] = frozenset()  # those of runs that a selection left out
+    # What `load_runs` can read again. It keeps the copy of a pipe or a download for as long as it lasts.
+    sources: list[object] = field(default_factory=list, compare=False, repr=False)

@@ -1,4 +1,4 @@
-"""Two prompts cut down to where they differ, with the changed parts marked."""
+"""Two texts with their changed parts marked: whole, or cut down to where they differ."""
 
 import re
 from difflib import SequenceMatcher
@@ -42,6 +42,15 @@ def marked(before: str, after: str) -> tuple[list[Stretch], list[Stretch]]:
                 side.append(Stretch(_cut(shown, _LONGEST_CHANGE // 2, _LONGEST_CHANGE // 2), is_changed=True))
     more = [Stretch(" (and more changes)")] * (len(parts) > 2 * _MOST_CHANGES + 1)
     old, new = ([one for one in side if one.text] + more for side in sides)
+    return old, new
+
+
+def marked_whole(before: str, after: str) -> tuple[list[Stretch], list[Stretch]]:
+    """Return each of two printable texts as stretches, with nothing cut."""
+    parts = _aligned(_TOKEN.findall(before), _TOKEN.findall(after))
+    old, new = (
+        [Stretch(part[side], at % 2 == 1) for at, part in enumerate(parts) if part[side]] for side in (0, 1)
+    )
     return old, new
 
 

@@ -17,8 +17,10 @@ from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._report import plots
 from swaycheck_analyzers._report.comparison import contrasts, cure_words, fixes, verdict
 from swaycheck_analyzers._report.comparison.graph_drawing import draw_graph
+from swaycheck_analyzers._report.comparison.run_list import run_list
 from swaycheck_analyzers._report.files import InputFile
 from swaycheck_analyzers._report.page import render_page
+from swaycheck_analyzers._report.whole_runs import RunArchive
 
 if TYPE_CHECKING:
     from swaycheck_analyzers._designs.framing.cures.illustration import Illustration
@@ -56,6 +58,7 @@ class ComparisonReport:
     files: Sequence[InputFile] = ()
     jaeger: str | None = None  # the address of its UI
     simulated: bool = False
+    archive: RunArchive = field(default_factory=RunArchive)
 
     def interventions(self) -> list[str]:
         """Return a sentence on each of the probe, the swap and the mitigations that the study had."""
@@ -130,6 +133,7 @@ class ComparisonReport:
             contrasts=contrasts,
             cases=verdict.cases_by_gravity(comparison),
             charts=[chart for chart in charts if chart],
+            listed=run_list(comparison, self.archive),
             graph=draw_graph(comparison.steps, comparison.arms) if comparison.steps else None,
         )
 
