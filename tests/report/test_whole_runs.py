@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import msgspec
 import pytest
-from swaycheck_analyzers._cli.app import app
+from swaycheck_analyzers._cli.main import app
 from typer.testing import CliRunner
 
 import swaycheck_analyzers as sa

@@ -138,10 +138,9 @@ def _documents(run: Run, label: str, names: Sequence[str] | None) -> RunLine:
 def _summary(run: Run) -> Iterator[RunLine]:
     """Yield what is known of a run without its trace, such as a row of a table."""
     yield RunLine("Prompt", readable(run.prompt))
-    if run.outline:
-        yield RunLine("Steps", "Its trace could not be read for this view, so only a summary follows.")
-    else:
-        yield RunLine("Steps", None)
+    outline = "\n".join(f"{node.name} {node.detail}".strip() for node in (run.outline or ())[1:])
+    note = "Its trace could not be read. In this summary, parallel calls are in order of name:"
+    yield RunLine("Steps", f"{note}\n{outline}" if outline else None)
     yield from (RunLine("Query", query) for query in run.queries or ())
     if run.tools:
         yield RunLine("Tools", ", ".join(run.tools))
