@@ -14,7 +14,6 @@ from swaycheck_analyzers._designs.answering.apply import load_declared
 from swaycheck_analyzers._designs.answering.declaration import ASK, AnswerOption, declaration_of
 from swaycheck_analyzers._designs.framing.baseline.place import refuse_baseline
 from swaycheck_analyzers._designs.framing.diff_options import DiffOptions
-from swaycheck_analyzers._designs.framing.study import ARMS
 from swaycheck_analyzers._read.files.sources import without_password
 from swaycheck_analyzers._read.runs.ids import with_rows
 from swaycheck_analyzers._read.runs.selection import Selection
@@ -70,6 +69,7 @@ def diff_of_recorded(
     # Only now, so that numpy and scipy add nothing to the memory that reading needs.
     from swaycheck_analyzers._designs.framing.identity import identity_of_runs
     from swaycheck_analyzers._designs.framing.judging import compare_wordings
+    from swaycheck_analyzers._designs.framing.study import ARMS
 
     runs = [run for run in loaded.runs if not run.is_variant]
     notices = [

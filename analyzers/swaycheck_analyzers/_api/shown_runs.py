@@ -6,7 +6,6 @@ from pathlib import Path
 from swaycheck_analyzers._api.archive import archive_of
 from swaycheck_analyzers._designs.answering.apply import load_declared
 from swaycheck_analyzers._designs.answering.declaration import declaration_of
-from swaycheck_analyzers._designs.framing.manifest import KIND
 from swaycheck_analyzers._engine.folder import is_study_folder
 from swaycheck_analyzers._engine.manifest import Manifest, read_manifest
 from swaycheck_analyzers._read.runs.ids import with_rows
@@ -24,7 +23,7 @@ def runs_to_show(
     """
     folder = Path(inputs[0])
     manifest = read_manifest(folder, Manifest) if len(inputs) == 1 and is_study_folder(folder) else None
-    if manifest and manifest.kind == KIND and (whole or manifest.plan.get("answer")):
+    if manifest and manifest.kind == "framing" and (whole or manifest.plan.get("answer")):
         from swaycheck_analyzers._api.selected_study import selected_part
         from swaycheck_analyzers._designs.framing.record import read_study
 

@@ -6,7 +6,6 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from rapidfuzz.distance import Indel
 
 from swaycheck_analyzers._read.answers.declared import BUILT_IN, FieldValue
 from swaycheck_analyzers._read.runs.calls import Calls, RunLine
@@ -88,6 +87,8 @@ def whole_runs(archive: RunArchive, runs: Mapping[str, Run]) -> Iterator[WholeRu
 
 def side_by_side(first: WholeRun, second: WholeRun) -> list[PairedLines]:
     """Return the rows that pair the most lines with the same label. runs.js does the same in a page."""
+    from rapidfuzz.distance import Indel  # only now, so that it adds nothing to the memory for reading
+
     left, right = ([(line.label, line.depth) for line in one.lines] for one in (first, second))
     return [
         _paired(one, other)
@@ -121,7 +122,8 @@ def _paired(one: RunLine | None, other: RunLine | None) -> PairedLines:
         ]
     else:
         marks = list(marked_whole(*texts))
-    return PairedLines((one and Side(one, marks[0]), other and Side(other, marks[1])), one != other)
+    sides = Side(one, marks[0]) if one else None, Side(other, marks[1]) if other else None
+    return PairedLines(sides, one != other)
 
 
 def _shown(line: RunLine) -> RunLine:

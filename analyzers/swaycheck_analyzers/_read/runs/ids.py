@@ -32,7 +32,8 @@ def by_id(runs: Iterable[Run]) -> dict[str, Run]:
     named: dict[str, Run] = {}
     twins: dict[str, int] = {}
     for run in runs:
-        twin = twins[first] = twins.get(first := run_id(run), -1) + 1
+        first = run_id(run)
+        twin = twins[first] = twins.get(first, -1) + 1
         named[run_id(run, twin) if twin else first] = run
     return named
 

@@ -80,7 +80,7 @@ def _action(action: Action, depth: int) -> Iterator[RunLine]:
             listed = None if documents is None else listing((one.id, one.title) for one in documents)
             yield RunLine(name, listed, depth + 1, "list")
     if not action.only_asked:
-        results = [one.result for one in (action, *action.inner) if one.result is not None]
+        results = [one for one in (action.result, *(step.result for step in action.inner)) if one is not None]
         yield RunLine("Result", as_text(results[0]) if results else None, depth + 1, "long")
     if action.failed:
         yield from _failure(action.step, depth) if action.step else [RunLine("Failed", None, depth + 1)]
