@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import msgspec
 import pytest
-from swaycheck_analyzers._cli.main import app
 from typer.testing import CliRunner
 
 import swaycheck_analyzers as sa
+from swaycheck_analyzers._cli.main import app
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._report.comparison import run_list
 from swaycheck_analyzers._report.whole_runs import RunArchive, side_by_side

@@ -21,8 +21,8 @@ from swaycheck_analyzers._report.console import print_notes
 from swaycheck_analyzers._report.text import printable, shorten
 from swaycheck_analyzers._report.whole_runs import (
     NOT_RECORDED,
+    MarkedLine,
     RunArchive,
-    Side,
     WholeRun,
     fields_of,
     side_by_side,
@@ -66,7 +66,7 @@ def print_whole(archive: RunArchive, prefixes: Sequence[str], console: Console) 
         for one in found.values():
             console.print(_title(one))
             for line in one.lines:
-                console.print(_line(Side(line, [Stretch(line.text or "")])))
+                console.print(_line(MarkedLine(line, [Stretch(line.text or "")])))
             console.print()
         return
     first, second = (found[name] for name in names)
@@ -86,7 +86,7 @@ def _title(one: WholeRun) -> Text:
     return Text.assemble((printable(" · ".join(filter(None, parts))), "bold"), (trace, "dim"))
 
 
-def _line(side: Side) -> Text:
+def _line(side: MarkedLine) -> Text:
     line, indent = side.line, "  " * side.line.depth
     text = Text.assemble(indent, (f"{line.label}{':' * (line.text != '')} ", "bold"))
     for one in side.stretches:

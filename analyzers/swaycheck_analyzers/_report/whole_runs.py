@@ -62,7 +62,7 @@ class WholeRun:
         return ", ".join(f"{name} {written(value)}" for name, value in fields if value is not None)
 
 
-class Side(NamedTuple):
+class MarkedLine(NamedTuple):
     """One run's line in a row, with the parts marked that the other run lacks."""
 
     line: RunLine
@@ -72,7 +72,7 @@ class Side(NamedTuple):
 class PairedLines(NamedTuple):
     """Lines that correspond in two runs. A line that one run lacks is None there."""
 
-    sides: tuple[Side | None, Side | None]
+    sides: tuple[MarkedLine | None, MarkedLine | None]
     differs: bool
 
 
@@ -122,7 +122,7 @@ def _paired(one: RunLine | None, other: RunLine | None) -> PairedLines:
         ]
     else:
         marks = list(marked_whole(*texts))
-    sides = Side(one, marks[0]) if one else None, Side(other, marks[1]) if other else None
+    sides = MarkedLine(one, marks[0]) if one else None, MarkedLine(other, marks[1]) if other else None
     return PairedLines(sides, one != other)
 
 
