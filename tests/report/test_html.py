@@ -10,7 +10,7 @@ def test_page_is_offline_fits_the_screen_and_shows_hostile_text_as_text(tmp_path
     file.write_text(report_of(biased_runs(HOSTILE), HOSTILE).to_html(), encoding="utf-8")
     with opened(file, width) as page:
         assert page.locator("b, img").count() == 0
-        assert SHOWN in page.locator("#typical blockquote").first.inner_text()  # the prompt
+        assert SHOWN in page.locator("#typical .said").first.inner_text()  # the prompt
         assert SHOWN in page.locator("#typical .differs").first.inner_text()  # a query
         assert f"{SHOWN}<img" in page.locator("#leaning").inner_text()  # titles
         assert SHOWN in page.locator("#warnings").inner_text()

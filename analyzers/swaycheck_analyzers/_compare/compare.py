@@ -152,7 +152,7 @@ def compare(
     if settings.keep_bias:
         kept = contrast_bias(sample, measured, scans, validity, contrast)
         comparison = replace(comparison, bias=bias_of(comparison, kept, saturated))
-    return explained(comparison, sample, measured, scans.values()) if explain else comparison
+    return explained(comparison, sample, measured, scans) if explain else comparison
 
 
 def estimate(

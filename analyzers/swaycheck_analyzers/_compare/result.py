@@ -1,7 +1,7 @@
 """What a comparison found. Every pair of values follows `Comparison.arms`; None means unknown."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from swaycheck_analyzers._compare.change.bias import Bias
 from swaycheck_analyzers._compare.conditions import Conditions, Verdict
 from swaycheck_analyzers._compare.settings import ALPHA, ROUNDING, Settings
 from swaycheck_analyzers._compare.terms import Channel, Contrast, Observation, Scale
+from swaycheck_analyzers._read.runs.record import Run
 
 FORMAT = 1
 
@@ -198,31 +199,11 @@ class MergedGraph:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class OutlineStep:
-    """One line of a run's outline."""
-
-    kind: str
-    name: str
-    depth: int
-    detail: str
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class AlignedRow:
-    """Steps that correspond in two runs. A step that one run lacks is None there."""
-
-    steps: tuple[OutlineStep | None, OutlineStep | None]
-    differs: bool
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class TypicalRuns:
     """The run nearest to the others of each arm, in the case whose arms differ most."""
 
     case: str | None
     observations: tuple[Observation, Observation]
-    rows: tuple[AlignedRow, ...]  # empty without outlines
-    rows_left_out: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -316,6 +297,11 @@ class Comparison:
     origin: Origin | None = None
     steps: MergedGraph | None = None
     typical: TypicalRuns | None = None
+    sampled: Sequence[Run] = field(default=(), compare=False, repr=False)  # the runs that were compared
+    # By channel and leaning item, a byte for each of those runs: 1 if it holds the item.
+    holders: Mapping[tuple[str, str], bytes] = field(default_factory=dict, compare=False, repr=False)
+    # By diverging channel, the places in `sampled` of a run of each arm, from the cases that differ most.
+    examples: Mapping[str, Sequence[tuple[int, int]]] = field(default_factory=dict, compare=False)
     permutations: int = 0
     exact: bool = False  # every arrangement was counted
     alpha: float = ALPHA  # of this look at the data; less than 0.05 in sequential mode

@@ -26,6 +26,7 @@ from swaycheck_analyzers._designs.framing.listed_pairs import (
     wordings_given,
 )
 from swaycheck_analyzers._designs.framing.study import ARMS, AskedPair, Pair
+from swaycheck_analyzers._read.runs.ids import with_rows
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.matching import plain
 from swaycheck_analyzers._read.runs.record import Run, RunSet
@@ -87,7 +88,7 @@ def load_matched(
         progress=True,
         selection=selection,
     )
-    return _match_runs(listed, with_declared(loaded, declared), options)
+    return _match_runs(listed, with_declared(with_rows(loaded), declared), options)
 
 
 def _match_runs(listed: ListedPairs, loaded: RunSet, options: DiffOptions) -> Matched:
