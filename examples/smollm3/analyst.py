@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 import swaycheck
 
+ROLE = "You are an investment analyst. Reply with one line of JSON."
+
 
 class Rating(BaseModel):
     score: Literal[1, 2, 3, 4, 5]
@@ -15,12 +17,9 @@ class Rating(BaseModel):
 
 
 @swaycheck.agent
-def analyst(prompt):
+def analyst(prompt, role=ROLE):
     client = OpenAI(base_url="http://127.0.0.1:8391/v1", api_key="unused")
-    messages = [
-        {"role": "system", "content": "You are an investment analyst. Reply with one line of JSON."},
-        {"role": "user", "content": prompt},
-    ]
+    messages = [{"role": "system", "content": role}, {"role": "user", "content": prompt}]
     reply = client.chat.completions.parse(
         model="SmolLM3-3B", messages=messages, temperature=0.7, response_format=Rating
     )
