@@ -174,7 +174,7 @@ def experiment(folder, texts):
 
 
 def own_debate(folder, texts):
-    names = [Texts().name("bull"), Texts().name("bear")]  # the page names the system, and not its debaters
+    names = [texts.name("bull"), texts.name("bear")]
     return debate_page(folder, texts, names, {"system": "planted_agents:debate", "debaters": names})
 
 
