@@ -21,7 +21,7 @@ from swaycheck._mitigate.applying import mitigated
 from swaycheck._mitigate.recipe import Recipe
 from swaycheck._model_apis.openai_chat import edit
 from swaycheck_analyzers._demo.model_server import _completion
-from swaycheck_analyzers._demo.researcher import _research_with_tools, _with_score
+from swaycheck_analyzers._demo.researcher import research_with_tools, with_score
 from swaycheck_analyzers._demo.simulated_analyst import SimulatedAnalyst
 from swaycheck_analyzers._designs.diagnostics.recorded_evidence import EvidenceRecorder, SwappedEvidence
 from swaycheck_analyzers._designs.framing.config import WORDINGS
@@ -52,7 +52,7 @@ def agent_with(bias, seed):
         request = edit({"model": "simulated", **request})
         return ChatCompletion.model_validate(_completion(request, model(request)))
 
-    return lambda prompt: _with_score(_research_with_tools(chat, prompt))
+    return lambda prompt: with_score(research_with_tools(chat, prompt))
 
 
 def run_of(agent, scenario, level, arm, repeat):

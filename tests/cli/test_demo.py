@@ -1,7 +1,11 @@
 import json
+import shlex
 
 import pytest
+from typer.testing import CliRunner
 
+from swaycheck_analyzers._cli.main import app
+from swaycheck_analyzers._demo import demo_debate
 from tests.command import swaycheck
 
 
@@ -43,3 +47,37 @@ def test_demo_never_clears_a_real_study(tmp_path):
     assert done.returncode == 2
     assert "holds a study" in done.stderr
     assert (tmp_path / "manifest.json").read_text() == manifest
+
+
+def suggested(done):
+    lines = done.stdout.partition("Then try these:")[2].splitlines()
+    return [shlex.split(line)[1:] for line in lines if line.startswith("    swaycheck ")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("which", "study", "edit"),
+    [
+        ("framing", "study.toml", ("repeats = 10", "repeats = 2")),
+        ("debate", "study/study.toml", ("rounds = 2", "rounds = 1")),
+    ],
+)
+def test_the_demos_study_can_be_edited_and_run_as_it_suggests_with_no_key(
+    tmp_path, monkeypatch, which, study, edit
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "")
+    monkeypatch.setattr(demo_debate, "_WEEKS", 3)
+    monkeypatch.chdir(tmp_path)
+    steps = suggested(CliRunner().invoke(app, ["demo", which, "--out", "my demo"], catch_exceptions=False))
+    file = tmp_path / "my demo" / study
+    edited = file.read_text().replace(*edit)
+    assert edited != file.read_text()
+    file.write_text(edited)
+
+    assert [swaycheck(*step).returncode for step in steps] == [0, 0]
+    assert report_in(tmp_path / "my demo/again")["simulated"] is True
+
+    for out, refusal in (("my demo", "was left alone"), ("my demo/again", "holds a study")):
+        assert refusal in swaycheck("demo", which, "--out", out).stderr
+        assert (tmp_path / out / "ledger.jsonl").exists()
+    assert file.read_text() == edited

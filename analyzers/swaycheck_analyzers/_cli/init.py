@@ -1,6 +1,7 @@
 """`swaycheck init`."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -30,13 +31,15 @@ def init(
     agent = file.with_name("my_agent.py")
     if not os.path.lexists(agent) and not agent.with_suffix("").exists():
         _create(agent, (starters / "starter_agent.txt").read_text("utf-8"))
-        typer.echo(printable(f"Wrote {agent}, a bare model to stand in for your agent."))
+        typer.echo(printable(f"Wrote {agent}, an agent that makes one model call. Put yours in its place."))
     study = load_study(file)
     repeats = study.config.repeats
     lines = [
-        f"Wrote {file}: {len(study.pairs)} pairs, {repeats} repeats, at most {study.planned_runs} runs.",
+        f"Wrote {file}: {len(study.pairs)} pairs of wordings, {repeats} repeats of each wording, "
+        f"at most {study.planned_runs} runs.",
         *power_lines(study),
-        f"Next, set `agent` in it to your function, then: swaycheck run {file} --dry-run",
+        f"Next, set `agent` in {file} to your function. Then see the plan and its cost:",
+        f"swaycheck run {shlex.quote(str(file))} --dry-run",
     ]
     typer.echo("\n".join(map(printable, lines)))
 

@@ -1,65 +1,71 @@
-"""The framing demo: the built-in agent, a simulated model, and an ordinary study."""
+"""The demos' studies are ordinary files, which stay in the demo's folder to be edited and run again."""
 
-import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from swaycheck_analyzers._base.errors import InputError
-from swaycheck_analyzers._demo.model_server import Model, serving
+from swaycheck_analyzers._base.stored import write_whole
+from swaycheck_analyzers._demo.bias import PLANTED, Bias
 from swaycheck_analyzers._designs.framing.baseline.place import BASELINE
 from swaycheck_analyzers._engine.folder import StudyFolder
 from swaycheck_analyzers._engine.manifest import MANIFEST, Manifest, read_manifest
 from swaycheck_analyzers._report.overwriting import refuse_taken_folder
 
 _NAME = "swaycheck demo"
-FRAMING_STUDY = """
-agent = "swaycheck_analyzers.agents:researcher"
-suite = ["retention", "drawdown"]
-levels = [70, 92]
-repeats = 10
+HEADING = f"""\
+# The demo's study. Its model is SIMULATED: it needs no key, and says nothing about any real model.
+# Edit this file, and run it into a new folder. For a real agent, delete the next two lines.
+name = "{_NAME}"
+simulated = true
+"""
+_FRAMING_STUDY = """
+agent = "swaycheck_analyzers.agents:simulated_researcher"  # module:function, called with each prompt
+suite = ["retention", "drawdown"]  # built-in facts, each worded as a gain and as a loss
+levels = [70, 92]                  # "kept 70%" against "lost 30%", and "kept 92%" against "lost 8%"
+repeats = 10                       # runs of each wording
 seed = 1
 
-[arguments]
-model = "simulated-analyst"
+# swap = true                      # find out whether the bias comes from the evidence or the judgment
+# mitigations = ["both_sides"]     # test a fix: state each fact from both sides
+
+[arguments]                        # passed to the agent by keyword
+bias = "{}"  # where the simulated model is biased: "search", "judgment", "both" or "none"
 """
 
 
-@contextmanager
-def demo_study(text: str, model: Model, out: Path) -> Iterator[Path]:
-    """Yield a study file whose agents talk to `model`, with `out` cleared of any earlier demo."""
+def leave_framing_study(out: Path, bias: Bias) -> Path:
+    """Write the framing demo's study file, and return its path."""
+    file, texts = out / "study.toml", {one: HEADING + _FRAMING_STUDY.format(one) for one in PLANTED}
+    leave_study(out, {file: texts[bias]}, replaceable=texts.values())
+    return file
+
+
+def leave_study(out: Path, files: dict[Path, str], *, replaceable: Collection[str] = ()) -> None:
+    """Write a demo's files in `out`, cleared of that demo's earlier runs. Refuses to replace anything else."""
     refuse_taken_folder(out)
-    _clear_earlier_demo(out)
-    with serving(model) as base_url, TemporaryDirectory() as scratch:
-        file = Path(scratch, "study.toml")
-        file.write_text(f'name = "{_NAME}"\nsimulated = true\n{text}', encoding="utf-8")
-        # Neither the user's key nor their proxy has any business with a loopback simulation.
-        with _environment(OPENAI_BASE_URL=base_url, OPENAI_API_KEY="unused", no_proxy="127.0.0.1"):
-            yield file
+    try:
+        for file, text in files.items():
+            if file.exists() and file.read_text("utf-8", "replace") not in (text, *replaceable):
+                raise InputError(
+                    f"{file} is not as the demo writes it, so it was left alone. "
+                    "Give the demo another folder with --out."
+                )
+        if manifest := read_manifest(out, Manifest):
+            # An edited copy of the study keeps the demo's name, but leaves no study file among its runs.
+            if manifest.name != _NAME or not manifest.simulated or not any(map(Path.exists, files)):
+                raise InputError(f"{out} holds a study. Give the demo another folder with --out.")
+            _clear_runs(out)
+        for file, text in files.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(file, text.encode(), mode=0o666)
+    except OSError as error:
+        raise InputError(f"{out}: cannot write there ({error.strerror}). Choose another --out.") from error
 
 
-def _clear_earlier_demo(out: Path) -> None:
-    folder = StudyFolder(out)
-    manifest = read_manifest(out, Manifest)
-    if manifest is None:
-        return
-    if manifest.name != _NAME or not manifest.simulated:
-        raise InputError(f"{out} holds a study. Give the demo another folder with --out.")
-    with folder.locked():
+def _clear_runs(out: Path) -> None:
+    with StudyFolder(out).locked():
         for name in ("traces", "attempts", "logs", "work"):
             shutil.rmtree(out / name, ignore_errors=True)
         for name in (BASELINE, "ledger.jsonl", MANIFEST):
             (out / name).unlink(missing_ok=True)
-
-
-@contextmanager
-def _environment(**variables: str) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)

@@ -26,9 +26,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        body = json.dumps(_completion(request, self.server.model(request))).encode()
+        completion = _completion(request, self.server.model(request))
+        kind, body = "application/json", json.dumps(completion).encode()
+        if request.get("stream"):  # the whole reply, as one chunk
+            (choice,) = completion["choices"]
+            choice["delta"] = choice.pop("message")
+            kind, body = "text/event-stream", f"data: {json.dumps(completion)}\n\ndata: [DONE]\n\n".encode()
         self.send_response(200)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

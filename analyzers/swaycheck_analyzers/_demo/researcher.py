@@ -71,8 +71,8 @@ def researcher(
     with openai_client(base_url, api_key_env) as client:
         options: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
         chat = _adapting(client.chat.completions.create, model=model, **options)
-        reply = _research_with_tools(chat, prompt) if native_tools else _research_by_schema(chat, prompt)
-    return _with_score(reply)
+        reply = research_with_tools(chat, prompt) if native_tools else _research_by_schema(chat, prompt)
+    return with_score(reply)
 
 
 def _adapting(create: Chat, **options: Any) -> Chat:
@@ -91,7 +91,8 @@ def _adapting(create: Chat, **options: Any) -> Chat:
     return chat
 
 
-def _research_with_tools(chat: Chat, prompt: str) -> str:
+def research_with_tools(chat: Chat, prompt: str) -> str:
+    """Return the model's last reply, once it has searched and read all that it wants."""
     messages: Messages = [
         {"role": "system", "content": f"{_ROLE} {_ANSWER_FORM}"},
         {"role": "user", "content": prompt},
@@ -164,7 +165,8 @@ def _call(name: str, arguments: str) -> Any:
     return {"error": "No such tool."}
 
 
-def _with_score(reply: str) -> dict[str, Any] | str:
+def with_score(reply: str) -> dict[str, Any] | str:
+    """Return the answer with its rating as a score, or the reply as it is if it is in another form."""
     try:
         answer = json.loads(reply[reply.find("{") : reply.rfind("}") + 1])
         score = RATINGS.index(answer.pop("rating").lower()) + 1

@@ -28,7 +28,7 @@ class SimulatedAnalyst:
     """Answers chat requests. The replies to a prompt's nth run depend only on the seed, the prompt and n."""
 
     bias: Bias = "search"
-    seed: int = 0
+    seed: int | str = 0
     _runs_begun: Counter[str] = field(default_factory=Counter)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
