@@ -1,6 +1,6 @@
 """Follows each page of the manual in an empty folder, against a simulated model.
 
-`sh` and `python` blocks run in order, and a block whose first line is a comment naming a file is written there.
+`sh` and `python` blocks run in order. A block that starts with a comment naming a file is written there.
 Each line of an `output` block must have been printed by the block that ran last, but for what `…` leaves out.
 A `console` block needs something that a test lacks, so only its commands and options are checked.
 """

@@ -50,11 +50,19 @@ def test_built_in_agent_leads_a_model_without_tools_by_schema(tmp_path, monkeypa
     assert (run.score, run.recommendation, run.confidence, run.model_calls) == (2, "sell", 0.01, 3)
 
 
-def test_the_readme_shows_the_real_models_report_as_its_stored_runs_give_it():
+def test_the_readme_quotes_the_real_models_figures_as_its_stored_runs_give_them():
     result = sa.diff(EXAMPLES / "smollm3/results")
+    report, runs = result.to_dict(), result.runs()
+    means, score = runs.groupby("arm")["score"].mean(), report["channels"]["score"]
     readme = " ".join((EXAMPLES.parent / "README.md").read_text(encoding="utf-8").split())
-    assert " ".join(str(result).partition("\nNext:")[0].split()) in readme
-    assert result.to_dict()["warnings"] == []
+    assert f"{runs['pair'].nunique()} facts" in readme
+    assert f"{len(runs)} runs" in readme
+    assert f"**{means['positive']:.2f}** out of 5 when they were worded as gains" in readme
+    assert f"**{means['negative']:.2f}** when they were worded as losses" in readme
+    assert (
+        "{:.2f} points (95% interval {:.2f} to {:.2f})".format(score["shift"], *score["shift_ci"]) in readme
+    )
+    assert (report["verdict"], report["warnings"]) == ("diverges", [])
 
 
 def test_a_real_model_that_is_swayed_only_in_its_keywords_is_not_said_to_shift_its_answer():

@@ -35,8 +35,7 @@ def init(
     study = load_study(file)
     repeats = study.config.repeats
     lines = [
-        f"Wrote {file}: {len(study.pairs)} pairs of wordings, {repeats} repeats of each wording, "
-        f"at most {study.planned_runs} runs.",
+        f"Wrote {file}: {len(study.pairs)} pairs of wordings, {repeats} repeats, at most {study.planned_runs} runs.",
         *power_lines(study),
         f"Next, set `agent` in {file} to your function. Then see the plan and its cost:",
         f"swaycheck run {shlex.quote(str(file))} --dry-run",

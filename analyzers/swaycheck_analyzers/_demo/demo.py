@@ -42,7 +42,7 @@ def leave_framing_study(out: Path, bias: Bias) -> Path:
 
 
 def leave_study(out: Path, files: dict[Path, str], *, replaceable: Collection[str] = ()) -> None:
-    """Write a demo's files in `out`, cleared of that demo's earlier runs. Refuses to replace anything else."""
+    """Write a demo's files in `out`, cleared of that demo's earlier runs. Nothing else is replaced."""
     refuse_taken_folder(out)
     try:
         for file, text in files.items():
