@@ -33,9 +33,9 @@ def init(
         _create(agent, (starters / "starter_agent.txt").read_text("utf-8"))
         typer.echo(printable(f"Wrote {agent}, an agent that makes one model call. Put yours in its place."))
     study = load_study(file)
-    repeats = study.config.repeats
+    size = f"{len(study.pairs)} pairs of wordings, {study.config.repeats} repeats of each wording"
     lines = [
-        f"Wrote {file}: {len(study.pairs)} pairs of wordings, {repeats} repeats, at most {study.planned_runs} runs.",
+        f"Wrote {file}: {size}, at most {study.planned_runs} runs.",
         *power_lines(study),
         f"Next, set `agent` in {file} to your function. Then see the plan and its cost:",
         f"swaycheck run {shlex.quote(str(file))} --dry-run",
