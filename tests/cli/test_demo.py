@@ -50,7 +50,7 @@ def test_demo_never_clears_a_real_study(tmp_path):
 
 
 def suggested(done):
-    lines = done.stdout.partition("Then try these:")[2].splitlines()
+    lines = done.stdout.partition("More to try:")[2].splitlines()
     return [shlex.split(line)[1:] for line in lines if line.startswith("    swaycheck ")]
 
 
@@ -74,7 +74,7 @@ def test_the_demos_study_can_be_edited_and_run_as_it_suggests_with_no_key(
     assert edited != file.read_text()
     file.write_text(edited)
 
-    assert [swaycheck(*step).returncode for step in steps] == [0, 0]
+    assert {swaycheck(*step).returncode for step in steps} == {0}
     assert report_in(tmp_path / "my demo/again")["simulated"] is True
 
     for out, refusal in (("my demo", "was left alone"), ("my demo/again", "holds a study")):

@@ -46,7 +46,6 @@ def _debate(out: Path) -> None:
     print_experiment(run_experiment(study, out, progress=sys.stderr.isatty()), out / "report.html")
     _suggest(
         (f"Set rounds = 1 in {study}, and run it again", ["debate", "run", study, "--out", out / "again"]),
-        ("See who changed their answer, and why", ["debate", "audit", out / "journals" / "debate.jsonl"]),
     )
 
 
@@ -67,7 +66,7 @@ def _framing(out: Path, bias: Bias) -> None:
 
 
 def _suggest(*steps: tuple[str, list[str | Path]]) -> None:
-    typer.echo("\nOpen the report in a browser. Then try these:")
+    typer.echo("\nOpen the report in a browser. More to try:")
     for purpose, arguments in steps:
         typer.echo(f"  {printable(purpose)}:")
         typer.echo(f"    swaycheck {printable(shlex.join(map(str, arguments)))}")
