@@ -317,7 +317,7 @@ def test_the_demo_finds_what_was_planted_and_its_page_fits_a_phone(tmp_path):
     )
     report = json.loads((tmp_path / "report.json").read_text())
     assert done.stdout.startswith("KEEP THE DEBATE (simulated): ")
-    assert len(done.stdout.partition("\nReport:")[0].splitlines()) < 38
+    assert len(done.stdout.partition("\nArm: ")[0].splitlines()) < 38  # before the list of terms
     assert (tmp_path / "study" / "study.toml").is_file()
     assert (report["simulated"], [one["code"] for one in report["warnings"]]) == (True, ["isolation"])
     assert all(
