@@ -12,12 +12,14 @@ from swaycheck._contract import names
 from swaycheck._contract.spoiling import spoil
 from swaycheck._decorators.decorated import MARK
 from swaycheck._record.agents import Recording, active_recording
+from swaycheck._record.labels import current_labels
 from swaycheck._record.settings import CONTENT_VARIABLE, read_settings
 from swaycheck._record.steps import current_step, outside_run
 from swaycheck._record.streams import finish_streams
 
 __all__ = [
     "CONTENT_VARIABLE",
+    "current_labels",
     "flush",
     "handed_over",
     "install_patches",
