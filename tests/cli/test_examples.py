@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import swaycheck_analyzers as sa
@@ -65,12 +66,16 @@ def test_the_readme_quotes_the_real_models_figures_as_its_stored_runs_give_them(
     assert (report["verdict"], report["warnings"]) == ("diverges", [])
 
 
-def test_a_real_model_that_is_swayed_only_in_its_keywords_is_not_said_to_shift_its_answer():
+def test_the_docs_show_the_research_agents_study_as_its_stored_runs_give_it():
     result = sa.diff(EXAMPLES / "real_model/results")
     report, shown = result.to_dict(), " ".join(str(result).split())
-    assert [name for name, one in report["channels"].items() if one["verdict"] == "diverges"] == ["keywords"]
-    assert "It searched for “loss” in 38% of runs with the “negative” wording, and in 0%" in shown
-    assert "keywords diverges 0.22 >0 to 0.37" in shown
+    page = (EXAMPLES.parent / "docs/real-model.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(\w+)` \| (\w+) \| ([\d.]+) \| (.*?) \|", page, re.MULTILINE)
+    rows = [row for row in rows if row[0] in report["channels"]]
+    assert len(rows) == 5
+    assert all(" ".join(row) in shown for row in rows)
+    for figure in ("+0.94 (+0.71 to +1.16)", "+0.12 (-0.23 to +0.48)", "3.91", "2.84"):
+        assert (figure in page, figure in shown) == (True, True)
+    assert report["mitigations"]["results"]["both_sides"]["status"] == "not_confirmed"
     # Its swapped runs cite documents that only their donors saw, which is no fault of the agent's.
     assert report["warnings"] == []
-    assert "the answer shifts" not in shown
