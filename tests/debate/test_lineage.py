@@ -136,7 +136,7 @@ def test_sources_that_cannot_be_compared_are_not_independent(audit, sources):
 def test_agents_with_the_same_sources_had_one_input(audit):
     sources = [{"id": "release", "text": RELEASE}, {"id": "note", "text": SAME_TOPIC}]
     shared = audit([row(agent, 0, "buy", sources=sources) for agent in "ab"])
-    assert shared["summary"].startswith("2 votes, all given one input, made of 2 sources in round 0.")
+    assert shared["summary"].startswith("2 votes, all given the same material (2 sources in round 0).")
     apart = audit([row(one["id"], 0, "buy", sources=[one]) for one in sources])
     assert apart["summary"].startswith("2 votes, resting on 2 independent sources in round 0.")
     assert [one["checks"]["independence"] for one in (shared, apart)] == ["flagged", "clear"]

@@ -99,7 +99,8 @@ def _unchecked(rounds: Sequence[RoundAudit], events: Sequence[EventAudit], unrea
     elif changes := sum(one.moved_unchecked for one in rounds):
         gaps.append(f"herding in {counted(changes, 'change')}")
     if unread:
-        gaps.append(counted(unread, "unread answer"))
+        when = f" in the last round ({rounds[-1].round})" if len(rounds) > 1 else ""
+        gaps.append(counted(unread, "unread answer") + when)
     return gaps
 
 
@@ -120,8 +121,10 @@ def opinions_in(one: RoundAudit) -> str | None:
     if one.n_eff is None or one.n_eff_ci is None:
         return None
     fewest, most = one.n_eff_ci
+    if fewest > one.agents:  # their errors cancel, which does not make more opinions than agents
+        count = f"at least {one.agents:,}"
     # One figure would claim too much where the interval spans a factor of two.
-    if most is None or most > max(2 * fewest, one.agents):
+    elif most is None or most > max(2 * fewest, one.agents):
         count = f"at least {fewest:.1f}"
     else:
         count = f"{fewest:.1f} to {most:.1f}" if most > 2 * fewest else f"about {one.n_eff:.1f}"
@@ -134,6 +137,7 @@ def _worth(last: RoundAudit, events: Sequence[EventAudit]) -> str:
         return f", worth {opinions}"
     when = f"{'by' if last.round else 'in'} round {last.round}"  # sources add up over the rounds
     if all(event.one_input for event in events) and any(len(one.source_families) > 1 for one in events):
-        return f", all given one input, made of {_span([one.sources for one in events], 'source')} {when}"
+        sources = _span([one.sources for one in events], "source") + " per event" * (len(events) > 1)
+        return f", all given the same material ({sources} {when})"
     counts = [event.independent_sources or 0 for event in events]
     return f", resting on {_span(counts, 'independent source')} {when}" if all(counts) else ""

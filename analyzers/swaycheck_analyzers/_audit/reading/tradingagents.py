@@ -29,6 +29,8 @@ _REPORTS = {
     "News Analyst": "news_report",
     "Fundamentals Analyst": "fundamentals_report",
 }
+# The line with which its agents are told to stop. A report that holds nothing else is empty.
+_SIGN_OFF = re.compile(r"\W*FINAL TRANSACTION PROPOSAL\W+\w+\W*", re.IGNORECASE)
 _TICKER = re.compile(r"(?:to analyze is|want to (?:look at|analyze) is) `?([\w.^=-]*\w)")
 _DATE = re.compile(r"(?:current|Today's) date is (\d{4}-\d\d-\d\d)")
 
@@ -122,7 +124,8 @@ def _statements(
     declared: DeclaredAnswer | None,
 ) -> Iterator[Statement]:
     """Yield a statement for each turn. Each pass of a debate, and each ruling, is a round."""
-    sources = tuple(Source(key, text, entity=event.entity) for key, text in reports.items() if text)
+    written = {key: text for key, text in reports.items() if text and not _SIGN_OFF.fullmatch(text)}
+    sources = tuple(Source(key, text, entity=event.entity) for key, text in written.items())
     texts = [text for _, text in turns]
     answers = declared.read(texts) if declared else [parse_answer(text).recommendation for text in texts]
     rounds: dict[str, int] = {}
