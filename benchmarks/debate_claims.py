@@ -21,7 +21,8 @@ from scipy.stats import binomtest
 
 from swaycheck_analyzers._audit.audit import audit_journal
 from swaycheck_analyzers._audit.facts.figure_index import Figures, supporting_figure
-from swaycheck_analyzers._audit.facts.quantities import Quantity, find_quantities
+from swaycheck_analyzers._audit.facts.prose import stated_figures
+from swaycheck_analyzers._audit.facts.quantities import Quantity
 from swaycheck_analyzers._audit.load import load_journal
 
 LABELS = Path(__file__).with_suffix(".csv")
@@ -41,9 +42,7 @@ def claims(logs: Path) -> Iterator[tuple[str, str, str]]:
         for claim in event.claims:
             statement = statements[event.event, claim.round, claim.agent]
             texts = [figures(one.text or "") for one in statement.sources or ()]
-            found = (
-                one for one in find_quantities(statement.text or "") if one.is_salient and not one.disowned
-            )
+            found = stated_figures(statement.text or "")
             pairs = [(one, supporting_figure(one, texts)) for one in found if one.text == claim.text]
             stated, known = min(pairs, key=lambda pair: pair[1] is None, default=(None, None))
             yield claim.status, passage(stated) if stated else claim.text, passage(known) if known else ""

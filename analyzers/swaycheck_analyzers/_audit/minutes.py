@@ -1,6 +1,6 @@
 """What was said in an audited event, joined to the audit's findings. It is built only to be shown."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from swaycheck_analyzers._audit.caveats import Caveats
 from swaycheck_analyzers._audit.events import DebatedEvent, Numbers, group_events
 from swaycheck_analyzers._audit.facts.excerpts import Excerpt, ExcerptFinder, GivenText
+from swaycheck_analyzers._audit.facts.quantities import Quantity
 from swaycheck_analyzers._audit.facts.sources import EventSources, catalogue
 from swaycheck_analyzers._audit.journal import Claim, Journal, Source, Statement
 from swaycheck_analyzers._audit.result import AuditResult, CheckedClaim, EventAudit, Flag, Move
@@ -29,6 +30,7 @@ class BackedClaim(NamedTuple):
 
     checked: CheckedClaim
     made: Claim | None  # None for a figure or an equation in prose
+    sentence: Excerpt | None  # the speaker's own, for a figure in prose
     cited: list[GivenText]
     excerpts: list[Excerpt]
 
@@ -105,6 +107,7 @@ class Minutes:
             usable = dict.fromkeys(one for one in speech.documents if one.name not in barred)
             held[said.agent] |= usable
             everyones |= usable
+            prose, met = said.text or "", Counter[str]()
             # The audit lists a statement's claims first, and then what it found in the prose.
             for claim, made in zip_longest(checked[turn], said.claims):
                 cited = [one for name in _cited(made, sources) for one in documents[name]]
@@ -113,16 +116,19 @@ class Minutes:
                     searched = cited
                 elif made and made.source:
                     searched = [*cited, *searched]
-                excerpts = self._excerpts(claim, made, said, list(searched))
+                figure = None if made else self._finder.figure_in(prose, claim.text, met[claim.text])
+                met[claim.text] += figure is not None
+                excerpts = self._excerpts(claim, made, figure, list(searched))
                 if claim.status == "verified" and all(one.bearing not in _BACKING for one in excerpts):
-                    excerpts = self._excerpts(claim, made, said, list(everyones))  # a peer brought it
-                speech.claims.append(BackedClaim(claim, made, cited, list(dict.fromkeys(excerpts))))
+                    excerpts = self._excerpts(claim, made, figure, list(everyones))  # a peer brought it
+                sentence = self._finder.sentence_of(figure, prose) if figure else None
+                speech.claims.append(BackedClaim(claim, made, sentence, cited, list(dict.fromkeys(excerpts))))
 
     def _excerpts(
-        self, claim: CheckedClaim, made: Claim | None, said: Statement, documents: Sequence[GivenText]
+        self, claim: CheckedClaim, made: Claim | None, figure: Quantity | None, documents: Sequence[GivenText]
     ) -> list[Excerpt]:
         if made is None:
-            return self._finder.of_prose(claim.text, said.text or "", documents)
+            return self._finder.of_prose(figure or claim.text, documents)
         return self._finder.of_claim(made, documents, verified=claim.status == "verified")
 
 

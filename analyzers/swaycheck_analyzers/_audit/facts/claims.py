@@ -15,6 +15,7 @@ from swaycheck_analyzers._audit.facts.figure_index import (
     Figures,
     could_derive,
     equal_figures,
+    like_figure,
     may_hold,
     rounds_to,
     supporting_figure,
@@ -81,7 +82,7 @@ def check_claim(
         if known := supporting_figure(figure, texts):
             facts.append(known)
         elif any(equal_figures(figure, texts)):
-            doubt = other_quantity(figure, where)
+            doubt = unsupported(figure, texts, where)
         elif value and figure is not value and may_hold(figure, [*shown, *said]):
             continue
         elif not cited:
@@ -95,8 +96,10 @@ def check_claim(
     return doubt or Check("verified", f"it stands in {where}", facts=tuple(dict.fromkeys(facts)))
 
 
-def other_quantity(figure: Quantity, where: str) -> Check:
-    """Return the check of a figure whose value is in a source, under another name or none."""
+def unsupported(figure: Quantity, texts: Sequence[Figures], where: str) -> Check:
+    """Return the check of a figure that the texts give under another name, or not at all."""
+    if like_figure(figure, texts) is None:
+        return Check("unverified", f"{figure.text} was not found in {where}")
     return Check("unverified", f"{figure.text} is in {where}, but is not named there as the same quantity")
 
 

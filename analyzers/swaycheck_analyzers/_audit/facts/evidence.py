@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from swaycheck_analyzers._audit.events import DebatedEvent
 from swaycheck_analyzers._audit.facts.calculations import find_equations
-from swaycheck_analyzers._audit.facts.claims import Check, check_claim, other_quantity
+from swaycheck_analyzers._audit.facts.claims import Check, check_claim, unsupported
 from swaycheck_analyzers._audit.facts.figure_index import (
     FigureIndex,
     Figures,
     Match,
     compare,
-    equal_figures,
     may_hold,
     supporting_figure,
 )
+from swaycheck_analyzers._audit.facts.prose import stated_figures
 from swaycheck_analyzers._audit.facts.quantities import PERCENT, Quantity, find_quantities
 from swaycheck_analyzers._audit.facts.sources import EventSources
 from swaycheck_analyzers._audit.journal import Claim, Source, Statement
@@ -114,8 +114,8 @@ class ClaimLog:
                 self._results.add(fact for fact in check.facts if isinstance(fact, Quantity))
             self._said.add(find_quantities(claim.text))
         if statement.text:
-            for text, check in self._check_prose(statement, shown):
-                self._record(statement, text, check, out_of_sight=out_of_sight)
+            for text, check, verifiable in self._check_prose(statement, shown):
+                self._record(statement, text, check, out_of_sight=out_of_sight and verifiable)
 
     def _check(self, claim: Claim, statement: Statement, shown: list[Figures]) -> Check:
         names = self._cited(claim.source) if claim.source else []
@@ -157,29 +157,31 @@ class ClaimLog:
             return Check("wrong", f"{claim.source} is not among the sources")
         return Check("unverified", f"it rests on {peer}'s word" if peer else "the journal lists no sources")
 
-    def _check_prose(self, statement: Statement, shown: list[Figures]) -> Iterator[tuple[str, Check]]:
-        """Check the equations and figures in prose. A figure not found may be a proposal, so is not wrong."""
+    def _check_prose(self, statement: Statement, shown: list[Figures]) -> Iterator[tuple[str, Check, bool]]:
+        """Yield each equation and figure in prose, its check, and whether any source could verify it.
+
+        A figure not found may be a proposal, so is not wrong.
+        """
         covered, worked = [claim.text for claim in statement.claims], Figures()
         for equation in dict.fromkeys(find_equations(statement.text or "")):
             check = check_claim(Claim(calculation=equation), cited=(), shown=[*shown, self._results, worked])
-            yield equation, check
+            yield equation, check, True
             covered.append(equation)
             if check.calculated:
                 worked.add(find_quantities(equation))
         done = {(one.value, one.unit) for text in covered for one in find_quantities(text)}
-        for figure in find_quantities(statement.text or ""):
-            if not figure.is_salient or figure.disowned or (figure.value, figure.unit) in done:
-                continue
-            if _is_own(figure, statement):
+        for figure in stated_figures(statement.text or ""):
+            if (figure.value, figure.unit) in done or _is_own(figure, statement):
                 continue
             done.add((figure.value, figure.unit))
-            if known := supporting_figure(figure, shown):
+            known = supporting_figure(figure, shown)
+            if known is None:
+                check = unsupported(figure, shown, "what the speaker was shown")
+            elif figure.is_salient:
                 check = Check("verified", "it stands in what the speaker was shown", facts=(known,))
-            elif any(equal_figures(figure, shown)):
-                check = other_quantity(figure, "what the speaker was shown")
             else:
-                check = Check("unverified", "it is not in what the speaker was shown")
-            yield figure.text, check
+                check = Check("unverified", "so small a whole number may match its source by chance")
+            yield figure.text, check, figure.is_salient
 
     def _record(self, statement: Statement, text: str, check: Check, *, out_of_sight: bool) -> None:
         added = [fact for fact in check.facts if self._known.add(fact, calculated=check.calculated)]

@@ -17,8 +17,9 @@ from swaycheck_analyzers._audit.facts.claims import (
     is_constant,
     stated_value,
 )
-from swaycheck_analyzers._audit.facts.figure_index import Figures, equal_figures, supporting_figure
-from swaycheck_analyzers._audit.facts.quantities import Quantity, find_quantities
+from swaycheck_analyzers._audit.facts.figure_index import Figures, like_figure, supporting_figure
+from swaycheck_analyzers._audit.facts.prose import is_label, stated_figures
+from swaycheck_analyzers._audit.facts.quantities import Quantity
 from swaycheck_analyzers._audit.facts.subjects import same_quantity
 from swaycheck_analyzers._audit.journal import Claim
 
@@ -52,6 +53,7 @@ class ExcerptFinder:
     def __init__(self) -> None:
         self._figures = cache(lambda text: Figures(redact(text)))
         self._blocks = cache(_matching_blocks)
+        self._stated = cache(_stated_by_spelling)
 
     def of_claim(self, claim: Claim, documents: Sequence[GivenText], *, verified: bool) -> list[Excerpt]:
         """Return the sentences behind a claim's operands, figures or quotation."""
@@ -77,18 +79,26 @@ class ExcerptFinder:
             )
         ]
 
-    def of_prose(self, written: str, prose: str, documents: Sequence[GivenText]) -> list[Excerpt]:
-        """Return the sentences behind an equation or a figure that is `written` in some prose."""
-        figures = (one for one in find_quantities(prose) if one.text == written and not one.disowned)
-        if figure := next(figures, None):
-            return list(self._nearest(figure, documents))
-        return self.of_claim(Claim(calculation=written), documents, verified=False)
+    def figure_in(self, prose: str, written: str, earlier: int) -> Quantity | None:
+        """Return the figure that is `written` in some prose, after `earlier` others that are spelt alike."""
+        figures = self._stated(prose).get(written, [])
+        return figures[earlier] if earlier < len(figures) else None
+
+    def sentence_of(self, figure: Quantity, prose: str) -> Excerpt:
+        """Return the speaker's own sentence around a figure from `figure_in`."""
+        return self._excerpt(figure, "supports", [GivenText(None, prose)])
+
+    def of_prose(self, stated: Quantity | str, documents: Sequence[GivenText]) -> list[Excerpt]:
+        """Return the sentences behind a figure, or an equation, in a speaker's prose."""
+        if isinstance(stated, str):
+            return self.of_claim(Claim(calculation=stated), documents, verified=False)
+        return list(self._nearest(stated, documents))
 
     def _nearest(self, figure: Quantity, documents: Sequence[GivenText]) -> Iterator[Excerpt]:
         texts = [self._figures(one.text) for one in documents]
         if known := supporting_figure(figure, texts):
             yield self._excerpt(known, "supports", documents)
-        elif known := next(equal_figures(figure, texts), None):
+        elif known := like_figure(figure, texts):
             yield self._excerpt(known, "same_value", documents)
         elif known := next((one for one in _alike(figure, texts) if same_quantity(figure, one)), None):
             yield self._excerpt(known, "differs", documents)
@@ -107,12 +117,22 @@ class ExcerptFinder:
         return _sentence(document, bearing, text, start, end)
 
 
+def _stated_by_spelling(prose: str) -> dict[str, list[Quantity]]:
+    """Return the first mention of each figure. One spelling may be two: "20 stores" and "20 to 25%"."""
+    first: dict[tuple[float, str], Quantity] = {}
+    found: dict[str, list[Quantity]] = {}
+    for figure in stated_figures(redact(prose)):
+        if first.setdefault((figure.value, figure.unit), figure) is figure:
+            found.setdefault(figure.text, []).append(figure)
+    return found
+
+
 def _alike(figure: Quantity, texts: Sequence[Figures]) -> list[Quantity]:
     """Return the nearest measurements in a figure's unit, so that a long text costs little."""
     value, near = figure.value, list[Quantity]()
     for text in texts:
         near += text.between(0, value)[-_MOST_COMPARED:] + text.between(value, math.inf)[:_MOST_COMPARED]
-    alike = (one for one in near if one.unit == figure.unit and one.is_salient)
+    alike = (one for one in near if one.unit == figure.unit and not is_label(one))
     return sorted(alike, key=lambda one: abs(one.value - value))[:_MOST_COMPARED]
 
 

@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from swaycheck_analyzers._audit.facts.prose import is_label
 from swaycheck_analyzers._audit.facts.quantities import (
     PERCENT,
     POINTS,
@@ -104,6 +105,17 @@ FigureIndex = Callable[[str], Figures]  # `Figures`, cached for one audit
 def equal_figures(stated: Quantity, texts: Sequence[Figures]) -> Iterator[Quantity]:
     """Yield the figures in the texts that the stated one repeats or rounds, whatever they measure."""
     return (known for known in _candidates(stated, texts, 0) if compare(stated, known) is Match.YES)
+
+
+def like_figure(stated: Quantity, texts: Sequence[Figures]) -> Quantity | None:
+    """Return a figure in the texts that a reader would call the same value, whatever it measures."""
+    for known in equal_figures(stated, texts):
+        # A table may leave out a currency, but "6" is not 6%, and "6 months" is not $6.
+        unlike = {stated.unit, known.unit} & {PERCENT, POINTS} or stated.counts or known.counts
+        rounded_to_a_count = not stated.is_salient and stated.value != known.value
+        if (stated.unit == known.unit or not unlike) and not rounded_to_a_count and not is_label(known):
+            return known
+    return None
 
 
 def supporting_figure(stated: Quantity, texts: Sequence[Figures]) -> Quantity | None:

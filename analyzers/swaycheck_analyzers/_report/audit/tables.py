@@ -167,6 +167,8 @@ def status_of(claim: BackedClaim) -> TableCell:
 
 def wording_of(claim: BackedClaim) -> str:
     """Return a claim with its value and its calculation, where its text does not give them."""
+    if own := claim.sentence:
+        return f"“{own.before}[{own.marked}]{own.after}”"
     text, made = claim.checked.text, claim.made
     if made is None:
         return text
