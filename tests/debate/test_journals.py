@@ -33,6 +33,12 @@ def test_every_format_gives_one_audit(audit, tmp_path, suffix):
     assert (found["events"], found["rounds"]) == (expected["events"], expected["rounds"])
 
 
+@pytest.mark.parametrize("column", ["Speaker", "debater", "name"])
+def test_the_agents_column_may_have_a_usual_synonym(audit, column):
+    rows = [{(column if key == "agent" else key): value for key, value in one.items()} for one in ROWS]
+    assert audit(rows)["events"] == audit(ROWS)["events"]
+
+
 def test_a_streamed_journal_reads_like_a_whole_one(audit, monkeypatch):
     whole = audit(ROWS)
     monkeypatch.setattr(load, "_STREAMED_FROM_BYTES", 0)
@@ -43,7 +49,7 @@ def test_a_streamed_journal_reads_like_a_whole_one(audit, monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([{"event": "e", "speaker": "a", "round": 0, "answer": 1}] * 2, "no column agent.*--field agent="),
+        ([{"event": "e", "who": "a", "round": 0, "answer": 1}] * 2, "no column agent.*--field agent="),
         ([ROWS[0], row("a", "first", "buy")], "line 2, column round: 'first' is not a round"),
         ([ROWS[0], row(None, 0, "buy")], "line 2, column agent: it is empty"),
         ([ROWS[0], row("b", 0, {"AAA": "lots"})], "line 2, column answer"),

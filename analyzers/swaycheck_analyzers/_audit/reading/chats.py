@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from swaycheck_analyzers._audit.journal import Journal, Statement
 from swaycheck_analyzers._audit.reading.answers import DeclaredAnswer, by_key, is_prose, positions_of
 from swaycheck_analyzers._audit.reading.citations import SourceReader, as_claims
-from swaycheck_analyzers._audit.reading.rows import REQUIRED, read_outcomes
+from swaycheck_analyzers._audit.reading.rows import REQUIRED, read_outcomes, with_found_columns
 from swaycheck_analyzers._audit.reading.speakers import is_judge_name
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
@@ -30,7 +30,8 @@ def read_chats(
     table: Table, fields: Mapping[str, str], journal: Journal, declared: DeclaredAnswer | None
 ) -> bool:
     """Add the debates in a table of messages, or of records that hold some. Return False for any other."""
-    if all(table.find(fields.get(name, name)) for name in REQUIRED[1:3]) and (
+    columns = with_found_columns(table, fields) if table.find("answer") else fields
+    if all(table.find(columns.get(name, name)) for name in REQUIRED[1:3]) and (
         "event" in fields or table.find("event")
     ):
         return False

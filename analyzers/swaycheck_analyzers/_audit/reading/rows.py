@@ -28,6 +28,7 @@ OPTIONAL = (
     *("model", "input_tokens", "output_tokens", "latency_ms", "finish_reason"),
 )
 _OTHER_NAMES = {
+    "agent": ("speaker", "debater", "name"),
     "text": ("rationale", "reasoning", "reason"),
     "input_tokens": ("prompt_tokens",),
     "output_tokens": ("completion_tokens",),
@@ -49,6 +50,7 @@ def read_rows(
     if not len(table):
         raise InputError(f"{table.name}: it has no rows. Give one for each statement.")
     _check_format(table)
+    fields = with_found_columns(table, fields)
     events, event_columns = _events(table, fields)
     _add_first_round(table, fields, events)
     column = {name: _column(table, name, fields) for name in (*REQUIRED[1:], *OPTIONAL)}
@@ -150,15 +152,26 @@ def _add_first_round(table: Table, fields: Mapping[str, str], events: list[str])
             table.add_column("round", [0] * len(table))
 
 
+def with_found_columns(table: Table, fields: Mapping[str, str]) -> dict[str, str]:
+    """Return `fields`, and the column of each other field that has its name or a usual synonym."""
+    named = {table.find(part.strip()) for theirs in fields.values() for part in (theirs, *theirs.split("+"))}
+    found = {}
+    for name in (*REQUIRED, *OPTIONAL):
+        synonyms = (one for one in _OTHER_NAMES.get(name, ()) if table.find(one) not in named)
+        if column := table.find(name, *synonyms):
+            found[name] = column
+    return {**found, **fields}
+
+
 def _column(table: Table, name: str, fields: Mapping[str, str]) -> str | None:
-    return table.locate(name, fields, required=name in REQUIRED) or table.find(*_OTHER_NAMES.get(name, ()))
+    return table.locate(name, fields, required=name in REQUIRED)
 
 
 def _events(table: Table, fields: Mapping[str, str]) -> tuple[list[str], list[str | None]]:
     """Return each row's event, and the columns that it is made of: `date+ticker` names two."""
     named = fields.get("event", "")
     parts = [named] if not named or named in table.columns else named.split("+")
-    columns = [table.locate("event", {"event": part.strip()}, required=True) for part in parts]
+    columns = [table.locate("event", {**fields, "event": part.strip()}, required=True) for part in parts]
     cells = [_required(table, column, table.texts(column)) for column in columns]
     return [" ".join(row) for row in zip(*cells, strict=True)], columns
 
