@@ -41,6 +41,7 @@ def test_each_arms_command_writes_a_page_of_its_statements(tmp_path, monkeypatch
     assert sum(map(len, commands.values())) == len(result.arms)
     for command in commands:
         words = shlex.split(command)
+        assert "--numbers" not in words
         assert command in (study.out / "report.html").read_text(encoding="utf-8")
         CliRunner().invoke(app, words[2:], catch_exceptions=False)
         page = (study.out / words[-1]).read_text(encoding="utf-8")

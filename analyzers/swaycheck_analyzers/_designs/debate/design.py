@@ -132,6 +132,7 @@ class DebateDesign(Design[DebateManifest, Experiment]):
             qualifiers.append("Some outcomes may be in the model's training data.")
         if qualifiers:
             main = replace(main, summary=" ".join([main.summary, *qualifiers]), keep_budget=None)
+        labels = "".join(str(label) for one in study.events for label in one.choices or [one.outcome or 0])
         spent = asdict(spend(results.attempts, biller.prices))
         return Experiment(
             **asdict(main),
@@ -156,6 +157,7 @@ class DebateDesign(Design[DebateManifest, Experiment]):
             checks=checks,
             spend=spent | ({"cost": None} if biller.bill(turns).model_cost is None else {}),
             development=scored[0] if len(scored) > 1 else None,
+            has_numbers=config.answers != "label" or any(map(str.isdigit, labels)),
         )
 
 

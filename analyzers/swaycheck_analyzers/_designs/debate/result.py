@@ -196,8 +196,10 @@ class Experiment(Period, frozen=True, kw_only=True):
     checks: Checks
     spend: dict[str, float | None]  # what the study itself used, with each shared turn once
     development: Period | None
+    has_numbers: bool = True  # whether an answer may be a number; only for the views, so not in the JSON
 
     def to_dict(self) -> dict[str, Any]:
         """Return what report.json holds."""
         content: dict[str, Any] = msgspec.json.decode(report_json(self, self.warnings))
+        del content["has_numbers"]
         return {"format": self.format, "advice": self.advice} | content

@@ -96,7 +96,8 @@ def audit_commands(result: Experiment, folder: Path = Path()) -> dict[str, list[
         chain = "debate" if CHAIN_OF[arm] == FIRST else CHAIN_OF[arm]  # whose round 0 they are
         if "ensemble" in result.arms:
             journal = folder / "journals" / f"{chain}{'-1' * (result.repeats > 1)}.jsonl"
-            words = [str(journal), "--numbers", "exact" if result.measure == "accuracy" else "estimates"]
+            numbers = ["--numbers", "exact" if result.measure == "accuracy" else "estimates"]
+            words = [str(journal), *numbers * result.has_numbers]
         else:
             words = [str(folder), "--where", f"arm={chain}", *["--where", "repeat=0"] * (result.repeats > 1)]
         command = ["swaycheck", "debate", "audit", *words, "--html", str(folder / f"audit-{chain}.html")]

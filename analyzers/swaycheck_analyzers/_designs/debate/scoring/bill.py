@@ -69,7 +69,9 @@ class Biller:
             "unknown_tool_price": "The price of the tool {} is unknown, and so is the bill. Give the price "
             'of a call under [tool_prices], or "*" = 0 if tools are free.',
             "unknown_tokens": "No token count was seen for {}, so the bill is unknown. Have the model report "
-            f"its usage, or mark its client with @swaycheck.model, or give the agent a `cost`.{unenforced}",
+            "its usage: a function marked @swaycheck.model must return it with the text, as in "
+            '{{"text": ..., "usage": {{"input_tokens": 90, "output_tokens": 20}}}}. '
+            f"Or give the agent a `cost`.{unenforced}",
             "timed_out": "Some turns of {} timed out before their tokens were reported. Each is billed as "
             "that agent's dearest turn.",
         }
