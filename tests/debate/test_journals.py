@@ -300,3 +300,8 @@ def test_outcomes_in_other_words_than_the_answers_are_not_scored_as_all_wrong(au
     report = audit(rows)
     assert report["decision_accuracy"] is None
     assert "foreign_outcomes" in codes(report["warnings"])
+
+
+def test_the_error_suggests_no_column_that_another_field_uses(audit):
+    with pytest.raises(InputError, match="--field agent=COLUMN"):
+        audit([{"Event": "e", "Round": 0, "Who": "a", "Answer": "buy"}])

@@ -102,7 +102,8 @@ class Table:
             name[:_SHOWN_WIDTH] + "…" * (len(name) > _SHOWN_WIDTH) for name in names[:_SHOWN_COLUMNS]
         )
         shown += ", …" * (len(names) > _SHOWN_COLUMNS)
-        similar = nearest(theirs or ours, names)
+        taken = {self.find(name) for name in (fields or {}).values()}
+        similar = nearest(theirs or ours, [name.strip() for name in self.columns if name not in taken])
         raise InputError(
             f"{self.name}: there is no column {theirs or ours}. The columns are: {shown}. "
             f"Name the right one with --field {ours}={similar or 'COLUMN'}."
