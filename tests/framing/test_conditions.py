@@ -43,7 +43,7 @@ def test_every_report_shows_the_checklist_and_the_remedy():
     markdown, page = to_markdown(report), report.to_html()
     assert "- [ ] **complete**: Cases or runs are missing. Resume it. (unfinished)" in markdown
     assert markdown.count("- [x] ") == 4
-    assert (page.count("</span> met<"), page.count("</span> not met<")) == (4, 1)
+    assert (page.count("</span>&nbsp;met<"), page.count("</span>&nbsp;not met<")) == (4, 1)
     assert "Resume it." in page
 
 

@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 
 import pytest
 
@@ -66,7 +67,7 @@ def test_a_new_channel_gets_a_verdict_and_appears_in_every_report(channels):
         assert "Its length averaged 31.00 under “polite” and 11.00 under “curt”" in form
     assert "| length | diverges |" in markdown
     assert "<strong>Writing</strong>" in page
-    assert "Length <strong>" in page
+    assert "Length <small>how much it writes</small>" in page
 
 
 @pytest.mark.parametrize("groups", [(None,), ("cars", "homes")])
@@ -76,9 +77,8 @@ def test_reports_on_other_arms_and_channels_do_not_speak_of_framing_or_ratings(g
     assert terminal.startswith("DIVERGES: The tone changes what the agent does")
     assert "What it brings up included “sorry” in 100% of runs under “polite”, and in 0%" in terminal
     for form in (terminal, *others):
-        assert not [
-            word for word in ("wording", "framing", "score", "recommend", "pair") if word in form.lower()
-        ]
+        shown = re.sub(r"(?s)<script>.*?</script>|<[^>]*>", "", form).lower()
+        assert not [word for word in ("wording", "framing", "score", "recommend", "pair") if word in shown]
 
 
 def test_own_observations_can_pass_and_their_order_changes_nothing():

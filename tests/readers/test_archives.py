@@ -52,6 +52,7 @@ def test_an_archive_gives_the_runs_of_its_folder_and_leaves_nothing_behind(pack,
     assert f"hold none: {tmp_path}/input/export/README.txt." in unread.message
     assert loaded.files == [str(tmp_path / "input")]
     assert len(loaded.runs) == 4
+    del loaded  # which keeps the unpacked files, for a report to read again
     gc.collect()
     assert not list(scratch.iterdir())
 

@@ -98,4 +98,4 @@ def test_the_details_of_the_first_format_are_read_and_written_under_the_same_key
     with (tmp_path / "runs.csv").open(encoding="utf-8-sig") as file:
         [row] = csv.DictReader(file)
     assert json.loads(row["swaycheck_details"]) == FIRST_FORMAT
-    assert {*RUN_COLUMNS, *DETAIL_KEYS, "calls"} == set(Run.__struct_fields__)
+    assert {*RUN_COLUMNS, *DETAIL_KEYS, "calls", "row"} == set(Run.__struct_fields__)

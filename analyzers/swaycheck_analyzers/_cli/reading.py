@@ -90,7 +90,7 @@ def reading_options(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="Compare search queries by meaning, with this model. Needs swaycheck[meaning].",
+            help="Compare search queries by meaning, with this model. Needs the `meaning` extra.",
         ),
     ] = None,
     jaeger: Annotated[

@@ -12,7 +12,6 @@ import msgspec
 
 from swaycheck._mitigate.recipe import Recipe
 from swaycheck_analyzers._base.phrases import counted, listed
-from swaycheck_analyzers._compare.change.planning import size_to_pass
 from swaycheck_analyzers._compare.result import Comparison
 from swaycheck_analyzers._designs.framing.cures.result import Cure
 from swaycheck_analyzers._designs.overrides import with_overrides
@@ -112,6 +111,8 @@ def next_step(report: _Report) -> NextStep:
 
 def check_a_change(report: _Report, opening: str = "") -> NextStep:
     """Return how to test a changed agent against these runs, or how to get a baseline that allows a pass."""
+    from swaycheck_analyzers._compare.change.planning import size_to_pass  # loads numpy
+
     bias, rerun = report.comparison.bias, report.whereabouts and report.whereabouts.rerun
     opening += " " * bool(opening)
     if not (bias and rerun):

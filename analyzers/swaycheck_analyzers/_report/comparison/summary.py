@@ -21,7 +21,13 @@ from swaycheck_analyzers._report.identity import identity_lines
 from swaycheck_analyzers._report.markdown import escape, fenced, folded, markdown_table, with_code
 from swaycheck_analyzers._report.text import printable, shorten
 
-_BASIS = (verdict.tolerances, many_cases.without_repeats, verdict.basis, verdict.not_observed)
+_BASIS = (
+    verdict.tolerances,
+    many_cases.in_general,
+    many_cases.without_repeats,
+    verdict.basis,
+    verdict.not_observed,
+)
 _MOST_NOTES = 4
 _MOST_FINDINGS = 5
 _MOST_CAUSES = 3  # warnings after those that fail a condition, which often say why
@@ -71,7 +77,6 @@ def to_markdown(report: ComparisonReport) -> str:
     failed = [one for one in checks if one.state == "not met" and one.name != "precise"]
     code, step = report.production_code(), fixes.next_step(report)
     moved = [*verdict.what_moved(comparison), *filter(None, [verdict.tolerances(comparison)])]
-    details = (many_cases.in_general, *_BASIS[1:])
     blocks = [
         f"### swaycheck: {comparison.verdict}",
         f"> **Simulated.** {verdict.SIMULATED}" if report.simulated else "",
@@ -90,7 +95,7 @@ def to_markdown(report: ComparisonReport) -> str:
         folded(
             "Channels, conditions and warnings",
             *(_contrast_blocks(comparison) if has_several else ()),
-            " ".join(escape(line) for sentence in details if (line := sentence(comparison))),
+            " ".join(escape(line) for sentence in _BASIS[1:] if (line := sentence(comparison))),
             markdown_table(contrasts.channel_table(comparison)),
             f"{verdict.GAP} {verdict.NOISE}",
             *map(escape, report.interventions()),
