@@ -60,9 +60,7 @@ def test_a_studys_traces_give_its_figures_without_the_manifest(tmp_path):
     assert sa.diff(project.out / "traces").to_dict()["channels"]["score"]["gap"] == in_folder["gap"]
 
 
-def test_a_study_decodes_each_trace_once_for_its_looks_and_once_for_its_page_and_reports_what_its_folder_does(
-    tmp_path, monkeypatch
-):
+def test_a_study_decodes_a_trace_again_only_for_its_page_which_its_folder_gives_too(tmp_path, monkeypatch):
     decoded, runs = [], Extractor.runs
     monkeypatch.setattr(
         Extractor, "runs", lambda self, spans: decoded.append(spans[0].trace_id) or runs(self, spans)
