@@ -1,6 +1,8 @@
 import random
+import re
 
 import pytest
+from msgspec.structs import replace
 
 from swaycheck_analyzers import Diff
 from swaycheck_analyzers._base.notices import Notice
@@ -85,3 +87,31 @@ def test_the_page_fits_the_screen_and_shows_hostile_text_as_text(tmp_path, width
         assert SHOWN in page.locator(".ranking").inner_text()
         assert page.locator("#arms details table").count() == 3
         assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def searching(**words):
+    """Each arm searches for its own word, and gives its own answer."""
+    runs = [
+        Run(arm=arm, pair=pair, prompt=f"{arm} {pair}", queries=(word,), recommendation=word)
+        for arm, word in words.items()
+        for pair in ("Ann", "Bo")
+        for _ in range(8)
+    ]
+    runs = [replace(run, trace_id=f"{at:032x}") for at, run in enumerate(runs)]
+    options = DiffOptions(control="control", permutations=999)
+    return ComparisonReport(comparison=compare_wordings(RunSet(runs, []), options))
+
+
+def test_a_weaker_arms_findings_lead_to_its_own_runs():
+    report = searching(control="awards", old="pension", young="school")
+    weaker, page = report.comparison.contrasts[1].contrast.arm, report.to_html()
+    word = {"old": "pension", "young": "school"}[weaker]
+    fold = page[page.index(f"<summary>{weaker}: diverges") :].partition("</section>")[0]
+    runs = {name: rest for name, *rest in re.findall(r'id="run-(\w+)" data-arm="(\w+)".*items="(.*)"', page)}
+    pairs = re.findall(r'data-pair="(\w+) (\w+)"', fold)
+    assert {(runs[first][0], runs[second][0]) for first, second in pairs} == {(weaker, "control")}
+    number = re.search(rf'value="(\d+)">keywords: {word} \({weaker} against control\)', page)[1]
+    assert f'data-item="{number}"' in fold
+    assert [arm for arm, items in runs.values() if number in items.split()] == [weaker] * 16
+    assert {runs[name][0] for name in re.findall(r'href="#run-(\w+)"', fold)} == {weaker, "control"}
+    assert re.search(r'<li class="any">It searched for [^<]*</li>', fold)

@@ -147,16 +147,17 @@ def test_each_row_of_a_table_has_its_own_whole_answer(tmp_path):
 def test_findings_lead_to_runs_that_show_them():
     report = report_of(biased_runs())
     listed = run_list.run_list(report.comparison, report.archive)
-    for (channel, item), holders in listed.items.items():
+    for (_, channel, item), holders in listed.items.items():
         if channel in {"keywords", "read"}:
             shown = {
                 name: str(one.run.read if channel == "read" else one.run.queries)
                 for name, one in listed.runs.items()
             }
             assert holders.ids == {name for name, text in shown.items() if item in text}
-    assert {"keywords", "read"} <= {channel for channel, _ in listed.items}
-    assert list(listed.evidence) == list(report.comparison.differing)
-    for first, second in listed.evidence["score"]:
+    assert {"keywords", "read"} <= {channel for _, channel, _ in listed.items}
+    evidence = listed.evidence[report.comparison.arms]
+    assert list(evidence) == list(report.comparison.differing)
+    for first, second in evidence["score"]:
         assert listed.runs[first].run.score > listed.runs[second].run.score
 
 
@@ -185,7 +186,8 @@ def test_the_script_filters_and_pairs_runs_as_the_terminal_does(tmp_path):
     file.write_text(report.to_html(), encoding="utf-8")
     with opened(file) as page:
         page.locator("#leaning [data-item]").first.press("Enter")
-        holders = listed.items["keywords", page.locator("#run-item :checked").inner_text().split(": ")[1]]
+        item = page.locator("#run-item :checked").inner_text().split(": ")[1]
+        holders = listed.items[report.comparison.arms, "keywords", item]
         assert page.locator(".run:visible").count() == len(holders.ids) < 40
         page.select_option("#run-item", "")
         page.fill("#run-search", "CHURN-1")

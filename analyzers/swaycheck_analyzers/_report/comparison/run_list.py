@@ -16,6 +16,7 @@ MOST_CHARACTERS = 10_000_000
 _LINKS_PER_ARM = 2
 _LONGEST_INLINE = 200  # characters of instructions or of a tool's result
 UNSUPPORTED = "cited but never seen"
+_Arms = tuple[str, str]
 
 
 class Holders(NamedTuple):
@@ -34,8 +35,8 @@ class RunList:
     total: int  # with those that are left out
     cases: int  # likewise
     texts: Mapping[str, int]  # long ones, which are stored once, with their numbers
-    items: Mapping[tuple[str, str], Holders]  # by channel and item
-    evidence: Mapping[str, Sequence[tuple[str, str]]]  # by diverging channel: pairs of ids
+    items: Mapping[tuple[_Arms, str, str], Holders]  # by contrast, channel and item
+    evidence: Mapping[_Arms, Mapping[str, Sequence[tuple[str, str]]]]  # pairs of ids, by diverging channel
     typical: tuple[str, ...]
     rows: Sequence[PairedLines]  # of the typical runs
 
@@ -50,24 +51,33 @@ class RunList:
 
 def run_list(comparison: Comparison, archive: RunArchive) -> RunList:
     """Return all runs or, past the limits, those that the page links to and an even sample of the others."""
-    compared = list(map(run_id, comparison.sampled))
-    # The compared runs carry the cases that were found for them.
-    runs = by_id(archive.runs) | dict(zip(compared, comparison.sampled, strict=True))
-    holding = {key: [*compress(compared, held)] for key, held in comparison.holders.items()}
-    for one in comparison.unsupported:
-        holding[UNSUPPORTED, one.item] = [name for name in compared if one.item in runs[name].unsupported]
+    runs = dict(by_id(archive.runs))
+    holding: dict[tuple[_Arms, str, str], list[str]] = {}
+    evidence: dict[_Arms, dict[str, list[tuple[str, str]]]] = {}
+    for own in (
+        comparison,
+        *(one.comparison for one in comparison.contrasts[1:] if one.comparison.differing),
+    ):
+        compared = list(map(run_id, own.sampled))
+        # The compared runs carry the cases that were found for them.
+        runs.update(zip(compared, own.sampled, strict=True))
+        for (channel, item), held in own.holders.items():
+            holding[own.arms, channel, item] = [*compress(compared, held)]
+        for cited in own.unsupported:
+            citing = [name for name in compared if cited.item in runs[name].unsupported]
+            holding[own.arms, UNSUPPORTED, cited.item] = citing
+        evidence[own.arms] = {
+            channel: [(compared[first], compared[second]) for first, second in pairs]
+            for channel, pairs in own.examples.items()
+        }
     items = {
-        key: Holders(number, _examples(names, runs, comparison.arms), frozenset(names))
+        key: Holders(number, _examples(names, runs, key[0]), frozenset(names))
         for number, (key, names) in enumerate(holding.items())
-    }
-    evidence = {
-        channel: [(compared[first], compared[second]) for first, second in pairs]
-        for channel, pairs in comparison.examples.items()
     }
     typical = tuple(run_id(one.run) for one in comparison.typical.observations) if comparison.typical else ()
     linked = {
         *typical,
-        *(name for pairs in evidence.values() for pair in pairs for name in pair),
+        *(name for found in evidence.values() for pairs in found.values() for pair in pairs for name in pair),
         *(name for one in items.values() for arm in one.examples for name in arm),
     }
     wanted = list(dict.fromkeys([*sorted(linked), *_in_turns(runs)]))[: max(MOST_RUNS, len(linked))]
