@@ -207,3 +207,20 @@ def test_the_script_filters_and_pairs_runs_as_the_terminal_does(tmp_path):
         assert "churn" in page.locator(".two-runs mark").all_inner_texts()[1]
         assert SHOWN in page.locator(".two-runs .said").first.inner_text()
         assert page.locator("b, img").count() == 0
+
+
+def test_a_call_that_was_only_requested_is_not_shown_as_run(tmp_path):
+    call = {"type": "tool_call", "id": "1", "name": "read_page", "arguments": {"url": "https://a.test/"}}
+    chat = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.input.messages": [said("user", "Rate it.")],
+        "gen_ai.output.messages": [{"role": "assistant", "parts": [call]}],
+    }
+    root = span(0, 1, "invoke_agent a", {"gen_ai.operation.name": "invoke_agent"}, 0, 9, status={"code": 2})
+    spans = [root, span(0, 2, "chat", chat, 1, 2)]
+    (file := tmp_path / "t.json").write_text(
+        json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    )
+    shown = show(file, "--all").output
+    assert "Tool read_page (requested, no record that it ran): url: https://a.test/" in shown
+    assert not re.search("Result:|Read:", shown)

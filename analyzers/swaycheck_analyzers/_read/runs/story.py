@@ -72,14 +72,17 @@ def _action(action: Action, depth: int) -> Iterator[RunLine]:
     label = f"Tool {action.name}" if action.name else "Retrieval"
     values = list(mapping(action.arguments).values()) or [action.arguments]
     arguments = "" if values == action.queries else readable(action.arguments)
-    yield RunLine(label + " (asked for, not run)" * action.only_asked, arguments, depth)
+    has_record = action.ran or (action.failed and not action.only_asked)
+    if not has_record:
+        label += " (asked for, not run)" if action.only_asked else " (requested, no record that it ran)"
+    yield RunLine(label, arguments, depth)
     for query in action.queries or ():
         yield RunLine("Query", query, depth + 1)
     for name, role, documents in (("Found", "search", action.documents), ("Read", "read", action.opened)):
-        if documents or action.role == role:
+        if documents or (has_record and action.role == role):
             listed = None if documents is None else listing((one.id, one.title) for one in documents)
             yield RunLine(name, listed, depth + 1, "list")
-    if not action.only_asked:
+    if has_record:
         results = [one for one in (action.result, *(step.result for step in action.inner)) if one is not None]
         yield RunLine("Result", as_text(results[0]) if results else None, depth + 1, "long")
     if action.failed:
