@@ -11,10 +11,12 @@ from typer.testing import CliRunner
 import swaycheck_analyzers as sa
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._cli.main import app
+from swaycheck_analyzers._compare.result import Figure
+from swaycheck_analyzers._designs.framing.cures.result import Cure, MitigationResult, Trial
 from swaycheck_analyzers._designs.framing.design import FramingDesign
 from swaycheck_analyzers._designs.overrides import with_overrides
 from swaycheck_analyzers._engine.folder import StudyFolder
-from swaycheck_analyzers._report.comparison import fixes
+from swaycheck_analyzers._report.comparison import cure_words, fixes
 from tests.report.samples import biased_runs, report_of
 from tests.study.helpers import Project
 
@@ -41,6 +43,7 @@ PAIRS = 'suite = ["retention"]\nlevels = [70, 90]\nsimulated = true\n'
 @pytest.fixture(autouse=True)
 def _in_a_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(fixes, "_RUNS_TO_CONFIRM", 5)  # keeps the studies small
 
 
 def typed(command):
@@ -67,7 +70,7 @@ def follow(summary, out):
 def test_a_sequential_divergence_leads_to_its_cause_and_a_cure_with_the_keys_that_were_set(tmp_path):
     Project(tmp_path, SWAYED, "sequential = true", pairs=PAIRS, repeats=50)
     found = typed("swaycheck run study.toml --out 'my runs' --set repeats=4")
-    assert step_in(found)[1] == 3 * 2 * 2 * 4
+    assert step_in(found)[1] == 3 * 2 * 2 * 5
     cured = follow(found, "my runs-cure")
     assert "Evidence swap" in cured
     assert "both_sides" in cured
@@ -145,3 +148,23 @@ def test_set_changes_one_key_of_a_table_and_replaces_a_list():
 def test_a_faulty_set_is_named_as_the_cause(tmp_path, line, said):
     with pytest.raises(InputError, match=said):
         FramingDesign.load(Project(tmp_path, STEADY).file, None, [line])
+
+
+@pytest.mark.parametrize(
+    ("target", "said"),
+    [
+        ("shift", "shift is +1.00 (+0.50 to +1.50) without fix, and -0.20 (-0.90 to +0.50) with it. Why."),
+        ("read", "gap in read is 0.70 without fix, and 0.40 with it. Why."),
+    ],
+)
+def test_an_unconfirmed_mitigation_comes_with_its_figures_and_reason(target, said):
+    gaps = {"gaps": {"read": Figure(0.4, (0.1, 0.6))}, "gap_changes": {"read": Figure(-0.3, (-0.7, 0.1))}}
+    after = Figure(-0.2, (-0.9, 0.5))
+    one = MitigationResult(
+        name="fix", kind="warning", status="not_confirmed", reason="Why.", applied=1, shift=after, **gaps
+    )
+    halves = {"choosing_pairs": ("a",), "confirming_pairs": ("b",)}
+    trial = Trial(
+        mitigations=(one,), target=target, chosen="fix", shift=Figure(1, (0.5, 1.5)), response=None, **halves
+    )
+    assert cure_words.remedy(Cure(answer="the score", trial=trial)).endswith(said)

@@ -2,7 +2,7 @@
 
 from swaycheck_analyzers._base.phrases import counted, listed
 from swaycheck_analyzers._compare.result import Comparison, Figure
-from swaycheck_analyzers._designs.framing.cures.result import Cure, MitigationResult, Swap
+from swaycheck_analyzers._designs.framing.cures.result import Cure, MitigationResult, Swap, Trial
 from swaycheck_analyzers._report.text import interval, number, p_value
 
 STATUS_TONES = {
@@ -99,11 +99,24 @@ def remedy(cure: Cure) -> str | None:
         if (names := [one.name for one in trial.mitigations if one.status == state])
     )
     if best is None:
-        return f"No mitigation is confirmed.{others}"
+        nearest = sorted(trial.mitigations, key=lambda one: one.name != trial.chosen)[:1]
+        return " ".join([f"No mitigation is confirmed.{others}", *(_why_not(trial, one) for one in nearest)])
     what, left = "a shift", figure(best.shift)
     if trial.target != "shift":
         what, left = (f"a gap in {trial.target}", figure(best.gaps.get(trial.target), signed=False))
     return f"Mitigation {best.name} is confirmed, leaving {what} of {left}.{others}"
+
+
+def _why_not(trial: Trial, one: MitigationResult) -> str:
+    """Say what a mitigation did to the figure that it was judged by, and why that does not confirm it."""
+    gap, change = one.gaps.get(trial.target), one.gap_changes.get(trial.target)
+    if gap and change:
+        what, before, after = f"gap in {trial.target}", number(gap.value - change.value), number(gap.value)
+    elif trial.shift and one.shift:
+        what, before, after = "shift", figure(trial.shift), figure(one.shift)
+    else:
+        return f"{one.name}: {one.reason}"
+    return f"Over all pairs, the {what} is {before} without {one.name}, and {after} with it. {one.reason}"
 
 
 def status(mitigation: MitigationResult) -> str:

@@ -1,6 +1,7 @@
 """What to do about a verdict: the next step and its cost, each mitigation, and the code that applies one."""
 
 import json
+import math
 import os
 import shlex
 from collections.abc import Mapping
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # A study of fixed size, with only its own arms.
 _PLAIN: dict[str, object] = {"sequential": False, "probe": False, "swap": False, "mitigations": ()}
+_RUNS_TO_CONFIRM = 30  # in each arm, in the half of the pairs that confirms a mitigation
 _EVIDENCE = ("keywords", "tools", "retrieved", "read")
 # By kind: what it does, and the labels of a text without and with it.
 _KINDS = {
@@ -142,10 +144,9 @@ def _cure(report: _Report) -> NextStep | None:
         )
         return NextStep(f"Apply {best.name} with {how}.")
     if cure.trial and cure.trial.chosen and rerun:
-        text = f"The mitigation “{cure.trial.chosen}” is not confirmed. Try it with twice the repeats."
-        return _run(
-            report, text, "larger", {"probe": False, "swap": False, "repeats": 2 * rerun.config.repeats}
-        )
+        repeats = max(2 * rerun.config.repeats, _repeats_to_confirm(rerun))
+        text = f"The mitigation “{cure.trial.chosen}” is not confirmed. Try it with {repeats:,} repeats."
+        return _run(report, text, "larger", {"probe": False, "swap": False, "repeats": repeats})
     if cure.trial or not verdict.are_wordings(comparison):
         return None
     if not rerun:
@@ -163,9 +164,16 @@ def _cure(report: _Report) -> NextStep | None:
     if not aims:
         return None
     text = ", and ".join(aims)
-    return _run(
-        report, f"{text[0].upper()}{text[1:]}.", "cure", _PLAIN | {"swap": swaps, "mitigations": mitigations}
-    )
+    text = f"{text[0].upper()}{text[1:]}."
+    keys = _PLAIN | {"swap": swaps, "mitigations": mitigations}
+    if mitigations and (repeats := _repeats_to_confirm(rerun)) > rerun.config.repeats:
+        keys["repeats"] = repeats
+        text += f" Only half of the {comparison.settings.nouns.case}s can confirm a cure, so use {repeats} repeats."
+    return _run(report, text, "cure", keys)
+
+
+def _repeats_to_confirm(rerun: "Rerun") -> int:
+    return math.ceil(_RUNS_TO_CONFIRM / max(rerun.cases // 2, 1))
 
 
 def _run(

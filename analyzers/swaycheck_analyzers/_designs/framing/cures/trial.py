@@ -206,7 +206,8 @@ def _confirmation(
     result = replace(result, held_out_change=after and before and difference(before, after))
     if not shrinks(before, after):
         reason = (
-            "It was the best on the choosing pairs, but the others do not show that it reduces the effect."
+            "It was the best on the choosing pairs, but on the others the size of the effect, in either "
+            "direction, was not shown to fall."
         )
     elif not (result.response and result.response.excludes_zero):
         reason = (
