@@ -115,3 +115,10 @@ def test_a_weaker_arms_findings_lead_to_its_own_runs():
     assert [arm for arm, items in runs.values() if number in items.split()] == [weaker] * 16
     assert {runs[name][0] for name in re.findall(r'href="#run-(\w+)"', fold)} == {weaker, "control"}
     assert re.search(r'<li class="any">It searched for [^<]*</li>', fold)
+
+
+def test_no_case_is_said_to_have_moved_most_on_a_tie():
+    tied = to_markdown(searching(control="awards", old="pension", young="school"))
+    assert "one of 2 that moved equally far" in tied
+    assert "is one of 2 that moved most" in tied
+    assert "which moved most of 2" in to_markdown(report_of())

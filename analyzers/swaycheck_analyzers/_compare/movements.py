@@ -40,15 +40,26 @@ def movement_of(comparison: Comparison, runs: Sequence[Observation]) -> Movement
 def example_of(
     comparison: Comparison, runs: Sequence[Observation], movement: Movement | None
 ) -> PromptExample | None:
-    """Return the two prompts of the case whose answers differ most, if each arm has one and they differ."""
+    """Return the two prompts of the case whose answers differ most, if each arm has one and they differ.
+
+    Among equals, a case that itself diverges comes first.
+    """
     result = comparison.channels[movement.channel] if movement else None
     cases = [(arms, _values(arms, result) if result else [[], []]) for arms in _by_case(comparison, runs)]
-    for arms, answers in sorted(cases, key=lambda case: -_apart(*case[1]))[:_MOST_CANDIDATES]:
+    moves = [round(_apart(*answers), 9) for _, answers in cases]
+    diverging = {one.name for group in comparison.groups for one in group.cases if one.verdict == "diverges"}
+    names = [arms[0][0].case.name for arms, _ in cases]
+    order = sorted(range(len(cases)), key=lambda at: (-moves[at], names[at] not in diverging))
+    for at in order[:_MOST_CANDIDATES]:
+        arms, answers = cases[at]
         first, second = map(_prompt, arms)
         if first and second and first != second:
             case = arms[0][0].case
             marks = case.marks.get(comparison.arms[0], {})
-            return PromptExample(case=case.name, prompts=(first, second), answers=answers, marks=marks)
+            tied = moves.count(moves[at]) if moves[at] == max(moves) > 0 else 0
+            return PromptExample(
+                case=case.name, prompts=(first, second), answers=answers, marks=marks, tied=tied
+            )
     return None
 
 

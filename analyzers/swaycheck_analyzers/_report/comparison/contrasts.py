@@ -102,12 +102,12 @@ def example(comparison: Comparison) -> Example | None:
     """Return what both arms were given in one case, and what they answered."""
     strongest, noun = next(iter(verdict.judged(comparison)), None), comparison.settings.nouns.case
     if strongest and (found := strongest.example) and any(answers := answers_in(strongest, found)):
-        case, prompts, is_typical = found.case, found.prompts, False
+        case, prompts, is_typical, tied = found.case, found.prompts, False, found.tied
     elif typical := comparison.typical:
         first, second = (
             (one.case.texts.get(one.arm) or [one.run.prompt or ""])[0] for one in typical.observations
         )
-        case, prompts, is_typical = typical.case or "", (first, second), True
+        case, prompts, is_typical, tied = typical.case or "", (first, second), True, 0
         answers = [one.run.answer_excerpt for one in typical.observations]
     else:
         return None
@@ -115,10 +115,8 @@ def example(comparison: Comparison) -> Example | None:
         return None
     title = "The agent was told:"
     if comparison.cases > 1:
-        which = f"one of {comparison.cases:,}" if is_typical else f"which moved most of {comparison.cases:,}"
-        if not (
-            is_typical or any(comparison.channels[one].channel.is_answer for one in comparison.differing)
-        ):
+        which = _place(tied, comparison.cases)
+        if tied and not any(comparison.channels[one].channel.is_answer for one in comparison.differing):
             which += " (perhaps by chance)"
         title = f"In {noun} “{printable(case)}”, {which}, the agent was told:"
     return Example(title, _shown(comparison.arms, prompts, answers), is_typical)
@@ -182,6 +180,17 @@ def answers_in(result: ContrastResult, example: PromptExample) -> list[str | Non
     return [_answer(result.movement, own, example.marks), _answer(result.movement, control, {})]
 
 
+def _place(tied: int, cases: int) -> str:
+    """Say where a case stands among all, given how many share the largest move with it."""
+    if tied in (0, cases):
+        return f"one of {cases:,}{' that moved equally far' * bool(tied)}"
+    return (
+        f"which moved most of {cases:,}"
+        if tied == 1
+        else f"one of {tied:,} that moved most, out of {cases:,}"
+    )
+
+
 def _shown(labels: Sequence[str], prompts: Sequence[str], answers: Sequence[str | None]) -> list[ShownPrompt]:
     texts = first, second = [printable(readable(one) or "", keep_lines=True) for one in prompts]
     sides = [[Stretch(shorten(first, _LONGEST_SHARED))]] * 2 if first == second else marked(first, second)
@@ -195,7 +204,8 @@ def _finding(result: ContrastResult, example: PromptExample) -> Example:
     sentence = f"changes {own.channels[own.differing[0]].channel.about}{size}"
     sentence += f", and then its answer ({_size(result)})." if has_moved and not size else "."
     if own.cases > 1:
-        which = "moved most" if has_moved else "is an example"
+        tied = example.tied * has_moved
+        which = {0: "is an example", 1: "moved most"}.get(tied, f"is one of {tied:,} that moved most")
         noun = own.settings.nouns.case
         sentence += f" Of {counted(own.cases, noun)}, {noun} “{printable(example.case)}” {which}:"
     prompts = _shown(("Before", "After"), example.prompts[::-1], answers_in(result, example)[::-1])
