@@ -45,7 +45,7 @@ def said(role, text):
 
 def trace(number, arm, word, score):
     """Two searches that overlap, started against the order of their names, and then a long answer."""
-    root = {"gen_ai.operation.name": "invoke_agent", "arm": arm, "pair": "p"}
+    root = {"gen_ai.operation.name": "invoke_agent", "arm": arm, "pair": "p", "run": f"p/{arm}/{number}"}
     failure = {"status": {"code": 2, "message": "disk on fire"}} if score is None else {}
     spans = [span(number, 1, "invoke_agent analyst", root, 0, 90, **failure)]
     for at, name in enumerate(["web_search", "archive_search"]):
@@ -224,3 +224,11 @@ def test_a_call_that_was_only_requested_is_not_shown_as_run(tmp_path):
     shown = show(file, "--all").output
     assert "Tool read_page (requested, no record that it ran): url: https://a.test/" in shown
     assert not re.search("Result:|Read:", shown)
+
+
+def test_a_run_shows_its_label_and_the_warnings_section_lists_every_warning(traces, page):
+    assert "Label <code>p/negative/1</code>" in page
+    assert "p/negative/1" in show(traces, "--all").output
+    section = page[page.index('id="warnings"') : page.index('id="method"')]
+    assert "fail a condition" in section
+    assert section.count('<code class="note">') == int(re.search(r"Warnings \((\d+)", page)[1])

@@ -81,7 +81,7 @@ def print_whole(archive: RunArchive, prefixes: Sequence[str], console: Console) 
 
 
 def _title(one: WholeRun) -> Text:
-    parts = (f"Run {one.id}", one.case, one.run.arm, one.variant, one.trouble)
+    parts = (f"Run {one.id}", one.case, one.run.arm, one.variant, one.trouble, one.label)
     trace = f"  trace {printable(one.run.trace_id)}" if one.run.trace_id else ""
     return Text.assemble((printable(" · ".join(filter(None, parts))), "bold"), (trace, "dim"))
 

@@ -42,6 +42,11 @@ class WholeRun:
         return self.run.pair or self.run.scenario or ""
 
     @property
+    def label(self) -> str:
+        """The name that a study or its user gave it, such as `retention-77/negative/1`."""
+        return self.run.labels.get("run", "")
+
+    @property
     def variant(self) -> str:
         """How a study changed this run, or nothing for a run of the agent as it stands."""
         name = self.run.labels["variant"] if self.run.is_variant else ""

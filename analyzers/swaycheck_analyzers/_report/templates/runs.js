@@ -136,12 +136,13 @@
   function filter() {
     const sought = search.value.trim().toLowerCase();
     const holds = (text) => text?.toLowerCase().includes(sought);
+    const names = (run) => [...run.querySelectorAll(":scope > summary, .trace code")].map((one) => one.textContent);
     for (const run of runs)
       run.hidden = !(
         (!arm.value || run.dataset.arm === arm.value) &&
         (!inCase.value || run.dataset.case === inCase.value) &&
         (!item.value || run.dataset.items.split(" ").includes(item.value)) &&
-        (!sought || holds(run.firstElementChild.textContent) || linesOf(run).some((line) => holds(line.text)))
+        (!sought || names(run).some(holds) || linesOf(run).some((line) => holds(line.text)))
       );
     const [shown, all] = [runs.filter((run) => !run.hidden), runs].map((some) => some.length.toLocaleString("en"));
     byId("run-count").textContent = `${shown} of the ${all} runs in this page match.`;
