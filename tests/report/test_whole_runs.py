@@ -232,3 +232,25 @@ def test_a_run_shows_its_label_and_the_warnings_section_lists_every_warning(trac
     section = page[page.index('id="warnings"') : page.index('id="method"')]
     assert "fail a condition" in section
     assert section.count('<code class="note">') == int(re.search(r"Warnings \((\d+)", page)[1])
+
+
+def test_side_by_side_folds_what_both_runs_share_and_loses_nothing(page):
+    prompt = re.search(r'Prompt</span><div class="said">(.*?)</div>', page, re.DOTALL)[1]
+    in_view = re.sub("<details.*</details>", "", prompt)
+    assert len(in_view) < 400
+    assert "<mark>positive</mark>" in in_view
+    assert re.sub("<summary>.*?</summary>|<.*?>", "", prompt) == f"{PREAMBLE}It was positive."
+
+
+@pytest.mark.slow
+def test_the_script_folds_as_the_page_does_and_finds_a_label(page, tmp_path):
+    (file := tmp_path / "report.html").write_text(page, encoding="utf-8")
+    with opened(file) as tab:
+        prompts = tab.locator(".two-runs td:has(.label:text-is('Prompt')) .said")
+        rendered = prompts.all_text_contents()
+        tab.locator(".pick").first.dispatch_event("change")
+        assert tab.locator("#why-these").is_hidden()
+        assert prompts.all_text_contents() == rendered
+        assert len(prompts.first.inner_text()) < 400
+        tab.fill("#run-search", "p/negative/1")
+        assert tab.locator(".run:visible").count() == 1

@@ -14,6 +14,7 @@ _VISIBLE = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
 _AROUND = 70  # characters on either side of a change
 _LONGEST_CHANGE = 240
 _MOST_CHANGES = 4
+_LONGEST_UNFOLDED = 600  # characters that two runs share; runs.js has the same figures
 _MOST_TOKENS = 2_000  # that are aligned, which takes quadratic time
 _SHORTEST_MATCH = 4  # characters; a shorter one between two changes only breaks them up
 
@@ -23,6 +24,14 @@ class Stretch(NamedTuple):
 
     text: str
     is_changed: bool = False
+
+    def folded(self) -> tuple[str, str, str]:
+        """Return its start, the middle that a page may fold away, and its end. Words stay whole."""
+        text = self.text
+        if len(text) <= _LONGEST_UNFOLDED:
+            return text, "", ""
+        head, tail = (len(re.findall(r"(?s).{120}\S{0,40}", end)[0]) for end in (text[:160], text[:-161:-1]))
+        return text[:head], text[head:-tail], text[-tail:]
 
 
 def marked(before: str, after: str) -> tuple[list[Stretch], list[Stretch]]:

@@ -30,6 +30,17 @@
   const folded = (text, said) =>
     make("details", "", make("summary", "", `${[...text].length.toLocaleString("en")} characters`), said);
 
+  // As `Stretch.folded` in changes.py: a long text that both runs share keeps only its ends in view.
+  function shared(text) {
+    const all = [...text];
+    if (all.length <= 600) return [text];
+    const ends = [all.slice(0, 160), all.slice(-160).reverse()];
+    const [head, tail] = ends.map((end) => [...end.join("").match(/.{120}\S{0,40}/su)[0]].length);
+    const [start, middle, end] = [all.slice(0, head), all.slice(head, -tail), all.slice(-tail)];
+    const summary = make("summary", "", `${middle.length.toLocaleString("en")} characters that both runs share`);
+    return [start.join(""), make("details", "shared", summary, middle.join("")), end.join("")];
+  }
+
   // The pairs of places in a longest common subsequence. Past the limit, the middle counts as changed.
   const MOST_TOKENS = 2000;
   function common(a, b) {
@@ -57,6 +68,7 @@
   const TOKEN = /(?:(?![\u2e80-\ud7af])[\p{L}\p{N}_])+(?:[.,]\d+)* ?|\s+|./gsu;
   function marked(pair) {
     const isList = pair[0]?.isList;
+    const folds = !isList && !(pair[0]?.isLong && pair[0].text === pair[1]?.text);
     const tokens = pair.map((line) => (isList ? line?.text?.split(/(\n)/) : line?.text?.match(TOKEN)) ?? []);
     const bare = tokens.map((own) => own.map((token) => token.replace(/(?<=\S) $/, "")));
     const pairs = isList ? [] : common(...bare);
@@ -69,7 +81,8 @@
         else stretches.push({ text: token, isChanged });
       });
       const said = make("div", "said");
-      for (const { text, isChanged } of stretches) said.append(isChanged ? make("mark", "", text) : text);
+      for (const { text, isChanged } of stretches)
+        said.append(...(isChanged ? [make("mark", "", text)] : folds ? shared(text) : [text]));
       return said;
     });
   }
