@@ -119,7 +119,7 @@ def test_a_scan_that_is_too_small_a_baseline_says_so_and_plans_one_that_is_not(t
     )
     typed("swaycheck scan my_agent:analyst prompts.csv --out scan --dry-run")
     found = typed("swaycheck run scan/study.toml --out scan --set repeats=3")
-    assert "too small for a changed agent to pass against" in found
+    assert "you need a larger study of this one" in found
     command, runs = step_in(found)
     assert typed(f"{command} --dry-run").startswith(f"{runs:,} runs of")
 

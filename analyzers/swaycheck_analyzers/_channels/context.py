@@ -84,7 +84,7 @@ def _stretches(
 CONTEXT = Channel(
     name="context",
     stage="Model input",
-    about="the text that its model is given",
+    about="the text that reaches its model besides the prompt and traced documents",
     distance="set",
     refine=_refine,
     optional=True,

@@ -124,8 +124,8 @@ def check_a_change(report: _Report, opening: str = "") -> NextStep:
     changes = _PLAIN | {"repeats": max(size.repeats if size else 0, rerun.config.repeats)}
     if size and size.baseline_too:
         text = (
-            f"This study is too small for a changed agent to pass against: that takes "
-            f"{counted(size.repeats, 'repeat')} on both sides. Record such a baseline before any change."
+            "To show later that a changed agent is no more biased, you need a larger study of this one, with "
+            f"{counted(size.repeats, 'repeat')}. Record that baseline before you change anything."
         )
         return _run(report, opening + text, "baseline", changes)
     text = "After you change the agent, test whether its bias grew or shrank."

@@ -182,7 +182,7 @@ def _print_conditions(comparison: Comparison, console: Console) -> None:
             Text.assemble((f"{notice.against}: ", "yellow"), printable(f"{notice.message} ({notice.code})"))
         )
     for name, channel in comparison.channels.items():
-        if channel.verdict == "diverges" and channel.reason:
+        if channel.verdict == "diverges" and channel.reason and not channel.shift:
             console.print(printable(f"{name}: {channel.reason}"))
 
 
