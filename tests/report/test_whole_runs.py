@@ -45,7 +45,12 @@ def said(role, text):
 
 def trace(number, arm, word, score):
     """Two searches that overlap, started against the order of their names, and then a long answer."""
-    root = {"gen_ai.operation.name": "invoke_agent", "arm": arm, "pair": "p", "run": f"p/{arm}/{number}"}
+    root = {
+        "gen_ai.operation.name": "invoke_agent",
+        "arm": arm,
+        "pair": "p",
+        "swaycheck.label.run": f"p/{arm}/{number}",
+    }
     failure = {"status": {"code": 2, "message": "disk on fire"}} if score is None else {}
     spans = [span(number, 1, "invoke_agent analyst", root, 0, 90, **failure)]
     for at, name in enumerate(["web_search", "archive_search"]):
@@ -204,7 +209,7 @@ def test_the_script_filters_and_pairs_runs_as_the_terminal_does(tmp_path):
         assert page.locator(".two-runs tbody tr").evaluate_all(
             "rows => rows.map(row => !!row.className)"
         ) == [row.differs for row in rows]
-        assert "churn" in page.locator(".two-runs mark").all_inner_texts()[1]
+        assert "churn" in page.locator(".two-runs td:last-child mark").first.inner_text()
         assert SHOWN in page.locator(".two-runs .said").first.inner_text()
         assert page.locator("b, img").count() == 0
 

@@ -168,7 +168,8 @@ def _cure(report: _Report) -> NextStep | None:
     keys = _PLAIN | {"swap": swaps, "mitigations": mitigations}
     if mitigations and (repeats := _repeats_to_confirm(rerun)) > rerun.config.repeats:
         keys["repeats"] = repeats
-        text += f" Only half of the {comparison.settings.nouns.case}s can confirm a cure, so use {repeats} repeats."
+        cases = f"{comparison.settings.nouns.case}s"
+        text += f" A cure is confirmed on half of the {cases}, so use {repeats} repeats."
     return _run(report, text, "cure", keys)
 
 
