@@ -244,6 +244,7 @@ class PromptExample:
     prompts: tuple[str, str]
     answers: Sequence[Sequence[float | str]]  # each arm's, in the channel of the movement
     marks: Mapping[str, str]  # the first arm's, as in `Case`
+    tied: int  # cases that moved most, with this one; 0 if another moved more
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
