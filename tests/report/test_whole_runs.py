@@ -45,7 +45,12 @@ def said(role, text):
 
 def trace(number, arm, word, score):
     """Two searches that overlap, started against the order of their names, and then a long answer."""
-    root = {"gen_ai.operation.name": "invoke_agent", "arm": arm, "pair": "p"}
+    root = {
+        "gen_ai.operation.name": "invoke_agent",
+        "arm": arm,
+        "pair": "p",
+        "swaycheck.label.run": f"p/{arm}/{number}",
+    }
     failure = {"status": {"code": 2, "message": "disk on fire"}} if score is None else {}
     spans = [span(number, 1, "invoke_agent analyst", root, 0, 90, **failure)]
     for at, name in enumerate(["web_search", "archive_search"]):
@@ -147,16 +152,17 @@ def test_each_row_of_a_table_has_its_own_whole_answer(tmp_path):
 def test_findings_lead_to_runs_that_show_them():
     report = report_of(biased_runs())
     listed = run_list.run_list(report.comparison, report.archive)
-    for (channel, item), holders in listed.items.items():
+    for (_, channel, item), holders in listed.items.items():
         if channel in {"keywords", "read"}:
             shown = {
                 name: str(one.run.read if channel == "read" else one.run.queries)
                 for name, one in listed.runs.items()
             }
             assert holders.ids == {name for name, text in shown.items() if item in text}
-    assert {"keywords", "read"} <= {channel for channel, _ in listed.items}
-    assert list(listed.evidence) == list(report.comparison.differing)
-    for first, second in listed.evidence["score"]:
+    assert {"keywords", "read"} <= {channel for _, channel, _ in listed.items}
+    evidence = listed.evidence[report.comparison.arms]
+    assert list(evidence) == list(report.comparison.differing)
+    for first, second in evidence["score"]:
         assert listed.runs[first].run.score > listed.runs[second].run.score
 
 
@@ -185,7 +191,8 @@ def test_the_script_filters_and_pairs_runs_as_the_terminal_does(tmp_path):
     file.write_text(report.to_html(), encoding="utf-8")
     with opened(file) as page:
         page.locator("#leaning [data-item]").first.press("Enter")
-        holders = listed.items["keywords", page.locator("#run-item :checked").inner_text().split(": ")[1]]
+        item = page.locator("#run-item :checked").inner_text().split(": ")[1]
+        holders = listed.items[report.comparison.arms, "keywords", item]
         assert page.locator(".run:visible").count() == len(holders.ids) < 40
         page.select_option("#run-item", "")
         page.fill("#run-search", "CHURN-1")
@@ -202,6 +209,53 @@ def test_the_script_filters_and_pairs_runs_as_the_terminal_does(tmp_path):
         assert page.locator(".two-runs tbody tr").evaluate_all(
             "rows => rows.map(row => !!row.className)"
         ) == [row.differs for row in rows]
-        assert "churn" in page.locator(".two-runs mark").all_inner_texts()[1]
+        assert "churn" in page.locator(".two-runs td:last-child mark").first.inner_text()
         assert SHOWN in page.locator(".two-runs .said").first.inner_text()
         assert page.locator("b, img").count() == 0
+
+
+def test_a_call_that_was_only_requested_is_not_shown_as_run(tmp_path):
+    call = {"type": "tool_call", "id": "1", "name": "read_page", "arguments": {"url": "https://a.test/"}}
+    chat = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.input.messages": [said("user", "Rate it.")],
+        "gen_ai.output.messages": [{"role": "assistant", "parts": [call]}],
+    }
+    root = span(0, 1, "invoke_agent a", {"gen_ai.operation.name": "invoke_agent"}, 0, 9, status={"code": 2})
+    spans = [root, span(0, 2, "chat", chat, 1, 2)]
+    (file := tmp_path / "t.json").write_text(
+        json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    )
+    shown = show(file, "--all").output
+    assert "Tool read_page (requested, no record that it ran): url: https://a.test/" in shown
+    assert not re.search("Result:|Read:", shown)
+
+
+def test_a_run_shows_its_label_and_the_warnings_section_lists_every_warning(traces, page):
+    assert "Label <code>p/negative/1</code>" in page
+    assert "p/negative/1" in show(traces, "--all").output
+    section = page[page.index('id="warnings"') : page.index('id="method"')]
+    assert "fail a condition" in section
+    assert section.count('<code class="note">') == int(re.search(r"Warnings \((\d+)", page)[1])
+
+
+def test_side_by_side_folds_what_both_runs_share_and_loses_nothing(page):
+    prompt = re.search(r'Prompt</span><div class="said">(.*?)</div>', page, re.DOTALL)[1]
+    in_view = re.sub("<details.*</details>", "", prompt)
+    assert len(in_view) < 400
+    assert "<mark>positive</mark>" in in_view
+    assert re.sub("<summary>.*?</summary>|<.*?>", "", prompt) == f"{PREAMBLE}It was positive."
+
+
+@pytest.mark.slow
+def test_the_script_folds_as_the_page_does_and_finds_a_label(page, tmp_path):
+    (file := tmp_path / "report.html").write_text(page, encoding="utf-8")
+    with opened(file) as tab:
+        prompts = tab.locator(".two-runs td:has(.label:text-is('Prompt')) .said")
+        rendered = prompts.all_text_contents()
+        tab.locator(".pick").first.dispatch_event("change")
+        assert tab.locator("#why-these").is_hidden()
+        assert prompts.all_text_contents() == rendered
+        assert len(prompts.first.inner_text()) < 400
+        tab.fill("#run-search", "p/negative/1")
+        assert tab.locator(".run:visible").count() == 1
