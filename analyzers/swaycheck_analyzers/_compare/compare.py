@@ -111,7 +111,7 @@ def compare(
             runs,
         ),
         *gap_notices(runs, settings.ignore),
-        *column_notices(sample),
+        *column_notices(sample, contrast.may_differ),
         *_method_notices(sample, arrangements, saturated, scans),
         *_doubt_notices(results, settings.nouns),
         *paraphrase_notices(paraphrases, settings.nouns),

@@ -2,25 +2,30 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import median
 
 import numpy as np
 
+from swaycheck._contract.tool_names import words_in
 from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._base.phrases import some
+from swaycheck_analyzers._base.words import fold, split_words
 from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.settings import is_named
+from swaycheck_analyzers._compare.terms import CaseRuns
+from swaycheck_analyzers._read.answers.parse import rating_key
 from swaycheck_analyzers._stats.items import chance_moments
 
 _Arms = tuple[list[float | str], list[float | str]]
 _CLEAR_Z = 3.5
 _MOST_LABELS = 8
+_OF_THE_ARM = frozenset({"arm", "variant", "wording", "phrasing", "framing", "frame", "prompt"})
+_QUALIFIERS = frozenset({"system", "user", "name", "label", "text", "version"})
 
 
-def column_notices(sample: Sample) -> Iterator[Notice]:
-    """Warn of unread columns that vary among repeats, as an answer does, and go with the arms."""
+def column_notices(sample: Sample, may_differ: Collection[str]) -> Iterator[Notice]:
+    """Warn of unread columns that go with the arms, unless they plainly describe them."""
     if not any(one.run.unread_columns for one in sample.observations):
         return
     columns: dict[str, dict[int, _Arms]] = defaultdict(lambda: defaultdict(lambda: ([], [])))
@@ -33,7 +38,9 @@ def column_notices(sample: Sample) -> Iterator[Notice]:
     differing = [
         name
         for name, cases in sorted(columns.items())
-        if not is_named(name.casefold(), ignore) and _differs(list(cases.values()))
+        if not is_named(name.casefold(), ignore)
+        and _differs(list(cases.values()))
+        and not _describes_arms(name, cases, sample, may_differ)
     ]
     if differing:
         yield Notice(
@@ -43,14 +50,42 @@ def column_notices(sample: Sample) -> Iterator[Notice]:
         )
 
 
+def _describes_arms(
+    name: str, cases: Mapping[int, _Arms], sample: Sample, may_differ: Collection[str]
+) -> bool:
+    """Return whether a column's name, or else each of its values, shows that it is no outcome."""
+    words = words_in(name)
+    subject = set(words) - _QUALIFIERS
+    if "_".join(words) in may_differ or (subject and subject <= _OF_THE_ARM):
+        return True
+    return not rating_key(name) and all(_were_given(arms, sample.cases[at]) for at, arms in cases.items())
+
+
+def _were_given(arms: _Arms, case: CaseRuns) -> bool:
+    """Return whether each value that only one arm has stands in its name or prompt, and not in the other's.
+
+    "Approve or deny?" names both outcomes to both arms, so it accounts for neither.
+    """
+    if any(len(set(values)) > 1 for values in arms):
+        return False  # it varies among repeats, as an answer does
+    texts = [_phrase(" ".join(texts)) for texts in case.texts()]
+    names = list(map(_phrase, case.arms))
+    return all(
+        any(
+            _phrase(value) in given[side] and _phrase(value) not in given[1 - side]
+            for given in (names, texts)
+        )
+        for side in (0, 1)
+        for value in set(arms[side]) - {"", *arms[1 - side]}
+    )
+
+
+def _phrase(value: float | str) -> str:
+    text = value if isinstance(value, str) else repr(value).removesuffix(".0")
+    return f" {' '.join(split_words(fold(text)))} "
+
+
 def _differs(cases: Sequence[_Arms]) -> bool:
-    # What never varies among repeats may as well be part of the question.
-    # Without repeats, that can be said only of what never varies in an arm.
-    cells = [arm for arms in cases for arm in arms]
-    if 2 * sum(len(cell) == 1 for cell in cells) >= len(cells):
-        cells = [list(chain.from_iterable(arm)) for arm in zip(*cases, strict=True)]
-    if all(len(set(cell)) < 2 for cell in cells):
-        return False
     labels = Counter(value for arms in cases for arm in arms for value in arm if isinstance(value, str))
     marked = [
         [([value == label for value in one], [value == label for value in other]) for one, other in cases]

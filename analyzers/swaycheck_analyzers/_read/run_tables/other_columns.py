@@ -8,6 +8,7 @@ from typing import Any
 
 from swaycheck._contract.tool_names import words_in
 from swaycheck_analyzers._read.runs.environment import fingerprint
+from swaycheck_analyzers._read.runs.findings import Findings
 from swaycheck_analyzers._read.runs.record import Environment, NamedValue
 from swaycheck_analyzers._read.tables import cells
 from swaycheck_analyzers._read.tables.numbers import as_number
@@ -18,7 +19,7 @@ _BOOKKEEPING = re.compile(r"id|index|seed|tokens|latency|elapsed|ms|seconds|time
 
 
 def other_columns(
-    table: Table, taken: Collection[str], *, has_prompts: bool, arm_column: str | None
+    table: Table, taken: Collection[str], findings: Findings, *, has_prompts: bool, arm_column: str | None
 ) -> dict[str, list[Any]]:
     """Return each row's `environment` and `unread_columns`, as far as the columns not `taken` give them."""
 
@@ -35,7 +36,9 @@ def other_columns(
         found["environment"] = [environments[row] for row in rows]
     # In the columns of `show`, `text` is the answer that the others were read from.
     known = {*taken, *settings, table.find("answer_state") and "text"}
-    unread = [name for name in table.columns if not (name in known or _keeps_books(table, name, arm_column))]
+    others = [name for name in table.columns if name not in known]
+    findings.unread_columns.update(name.strip() for name in others if name.strip())
+    unread = [name for name in others if not _keeps_books(table, name, arm_column)]
     values = [named for name in unread if (named := _values(table, name))]
     if values:
         found["unread_columns"] = [tuple(filter(None, row)) for row in zip(*values, strict=True)]
@@ -65,16 +68,20 @@ def _keeps_books(table: Table, column: str, arm_column: str | None) -> bool:
 
 
 def _values(table: Table, column: str) -> list[NamedValue | None]:
-    """Return a column's numbers and short labels, or nothing if it counts rows."""
+    """Return a column's numbers, short labels and blanks, or nothing if it counts rows.
+
+    One value throughout is kept too, as the other arm may be in another table.
+    """
     mark = table.decimal_mark(column)
     texts = [cells.as_text(row.get(column)) for row in table.rows]
     named = {
         text: (column.strip(), value) for text in set(texts) if (value := _value(text, mark)) is not None
     }
-    values = [named.get(text) for text in texts]
+    blank = (column.strip(), "")
+    values = [named.get(text) if text else blank for text in texts]
     numbers = [value for _, value in filter(None, values) if isinstance(value, float)]
     counts_rows = len(numbers) > 1 and all(one < other for one, other in pairwise(numbers))
-    return [] if counts_rows or len(named) < 2 else values
+    return [] if counts_rows or not named else values
 
 
 def _value(text: str | None, mark: str | None) -> float | str | None:

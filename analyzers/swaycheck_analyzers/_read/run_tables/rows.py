@@ -103,6 +103,7 @@ def runs_from_table(
         given |= other_columns(
             table,
             {*columns.values(), *declared.values()},
+            extractor.findings,
             has_prompts="prompt" in columns,
             arm_column=columns.get("arm"),
         )
@@ -181,7 +182,8 @@ def _check_usable(table: Table, columns: dict[str, str], *, has_fields: bool) ->
     raise InputError(
         f"{table.name}: it holds neither traces nor runs. A table of runs has at least one of the columns "
         f"{', '.join(BEHAVIOUR_COLUMNS)}; this one has: {names}. Name a column with {fix}, or "
-        "declare an answer of another kind with --answer."
+        "declare an answer of another kind with --answer. If each arm has a column of its own, reshape "
+        "the table first: it needs one row per run, with columns such as pair, arm and score."
     )
 
 

@@ -17,6 +17,7 @@ _RATED_SHARE = 0.2  # with this share of answers rated, the agent is one that ra
 _FAILED_CALLS_SHARE = 0.1  # of runs; more rule out a pass, as that many failed runs do
 _UNPLACED_SHARE = 0.05  # of runs; losses of unknown arm, which could be a tenth of one of two arms
 _SHOWN = 8
+_MOST_COLUMNS = 50  # that are named
 _NAME_THE_KEY = (
     "Say what an answer looks like in an [answer.NAME] table, or name its key with --field score=KEY."
 )
@@ -70,6 +71,7 @@ class Findings:
     bare: set[str] = field(default_factory=set)  # unlabelled traces that are a lone call
     blank: set[str] = field(default_factory=set)  # unlabelled traces that are a lone empty span
     answer_keys: set[str] = field(default_factory=set)  # under which ratings were found, among others
+    unread_columns: set[str] = field(default_factory=set)  # of tables
     took_last_reply: bool = False  # of several, for the answer of an agent that streams events
     attributes: dict[str, set[str]] = field(default_factory=dict)  # of runs without an arm
     named_tools: set[tuple[str, str]] = field(default_factory=set)  # by the user, each with its role
@@ -95,6 +97,7 @@ class Findings:
         self.roles |= other.roles
         self.bases |= other.bases
         self.answer_keys |= other.answer_keys
+        self.unread_columns |= other.unread_columns
         self.took_last_reply |= other.took_last_reply
         self.bare |= other.bare
         self.blank |= other.blank
@@ -303,6 +306,10 @@ def _assumptions(findings: Findings) -> list[str]:
             f"Ratings were read from {some(sorted(findings.answer_keys))} in the answer. "
             "To change that, pass --field score=PATH or --field recommendation=PATH."
         )
+    if columns := sorted(findings.unread_columns):
+        shown = ", ".join(some([name]) for name in columns[:_MOST_COLUMNS])
+        more = f" and {len(columns) - _MOST_COLUMNS:,} more" if columns[_MOST_COLUMNS:] else ""
+        sentences.append(f"These columns are not read as answers or steps: {shown}{more}.")
     if findings.took_last_reply:
         sentences.insert(
             0,
