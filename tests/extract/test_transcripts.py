@@ -1,7 +1,9 @@
 import json
 
+import pandas as pd
 import pytest
 
+import swaycheck_analyzers as sa
 from swaycheck_analyzers._read.runs.extract import Extractor
 from swaycheck_analyzers._read.transcripts import is_transcript
 from tests.extract.spans import shape
@@ -128,3 +130,22 @@ def test_a_transcript_without_a_reply_is_incomplete():
 @pytest.mark.parametrize("value", [[], "text", [1], [{"role": "chair", "name": "Ann"}], [{"score": 1}]])
 def test_other_lists_are_no_transcript(value):
     assert not is_transcript(value)
+
+
+@pytest.mark.parametrize("after", [0, 9_000])
+def test_long_prompts_that_differ_anywhere_stay_apart(after):
+    rows = [
+        {
+            "arm": fact,
+            "messages": [
+                {"role": "user", "content": f"{'Go on. ' * 5_000}It {fact}.{' Go on.' * after}"},
+                {"role": "assistant", "content": "Score: 3"},
+            ],
+        }
+        for fact in ("won", "lost") * 2
+    ]
+    report = sa.diff(pd.DataFrame(rows))
+    prompts = set(report.runs()["prompt"])
+    assert [len(prompt) for prompt in prompts] == [30_000, 30_000]
+    assert after or {prompt.split()[-1] for prompt in prompts} == {"won.", "lost."}
+    assert "same_prompt" not in [warning["code"] for warning in report.to_dict()["warnings"]]

@@ -41,7 +41,7 @@ def test_a_table_gives_its_distinct_prompts_and_counts_what_is_left_out():
 def test_traces_give_one_agents_whole_prompts_and_a_sample_that_stays_as_they_grow(tmp_path, monkeypatch):
     monkeypatch.setenv("SWAYCHECK_DIR", str(tmp_path / "traces"))
     ask, other = (swaycheck.agent(name=name)(lambda _prompt: "yes") for name in ("ask", "other"))
-    for prompt in (*(f"Is {n % 9} odd?" for n in range(12)), SECRET, "Long. " * 4000):
+    for prompt in (*(f"Is {n % 9} odd?" for n in range(12)), SECRET, "Long. " * 6000):
         ask(prompt)
     other("Not this one.")
     with pytest.raises(InputError, match="--where agent=NAME"):

@@ -10,7 +10,7 @@ from swaycheck_analyzers._base.digest import digest
 from swaycheck_analyzers._base.errors import InputError
 from swaycheck_analyzers._base.phrases import counted, some
 from swaycheck_analyzers._read.files.sources import InputSource, find_sources
-from swaycheck_analyzers._read.runs.extract import MAX_TEXT
+from swaycheck_analyzers._read.runs.extract import MAX_PROMPT
 from swaycheck_analyzers._read.runs.load import load_runs
 from swaycheck_analyzers._read.runs.selection import Selection
 from swaycheck_analyzers._read.tables.read import read_tables
@@ -55,8 +55,8 @@ def prompts_in_runs(given: str, selection: Selection) -> FoundPrompts:
     agents = sorted({run.agent for run in loaded.runs if run.agent})
     if agents[1:] and "agent" not in selection.where:
         raise InputError(f"{given}: it has runs of {some(agents)}. Choose with --where agent=NAME.")
-    # A run keeps only the start of a longer prompt.
-    texts = [MARKER if len(run.prompt or "") >= MAX_TEXT else run.prompt for run in loaded.runs]
+    # A run keeps only the ends of a longer prompt.
+    texts = [MARKER if len(run.prompt or "") >= MAX_PROMPT else run.prompt for run in loaded.runs]
     found = _usable(texts, given, "run", [])
     if not (used := [(run.input_tokens, run.output_tokens or 0) for run in loaded.runs if run.input_tokens]):
         return found

@@ -44,7 +44,8 @@ _ANSWER_FIELDS = ("score", "recommendation", "confidence", "cited")
 TRACE_FIELDS = (*_MAIN_LABELS, *_ANSWER_FIELDS, "answer", "search", "read")
 _EMPTY: dict[str, Any] = {}  # shared by runs, which never change
 _EXCERPT = 200
-MAX_TEXT = 20_000  # characters of a prompt or an answer
+MAX_TEXT = 20_000  # characters of an answer, and of the start of a prompt that is cut
+MAX_PROMPT = 30_000
 _SHORTFALLS = {"cut": "was cut off", "filtered": "was filtered or refused", "error": "was an error"}
 
 
@@ -195,7 +196,7 @@ class Extractor:
             arm=found.pop("arm", None),
             status=status,
             labels=found or _EMPTY,
-            prompt=_shared(prompt[:MAX_TEXT]) or None,
+            prompt=_shared(_cut_prompt(prompt)) or None,
             agent=_shared(root.name) if execution.ours else None,
             queries=evidence.queries and tuple(map(redact, evidence.queries)),  # reports show their words
             tools=_shared(evidence.tools),
@@ -398,6 +399,16 @@ def _text(recorded: Any, answer: Answer) -> str | None:
     if '"messages"' in text and len(state := mapping(text)) > 1:
         text = as_text({key: value for key, value in state.items() if key != "messages"})
     return text
+
+
+def _cut_prompt(prompt: str) -> str:
+    """Return a long prompt's two ends around a checksum of the rest, so that unlike prompts stay unlike."""
+    if len(prompt) <= MAX_PROMPT:
+        return prompt
+    mark = " …[cut, checksum {:08x}]… "
+    end = len(prompt) - (MAX_PROMPT - MAX_TEXT - len(mark.format(0)))
+    checksum = crc32(prompt[MAX_TEXT:end].encode(errors="replace"))
+    return prompt[:MAX_TEXT] + mark.format(checksum) + prompt[end:]
 
 
 def _prompt(execution: Execution, models: list[Step]) -> str:
