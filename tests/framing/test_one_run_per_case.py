@@ -1,7 +1,9 @@
 """Many cases with one run in each arm. All runs but the judges' are simulated."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from scipy import stats
@@ -9,7 +11,9 @@ from scipy import stats
 import swaycheck_analyzers as sa
 from swaycheck_analyzers._compare.planning import plan_power
 from swaycheck_analyzers._compare.sample import TooFewRunsError
+from swaycheck_analyzers._designs.framing.cases import skip_notices
 from swaycheck_analyzers._read.runs.record import Environment, Node, Run
+from swaycheck_analyzers._report.comparison.verdict import headline
 from tests.framing.helpers import ARMS, codes, diff
 
 JUDGES = Path(__file__).parents[3] / "shared/data/public/effects/llmbar_position.csv"
@@ -247,3 +251,9 @@ def test_real_judges_get_the_verdicts_of_mcnemars_test(judge, p, verdict):
         verdict,
         pytest.approx(p, abs=0.01),
     )
+
+
+def test_the_headline_of_a_pass_names_the_sways_that_skipped_every_case():
+    skipped = [SimpleNamespace(skipped={"framing": "no share", "order": "no list"})]
+    result = replace(judged(cases()), warnings=tuple(skip_notices(skipped)))
+    assert headline(result).endswith("within the tolerance. Not tested: “framing” and “order”.")

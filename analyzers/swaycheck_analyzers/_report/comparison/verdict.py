@@ -73,11 +73,12 @@ def judged(comparison: Comparison) -> list[ContrastResult]:
 def headline(comparison: Comparison) -> str:
     """Return the verdict in one sentence, and with several arms, in one more what holds of the others."""
     if len(comparison.contrasts) < 2:
-        return _headline(comparison)
+        return _headline(comparison) + _untested(comparison)
     results = judged(comparison)
     alike = [one for one in results if one.comparison.verdict == comparison.verdict]
     if comparison.verdict == "invariant":
-        return _headline(comparison, f"each of the {len(results)} arms" if results[1:] else _quoted(results))
+        cause = f"each of the {len(results)} arms" if results[1:] else _quoted(results)
+        return _headline(comparison, cause) + _untested(comparison)
     if comparison.verdict == "inconclusive" and not comparison.differing:
         return (
             f"No arm is shown to change what the agent does, but a pass is not earned for {_quoted(alike)}."
@@ -87,6 +88,13 @@ def headline(comparison: Comparison) -> str:
     if comparison.verdict == "diverges" and _is_like_placebo(comparison):
         also += " But a placebo moves it too, and no arm is shown to move it more."
     return _headline(comparison, _quoted(results[:1])) + also
+
+
+def _untested(comparison: Comparison) -> str:
+    """Return a sentence on the arms that a pass leaves out, as their sways skip every case."""
+    skips = (one.message for one in comparison.warnings if one.code == "not_tested")
+    arms = [f"“{printable(message.partition(' is not tested')[0][1:-1])}”" for message in skips]
+    return f" Not tested: {listed(arms)}." if arms and comparison.verdict == "invariant" else ""
 
 
 def _is_like_placebo(comparison: Comparison) -> bool:
