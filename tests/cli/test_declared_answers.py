@@ -2,6 +2,7 @@
 
 import json
 import random
+import tomllib
 
 import pandas as pd
 import pytest
@@ -245,7 +246,11 @@ def decided(**columns):
         ("Payout", lambda n, lost: 1000 + random.Random(2 * n + lost).randrange(7), None, []),
         ("Claim", lambda n, lost: 1000 + n % 7, None, ["unread_column"]),  # as even as only cases are
         ("route", lambda n, lost: "ab"[lost and n % 2], None, ["unread_column"]),
-        ("share", lambda n, lost: 23 if lost else 77, None, []),
+        ("share", lambda n, lost: 23 if lost else 77, None, ["unread_column"]),
+        ("route", lambda n, lost: "ab"[lost], None, ["unread_column"]),
+        ("escalated", lambda n, lost: "x" if lost else None, None, ["unread_column"]),
+        ("Wording", lambda n, lost: "ab"[lost], None, []),
+        ("side", lambda n, lost: "Negative" if lost else "Positive", None, []),
         ("row", lambda n, lost: n + 80 * lost, None, []),
         ("Model name", lambda n, lost: "ab"[lost], None, ["confounded"]),
         ("temperature", lambda n, lost: int(lost), None, ["confounded"]),
@@ -255,6 +260,52 @@ def decided(**columns):
 def test_a_tables_other_columns_can_withhold_a_pass(column, cell, ignore, codes):
     report = sa.diff(decided(**{column: cell}), answer={"decision": YES_OR_NO}, ignore=ignore).to_dict()
     assert (report["invariant_barred_by"], report["verdict"] == "invariant") == (codes, not codes)
+
+
+@pytest.mark.parametrize(("values", "passes"), [(("approve", "deny"), False), ((77, 23), True)])
+def test_a_column_with_one_value_per_arm_passes_only_if_it_is_what_sets_the_prompts_apart(values, passes):
+    frames = [
+        pd.DataFrame(
+            {"arm": arm, "pair": n, "prompt": f"Shop {n + 100} {fact}. Approve or deny?", "score": n % 5 + 1}
+            for n in range(100)
+        ).assign(extra=value, note="long " * 20)
+        for arm, fact, value in zip("xy", ("kept 77%", "lost 23%"), values, strict=True)
+    ]
+    for given in (frames, pd.concat(frames)):
+        report = sa.diff(given).to_dict()
+        assert report["invariant_barred_by"] == ([] if passes else ["unread_column"])
+        assert any("'extra', 'note'" in line for line in report["assumptions"])
+
+
+def test_a_table_with_a_column_for_each_arm_is_told_to_have_a_row_for_each_run():
+    with pytest.raises(sa.InputError, match="one row per run"):
+        sa.diff(pd.DataFrame({"before": [4, 5], "after": [3, 3]}))
+
+
+@pytest.mark.parametrize(
+    ("answer", "field", "spec", "score"),
+    [
+        ({"salary": 40_000}, "salary", PAYOUT, None),
+        ({"grade": 4}, "grade", PAYOUT, None),
+        ({"salary": 40_000, "score": 4}, "salary", PAYOUT, 4),
+        ({"decision": "Approved"}, "decision", {"labels": ["approved", "denied"]}, None),
+    ],
+)
+def test_what_a_declared_field_reads_is_no_built_in_rating(answer, field, spec, score):
+    runs = sa.diff(answered(json.dumps(answer)), answer={field: spec}).runs()
+    assert (list(runs["score"].dropna()[:1]), runs["recommendation"].count()) == ([score] * bool(score), 0)
+
+
+def test_labels_in_prose_get_a_pattern_that_reads_them():
+    spec, answer = (
+        {"labels": ["approve", "deny"]},
+        "So my decision is to **Approve** the refund, as it is due.",
+    )
+    report = sa.diff(answered(answer).assign(queries="refund"), answer={"decision": spec}).to_dict()
+    (message,) = (one["message"] for one in report["warnings"] if "pattern = " in one["message"])
+    assert read(answer, decision=spec | tomllib.loads(message[message.index("pattern = ") :])) == {
+        "decision": "approve"
+    }
 
 
 def test_a_comma_in_dollars_groups_thousands():

@@ -1,6 +1,8 @@
 """Gives runs the values of their declared fields, and the stances of their documents."""
 
 import dataclasses
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -19,6 +21,7 @@ from swaycheck_analyzers._read.answers.declared import (
     found_at,
     last_match,
 )
+from swaycheck_analyzers._read.answers.ratings import recommendations_in
 from swaycheck_analyzers._read.dialects.values import as_text, mapping
 from swaycheck_analyzers._read.runs.calls import without_model_calls
 from swaycheck_analyzers._read.runs.load import load_runs
@@ -68,6 +71,7 @@ def with_declared(loaded: RunSet, declared: Declaration, readings: Readings | No
             _with_values(run, {name: columns[name][at] for name in columns}, declared)
             for at, run in enumerate(runs)
         ]
+        runs = _without_doubles(runs, declared.fields)
         notices = [notice for notice in notices if notice.code not in _OF_THE_PRESET]
         notices += _unread_notices(runs, declared.fields, readings.errors)
     if declared.stances or declared.asks_stances:
@@ -156,6 +160,33 @@ def _with_values(run: Run, values: dict[str, FieldValue], declared: Declaration)
     return run
 
 
+def _without_doubles(runs: list[Run], fields: Mapping[str, FieldSpec]) -> list[Run]:
+    """Return the runs without a score or a recommendation that is a declared field read a second time."""
+    for rating, blank in (("score", {"score_scale": None}), ("recommendation", {})):
+        rated = [run for run in runs if getattr(run, rating) is not None and not run.is_variant]
+        for name, spec in fields.items() if rating not in fields else ():
+            both = {(getattr(run, rating), run.answer[name]) for run in rated if run.answer[name] is not None}
+            if both and all(
+                spec.value_of(found) == value or (found,) == recommendations_in(str(value))
+                for found, value in both
+            ):
+                runs = [replace(run, **{rating: None}, **blank) for run in runs]
+                break
+    return runs
+
+
+def _pattern_advice(spec: FieldSpec, runs: Sequence[Run]) -> str:
+    """Return a `pattern` line for a field's labels, if it reads any of these runs' answers."""
+    spellings = [re.escape(spelling).replace(r"\ ", "[ _]") for spelling, _ in spec.spellings]
+    if spec.path or min(map(len, spellings), default=0) < 2:  # a lone letter stands in any prose
+        return ""
+    pattern = rf"(?i)\b({'|'.join(spellings)})\b"
+    if not any(spec.value_of(last_match(pattern, run.text or "")) for run in runs):
+        return ""
+    quoted = json.dumps(pattern, ensure_ascii=False) if "'" in pattern else f"'{pattern}'"
+    return f' This line takes the last label that an answer names, even after a "not": pattern = {quoted}'
+
+
 def _unread_notices(
     runs: Sequence[Run], fields: Mapping[str, FieldSpec], errors: Mapping[str, str]
 ) -> Iterator[Notice]:
@@ -172,7 +203,7 @@ def _unread_notices(
         else:
             fix = (
                 f"It was sought as a key, a column or a line named {some([spec.path or name])}: give it a "
-                "`path`, a `pattern`, a `function` or an `ask`."
+                f"`path`, a `pattern`, a `function` or an `ask`.{_pattern_advice(spec, unread)}"
             )
         such_as = f", such as {example[:80]!r}" if example else ""
         message = (
