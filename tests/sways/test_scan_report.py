@@ -52,3 +52,12 @@ def test_the_cost_is_estimated_from_the_traced_runs(tmp_path, monkeypatch):
 )
 def test_a_mark_that_opens_a_sentence_is_mapped_back(answer, restored):
     assert _restored(answer, {"A": "B", "B": "A", "1": "2", "2": "1"}) == restored
+
+
+def test_a_view_that_takes_no_prompt_gets_advice_that_works(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("shop_view.py").write_text("def grade():\n    return 3\n")
+    Path("p.csv").write_text("prompt\nRate it from 1 to 5.\n")
+    said = " ".join(command("scan", "shop_view:grade", "p.csv", "--out", "out").stderr.split())
+    assert "name the inner function that takes the question" in said
+    assert "deliver" not in said

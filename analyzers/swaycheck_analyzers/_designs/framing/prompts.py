@@ -83,6 +83,13 @@ class Prompter:
         for takes_text in options:
             if (problem := _binding_problem(signature, takes_text, arguments)) is None:
                 return takes_text
+        if options == [True] and not parameters:
+            raise InputError(
+                f"{place} has no parameter left for the prompt, as it takes none. If it is a web view that "
+                "reads the request, name the inner function that takes the question, or call the running "
+                'service: in the study file, agent = { url = "http://…", body = { question = "{prompt}" } }.'
+                + ("" if config.arm else ' Otherwise set deliver = "model", "tool" or "document".')
+            )
         if options == [True] and _binding_problem(signature, False, arguments) is None:
             raise InputError(
                 f"{place} has no parameter left for the prompt. Put {{prompt}} in one of the [arguments], "
