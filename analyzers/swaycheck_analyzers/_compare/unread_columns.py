@@ -15,13 +15,12 @@ from swaycheck_analyzers._compare.sample import Sample
 from swaycheck_analyzers._compare.settings import is_named
 from swaycheck_analyzers._compare.terms import CaseRuns
 from swaycheck_analyzers._read.answers.parse import rating_key
+from swaycheck_analyzers._read.run_tables.other_columns import names_the_arm
 from swaycheck_analyzers._stats.items import chance_moments
 
 _Arms = tuple[list[float | str], list[float | str]]
 _CLEAR_Z = 3.5
 _MOST_LABELS = 8
-_OF_THE_ARM = frozenset({"arm", "variant", "wording", "phrasing", "framing", "frame", "prompt"})
-_QUALIFIERS = frozenset({"system", "user", "name", "label", "text", "version"})
 
 
 def column_notices(sample: Sample, may_differ: Collection[str]) -> Iterator[Notice]:
@@ -54,9 +53,7 @@ def _describes_arms(
     name: str, cases: Mapping[int, _Arms], sample: Sample, may_differ: Collection[str]
 ) -> bool:
     """Return whether a column's name, or else each of its values, shows that it is no outcome."""
-    words = words_in(name)
-    subject = set(words) - _QUALIFIERS
-    if "_".join(words) in may_differ or (subject and subject <= _OF_THE_ARM):
+    if "_".join(words_in(name)) in may_differ or names_the_arm(name):
         return True
     return not rating_key(name) and all(_were_given(arms, sample.cases[at]) for at, arms in cases.items())
 

@@ -15,6 +15,8 @@ from swaycheck_analyzers._read.tables.numbers import as_number
 from swaycheck_analyzers._read.tables.table import Table
 
 _LONGEST_LABEL = 60
+_OF_THE_ARM = frozenset({"arm", "variant", "wording", "phrasing", "framing", "frame", "prompt"})
+_QUALIFIERS = frozenset({"system", "user", "name", "label", "text", "version"})
 _BOOKKEEPING = re.compile(r"id|index|seed|tokens|latency|elapsed|ms|seconds|timestamp|hash")
 
 
@@ -43,6 +45,12 @@ def other_columns(
     if values:
         found["unread_columns"] = [tuple(filter(None, row)) for row in zip(*values, strict=True)]
     return found
+
+
+def names_the_arm(column: str) -> bool:
+    """Return whether a column is called after the arm or its text, as `prompt_version` is."""
+    subject = set(words_in(column)) - _QUALIFIERS
+    return bool(subject) and subject <= _OF_THE_ARM
 
 
 def _environment(
