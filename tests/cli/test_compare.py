@@ -248,7 +248,7 @@ def test_a_sequential_study_reaches_a_green_gate_by_the_printed_advice(tmp_path,
     )
     project.edit('suite = ["retention"]\n', "")
     project.edit("sequential = true", f"[[scenario]]\n{reworded}")
-    assert "with the same wordings" in command("run study.toml --out fourth --baseline third")[1]
+    assert "wordings differ" in command("run study.toml --out fourth --baseline third")[1]
 
 
 @pytest.mark.slow

@@ -33,7 +33,7 @@ def record_trace(scratch, stored):
             with tracer.labels(pair="retention-77", arm=arm, simulated="true"):
                 researcher(prompt, model="simulated-analyst", base_url=base_url)
     del os.environ["SWAYCHECK_DIR"]
-    (trace,) = (scratch / "traces").iterdir()
+    (trace,) = (scratch / "traces").glob("*.jsonl")
     shutil.copyfile(trace, stored / "trace.jsonl")
     command("show", "trace.jsonl", "--json", "runs.json", "--table", "runs.csv", cwd=stored)
 
