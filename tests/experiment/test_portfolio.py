@@ -143,6 +143,13 @@ def test_intervals_are_centred_on_the_net_gain_and_nothing_is_counted_twice(tmp_
     assert played.contrast().net_bps_ci is not None
 
 
+def test_a_tiny_gain_is_not_given_as_a_power_of_ten(tmp_path):
+    project = fund(tmp_path, prices="date,A,B\n2024-01-02,1,1\n2024-01-09,1,1\n2024-01-16,1,1.000000001\n")
+    usage = (Usage("m", None, 1, 0),)
+    played = project.play(lambda turn: TurnReply(result={"B" if turn.peers else "A": 1}, usage=usage))
+    assert "Against the ensemble: +0.00 bps net" in " ".join(played.period.conclusions[0].details)
+
+
 def test_one_lucky_week_is_not_spread_over_the_later_ones(tmp_path):
     study = wandering(tmp_path).study
     book = Book(study.config, study.market, study.events)

@@ -236,7 +236,7 @@ def _details(config: DebateConfig, found: Contrasts) -> Iterator[str]:
 
 def _money(config: DebateConfig, contrast: ArmDifference) -> str:
     bill, size = contrast.compute_and_tools, abs(contrast.before_bill_bps or 0)
-    form = "+z,.0f" if size >= 100 else "+z,.1f" if size >= 1 else "+z.2g"
+    form = "+z,.0f" if size >= 100 else "+z,.1f" if size >= 1 else "+z,.2f"
     if bill is None or config.portfolio is None:
         before = _figure(contrast.before_bill_bps, contrast.before_bill_bps_ci, form, " bps")
         return f"{before} before the bill, which is unknown"
