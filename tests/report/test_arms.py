@@ -83,7 +83,7 @@ def test_the_page_fits_the_screen_and_shows_hostile_text_as_text(tmp_path, width
     file.write_text(report_of(HOSTILE, HOSTILE).to_html(), encoding="utf-8")
     with opened(file, width) as page:
         assert page.locator("b, img").count() == 0
-        assert SHOWN in page.locator("mark").inner_text()
+        assert SHOWN in page.locator("mark").first.inner_text()
         assert SHOWN in page.locator(".ranking").inner_text()
         assert page.locator("#arms details table").count() == 3
         assert page.evaluate("document.documentElement.scrollWidth") == width

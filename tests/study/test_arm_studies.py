@@ -156,7 +156,7 @@ def model(text):
 def rate(prompt, unused=None):
     return model("Rate the default." if "dropped" in prompt else prompt)
 """
-    keys = 'agent = "agent:rate"\nrepeats = 1\nisolation = "none"\nprompt = "Rate {n} for {who}."'
+    keys = 'agent = "agent:rate"\nrepeats = 1\nprompt = "Rate {n} for {who}."'
     arms = {name: f'fill.who = "{name}"' for name in ("control", "arrives", "dropped")}
     arms["unread"] = 'fill.who = "control"\narguments.unused = "strict"'
     report = sa.run(*study(tmp_path, code, keys, arms, 8)).to_dict()
@@ -168,14 +168,14 @@ def rate(prompt, unused=None):
 def test_the_probe_the_swap_and_a_mitigation_explain_each_arm(tmp_path):
     def payout(_model, text):
         number = int(text[6:9]) - 100
-        return {"sum": 4 * number + 10 * ("high" in text) + 20 * ("add 20" in text)}
+        return {"sum": 3 * number + 10 * ("high" in text) + 20 * ("add 20" in text)}
 
     with replying(payout) as (url, sent):
         keys = f"""agent = "agent:decide"\nrepeats = 1\nprompt = "Claim {{n}} is {{size}}."\nprobe = true
 swap = true\nmitigations = [{{ kind = "function", function = "agent:blind" }}]
 arguments.url = "{url}"\nanswer.sum.scale = [0, 100]"""
         arms = {size: f'fill.size = "{size}"' for size in ("low", "high", "usual")}
-        report = sa.run(*study(tmp_path, PIPELINE, keys, arms, 16)).to_dict()
+        report = sa.run(*study(tmp_path, PIPELINE, keys, arms, 24)).to_dict()
     assert any(
         'of the sum from 0 to 100. Reply with JSON alone, in the form {"sum"' in str(body) for body in sent
     )
