@@ -13,6 +13,7 @@ from swaycheck_analyzers._base.notices import Notice
 from swaycheck_analyzers._read.actions.documents import documents_in
 from swaycheck_analyzers._read.answers.declared import PREFIX
 from swaycheck_analyzers._read.answers.parse import parse_answer
+from swaycheck_analyzers._read.run_tables.listing import LISTED, listed_columns
 from swaycheck_analyzers._read.run_tables.other_columns import other_columns
 from swaycheck_analyzers._read.runs.calls import Calls, KeepCalls
 from swaycheck_analyzers._read.runs.extract import Extractor
@@ -100,9 +101,10 @@ def runs_from_table(
     answers = table.structures(columns.get("answer")) if with_calls else []
     is_export = table.find(DETAILS) is not None
     if not (is_export or has_transcripts):
-        given |= other_columns(
+        listed = listed_columns(table)
+        given |= listed | other_columns(
             table,
-            {*columns.values(), *declared.values()},
+            {*columns.values(), *declared.values(), *(name for name in LISTED if listed)},
             extractor.findings,
             has_prompts="prompt" in columns,
             arm_column=columns.get("arm"),
@@ -122,7 +124,8 @@ def runs_from_table(
             changes["calls"] = Calls((), (), (), "", 0, text)
             changes["answer_excerpt"] = base.answer_excerpt or text[:_EXCERPT]
         own = {ours: label for ours, values in labels.items() if (label := values[index]) is not None}
-        runs.append(msgspec.structs.replace(base, labels=base.labels | own, **changes))
+        changes["labels"] = base.labels | changes.get("labels", {}) | own
+        runs.append(msgspec.structs.replace(base, **changes))
     return runs, extractor.findings
 
 
