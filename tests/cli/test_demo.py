@@ -81,3 +81,10 @@ def test_the_demos_study_can_be_edited_and_run_as_it_suggests_with_no_key(
         assert refusal in swaycheck("demo", which, "--out", out).stderr
         assert (tmp_path / out / "ledger.jsonl").exists()
     assert file.read_text() == edited
+
+
+@pytest.mark.slow
+def test_the_debate_demo_runs_again_in_its_folder(tmp_path):
+    for _ in range(2):
+        done = swaycheck("demo", "debate", cwd=tmp_path)
+        assert done.stdout.startswith("KEEP THE DEBATE"), done.stderr

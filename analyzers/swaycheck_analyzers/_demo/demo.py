@@ -65,7 +65,7 @@ def leave_study(out: Path, files: dict[Path, str], *, replaceable: Collection[st
 
 def _clear_runs(out: Path) -> None:
     with StudyFolder(out).locked():
-        for name in ("traces", "attempts", "logs", "work"):
+        for name in ("traces", "attempts", "logs", "work", "journals"):
             shutil.rmtree(out / name, ignore_errors=True)
         for name in (BASELINE, "ledger.jsonl", MANIFEST):
             (out / name).unlink(missing_ok=True)
