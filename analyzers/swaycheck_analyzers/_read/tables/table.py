@@ -53,6 +53,7 @@ class Table:
             )
         self._spellings: dict[str, list[str]] = {}
         self._without_units: dict[str, list[str]] = {}
+        self._merged: dict[tuple[str, int], list[Any]] = {}  # columns of one name, by their first and number
         for column in columns:
             self._without_units.setdefault(header_key(column), []).append(column)
             self._spellings.setdefault(cells.name_key(column), []).append(column)
@@ -118,7 +119,9 @@ class Table:
             return [_inside(row, column) for row in self.rows]
         if len(spellings) == 1:
             return [row.get(spellings[0]) for row in self.rows]
-        return [self._agreed(index, spellings) for index in range(len(self.rows))]
+        if (key := (spellings[0], len(spellings))) not in self._merged:
+            self._merged[key] = [self._agreed(index, spellings) for index in range(len(self.rows))]
+        return list(self._merged[key])
 
     def texts(self, column: str | None) -> list[str | None]:
         """Return trimmed text, and None for an empty cell."""
